@@ -6,6 +6,7 @@ import { Client } from '../../src/client/client.ts';
 import { readPid } from '../../src/control/status.ts';
 import { findPlaces } from '../../src/core/places.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
+import { checkPeakMemory, withHeapCap } from './memory.ts';
 import { until } from './until.ts';
 
 export const LAUNCHER = join(import.meta.dirname, '../../bin/clankie.cjs');
@@ -15,7 +16,7 @@ export const LAUNCHER = join(import.meta.dirname, '../../bin/clankie.cjs');
  * `settings` are dotted keys.
  */
 export function addClankie(sandbox, { env: extra = {}, settings = {}, launcher = LAUNCHER } = {}) {
-  const env = { ...sandbox.env, ...extra };
+  const env = withHeapCap({ ...sandbox.env, ...extra });
   const places = findPlaces(env);
   try {
     symlinkSync(launcher, join(sandbox.bin, 'clankie'));
@@ -94,6 +95,7 @@ export function addClankie(sandbox, { env: extra = {}, settings = {}, launcher =
   };
   clankie.writeSettings(settings);
   sandbox.onDispose(clankie.kill);
+  sandbox.onDispose(() => checkPeakMemory(readPid(places)));
   return clankie;
 }
 
