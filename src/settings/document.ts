@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { ClankieError } from '../core/errors.ts';
 import { readIfPresent } from '../core/files.ts';
@@ -34,10 +35,10 @@ const SYNTAX_PROBLEMS: Record<string, string> = {
 
 /** Reads JSON with comments and trailing commas. A missing or empty file holds no settings. */
 export function readDocument(path: string): Document {
-  const bytes = readIfPresent(path) ?? Buffer.alloc(0);
-  if (bytes.length > limits.settingsBytes) {
+  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > limits.settingsBytes) {
     throw new ClankieError('settings_invalid', `${path} is larger than ${limits.settingsBytes} bytes.`);
   }
+  const bytes = readIfPresent(path) ?? Buffer.alloc(0);
   const { name, encode } = ENCODINGS.find(({ mark }) => mark.every((byte, at) => bytes[at] === byte)) ?? PLAIN;
   const text = new TextDecoder(name).decode(bytes);
   const fault = (offset: number, problem: string) => {

@@ -4,6 +4,7 @@ import { applyEdits, findNodeAtLocation, modify, parseTree } from 'jsonc-parser'
 import writeFileAtomic from 'write-file-atomic';
 import { ClankieError } from '../core/errors.ts';
 import { makePrivateDirectory } from '../core/files.ts';
+import { limits } from '../core/limits.ts';
 import { takeLock } from '../core/lock.ts';
 import type { Places } from '../core/places.ts';
 import { readDocument } from './document.ts';
@@ -28,8 +29,11 @@ export function writeSettings(places: Places, changes: Changes | ((present: Read
     for (const [name, value] of Object.entries(typeof changes === 'function' ? changes(present) : changes)) {
       text = edit(text, name.split('.'), value === undefined ? undefined : validate(name as SettingKey, value));
     }
+    const bytes = document.encode(text);
+    if (bytes.length > limits.settingsBytes)
+      throw new ClankieError('limit_exceeded', `${places.settings} would be over ${limits.settingsBytes} bytes.`);
     mkdirSync(dirname(places.settings), { recursive: true });
-    writeFileAtomic.sync(places.settings, document.encode(text), existsSync(places.settings) ? {} : { mode: 0o600 });
+    writeFileAtomic.sync(places.settings, bytes, existsSync(places.settings) ? {} : { mode: 0o600 });
     return interpret(readDocument(places.settings));
   } finally {
     lock.release();
