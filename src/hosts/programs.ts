@@ -6,6 +6,8 @@ import { execa } from 'execa';
 import type { Environment } from './environment.ts';
 
 const PROBLEM_CHARACTERS = 4000;
+// A child that outlived the deadline would hold the output open, and the caller with it.
+const TO_ITS_END = { extendEnv: false, reject: false, killDescendants: true } as const;
 
 export type Finished = { ok: boolean; exitCode: number | undefined; stdout: string; problem: string };
 
@@ -16,12 +18,12 @@ export async function runProgram(
   env: Environment,
   timeoutMs = 15_000,
 ): Promise<Finished> {
-  const result = await execa(file, args, { env, extendEnv: false, stdin: 'ignore', timeout: timeoutMs, reject: false });
+  const result = await execa(file, args, { ...TO_ITS_END, env, stdin: 'ignore', timeout: timeoutMs });
   return {
     ok: !result.failed,
     exitCode: result.exitCode,
     stdout: result.stdout ?? '',
-    problem: result.stderr?.trim() || result.shortMessage || '',
+    problem: (!result.timedOut && result.stderr?.trim()) || result.shortMessage || '',
   };
 }
 
@@ -34,10 +36,9 @@ export async function captureProgram(
   { most, ...options }: { cwd: string; env: Environment; input: string; timeout: number; most: number },
 ): Promise<Captured> {
   const result = await execa(file, args, {
+    ...TO_ITS_END,
     ...options,
     maxBuffer: most,
-    extendEnv: false,
-    reject: false,
     stripFinalNewline: false,
     // With no terminal it cannot ask for a password, and it finishes what it began if the service ends.
     detached: true,
