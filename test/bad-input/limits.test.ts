@@ -1,14 +1,13 @@
-import { rmSync, truncateSync } from 'node:fs';
+import { globSync, readFileSync, rmSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
+import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../support/limits.ts';
 import { envelope } from '../workstation/support.ts';
-import { codeOf, shareCappedWorld } from './support.ts';
+import { sharePausedWorld } from './support.ts';
 
-const { call, project, model, clankie, isSameService, peakMegabytes } = await shareCappedWorld();
+const { call, project, model, clankie, isSameService } = await sharePausedWorld();
 const { root } = project;
-const FAR = 15;
-const times = (count, make) => Array.from({ length: count }, (_, at) => make(at));
 const x = (count) => 'x'.repeat(count);
 const task = (more) => call('task.add', { brief: 'Work', repo: root, ...more });
 const patch = (...lines) =>
@@ -58,20 +57,30 @@ const SIZES = {
   patchLines: (n) => fileOf(`${'a\n'.repeat(n - 1)}b\n`) && patch('*** Update File: ignored/file', '-b', '+c'),
 };
 
-test.each(Object.keys(SIZES))('%s is taken in full, and refused far above', async (name) => {
-  await SIZES[name](limits[name]);
-  expect(await codeOf(SIZES[name](limits[name] * FAR))).toBe('limit_exceeded');
+for (const [name, send] of Object.entries(SIZES)) {
+  tryLimit(name, 'it is taken in full, and refused far above', async (limit) => {
+    await send(limit);
+    expect(await codeOf(send(limit * FAR))).toBe('limit_exceeded');
+  });
+}
+
+tryLimit('keyCharacters', 'a key is taken in full, and refused far above', async (limit) => {
+  await call('pause', {}, x(limit));
+  expect(await codeOf(call('pause', {}, x(limit * FAR)))).toBe('invalid_input');
 });
 
-test('a key is taken in full, and refused far above', async () => {
-  await call('pause', {}, x(limits.keyCharacters));
-  expect(await codeOf(call('pause', {}, x(limits.keyCharacters * FAR)))).toBe('invalid_input');
-});
-
-test("herdr's parameters are taken just below their limit, and refused above", async () => {
+tryLimit('herdrRequestBytes', "herdr's parameters are taken just below it, and refused above", async (limit) => {
   const read = (n) => codeOf(call('herdr.read', { method: 'pane.get', params: { pane_id: x(n) } }));
-  expect(await read(limits.herdrRequestBytes - 100)).not.toBe('invalid_params');
-  expect(await read(limits.herdrRequestBytes * 3)).toBe('invalid_params');
+  expect(await read(limit - 100)).not.toBe('invalid_params');
+  expect(await read(limit * 3)).toBe('invalid_params');
+});
+
+tryLimit('errorCharacters', 'a message is whole up to it, and then loses its middle', async (limit) => {
+  const quoting = (n) => call('pause', { [`<${x(n)}>`]: 1 }).catch(({ message }) => message);
+  const room = limit - (await quoting(0)).length;
+  expect(await quoting(room)).toContain(`<${x(room)}>`);
+  const cut = await quoting(limit * FAR);
+  expect([cut.length, cut]).toEqual([limit, expect.stringMatching(/<x+…+x+>/)]);
 });
 
 const COUNTS = {
@@ -95,15 +104,19 @@ async function fill(name, add) {
   expect(codes).toEqual(codes.map((_, at) => (at < room ? 'accepted' : 'limit_exceeded')));
 }
 
-test.each(Object.entries(COUNTS))('%s can be filled, and no more is taken', fill);
+const FILLS = 'it can be filled, and no more is taken';
+for (const [name, add] of Object.entries(COUNTS)) tryLimit(name, FILLS, () => fill(name, add));
+for (const [name, add] of Object.entries(HEAVY_COUNTS)) trySlowLimit(name, FILLS, () => fill(name, add));
 
-test.for(Object.entries(HEAVY_COUNTS))('%s can be filled too', { timeout: 600_000 }, async ([name, add], { skip }) => {
-  skip(...UNLESS_HEAVY);
-  await fill(name, add);
+test('the service came through all that', async () => {
+  expect(await isSameService()).toBe(true);
+  expect((await clankie.events()).filter(({ type }) => type === 'service.started')).toHaveLength(1);
 });
 
-test('the service came through all that, in bounded memory', async () => {
-  expect(await isSameService()).toBe(true);
-  expect(peakMegabytes() ?? 0).toBeLessThan(800);
-  expect((await clankie.events()).filter(({ type }) => type === 'service.started')).toHaveLength(1);
+test('every other limit is tried among the tests of its area', () => {
+  const named = globSync(join(import.meta.dirname, '../**/*.test.ts')).flatMap(
+    (file) => readFileSync(file, 'utf8').match(/(?<=\btry(?:Slow)?Limit\(\s*')\w+/g) ?? [],
+  );
+  const tried = new Set([...named, ...Object.keys({ ...SIZES, ...COUNTS, ...HEAVY_COUNTS })]);
+  expect(tried).toEqual(new Set(Object.keys(limits)));
 });

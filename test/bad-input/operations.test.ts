@@ -2,9 +2,9 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { isHeavy } from '../support/heavy.ts';
-import { shareCappedWorld } from './support.ts';
+import { sharePausedWorld } from './support.ts';
 
-const { call, project, isSameService } = await shareCappedWorld();
+const { call, project, isSameService } = await sharePausedWorld();
 
 // These end the service, start programs, or reach an address that the input names.
 const LEFT_OUT =

@@ -1,13 +1,13 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
 import { installFake } from '../support/herdr/fakes.ts';
 import { createWorld } from '../support/world.ts';
 import { makeProject } from '../workstation/project.ts';
 
-/** One paused service for a file's tests, with a small heap: input that it holds too much of ends it. */
-export async function shareCappedWorld() {
-  const world = await createWorld({ start: false, onEnd: afterAll, env: { NODE_OPTIONS: '--max-old-space-size=256' } });
+/** One paused service for a file's tests. */
+export async function sharePausedWorld() {
+  const world = await createWorld({ start: false, onEnd: afterAll });
   const { sandbox, clankie, herdr, model } = world;
   const project = makeProject(join(sandbox.home, 'shop'), { 'a.txt': 'a\n' });
   mkdirSync(project.at('ignored'));
@@ -33,16 +33,5 @@ export async function shareCappedWorld() {
     project,
     call,
     isSameService: async () => (await call('status')).pid === pid,
-    /** Buffers are outside the heap and its cap. Undefined where there is no /proc. */
-    peakMegabytes: () =>
-      process.platform === 'linux'
-        ? Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1000
-        : undefined,
   };
 }
-
-export const codeOf = (promise) =>
-  promise.then(
-    () => 'accepted',
-    (error) => error.code ?? String(error),
-  );

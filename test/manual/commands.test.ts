@@ -3,18 +3,16 @@ import { expect, test } from 'vitest';
 import { findCommand } from '../../src/cli/command.ts';
 import { readUsage } from '../../src/cli/grammar.ts';
 import { commands } from '../../src/cli/main.ts';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { linesOf, PAGES, read } from './pages.ts';
+import { SCENES } from './scenes.ts';
 import { createExampleWorld } from './world.ts';
 
 const NOT_RUN = {
   'test/packaging and the like run these': /\bnpm (start|test|run|install|pack)\b(?!['"])/,
-  'test/runtime runs these': /^clankie (runtime (stage|activate|rollback)|restore)/,
-  'test/edge runs these on workerd, and only a dry run of `edge deploy`': /^clankie edge /,
-  'test/machines runs these with an sshd': /^ssh |\bbox\b/,
-  'test/runtime runs these with packages to switch between': /^clankie (runtime (stage|activate|rollback)|restore)/,
-  'it needs a browser with a bound conversation': /^clankie extension grant/,
-  'it is not installed': /^tailscale /,
-  'it takes over the terminal': /^clankie herdr open/,
+  'it needs an account, so test/edge/hosting runs it with a script for wrangler': /^clankie edge deploy/,
+  "it is another program's": /^tailscale /,
+  'it takes over the terminal, so test/control/attach runs it in tmux': /^clankie herdr open/,
 };
 const isRun = (line) => !Object.values(NOT_RUN).some((rule) => rule.test(line));
 
@@ -36,23 +34,35 @@ test('every command that the manual names exists, with its flags', () => {
 });
 
 test("the manual's examples run in a shell, page by page", { timeout: 600_000 }, async () => {
-  const { clankie, cwd, examples, inputFor, reset } = await createExampleWorld();
-  const options = { cwd, env: clankie.env, extendEnv: false, reject: false, all: true, timeout: 150_000 };
+  const world = await createExampleWorld();
   const failures = [];
-  let count = 0;
-  for (const page of PAGES) {
-    const lines = linesOf(page).filter(isRun);
-    let variables = '';
-    for (let line of lines) {
-      for (const [example, real] of examples) if (example.test(line)) line = line.replace(example, await real());
-      if (/^\w+=\S+$/.test(line)) variables += `${line}\n`;
-      const input = `${inputFor(line)}\n`;
-      const { failed, all } = await execa('bash', ['-eo', 'pipefail', '-c', variables + line], { ...options, input });
-      if (failed) failures.push(`${page}: ${line}\n${all}`);
-      count++;
-    }
-    if (lines.length > 0) await reset(lines);
-  }
+  for (const page of PAGES.filter((each) => !SCENES[each])) failures.push(...(await runExamples(page, world)));
   expect(failures).toEqual([]);
-  expect(count).toBeGreaterThan(50);
+  expect(world.outputs.length).toBeGreaterThan(50);
 });
+
+test.for(Object.keys(SCENES))('so do those of %s', { timeout: 600_000 }, async (page, { skip }) => {
+  skip(...UNLESS_HEAVY);
+  const world = await createExampleWorld();
+  world.examples.push(...(await SCENES[page](world)));
+  expect(await runExamples(page, world)).toEqual([]);
+  expect(world.outputs.length).toBeGreaterThan(5);
+});
+
+/** Gives those that failed. */
+async function runExamples(page, { clankie, cwd, examples, outputs, inputFor, reset }) {
+  const options = { cwd, env: clankie.env, extendEnv: false, reject: false, all: true, timeout: 150_000 };
+  const lines = linesOf(page).filter(isRun);
+  const failures = [];
+  let variables = '';
+  for (let line of lines) {
+    for (const [example, real] of examples) if (example.test(line)) line = line.replace(example, await real());
+    if (/^\w+=\S+$/.test(line)) variables += `${line}\n`;
+    const input = `${inputFor(line)}\n`;
+    const ran = await execa('bash', ['-eo', 'pipefail', '-c', variables + line], { ...options, input });
+    if (ran.failed) failures.push(`${page}: ${line}\n${ran.all}`);
+    outputs.push(ran.stdout);
+  }
+  if (lines.length > 0) await reset(lines);
+  return failures;
+}

@@ -56,8 +56,16 @@ export async function createExampleWorld() {
     }
     return (await call('inbox.list', { all: true })).items[0].id;
   }
+  async function bindChat() {
+    const [{ ref }] = (await call('browser.workspaces')).workspaces;
+    const { id } = await call('browser.bind', { address: 'claude.ai/example', workspace: ref });
+    return (await call('browser.set', { chat: id, bridge: true })).id;
+  }
   return {
+    sandbox,
+    herdr,
     clankie,
+    outputs: [],
     cwd: app.path,
     inputFor: (line) => (line.includes('alerts webhook') ? webhook : 'dummy'),
     examples: [
@@ -70,6 +78,7 @@ export async function createExampleWorld() {
       [/(?<=task \w+ )ID/, findTask],
       [/\bd_\w+/, raiseDecision],
       [/\bin_\w+/, findItem],
+      [/\bCHAT\b/, bindChat],
     ],
     /** Undoes what a page has set up, so that each starts from the same computer. */
     async reset(lines) {

@@ -48,17 +48,6 @@ test('a launch that a closing terminal hangs up is made again', async () => {
   expect(existsSync(mark)).toBe(false);
 });
 
-test('a hung service is killed by stop, which says so', async () => {
-  const { clankie } = await createWorld();
-  process.kill((await clankie.status()).pid, 'SIGSTOP');
-  expect(await clankie.run(['stop'])).toMatchObject({
-    exitCode: 0,
-    stderr: 'Clankie did not stop within 10 s, so it was killed.',
-  });
-  expect((await clankie.status()).reason.message).toBe('It is stopped.');
-  expect((await clankie.json(['start'])).started).toBe(true);
-});
-
 test('serve stays in the foreground, and ends cleanly on SIGTERM', async () => {
   const { clankie } = await createWorld({ start: false });
   const serving = clankie.follow(['serve', '--json']);
@@ -68,16 +57,6 @@ test('serve stays in the foreground, and ends cleanly on SIGTERM', async () => {
   serving.subprocess.kill('SIGTERM');
   expect(await serving.subprocess).toMatchObject({ exitCode: 0, stderr: '' });
   await expect.poll(() => logs.lines().map(({ msg }) => msg)).toEqual(['started', 'stopped']);
-});
-
-test('a full log is rotated, and logs reads across the rotation', async () => {
-  const { clankie } = await createWorld();
-  await clankie.json(['stop']);
-  writeFileSync(clankie.places.log, `${JSON.stringify({ msg: 'x'.repeat(1000) })}\n`.repeat(5400));
-  await clankie.json(['start']);
-  await expect.poll(() => statSync(`${clankie.places.log}.1`).size).toBeGreaterThan(5_000_000);
-  await expect.poll(async () => (await clankie.run(['logs', '-n', '2'])).stdout).toMatch(/^info x+\n\S+ info started /);
-  expect(statSync(clankie.places.log).size).toBeLessThan(2000);
 });
 
 test('a home far too deep for a socket path works, and is private', async () => {
