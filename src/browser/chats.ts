@@ -27,7 +27,7 @@ export type Chat = {
   /** These two count from when the owner last spoke. */
   inARow: number;
   rounds: number;
-  /** The wakes that were let go for their number or their age, since the last message. */
+  /** The wakes that were let go for their number or their age, and that no message has told of. */
   dropped: number;
   boundAt: number;
   wokenAt: number | null;

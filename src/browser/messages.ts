@@ -17,6 +17,8 @@ export type Message = {
   attempt: Attempt | null;
   /** How often it was sent and then found to be missing. */
   misses: number;
+  /** How many of the chat's `dropped` its text tells of. */
+  untold?: number;
   createdAt: string;
   requests?: Request[];
 };

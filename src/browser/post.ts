@@ -43,7 +43,7 @@ export class Post {
     const at = Date.now();
     const attempt = { token, receiptId, tail, at, askAt: at + limits.chatEvidenceSeconds * 1000 };
     ledger.settle(receiptId, { delivery_state: 'delivery_unknown', reason: 'no_reply_yet' });
-    return messages.save({ ...message, state: 'sending', text, attempt });
+    return messages.save({ ...message, state: 'sending', text, attempt, untold: chat.dropped });
   }
 
   /** The tab that took it sent nothing, and has left nothing in the box. */
@@ -53,7 +53,7 @@ export class Post {
 
   see(message: Message, sight: Sight): void {
     const { chats, messages } = this.#parts;
-    const { attempt, state, kind, misses } = message;
+    const { attempt, state, kind } = message;
     if (!attempt || !isOpen(message)) return;
     const chat = chats.require(message.chat);
     // A packet counts only in a conversation that is free, and any other message only in its own.
@@ -76,7 +76,7 @@ export class Post {
         state: isHopeful ? 'sending' : state,
         attempt: { ...attempt, askAt: verdict.askAt },
       });
-    } else if (misses + 1 < limits.chatTries) this.requeue({ ...message, misses: misses + 1 });
+    } else this.#miss({ ...message, misses: message.misses + 1 });
   }
 
   deliver(message: Message, evidence: 'conversation' | 'owner'): void {
@@ -85,8 +85,11 @@ export class Post {
     messages.save({ ...message, state: 'delivered' });
     this.#settle(message.attempt, { delivery_state: 'delivered', evidence });
     wakes.remove(wakes.list(chat_id, id));
-    const inARow = chats.require(chat_id).inARow + 1;
-    const counted = kind === 'wake' && { inARow, wokenAt: Date.now(), dropped: 0 };
+    const before = chats.require(chat_id);
+    const inARow = before.inARow + 1;
+    // Those that went while it was on its way are for the next one to tell of.
+    const dropped = before.dropped - (message.untold ?? 0);
+    const counted = kind === 'wake' && { inARow, wokenAt: Date.now(), dropped };
     const chat = chats.update(chat_id, { ...counted, delivered: { id, at: now() } });
     journal.append('chat.delivered', { chat_id, message_id: id, kind, evidence });
     if (counted && inARow === limits.chatMessagesInARow)
@@ -112,6 +115,16 @@ export class Post {
     messages.save({ ...message, state: 'unsure' });
     const what = message.kind === 'handoff' ? 'its handoff' : 'a message';
     chats.alert(chats.require(message.chat), `shows no sign of ${what}. Open the extension's popup there.`);
+  }
+
+  #miss(message: Message): void {
+    if (message.misses < limits.chatTries) this.requeue(message);
+    // Each later reload finds the last try missing again.
+    else if (message.misses === limits.chatTries) {
+      this.#settle(message.attempt, { delivery_state: 'not_delivered' });
+      if (message.state === 'unsure') this.#parts.messages.save(message);
+      else this.ask(message);
+    }
   }
 
   #move(chat: Chat, address: string): void {
