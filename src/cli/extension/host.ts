@@ -5,12 +5,15 @@ import { BROWSER_HEADER } from '../../core/callers.ts';
 import { isTooDeep } from '../../core/chats.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
+import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
 import { clip } from '../../core/text.ts';
 import { sleep } from '../../core/waiting.ts';
 import { readFrames, writeFrame } from './frames.ts';
 
 const RETRY_MS = 1000;
+// The extension is the one to give up on a call. This only keeps those that it has given up on from piling up.
+const ABANDON_MS = 2 * limits.chatCallSeconds * 1000;
 
 /** Carries the extension's calls to the service, and its state back, until the browser hangs up. It starts nothing. */
 export async function runHost(places: Places): Promise<void> {
@@ -42,8 +45,8 @@ export async function runHost(places: Places): Promise<void> {
       if (id === null) throw new ClankieError('invalid_input', 'A question has a whole number as its "id".');
       if (!BROWSER_CALLS.includes(name)) throw new ClankieError('forbidden', 'The extension may not ask for that.');
       if (isTooDeep(input)) throw new ClankieError('invalid_input', 'The input is nested too deeply.');
-      const key = newId('browser', 12);
-      send({ id, result: await onceAcrossRestarts(() => client.call(name, input as never, { key, signal })) });
+      const options = { key: newId('browser', 12), signal, waitMs: ABANDON_MS };
+      send({ id, result: await onceAcrossRestarts(() => client.call(name, input as never, options)) });
     } catch (error) {
       const { code, message, hint } = toClankieError(error).toJSON();
       // A refusal may quote the question, at any length.
