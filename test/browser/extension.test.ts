@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { DatabaseSync } from 'node:sqlite';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { createYard } from '../tasks/support.ts';
@@ -129,9 +128,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     const talk = sites.start(CHATGPT);
     talk.chat = (await office.bind(talk.address, shop)).id;
     // So many jobs would cost seconds, so all but the last message are taken as sent.
-    const store = new DatabaseSync(yard.clankie.places.store, { timeout: 30_000 });
-    store.exec(`UPDATE browser_chats SET data = json_set(data, '$.inARow', ${limits.chatMessagesInARow - 1})`);
-    store.close();
+    office.write(`UPDATE browser_chats SET data = json_set(data, '$.inARow', ${limits.chatMessagesInARow - 1})`);
     await office.job(shop);
     expect(await office.hear(talk.chat)).toContain('No more automatic messages will come until the owner writes.');
     await office.job(shop);

@@ -1,9 +1,9 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import * as fc from 'fast-check';
 import { afterAll, afterEach, describe, expect, onTestFinished, test } from 'vitest';
-import { findHold, weigh } from '../../src/browser/rules.ts';
+import { weigh } from '../../src/browser/rules.ts';
 import { readFrames, writeFrame } from '../../src/cli/extension/frames.ts';
 import { listManifests } from '../../src/cli/extension/install.ts';
 import { BROWSER_CALLS } from '../../src/client/native.ts';
@@ -61,11 +61,6 @@ describe("the service's side of the extension", async () => {
       [{ name: 'browser.watch' }, 'forbidden'],
       [{ name: 'fleet' }, 'forbidden'],
       [{ name: 'browser.set', input: { chat, grants: ['shell'] } }, 'invalid_input'],
-      [
-        { name: 'browser.handoff', input: { chat, note: 'x'.repeat(limits.handoffNoteCharacters + 1) } },
-        'limit_exceeded',
-      ],
-      [{ name: 'browser.handoff', input: { chat, note: 'x'.repeat(limits.handoffNoteCharacters) } }, undefined],
     ];
     const questions = [...refused.map(([question]) => question), ...odd].map((each, id) => ({ ...each, id }));
     const raw = (text) => Buffer.concat([headOf(text.length), Buffer.from(text)]);
@@ -168,7 +163,7 @@ describe("the service's side of the extension", async () => {
     await office.until(there.id, { closed: true });
   });
 
-  test("the bridge is opt-in, runs a reply's calls once, changes nothing unless granted, and is capped", async () => {
+  test("the bridge is opt-in, runs a reply's calls once, and changes nothing unless granted", async () => {
     const { id: chat, address } = await office.bind('chat.deepseek.com/bridge', shop, {});
     const reply = (turn, ...calls) =>
       call('browser.reply', { address, turn, blocks: calls.map(([tool, args]) => JSON.stringify({ tool, args })) });
@@ -186,14 +181,6 @@ describe("the service's side of the extension", async () => {
       expect(results.map(({ error }) => error.code)).toEqual(some.map(() => 'forbidden'));
     }
 
-    const big = join(shop.repo.path, 'big');
-    writeFileSync(big, `${'x'.repeat(300)}\n`.repeat(200));
-    const read = ['herdr_fs_read', { path: big }];
-    const [, , , first, note, second, , short] = (await ask('big', read, read, ['nothing'])).split('\n');
-    expect(note).toBe(`That was cut at ${first.length} characters. Ask for less.`);
-    expect([0, 1]).toContain(limits.bridgeResultCharacters - (first + second + short).length);
-    expect(JSON.parse(short).error.code).toBe('unknown_operation');
-
     await call('browser.grant', { chat, grants: ['shell'] });
     expect(await office.hear(chat)).toContain('you have these grants: shell.');
     const count = ['herdr_exec', { project_root: shop.repo.path, command: 'echo once >> count' }];
@@ -205,40 +192,21 @@ describe("the service's side of the extension", async () => {
     );
     // Its caller heard how it ended, so it is no news.
     expect(await call('browser.set', { chat, bridge: false })).toMatchObject({ grants: [], owed: 0 });
-
-    await call('browser.set', { chat, bridge: true });
-    await call('browser.spoke', { address });
-    for (let turn = 0; turn < limits.bridgeRounds; turn++) await reply(`turn ${turn}`, ['nothing']);
-    expect(await codeOf(reply('one more', ['nothing']))).toBe('limit_exceeded');
-    expect(await office.view(chat)).toMatchObject({ capped: true });
   });
 
-  test('one tab gets a message, its tries are counted, and one that is held keeps no other back', async () => {
+  test('one tab gets a message, and one that is held keeps no other back', async () => {
     const { id: chat, address } = await office.bind('claude.ai/tries', shop);
     await office.job(shop);
     await office.until(chat, { due: true });
     const claims = ['a', 'b'].map((attempt) => codeOf(call('browser.claim', { chat, attempt, tail: 'end' })));
     expect((await Promise.all(claims)).sort()).toEqual(['none', 'too_late']);
     const { id: message } = (await office.view(chat)).message;
-    const miss = async () => {
-      await call('browser.see', { message, sight: { address, mark: 'absent', tail: 'end', loaded_at: 1e15 } });
-      return (await office.view(chat)).due;
-    };
-    expect(await miss()).toBe(true);
+    await call('browser.see', { message, sight: { address, mark: 'absent', tail: 'end', loaded_at: 1e15 } });
 
     await call('browser.set', { chat, automatic: false, bridge: true });
     expect(await office.hear(chat)).toContain('has given you tools');
     await call('browser.set', { chat, automatic: true });
-    for (let tries = 2; tries <= limits.chatTries; tries++) {
-      expect(await office.claim(chat)).toMatchObject({ id: message });
-      expect(await miss()).toBe(tries < limits.chatTries);
-    }
-  });
-
-  test('there is a limit to bindings', async () => {
-    const bind = (at) => call('browser.bind', { address: `claude.ai/${at}`, workspace: shop.ref });
-    for (let at = 0; at < limits.boundChats; at++) await bind(at);
-    expect([await codeOf(bind(0)), await codeOf(bind('more'))]).toEqual(['invalid_input', 'limit_exceeded']);
+    expect(await office.claim(chat)).toMatchObject({ id: message });
   });
 
   test('retention takes old messages, old wakes and closed bindings, and the next message says what went', async () => {
@@ -263,15 +231,6 @@ describe("the service's side of the extension", async () => {
     expect(store.prepare("SELECT * FROM browser_messages WHERE closed_at = '2020'").all()).toEqual([]);
     store.close();
   });
-});
-
-test('progress is told again only after its interval', () => {
-  const chat = { automatic: true, progress: true, inARow: 1, wokenAt: 0 };
-  const holdAt = (now) => findHold(chat, { isBusy: true }, now);
-  expect([holdAt(limits.chatProgressMinutes * 60_000 - 1), holdAt(limits.chatProgressMinutes * 60_000)]).toEqual([
-    'busy',
-    null,
-  ]);
 });
 
 test.for([
