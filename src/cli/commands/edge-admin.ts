@@ -3,9 +3,9 @@ import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
 import { inert, oneLine } from '../../core/text.ts';
-import type { EdgeCall, EdgeInput, EdgeOutput } from '../../edge/api.ts';
+import type { EdgeCall, EdgeInput } from '../../edge/api.ts';
 import { askEdge, requireOwner } from '../../edge/client.ts';
-import type { Command } from '../command.ts';
+import { type Command, wholeNumber } from '../command.ts';
 import { headedTable } from '../output.ts';
 import { openSecrets } from '../secret-input.ts';
 import { parseGrants } from './clients.ts';
@@ -29,20 +29,22 @@ export const edgeAdminCommands: Command[] = [
   },
   {
     name: 'edge devices',
-    usage: '',
+    usage: '[--offset N]',
     summary: 'List the devices, and whether each is online.',
-    async run({ places, out }) {
-      const devices: EdgeOutput<'device.list'>['devices'] = [];
-      for (let offset: number | null = 0; offset !== null; ) {
-        const page: EdgeOutput<'device.list'> = await ask(places, 'device.list', { offset });
-        devices.push(...page.devices);
-        offset = page.next_offset;
-      }
-      const rows = devices.map(({ name, is_default, device_id, connection, last_seen_at }) => [
+    async run({ option, places, out }) {
+      // One page only: listing a device wakes its object, and thousands awake at once would swamp workerd.
+      const offset = wholeNumber('offset', option('offset')) ?? 0;
+      const page = await ask(places, 'device.list', { offset });
+      const rows = page.devices.map(({ name, is_default, device_id, connection, last_seen_at }) => [
         is_default ? `${name} (default)` : name,
         ...[device_id, connection, last_seen_at ?? 'never'],
       ]);
-      out.result({ devices }, () => showRows(['NAME', 'ID', 'LINK', 'LAST SEEN'], rows, 'Run `clankie edge enrol`.'));
+      out.result(page, () =>
+        offset > 0 && rows.length === 0
+          ? 'There are no more.'
+          : showRows(['NAME', 'ID', 'LINK', 'LAST SEEN'], rows, 'Run `clankie edge enrol`.'),
+      );
+      if (page.next_offset !== null) out.note(`For more, add --offset ${page.next_offset}.`);
     },
   },
   {
