@@ -53,7 +53,7 @@ export class Receipts {
     const columns = Object.keys(receipt);
     const query = `REPLACE INTO receipts (${columns}) VALUES (${columns.map(() => '?')}) RETURNING rowid AS place`;
     const { place } = this.#sql.exec<{ place: number }>(query, ...Object.values(receipt)).one();
-    this.#sql.exec('DELETE FROM receipts WHERE rowid <= ?', place - limits.edgeReceipts);
+    this.#dropSurplus(place);
     this.#dropOld();
     return receipt;
   }
@@ -77,6 +77,13 @@ export class Receipts {
 
   dropResults(): void {
     this.#sql.exec('UPDATE receipts SET late_result = NULL WHERE late_result NOT NULL');
+  }
+
+  // A repeat moves its row to the end and leaves a gap. Counting reads every row, so it is done only if it may be full.
+  #dropSurplus(newest: number): void {
+    const [mayBeFull] = this.#sql.exec('SELECT 1 FROM receipts WHERE rowid <= ? LIMIT 1', newest - limits.edgeReceipts);
+    const lastToGo = 'SELECT rowid FROM receipts ORDER BY rowid DESC LIMIT 1 OFFSET ?';
+    if (mayBeFull) this.#sql.exec(`DELETE FROM receipts WHERE rowid <= (${lastToGo})`, limits.edgeReceipts);
   }
 
   // Rows are in the order of their sending, so this reads no further than the first that is young enough.

@@ -29,18 +29,10 @@ export class Requests {
   open(handleHash: string, clientId: string, { client_name, redirect_host }: ConsentRequest): string {
     const [code, expires] = [newCode(2), Date.now() + limits.edgeCodeMinutes * 60_000];
     const insert = "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, 'waiting', NULL)";
-    const { id } = this.#sql
-      .exec<{ id: number }>(
-        `${insert} RETURNING rowid AS id`,
-        handleHash,
-        code,
-        clientId,
-        client_name,
-        redirect_host,
-        expires,
-      )
-      .one();
-    this.#sql.exec('DELETE FROM requests WHERE expires <= ? OR rowid <= ?', Date.now(), id - limits.edgeRequests);
+    this.#sql.exec(insert, handleHash, code, clientId, client_name, redirect_host, expires);
+    // One that the owner has answered takes no place, and strangers' pages cannot push it out.
+    const oldest = "SELECT rowid FROM requests WHERE state = 'waiting' ORDER BY rowid DESC LIMIT -1 OFFSET ?";
+    this.#sql.exec(`DELETE FROM requests WHERE expires <= ? OR rowid IN (${oldest})`, Date.now(), limits.edgeRequests);
     return code;
   }
 
