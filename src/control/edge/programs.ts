@@ -7,7 +7,7 @@ import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
 import { clipStart, oneLine } from '../../core/text.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
-import { findProgram, runProgram } from '../../hosts/programs.ts';
+import { findProgram, runTethered } from '../../hosts/programs.ts';
 
 /** Pinned, since workerd calls its storage on disk experimental. */
 export const VERSIONS = { workerd: '1.20261211.1', wrangler: '4.173.1' };
@@ -57,9 +57,16 @@ async function install(wanted: string, prefix: string): Promise<void> {
     const { npm_config_registry } = process.env;
     const set = npm_config_registry ? { npm_config_registry } : undefined;
     const env = childEnvironment(process.env, { pathFirst: [dirname(process.execPath)], set });
-    const { ok, problem } = await runProgram(npm, args, env, limits.edgeInstallSeconds * 1000);
-    const message = `npm could not install ${wanted}: ${clipStart(oneLine(problem), 500)}`;
-    if (!ok) throw new ClankieError('download_failed', message, { hint: 'Check the network, and try again.' });
+    const signal = AbortSignal.timeout(limits.edgeInstallSeconds * 1000);
+    let output = '';
+    // npm may be a version manager's shim, so its children must end with it.
+    const code = await runTethered([npm, ...args], { cwd: process.cwd(), env, signal }, (text) => {
+      output = clipStart(output + text, 500);
+    });
+    const message = signal.aborted
+      ? `npm did not install ${wanted} within ${limits.edgeInstallSeconds} s.`
+      : `npm could not install ${wanted}: ${oneLine(output) || `exit code ${code}`}`;
+    if (code !== 0) throw new ClankieError('download_failed', message, { hint: 'Check the network, and try again.' });
     if (!existsSync(prefix)) renameSync(scratch, prefix);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
