@@ -17,20 +17,25 @@ export async function callEdge<N extends EdgeCall>(
   input: EdgeInput<N>,
 ): Promise<EdgeOutput<N>> {
   const seconds = limits.edgeAnswerSeconds + (name === 'device.call' ? limits.edgeCallSeconds : 0);
+  const signal = AbortSignal.timeout(seconds * 1000);
+  function explain(error: Error): never {
+    const cause = error.cause ?? error;
+    const how = signal.aborted ? ` within ${seconds} s` : `: ${messageOf(cause) || codeOf(cause)}`;
+    const message = `The Edge at ${url} did not answer${how}.`;
+    if (ONLY_READS.test(name) || UNSENT.test(String(codeOf(cause))))
+      throw new ClankieError('edge_unreachable', message);
+    throw new ClankieError('delivery_unknown', message, { hint: 'It may have been done. Look before you try again.' });
+  }
   const response = await fetch(`${url}/v1/${name}`, {
     method: 'POST',
     headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
     body: JSON.stringify(input),
     redirect: 'manual',
-    signal: AbortSignal.timeout(seconds * 1000),
-  }).catch((error) => {
-    const cause = error.cause ?? error;
-    const message = `The Edge at ${url} did not answer: ${messageOf(cause) || codeOf(cause)}.`;
-    if (ONLY_READS.test(name) || UNSENT.test(String(codeOf(cause))))
-      throw new ClankieError('edge_unreachable', message);
-    throw new ClankieError('delivery_unknown', message, { hint: 'It may have been done. Look before you try again.' });
-  });
-  const body = (await response.json().catch(() => undefined)) as { error?: Failure } | undefined;
+    signal,
+  }).catch(explain);
+  // An answer that stops halfway is no answer, and the change may have been made.
+  const reading = response.json().catch((error) => (error instanceof SyntaxError ? undefined : explain(error)));
+  const body = (await reading) as { error?: Failure } | undefined;
   if (body?.error?.code) throw ClankieError.from(body.error);
   if (response.ok && body) return body as EdgeOutput<N>;
   throw new ClankieError('edge_unreachable', `${url} gave status ${response.status}, and not an Edge's answer.`);
