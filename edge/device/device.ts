@@ -110,7 +110,8 @@ export class Device extends DurableObject<Env> {
     if (this.#line.canAsk('call')) return undefined;
     if (!this.#line.socket) return new ClankieError('device_offline', 'The device is offline, so this was not sent.');
     const hint = 'Wait for some of them to end.';
-    return new ClankieError('limit_exceeded', `The device has ${limits.edgeOpenCalls} calls open.`, { hint });
+    const message = `A device takes ${limits.edgeOpenCalls} calls at once, of ${limits.edgeOpenCharacters} characters in all.`;
+    return new ClankieError('limit_exceeded', message, { hint });
   }
 
   /** Asks the device's ledger what became of a key. With no answer, the receipt stays as it is. */

@@ -25,7 +25,7 @@ import { newId } from '../secrets.ts';
 type Attachment = { connectedAt: number; version: string | null };
 /** `links` are the ids of the last few, in the order in which they first came. */
 type History = { links: string[]; seenAt: number | null; isConnected: boolean };
-type Waiter = { kind: Kind; connectorId: string | undefined; end(answer: ToEdge['answer']): void };
+type Waiter = { kind: Kind; connectorId: string | undefined; characters: number; end(answer: ToEdge['answer']): void };
 
 const HISTORY = 'history';
 const REMEMBERED_LINKS = 50;
@@ -117,7 +117,8 @@ export class Line {
   /** Each kind has room of its own, so that a stranger's webhooks cannot crowd out calls. */
   canAsk(kind: Kind): boolean {
     const open = [...this.#waiters.values()].filter((each) => each.kind === kind);
-    return this.socket !== undefined && open.length < limits.edgeOpenCalls;
+    const characters = open.reduce((sum, each) => sum + each.characters, 0);
+    return this.socket !== undefined && open.length < limits.edgeOpenCalls && characters < limits.edgeOpenCharacters;
   }
 
   /** Call only when `canAsk` allows. It never throws. */
@@ -132,8 +133,10 @@ export class Line {
         this.#waiters.delete(id);
         resolve(answer as Answers[K] | Unanswered);
       };
-      this.#waiters.set(id, { kind, connectorId: 'connector' in question ? question.connector.id : undefined, end });
-      this.#send({ kind, id, ...question } as ToLink);
+      const text = JSON.stringify({ kind, id, ...question });
+      const connectorId = 'connector' in question ? question.connector.id : undefined;
+      this.#waiters.set(id, { kind, connectorId, characters: text.length, end });
+      this.#sendText(text);
     });
   }
 
@@ -174,9 +177,13 @@ export class Line {
   }
 
   #send(frame: ToLink): void {
+    this.#sendText(JSON.stringify(frame));
+  }
+
+  #sendText(text: string): void {
     const socket = this.#findSocket();
     try {
-      socket?.send(JSON.stringify(frame));
+      socket?.send(text);
     } catch {
       if (socket) this.drop(socket, CLOSE.stale);
     }

@@ -73,6 +73,7 @@ export const limits = {
   edgeFormBytes: 16_000,
   edgeInputDepth: 64,
   edgeOpenCalls: 64,
+  edgeOpenCharacters: 16_000_000,
   edgeCallSeconds: 120,
   edgeAnswerSeconds: 15,
   edgeGraceSeconds: 5,
