@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { globSync, readFileSync } from 'node:fs';
 import { createServer, connect as dial } from 'node:net';
 import { join } from 'node:path';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
@@ -12,6 +13,7 @@ import { stayConnected } from '../../src/link/connection.ts';
 import { readLinkStatus } from '../../src/link/state.ts';
 import { Secrets } from '../../src/settings/secrets.ts';
 import { addClankie } from '../support/clankie.ts';
+import { checkPeakMemory } from '../support/memory.ts';
 import { until } from '../support/until.ts';
 
 export const CALLBACK = 'https://app.example/callback';
@@ -49,6 +51,8 @@ export async function startEdge(
       if (!ready.running) throw new Error(`The Edge did not start: ${server.output()}`);
       edge.url = ready.url;
     },
+    /** No heap cap reaches workerd. */
+    checkMemory: () => listDescendants(server.subprocess.pid).forEach(checkPeakMemory),
     /** Gives what workerd logged. */
     async kill() {
       server.subprocess.kill('SIGKILL');
@@ -65,6 +69,11 @@ export async function startEdge(
   await edge.start(['--port', '0']);
   return edge;
 }
+
+const listDescendants = (pid) =>
+  globSync(`/proc/${pid}/task/${pid}/children`)
+    .flatMap((file) => readFileSync(file, 'utf8').match(/\d+/g) ?? [])
+    .flatMap((child) => [child, ...listDescendants(child)]);
 
 /** Enrols a home through the CLI, which starts its link. `url` is another way to the Edge, such as a wire. */
 export async function enrolDevice(edge, clankie, name, url = edge.url) {
@@ -182,8 +191,8 @@ export async function connectTo(
   edge.sandbox.onDispose(() => client.close());
 
   /** A tool's document, whether it failed or not. */
-  async function attempt(tool, input = {}) {
-    const { content } = await client.callTool({ name: `herdr_${tool}`, arguments: input });
+  async function attempt(tool, input = {}, options = undefined) {
+    const { content } = await client.callTool({ name: `herdr_${tool}`, arguments: input }, options);
     return JSON.parse(content[0].text);
   }
   return {
@@ -202,11 +211,12 @@ export async function connectTo(
 
 /**
  * A way to the Edge that can fail. `cut` resets what is open, `isDown` refuses what is new, and `drops` loses all that
- * is sent `up` to the Edge or `down` from it, as a dead network does.
+ * is sent `up` to the Edge or `down` from it, as a dead network does. `dropped` and `passed` count chunks.
  */
 export async function addWire(edge) {
   const sockets = new Set();
   const server = createServer((near) => {
+    wire.connections++;
     if (wire.isDown) return void near.destroy();
     const far = dial(Number(new URL(edge.url).port), '127.0.0.1');
     for (const [from, to, way] of [
@@ -214,7 +224,7 @@ export async function addWire(edge) {
       [far, near, 'down'],
     ]) {
       sockets.add(from.setNoDelay());
-      from.on('data', (chunk) => (wire.drops === way ? wire.dropped++ : to.write(chunk)));
+      from.on('data', (chunk) => (wire.drops === way ? wire.dropped++ : to.write(chunk, () => wire.passed[way]++)));
       from.on('error', () => {}).on('close', () => sockets.delete(from) && to.destroy());
     }
   }).listen(0, '127.0.0.1');
@@ -224,6 +234,8 @@ export async function addWire(edge) {
     isDown: false,
     drops: null,
     dropped: 0,
+    passed: { up: 0, down: 0 },
+    connections: 0,
     cut() {
       for (const socket of sockets) socket.destroy();
       wire.drops = null;
