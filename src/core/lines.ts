@@ -1,11 +1,17 @@
 import { ClankieError } from './errors.ts';
 
 /** Splits a byte stream into lines. A last line with no newline was cut off, and is dropped. */
-export async function* readLines(source: AsyncIterable<Buffer>, mostBytes: number): AsyncGenerator<string> {
+export async function* readLines(
+  source: AsyncIterable<Buffer>,
+  mostBytes: number,
+  what = 'A line',
+): AsyncGenerator<string> {
+  const tooLong = () => new ClankieError('limit_exceeded', `${what} is longer than ${mostBytes} bytes.`);
   let pieces: Buffer[] = [];
   let size = 0;
   for await (let chunk of source) {
     for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10)) {
+      if (size + end > mostBytes) throw tooLong();
       yield Buffer.concat([...pieces, chunk.subarray(0, end)]).toString('utf8');
       chunk = chunk.subarray(end + 1);
       pieces = [];
@@ -13,7 +19,7 @@ export async function* readLines(source: AsyncIterable<Buffer>, mostBytes: numbe
     }
     pieces.push(chunk);
     size += chunk.length;
-    if (size > mostBytes) throw new ClankieError('limit_exceeded', `A line is longer than ${mostBytes} bytes.`);
+    if (size > mostBytes) throw tooLong();
   }
 }
 

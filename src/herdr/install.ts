@@ -10,6 +10,8 @@ export const OFFICIAL_MANIFEST = 'https://herdr.dev/latest.json';
 const SYSTEMS: Record<string, string> = { linux: 'linux', darwin: 'macos' };
 const PROCESSORS: Record<string, string> = { x64: 'x86_64', arm64: 'aarch64' };
 const DEADLINE_MS = 10 * 60 * 1000;
+// Unlike the release, it is held in memory.
+const MANIFEST_BYTES = 1_000_000;
 
 const manifestSchema = z.object({
   version: z.string(),
@@ -28,7 +30,7 @@ export async function installHerdr(manifestUrl: string, path: string): Promise<{
   const file = await open(partial, 'w', 0o600);
   try {
     const hash = createHash('sha256');
-    for await (const chunk of download(url)) {
+    for await (const chunk of download(url, limits.downloadBytes)) {
       hash.update(chunk);
       await file.appendFile(chunk);
     }
@@ -47,7 +49,7 @@ export async function installHerdr(manifestUrl: string, path: string): Promise<{
 }
 
 async function findRelease(manifestUrl: string) {
-  const body = Buffer.concat(await Array.fromAsync(download(manifestUrl))).toString();
+  const body = Buffer.concat(await Array.fromAsync(download(manifestUrl, MANIFEST_BYTES))).toString();
   let manifest: z.infer<typeof manifestSchema>;
   try {
     manifest = manifestSchema.parse(JSON.parse(body));
@@ -63,7 +65,7 @@ async function findRelease(manifestUrl: string) {
   return { version: manifest.version, url, sha256: sha256.toLowerCase() };
 }
 
-async function* download(url: string): AsyncGenerator<Uint8Array> {
+async function* download(url: string, mostBytes: number): AsyncGenerator<Uint8Array> {
   requireSecure(url);
   try {
     const response = await fetch(url, { signal: AbortSignal.timeout(DEADLINE_MS) });
@@ -72,7 +74,7 @@ async function* download(url: string): AsyncGenerator<Uint8Array> {
     let size = 0;
     for await (const chunk of response.body ?? []) {
       size += chunk.length;
-      if (size > limits.downloadBytes) throw new Error(`it is larger than ${limits.downloadBytes} bytes`);
+      if (size > mostBytes) throw new Error(`it is larger than ${mostBytes} bytes`);
       yield chunk;
     }
   } catch (error) {

@@ -18,7 +18,7 @@ const replySchema = z.object({
 
 /**
  * One request on one connection. Throws `herdr_unreachable` (with `sent`, which says whether herdr may have
- * read it), `herdr_unsupported`, or `herdr_failed` (with herdr's own code as `herdr_code`).
+ * read it), `herdr_unsupported`, `limit_exceeded`, or `herdr_failed` (with herdr's own code as `herdr_code`).
  */
 export async function request(
   path: string,
@@ -34,7 +34,7 @@ export async function request(
     socket.destroy(new Error(`it did not answer within ${seconds} s`)),
   );
   try {
-    for await (const line of readLines(socket, limits.herdrReplyBytes)) return readReply(method, line);
+    for await (const line of readAnswers(socket, method)) return readReply(method, line);
     throw new Error('it closed the connection without an answer');
   } catch (error) {
     throw error instanceof ClankieError ? error : unreachable(error, wasSent());
@@ -52,7 +52,7 @@ export async function* listen(path: string, method: string, params: object, sign
   const close = () => socket.destroy();
   signal.addEventListener('abort', close);
   try {
-    for await (const line of readLines(socket, limits.herdrReplyBytes)) {
+    for await (const line of readAnswers(socket, method)) {
       readReply(method, line);
       yield JSON.parse(line) as { event?: unknown };
     }
@@ -103,6 +103,9 @@ function writeAtOnce(socket: Socket, line: Buffer): number {
     return 0;
   }
 }
+
+const readAnswers = (socket: Socket, method: string) =>
+  readLines(socket, limits.herdrReplyBytes, `herdr's answer to ${method}`);
 
 function readReply(method: string, line: string): unknown {
   let reply: z.infer<typeof replySchema>;

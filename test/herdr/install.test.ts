@@ -3,12 +3,19 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { expect, test } from 'vitest';
 import { releasePlatform } from '../../src/herdr/install.ts';
 import { findProgram, usualFolders } from '../../src/hosts/programs.ts';
+import { FAR, trySlowLimit } from '../support/limits.ts';
 import { createWorld } from '../support/world.ts';
 
 const isSystemWide = Boolean(findProgram('herdr', { PATH: '/usr/bin:/bin' }, usualFolders('/nowhere')));
+
+function* blanks(bytes) {
+  const piece = Buffer.alloc(1_000_000, ' ');
+  for (let left = bytes; left > 0; left -= piece.length) yield piece.subarray(0, left);
+}
 
 async function setUp({ skip }) {
   skip(isSystemWide, 'herdr is installed system-wide');
@@ -26,6 +33,7 @@ async function setUp({ skip }) {
     else if (url === '/redirect') response.writeHead(302, { location: '/herdr' }).end();
     else if (url === '/herdr') response.end(site.program);
     else if (url === '/cut') response.writeHead(200, { 'content-length': 9999 }).write('x', () => response.destroy());
+    else if (url.startsWith('/blanks/')) pipeline(blanks(Number(url.slice(8))), response).catch(() => {});
     else response.writeHead(404).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -61,3 +69,27 @@ test('a download that cannot be trusted leaves nothing behind', async (context) 
     expect(existsSync(dirname(path)) ? readdirSync(dirname(path)) : []).toEqual([]);
   }
 });
+
+trySlowLimit(
+  'downloadBytes',
+  'a full release is installed, and a larger one leaves nothing',
+  async (bytes, context) => {
+    const { clankie, site, path, origin, args } = await setUp(context);
+    const refusal = (url, most) => ({
+      code: 'download_failed',
+      message: `Could not download ${url}: it is larger than ${most} bytes. Nothing was installed.`,
+    });
+    site.asset = `/blanks/${bytes * FAR}`;
+    expect(await clankie.failure(args)).toMatchObject(refusal(origin + site.asset, bytes));
+    expect(readdirSync(dirname(path))).toEqual([]);
+    // The release's address, given for the manifest's by mistake.
+    const release = `${origin}/blanks/${bytes}`;
+    expect(await clankie.failure(args.with(-1, release))).toMatchObject(refusal(release, 1_000_000));
+
+    const hash = createHash('sha256');
+    for (const piece of blanks(bytes)) hash.update(piece);
+    Object.assign(site, { asset: release, sha256: hash.digest('hex') });
+    expect(await clankie.json(args)).toMatchObject({ installed: true, sha256: site.sha256 });
+    expect(statSync(path).size).toBe(bytes);
+  },
+);
