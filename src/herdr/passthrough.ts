@@ -49,12 +49,11 @@ export class Passthrough {
     const warnings = [...api.warnings];
     const params = { ...given };
     let seconds: number = limits.herdrHistorySeconds;
-    if (WAITS.includes(method)) {
-      const asked = Number(given.timeout_ms ?? limits.mcpWaitSeconds * 1000);
-      const waitMs = Math.min(asked, limits.mcpLongestWaitSeconds * 1000);
-      if (waitMs < asked) warnings.push(`timeout_ms was cut to ${waitMs}.`);
-      params.timeout_ms = waitMs;
-      seconds = waitMs / 1000 + limits.herdrCallSeconds;
+    const wait = WAITS.includes(method) ? cutWait(Number(given.timeout_ms ?? limits.mcpWaitSeconds * 1000)) : undefined;
+    if (wait) {
+      warnings.push(...wait.warnings);
+      params.timeout_ms = wait.ms;
+      seconds = wait.ms / 1000 + limits.herdrCallSeconds;
     }
     if (method === SUBSCRIBE) {
       warnings.push('Only the start of this stream was read, and herdr may replay old events. Prefer herdr_since.');
@@ -64,16 +63,24 @@ export class Passthrough {
         const sending =
           method === SUBSCRIBE ? this.#sample(params, signal) : request(socket, method, params, seconds, signal);
         return { result: await sending, warnings };
-      } catch (error) {
-        throw advise(classify(method) === 'read' ? toClankieError(error) : judge(toClankieError(error), method));
+      } catch (thrown) {
+        const error = toClankieError(thrown);
+        throw advise(classify(method) === 'read' ? error : judge(error, method), wait?.warnings);
       }
     };
   }
 
   #sample(params: Params, parent: AbortSignal) {
     return withDeadline(limits.mcpStreamSeconds * 1000, parent, async (signal) => {
-      const lines = await Array.fromAsync(listen(this.#herdr.socket, SUBSCRIBE, params, signal));
-      return { events: lines.filter(({ event }) => event) };
+      const events: object[] = [];
+      let bytes = 0;
+      for await (const line of listen(this.#herdr.socket, SUBSCRIBE, params, signal)) {
+        if (!line.event) continue;
+        bytes += Buffer.byteLength(JSON.stringify(line));
+        if (bytes > limits.mcpResultBytes / 2 && events.length > 0) break;
+        events.push(line);
+      }
+      return { events };
     });
   }
 
@@ -98,6 +105,12 @@ export class Passthrough {
     const warning = 'The herdr that runs is not the one installed, whose schema this is. It may ignore a parameter.';
     return { ...api, warnings: differs ? [warning] : [] };
   }
+}
+
+/** How much of a `timeout_ms` a client can be kept waiting for. */
+export function cutWait(askedMs: number): { ms: number; warnings: string[] } {
+  const ms = Math.min(askedMs, limits.mcpLongestWaitSeconds * 1000);
+  return { ms, warnings: ms < askedMs ? [`timeout_ms was cut to ${ms}.`] : [] };
 }
 
 /** What herdr would accept, and then act on something else. */
@@ -130,10 +143,12 @@ function judge(error: ClankieError, method: string): ClankieError {
 }
 
 /** A refusal of what a caller asked for is no sign that herdr is unwell. */
-function advise(error: ClankieError): ClankieError {
+function advise(error: ClankieError, cuts: string[] = []): ClankieError {
   const { herdr_code } = error.details;
   if (!herdr_code) return error;
   const hint =
-    herdr_code === 'timeout' ? 'Call again to wait longer.' : 'Look at how things stand, and correct the call.';
+    herdr_code === 'timeout'
+      ? [...cuts, 'Call again to wait longer.'].join(' ')
+      : 'Look at how things stand, and correct the call.';
   return ClankieError.from({ ...error.toJSON(), hint });
 }

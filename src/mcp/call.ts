@@ -2,6 +2,7 @@ import { ClankieError, messageOf } from '../core/errors.ts';
 import { parseInput } from '../core/input.ts';
 import { oneLine } from '../core/text.ts';
 import { classify, PROMPT } from '../herdr/methods.ts';
+import { cutWait } from '../herdr/passthrough.ts';
 import { callOperation, PREFIX } from './call-operation.ts';
 import { promptAgent } from './prompt.ts';
 import { type ToolInput, toolInputs } from './shapes.ts';
@@ -12,8 +13,14 @@ export async function callMethod(use: Use, { method, params: text }: ToolInput<'
   const params = parseParams(text);
   if (method.startsWith(PREFIX)) return callOperation(use, method.slice(PREFIX.length), params);
   if (method !== PROMPT) return run(use, `herdr.${classify(method)}`, { method, params });
-  const input = parseInput(toolInputs.prompt, dropNulls(params), 'invalid_params');
-  return { result: await promptAgent(use, input), warnings: [] };
+  const { given, warnings } = boundWait(dropNulls(params));
+  return { result: await promptAgent(use, parseInput(toolInputs.prompt, given, 'invalid_params')), warnings };
+}
+
+function boundWait(given: { wait?: { timeout_ms?: unknown } }) {
+  if (typeof given.wait?.timeout_ms !== 'number') return { given, warnings: [] };
+  const { ms, warnings } = cutWait(given.wait.timeout_ms);
+  return { given: { ...given, wait: { ...given.wait, timeout_ms: ms } }, warnings };
 }
 
 function parseParams(text = ''): Record<string, unknown> {
@@ -28,4 +35,4 @@ function parseParams(text = ''): Record<string, unknown> {
 }
 
 // In herdr's schema, null means "not given".
-const dropNulls = (params: object): unknown => JSON.parse(JSON.stringify(params), (_, value) => value ?? undefined);
+const dropNulls = (params: object): object => JSON.parse(JSON.stringify(params), (_, value) => value ?? undefined);

@@ -7,6 +7,7 @@ import { ClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { change, query } from '../core/operations.ts';
 import { oneLine } from '../core/text.ts';
+import { withDeadline } from '../core/waiting.ts';
 import type { HerdrCli } from '../herdr/cli.ts';
 import { classify, GRANT_OF, type MethodClass, PROMPT } from '../herdr/methods.ts';
 import { Passthrough, type Surroundings } from '../herdr/passthrough.ts';
@@ -90,10 +91,17 @@ const localSurroundings = (cli: HerdrCli): Surroundings => ({
 const surroundingsOf = (machine: Machine): Surroundings => ({
   async printSchema() {
     let text = '';
-    const signal = AbortSignal.timeout(limits.herdrHistorySeconds * 1000);
-    const exitCode = await machine.runHerdr(['api', 'schema', '--json'], signal, (more) => {
-      text += more;
-    });
+    const full = new AbortController();
+    const exitCode = await withDeadline(limits.herdrHistorySeconds * 1000, full.signal, (signal) =>
+      machine.runHerdr(['api', 'schema', '--json'], signal, (more) => {
+        text += more;
+        if (text.length > limits.herdrReplyBytes) full.abort();
+      }),
+    );
+    if (full.signal.aborted) {
+      const message = `herdr's schema on ${machine.profile.label} is longer than ${limits.herdrReplyBytes} bytes.`;
+      throw new ClankieError('limit_exceeded', message);
+    }
     if (exitCode === 0) return text;
     throw new ClankieError('herdr_failed', `herdr on ${machine.profile.label} gave no schema: ${oneLine(text, 300)}`);
   },

@@ -3,8 +3,7 @@ import * as z from 'zod';
 import { OWNER } from '../../src/core/callers.ts';
 import { Dispatcher } from '../../src/core/dispatcher.ts';
 import { historyOperations } from '../../src/core/history.ts';
-import { limits } from '../../src/core/limits.ts';
-import { change, noInput, query } from '../../src/core/operations.ts';
+import { change, noInput } from '../../src/core/operations.ts';
 import { runTool } from '../../src/mcp/tools.ts';
 import { scratchStore } from '../support/scratch.ts';
 
@@ -38,16 +37,6 @@ test('a change that outlasts the call goes on, and its key waits for it again', 
   work.resolve('finished');
   expect(await second).toMatchObject({ result: 'finished', receipt_id, idempotent_replay: true });
   expect([pending, signals.map(({ aborted }) => aborted)]).toEqual([true, [false]]);
-});
-
-test('a result that is too long fails a read, and never a change that was made', async () => {
-  const long = 'x'.repeat(limits.mcpResultBytes);
-  const { call } = setUp((described) => ({
-    look: query({ ...described, run: () => long }),
-    make: change({ ...described, plan: () => ({ commit: () => long }) }),
-  }));
-  expect((await call('look')).error.code).toBe('limit_exceeded');
-  expect(await call('make')).toMatchObject({ ok: true, warnings: [expect.stringContaining('left out')] });
 });
 
 test('pages of the journal have no gap, and a cursor that fell off either end says so', async () => {

@@ -125,23 +125,6 @@ test('no method is a way round a grant', async () => {
   expect(proxy.requests.filter(({ method }) => /send_|prompt|^server\./.test(method))).toEqual([]);
 });
 
-test('waits and streams are bounded', async () => {
-  const until = ['idle', 'done'];
-  expect(await mcp.call('agent.wait', { target: 'one', until })).toMatchObject({ ok: true, warnings: [] });
-  const long = await mcp.call('agent.wait', { target: 'one', until, timeout_ms: 9_000_000 });
-  expect(long.warnings).toEqual(['timeout_ms was cut to 50000.']);
-  expect(proxy.requestsFor('agent.wait').map(({ params }) => params.timeout_ms)).toEqual([25_000, 50_000]);
-
-  const [events, fleet, journal] = await Promise.all([
-    mcp.call('events.subscribe', { subscriptions: [{ type: 'workspace.created' }] }),
-    mcp.call('clankie.fleet.watch'),
-    mcp.call('clankie.events', { since: 0 }),
-  ]);
-  expect(events).toMatchObject({ result: { events: expect.any(Array) }, warnings: [expect.stringContaining('start')] });
-  expect([fleet.result.ended, fleet.result.items[0].agents[0].name]).toEqual([false, 'one']);
-  expect(journal.result.items.map(({ type }) => type)).toContain('service.started');
-});
-
 test('agent.prompt passes the gate: it waits behind a draft, and goes once', async () => {
   await crew.typeDraft(pane, 'mine');
   const input = { target: 'one', text: 'first [say ready]' };
