@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { isOutage } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Log } from '../core/log.ts';
-import { withDeadline } from '../core/waiting.ts';
+import { coalesce, withDeadline } from '../core/waiting.ts';
 import { survey } from './git/seal.ts';
 import { listPaths } from './messages.ts';
 import { hasWorktree } from './sites/site.ts';
@@ -23,7 +23,7 @@ export class Drift {
   readonly #sites: Sites;
   readonly #fleet: Pick<Fleet, 'census' | 'courier'>;
   readonly #log: Log;
-  readonly #watched = new Map<string, { stop(): void; signs?: string }>();
+  readonly #watched = new Map<string, { stop(): void; look(): Promise<void>; signs?: string }>();
   readonly #due = new Map<string | undefined, Set<string>>();
   #isClosed = false;
 
@@ -61,6 +61,7 @@ export class Drift {
       if (!this.#watched.has(id))
         this.#watched.set(id, {
           stop: this.#sites.watch(task, `${gitFolder}/logs/HEAD`, () => this.#refreshSoon(task)),
+          look: coalesce(() => this.#refreshNow(id)),
         });
       return;
     }
@@ -107,7 +108,12 @@ export class Drift {
     }
   }
 
-  async #refresh(id: string): Promise<void> {
+  // A look that a report gave up on goes on. Unshared, such looks would take all of a machine's room for programs.
+  #refresh(id: string): Promise<void> {
+    return this.#watched.get(id)?.look() ?? this.#refreshNow(id);
+  }
+
+  async #refreshNow(id: string): Promise<void> {
     const task = this.#tasks.require(id);
     if (!isWatched(task) || this.#sites.isAway(task)) return;
     const move = await this.#look(task).catch((error) => {

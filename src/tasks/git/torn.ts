@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
+import { MOST_OUTPUT } from '../../hosts/runner.ts';
 import { PLAIN_DIFF } from './changes.ts';
 import type { Git } from './git.ts';
 import { type Entry, listDirty } from './seal.ts';
@@ -31,6 +32,8 @@ async function holdsStartOf(git: Git, host: Host, commit: string, path: string):
   const file = posix.join(git.folder, path);
   const size = (await host.stat(file))?.size;
   if (!size) return true;
+  // Git's copy would be cut short of it, and a machine drops its link over a long enough read.
+  if (size > MOST_OUTPUT) return false;
   const { exitCode, output } = await git.try(['cat-file', '--filters', `${commit}:${path}`]);
   // It may end in the middle of a character.
   const start = new TextDecoder('utf-8', { ignoreBOM: true }).decode(await host.readPart(file, 0, size), {
