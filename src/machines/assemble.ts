@@ -57,7 +57,9 @@ export function assembleMachines(parts: Parts) {
   const followHerdr = coalesce(async () => {
     try {
       const enabled = (await cli?.listMachines())?.filter((machine) => machine.enabled);
-      if (enabled && !signal.aborted) profiles.follow(enabled.filter((each) => placeSchema.safeParse(each).success));
+      if (!enabled || signal.aborted) return;
+      const leftOut = profiles.follow(enabled.filter((each) => placeSchema.safeParse(each).success));
+      if (leftOut > 0) log.warn({ left_out: leftOut }, "there is no room for all of herdr's saved machines");
     } catch (error) {
       log.warn({ reason: messageOf(error) }, "cannot follow herdr's saved machines");
     }

@@ -62,13 +62,19 @@ export class Profiles {
     this.#announce('machine.removed', profile);
   }
 
-  /** Makes herdr's profiles those given. One whose target or session was edited in herdr is a new machine. */
-  follow(saved: SavedMachine[]): void {
-    this.#store.transaction(() => {
+  /**
+   * Makes herdr's profiles those given, as far as there is room, and gives how many are left out. One whose target or
+   * session was edited in herdr is a new machine.
+   */
+  follow(saved: SavedMachine[]): number {
+    return this.#store.transaction(() => {
       const before = this.list().filter(({ origin }) => origin === 'herdr');
       const kept = saved.map((machine) => this.#find(toWanted(machine), machine.id)?.id);
       for (const profile of before) if (!kept.includes(profile.id)) this.remove(profile);
-      for (const machine of saved) this.#enlist(toWanted(machine), machine.id);
+      let room = limits.machines - this.list().length;
+      const fitting = saved.filter((_, at) => before.some(({ id }) => id === kept[at]) || room-- > 0);
+      for (const machine of fitting) this.#enlist(toWanted(machine), machine.id);
+      return saved.length - fitting.length;
     });
   }
 

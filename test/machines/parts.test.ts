@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { limits } from '../../src/core/limits.ts';
 import { sshTargetSchema } from '../../src/hosts/ssh/command.ts';
 import { explainLogin } from '../../src/hosts/ssh/faults.ts';
 import { remoteHost } from '../../src/hosts/ssh/host.ts';
@@ -8,7 +7,7 @@ import { pauseBefore } from '../../src/machines/backoff.ts';
 import { comparePaths } from '../../src/machines/compare.ts';
 import { sendMarker } from '../../src/machines/marker.ts';
 import { labelSchema, Profiles, readProfiles } from '../../src/machines/profiles.ts';
-import { scratchStore, thrownBy } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch.ts';
 
 test('a target is a host, never an option or a command, and no machine is called local', () => {
   const good = [
@@ -77,14 +76,6 @@ describe('profiles', () => {
       'local-2 Lab',
       'lab Lab',
     ]);
-  });
-
-  test('there is a limit', () => {
-    const { profiles, store } = open();
-    store.transaction(() =>
-      Array.from({ length: limits.machines }, (_, at) => profiles.add(`m${at}`, 'one', 'default')),
-    );
-    expect(thrownBy(() => profiles.add('more', 'one', 'default')).code).toBe('limit_exceeded');
   });
 });
 

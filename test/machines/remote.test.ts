@@ -13,12 +13,14 @@ import {
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { limits } from '../../src/core/limits.ts';
 import { openDatabase } from '../../src/core/sqlite.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { findProgram } from '../../src/hosts/programs.ts';
 import { Connection } from '../../src/hosts/ssh/connection.ts';
 import { gitRemote } from '../../src/hosts/ssh/git.ts';
 import { remoteRunner } from '../../src/hosts/ssh/runner.ts';
+import { codeOf, times, trySlowLimit } from '../support/limits.ts';
 import { quote } from '../support/quote.ts';
 import { addRemote, hasSsh, prepareSsh, startSshd } from '../support/sshd.ts';
 import { until } from '../support/until.ts';
@@ -153,6 +155,29 @@ describe.skipIf(!hasSsh)('a machine behind a real sshd', async () => {
     expect((await runner.run('/nonexistent', ['true'])).exitCode).toBe(127);
     expect(await runner.run('/', ['yes'], { most: 4 })).toMatchObject({ output: 'y\ny\n', isCut: true });
     expect(await runner.findFirst(['no-such-agent', 'herdr'])).toBe('herdr');
+  });
+
+  // In this process: no caller of the service can put so many reads in line.
+  trySlowLimit('machineQueue', 'a full queue is answered in order, and more are refused', async (most) => {
+    // Not by the relay, which would be silent while this process is busy.
+    (await prepareSsh(home)).addHost('direct', sshd);
+    const connection = await Connection.open('direct', home.root, NEVER);
+    onTestFinished(() => connection.close());
+    const answers = times(most * 5, (at) =>
+      connection.ask(`echo ${at}`).then(
+        ({ output }) => Number(output),
+        ({ code }) => code,
+      ),
+    );
+    expect(await Promise.all(answers)).toEqual(times(most * 5, (at) => (at < most ? at : 'limit_exceeded')));
+    expect(String((await connection.ask('echo more')).output)).toBe('more\n');
+
+    const programs = times(most * 2, () => codeOf(remoteRunner(() => connection).run('/', ['true'])));
+    connection.close();
+    const taken = most + limits.machinePrograms;
+    expect(await Promise.all(programs)).toEqual(
+      times(most * 2, (at) => (at < taken ? 'machine_unreachable' : 'limit_exceeded')),
+    );
   });
 
   test('a command ends with all that it started: when it is over, cancelled, or cut off', async () => {

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { afterAll, vi } from 'vitest';
 import { RemoteMachine } from '../../src/machines/remote-machine.ts';
 import { createSandbox } from '../support/sandbox.ts';
+import { addRemote } from '../support/sshd.ts';
 import { until } from '../support/until.ts';
+import { createWorld } from '../support/world.ts';
 
 export const NEVER = new AbortController().signal;
 
@@ -14,6 +16,19 @@ export async function createHome() {
   // The worker goes on to other files.
   afterAll(() => home.dispose().finally(() => vi.unstubAllEnvs()));
   return home;
+}
+
+/** A world, and a computer that its `add` makes the machine `far`. */
+export async function createPair(here = {}, there = {}) {
+  const world = await createWorld(here);
+  const call = (name, input = {}) => world.clankie.client.call(name, input, { waitMs: 0 });
+  return {
+    ...world,
+    call,
+    far: await addRemote(world.sandbox, 'far', there),
+    add: () => call('machine.add', { label: 'far', target: 'far' }),
+    link: async () => (await call('machine.list')).machines[0],
+  };
 }
 
 export const profileOf = (target, session = 'default') => ({ id: target, label: target, target, session });

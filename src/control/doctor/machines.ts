@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { Client } from '../../client/client.ts';
 import type { Status } from '../../client/types.ts';
 import { messageOf } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
 import { oneLine, shellQuote } from '../../core/text.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
@@ -47,14 +48,21 @@ async function gatherProfiles(places: Places, cli: HerdrCli | undefined) {
   const saved = await cli?.listMachines().catch((error) => report(messageOf(error), 'Repair herdr.'));
   if (!saved) return { profiles: stored, problems };
   const profiles = stored.filter(({ origin }) => origin === 'clankie');
+  const newcomers: Profile[] = [];
   for (const machine of saved.filter(({ enabled }) => enabled)) {
     const wanted = toWanted(machine);
     const known = stored.find((each) => Object.entries(wanted).every(([key, value]) => each[key as 'id'] === value));
-    if (placeSchema.safeParse(machine).success) profiles.push(known ?? { id: wanted.label, ...wanted });
+    if (known) profiles.push(known);
+    else if (placeSchema.safeParse(machine).success) newcomers.push({ id: wanted.label, ...wanted });
     else {
       const what = oneLine(`${machine.target}, session ${machine.session}`, 120);
       report(`${wanted.label} is left out: "${what}" is not a host and a session.`, 'Add it to herdr again.');
     }
+  }
+  profiles.push(...newcomers.splice(0, limits.machines - profiles.length));
+  if (newcomers.length > 0) {
+    const message = `The limit is ${limits.machines} machines, which leaves out ${newcomers.length} of herdr's saved ones.`;
+    report(message, 'Disable some in herdr, or remove some with `clankie machine remove`.');
   }
   return { profiles, problems };
 }

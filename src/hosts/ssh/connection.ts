@@ -55,7 +55,7 @@ export class Connection {
     const ssh = startTethered(sshCommand(route, 'keep'), sshEnvironment(), this.closed);
     this.#shell = new KeptShell(
       (text) => ssh.stdin.write(text),
-      () => this.close(),
+      (why) => this.close(lost(route.target, why)),
     );
     ssh.stdin.write(toLine('export LC_ALL=C TZ=UTC0; exec /bin/sh -s'));
     ssh.stdout.on('data', this.#shell.hear).on('end', () => this.#facts && this.close());

@@ -25,9 +25,10 @@ export function faultOf(error: unknown): Fault {
   return { kind: (details?.fault as Fault['kind']) ?? 'ssh_failed', message: message ?? String(error), hint };
 }
 
-export const lost = (target: string): Fault => ({
+/** `why` is given if Clankie ended it. */
+export const lost = (target: string, why?: string): Fault => ({
   kind: 'connection_lost',
-  message: `The connection to ${target} was lost.`,
+  message: `The connection to ${target} was ${why ? `dropped: ${why}` : 'lost'}.`,
   hint: 'Clankie connects again by itself. If it does not, run `clankie doctor`.',
 });
 

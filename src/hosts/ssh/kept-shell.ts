@@ -13,12 +13,12 @@ export class KeptShell {
   readonly #marks = new Marks();
   readonly #waiting: Waiting[] = [];
   readonly #write: (text: string) => void;
-  readonly #onStuck: () => void;
+  readonly #onStuck: (why?: string) => void;
   #pieces: Buffer[] = [];
   #size = 0;
   #stopPatience: (() => void) | undefined;
 
-  constructor(write: (text: string) => void, onStuck: () => void) {
+  constructor(write: (text: string) => void, onStuck: (why?: string) => void) {
     this.#write = write;
     this.#onStuck = onStuck;
   }
@@ -28,7 +28,8 @@ export class KeptShell {
     (data) => {
       this.#pieces.push(data);
       this.#size += data.length;
-      if (this.#size > limits.machineReplyBytes) this.#onStuck();
+      if (this.#size > limits.machineReplyBytes)
+        this.#onStuck(`one answer was longer than ${limits.machineReplyBytes} bytes`);
       else if (this.#stopPatience) this.#expectMore();
     },
     (word) => {
@@ -57,6 +58,7 @@ export class KeptShell {
 
   fail(error: unknown): void {
     for (const { reject } of this.#waiting.splice(0)) reject(error);
+    [this.#pieces, this.#size] = [[], 0];
     this.#expectMore();
   }
 
