@@ -70,26 +70,22 @@ test('a download that cannot be trusted leaves nothing behind', async (context) 
   }
 });
 
-trySlowLimit(
-  'downloadBytes',
-  'a full release is installed, and a larger one leaves nothing',
-  async (bytes, context) => {
-    const { clankie, site, path, origin, args } = await setUp(context);
-    const refusal = (url, most) => ({
-      code: 'download_failed',
-      message: `Could not download ${url}: it is larger than ${most} bytes. Nothing was installed.`,
-    });
-    site.asset = `/blanks/${bytes * FAR}`;
-    expect(await clankie.failure(args)).toMatchObject(refusal(origin + site.asset, bytes));
-    expect(readdirSync(dirname(path))).toEqual([]);
-    // The release's address, given for the manifest's by mistake.
-    const release = `${origin}/blanks/${bytes}`;
-    expect(await clankie.failure(args.with(-1, release))).toMatchObject(refusal(release, 1_000_000));
+trySlowLimit('downloadBytes', 'a full release is installed, and a larger one is not', async (bytes, context) => {
+  const { clankie, site, path, origin, args } = await setUp(context);
+  const refusal = (url, most) => ({
+    code: 'download_failed',
+    message: `Could not download ${url}: it is larger than ${most} bytes. Nothing was installed.`,
+  });
+  site.asset = `/blanks/${bytes * FAR}`;
+  expect(await clankie.failure(args)).toMatchObject(refusal(origin + site.asset, bytes));
+  expect(readdirSync(dirname(path))).toEqual([]);
+  // The release's address, given for the manifest's by mistake.
+  const release = `${origin}/blanks/${bytes}`;
+  expect(await clankie.failure(args.with(-1, release))).toMatchObject(refusal(release, 1_000_000));
 
-    const hash = createHash('sha256');
-    for (const piece of blanks(bytes)) hash.update(piece);
-    Object.assign(site, { asset: release, sha256: hash.digest('hex') });
-    expect(await clankie.json(args)).toMatchObject({ installed: true, sha256: site.sha256 });
-    expect(statSync(path).size).toBe(bytes);
-  },
-);
+  const hash = createHash('sha256');
+  for (const piece of blanks(bytes)) hash.update(piece);
+  Object.assign(site, { asset: release, sha256: hash.digest('hex') });
+  expect(await clankie.json(args)).toMatchObject({ installed: true, sha256: site.sha256 });
+  expect(statSync(path).size).toBe(bytes);
+});

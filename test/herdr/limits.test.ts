@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { failureOf } from '../machines/support.ts';
 import { createClock } from '../support/clock/index.ts';
+import { isHeavy } from '../support/heavy.ts';
 import { interpose } from '../support/herdr/proxy.ts';
-import { FAR, tryLimit, trySlowLimit } from '../support/limits.ts';
+import { FAR, trySlowLimit } from '../support/limits.ts';
 import { isPending, withPatience } from '../support/patience/index.ts';
 import { until } from '../support/until.ts';
 import { createWorld } from '../support/world.ts';
@@ -11,6 +12,7 @@ let [clock, clankie, proxy] = [];
 const ends = [];
 
 beforeAll(async () => {
+  if (!isHeavy) return;
   const onEnd = (end) => ends.unshift(end);
   clock = await createClock({ onEnd });
   const world = await createWorld({ start: false, env: withPatience(clock), onEnd });
@@ -51,12 +53,12 @@ async function tryPatience(seconds, match, ask) {
   await expect.poll(async () => (await clankie.fleet()).reachable).toBe(true);
 }
 
-tryLimit('herdrCallSeconds', 'a slow answer is taken, and after that herdr counts as unreachable', (seconds) => {
+trySlowLimit('herdrCallSeconds', 'a slow answer is taken, and after that herdr counts as unreachable', (seconds) => {
   const isScreen = ({ method, params }) => method === 'pane.read' && params.source === 'detection';
   return tryPatience(seconds, isScreen, () => call('peek', { target: 'one' }));
 });
 
-tryLimit('herdrHistorySeconds', "scrollback, and herdr's own methods, are waited for that long", async (seconds) => {
+trySlowLimit('herdrHistorySeconds', "scrollback and herdr's own methods get that long", async (seconds) => {
   const isHistory = ({ params }) => params.source === 'recent_unwrapped';
   await tryPatience(seconds, isHistory, () => call('peek', { target: 'one', lines: 100 }));
   const isList = ({ method }) => method === 'tab.list';

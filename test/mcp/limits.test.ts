@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createClock } from '../support/clock/index.ts';
 import { interpose } from '../support/herdr/proxy.ts';
-import { FAR, times, tryLimit } from '../support/limits.ts';
+import { FAR, times, tryLimit, trySlowLimit } from '../support/limits.ts';
 import { isPending, withPatience } from '../support/patience/index.ts';
 import { until } from '../support/until.ts';
 import { createWorld } from '../support/world.ts';
@@ -70,7 +70,7 @@ tryLimit('mcpLongestWaitSeconds', 'a longer wait is cut, and says so', async (se
   expect(met).toMatchObject({ ok: true, warnings: [cut] });
 });
 
-tryLimit('mcpCallSeconds', 'a change goes on as pending, and a read is refused', async (seconds) => {
+trySlowLimit('mcpCallSeconds', 'a change goes on as pending, and a read is refused', async (seconds) => {
   const reply = Promise.withResolvers();
   onTestFinished(() => reply.resolve());
   world.model.script = () => ({ text: 'At last.', holdUntil: reply.promise });
