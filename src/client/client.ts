@@ -12,8 +12,12 @@ import type { Bridged, CallName, Input, Output, StreamName, ToolResult } from '.
 const USUAL_WAIT_MS = (limits.herdrHistorySeconds + 15) * 1000;
 const LONGEST_LINE = 256_000_000;
 
-/** `key` makes a change safe to send again. `waitMs: 0` waits for as long as the service lives. */
+/**
+ * `key` makes a change safe to send again. `waitMs` bounds the service's silence, and the wait for a switch of
+ * generations too. With 0 it waits for as long as the service lives.
+ */
 export type CallOptions = { key?: string; signal?: AbortSignal; waitMs?: number };
+type Terms = CallOptions & { holdMs?: number };
 
 /** The one way from a surface to the service. Every failure is a ClankieError, unless the signal aborted. */
 export class Client {
@@ -28,7 +32,7 @@ export class Client {
   }
 
   call<N extends CallName>(name: N, input: Input<N>, options: CallOptions = {}): Promise<Output<N>> {
-    return this.#exchange(`/v1/${name}`, input, { waitMs: USUAL_WAIT_MS, ...options });
+    return this.#exchange(`/v1/${name}`, input, { waitMs: USUAL_WAIT_MS, ...options, holdMs: options.waitMs });
   }
 
   /**
@@ -72,7 +76,7 @@ export class Client {
     }
   }
 
-  async #exchange(path: string, input: unknown, options: CallOptions, isFenced = false) {
+  async #exchange(path: string, input: unknown, options: Terms, isFenced = false) {
     try {
       const response = await this.#send(path, input, options);
       const reply = await readJson(response);
@@ -84,9 +88,11 @@ export class Client {
     }
   }
 
-  #send(path: string, input: unknown, options: CallOptions): Promise<IncomingMessage> {
+  #send(path: string, input: unknown, options: Terms): Promise<IncomingMessage> {
     const send = () => this.#sendNow(path, input, options);
-    return passesSwitch(path.replace('/v1/', '')) ? send() : sendPastSwitch(this.#places, send, options.signal);
+    return passesSwitch(path.replace('/v1/', ''))
+      ? send()
+      : sendPastSwitch(this.#places, send, options.signal, options.holdMs);
   }
 
   async #sendNow(path: string, input: unknown, { key, signal, waitMs = 0 }: CallOptions): Promise<IncomingMessage> {

@@ -1,4 +1,4 @@
-import { codeOf } from './errors.ts';
+import { ClankieError, codeOf } from './errors.ts';
 import { isSwitching } from './generation.ts';
 import type { Places } from './places.ts';
 import { sleep } from './waiting.ts';
@@ -10,10 +10,23 @@ const UNBEGUN = ['service_switching', 'ENOENT', 'ECONNREFUSED'];
 /** What watches or makes a switch cannot wait for it. */
 export const passesSwitch = (name: string): boolean => /^(status|service\.stop|runtime\.\w+)$/.test(name);
 
-/** Keeps a request back while one generation hands over to another. */
-export async function sendPastSwitch<T>(places: Places, send: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+export const serviceSwitching = () =>
+  new ClankieError('service_switching', 'Clankie is switching to another generation.', { started: false });
+
+/** Keeps a request back while one generation hands over to another, for at most `holdMs` if that is given. */
+export async function sendPastSwitch<T>(
+  places: Places,
+  send: () => Promise<T>,
+  signal?: AbortSignal,
+  holdMs?: number,
+): Promise<T> {
+  let late: AbortSignal | undefined;
   for (let refusals = 0; ; ) {
-    while (isSwitching(places) && !signal?.aborted) await sleep(LOOK_MS, signal);
+    while (isSwitching(places) && !signal?.aborted) {
+      if (holdMs) late ??= AbortSignal.timeout(holdMs);
+      if (late?.aborted) throw serviceSwitching();
+      await sleep(LOOK_MS, signal);
+    }
     try {
       return await send();
     } catch (error) {

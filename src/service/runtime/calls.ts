@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
-import { ClankieError } from '../../core/errors.ts';
 import type { Ledger } from '../../core/ledger.ts';
+import { serviceSwitching } from '../../core/switching.ts';
 import { sleep } from '../../core/waiting.ts';
 
 const LOOK_MS = 10;
@@ -24,8 +24,7 @@ export class Calls {
 
   /** Throws, before anything is begun, if this generation takes no more calls. */
   admit(response: ServerResponse, kind: CallKind): void {
-    if (this.#closers > 0 || this.#isFenced())
-      throw new ClankieError('service_switching', 'Clankie is switching to another generation.', { started: false });
+    if (this.#closers > 0 || this.#isFenced()) throw serviceSwitching();
     if (response.closed) return;
     this.#open[kind]++;
     response.once('close', () => this.#open[kind]--);
