@@ -7,7 +7,7 @@ import type { Environment } from './environment.ts';
 
 const PROBLEM_CHARACTERS = 4000;
 
-export type Finished = { ok: boolean; exitCode: number | undefined; stdout: string; problem: string };
+export type Finished = { ok: boolean; exitCode: number | undefined; stdout: string; stderr: string; problem: string };
 
 /** Runs a program to its end. Failure is a value: `problem` is the program's own account, or the system's. */
 export async function runProgram(
@@ -21,6 +21,7 @@ export async function runProgram(
     ok: !result.failed,
     exitCode: result.exitCode,
     stdout: result.stdout ?? '',
+    stderr: result.stderr ?? '',
     problem: result.stderr?.trim() || result.shortMessage || '',
   };
 }

@@ -48,7 +48,7 @@ export const menubarActions: Command[] = [
     const { id, question, choices, accepts_text } = await findDecision(click);
     const picked = choices[Number(click.words[1]) - 1]?.id;
     if (!accepts_text && !picked) throw new ClankieError('invalid_input', `Decision ${id} has no such choice.`);
-    if (accepts_text) click.typed = await click.dialogs().ask(question);
+    if (accepts_text) click.typed = await click.dialogs().ask(fit(question, 'clankie decisions'));
     const choice = click.typed ?? picked;
     return choice ? click.client.call('answer', { id, choice }) : { cancelled: true };
   }),
@@ -87,7 +87,9 @@ async function findDecision({ client, words: [id] }: Click) {
   return decision;
 }
 
-function fit(text: string, command: string): string {
+function fit(raw: string, command: string): string {
+  // Spelling out control characters makes it longer, and the dialog would then cut off where the rest is.
+  const text = inert(raw);
   const more = `\n\nThe rest is in \`${command}\`.`;
   return text.length > limits.dialogCharacters ? clip(text, limits.dialogCharacters - more.length) + more : text;
 }

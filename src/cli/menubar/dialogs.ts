@@ -47,13 +47,14 @@ export function findDialogs(home: string) {
     if (!path) continue;
     const open = async (toArguments: Arguments, text: string) => {
       const args = toArguments(clip(inert(text), limits.dialogCharacters));
-      const { ok, stdout, problem } = await runProgram(
+      const { ok, stdout, stderr, problem } = await runProgram(
         path,
         args,
         childEnvironment(process.env),
         limits.dialogSeconds * 1000,
       );
-      if (!ok && NO_SCREEN.test(problem))
+      // When the program says nothing, `problem` quotes its arguments, and so anybody's text.
+      if (!ok && NO_SCREEN.test(stderr))
         throw new ClankieError('program_failed', `${name} failed: ${problem}`, {
           hint: 'Run this on a desktop. Elsewhere, use `clankie ask` or `clankie answer`.',
         });

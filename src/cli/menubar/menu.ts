@@ -27,10 +27,12 @@ export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>)
   const agents = [
     ...(fleet.reachable || seen.length > 0 ? section(plural(seen.length, 'agent'), seen.map(showAgent)) : []),
     ...(fleet.reachable ? [] : [{ text: 'herdr cannot be reached', below: fleet.reason ? explain(fleet.reason) : [] }]),
-    ...away.slice(0, limits.menuItems).map((machine) => ({
-      text: `${oneLine(machine.label, 30)}: ${describeReach(machine)}`,
-      below: machine.reason ? explain(machine.reason) : [],
-    })),
+    ...shorten(
+      away.map((machine) => ({
+        text: `${oneLine(machine.label, 30)}: ${describeReach(machine)}`,
+        below: machine.reason ? explain(machine.reason) : [],
+      })),
+    ),
   ];
   const shownTasks = tasks.map((task) => ({
     text: `${describeState(task)} · ${task.title}`,
@@ -58,13 +60,11 @@ export function buildDownMenu(failure: Failure): Menu {
   return { title: '⚓ off', sections: [explain(failure), start] };
 }
 
-function section(heading: string, entries: Entry[]): Entry[] {
+const section = (heading: string, entries: Entry[]): Entry[] => [{ text: heading }, ...shorten(entries)];
+
+function shorten(entries: Entry[]): Entry[] {
   const more = entries.length - limits.menuItems;
-  return [
-    { text: heading },
-    ...entries.slice(0, limits.menuItems),
-    ...(more > 0 ? [{ text: `and ${more} more` }] : []),
-  ];
+  return [...entries.slice(0, limits.menuItems), ...(more > 0 ? [{ text: `and ${more} more` }] : [])];
 }
 
 function showDecision({ id, ref, name, question, detail, choices, accepts_text }: Decision): Entry {
