@@ -52,14 +52,9 @@ export function assembleInbox({ settings, secrets, store, journal, log, ...tasks
     operations: inboxOperations({ items, secrets, ...tasks }),
     requireSecret,
     /** The one way in. When it returns, the event is on disk. */
-    receive(delivery: Delivery) {
-      try {
-        return items.receive(verifyDelivery(delivery, requireSecret(), Date.now()), settings['inbox.wake']);
-      } catch (error) {
-        if (error instanceof ClankieError) noteRefusal(error);
-        throw error;
-      }
-    },
+    receive: (delivery: Delivery) =>
+      items.receive(verifyDelivery(delivery, requireSecret(), Date.now()), settings['inbox.wake']),
+    noteRefusal,
     countUnread: () => items.countUnread(),
     async run(signal: AbortSignal): Promise<void> {
       while (settings['inbox.wake'] && !signal.aborted) {

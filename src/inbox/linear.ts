@@ -40,9 +40,18 @@ export function verifyDelivery({ body, headers }: Delivery, secret: string, now:
     const message = `webhookTimestamp is more than ${limits.inboxSkewSeconds} s from now.`;
     throw new ClankieError('unauthorized', message, { hint: 'Check the clock of the computer that runs Clankie.' });
   }
-  // Headers are not signed and a retry has a new timestamp, so a repeat is known by all the rest.
-  const content = JSON.stringify({ ...Object(payload), webhookTimestamp: undefined });
-  return { ...describe(event), fingerprint: createHash('sha256').update(content).digest('hex') };
+  return { ...describe(event), fingerprint: fingerprintOf(payload) };
+}
+
+// Headers are not signed and a retry has a new timestamp, so a repeat is known by all the rest.
+function fingerprintOf(payload: unknown): string {
+  try {
+    const content = JSON.stringify({ ...Object(payload), webhookTimestamp: undefined });
+    return createHash('sha256').update(content).digest('hex');
+  } catch {
+    // JSON can be read to any depth, but is written on the stack.
+    throw new ClankieError('invalid_input', 'The event is nested too deeply.');
+  }
 }
 
 export const eventTooBig = () => new ClankieError('limit_exceeded', `An event may be ${limits.inboxEventBytes} bytes.`);

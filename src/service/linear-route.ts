@@ -10,8 +10,9 @@ export function addLinearRoute(app: FastifyInstance, inbox: Inbox): void {
   void app.register(async (scope) => {
     scope.removeAllContentTypeParsers();
     scope.addContentTypeParser('*', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) => body);
-    scope.setErrorHandler((error: FastifyError) => {
-      if (error.statusCode === 413) throw eventTooBig();
+    scope.setErrorHandler((thrown: FastifyError) => {
+      const error = thrown.statusCode === 413 ? eventTooBig() : thrown;
+      if (error instanceof ClankieError) inbox.noteRefusal(error);
       // Its message names a path, which is nothing for a stranger.
       if (codeOf(error) === 'file_error') throw new ClankieError('file_error', 'The signing secret cannot be read.');
       throw error;

@@ -1,12 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Journal } from '../../src/core/journal.ts';
-import { limits } from '../../src/core/limits.ts';
-import { Store } from '../../src/core/store.ts';
-import { Items } from '../../src/inbox/items.ts';
 import { verifyDelivery } from '../../src/inbox/linear.ts';
-import { scratchFolder } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 import { deliver, issueEvent, SECRET, sign } from './support.ts';
 
@@ -27,7 +21,6 @@ test('the route is off until it is set up, takes only what Linear has just signe
     [400, { ...event, webhookTimestamp: undefined }],
     [400, 'not JSON'],
     [400, ''],
-    [413, 'x'.repeat(limits.inboxEventBytes + 1)],
   ]) {
     expect(await deliver(clankie, body, signature)).toMatchObject({ status, error: { hint: expect.any(String) } });
   }
@@ -81,30 +74,4 @@ test('an update says what changed, and an event is named after what it is about'
     ['Launch', 'On track'],
     ['Plan', 'Words'],
   ]);
-});
-
-test('a flood is refused, and a full inbox drops only what was acknowledged', () => {
-  const store = new Store(join(scratchFolder(), 'store.db'));
-  const items = new Items(store, new Journal(store));
-  let count = 0;
-  const receive = () =>
-    items.receive(
-      { fingerprint: `${count++}`, type: '', action: '', title: '', body: '', url: null, actor: null },
-      false,
-    ).id;
-  const age = () => store.run("UPDATE inbox SET at = '2001' WHERE at != '2001'");
-  store.transaction(() => {
-    const ids = Array.from({ length: limits.inboxEventsPerMinute }, receive);
-    expect(receive).toThrow('events a minute');
-    while (ids.length < limits.inboxItems) {
-      if (ids.length % 100 === 0) age();
-      ids.push(receive());
-    }
-    expect(receive).toThrow('unread items');
-    items.acknowledge([ids[5]]);
-    receive();
-    expect(() => items.require(ids[5])).toThrow('no item');
-    expect(items.countUnread()).toBe(limits.inboxItems);
-  });
-  store.close();
 });

@@ -1,7 +1,10 @@
 import { createHmac } from 'node:crypto';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { limits } from '../../src/core/limits.ts';
 import { Secrets } from '../../src/settings/secrets.ts';
+import { deliver, issueEvent, SECRET } from '../inbox/support.ts';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { findFreePort } from '../support/port.ts';
 import { createRepository } from '../support/repository.ts';
 import { createWorld, saidIn } from '../support/world.ts';
@@ -201,6 +204,16 @@ test("the inbox shows a stranger's text as text, and an item is read or made a t
   await page.getByLabel('Repository').fill(createRepository(join(world.sandbox.home, 'shop')).path);
   await press(page, 'Start');
   await see(page, 'Queued');
+});
+
+test('a long inbox says where its older items are', async (context) => {
+  context.skip(...UNLESS_HEAVY);
+  new Secrets(world.clankie.places).write('linear', { secret: SECRET });
+  for (let at = 0; at <= limits.inboxListed; at++) await deliver(world.clankie, issueEvent(`Item ${at}`));
+  await follow(page, 'Inbox');
+  await see(page, `For older ones, run clankie inbox --offset ${limits.inboxListed}.`);
+  expect(await page.getByRole('article').count()).toBe(limits.inboxListed);
+  await world.clankie.json(['inbox', 'ack', '--all']);
 });
 
 test('it works through a proxy that holds every response until it is whole', async () => {

@@ -1,6 +1,7 @@
 import { useState } from 'preact/hooks';
 import { describeAge } from '../../src/client/describe.ts';
 import type { Output } from '../../src/client/types.ts';
+import { limits } from '../../src/core/limits.ts';
 import { clip, inert } from '../../src/core/text.ts';
 import { Empty, Loading, OuterLink, Progress, Section } from '../parts/bits.tsx';
 import { Frame } from '../parts/frame.tsx';
@@ -33,6 +34,12 @@ export function InboxView() {
             <ItemCard key={item.id} item={item} repos={repos} />
           ))}
         </Section>
+      )}
+      {data?.items.length === limits.inboxListed && (
+        <p class="note">
+          These are the newest {limits.inboxListed}. For older ones, run{' '}
+          <code>{`clankie inbox${all ? ' --all' : ''} --offset ${limits.inboxListed}`}</code>.
+        </p>
       )}
       <label class="switch">
         <input type="checkbox" checked={all} onChange={() => setAll(!all)} /> Show what is read
