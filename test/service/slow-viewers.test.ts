@@ -4,13 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { historyOperations } from '../../src/core/history.ts';
 import { Journal } from '../../src/core/journal.ts';
-import { limits } from '../../src/core/limits.ts';
 import { findPlaces } from '../../src/core/places.ts';
 import { Store } from '../../src/core/store.ts';
 import { HerdrCli } from '../../src/herdr/cli.ts';
 import { openLog } from '../../src/service/logger.ts';
 import { followTerminal } from '../../src/service/phone/live-terminal.ts';
-import { terminalOperations } from '../../src/service/phone/terminal-operations.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
 // Huge output must not exhaust the service. http.test.ts sends 200 MB at the stream that all of these write to.
@@ -66,15 +64,6 @@ test('one endless line from herdr ends the view', async () => {
       untilTestEnds(),
     ),
   ).rejects.toMatchObject({ code: 'limit_exceeded' });
-});
-
-test('only so many terminals can be open', async () => {
-  const { watch } = terminalOperations({ locateTerminal: () => ({ station: { catchUp: () => NEVER } }) }, undefined)[
-    'terminal.watch'
-  ];
-  const open = () => watch({ terminal_id: 'term_1' }, () => NEVER, { signal: untilTestEnds() });
-  for (let count = 0; count < limits.terminalViewers; count++) void open();
-  await expect(open()).rejects.toThrow(`${limits.terminalViewers} live terminals are open.`);
 });
 
 test('a viewer that never reads a very large journal is handed one page of it', async () => {

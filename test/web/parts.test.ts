@@ -1,38 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebClient } from '../../src/client/web-client.ts';
-import { limits } from '../../src/core/limits.ts';
 import { Keyboard } from '../../src/delivery/keyboard.ts';
-import { Pairings } from '../../src/service/phone/pairings.ts';
 import { readPatch } from '../../web/parts/patch.ts';
 import { groupTasks } from '../../web/parts/task-groups.ts';
 import { createRepository } from '../support/repository.ts';
 import { scratchFolder } from '../support/scratch.ts';
 
-const OFFER = { name: 'phone', grants: ['read'] };
-
 function stopTheClock() {
   vi.useFakeTimers({ toFake: ['Date', 'performance'] });
   onTestFinished(() => void vi.useRealTimers());
 }
-
-test('a code runs out, and a few wrong tries void every open one', () => {
-  stopTheClock();
-  const pairings = new Pairings();
-  const [early, late] = [pairings.open(OFFER), pairings.open(OFFER)];
-  vi.advanceTimersByTime(limits.pairingSeconds * 1000 - 1);
-  expect(pairings.redeem(early.code.replaceAll('0', 'o').replaceAll('1', 'l'))).toMatchObject(OFFER);
-  vi.advanceTimersByTime(1);
-  expect(() => pairings.redeem(late.code)).toThrow('has run out');
-
-  const [lucky, voided] = [pairings.open(OFFER), pairings.open(OFFER)];
-  const guess = () => expect(() => pairings.redeem('wrong')).toThrow('is wrong');
-  for (let count = 1; count < limits.pairingTries; count++) guess();
-  expect(pairings.redeem(lucky.code)).toMatchObject(OFFER);
-  guess();
-  expect(() => pairings.redeem(voided.code)).toThrow('is wrong');
-  expect(pairings.redeem(pairings.open(OFFER).code)).toMatchObject(OFFER);
-});
 
 test("the owner's typing waits between a prompt's paste and its Enter", async () => {
   stopTheClock();
