@@ -11,9 +11,14 @@ import { GRANTS } from '../../src/core/callers.ts';
 import { Journal } from '../../src/core/journal.ts';
 import { Store } from '../../src/core/store.ts';
 import { Clients } from '../../src/service/clients.ts';
+import { Secrets } from '../../src/settings/secrets.ts';
+import { createClock } from '../support/clock/index.ts';
+import { createRepository } from '../support/repository.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { isWoken } from '../support/wakes.ts';
+import { createWorld } from '../support/world.ts';
 
-/** A webhook on loopback, or with `isSecure` a push service. `answer(request)` gives each status. */
+/** A webhook on loopback, or with `isSecure` a push service. `answer(request)` gives each status, and may wait. */
 export async function startReceiver({ isSecure = false } = {}) {
   const receiver = {
     requests: [],
@@ -22,8 +27,8 @@ export async function startReceiver({ isSecure = false } = {}) {
   };
   async function take(incoming, response) {
     const request = { path: incoming.url, headers: incoming.headers, body: await buffer(incoming) };
-    request.status = receiver.answer(request);
     receiver.requests.push(request);
+    request.status = await receiver.answer(request);
     response.writeHead(request.status, { location: '/elsewhere' }).end();
   }
   const { certificate, ...tls } = isSecure ? makeCertificate() : {};
@@ -94,3 +99,55 @@ export function addClient({ places, client }, name, kind) {
   };
   return Object.assign(async (operation, input) => (await post(operation, input)).json(), { post });
 }
+
+/** A service on a test's clock, with a webhook, and a cheap cause of alerts: tasks that fail before they start. */
+export async function createAlarm({ env, settings } = {}) {
+  const [clock, hook] = await Promise.all([createClock(), startReceiver()]);
+  const world = await createWorld({
+    start: false,
+    env: { ...clock.env, ...env },
+    settings: { 'tasks.agent': 'sh', ...settings },
+  });
+  const { clankie, sandbox, model } = world;
+  const repo = createRepository(join(sandbox.home, 'shop')).path;
+  const page = addClient(clankie, 'phone', 'page');
+  new Secrets(clankie.places).write('webhook', { url: hook.url });
+  await clankie.start();
+  const call = (name, input = {}) => clankie.client.call(name, input);
+  /** Adds a task and cancels it before it starts. Whatever is to come after it fails. */
+  async function addCancelled(meanwhile) {
+    await call('pause');
+    const { id } = await call('task.add', { brief: 'Never', repo });
+    await meanwhile?.(id);
+    await call('task.cancel', { id });
+    await call('unpause');
+    return id;
+  }
+  const cancelled = await addCancelled();
+  return {
+    ...world,
+    clock,
+    hook,
+    page,
+    call,
+    async failTask(title) {
+      const { id } = await call('task.add', { brief: title, repo, after: [cancelled] });
+      await call('task.wait', { id });
+    },
+    /** The task is the captain's, and `reply` is its model's answer when the failure wakes it. */
+    failCaptainsTask: (title, reply) =>
+      addCancelled((id) => {
+        const adding = { tools: [{ name: 'task_add', args: { brief: title, repo, after: [id] } }] };
+        model.script = (request) => (isWoken(request) ? reply : request.lastRole === 'tool' ? 'Added.' : adding);
+        return call('ask', { text: 'Add a task.' });
+      }),
+    countWaiting: async () => (await call('alerts.status')).waiting,
+    /** The titles that the webhook has been sent. A test alert goes first, to flush out any that is on its way. */
+    async listTitles() {
+      await call('alerts.test');
+      return hook.requests.filter((request) => !isTest(request)).map(({ headers }) => headers['x-title']);
+    },
+  };
+}
+
+export const isTest = ({ headers }) => headers['x-title'] === 'Clankie';
