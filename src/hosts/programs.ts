@@ -9,7 +9,7 @@ const PROBLEM_CHARACTERS = 4000;
 // A child that outlived the deadline would hold the output open, and the caller with it.
 const TO_ITS_END = { extendEnv: false, reject: false, killDescendants: true } as const;
 
-export type Finished = { ok: boolean; exitCode: number | undefined; stdout: string; problem: string };
+export type Finished = { ok: boolean; exitCode: number | undefined; stdout: string; stderr: string; problem: string };
 
 /** Runs a program to its end. Failure is a value: `problem` is the program's own account, or the system's. */
 export async function runProgram(
@@ -23,6 +23,7 @@ export async function runProgram(
     ok: !result.failed,
     exitCode: result.exitCode,
     stdout: result.stdout ?? '',
+    stderr: result.stderr ?? '',
     problem: (!result.timedOut && result.stderr?.trim()) || result.shortMessage || '',
   };
 }
