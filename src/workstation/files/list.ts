@@ -1,5 +1,5 @@
 import type { Dirent } from 'node:fs';
-import { lstat, readdir } from 'node:fs/promises';
+import { lstat, opendir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
@@ -20,31 +20,30 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, gi
   const isRecursive = input.recursive || !!glob?.includes('/');
   const matches = glob ? compileGlob(glob, spot).matches : () => true;
   const closed = isRecursive ? await findIgnored(spot, git, signal) : undefined;
-  const found: { name: string; type: EntryType }[] = [];
+  const page: { name: string; type: EntryType }[] = [];
   const folders = [''];
-  let [seen, withheld] = [0, 0];
+  let [seen, found, withheld] = [0, 0, 0];
 
   for (const folder of folders) {
-    if (found.length > offset + max_entries || signal.aborted) break;
-    for (const entry of await readSorted(join(spot.real, folder), folder === '')) {
-      if (++seen > limits.walkEntries) {
-        throw new ClankieError(
-          'limit_exceeded',
-          `A listing looks at ${limits.walkEntries} names. List a folder inside.`,
-        );
-      }
+    if (found > offset + max_entries || signal.aborted) break;
+    const inside = await readSorted(join(spot.real, folder), limits.walkEntries - seen, folder === '');
+    if (!inside) {
+      throw new ClankieError('limit_exceeded', `A listing looks at ${limits.walkEntries} names. List a folder inside.`);
+    }
+    seen += inside.length;
+    for (const entry of inside) {
       if (entry.name === '.git') continue;
       const [name, type] = [join(folder, entry.name), typeOf(entry)];
       const real = join(spot.real, name);
       if (fence.hides(real, type === 'dir')) withheld++;
       else {
-        if (matches(name)) found.push({ name, type });
+        if (matches(name) && ++found > offset && page.length < max_entries) page.push({ name, type });
         if (type === 'dir' && closed && !closed.has(`${real}/`)) folders.push(name);
       }
     }
   }
 
-  const entries = found.slice(offset, offset + max_entries).map(async ({ name, type }) => {
+  const entries = page.map(async ({ name, type }) => {
     // It may have gone, or have a name that is not UTF-8.
     const facts = await lstat(join(spot.real, name)).catch(() => undefined);
     return {
@@ -54,7 +53,7 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, gi
       mtime: facts?.mtime.toISOString() ?? null,
     };
   });
-  const truncated = found.length > offset + max_entries;
+  const truncated = found > offset + max_entries;
   const next_offset = truncated ? offset + max_entries : null;
   return { path: spot.path, entries: await Promise.all(entries), truncated, next_offset, withheld };
 }
@@ -64,16 +63,27 @@ async function findIgnored({ real, project }: Spot, git: Git, signal: AbortSigna
   const ignored = new Set<string>();
   if (!project) return ignored;
   const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory', '--', real];
+  const note = (path: string) => void (path.endsWith('/') && ignored.add(join(project, path)));
   // A project that Git cannot read can still be listed.
-  await git.records({ project, args, signal }, (path) => void ignored.add(join(project, path))).catch(() => {});
+  await git.records({ project, args, signal }, note).catch(() => {});
   return ignored;
 }
 
-async function readSorted(folder: string, isRequired: boolean): Promise<Dirent[]> {
-  const entries = await readdir(folder, { withFileTypes: true }).catch((error) => {
+/** Gives undefined for a folder with more than `most` names, which may be more than there is memory for. */
+async function readSorted(folder: string, most: number, isRequired: boolean): Promise<Dirent[] | undefined> {
+  const entries: Dirent[] = [];
+  try {
+    const open = await opendir(folder);
+    try {
+      // Waiting for each read would make a walk several times as slow.
+      for (let entry = open.readSync(); entry; entry = open.readSync())
+        if (entries.push(entry) > most) return undefined;
+    } finally {
+      open.closeSync();
+    }
+  } catch (error) {
     if (isRequired) throw error;
-    return [];
-  });
+  }
   return entries.sort((one, other) => (one.name < other.name ? -1 : 1));
 }
 
