@@ -5,6 +5,7 @@ import { limits } from '../../core/limits.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Environment } from '../../hosts/environment.ts';
 import { streamProgram } from '../../hosts/programs.ts';
+import { cutAt } from '../paging.ts';
 import { type Fence, isFolder, requireEntry, type Spot } from '../reach/fence.ts';
 import { followLinks, requirePlain } from '../reach/paths.ts';
 import type { WorkstationInput } from '../shapes.ts';
@@ -16,6 +17,8 @@ type Match = { file: string; line: number; column: number; content: string };
 type Parts = { fence: Fence; env: Environment; signal: AbortSignal };
 
 const WARNINGS_SHOWN = 5;
+// Room for the longest path, and for more of a line than is shown.
+const RECORD_CHARACTERS = 10_000;
 
 // ripgrep's JSON would carry the whole of a minified file's one line. This form can be cut short at the source.
 const FORMAT = ['--null', '--with-filename', '--no-heading', '--line-number', '--column', '--color=never'];
@@ -81,8 +84,10 @@ function aim(spot: Spot, inside = ''): { cwd: string; target: string } {
 }
 
 const toArguments = ({ pattern, regex, case_insensitive, max_matches }: Input, glob: Glob | undefined) => [
-  ...['--no-config', '--hidden', '--crlf', ...FORMAT],
-  ...[`--max-columns=${limits.grepLineBytes}`, '--max-columns-preview', `--max-count=${max_matches + 1}`],
+  // What ripgrep holds in a buffer is lost when it is stopped.
+  ...['--no-config', '--hidden', '--crlf', '--line-buffered', ...FORMAT],
+  // It counts the end of a line too.
+  ...[`--max-columns=${limits.grepLineBytes + 2}`, '--max-columns-preview', `--max-count=${max_matches + 1}`],
   ...(regex ? ['--engine=auto'] : ['--fixed-strings']),
   ...(case_insensitive ? ['--ignore-case'] : []),
   // A file type only saves time. ripgrep's own --glob would bring back what Git ignores.
@@ -99,13 +104,21 @@ function splitMatches(each: (file: string, match: Match | undefined) => unknown)
     const records = new RegExp(RECORD);
     let end = 0;
     for (let record = records.exec(text); record; record = records.exec(text)) {
-      const [, file = '', line, column, content = ''] = record;
+      const [, file = '', line, column, whole = ''] = record;
+      const content = cutLine(whole);
       end = records.lastIndex;
       if (each(file, line ? { file, line: Number(line), column: Number(column), content } : undefined)) return true;
     }
-    rest = text.slice(end);
+    rest = text.slice(end, end + RECORD_CHARACTERS);
     return false;
   };
+}
+
+/** ripgrep cuts by letters, and one letter can have any number of bytes. */
+function cutLine(line: string): string {
+  const bytes = Buffer.from(line);
+  if (bytes.length <= limits.grepLineBytes) return line;
+  return `${bytes.toString('utf8', 0, cutAt(bytes, limits.grepLineBytes))} [... omitted end of long line]`;
 }
 
 /** The package has a build for the usual systems. On another, the one on PATH will do. */
