@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { limits } from '../../core/limits.ts';
-import { coalesce, sleep } from '../../core/waiting.ts';
+import { Topic, withDeadline } from '../../core/waiting.ts';
 import type { Spot } from '../reach/fence.ts';
 import { isWithin } from '../reach/paths.ts';
 import type { Root, Roots } from '../reach/roots.ts';
@@ -17,6 +17,8 @@ export class Dirtiness {
   readonly #git: Git;
   readonly #roots: Roots;
   readonly #signal: AbortSignal;
+  readonly #looking = new Set<string>();
+  readonly #looked = new Topic();
   #known = new Map<string, Seen>();
   #since = 0;
 
@@ -34,10 +36,10 @@ export class Dirtiness {
     });
     this.#known = new Map(entries.map(({ root, seen }) => [root.root, seen]));
     this.#since = Math.max(this.#since, since);
-    if (entries.some(({ seen, from }) => seen.at < from)) {
-      const done = new AbortController();
-      void this.#refresh().then(() => done.abort());
-      await sleep(limits.dirtyMilliseconds, done.signal);
+    const areKnown = () => entries.every(({ seen, from }) => seen.at >= from);
+    if (!areKnown()) {
+      this.#refresh();
+      await withDeadline(limits.dirtyMilliseconds, this.#signal, (scope) => this.#looked.listen(scope, areKnown));
     }
     return entries.map(({ root, seen, from }) => ({ ...root, dirty: seen.at < from ? null : seen.dirty }));
   }
@@ -49,18 +51,23 @@ export class Dirtiness {
     }
   }
 
-  // A few at a time, so that a hundred projects do not take the machine.
-  readonly #refresh = coalesce(async () => {
-    const due = [...this.#known].filter(([, { at, changedAt }]) => at < Math.max(this.#since, changedAt)).values();
-    const drain = async () => {
-      for (const [root, seen] of due) {
-        if (this.#signal.aborted) return;
-        const at = performance.now();
-        Object.assign(seen, { dirty: await this.#look(root).catch(() => null), at });
-      }
-    };
-    await Promise.all(Array.from({ length: LOOKS_AT_ONCE }, drain));
-  });
+  // A few at a time, so that a hundred projects do not take the machine. A slow one holds up only its own next look.
+  #refresh(): void {
+    if (this.#signal.aborted) return;
+    const due = [...this.#known]
+      .filter(([root, { at, changedAt }]) => !this.#looking.has(root) && at < Math.max(this.#since, changedAt))
+      .sort(([, one], [, other]) => one.at - other.at);
+    for (const [root, seen] of due.slice(0, LOOKS_AT_ONCE - this.#looking.size)) void this.#update(root, seen);
+  }
+
+  async #update(root: string, seen: Seen): Promise<void> {
+    const at = performance.now();
+    this.#looking.add(root);
+    Object.assign(seen, { dirty: await this.#look(root).catch(() => null), at });
+    this.#looking.delete(root);
+    this.#looked.publish();
+    this.#refresh();
+  }
 
   async #look(root: string): Promise<boolean | null> {
     const project = this.#roots.locate(root)?.project;
