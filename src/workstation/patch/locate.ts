@@ -11,6 +11,9 @@ const PLACES_SHOWN = 10;
 // About what trying a line as an anchor costs, and weighing a place, against comparing two lines.
 const ANCHOR_STEPS = 4;
 const PLACE_STEPS = 20;
+// A long line takes one more step for each so many characters: to compare it, and to search in it.
+const COMPARED_CHARACTERS = 256;
+const SEARCHED_CHARACTERS = 16;
 
 // Strictest first. Models drop trailing spaces and straighten punctuation. Indentation is meaning, so it must match.
 const LIKENESSES: Likeness[] = [
@@ -77,13 +80,22 @@ const countTwins = (oldTexts: string[], number: number): number =>
 const isAt = (lines: string[], sought: string[], at: number) => sought.every((line, step) => lines[at + step] === line);
 
 function findAll(lines: string[], sought: string[], effort: Effort): number[] {
-  effort.spend(lines.length);
   const places: number[] = [];
-  for (let at = lines.indexOf(sought[0] as string); at >= 0; at = lines.indexOf(sought[0] as string, at + 1)) {
-    const misfit = sought.findIndex((line, step) => lines[at + step] !== line);
+  let steps = 0;
+  const differs = (line: string, other: string | undefined) => {
+    // Lines of different lengths are told apart at once.
+    if (line.length === other?.length) steps += Math.floor(line.length / COMPARED_CHARACTERS);
+    return line !== other;
+  };
+  const [first = ''] = sought;
+  for (let at = 0; at < lines.length; at++) {
+    if (differs(first, lines[at])) continue;
+    const misfit = sought.findIndex((line, step) => differs(line, lines[at + step]));
     if (misfit < 0) places.push(at);
-    effort.spend(misfit < 0 ? sought.length : misfit);
+    effort.spend(steps + (misfit < 0 ? sought.length : misfit));
+    steps = 0;
   }
+  effort.spend(steps + lines.length);
   return places;
 }
 
@@ -96,8 +108,9 @@ function findAnchor(
 ): number | undefined {
   const findFrom = (from: number, test: (line: string) => boolean) => {
     for (let at = from; at < lines.length; at++) {
-      effort.spend(ANCHOR_STEPS);
-      if (test(lines[at] as string)) return at;
+      const line = lines[at] as string;
+      effort.spend(ANCHOR_STEPS + Math.floor(line.length / SEARCHED_CHARACTERS));
+      if (test(line)) return at;
     }
     return -1;
   };
