@@ -48,3 +48,9 @@ export function listSegments(folder: string, stream: StreamName): Segment[] {
     })
     .sort((one, other) => one.start - other.start);
 }
+
+/** The bytes on disk of all a job's logs. */
+export const measureOutput = (folder: string): number =>
+  (['both', 'stdout', 'stderr'] as const)
+    .flatMap((stream) => listSegments(folder, stream))
+    .reduce((sum, { start, end }) => sum + end - start, 0);

@@ -10,7 +10,7 @@ import { pollUntil, sleep, Topic, withDeadline } from '../../core/waiting.ts';
 import { type Notes, notePath, readNote } from '../../hosts/jobs/folder.ts';
 import { endGroup, isAlive } from '../../hosts/jobs/group.ts';
 import { keeperLog, launchJob, type Order } from '../../hosts/jobs/launch.ts';
-import { listSegments } from '../../hosts/jobs/log.ts';
+import { measureOutput } from '../../hosts/jobs/log.ts';
 import { localHost } from '../../hosts/local.ts';
 import type { Detached } from '../../hosts/programs.ts';
 import { sendSignal } from '../../hosts/signal.ts';
@@ -29,6 +29,8 @@ export class Jobs {
   readonly #changed = new Topic();
   /** The commands whose callers still wait, and so will hear how they end. */
   readonly #awaited = new Set<string>();
+  /** Ended jobs, with their keepers' pids. A keeper goes on recording what its job left in the background. */
+  readonly #growing = new Map<string, number>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -37,6 +39,9 @@ export class Jobs {
   /** Takes up the jobs that an earlier service left. */
   recover(): void {
     for (const { id } of this.#parts.records.running()) void this.#follow(id);
+    for (const { id, processes } of this.#parts.records.withOutput()) {
+      if (processes) this.#growing.set(id, processes.keeper.pid);
+    }
   }
 
   folderOf(id: string): string {
@@ -92,6 +97,10 @@ export class Jobs {
   }
 
   prune(before = ''): void {
+    for (const [id, keeper] of this.#growing) {
+      if (!sendSignal(keeper, 0)) this.#growing.delete(id);
+      this.#parts.records.noteKeptBytes(id, measureOutput(this.folderOf(id)));
+    }
     this.#parts.records.releaseOutput(before, (id) => rmSync(this.folderOf(id), { recursive: true, force: true }));
   }
 
@@ -144,13 +153,8 @@ export class Jobs {
     const lost: Notes['end'] = { exit_code: null, signal: null, at: now() };
     const end = (processes && readNote(folder, 'end')) ?? (isGone ? lost : undefined);
     if (!end) return false;
-    const segments = (['both', 'stdout', 'stderr'] as const).flatMap((stream) => listSegments(folder, stream));
-    records.end(
-      job,
-      end,
-      segments.reduce((sum, { start, end }) => sum + end - start, 0),
-      this.#awaited.delete(id),
-    );
+    records.end(job, end, measureOutput(folder), this.#awaited.delete(id));
+    if (processes) this.#growing.set(id, processes.keeper.pid);
     this.#changed.publish();
     this.prune();
     return true;

@@ -39,7 +39,11 @@ export class JobRecords {
   }
 
   lastEnded(): Job[] {
-    return this.#select('ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT ?', limits.listedJobs);
+    return this.#select('ended_at IS NOT NULL ORDER BY ended_at DESC, position DESC LIMIT ?', limits.listedJobs);
+  }
+
+  withOutput(): Job[] {
+    return this.#select('kept_bytes IS NOT NULL');
   }
 
   add({ id, caller, root, command }: Pick<Job, 'id' | 'caller' | 'root' | 'command'>): void {
@@ -61,6 +65,10 @@ export class JobRecords {
       this.#store.run(sql, exit_code, signal, at, keptBytes, id);
       this.#journal.append('job.ended', { session_id: id, root, exit_code, signal, awaited });
     });
+  }
+
+  noteKeptBytes(id: string, bytes: number): void {
+    this.#store.run('UPDATE jobs SET kept_bytes = ? WHERE id = ? AND kept_bytes != ?', bytes, id, bytes);
   }
 
   /** Calls `remove` for each ended job whose output is past a limit, or from before the time. */
