@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import { accessSync, closeSync, constants, openSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
+import { limits } from '../core/limits.ts';
 import type { Environment } from './environment.ts';
+import { sendSignal } from './signal.ts';
 
 const PROBLEM_CHARACTERS = 4000;
 
@@ -31,9 +33,9 @@ export type Captured = { exitCode: number | null; output: string; problem: strin
 export async function captureProgram(
   file: string,
   args: string[],
-  { most, ...options }: { cwd: string; env: Environment; input: string; timeout: number; most: number },
+  { most, seconds, ...options }: { cwd: string; env: Environment; input: string; seconds: number; most: number },
 ): Promise<Captured> {
-  const result = await execa(file, args, {
+  const child = execa(file, args, {
     ...options,
     maxBuffer: most,
     extendEnv: false,
@@ -43,7 +45,20 @@ export async function captureProgram(
     detached: true,
     cleanup: false,
   });
-  const problem = result.timedOut ? result.shortMessage : result.stderr?.trim() || result.originalMessage;
+  // execa's own timeout would end the program alone, and then wait for a hook or an ssh that still holds its output.
+  let late: string | undefined;
+  let timer = setTimeout(() => {
+    late = `${file} did not end within ${seconds} s`;
+    // Git removes its locks on this one.
+    sendSignal(-(child.pid ?? 0), 'SIGTERM');
+    timer = setTimeout(() => {
+      sendSignal(-(child.pid ?? 0), 'SIGKILL');
+      for (const stream of [child.stdin, child.stdout, child.stderr]) stream?.destroy();
+    }, limits.killMilliseconds);
+  }, seconds * 1000);
+  const result = await child;
+  clearTimeout(timer);
+  const problem = late ?? (result.stderr?.trim() || result.originalMessage);
   return {
     exitCode: result.exitCode ?? null,
     output: result.stdout ?? '',

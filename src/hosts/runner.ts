@@ -27,7 +27,7 @@ export function localRunner(given: Environment, ownFolder: string, login: LoginS
   const plain = childEnvironment(given, { socket: given.HERDR_SOCKET_PATH, keep: 'all', pathLast: usualFolders(home) });
   return {
     run: (cwd, [file = '', ...args], { input = '', env: more, most = MOST_OUTPUT } = {}) =>
-      captureProgram(file, args, { cwd, env: { ...plain, ...more }, input, most, timeout: limits.gitSeconds * 1000 }),
+      captureProgram(file, args, { cwd, env: { ...plain, ...more }, input, most, seconds: limits.gitSeconds }),
 
     async shell(cwd, command, seconds, parent) {
       const env = { ...plain, PATH: await pathWithLogin(plain, ownFolder, login) };

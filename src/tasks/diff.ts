@@ -2,7 +2,7 @@ import { limits } from '../core/limits.ts';
 import { sieveDiff } from '../workstation/git/diff.ts';
 import { isSecret } from '../workstation/reach/secrets.ts';
 import { findOrigin, PLAIN_DIFF } from './git/changes.ts';
-import { Git, headOf } from './git/git.ts';
+import { Git, gitFailure, headOf } from './git/git.ts';
 import { survey } from './git/seal.ts';
 import { hasWorktree } from './sites/site.ts';
 import type { Sites } from './sites/sites.ts';
@@ -32,11 +32,11 @@ export async function readDiff(sites: Sites, task: Task, most: number = limits.d
   let diff = '';
   for (const [at, span] of spans.entries()) {
     const args = [...PLAIN_DIFF, '--src-prefix=a/', '--dst-prefix=b/', ...span];
-    const { output, isCut, exitCode } = await git.try(args, { most: most - diff.length + 1 });
+    const result = await git.try(args, { most: most - diff.length + 1 });
+    diff += result.output;
+    if (result.isCut || diff.length > most) return { diff: diff.slice(0, most).toWellFormed(), truncated: true };
     // With --no-index, 1 only means that there is a difference.
-    if (at === 0 && exitCode !== 0 && !isCut) await git.run(args);
-    diff += output;
-    if (diff.length > most) return { diff: diff.slice(0, most).toWellFormed(), truncated: true };
+    if (result.exitCode === null || (at === 0 && result.exitCode !== 0)) throw gitFailure(args, result);
   }
   return { diff, truncated: fresh.length > MOST_NEW_FILES };
 }

@@ -88,7 +88,7 @@ export class Git {
 
 export const headOf = (branch: string): string => `refs/heads/${branch}`;
 
-function gitFailure(args: string[], { problem, output }: Captured): ClankieError {
+export function gitFailure(args: string[], { problem, output }: Captured): ClankieError {
   const verb = args.find((word) => /^[a-z][a-z-]*$/.test(word));
   const code = isDiskFull(problem) || WRITE_FAILED.test(problem) ? 'disk_full' : 'git_failed';
   return new ClankieError(code, `git ${verb} failed: ${oneLine(problem || output, 600)}`);
