@@ -24,12 +24,18 @@ export async function setAside(site: Site, task: Task, paths: string[]): Promise
 
 /** Those of the paths that hold at most so much. */
 export async function keepSmall({ runner }: Site, { worktree }: Task, paths: string[], kilobytes: number) {
-  const small: string[] = [];
-  for (const path of paths) {
-    const { exitCode, output } = await runner.run(worktree, ['du', '-sk', `./${path}`]);
-    if (exitCode === 0 && Number.parseInt(output, 10) <= kilobytes) small.push(path);
-  }
-  return small;
+  if (paths.length === 0) return [];
+  // Without -l, du passes over a second link to a file.
+  const { exitCode, output, problem } = await runner.run(worktree, ['xargs', '-0', 'du', '-skl'], {
+    input: toInput(paths),
+  });
+  // A path that has gone is no failure. Without any sizes, though, all would be taken for large and lost.
+  if (exitCode === null || !output) throw new ClankieError('program_failed', `du failed: ${oneLine(problem, 400)}`);
+  const lines = output.slice(0, -1).split(/\n(?=\d+\t\.\/)/);
+  const small = new Set(
+    lines.flatMap((line) => (Number.parseInt(line, 10) <= kilobytes ? line.replace(/^\d+\t\.\//, '') : [])),
+  );
+  return paths.filter((path) => small.has(path));
 }
 
 export function pruneAttic(attic: string, before: string): void {
@@ -39,6 +45,8 @@ export function pruneAttic(attic: string, before: string): void {
 }
 
 async function must({ runner }: Site, folder: string, argv: string[], paths: string[] = []): Promise<void> {
-  const { exitCode, problem } = await runner.run(folder, argv, { input: paths.map((path) => `./${path}\0`).join('') });
+  const { exitCode, problem } = await runner.run(folder, argv, { input: toInput(paths) });
   if (exitCode !== 0) throw new ClankieError('program_failed', `${argv[0]} failed: ${oneLine(problem, 400)}`);
 }
+
+const toInput = (paths: string[]) => paths.map((path) => `./${path}\0`).join('');

@@ -38,13 +38,14 @@ export async function listDirty(git: Git): Promise<Entry[]> {
   return lines.map((line) => ({ code: line.slice(0, 2), path: line.slice(3) }));
 }
 
-export async function listIgnored(git: Git, except: string[]): Promise<string[]> {
+/** Of the first `most`, which by default is as many as a task remembers. */
+export async function listIgnored(git: Git, except: string[], most: number = limits.litterFiles): Promise<string[]> {
   const known = new Set(except);
   const paths = await git.list(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
   // A folder that holds nothing but an ignored one is listed as well as that.
   return paths
     .filter((path, at) => !(path.endsWith('/') && paths[at + 1]?.startsWith(path)))
-    .slice(0, limits.litterFiles)
+    .slice(0, most)
     .filter((path) => !known.has(path));
 }
 

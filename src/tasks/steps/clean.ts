@@ -12,8 +12,6 @@ import { closeOwnPane } from './own-pane.ts';
 import type { TaskShell } from './shell.ts';
 import { type Doing, type Fleet, placeOf } from './step.ts';
 
-const MOST_STRAYS = 100;
-
 /** Closes the task's own pane, and removes its worktree and branch if no work would go with them. */
 export function cleaningStep(shell: TaskShell, fleet: Fleet): Doing {
   return async (given, shift) => {
@@ -55,7 +53,7 @@ async function removeWorktree(site: Site, task: Task): Promise<string | undefine
     // Git removes no worktree with submodules unless it is forced.
     if (await site.host.stat(`${task.gitFolder}/modules`)) force = ['-f'];
     if (force.length > 0 && (await hasOwnCommits(place))) return 'A submodule has commits that its remote lacks.';
-    const strays = (await listIgnored(place.git, task.ignored)).slice(0, MOST_STRAYS);
+    const strays = await listIgnored(place.git, task.ignored, Number.POSITIVE_INFINITY);
     await setAside(site, task, [
       ...Object.keys(litter),
       ...(await keepSmall(site, task, strays, limits.strayKilobytes)),
