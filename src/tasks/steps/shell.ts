@@ -57,7 +57,9 @@ export class TaskShell {
     const made = found.work.filter(({ path }) => !had.includes(path));
     const untracked = made.filter(({ code }) => code === '??');
     if (untracked.length > limits.litterFiles)
-      throw new Error(`The ${what} left ${untracked.length} files that Git does not ignore.`);
+      throw new Error(
+        `The ${what} left ${untracked.length} files that Git does not ignore, and the limit is ${limits.litterFiles}. Ignore or remove them, then resume the task.`,
+      );
     // A lockfile that an install rewrote is no work of the agent's.
     const changed = made.filter(({ code }) => what === 'setup' && (code === ' M' || code === ' D'));
     await archive(
