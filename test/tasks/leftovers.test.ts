@@ -1,16 +1,10 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createRepository, inFolder } from '../support/repository.ts';
-import { createYard } from './support.ts';
+import { createYard, listAttic } from './support.ts';
 
 const COMMIT = 'git -c user.name=A -c user.email=a@example.test commit -q --allow-empty -m Mine';
-
-const listAttic = ({ places: { attic } }) =>
-  readdirSync(attic).flatMap((name) =>
-    execFileSync('tar', ['-tf', join(attic, name)], { encoding: 'utf8' }).split('\n'),
-  );
 
 test('what is in the worktree and in no commit is named or refused, and never destroyed', async () => {
   const yard = await createYard({ files: { '.gitignore': 'lib/\ndeps/\n', lock: 'old\n' } });

@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { startPlanner } from '../support/agents/planner.ts';
@@ -65,3 +67,10 @@ export async function createYard({ files, settings, start = true, ...options } =
   };
   return yard;
 }
+
+export const listAttic = ({ places: { attic } }) =>
+  readdirSync(attic).flatMap((name) =>
+    execFileSync('tar', ['-tf', join(attic, name)], { encoding: 'utf8' })
+      .split('\n')
+      .filter(Boolean),
+  );

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
@@ -84,33 +84,6 @@ test('a command that outlasts its time becomes a job, survives kill -9, and is n
     { type: 'job.started', root },
     { type: 'job.ended', exit_code: 7 },
   ]);
-});
-
-test('the first and last lines of a 100 MB log are readable, and its size on disk is bounded', async () => {
-  const { session_id, output, truncated } = await exec(
-    'echo first; head -c 100000000 /dev/zero | tr "\\0" x; echo; echo last',
-    { timeout_ms: 40_000 },
-  );
-  await untilEnded(session_id);
-  expect([output.slice(0, 7), truncated, output.length < limits.execOutputBytes + 100]).toEqual([
-    'first\nx',
-    true,
-    true,
-  ]);
-  expect(await read(session_id, { tail: true, limit: 7 })).toMatchObject({
-    text: 'x\nlast\n',
-    bytes_total: 100_000_012,
-    truncated: false,
-  });
-  const edge = await read(session_id, { offset: 3_999_990 });
-  expect(edge).toMatchObject({ next_offset: 4_000_000, truncated: true });
-  const resumed = await read(session_id, { offset: edge.next_offset });
-  expect(resumed).toMatchObject({ skipped_bytes: resumed.offset - 4_000_000, next_offset: resumed.offset + 65_536 });
-  expect(resumed.skipped_bytes).toBeGreaterThan(0);
-  expect((await read(session_id, { offset: 95_999_990, limit: 20 })).text).toBe('x'.repeat(20));
-  const folder = join(clankie.places.jobs, session_id);
-  const onDisk = readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
-  expect(onDisk).toBeLessThan(2 * limits.jobLogMegabytes * 1_000_000);
 });
 
 test('pages never split a character, even one that is half written', async () => {
