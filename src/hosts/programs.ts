@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { accessSync, closeSync, constants, openSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
+import { limits } from '../core/limits.ts';
 import type { Environment } from './environment.ts';
+import { sendSignal } from './signal.ts';
 
 const PROBLEM_CHARACTERS = 4000;
-// A child that outlived the deadline would hold the output open, and the caller with it.
-const TO_ITS_END = { extendEnv: false, reject: false, killDescendants: true } as const;
 
 export type Finished = { ok: boolean; exitCode: number | undefined; stdout: string; stderr: string; problem: string };
 
@@ -18,7 +18,9 @@ export async function runProgram(
   env: Environment,
   timeoutMs = 15_000,
 ): Promise<Finished> {
-  const result = await execa(file, args, { ...TO_ITS_END, env, stdin: 'ignore', timeout: timeoutMs });
+  // A child that outlived the deadline would hold the output open, and the caller with it.
+  const deadline = { timeout: timeoutMs, killDescendants: true };
+  const result = await execa(file, args, { ...deadline, env, extendEnv: false, stdin: 'ignore', reject: false });
   return {
     ok: !result.failed,
     exitCode: result.exitCode,
@@ -34,18 +36,32 @@ export type Captured = { exitCode: number | null; output: string; problem: strin
 export async function captureProgram(
   file: string,
   args: string[],
-  { most, ...options }: { cwd: string; env: Environment; input: string; timeout: number; most: number },
+  { most, seconds, ...options }: { cwd: string; env: Environment; input: string; seconds: number; most: number },
 ): Promise<Captured> {
-  const result = await execa(file, args, {
-    ...TO_ITS_END,
+  const child = execa(file, args, {
     ...options,
     maxBuffer: most,
+    extendEnv: false,
+    reject: false,
     stripFinalNewline: false,
     // With no terminal it cannot ask for a password, and it finishes what it began if the service ends.
     detached: true,
     cleanup: false,
   });
-  const problem = result.timedOut ? result.shortMessage : result.stderr?.trim() || result.originalMessage;
+  // execa's own timeout would wait for a hook or an ssh that has left the group and still holds the output.
+  let late: string | undefined;
+  let timer = setTimeout(() => {
+    late = `${file} did not end within ${seconds} s`;
+    // Git removes its locks on this one.
+    sendSignal(-(child.pid ?? 0), 'SIGTERM');
+    timer = setTimeout(() => {
+      sendSignal(-(child.pid ?? 0), 'SIGKILL');
+      for (const stream of [child.stdin, child.stdout, child.stderr]) stream?.destroy();
+    }, limits.killMilliseconds);
+  }, seconds * 1000);
+  const result = await child;
+  clearTimeout(timer);
+  const problem = late ?? (result.stderr?.trim() || result.originalMessage);
   return {
     exitCode: result.exitCode ?? null,
     output: result.stdout ?? '',
