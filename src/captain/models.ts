@@ -3,6 +3,7 @@ import { makePrivateDirectory } from '../core/files.ts';
 import type { Places } from '../core/places.ts';
 import type { Settings } from '../settings/schema.ts';
 import { loadPi, type PiModel, type PiRuntime } from './pi.ts';
+import { limitSilence } from './pi-silence.ts';
 
 const DEFAULT_CONTEXT_WINDOW = 32_768;
 
@@ -25,6 +26,7 @@ export class Models {
     makePrivateDirectory(places.state);
     const { ModelRuntime } = await loadPi();
     const runtime = await ModelRuntime.create({ authPath: places.credentials, modelsPath: null });
+    limitSilence(runtime);
     const models = new Models(runtime, settings);
     if (settings['captain.model'] && settings['captain.baseUrl']) models.#addOwnServer(settings['captain.baseUrl']);
     return models;

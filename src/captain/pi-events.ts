@@ -3,6 +3,7 @@ import { limits } from '../core/limits.ts';
 import { oneLine } from '../core/text.ts';
 import type { MindEvent } from './mind.ts';
 import type { PiEvent, PiMessage } from './pi.ts';
+import { TIMED_OUT } from './pi-silence.ts';
 
 export type PiReply = Extract<PiMessage, { role: 'assistant' }>;
 
@@ -72,7 +73,7 @@ export function toProviderError(raw: string): ClankieError {
 
 /** pi passes a provider's error on as a status and a JSON body. People want the sentence in it. */
 function describeFailure(raw: string): string {
-  if (raw.startsWith('Request timed out')) return `it was silent for ${limits.providerSeconds} s`;
+  if (raw.startsWith(TIMED_OUT)) return `it was silent for ${limits.providerSeconds} s`;
   const sentence = /"message":\s*("(?:\\.|[^"\\])*")/.exec(raw)?.[1];
   try {
     return oneLine(sentence ? `${raw.slice(0, raw.indexOf('{'))} ${JSON.parse(sentence)}` : raw, 600);
