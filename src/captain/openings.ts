@@ -10,6 +10,8 @@ import { PI_TOOL_GRANTS } from './pi-tools.ts';
 import { type StoredTurn, type Turns, UNFINISHED } from './turns.ts';
 
 const RESULT_CHARACTERS = 300;
+const LEAST_ROOM = 100;
+const MORE = 'There was more, which does not fit here. `clankie history` has it.';
 
 type Parts = {
   settings: Settings;
@@ -46,26 +48,19 @@ export class Openings {
     return writeNote([
       'The service crashed during this turn, and is back. Go on from where you were, and repeat nothing that was done.',
       ...this.#account(turn),
-      ...unheard.map(({ text }) => `The owner had just added: ${quote(clip(text, limits.catchUpCharacters))}`),
+      ...tellNewest(unheard.reverse(), ({ text }) => ({ lead: 'The owner had just added: ', words: text })),
     ]);
   }
 
   /** What the model must be told about earlier turns that ended without it knowing. */
   catchUpFor(conversation: string): string | undefined {
-    const lines: string[] = [];
-    let room: number = limits.catchUpCharacters;
-    for (const turn of this.#parts.turns.listOwed(conversation)) {
-      if (room < 100) {
-        lines.unshift('Still earlier messages got no answer either. `clankie history` has them.');
-        break;
-      }
-      const what = turn.error?.code === 'turn_cut_short' ? 'The service stopped' : 'Clankie failed';
-      const said = turn.heard
-        ? [`${what} during the previous turn.`, ...this.#account(turn)]
-        : [`The owner wrote this earlier, and it got no answer (${turn.error?.code}): ${quote(clip(turn.text, room))}`];
-      lines.unshift(...said);
-      room -= said.join().length;
-    }
+    const lines = tellNewest(this.#parts.turns.listOwed(conversation), (turn) => {
+      const code = turn.error?.code;
+      if (!turn.heard)
+        return { lead: `The owner wrote this earlier, and it got no answer (${code}): `, words: turn.text };
+      const what = code === 'turn_cut_short' ? 'The service stopped' : 'Clankie failed';
+      return { lead: [`${what} during the previous turn.`, ...this.#account(turn)].join('\n') };
+    });
     return lines.length > 0 ? writeNote(lines) : undefined;
   }
 
@@ -92,6 +87,33 @@ export class Openings {
         : ['None of its calls to Clankie changed anything.'];
     return [...made, ...unfinished];
   }
+}
+
+/** Takes turns newest first, and gives a line for each that fits, oldest first. Only the owner's `words` are cut. */
+function tellNewest(
+  turns: Iterable<StoredTurn>,
+  tell: (turn: StoredTurn) => { lead: string; words?: string },
+): string[] {
+  const lines: string[] = [];
+  let room: number = limits.catchUpCharacters;
+  for (const turn of turns) {
+    if (room < LEAST_ROOM) return [MORE, ...lines];
+    const { lead, words } = tell(turn);
+    const kept = words && clipForQuoting(words, room - lead.length);
+    const line = kept ? lead + quote(kept) : lead;
+    lines.unshift(line);
+    if (kept !== words) return [MORE, ...lines];
+    room -= line.length + 1;
+  }
+  return lines;
+}
+
+// Quoting can make a text six times as long.
+function clipForQuoting(text: string, room: number): string {
+  let kept = clip(text, Math.max(room, 1));
+  for (let size = quote(kept).length; size > room && kept.length > 1; size = quote(kept).length)
+    kept = clip(kept, Math.max(Math.floor((kept.length * room) / size), 1));
+  return kept;
 }
 
 const writeNote = (lines: string[]) => `<note from="clankie">\n${lines.join('\n')}\n</note>`;
