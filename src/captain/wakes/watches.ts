@@ -37,7 +37,8 @@ export class Watches {
   }
 
   add(conversation: string, subject: string, watch: Watch): void {
-    const { count = 0 } = this.#store.get<{ count: number }>(`SELECT count(*) AS count FROM ${this.#table}`) ?? {};
+    const others = `SELECT count(*) AS count FROM ${this.#table} WHERE (conversation, subject) != (?, ?)`;
+    const { count = 0 } = this.#store.get<{ count: number }>(others, conversation, subject) ?? {};
     if (count >= limits.watches) {
       throw new ClankieError('limit_exceeded', `The captain waits for ${limits.watches} prompts and agents already.`);
     }
