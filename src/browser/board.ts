@@ -1,4 +1,4 @@
-import { describeWake, type Item, writeSummary } from '../captain/wakes/summary.ts';
+import { describeWake, type Item, takeFitting, writeSummary } from '../captain/wakes/summary.ts';
 import type { Wake, Wakes } from '../captain/wakes/wakes.ts';
 import type { Agent } from '../census/fleet.ts';
 import type { Flags } from '../core/flags.ts';
@@ -73,7 +73,7 @@ export class Board {
     const all = this.#listWakes(chat, message);
     const live = all.filter((wake) => this.#describe([wake]).length > 0);
     wakes.remove(all.filter((wake) => !live.includes(wake)));
-    const taken = live.slice(0, limits.wakesPerTurn);
+    const taken = takeFitting(live, (wake) => this.#describe([wake])[0]);
     wakes.claim(taken, message.id);
 
     const items = this.#describe(taken);

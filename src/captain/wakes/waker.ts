@@ -2,14 +2,13 @@ import type { WakesAnswered } from '../../alerts/causes.ts';
 import { raiseAlert } from '../../core/alerts.ts';
 import type { Flags } from '../../core/flags.ts';
 import type { Journal } from '../../core/journal.ts';
-import { limits } from '../../core/limits.ts';
 import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
 import { oneLine, plural } from '../../core/text.ts';
 import { Topic, withDeadline } from '../../core/waiting.ts';
 import type { Spending } from '../spending.ts';
 import type { StoredTurn, Turns } from '../turns.ts';
-import { describeWake, markOf, type Sources, writeSummary } from './summary.ts';
+import { describeWake, markOf, type Sources, takeFitting, writeSummary } from './summary.ts';
 import type { Wake, Wakes } from './wakes.ts';
 
 // Wakes share a turn while they keep coming this close together, up to a point.
@@ -129,7 +128,8 @@ export class Waker {
     store.transaction(() => {
       const described = wakes.list(conversation, null).map((wake) => ({ wake, item: describeWake(wake, this.#parts) }));
       wakes.remove(described.flatMap(({ wake, item }) => (item ? [] : wake)));
-      const taken = described.filter(({ item }) => item).slice(0, limits.wakesPerTurn);
+      const live = described.filter(({ item }) => item);
+      const taken = takeFitting(live, ({ item }) => item);
       if (taken.length === 0) return;
       const text = oneLine([...new Set(taken.map(({ item }) => item?.headline))].join(', '), 2000);
       const { id } = turns.enqueue({ conversation, text, steer: false, origin: 'wake' });
