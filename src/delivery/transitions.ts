@@ -46,8 +46,7 @@ export function advance(prompt: Prompt, sight: Sight, isNext: boolean): Move {
       prompt: diedInBox(prompt, sight) ? { ...ended, delivery_state: 'not_delivered', evidence: 'records' } : ended,
     };
   }
-  const isOverdue = prompt.phase !== 'taken' && sight.now - prompt.queuedAt > limits.promptHours * HOUR_MS;
-  if (isOverdue) return { prompt: abandon(prompt, 'interrupted', 'expired', sight.now) };
+  if (hasExpired(prompt, sight.now)) return { prompt: abandon(prompt, 'interrupted', 'expired', sight.now) };
   if (!prompt.sending) return begin(prompt, sight, isNext);
   // A loss of power could lose that mark too, but it would have ended the run.
   if (!prompt.sending.hasBegun) return { prompt: requeue(prompt) };
@@ -70,6 +69,14 @@ export function abandon(prompt: Prompt, outcome: Ending['outcome'], reason: stri
   const ended = close(prompt, prompt.ending ?? { outcome, evidence, answer: null, error }, now);
   if (prompt.delivery_state === 'delivered') return ended;
   return { ...ended, reason, delivery_state: prompt.sending ? 'delivery_unknown' : 'not_delivered' };
+}
+
+/** A turn may take any time once its prompt is delivered, and one typed at the last moment still gets its evidence. */
+function hasExpired(prompt: Prompt, now: number): boolean {
+  const { phase, delivery_state, sending, queuedAt } = prompt;
+  if (phase === 'taken' || delivery_state === 'delivered') return false;
+  if (sending && isInFlight(prompt) && now - sending.at <= EVIDENCE_MS) return false;
+  return now - queuedAt > limits.promptHours * HOUR_MS;
 }
 
 /** No Enter was ever due, the process is dead, and its records hold nothing new, so nobody submitted the text. */
