@@ -6,7 +6,7 @@ import type { Host } from '../hosts/host.ts';
 import { isAtRest, judge, patienceFor, type Signs, type Verdict } from './judge.ts';
 import { findAgentProcess, hasExited, identifyProcess, isSameProcess, type ProcessId } from './process.ts';
 import { type Address, formatRef, terminalOf } from './refs.ts';
-import { RunRecords } from './run-records.ts';
+import { RunRecords, sourceKey } from './run-records.ts';
 
 // How long herdr's status, as last polled, can trail the screen and the records.
 export const HERDR_LAG_MS = 2500;
@@ -160,7 +160,10 @@ export class AgentRun {
     if (this.#isLocationDue || records.problem) {
       this.#isLocationDue = false;
       this.#locatedAt = performance.now();
+      const known = new Set(records.candidates.map(sourceKey));
       await records.locate(asRun, this.#parts.siblingsOf(this));
+      // A new file can have been written whole before it was found, and is then not touched again.
+      if (records.candidates.some((source) => !known.has(sourceKey(source)))) this.stirred.publish();
     }
     const { hasNews, hasEnded } = await records.advance();
     if (hasNews) this.#restingSince = undefined;
