@@ -28,12 +28,12 @@ export function conversationOperations({ captain, turns, conversations, minds, f
       summary: "A page of a conversation's messages, oldest first. `before` is a message id.",
       grant: 'read',
       input: z.strictObject({ conversation, limit, before: z.int().optional() }),
-      output: z.object({ conversation: z.string(), messages: z.array(messageSchema) }),
+      output: z.object({ conversation: z.string(), messages: z.array(messageSchema), has_earlier: z.boolean() }),
       run(input) {
         if (input.conversation !== 'main') conversations.require(input.conversation);
         return {
           conversation: input.conversation,
-          messages: conversations.page(input.conversation, input.limit, input.before),
+          ...conversations.page(input.conversation, input.limit, input.before),
         };
       },
     }),
@@ -44,8 +44,8 @@ export function conversationOperations({ captain, turns, conversations, minds, f
       input: z.strictObject({ conversation, limit }),
       output: feedEventSchema,
       watch({ conversation: name, limit }, emit, { signal }) {
-        const [messages, open] = [conversations.page(name, limit), turns.listOpen(name).map(toPublic)];
-        void emit({ type: 'snapshot', messages, turns: open, progress: captain.progressOf(name) });
+        const [page, open] = [conversations.page(name, limit), turns.listOpen(name).map(toPublic)];
+        void emit({ type: 'snapshot', ...page, turns: open, progress: captain.progressOf(name) });
         return conversations.feed.listen(signal, ({ conversation, event }) => conversation === name && emit(event));
       },
     }),

@@ -9,6 +9,7 @@ import type { Conversation, FeedEvent, Message } from './shapes.ts';
 const PAGE_CHARACTERS = 1_000_000;
 
 type Stored = Omit<Conversation, 'busy'> & { file: string };
+type Page = { messages: Message[]; has_earlier: boolean };
 type MessageRow = Omit<Message, 'tool'> & { tool: string | null };
 
 /** Conversations and their transcripts, as people read them. What the model reads is in pi's file for each. */
@@ -95,17 +96,17 @@ export class Conversations {
   }
 
   /** The newest messages before `before`, oldest first. A page of long messages is shorter. */
-  page(conversation: string, most: number, before = Number.MAX_SAFE_INTEGER): Message[] {
+  page(conversation: string, most: number, before = Number.MAX_SAFE_INTEGER): Page {
     const messages: Message[] = [];
     let room = PAGE_CHARACTERS;
     const sql = `SELECT id, turn_id, at, role, text, tool FROM messages
       WHERE conversation = ? AND id < ? ORDER BY id DESC LIMIT ?`;
-    for (const row of this.#store.iterate<MessageRow>(sql, conversation, before, most)) {
+    for (const row of this.#store.iterate<MessageRow>(sql, conversation, before, most + 1)) {
+      if (room < 0 || messages.length === most) return { messages: messages.reverse(), has_earlier: true };
       messages.push(toMessage(row));
       room -= row.text.length;
-      if (room < 0) break;
     }
-    return messages.reverse();
+    return { messages: messages.reverse(), has_earlier: false };
   }
 
   announce(conversation: string, event: FeedEvent): void {

@@ -45,6 +45,7 @@ export const feedEventSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('snapshot'),
     messages: z.array(messageSchema),
+    has_earlier: z.boolean().optional().describe('The conversation has messages before these'),
     turns: z.array(turnSchema),
     progress: progressSchema.nullable(),
   }),

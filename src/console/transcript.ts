@@ -33,6 +33,7 @@ export class Transcript {
   apply(event: FeedEvent): void {
     switch (event.type) {
       case 'snapshot':
+        this.hasEarlier = event.has_earlier ?? false;
         this.#replace(event.messages);
         this.turns.clear();
         for (const turn of event.turns) this.#takeTurn(turn);
@@ -80,7 +81,6 @@ export class Transcript {
     const notes = this.entries
       .filter(({ note }) => note)
       .map((entry) => ({ ...entry, order: Math.min(entry.order, this.#lastId + 0.5) }));
-    this.hasEarlier = messages.length >= KEPT.entries;
     this.#keep([...messages.map(toEntry), ...notes].sort((one, other) => one.order - other.order));
   }
 

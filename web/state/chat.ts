@@ -3,19 +3,28 @@ import { limits } from '../../src/core/limits.ts';
 import { clipStart } from '../../src/core/text.ts';
 
 /** The newest part of one conversation. `turns` are those that have not ended. */
-export type Chat = { name: string; messages: Message[]; turns: Turn[]; partial: string; activity: string | null };
+export type Chat = {
+  name: string;
+  messages: Message[];
+  hasEarlier: boolean;
+  turns: Turn[];
+  partial: string;
+  activity: string | null;
+};
 
 export const runningTurn = ({ turns }: Chat) => turns.find(({ state, joined }) => state === 'running' && !joined);
 
 export function applyFeed(before: Chat | undefined, name: string, event: FeedEvent): Chat {
-  const chat = before?.name === name ? before : { name, messages: [], turns: [], partial: '', activity: null };
+  const chat =
+    before?.name === name ? before : { name, messages: [], hasEarlier: false, turns: [], partial: '', activity: null };
   switch (event.type) {
     case 'snapshot': {
       // What was loaded before stays, if it joins on with no gap.
       const joinAt = chat.messages.findIndex(({ id }) => id === event.messages[0]?.id);
       const messages = [...chat.messages.slice(0, Math.max(joinAt, 0)), ...event.messages];
       const { partial = '', activity = null } = event.progress ?? {};
-      return { name, messages, turns: event.turns, partial, activity };
+      const hasEarlier = joinAt > 0 ? chat.hasEarlier : (event.has_earlier ?? false);
+      return { name, messages, hasEarlier, turns: event.turns, partial, activity };
     }
     case 'message': {
       const { message } = event;
@@ -23,7 +32,8 @@ export function applyFeed(before: Chat | undefined, name: string, event: FeedEve
       const messages = isNew
         ? [...chat.messages, message].slice(-limits.consoleMessages)
         : chat.messages.map((each) => (each.id === message.id ? message : each));
-      return { ...chat, messages, partial: message.role === 'captain' ? '' : chat.partial };
+      const hasEarlier = chat.hasEarlier || messages[0]?.id !== (chat.messages[0] ?? message).id;
+      return { ...chat, messages, hasEarlier, partial: message.role === 'captain' ? '' : chat.partial };
     }
     case 'turn': {
       const others = chat.turns.filter(({ id }) => id !== event.turn.id);

@@ -27,8 +27,7 @@ export function ChatView({ name }: { name: string }) {
 }
 
 function Transcript({ chat }: { chat: Chat }) {
-  const { name, messages, turns, partial, activity } = chat;
-  const [isAtStart, setAtStart] = useState(false);
+  const { name, messages, hasEarlier, turns, partial, activity } = chat;
   const queued = turns.filter(({ id, state }) => state === 'queued' && !messages.some(({ turn_id }) => turn_id === id));
 
   async function loadEarlier() {
@@ -36,14 +35,13 @@ function Transcript({ chat }: { chat: Chat }) {
     const page = await client.call('conversation.history', { conversation: name, limit: PAGE, before });
     const now = state.picture.chat;
     if (!now || now.messages[0]?.id !== before) return;
-    setAtStart(page.messages.length < PAGE);
-    update({}, { chat: { ...now, messages: [...page.messages, ...now.messages] } });
+    update({}, { chat: { ...now, messages: [...page.messages, ...now.messages], hasEarlier: page.has_earlier } });
   }
 
   return (
     <>
       {messages.length + turns.length === 0 && <Empty title="Ask the captain">Try “who needs me?”</Empty>}
-      {messages.length >= PAGE && !isAtStart && (
+      {hasEarlier && (
         <button type="button" class="link" onClick={() => loadEarlier().catch((error) => toast(messageOf(error)))}>
           Show earlier messages
         </button>

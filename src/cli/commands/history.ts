@@ -34,12 +34,15 @@ export const historyCommands: Command[] = [
   },
   {
     name: 'history',
-    usage: '[--conversation NAME] [--limit N]',
-    summary: 'Print the end of a conversation.',
+    usage: '[--conversation NAME] [--limit N] [--before ID]',
+    summary: 'Print the end of a conversation, or what came before a message.',
     async run({ option, client, out }) {
       const limit = wholeNumber('limit', option('limit')) ?? 40;
-      const page = await client.call('conversation.history', { conversation: option('conversation'), limit });
-      out.result(page, () => page.messages.map(showMessage).join('\n').trimStart() || 'Nothing has been said yet.');
+      const before = wholeNumber('before', option('before'));
+      const page = await client.call('conversation.history', { conversation: option('conversation'), limit, before });
+      if (page.has_earlier && !out.isJson) out.note(`For earlier messages, add --before ${page.messages[0]?.id}.`);
+      const nothing = before === undefined ? 'Nothing has been said yet.' : 'There is nothing earlier.';
+      out.result(page, () => page.messages.map(showMessage).join('\n').trimStart() || nothing);
     },
   },
   {
