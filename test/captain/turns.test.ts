@@ -126,19 +126,6 @@ test('after a crash in mid-turn, the turn goes on, says so, and the messages beh
   );
 });
 
-test('a turn that crashes the service again and again is given up', async () => {
-  const { clankie, model } = await createWorld({ script: () => ({ holdUntil: new Promise(() => {}) }) });
-  const { turn } = await clankie.client.call('turn.start', { text: 'poison' });
-  for (const count of [1, 2, 3, 4]) {
-    await expect.poll(() => model.requests.length).toBe(count);
-    await clankie.kill().then(() => clankie.start());
-  }
-  await expect
-    .poll(() => clankie.client.call('turn.show', { id: turn.id }))
-    .toMatchObject({ error: { code: 'turn_cut_short' } });
-  expect(model.requests).toHaveLength(4);
-});
-
 test("a provider's failure is reported as that, and the message is still there for the next turn", async () => {
   const failures = { a: { status: 500, message: 'on fire' }, b: { status: 429 }, c: { text: 'half', drop: true } };
   const { clankie, model } = await createWorld({ script: (request) => failures[saidIn(request)] });

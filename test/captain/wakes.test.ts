@@ -5,17 +5,7 @@ import { createCrew } from '../delivery/support.ts';
 import { countTokens, isWoken, wakeIn } from '../support/wakes.ts';
 import { saidIn } from '../support/world.ts';
 import { createYard } from '../tasks/support.ts';
-
-/** Under this script the owner's message is a list of tool calls, and the captain makes them. */
-const obeying = (onWake) => (request) => {
-  if (isWoken(request)) return onWake?.(request);
-  const said = saidIn(request);
-  return request.lastRole === 'user' && said.startsWith('[') ? { tools: JSON.parse(said) } : 'ok';
-};
-const have = (clankie, ...tools) => clankie.ask(JSON.stringify(tools.map(([name, args]) => ({ name, args }))));
-const wakesOf = (model) => model.requests.filter(isWoken).map(wakeIn);
-const untilHandled = (clankie) =>
-  expect.poll(async () => (await clankie.client.call('usage', {})).wakes_waiting).toBe(0);
+import { have, obeying, untilHandled, wakesOf } from './support.ts';
 
 test('a finish is handled once, whether the captain is idle, in a turn or dead; so are a question, a deadline and an exit', async () => {
   const crew = await createCrew({ script: obeying() });
