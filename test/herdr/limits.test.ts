@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { failureOf } from '../machines/support.ts';
 import { createClock } from '../support/clock/index.ts';
+import { isPending, withPatience } from '../support/clock/patience.ts';
 import { isHeavy } from '../support/heavy.ts';
 import { interpose } from '../support/herdr/proxy.ts';
 import { FAR, trySlowLimit } from '../support/limits.ts';
-import { isPending, withPatience } from '../support/patience/index.ts';
 import { until } from '../support/until.ts';
 import { createWorld } from '../support/world.ts';
 

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createClock } from '../support/clock/index.ts';
+import { isPending, withPatience } from '../support/clock/patience.ts';
 import { interpose } from '../support/herdr/proxy.ts';
 import { FAR, times, tryLimit, trySlowLimit } from '../support/limits.ts';
-import { isPending, withPatience } from '../support/patience/index.ts';
 import { until } from '../support/until.ts';
 import { createWorld } from '../support/world.ts';
 import { connect } from './support.ts';

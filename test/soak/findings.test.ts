@@ -7,6 +7,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  truncateSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
@@ -16,7 +17,7 @@ import { findPlaces } from '../../src/core/places.ts';
 import { Store } from '../../src/core/store.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { localRunner } from '../../src/hosts/runner.ts';
+import { localRunner, MOST_OUTPUT } from '../../src/hosts/runner.ts';
 import { openLog } from '../../src/service/logger.ts';
 import { Git } from '../../src/tasks/git/git.ts';
 import { mendTorn } from '../../src/tasks/git/torn.ts';
@@ -120,4 +121,15 @@ test("a file that holds the owner's words is not taken for a torn one", async ()
   const git = new Git(localRunner({ PATH: process.env.PATH, HOME: repo.path }, repo.path), repo.path);
   await mendTorn(git, localHost, coming, 'HEAD');
   expect(repo.git('status', '--porcelain')).toBe('M b\n?? d\n?? e');
+});
+
+test('a file that is too large to compare is left, and is not read', async () => {
+  const repo = createRepository(join(scratchFolder(), 'repo'), { a: 'old\n' });
+  const coming = repo.commit({ b: 'new\n' });
+  repo.git('reset', '--hard', 'HEAD^');
+  repo.write({ b: '' });
+  truncateSync(join(repo.path, 'b'), MOST_OUTPUT + 1);
+  const git = new Git(localRunner({ PATH: process.env.PATH, HOME: repo.path }, repo.path), repo.path);
+  const host = { ...localHost, readPart: () => Promise.reject(new Error('It was read')) };
+  expect(await mendTorn(git, host, coming, 'HEAD')).toBe(false);
 });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { Secrets } from '../../src/settings/secrets.ts';
+import { addMessages } from '../captain/support.ts';
 import { deliver, issueEvent, SECRET } from '../inbox/support.ts';
 import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { findFreePort } from '../support/port.ts';
@@ -214,6 +215,16 @@ test('a long inbox says where its older items are', async (context) => {
   await see(page, `For older ones, run clankie inbox --offset ${limits.inboxListed}.`);
   expect(await page.getByRole('article').count()).toBe(limits.inboxListed);
   await world.clankie.json(['inbox', 'ack', '--all']);
+});
+
+test('earlier messages can be reached when long ones have shortened the first page', async (context) => {
+  context.skip(...UNLESS_HEAVY);
+  addMessages(world.clankie, 'long', ['The very first', 'word '.repeat(210_000), 'The last']);
+  await page.goto(`${url}/#/chat/long`);
+  await press(page, 'Show earlier messages');
+  await see(page, 'The very first');
+  expect(await page.getByRole('button', { name: 'Show earlier messages' }).count()).toBe(0);
+  await page.goto(`${url}/#/now`);
 });
 
 test('it works through a proxy that holds every response until it is whole', async () => {

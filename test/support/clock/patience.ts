@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const PRELOAD = new URL('preload.mjs', import.meta.url);
+const PRELOAD = new URL('patience-preload.mjs', import.meta.url);
 
 /** The clock's `env`, under which it also rules how long Clankie waits for herdr and for a login. */
 export const withPatience = ({ env }) => ({ ...env, NODE_OPTIONS: `${env.NODE_OPTIONS} --import=${PRELOAD}` });
