@@ -10,8 +10,6 @@ export const OFFICIAL_MANIFEST = 'https://herdr.dev/latest.json';
 const SYSTEMS: Record<string, string> = { linux: 'linux', darwin: 'macos' };
 const PROCESSORS: Record<string, string> = { x64: 'x86_64', arm64: 'aarch64' };
 const DEADLINE_MS = 10 * 60 * 1000;
-// Unlike the release, it is held in memory.
-const MANIFEST_BYTES = 1_000_000;
 
 const manifestSchema = z.object({
   version: z.string(),
@@ -49,7 +47,7 @@ export async function installHerdr(manifestUrl: string, path: string): Promise<{
 }
 
 async function findRelease(manifestUrl: string) {
-  const body = Buffer.concat(await Array.fromAsync(download(manifestUrl, MANIFEST_BYTES))).toString();
+  const body = Buffer.concat(await Array.fromAsync(download(manifestUrl, limits.manifestBytes))).toString();
   let manifest: z.infer<typeof manifestSchema>;
   try {
     manifest = manifestSchema.parse(JSON.parse(body));

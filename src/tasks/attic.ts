@@ -9,12 +9,12 @@ import type { Task } from './task.ts';
 export async function archive(site: Site, { id, worktree }: Task, paths: string[]): Promise<void> {
   if (paths.length === 0) return;
   await must(site, worktree, ['mkdir', '-p', site.attic]);
-  await must(
-    site,
-    worktree,
-    ['tar', '-cf', posix.join(site.attic, `${id}-${Date.now()}.tar`), '--null', '-T', '-'],
-    paths,
-  );
+  const file = posix.join(site.attic, `${id}-${Date.now()}.tar`);
+  await must(site, worktree, ['tar', '-cf', file, '--null', '-T', '-'], paths).catch(async (error) => {
+    // On a full disk, each try would keep the room that had been freed for it.
+    await site.runner.run(worktree, ['rm', '-f', file]);
+    throw error;
+  });
 }
 
 export async function setAside(site: Site, task: Task, paths: string[]): Promise<void> {
@@ -22,20 +22,19 @@ export async function setAside(site: Site, task: Task, paths: string[]): Promise
   if (paths.length > 0) await must(site, task.worktree, ['xargs', '-0', 'rm', '-rf'], paths);
 }
 
-/** Those of the paths that hold at most so much. */
-export async function keepSmall({ runner }: Site, { worktree }: Task, paths: string[], kilobytes: number) {
+/** The kilobytes of each path that is still there. */
+export async function measure({ runner, host }: Site, { worktree }: Task, paths: string[]) {
   if (paths.length === 0) return [];
   // Without -l, du passes over a second link to a file.
-  const { exitCode, output, problem } = await runner.run(worktree, ['xargs', '-0', 'du', '-skl'], {
-    input: toInput(paths),
-  });
-  // A path that has gone is no failure. Without any sizes, though, all would be taken for large and lost.
-  if (exitCode === null || !output) throw new ClankieError('program_failed', `du failed: ${oneLine(problem, 400)}`);
+  const { output, problem } = await runner.run(worktree, ['xargs', '-0', 'du', '-skl'], { input: toInput(paths) });
   const lines = output.slice(0, -1).split(/\n(?=\d+\t\.\/)/);
-  const small = new Set(
-    lines.flatMap((line) => (Number.parseInt(line, 10) <= kilobytes ? line.replace(/^\d+\t\.\//, '') : [])),
-  );
-  return paths.filter((path) => small.has(path));
+  const sizes = new Map(lines.map((line) => [line.replace(/^\d+\t\.\//, ''), Number.parseInt(line, 10)]));
+  // Its exit code does not tell a path that has gone from a du that broke off.
+  for (const path of paths) {
+    if (!sizes.has(path) && (await host.stat(posix.join(worktree, path))))
+      throw new ClankieError('program_failed', `du failed: ${oneLine(problem, 400)}`);
+  }
+  return paths.flatMap((path) => (sizes.has(path) ? { path, kilobytes: sizes.get(path) ?? 0 } : []));
 }
 
 export function pruneAttic(attic: string, before: string): void {

@@ -9,8 +9,6 @@ import type { Sites } from './sites/sites.ts';
 import { placeOf } from './steps/step.ts';
 import type { Task } from './task.ts';
 
-const MOST_NEW_FILES = 200;
-
 /** The task's own work as a patch: what is committed, and while its worktree lasts, what is not yet. */
 export async function readDiff(sites: Sites, task: Task, most: number = limits.diffCharacters) {
   // The commit of a task that has ended has been fetched, so it can be read without its machine.
@@ -27,7 +25,7 @@ export async function readDiff(sites: Sites, task: Task, most: number = limits.d
   const fresh = work.flatMap(({ code, path }) => (code === '??' ? path : []));
   const spans = [
     isOpen ? [from] : [from, head],
-    ...fresh.slice(0, MOST_NEW_FILES).map((path) => ['--no-index', '--', '/dev/null', path]),
+    ...fresh.slice(0, limits.diffNewFiles).map((path) => ['--no-index', '--', '/dev/null', path]),
   ];
   let diff = '';
   for (const [at, span] of spans.entries()) {
@@ -38,7 +36,7 @@ export async function readDiff(sites: Sites, task: Task, most: number = limits.d
     // With --no-index, 1 only means that there is a difference.
     if (result.exitCode === null || (at === 0 && result.exitCode !== 0)) throw gitFailure(args, result);
   }
-  return { diff, truncated: fresh.length > MOST_NEW_FILES };
+  return { diff, truncated: fresh.length > limits.diffNewFiles };
 }
 
 /** For a caller who could not read those files any other way. */

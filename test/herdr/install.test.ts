@@ -29,7 +29,7 @@ async function setUp({ skip }) {
       assets: { [platform]: new URL(site.asset, origin) },
       sha256: { [platform]: site.sha256 },
     };
-    if (url === '/latest.json') response.end(JSON.stringify(manifest));
+    if (url === '/latest.json') response.end(JSON.stringify(manifest).padEnd(site.manifestBytes));
     else if (url === '/redirect') response.writeHead(302, { location: '/herdr' }).end();
     else if (url === '/herdr') response.end(site.program);
     else if (url === '/cut') response.writeHead(200, { 'content-length': 9999 }).write('x', () => response.destroy());
@@ -70,22 +70,28 @@ test('a download that cannot be trusted leaves nothing behind', async (context) 
   }
 });
 
+const refusal = (url, most) => ({
+  code: 'download_failed',
+  message: `Could not download ${url}: it is larger than ${most} bytes. Nothing was installed.`,
+});
+
+trySlowLimit('manifestBytes', 'a full one is read, and a release given in its place is not', async (bytes, context) => {
+  const { clankie, site, origin, args } = await setUp(context);
+  const release = `${origin}/blanks/${bytes * 300}`;
+  expect(await clankie.failure(args.with(-1, release))).toMatchObject(refusal(release, bytes));
+  site.manifestBytes = bytes;
+  expect(await clankie.json(args)).toMatchObject({ installed: true });
+});
+
 trySlowLimit('downloadBytes', 'a full release is installed, and a larger one is not', async (bytes, context) => {
   const { clankie, site, path, origin, args } = await setUp(context);
-  const refusal = (url, most) => ({
-    code: 'download_failed',
-    message: `Could not download ${url}: it is larger than ${most} bytes. Nothing was installed.`,
-  });
   site.asset = `/blanks/${bytes * FAR}`;
   expect(await clankie.failure(args)).toMatchObject(refusal(origin + site.asset, bytes));
   expect(readdirSync(dirname(path))).toEqual([]);
-  // The release's address, given for the manifest's by mistake.
-  const release = `${origin}/blanks/${bytes}`;
-  expect(await clankie.failure(args.with(-1, release))).toMatchObject(refusal(release, 1_000_000));
 
   const hash = createHash('sha256');
   for (const piece of blanks(bytes)) hash.update(piece);
-  Object.assign(site, { asset: release, sha256: hash.digest('hex') });
+  Object.assign(site, { asset: `/blanks/${bytes}`, sha256: hash.digest('hex') });
   expect(await clankie.json(args)).toMatchObject({ installed: true, sha256: site.sha256 });
   expect(statSync(path).size).toBe(bytes);
 });

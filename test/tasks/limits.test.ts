@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { createClock } from '../support/clock/index.ts';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { FAR, times, trySlowLimit } from '../support/limits.ts';
 import { inFolder } from '../support/repository.ts';
 import { until } from '../support/until.ts';
@@ -77,6 +78,55 @@ trySlowLimit('strayKilobytes', 'all smaller ones go to the attic, however many t
   const kept = ['odd\\n1\\tname.o', 'small.o', 'small/', 'small/a', 'twin.o', ...times(300, (at) => `z${at + 1}.o`)];
   const attic = listAttic(clankie).filter((path) => !/^\.\/a\d+\.o$/.test(path));
   expect(attic.sort()).toEqual(kept.map((path) => `./${path}`).sort());
+});
+
+trySlowLimit('strayMegabytes', 'so much is archived, and with more the worktree is kept', async (limit) => {
+  const { call, clankie, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });
+  async function landWith(megabytes) {
+    // Links are measured in full, and take no room.
+    const work = `head -c 1024000 /dev/urandom > 1.o; for n in $(seq 2 ${megabytes}); do ln 1.o $n.o; done`;
+    const { id, worktree } = await wait(
+      await add(plan(`m${megabytes}`, `touch f${megabytes}; ${work}`), { check: 'true' }),
+    );
+    return { id, worktree, ...(await call('task.land', { id })).cleanup };
+  }
+  expect(await landWith(limit - 5)).toMatchObject({ worktree_removed: true });
+  expect(listAttic(clankie)).toHaveLength(limit - 5);
+
+  const { id, worktree, ...cleanup } = await landWith(limit * FAR);
+  expect(JSON.stringify(cleanup)).toContain(`Its ignored files are over ${limit} MB`);
+  expect(inFolder(worktree).git('clean', '-fX').split('\n')).toHaveLength(limit * FAR);
+  await clankie.json(['task', 'clean', id]);
+  expect(existsSync(worktree)).toBe(false);
+});
+
+test('a du or a tar that breaks off loses no ignored file, and leaves no half archive', async ({ skip }) => {
+  skip(...UNLESS_HEAVY);
+  const { call, clankie, sandbox, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });
+  const { id, worktree } = await wait(await add(plan('kept', 'touch a one.o two.o'), { check: 'true' }));
+  const breakOff = (name, script) => writeFileSync(join(sandbox.bin, name), `#!/bin/sh\n${script}`, { mode: 0o755 });
+  breakOff('du', String.raw`printf '0\t./one.o\n'; kill -9 $$`);
+  expect(JSON.stringify((await call('task.land', { id })).cleanup)).toContain('du failed');
+  rmSync(join(sandbox.bin, 'du'));
+
+  breakOff('tar', 'echo half > "$2"; exit 2');
+  expect(JSON.stringify(await call('task.clean', { id }))).toContain('tar failed');
+  expect([readdirSync(clankie.places.attic), existsSync(join(worktree, 'two.o'))]).toEqual([[], true]);
+  rmSync(join(sandbox.bin, 'tar'));
+  await call('task.clean', { id });
+  expect(listAttic(clankie).sort()).toEqual(['./one.o', './two.o']);
+});
+
+trySlowLimit('diffNewFiles', 'so many untracked files are shown, and it says when there are more', async (limit) => {
+  const { call, plan, add, wait } = await createYard();
+  const { id, worktree } = await wait(await add(plan('new', 'touch a')));
+  async function showWith(count) {
+    inFolder(worktree).write(Object.fromEntries(times(count, (at) => [`new${at}`, 'x\n'])));
+    const { diff, truncated } = await call('task.diff', { id });
+    return [diff.match(/^\+x$/gm).length, truncated];
+  }
+  expect(await showWith(limit)).toEqual([limit, false]);
+  expect(await showWith(limit * FAR)).toEqual([limit, true]);
 });
 
 trySlowLimit('diffCharacters', 'a longer patch is cut and says so, committed or not', async (limit) => {

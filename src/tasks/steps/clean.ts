@@ -1,5 +1,5 @@
 import { limits } from '../../core/limits.ts';
-import { keepSmall, setAside } from '../attic.ts';
+import { measure, setAside } from '../attic.ts';
 import { listChanged } from '../git/changes.ts';
 import { type Git, headOf } from '../git/git.ts';
 import { hasOwnCommits } from '../git/nested.ts';
@@ -54,10 +54,11 @@ async function removeWorktree(site: Site, task: Task): Promise<string | undefine
     if (await site.host.stat(`${task.gitFolder}/modules`)) force = ['-f'];
     if (force.length > 0 && (await hasOwnCommits(place))) return 'A submodule has commits that its remote lacks.';
     const strays = await listIgnored(place.git, task.ignored, Number.POSITIVE_INFINITY);
-    await setAside(site, task, [
-      ...Object.keys(litter),
-      ...(await keepSmall(site, task, strays, limits.strayKilobytes)),
-    ]);
+    const small = (await measure(site, task, strays)).filter(({ kilobytes }) => kilobytes <= limits.strayKilobytes);
+    const paths = small.map(({ path }) => path);
+    if (small.reduce((sum, { kilobytes }) => sum + kilobytes, 0) > limits.strayMegabytes * 1000)
+      return `Its ignored files are over ${limits.strayMegabytes} MB, which is too much for the attic: ${listPaths(paths)}.`;
+    await setAside(site, task, [...Object.keys(litter), ...paths]);
   }
   const removal = await repo.try(['worktree', 'remove', ...force, worktree]);
   if (isThere && removal.exitCode !== 0) return `Git keeps it: ${removal.problem}`;
