@@ -74,6 +74,8 @@ export class Board {
     const live = all.filter((wake) => this.#describe([wake]).length > 0);
     wakes.remove(all.filter((wake) => !live.includes(wake)));
     const taken = takeFitting(live, (wake) => this.#describe([wake])[0]);
+    // A message that is sent again may have no room now for all that it had.
+    wakes.claim(live, null);
     wakes.claim(taken, message.id);
 
     const items = this.#describe(taken);

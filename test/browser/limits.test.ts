@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, afterEach, describe, expect } from 'vitest';
+import { afterAll, afterEach, describe, expect, test } from 'vitest';
 import { codeOf, FAR, times, tryLimit } from '../support/limits.ts';
 import { createWorld } from '../support/world.ts';
 import { addOffice, countTo, factsIn } from './office.ts';
@@ -91,6 +91,16 @@ describe('bindings and their messages', () => {
     expect(claims.slice(0, limit).map((each) => each.delivery_state)).toEqual(times(limit, () => 'not_delivered'));
     await call('browser.resolve', { message, choice: 'send_again' });
     expect(jobsIn([await office.hear(chat)])).toEqual(['1']);
+  });
+
+  test('wakes that no longer fit a message which is sent again get the next one', async () => {
+    const { id: chat } = await office.bind('claude.ai/grown', shop);
+    office.owe(chat, 20);
+    const { id } = await office.claim(chat);
+    await office.see(chat, id, { mark: 'absent', loaded_at: 1e15 });
+    office.write('UPDATE browser_wakes SET news = ?', JSON.stringify({ outcome: 'x'.repeat(400) }));
+    const texts = await hearAll(chat);
+    expect([texts.length > 1, jobsIn(texts)]).toEqual([true, numbers(1, 20)]);
   });
 });
 
