@@ -3,6 +3,7 @@ import type { Connector, DeliveryState } from '../../src/edge/protocol.ts';
 import { newId } from '../secrets.ts';
 
 export const RECEIPT_KIND = 'er';
+const TRIM_EVERY = 100;
 
 export type Receipt = {
   id: string;
@@ -53,7 +54,7 @@ export class Receipts {
     const columns = Object.keys(receipt);
     const query = `REPLACE INTO receipts (${columns}) VALUES (${columns.map(() => '?')}) RETURNING rowid AS place`;
     const { place } = this.#sql.exec<{ place: number }>(query, ...Object.values(receipt)).one();
-    this.#dropSurplus(place);
+    if (place % TRIM_EVERY === 0) this.#dropSurplus();
     this.#dropOld();
     return receipt;
   }
@@ -79,11 +80,10 @@ export class Receipts {
     this.#sql.exec('UPDATE receipts SET late_result = NULL WHERE late_result NOT NULL');
   }
 
-  // A repeat moves its row to the end and leaves a gap. Counting reads every row, so it is done only if it may be full.
-  #dropSurplus(newest: number): void {
-    const [mayBeFull] = this.#sql.exec('SELECT 1 FROM receipts WHERE rowid <= ? LIMIT 1', newest - limits.edgeReceipts);
+  // A repeat leaves a gap in the rows' numbers, so they must be counted. That reads them all, and Cloudflare bills it.
+  #dropSurplus(): void {
     const lastToGo = 'SELECT rowid FROM receipts ORDER BY rowid DESC LIMIT 1 OFFSET ?';
-    if (mayBeFull) this.#sql.exec(`DELETE FROM receipts WHERE rowid <= (${lastToGo})`, limits.edgeReceipts);
+    this.#sql.exec(`DELETE FROM receipts WHERE rowid <= (${lastToGo})`, limits.edgeReceipts);
   }
 
   // Rows are in the order of their sending, so this reads no further than the first that is young enough.

@@ -48,35 +48,32 @@ const post = (path, body, headers) => fetch(`${edge.url}${path}`, { method: 'POS
 const register = () =>
   post('/oauth/register', JSON.stringify({ redirect_uris: [CALLBACK] }), { 'content-type': 'application/json' });
 
-tryLimit(
-  'edgeReceipts',
-  'a full table keeps every receipt, and each change past it drops the oldest',
-  async (limit) => {
-    const addReceipts = (count, kind) => {
-      const values = `'${app.saved.connector.id}', '${kind}' || i, 'er_${kind}' || i, 'app', 1, 'delivered', 'r', NULL`;
-      fill(edge, 'Device', 'receipts', count, `${values}, ${edge.now()}`);
-    };
-    const areKept = (...ids) => Promise.all(ids.map(async (id) => (await app.call('clankie.receipt.show', { id })).ok));
-    async function change(idempotency_key) {
-      const link = connect();
-      await link.is('connected');
-      await app.use('exec', { idempotency_key });
-      link.stop();
-    }
-    await app.use('devices');
-    await whileDown(() => addReceipts(limit - 1, 'a'));
-    await change('last');
-    // A repeat takes no second place.
-    await change('last');
-    expect(await areKept('er_a1')).toEqual([true]);
-    await change('over');
-    expect(await areKept('er_a1', 'er_a2')).toEqual([false, true]);
+tryLimit('edgeReceipts', 'a full table keeps every receipt, and past that the oldest go', async (limit) => {
+  const addReceipts = (count, kind) => {
+    const values = `'${app.saved.connector.id}', '${kind}' || i, 'er_${kind}' || i, 'app', 1, 'delivered', 'r', NULL`;
+    fill(edge, 'Device', 'receipts', count, `${values}, ${edge.now()}`);
+  };
+  const areKept = (...ids) => Promise.all(ids.map(async (id) => (await app.call('clankie.receipt.show', { id })).ok));
+  async function change(idempotency_key) {
+    const link = connect();
+    await link.is('connected');
+    await app.use('exec', { idempotency_key });
+    link.stop();
+  }
+  await app.use('devices');
+  await whileDown(() => addReceipts(limit - 1, 'a'));
+  await change('last');
+  // A repeat takes no second place.
+  await change('last');
+  expect(await areKept('er_a1')).toEqual([true]);
+  await whileDown(() => addReceipts(98, 'b'));
+  await change('over');
+  expect(await areKept('er_a99', 'er_a100')).toEqual([false, true]);
 
-    await whileDown(() => addReceipts(limit * 2, 'b'));
-    await change('far');
-    expect(await areKept('er_a2', `er_b${limit + 1}`, `er_b${limit + 2}`)).toEqual([false, false, true]);
-  },
-);
+  await whileDown(() => addReceipts(limit * 2 + 99, 'c'));
+  await change('far');
+  expect(await areKept('er_a100', `er_c${limit + 100}`, `er_c${limit + 101}`)).toEqual([false, false, true]);
+});
 
 tryLimit('edgeRequests', 'the oldest waiting requests and unapproved clients go, and no others', async (limit) => {
   const later = edge.now() + 600_000;
