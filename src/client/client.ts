@@ -13,11 +13,10 @@ const USUAL_WAIT_MS = (limits.herdrHistorySeconds + 15) * 1000;
 const LONGEST_LINE = 256_000_000;
 
 /**
- * `key` makes a change safe to send again. `waitMs` bounds the service's silence, and the wait for a switch of
- * generations too. With 0 it waits for as long as the service lives.
+ * `key` makes a change safe to send again. `waitMs` bounds the service's silence: with 0 it waits for as long as the
+ * service lives. `holdMs` is for a caller that cannot wait out a switch of generations.
  */
-export type CallOptions = { key?: string; signal?: AbortSignal; waitMs?: number };
-type Terms = CallOptions & { holdMs?: number };
+export type CallOptions = { key?: string; signal?: AbortSignal; waitMs?: number; holdMs?: number };
 
 /** The one way from a surface to the service. Every failure is a ClankieError, unless the signal aborted. */
 export class Client {
@@ -32,7 +31,7 @@ export class Client {
   }
 
   call<N extends CallName>(name: N, input: Input<N>, options: CallOptions = {}): Promise<Output<N>> {
-    return this.#exchange(`/v1/${name}`, input, { waitMs: USUAL_WAIT_MS, ...options, holdMs: options.waitMs });
+    return this.#exchange(`/v1/${name}`, input, { waitMs: USUAL_WAIT_MS, ...options });
   }
 
   /**
@@ -76,7 +75,7 @@ export class Client {
     }
   }
 
-  async #exchange(path: string, input: unknown, options: Terms, isFenced = false) {
+  async #exchange(path: string, input: unknown, options: CallOptions, isFenced = false) {
     try {
       const response = await this.#send(path, input, options);
       const reply = await readJson(response);
@@ -88,7 +87,7 @@ export class Client {
     }
   }
 
-  #send(path: string, input: unknown, options: Terms): Promise<IncomingMessage> {
+  #send(path: string, input: unknown, options: CallOptions): Promise<IncomingMessage> {
     const send = () => this.#sendNow(path, input, options);
     return passesSwitch(path.replace('/v1/', ''))
       ? send()

@@ -20,7 +20,7 @@ export const menubarCommand: Command = {
     const plugin = option('plugin');
     const home = places.custom ? ['/usr/bin/env', `CLANKIE_HOME=${places.custom}`] : [];
     const menu = await client
-      .call('glance', {}, { waitMs: limits.menuSeconds * 1000 })
+      .call('glance', {}, { waitMs: limits.menuSeconds * 1000, holdMs: limits.menuSeconds * 1000 })
       .then(buildMenu, (error) => buildDownMenu(toClankieError(error).toJSON()));
     out.result(menu, () => writeMenu(menu, bar, plugin ? [resolve(plugin)] : [...home, process.execPath, launcher]));
     // A bar reads through a pipe. Anybody else may have expected the script.

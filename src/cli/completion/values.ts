@@ -5,7 +5,7 @@ import { GRANTS } from '../../core/callers.ts';
 export type Offer = { word: string; purpose?: string };
 
 // A Tab must not hang on a service that does.
-const QUICKLY = { waitMs: 1000 };
+const QUICKLY = { waitMs: 1000, holdMs: 1000 };
 
 const STATES: TaskSummary['state'][] = [
   'queued',

@@ -22,7 +22,7 @@ type Check = Finding & { name: string; machine?: string; fault?: Fault['kind'] |
 export async function checkMachines(places: Places, cli: HerdrCli | undefined, status: Status): Promise<Check[]> {
   const { profiles, problems } = await gatherProfiles(places, cli);
   if (profiles.length === 0) return problems;
-  const asked = status.running && new Client(places).call('machine.list', {}, { waitMs: ANSWER_MS });
+  const asked = status.running && new Client(places).call('machine.list', {}, { waitMs: ANSWER_MS, holdMs: ANSWER_MS });
   const inService = (await Promise.resolve(asked).catch(() => undefined)) || { machines: [] };
   // macOS's own temp folder leaves no room for a socket's name.
   const folder = mkdtempSync('/tmp/clankie-');
