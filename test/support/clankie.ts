@@ -36,7 +36,7 @@ export function addClankie(sandbox, { env: extra = {}, settings = {}, launcher =
         timeout: 120_000,
         ...(options.input === undefined && { stdin: 'ignore' }),
         ...options,
-        env: { ...env, ...options.env },
+        env: withHeapCap({ ...env, ...options.env }),
         extendEnv: false,
       }),
     /** The JSON of a command that must succeed. */

@@ -7,7 +7,9 @@ const RESIDENT_MEGABYTES = 800;
 
 /** With a small heap, input that Clankie holds too much of ends it. */
 export const withHeapCap = (env) =>
-  isCapped ? { ...env, NODE_OPTIONS: `--max-old-space-size=${HEAP_MEGABYTES} ${env.NODE_OPTIONS ?? ''}`.trim() } : env;
+  isCapped && !env.NODE_OPTIONS?.includes('--max-old-space-size')
+    ? { ...env, NODE_OPTIONS: `--max-old-space-size=${HEAP_MEGABYTES} ${env.NODE_OPTIONS ?? ''}`.trim() }
+    : env;
 
 /** Buffers are outside the heap and its cap. It passes where there is no /proc, or no such process. */
 export function checkPeakMemory(pid) {
