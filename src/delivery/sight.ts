@@ -99,5 +99,7 @@ async function explainExit(pin: Pin, runs: Runs): Promise<NonNullable<Sight['gon
   if (pane === undefined) return { outcome: 'exited', reason: 'pane_closed' };
   if (pane?.terminalId !== pin.terminalId) return { outcome: 'interrupted', reason: 'herdr_stopped' };
   const successor = runs.inTerminal(pin.terminalId)?.process;
-  return successor && !isSameProcess(pin, successor) ? { outcome: 'replaced', reason: 'replaced' } : EXITED;
+  // herdr lists a dead process until its shell collects it, and the host then has no birth for it.
+  const isAlive = successor && (successor.birth !== null || pin.birth === null);
+  return isAlive && !isSameProcess(pin, successor) ? { outcome: 'replaced', reason: 'replaced' } : EXITED;
 }

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { sendSignal } from '../../src/hosts/signal.ts';
 import { shellCall } from '../support/agents/model.ts';
 import { createCrew } from './support.ts';
 
@@ -151,4 +152,18 @@ describe.each(CASES)('$kind, with its integration: $integration', ({ kind, integ
     expect((await tell(pane.pane_id, 'touch typed-at-a-shell')).error.code).toBe('target_not_found');
     expect(await herdr.read(pane)).not.toContain('typed-at-a-shell');
   });
+});
+
+test('a dead agent that its shell has not yet collected is no successor to itself', async () => {
+  const { herdr, clankie, sandbox, queue, outcome } = await createCrew();
+  const { pane_id } = await herdr.addFake({ name: 'one', status: 'working' });
+  await expect.poll(async () => (await clankie.fleet()).agents[0]?.status).toBe('working');
+  const held = await queue('one', 'never typed');
+  const { shell_pid } = (await herdr.call('pane.process_info', { pane_id })).process_info;
+  sendSignal(shell_pid, 'SIGSTOP');
+  sandbox.onDispose(() => void sendSignal(shell_pid, 'SIGCONT'));
+  await clankie.kill();
+  await herdr.crashForeground(pane_id);
+  await clankie.start();
+  expect(await outcome(held)).toMatchObject({ delivery_state: 'not_delivered', outcome: 'exited' });
 });
