@@ -81,15 +81,20 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
 
   trySlowLimit('chatCallSeconds', 'the popup says that there was no answer, and works again after', async (limit) => {
     const { clankie, office, browser, chat, page } = await openTab({});
+    // The popup can make a call as it opens, which must not be timed in real time.
+    await until('the worker', () => browser.context.serviceWorkers().length > 0);
+    const ends = [browser.context.pages()[0], ...browser.context.serviceWorkers()];
+    await Promise.all([ends[0].addInitScript(holdLongTimers), ends[1].evaluate(holdLongTimers)]);
     const popup = await browser.popupOn(page);
     await see(popup, 'Nothing to tell.');
-    const ends = [popup, ...browser.context.serviceWorkers()];
-    for (const end of ends) await end.evaluate(holdLongTimers);
     const pid = readPid(clankie.places);
     const toggle = popup.getByLabel('Automatic messages');
     const untilCalls = (count) =>
-      expect.poll(() => Promise.all(ends.map((end) => end.evaluate('held.size')))).toEqual([count, count]);
+      expect
+        .poll(() => Promise.all(ends.map((end) => end.evaluate('held.size'))))
+        .toSatisfy((sizes) => sizes.every((size) => Math.min(size, 1) === count));
     async function flipUnanswered(ms) {
+      await untilCalls(0);
       sendSignal(pid, 'SIGSTOP');
       await toggle.click();
       await untilCalls(1);

@@ -41,7 +41,8 @@ const AGENTS = {
   },
   codex(home, text) {
     appendFileSync(join(home, '.codex/config.toml'), text);
-    return ['exec', '--skip-git-repo-check', 'go'];
+    // It would begin without the tools if the server took over a second to start.
+    return ['exec', '-c', 'mcp_optional_startup_grace_ms=0', '--skip-git-repo-check', 'go'];
   },
   opencode(home, text) {
     writeFileSync(join(home, '.config/opencode/opencode.json'), text);
