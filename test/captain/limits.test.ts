@@ -100,7 +100,7 @@ tryLimit(
   },
 );
 
-tryLimit('continuations', 'a turn outlives that many crashes, and after one more is given up', async (limit) => {
+trySlowLimit('continuations', 'a turn outlives that many crashes, and after one more is given up', async (limit) => {
   const { clankie, model } = await createWorld({ session: null });
   const triesOf = (name) => model.requests.filter(({ userTexts }) => userTexts[0].startsWith(name)).length;
   model.script = ({ userTexts }) =>

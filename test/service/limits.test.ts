@@ -39,7 +39,7 @@ async function fillLog(clankie, bytes) {
   await clankie.json(['stop']);
 }
 
-tryLimit('logMegabytes', 'a full log is rotated, and logs reads across the rotation', async (limit) => {
+trySlowLimit('logMegabytes', 'a full log is rotated, and logs reads across the rotation', async (limit) => {
   const { clankie } = await createWorld();
   const { log } = clankie.places;
   await clankie.json(['stop']);
@@ -182,7 +182,7 @@ trySlowLimit('startSeconds', 'a slow start is waited for, and one that never com
   await until('the late service', () => clankie.client.call('status', {}).catch(() => false));
 });
 
-tryLimit('stopSeconds', 'a slow service stops in order, and a hung one is killed, which is said', async (limit) => {
+trySlowLimit('stopSeconds', 'a slow service stops in order, and a hung one is killed, which is said', async (limit) => {
   // The service keeps real time, since it could not take the clock's while it is frozen.
   const [clock, { clankie }] = await Promise.all([createClock(), createWorld()]);
   await clock.hold();
