@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { Client } from '../client/client.ts';
 import { generation } from '../core/build.ts';
+import { codeOf } from '../core/errors.ts';
 import { takeLock } from '../core/lock.ts';
-import { guard } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import { sleep } from '../core/waiting.ts';
 import { KEEPER_VARIABLE } from '../hosts/launch.ts';
@@ -15,6 +15,7 @@ import { Relay } from './relay.ts';
 import { writeLinkState } from './state.ts';
 
 const GOODBYE_MS = 100;
+const SAVE_AGAIN_MS = 1000;
 
 /** Runs the link until it is told to stop, and says why it ended. None of those is a reason to start it again. */
 export async function runLink(places: Places): Promise<string> {
@@ -31,15 +32,27 @@ export async function runLink(places: Places): Promise<string> {
 
   const { log, close } = openLog({ ...places, log: places.linkLog });
   let last: LinkState = 'connecting';
-  const onState = guard(log, 'cannot save how the link stands', (state: LinkState) => {
+  let retry: NodeJS.Timeout | undefined;
+  // The next change may be days away, so one that a full disk refused is written again until it is in.
+  function save(): void {
+    clearTimeout(retry);
+    try {
+      writeLinkState(places, last);
+    } catch (error) {
+      log.error({ reason: codeOf(error) }, 'cannot save how the link stands');
+      retry = setTimeout(save, SAVE_AGAIN_MS).unref();
+    }
+  }
+  const onState = (state: LinkState) => {
     if (state === last) return;
     last = state;
     log[state === 'connected' ? 'info' : 'warn']({ url: device.url, generation }, state);
-    writeLinkState(places, state);
-  });
+    save();
+  };
   const relay = new Relay(new Client(places));
   const isRenewable = () => findSuccessor(places) !== undefined;
   const ending = await stayConnected({ device, relay, onState, isRenewable, signal: stop.signal });
+  clearTimeout(retry);
   await Promise.all([close(), sleep(ending ? 0 : GOODBYE_MS)]);
   if (ending === 'renew' && !stop.signal.aborted) becomeSuccessor(findSuccessor(places) ?? serveCommand('link'));
   // The lock goes with the process, since a call that it still holds must not reach the service after the next link's.
