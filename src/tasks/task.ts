@@ -148,6 +148,8 @@ export type Task = Order & {
   /** A command has asked for more work, so an agent that is gone may be started again. */
   mayLaunch: boolean;
   pane: { session: string; paneId: string; terminalId: string } | null;
+  /** Since when its agent has been starting, with no dialog in the way. */
+  startingSince?: number;
   pin: Pin | null;
   source: Source | null;
   screen: string | null;

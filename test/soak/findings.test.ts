@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { toClankieError } from '../../src/core/errors.ts';
 import { findPlaces } from '../../src/core/places.ts';
@@ -21,9 +22,11 @@ import { localRunner, MOST_OUTPUT } from '../../src/hosts/runner.ts';
 import { openLog } from '../../src/service/logger.ts';
 import { Git } from '../../src/tasks/git/git.ts';
 import { mendTorn } from '../../src/tasks/git/torn.ts';
+import { addWire, enrolDevice, startEdge, untilLink } from '../edge/support.ts';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { createRepository } from '../support/repository.ts';
 import { scratchFolder, scratchStore, thrownBy } from '../support/scratch.ts';
-import { saidIn } from '../support/world.ts';
+import { createWorld, saidIn } from '../support/world.ts';
 import { createYard } from '../tasks/support.ts';
 
 const hasFullDevice = existsSync('/dev/full');
@@ -133,3 +136,39 @@ test('a file that is too large to compare is left, and is not read', async () =>
   const host = { ...localHost, readPart: () => Promise.reject(new Error('It was read')) };
   expect(await mendTorn(git, host, coming, 'HEAD')).toBe(false);
 });
+
+test('a link that could not save its state does so when it can', async ({ skip }) => {
+  skip(...UNLESS_HEAVY);
+  const { sandbox, clankie } = await createWorld({ herdr: false, start: false });
+  const edge = await startEdge(sandbox);
+  const wire = await addWire(edge);
+  await enrolDevice(edge, clankie, 'desk', wire.url);
+  const { linkState, linkLog } = clankie.places;
+  rmSync(linkState);
+  mkdirSync(linkState);
+  wire.cut();
+  await expect.poll(() => readFileSync(linkLog, 'utf8')).toMatch(/"unreachable".*"connected"/s);
+  rmSync(linkState, { recursive: true });
+  await untilLink(clankie, 'connected');
+});
+
+test.for([
+  ['dies', 'exit 1', 'pi exited before it was ready.'],
+  ['hangs', 'sleep 600', 'pi was not ready after 25 s.'],
+])(
+  'an agent that %s at its start fails its task, however often the service is killed',
+  async ([, line, detail], { skip }) => {
+    skip(...UNLESS_HEAVY);
+    const { clankie, sandbox, call, add } = await createYard({ settings: { 'tasks.startSeconds': 25 } });
+    rmSync(join(sandbox.bin, 'pi'));
+    writeFileSync(join(sandbox.bin, 'pi'), `#!/bin/sh\n${line}\n`, { mode: 0o755 });
+    const id = await add('Work');
+    async function lookBetweenKills() {
+      await clankie.kill();
+      await clankie.start();
+      await sleep(4000);
+      return call('task.show', { id });
+    }
+    await expect.poll(lookBetweenKills, { timeout: 120_000 }).toMatchObject({ reason: 'never_started', detail });
+  },
+);

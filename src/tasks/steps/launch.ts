@@ -16,6 +16,8 @@ import { type Doing, type Fleet, findOverdue, holdFor, verifySession } from './s
 const LOOK_MS = 250;
 // A slow profile also shows as a bare shell, until the command is read.
 const BARE_SHELL_MS = { beforeAgent: 15_000, afterAgent: 1000 };
+// After a restart or an outage, what is found must last so long, however late it is by then.
+const SECOND_LOOK_MS = 2000;
 
 /** The steps that give a task a pane with a ready agent in it. */
 export function launchingSteps(fleet: Fleet, startSeconds: number) {
@@ -46,7 +48,7 @@ export function launchingSteps(fleet: Fleet, startSeconds: number) {
       try {
         if (!(await herdr.findAgent(pane.paneId)))
           await herdr.startAgent(pane.paneId, { name, kind, args: argsFor(kind, args, source) });
-        return goTo('starting');
+        return goTo('starting', { startingSince: Date.now() });
       } catch (error) {
         if (!(error instanceof ClankieError) || !error.details.herdr_code) throw error;
         if (error.details.herdr_code !== 'agent_pane_busy' || Date.now() > giveUpAt)
@@ -59,7 +61,8 @@ export function launchingSteps(fleet: Fleet, startSeconds: number) {
   const starting: Doing = async (task, { signal, save }) => {
     const { herdr, runs, address } = await verifySession(fleet, task);
     const { paneId = '', terminalId = '' } = task.pane ?? {};
-    const seen = { dialogAt: Date.now(), programAt: Date.now(), agent: false };
+    const enteredAt = Date.now();
+    const seen = { programAt: task.startingSince ?? enteredAt, agent: false };
 
     async function look(): Promise<Move | undefined> {
       const lost = await findLoss(herdr, task);
@@ -69,24 +72,31 @@ export function launchingSteps(fleet: Fleet, startSeconds: number) {
       if (run?.outage) throw run.outage;
       const dialog = decisions.about(terminalOf({ ...address, terminalId }));
       const trust = dialog && task.mayTrust ? findTrust(task.kind, dialog) : undefined;
-      const current = save(holdFor(dialog && !trust ? { reason: 'dialog', about: dialog.id } : null));
+      const hold = dialog && !trust ? ({ reason: 'dialog', about: dialog.id } as const) : null;
+      const current = save((now) => timeStart(holdFor(hold)(now)));
       // It is looked at again in a moment, whatever comes of this.
       if (dialog && trust) await courier.answer(dialog, trust, 'settings').catch(() => {});
-      if (dialog && !trust) seen.dialogAt = Date.now();
       if (!dialog && run && isReady(run)) return goTo('telling', { pin: await courier.pin(run.ref) });
 
       seen.agent ||= run?.process !== undefined;
       if (!(await herdr.foreground(paneId)).processes.every(isBareShell)) seen.programAt = Date.now();
+      if (Date.now() - enteredAt < SECOND_LOOK_MS) return undefined;
       if (Date.now() - seen.programAt > BARE_SHELL_MS[seen.agent ? 'afterAgent' : 'beforeAgent']) {
         return failWithScreen(herdr, task, `${task.kind} exited before it was ready.`);
       }
-      if (Date.now() - seen.dialogAt < startSeconds * 1000) return findOverdue(current);
+      if (Date.now() - (current.startingSince ?? Date.now()) < startSeconds * 1000) return findOverdue(current);
       return failWithScreen(herdr, task, `${task.kind} was not ready after ${startSeconds} s.`);
     }
     return askUntil(look, { topic: stirred, everyMs: LOOK_MS * 2, signal });
   };
 
   return { finding_agent, opening, launching, starting };
+}
+
+/** The time is stored, or restarts that came often enough would keep a dead agent starting for ever. */
+function timeStart(task: Task): Task {
+  const startingSince = task.hold ? undefined : (task.startingSince ?? Date.now());
+  return startingSince === task.startingSince ? task : { ...task, startingSince };
 }
 
 function isReady({ process, pane, kind, screen, verdict }: AgentRun): boolean {
