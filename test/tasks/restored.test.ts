@@ -56,3 +56,45 @@ test('an agent that herdr brings back with no name, or lists and does not start,
   expect(await wait(id)).toMatchObject({ state: 'finished', files: [{ path: 'a' }] });
   expect(await yard.panes()).toHaveLength(1);
 }, 300_000);
+
+test('clean-up knows a briefed agent that came back with no name by its conversation, and spares any other', async () => {
+  const yard = await createYard();
+  const { clankie, sandbox, herdr, plan, wait, call } = yard;
+  await installPiIntegration(sandbox);
+  const ids = [await yard.add(plan('own', 'echo a > a')), await yard.add(plan('taken', 'echo b > b'))];
+  for (const id of ids) expect(await wait(id)).toMatchObject({ state: 'finished' });
+  const listAgents = async () => (await herdr.snapshot()).agents;
+  const before = await listAgents();
+  const taken = before.find(({ name }) => name === ids[1]);
+  // herdr saves a name some time after the conversation, so a kill can lose the name alone.
+  for (const { pane_id } of before) await herdr.call('agent.rename', { target: pane_id });
+  await herdr.stop();
+  await herdr.start();
+  for (const { pane_id } of before) {
+    await until('herdr to start it', async () => {
+      const reply = await herdr.call('pane.process_info', { pane_id }).catch(() => undefined);
+      return reply?.process_info.foreground_processes.some(({ name }) => name === 'pi');
+    });
+  }
+  const idle = { name: null, status: 'idle' };
+  await expect.poll(async () => (await clankie.fleet()).agents).toMatchObject([idle, idle]);
+  await until('its box', async () => {
+    const { read } = await herdr.call('pane.read', { pane_id: taken.pane_id, source: 'visible' });
+    return read.text.includes('taken');
+  });
+  await herdr.call('pane.send_input', { pane_id: taken.pane_id, text: '/new', keys: ['Enter'] });
+  await until('another conversation', async () => {
+    const now = (await listAgents()).find(({ pane_id }) => pane_id === taken.pane_id)?.agent_session;
+    return now && now.value !== taken.agent_session.value;
+  });
+
+  for (const id of ids) await call('task.cancel', { id });
+  const cleanups = () => Promise.all(ids.map(async (id) => (await call('task.show', { id })).cleanup));
+  await expect
+    .poll(cleanups)
+    .toMatchObject([
+      { pane_closed: true },
+      { pane_closed: false, why: `Something else is running in ${taken.pane_id}.` },
+    ]);
+  expect((await yard.panes()).map(({ pane_id }) => pane_id)).toEqual([taken.pane_id]);
+}, 300_000);

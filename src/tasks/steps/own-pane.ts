@@ -41,8 +41,7 @@ export async function closeOwnPane(
   const { processes } = await herdr.foreground(pane.paneId);
   // herdr keeps the name of an agent that it has brought back, and drops it when the agent exits.
   const isNamed = run?.pane.name === task.id;
-  // One that was still starting comes back with no name.
-  const isNameless = !task.pin && task.pane && pane.terminalId !== task.pane.terminalId && !run?.pane.name;
+  const isNameless = !run?.pane.name && hasComeBack(task, pane);
   const isOwnAgent =
     isNamed || processes.some((each) => each.pid === task.pin?.pid || (isNameless && isOfKind(each, task.kind)));
   if (!processes.every(isBareShell)) {
@@ -58,6 +57,12 @@ export async function closeOwnPane(
   const agent = run?.process;
   if (agent?.birth) await pollUntil(() => hasExited(runs.host, agent), { timeoutMs: DYING_MS });
   return undefined;
+}
+
+// herdr saves a name only after the launch, and late, so the conversation may be all that is left to know an agent by.
+function hasComeBack({ pane: opened, pin, source }: Task, { terminalId, session }: Pane): boolean {
+  if (!opened || terminalId === opened.terminalId) return false;
+  return !pin || (session !== undefined && [pin.session, source?.path, source?.conversation].includes(session.value));
 }
 
 // After a restart of herdr the terminal is new, and the id may be a stranger's.
