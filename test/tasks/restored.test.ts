@@ -4,14 +4,15 @@ import { installPiIntegration } from '../support/pi/setup.ts';
 import { until } from '../support/until.ts';
 import { createYard } from './support.ts';
 
+async function hasPi(herdr, pane_id) {
+  const reply = await herdr.call('pane.process_info', { pane_id }).catch(() => undefined);
+  return reply?.process_info.foreground_processes.some(({ name }) => name === 'pi');
+}
+
 test('an agent that herdr brings back with no name, or lists and does not start, is replaced on resume', async () => {
   const yard = await createYard();
   const { clankie, sandbox, herdr, plan, wait } = yard;
   await installPiIntegration(sandbox);
-  const hasPi = async (pane_id) => {
-    const reply = await herdr.call('pane.process_info', { pane_id }).catch(() => undefined);
-    return reply?.process_info.foreground_processes.some(({ name }) => name === 'pi');
-  };
 
   // The launch never ends, as far as Clankie can see.
   (await interpose(herdr)).rewrite(
@@ -26,7 +27,7 @@ test('an agent that herdr brings back with no name, or lists and does not start,
   await herdr.start();
   expect(await wait(id)).toMatchObject({ state: 'failed', reason: 'interrupted' });
   const [{ pane_id: nameless }] = await yard.panes();
-  await until('herdr to start it', () => hasPi(nameless));
+  await until('herdr to start it', () => hasPi(herdr, nameless));
   await until('its name to go', () => herdr.call('agent.rename', { target: nameless }).catch(() => false));
   await expect.poll(async () => (await clankie.fleet()).agents).toMatchObject([{ name: null, kind: 'pi' }]);
   await yard.call('task.resume', { id });
@@ -70,12 +71,7 @@ test('clean-up knows a briefed agent that came back with no name by its conversa
   for (const { pane_id } of before) await herdr.call('agent.rename', { target: pane_id });
   await herdr.stop();
   await herdr.start();
-  for (const { pane_id } of before) {
-    await until('herdr to start it', async () => {
-      const reply = await herdr.call('pane.process_info', { pane_id }).catch(() => undefined);
-      return reply?.process_info.foreground_processes.some(({ name }) => name === 'pi');
-    });
-  }
+  for (const { pane_id } of before) await until('herdr to start it', () => hasPi(herdr, pane_id));
   const idle = { name: null, status: 'idle' };
   await expect.poll(async () => (await clankie.fleet()).agents).toMatchObject([idle, idle]);
   await until('its box', async () => {
