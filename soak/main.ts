@@ -1,4 +1,4 @@
-// `npm run soak`: work under faults, judged from outside. It exits 0 only if Clankie's column is clean.
+// `npm run soak`: work under faults, judged from outside. It exits 0 only if Clankie's column is clean, and its memory flat.
 import { cpSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readOptions, refuse } from './options.ts';

@@ -14,12 +14,13 @@ export type Report = ReturnType<typeof makeReport>;
 
 export function makeReport(setting: Setting, { clankie, herdr, faults, receipts, memory, ...rest }: Findings) {
   const verdict = judge(clankie);
+  const weighed = weighMemory(memory);
   const gigabytes = Math.round(totalmem() / 1e9);
   return {
     ...setting,
     hardware: `${cpus()[0]?.model}, ${availableParallelism()} cores, ${gigabytes} GB, ${type()} ${machine()}`,
     node: process.versions.node,
-    passed: isClean(verdict),
+    passed: isClean(verdict) && weighed?.is_flat !== false,
     faults,
     skipped: (Object.keys(FAULTS) as Fault[]).filter((fault) => faults[fault] === undefined),
     clankie: {
@@ -34,7 +35,7 @@ export function makeReport(setting: Setting, { clankie, herdr, faults, receipts,
     boxes_cleared: rest.boxesCleared,
     hung_agents: rest.hung,
     own_exits: rest.exits,
-    memory: weighMemory(memory),
+    memory: weighed,
   };
 }
 

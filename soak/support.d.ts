@@ -46,8 +46,9 @@ export type Clankie = {
 export function addClankie(sandbox: Sandbox, options: { settings: Record<string, unknown> }): Clankie;
 
 export type Message = { role: string; content: string | null | { text?: string }[]; tool_calls?: unknown[] };
-export type Request = { messages: Message[]; headers: Env; aborted: boolean };
-export type Reply = string | { status: number } | { tools: { name: string; args: object }[] };
+export type Request = { messages: Message[]; toolNames: string[]; body: object; headers: Env; aborted: boolean };
+export type Said = { text: string } | { tools: { name: string; args: object }[] };
+export type Reply = string | { status: number } | (Said & { usage?: { input: number } });
 export type Model = { url: string; requests: Request[]; errors: Error[]; close(): Promise<void> };
 export function startModel(script: (request: Request) => Promise<Reply>): Promise<Model>;
 

@@ -1,6 +1,8 @@
 import { textOf } from '../judge/sightings.ts';
-import type { Message, Reply, Request } from '../support.js';
+import type { Message, Reply, Request, Said } from '../support.js';
 import { sleep } from '../waiting.ts';
+
+const CHARACTERS_PER_TOKEN = 4;
 
 /** A line of a wake, or a tool's result, about one task or prompt. */
 export type Line = {
@@ -30,19 +32,28 @@ export class CaptainScript {
   readonly answer = async (request: Request): Promise<Reply> => {
     // Long enough for a kill to fall inside a turn.
     await sleep(60);
-    const { messages } = request;
+    // pi summarises a conversation by the count that the provider gives, so a fixed one would let it grow for ever.
+    const usage = { input: Math.ceil(JSON.stringify(request.body).length / CHARACTERS_PER_TOKEN) };
+    // A request for a summary quotes old wakes, and that is not being woken.
+    return {
+      ...(request.toolNames.length > 0 ? this.#takeTurn(request) : { text: 'Orders were carried out.' }),
+      usage,
+    };
+  };
+
+  #takeTurn({ messages, aborted }: Request): Said {
     const turnAt = messages.findLastIndex(({ role, tool_calls }) => role === 'assistant' && !tool_calls?.length) + 1;
-    if (!request.aborted) for (let at = turnAt; at < messages.length; at++) this.#hear(messages[at], at);
+    if (!aborted) for (let at = turnAt; at < messages.length; at++) this.#hear(messages[at], at);
 
     const order = messages.slice(turnAt).map(orderIn).findLast(Boolean);
-    if (!order) return 'Noted.';
+    if (!order) return { text: 'Noted.' };
     const since = messages.slice(messages.findIndex((each) => orderIn(each)?.mark === order.mark));
     const id = since.map(findMade).find(Boolean);
     if (id) this.made.set(order.mark, id);
     const isWoken = textOf(messages.at(-1)).startsWith('<wake ');
-    if (id || isWoken || messages.at(-1)?.role === 'tool') return id ? 'Done.' : 'Not done.';
+    if (id || isWoken || messages.at(-1)?.role === 'tool') return { text: id ? 'Done.' : 'Not done.' };
     return { tools: [{ name: order.tool, args: order.args }] };
-  };
+  }
 
   #hear(message: Message | undefined, at: number): void {
     for (const line of jsonLinesIn(message)) {

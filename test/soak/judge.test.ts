@@ -9,7 +9,7 @@ import { CHARGES, isClean, judge } from '../../soak/judge/judge.ts';
 import { findSurvivors } from '../../soak/judge/processes.ts';
 import { Sightings, withMark } from '../../soak/judge/sightings.ts';
 import { makePlan, SIZES } from '../../soak/plan.ts';
-import { weighMemory } from '../../soak/report.ts';
+import { makeReport, weighMemory } from '../../soak/report.ts';
 import { CaptainScript } from '../../soak/world/captain-script.ts';
 import { createRepository } from '../support/repository.ts';
 import { scratchFolder } from '../support/scratch.ts';
@@ -132,13 +132,24 @@ test.runIf(process.platform === 'linux')(
   },
 );
 
-test('a wake is heard once, and not in a request that its sender had left', async () => {
+const toCaptain = (content, more) => {
+  const messages = [{ role: 'user', content }];
+  return { messages, body: { messages }, toolNames: ['tell'], aborted: false, ...more };
+};
+
+test('a wake is heard once, and not in a request that its sender had left, or in one for a summary', async () => {
   const captain = new CaptainScript();
-  const messages = [{ role: 'user', content: '<wake from="clankie">\n{"task":"task-1","state":"failed"}\n</wake>' }];
-  await captain.answer({ messages, aborted: true });
+  const wake = '<wake from="clankie">\n{"task":"task-1","state":"failed"}\n</wake>';
+  await captain.answer(toCaptain(wake, { aborted: true }));
+  await captain.answer(toCaptain(wake, { toolNames: [] }));
   expect(captain.heardOf('task-1')).toEqual([]);
-  await Promise.all([1, 2].map(() => captain.answer({ messages, aborted: false })));
+  await Promise.all([1, 2].map(() => captain.answer(toCaptain(wake))));
   expect(captain.heardOf('task-1')).toEqual([{ task: 'task-1', state: 'failed' }]);
+});
+
+test("the captain's model counts its input, so that a long conversation is summarised", async () => {
+  const { usage } = await new CaptainScript().answer(toCaptain('word'.repeat(10_000)));
+  expect(usage.input).toBeCloseTo(10_000, -2);
 });
 
 test('memory that grows is not flat, and warming up is no growth', () => {
@@ -146,6 +157,12 @@ test('memory that grows is not flat, and warming up is no growth', () => {
   expect(weigh((second) => 100 + second)).toMatchObject({ quarters_mb: [112, 137, 162, 187], is_flat: false });
   expect(weigh((second) => 100 + Math.min(second, 20) * 3).is_flat).toBe(true);
   expect(weighMemory([100, 100])).toBeNull();
+});
+
+test('a clean run fails if its memory grows', () => {
+  const found = { clankie: evidenceOf(), herdr: evidenceOf(), faults: {} };
+  const passes = (at) => makeReport({}, { ...found, memory: Array.from({ length: 100 }, (_, n) => at(n)) }).passed;
+  expect([passes(() => 100), passes((second) => 100 + second)]).toEqual([true, false]);
 });
 
 test('the seed decides the plan', () => {
