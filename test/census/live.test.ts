@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { interpose } from '../support/herdr/proxy.ts';
 import { censusesIn, createWorld } from '../support/world.ts';
 
@@ -101,7 +102,8 @@ test('a method that herdr has dropped turns off only its own feature', async () 
   await expect.poll(clankie.fleet).toMatchObject({ reachable: false, reason: { code: 'herdr_failed' } });
 });
 
-test('looking never scrolls or focuses, and a slow read of history holds up nothing else', async () => {
+test('looking never scrolls or focuses, and a slow read of history holds up nothing else', async ({ skip }) => {
+  skip(...UNLESS_HEAVY);
   const { clankie, herdr, one, proxy, statuses, afterLooks } = await setUp();
   await clankie.json(['peek', 'one']);
   await afterLooks(10);

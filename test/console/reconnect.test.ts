@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readPid } from '../../src/control/status.ts';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { until } from '../support/until.ts';
 import { createWorld, saidIn } from '../support/world.ts';
 import { countOf, inTerminal, openConsole, ownerMessages } from './support.ts';
@@ -85,7 +86,8 @@ inTerminal('the console and the life of the service', () => {
     expect(await world.clankie.client.call('status', {})).toMatchObject({ running: true });
   });
 
-  test('does not go on showing the fleet of a service that hangs', async () => {
+  test('does not go on showing the fleet of a service that hangs', async ({ skip }) => {
+    skip(...UNLESS_HEAVY);
     const world = await createWorld();
     const tmux = await openConsole(world);
     await tmux.see('no agents');

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { interpose } from '../support/herdr/proxy.ts';
 import { configurePi } from '../support/pi/setup.ts';
 import { createCrew } from './support.ts';
@@ -255,7 +256,8 @@ test('a prompt that a busy agent hands back is no longer called delivered', asyn
     .toMatchObject({ evidence: 'records', outcome: 'finished', answer: 'never' });
 });
 
-test('a pi that is run outside herdr, in the same folder, is not taken for the agent', async () => {
+test('a pi that is run outside herdr, in the same folder, is not taken for the agent', async ({ skip }) => {
+  skip(...UNLESS_HEAVY);
   const crew = await createCrew();
   const { sandbox, agentModel, clankie } = crew;
   const pane = await crew.add('one', { integration: false });

@@ -36,9 +36,8 @@ test('the package holds the product, and no test, stand-in, demo or benchmark', 
 test.for([
   ['a packed tarball', () => `./${packed.filename}`],
   ['a Git URL', () => `git+file://${repository}`],
-])('`npm install -g` from %s gives a clankie that works', { timeout: INSTALL_MS }, async ([kind, source], { skip }) => {
-  // npm packs a Git URL first, so that covers most of it.
-  if (kind === 'a packed tarball') skip(...UNLESS_HEAVY);
+])('`npm install -g` from %s gives a clankie that works', { timeout: INSTALL_MS }, async ([, source], { skip }) => {
+  skip(...UNLESS_HEAVY);
   skip(!isOnline, "npm's registry cannot be reached, and an install needs it");
   const prefix = mkdtempSync(join(scratch, 'prefix'));
   await npm(['install', '-g', source()], { npm_config_prefix: prefix, npm_config_prefer_offline: 'true' });

@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { inFolder } from '../support/repository.ts';
 import { createYard } from './support.ts';
 
@@ -63,7 +64,10 @@ test('landings take turns and are checked on the new base; a conflict or a failu
   expect((await call('task.diff', { id: right })).diff).toContain('-left\n+both');
 }, 300_000);
 
-test("--pr pushes the checked commit and opens one pull request; clean-up spares the owner's pane and unmerged work", async () => {
+test("--pr pushes the checked commit and opens one pull request; clean-up spares the owner's pane and unmerged work", async ({
+  skip,
+}) => {
+  skip(...UNLESS_HEAVY);
   const yard = await createYard();
   const { clankie, sandbox, herdr, repo, plan } = yard;
   const remote = join(sandbox.home, 'remote.git');

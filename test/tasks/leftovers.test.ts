@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { createRepository, inFolder } from '../support/repository.ts';
 import { createYard, listAttic } from './support.ts';
 
@@ -33,7 +34,10 @@ test('what is in the worktree and in no commit is named or refused, and never de
   expect(listAttic(clankie)).not.toContain('./deps/x');
 }, 300_000);
 
-test('the owner may talk to the agent at any time: during the check, after it, after stopping it, and in a new conversation', async () => {
+test('the owner may talk to the agent at any time: during the check, after it, after stopping it, and in a new conversation', async ({
+  skip,
+}) => {
+  skip(...UNLESS_HEAVY);
   const yard = await createYard({ start: false, settings: { 'delivery.raiseAfterSeconds': 1 } });
   const { clankie, sandbox, herdr, repo, plan, add, wait, until } = yard;
   const linked = join(sandbox.home, 'linked');

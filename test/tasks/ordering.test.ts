@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { createYard } from './support.ts';
 
 test('--after starts from the merged commits of those it follows, and any other ending of theirs fails it', async () => {
@@ -95,7 +96,8 @@ test('--after starts from the merged commits of those it follows, and any other 
   expect(await clankie.json(['task', 'land', one])).toMatchObject({ state: 'landed' });
 }, 300_000);
 
-test('the deadline fails a task and leaves its agent working, and resume takes it up', async () => {
+test('the deadline fails a task and leaves its agent working, and resume takes it up', async ({ skip }) => {
+  skip(...UNLESS_HEAVY);
   const yard = await createYard();
   const { clankie, plan, add, wait } = yard;
   const id = await add(plan('slow', { run: 'echo x > a', hold: 'slow' }), { check: 'true', deadline: '12s' });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { UNLESS_HEAVY } from '../support/heavy.ts';
 import { interpose } from '../support/herdr/proxy.ts';
 import { installPiIntegration } from '../support/pi/setup.ts';
 import { until } from '../support/until.ts';
@@ -9,7 +10,10 @@ async function hasPi(herdr, pane_id) {
   return reply?.process_info.foreground_processes.some(({ name }) => name === 'pi');
 }
 
-test('an agent that herdr brings back with no name, or lists and does not start, is replaced on resume', async () => {
+test('an agent that herdr brings back with no name, or lists and does not start, is replaced on resume', async ({
+  skip,
+}) => {
+  skip(...UNLESS_HEAVY);
   const yard = await createYard();
   const { clankie, sandbox, herdr, plan, wait } = yard;
   await installPiIntegration(sandbox);
