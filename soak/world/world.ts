@@ -60,6 +60,10 @@ export async function buildWorld(sandbox: support.Sandbox, plan: Plan) {
       'captain.model': 'mock/m',
       'captain.baseUrl': captainUrl,
       'captain.retries': 1,
+      // Conversations fill this during the faults, so they are summarised under them, and have stopped growing by the calm.
+      'captain.contextWindow': 24_000,
+      // This is weeks of work in an hour, and the default would hold its wakes until tomorrow.
+      'captain.dailyTokens': 1_000_000_000,
       'tasks.agent': 'pi',
       'tasks.maxRunning': plan.size.tasksAtOnce,
       'tasks.rateLimitSeconds': 2,
