@@ -63,6 +63,10 @@ test('one file signals by pid, and expects that the process may have ended', () 
   expect(filesWith(/\bprocess\.kill\(/)).toEqual(['hosts/signal.ts']);
 });
 
+test("no listener is left to Node's `signal` option, which forgets to remove it", () => {
+  expect(filesWith(/addEventListener\(.*, (\{.*\bsignal\b.*}|scope)\);$/m)).toEqual([]);
+});
+
 test('one file types into panes', () => {
   expect(filesWith(/herdr\.(paste|prompt|press|sendRaw)\(|await sendText\(/)).toEqual(['delivery/keyboard.ts']);
 });

@@ -114,12 +114,14 @@ export class Station {
     if (!source || !survey) return;
     void survey.followHints(signal);
     void source.remote?.linkChanged.listen(signal, () => void this.look());
-    signal.addEventListener('abort', () => {
+    const leave = () => {
       // What a look that is under way finds is of no more use.
       this.#looks.applied = Number.POSITIVE_INFINITY;
       source.runs.close();
       this.#saveAge(source);
-    });
+    };
+    // Node keeps a combined signal for as long as it has a listener, and so would keep a machine that was removed.
+    signal.addEventListener('abort', leave, { once: true });
     void source.runs.inspected.listen(signal, (run) => {
       const shown = this.#agents.find(({ terminal_id }) => terminal_id === run.terminal);
       const isNews = !sameJson(

@@ -64,6 +64,16 @@ export class Topic<T = void> {
   }
 }
 
+/**
+ * Calls `listener` if `cause` aborts before `until` does. The `signal` option of `addEventListener` is no substitute:
+ * after a garbage collection Node forgets to remove all but the newest such listener of a target.
+ */
+export function onAbortUntil(cause: AbortSignal, until: AbortSignal, listener: () => void): void {
+  if (until.aborted) return;
+  cause.addEventListener('abort', listener, { once: true });
+  until.addEventListener('abort', () => cause.removeEventListener('abort', listener), { once: true });
+}
+
 /** Runs `work` with a signal that aborts after `ms` or with its parent, and leaves no timer or listener behind. */
 export async function withDeadline<T>(
   ms: number,
@@ -73,7 +83,7 @@ export async function withDeadline<T>(
   const scope = new AbortController();
   if (parent.aborted) scope.abort();
   void sleep(ms, scope.signal).then(() => scope.abort());
-  parent.addEventListener('abort', () => scope.abort(), { signal: scope.signal });
+  onAbortUntil(parent, scope.signal, () => scope.abort());
   try {
     return await work(scope.signal);
   } finally {

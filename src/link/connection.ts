@@ -3,7 +3,7 @@ import { toClankieError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import { parseInput } from '../core/input.ts';
 import { limits } from '../core/limits.ts';
-import { sleep, startPatience } from '../core/waiting.ts';
+import { onAbortUntil, sleep, startPatience } from '../core/waiting.ts';
 import {
   CLOSE,
   HEARTBEAT,
@@ -80,7 +80,6 @@ function connect(
   // Node's WebSocket takes headers, though the browser's types do not know it.
   const socket = new WebSocket(`${device.url.replace(/^http/, 'ws')}${LINK_PATH}`, { headers } as never);
   const ended = new AbortController();
-  const scope = { signal: ended.signal };
   let hasWorked = false;
   let missed = 0;
 
@@ -95,6 +94,7 @@ function connect(
 
   // It does not wait for the close, which a dead peer never sends. Nothing that comes later is heard.
   function end(code: number): void {
+    if (ended.signal.aborted) return;
     ended.abort();
     welcomed();
     clearInterval(heart);
@@ -103,6 +103,7 @@ function connect(
   }
 
   function hear(data: unknown): void {
+    if (ended.signal.aborted) return;
     missed = 0;
     const frame = parseObject(data);
     const told = notice.safeParse(frame).data;
@@ -126,11 +127,11 @@ function connect(
     askToRenew();
   }
 
-  socket.addEventListener('message', ({ data }) => hear(data), scope);
-  socket.addEventListener('close', ({ code }) => end(code), scope);
+  socket.addEventListener('message', ({ data }) => hear(data));
+  socket.addEventListener('close', ({ code }) => end(code));
   // Node 22 sends no close event after a failure to connect.
-  socket.addEventListener('error', () => end(CLOSE.stale), scope);
-  signal.addEventListener('abort', () => end(CLOSE.leaving), scope);
+  socket.addEventListener('error', () => end(CLOSE.stale));
+  onAbortUntil(signal, ended.signal, () => end(CLOSE.leaving));
   return promise;
 }
 

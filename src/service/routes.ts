@@ -7,6 +7,7 @@ import { limits } from '../core/limits.ts';
 import type { Log } from '../core/log.ts';
 import type { Call } from '../core/operations.ts';
 import { passesSwitch } from '../core/switching.ts';
+import { onAbortUntil } from '../core/waiting.ts';
 import type { Mcp } from '../mcp/assemble.ts';
 import type { Identify } from './access.ts';
 import { LineStream } from './line-stream.ts';
@@ -58,7 +59,7 @@ export function makeApp({ dispatcher, mcp, calls, log, stopping }: RouteParts, i
 
   function beginCall(request: FastifyRequest, reply: FastifyReply, left = new AbortController()): Call {
     reply.raw.on('close', () => left.abort());
-    stopping.addEventListener('abort', () => left.abort(), { signal: left.signal });
+    onAbortUntil(stopping, left.signal, () => left.abort());
     const { name = '' } = request.params as { name?: string };
     const isStream = name !== '' && dispatcher.find(name).kind === 'stream';
     const kind = isStream ? 'stream' : isResumable(request.url, request.body) ? 'resumable' : 'plain';

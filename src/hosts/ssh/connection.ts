@@ -4,7 +4,7 @@ import { rmSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { limits } from '../../core/limits.ts';
 import { oneLine } from '../../core/text.ts';
-import { startPatience } from '../../core/waiting.ts';
+import { onAbortUntil, startPatience } from '../../core/waiting.ts';
 import { LoginShell } from '../login-shell.ts';
 import { runProgram, startTethered, usualFolders } from '../programs.ts';
 import { isOldSsh, type Route, sshCommand, sshEnvironment } from './command.ts';
@@ -63,7 +63,7 @@ export class Connection {
       this.#stderr = (this.#stderr + text).slice(-STDERR_CHARACTERS);
     });
     void ssh.closed.then(() => this.close(this.#facts ? undefined : explainLogin(route.target, this.#stderr)));
-    signal.addEventListener('abort', () => this.close(), { signal: this.closed });
+    onAbortUntil(signal, this.closed, () => this.close());
     if (signal.aborted) queueMicrotask(() => this.close());
   }
 

@@ -1,6 +1,7 @@
 import type { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { limits } from '../../core/limits.ts';
+import { onAbortUntil } from '../../core/waiting.ts';
 import { startTethered } from '../programs.ts';
 import { sshCommand, sshEnvironment } from './command.ts';
 import type { Connection } from './connection.ts';
@@ -27,7 +28,7 @@ export function startSession(
   if (connection.closed.aborted) throw unreachable(connection.fault, false);
   const over = new AbortController();
   const end = () => over.abort();
-  for (const cause of [signal, connection.closed]) cause.addEventListener('abort', end, { signal: over.signal });
+  for (const cause of [signal, connection.closed]) onAbortUntil(cause, over.signal, end);
   if (signal.aborted) end();
   const ssh = startTethered(sshCommand(connection.route, 'share'), sshEnvironment(), over.signal);
 
