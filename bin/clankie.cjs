@@ -24,8 +24,13 @@ async function main() {
   // Commands that only talk to the service skip the ES module loader, and run on Node 20 as they are.
   if (await require(`${build}/quick.cjs`).runQuick(args)) return;
   if (!require('./node.cjs').isNewEnough(process.versions.node)) return useNewerNode();
-  // Loading makes V8 enlarge its space for new objects, and an idle service would keep those 25 MB.
-  if (args[0] === 'serve') require('node:v8').setFlagsFromString('--semi-space-growth-factor=1');
+  if (args[0] === 'serve') {
+    const { setFlagsFromString } = require('node:v8');
+    // Loading makes V8 enlarge its space for new objects, and an idle service would keep those 25 MB.
+    setFlagsFromString('--semi-space-growth-factor=1');
+    // A busy heap would otherwise grow to four times what is live before it is collected.
+    setFlagsFromString('--heap-growing-percent=100');
+  }
   require('node:module').enableCompileCache(`${build}/compiled`);
   const { run } = await import(require('node:url').pathToFileURL(`${build}/main.mjs`).href);
   await run(args);
