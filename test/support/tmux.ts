@@ -12,11 +12,14 @@ const TMUX = tmuxMissing ? '' : spawnSync('sh', ['-c', 'command -v tmux'], { enc
 const CONFIG = 'set -g status off\nset -s escape-time 0\n';
 let count = 0;
 
-/** A shell in a tmux server of its own, which is ended with the sandbox, along with what runs in it. */
-export async function startTmux(sandbox, { env = sandbox.env, columns = 100, rows = 40 } = {}) {
+/**
+ * A shell in a tmux server of its own, which is ended with the sandbox, along with what runs in it.
+ * With a `style`, such as `fg=#dddddd,bg=#1e1e1e`, tmux answers a program that asks for the terminal's colours.
+ */
+export async function startTmux(sandbox, { env = sandbox.env, columns = 100, rows = 40, style = 'default' } = {}) {
   const socket = join(sandbox.root, `tmux-${++count}.sock`);
-  const config = join(sandbox.root, 'tmux.conf');
-  writeFileSync(config, CONFIG);
+  const config = join(sandbox.root, `tmux-${count}.conf`);
+  writeFileSync(config, `${CONFIG}set -g window-style '${style}'\n`);
   const run = async (args, input = undefined) =>
     (await execa(TMUX, ['-u', '-S', socket, '-f', config, ...args], { env, extendEnv: false, input })).stdout;
 
