@@ -1,18 +1,24 @@
+import { attachClient } from '../herdr/attach.ts';
 import { until } from '../until.ts';
 import { configureAgent } from './setup.ts';
 
 // Told apart here by plain text, so that starting an agent does not rest on the readers under test.
-const READY = { claude: /^❯.*\n─{20}/m, codex: /^› .*\n─{20}.*\n {2}m /m, opencode: /Build · m[\s\S]*╹▀{20}/ };
+const READY = { claude: /^❯.*\n─{20}/m, codex: /^[›»] .*\n(─{20}.*| *)\n {2}m /m, opencode: /Build · m[\s\S]*╹▀{20}/ };
 const HOOKS_REVIEW = /Hooks need review[\s\S]*2\. Trust all/;
 
 let count = 0;
+const clients = new WeakMap();
 
 /**
  * Starts a real pi, Claude Code, Codex or OpenCode in a new workspace, and resolves with its agent record once it
  * takes prompts. `model` comes from `startAgentModel`. With `trusted: false` it resolves at the folder trust dialog.
  * An integration is installed for the whole sandbox, so start the agents that must lack it first.
+ *
+ * A herdr client is attached first, as owners have one. `client` holds `attachClient`'s options, or is false for none.
+ * A session gets one client, so the first agent's choice holds for the rest.
  */
-export async function addAgent(session, { kind, ...options }) {
+export async function addAgent(session, { kind, client = {}, ...options }) {
+  await attachOnce(session, client);
   if (kind === 'pi') return session.addPi(options);
   const { sandbox } = session;
   const { name = `${kind}${++count}`, model, cwd = sandbox.home, args = [] } = options;
@@ -36,6 +42,12 @@ export async function addAgent(session, { kind, ...options }) {
   return until(`${kind} to be ready in ${pane_id}`, readyAgent, { intervalMs: 100 }).catch(async (error) => {
     throw new Error(`${kind} did not start. Its screen:\n${await session.read(pane_id)}`, { cause: error });
   });
+}
+
+/** Attaches a client to the session, unless an earlier call has, or has chosen to have none. */
+export function attachOnce(session, client = {}) {
+  if (!clients.has(session)) clients.set(session, client && attachClient(session, client));
+  return clients.get(session);
 }
 
 /** What `locate` needs to know of the agent in a pane. */
