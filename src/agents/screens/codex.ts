@@ -7,25 +7,28 @@ const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLL_NOTE = / [↑↓]$/;
 const SHORTCUT = / \(([a-z]|esc)\)$/;
 
-/** Codex marks what has the focus with a bold `›`. Past prompts have a dim one, and quoted dialogs a plain one. */
+/** Codex marks what has the focus with a bold `›`, or `»` at the highest effort. Past prompts have a dim mark. */
 export const codexScreen: ScreenReader = {
   readScreen,
   holdsExactly: holdsExactlyBy((text) => ({ characters: [...text].length })),
   interruptKeys: ['esc'],
 };
 
+/** The input box, from the row with its mark. `width` is 0 where nothing shows it. */
+type Box = { above: Row[]; body: Row[]; footer: Row[]; width: number };
+
 const isRule = (row: Row | undefined) => /^─{8,}$/.test(row?.text ?? '');
+const shadeOf = (row: Row | undefined) => row?.spans[0]?.bg;
 
 function hasFocus(row: Row | undefined): boolean {
   const [first] = inkOf(row);
-  return Boolean(first?.text.trimStart().startsWith('›') && first.bold && !first.dim);
+  return Boolean(first && /^ *[›»]/.test(first.text) && first.bold && !first.dim);
 }
 
 function readScreen(ansi: string): Screen {
   const rows = parseRows(ansi);
-  const last = rows.findLastIndex((row) => !isIndented(row));
-  const top = rows.slice(0, Math.max(last, 0)).findLastIndex((row) => !isIndented(row)) - 1;
-  if (isRule(rows[last]) && isRule(rows[top])) return readBox(rows, top, last);
+  const box = findBox(rows);
+  if (box) return readBox(box);
   // A list that scrolls has an arrow at the left edge, and options out of sight.
   const shown = rows.filter(({ text }) => !/^[↑↓]$/.test(text));
   const dialog = readDialog(
@@ -36,32 +39,60 @@ function readScreen(ansi: string): Screen {
   return dialogScreen(shown.length < rows.length ? { ...dialog, choices: [] } : dialog);
 }
 
-function readBox(rows: Row[], top: number, bottom: number): Screen {
-  const footer = rows.slice(bottom + 1);
+/**
+ * The box has a row of padding above and below. Those rows are rules if the terminal does not tell its colours, and
+ * otherwise blank: shaded like the box with 256 colours or more, and plain with fewer.
+ */
+function findBox(rows: Row[]): Box | undefined {
+  const start = rows.findLastIndex((row) => !isIndented(row) && !isRule(row));
+  const [top, first] = [rows[start - 1], rows[start]];
+  const [mark] = inkOf(first);
+  // A list's selected row is bold throughout.
+  if (!top || !mark || !hasFocus(first) || !/^. *$/.test(mark.text)) return undefined;
+  const rest = rows.slice(start);
+  const endingAt = (end: number, width: number) => ({
+    above: rows.slice(0, start - 1),
+    body: rest.slice(0, end),
+    footer: rest.slice(end + 1),
+    width,
+  });
+
+  const rule = rest.findLastIndex(isRule);
+  if (isRule(top)) return rule > 0 ? endingAt(rule, top.text.length) : undefined;
+  if (top.text || rule >= 0) return undefined;
+  if (!mark.bg) {
+    const gap = rest.findLastIndex(({ text }) => !text);
+    return endingAt(gap < 0 ? rest.length : gap, 0);
+  }
+  if (shadeOf(top) !== mark.bg) return undefined;
+  const width = top.spans.reduce((sum, { text }) => sum + text.length, 0);
+  const below = rest.findIndex((row) => shadeOf(row) !== mark.bg);
+  if (below < 0) return endingAt(rest.length, width);
+  return rest[below - 1]?.text ? undefined : endingAt(below - 1, width);
+}
+
+function readBox({ above, body, footer, width }: Box): Screen {
   // A search of the history has its field in the footer, and leaves the box looking ready.
   const [label] = inkOf(footer.at(-1));
-  if (!hasFocus(rows[top + 1]) || (label?.dim && /^ *[\w-]+:/.test(label.text))) return UNKNOWN;
+  if (label?.dim && /^ *[\w-]+:/.test(label.text)) return UNKNOWN;
 
-  const body = rows.slice(top + 1, bottom).map((row) => sliceRow(row, 2));
-  const ink = body.flatMap(inkOf);
+  const typed = body.map((row) => sliceRow(row, 2));
+  const ink = typed.flatMap(inkOf);
   const isPlaceholder = ink.length > 0 && ink.every(({ dim }) => dim);
-  if (isPlaceholder && footer.length === 0) return UNKNOWN;
-  const width = rows[top]?.text.length ?? 0;
-  const hasArrow = ({ text }: Row) => SCROLL_NOTE.test(text) && (text.length >= width - 2 || text.at(-3) === ' ');
-  const lines = body.map((row) => (hasArrow(row) ? row.text.slice(0, -1).trimEnd() : row.text));
+  // With no frame, what looks like the footer below a blank box may be the end of a draft.
+  if (isPlaceholder ? footer.length === 0 : ink.length === 0 && width === 0) return UNKNOWN;
+  const hasArrow = (row: Row) =>
+    SCROLL_NOTE.test(row.text) && (inkOf(row).at(-1)?.dim || row.text.at(-3) === ' ' || row.text.length === width - 2);
+  const lines = typed.map((row) => (hasArrow(row) ? row.text.slice(0, -1).trimEnd() : row.text));
   return boxScreen(isPlaceholder ? [''] : lines, MARKER, {
-    busy: rows.slice(0, top).some(isStatusRow) || footer.some(hasBusyHint),
-    isScrolled: body.some(hasArrow),
+    busy: above.some(isStatusRow) || footer.some(hasBusyHint),
+    isScrolled: typed.some(hasArrow),
   });
 }
 
-/** `• Working (3s • esc to interrupt)`. An answer's bullet is dim, and its text is not. */
-function isStatusRow(row: Row): boolean {
-  const ink = inkOf(row);
-  return (
-    /^[•◦] /.test(row.text) && !ink[0]?.dim && ink.some(({ dim, text }) => dim && /\((\d+[hm] )*\d+s •/.test(text))
-  );
-}
+/** `• Working (3s • esc to interrupt)`, with the time dim. An answer that quotes it is not dim. */
+const isStatusRow = (row: Row) =>
+  !isIndented(row) && inkOf(row).some(({ dim, text }) => dim && /\((\d+[hm] )*\d+s •/.test(text));
 
 /** While an answer streams there is no status row. Keys are bold, which a conversation's title is not. */
 const hasBusyHint = (row: Row) =>
