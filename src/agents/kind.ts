@@ -82,7 +82,10 @@ export type Run = {
   pid: number;
   argv: readonly string[];
   cwd: string;
-  /** herdr's `agent_session`, if its integration is installed. */
+  /**
+   * herdr's `agent_session`, if its integration is installed. Any process that inherits a pane's variables can report
+   * one, so it counts only if its records fit the run.
+   */
   session?: { kind: string; value: string } | null | undefined;
 };
 
@@ -96,6 +99,8 @@ export type Location = {
   certain: boolean;
   /** `certain` rests on folders and times alone, which one run of the agent outside herdr can upset. */
   isInferred?: true;
+  /** The id or path of a conversation that the run has begun, and that has no record yet. */
+  unwritten?: string;
   /** For `Host.watch`: a change here is a reason to locate and read again. So is starting to watch a new list. */
   watch: string[];
 };
@@ -138,6 +143,8 @@ export type Ended = {
   error: string | null;
   /** The agent may go on by itself, and may write nothing if it does not. It stands once the screen is not busy. */
   provisional: boolean;
+  /** A command of the agent's still runs. `wakes`: the agent takes another turn by itself when that ends. */
+  background?: 'wakes' | 'unattended';
 };
 
 /** An increment: the sum of these steps is the conversation's total. `input` leaves out what was cached. */
@@ -151,4 +158,5 @@ export type Usage = {
   cost?: number;
 };
 
-export type OwnStatus = 'idle' | 'busy' | 'waiting';
+/** `background`: it is idle, and will take another turn when a command that it started has ended. */
+export type OwnStatus = 'idle' | 'busy' | 'waiting' | 'background';

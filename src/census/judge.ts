@@ -7,6 +7,11 @@ const SILENT_ENDING_MS = 5000;
 /** The same, after an error that the agent might still retry. */
 const PROVISIONAL_ENDING_MS = 1500;
 
+/** Agents animate while they work, so a screen that is not recognised counts as at rest once it is still this long. */
+export const STILL_MS = 5000;
+/** Still for this long in the middle of a turn, such a screen is taken for a dialog. */
+const UNKNOWN_DIALOG_MS = 60_000;
+
 /** All that is known about what an agent is doing. */
 export type Signs = {
   herdrStatus: string;
@@ -15,6 +20,8 @@ export type Signs = {
   screen: Screen | undefined;
   own: OwnStatus | undefined;
   turn: LastTurn | undefined;
+  /** How long the screen and the records have not changed. */
+  stillMs: number;
   /** How long `isAtRest` has held. */
   restedMs: number;
   /** A turn has ended, and the owner has not looked since. */
@@ -33,6 +40,8 @@ export function judge(signs: Signs): Verdict {
   if (screen?.dialog) return { status: 'blocked', evidence: 'screen' };
   if (own === 'waiting') return { status: 'blocked', evidence: 'records' };
   if (herdrStatus === 'blocked' && !(signs.isHerdrDoubtful && (isReadable || own))) return herdrs;
+  if (turn?.ending === null && isStillAndUnknown(signs, UNKNOWN_DIALOG_MS))
+    return { status: 'blocked', evidence: 'screen' };
 
   if (own === 'busy') return { status: 'working', evidence: 'records' };
   if (isOpen && signs.restedMs < patienceFor(turn)) return { status: 'working', evidence: 'records' };
@@ -45,11 +54,15 @@ export function judge(signs: Signs): Verdict {
 }
 
 /** Nothing but an open turn in the records says that the agent is busy. */
-export function isAtRest(signs: Omit<Signs, 'turn' | 'restedMs' | 'isUnseen'>): boolean {
+export function isAtRest(signs: Omit<Signs, 'restedMs' | 'isUnseen'>): boolean {
+  if (signs.turn?.ending && isStillAndUnknown(signs, STILL_MS)) return true;
   const { status, evidence } = judge({ ...signs, turn: undefined, restedMs: 0, isUnseen: false });
   // herdr calls a screen that it does not know idle, which proves nothing.
   return (status === 'idle' || status === 'done') && evidence !== 'herdr_status';
 }
+
+const isStillAndUnknown = ({ screen, own, herdrStatus, stillMs }: Omit<Signs, 'restedMs' | 'isUnseen'>, ms: number) =>
+  screen?.box === 'unknown' && !own && (herdrStatus === 'idle' || herdrStatus === 'done') && stillMs >= ms;
 
 export const patienceFor = ({ ending }: Pick<LastTurn, 'ending'>): number =>
   ending ? PROVISIONAL_ENDING_MS : SILENT_ENDING_MS;

@@ -24,6 +24,7 @@ export class RunRecords {
   readonly #onChange: () => void;
   #turn: LastTurn | undefined;
   #inferred: Source | undefined;
+  #unwritten: string | undefined;
   #cursor: string | undefined;
   #claim: { source: Source; rivals: string } | undefined;
   #watched = { paths: '', stop: () => {} };
@@ -40,9 +41,15 @@ export class RunRecords {
     return this.problem ? undefined : this.#turn;
   }
 
+  /** Whether the run is in the conversation with that id or path. */
+  isIn(conversation: string): boolean {
+    return [this.source?.conversation, this.source?.path, this.#unwritten].includes(conversation);
+  }
+
   async locate(run: Run, siblings: Run[]): Promise<void> {
     const location = await this.#kind.locate(this.#host, run, siblings).catch(this.#fail);
     this.candidates = location.sources;
+    this.#unwritten = location.unwritten;
     // A new candidate may be this run's next conversation.
     if (this.#claim?.rivals !== this.#describeCandidates()) this.#claim = undefined;
     this.#inferred = location.isInferred && location.sources[0];

@@ -3,7 +3,7 @@ import { type ClankieError, isOutage } from '../core/errors.ts';
 import { coalesce, Topic } from '../core/waiting.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
 import type { Host } from '../hosts/host.ts';
-import { isAtRest, judge, patienceFor, type Signs, type Verdict } from './judge.ts';
+import { isAtRest, judge, patienceFor, type Signs, STILL_MS, type Verdict } from './judge.ts';
 import { findAgentProcess, hasExited, identifyProcess, isSameProcess, type ProcessId } from './process.ts';
 import { type Address, formatRef, terminalOf } from './refs.ts';
 import { RunRecords, sourceKey } from './run-records.ts';
@@ -41,12 +41,19 @@ export class AgentRun {
   ansi = '';
   screen: Screen | undefined;
   verdict: Verdict | undefined;
+  ownStatus: OwnStatus | undefined;
+  /** For how long its screen and its records had not changed, at the last inspection. */
+  stillMs = 0;
+  /** What herdr reports as its session, if its records have been looked at since and do not fit that. */
+  foreignSession: string | undefined;
   /** For how long nothing had shown work or a dialog, at the last inspection. */
   restedMs = 0;
   /** What cut the last inspection off. All the rest is then as it was seen before. */
   outage: ClankieError | undefined;
   readonly #parts: RunParts;
   #restingSince: number | undefined;
+  #changedAt = performance.now();
+  #locatedSession: string | undefined;
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #createdAt = Date.now();
   #locatedAt = Number.NEGATIVE_INFINITY;
@@ -67,8 +74,16 @@ export class AgentRun {
     return formatRef(this.address, this.pane.paneId);
   }
 
+  /** herdr's name for its conversation, if the records bear that out or cannot be read. */
+  get session(): string | undefined {
+    const reported = this.pane.session?.value;
+    const isBelieved = !this.kind || this.records?.problem || (reported && this.records?.isIn(reported));
+    return isBelieved ? reported : undefined;
+  }
+
+  /** The run as its siblings' readers need it. */
   get asRun(): Run | undefined {
-    return this.process && { ...this.process, session: this.pane.session };
+    return this.process && { ...this.process, session: this.session ? this.pane.session : undefined };
   }
 
   /** Takes herdr's latest word on the pane. Gives whether that is a reason to inspect it. */
@@ -126,10 +141,14 @@ export class AgentRun {
     const { pane, kind } = this;
     const ansi = kind || pane.status === 'blocked' ? await this.#readScreen().catch(or('')) : '';
     if (ansi !== this.ansi || !this.screen) this.screen = ansi ? kind?.readScreen(ansi) : undefined;
+    if (hasNews || ansi !== this.ansi) this.#changedAt = performance.now();
+    this.stillMs = performance.now() - this.#changedAt;
     this.ansi = ansi;
     if (await this.records?.confirm(ansi).catch(or(false))) hasNews = await this.#readRecords().catch(or(false));
-    const own = this.asRun && (await kind?.readOwnStatus?.(this.#parts.host, this.asRun).catch(or(undefined)));
-    this.#judge(await this.#weighHerdr(pane, own), hasNews);
+    const located = this.#locatedSession;
+    this.foreignSession = located && !this.records?.isIn(located) ? located : undefined;
+    this.ownStatus = this.asRun && (await kind?.readOwnStatus?.(this.#parts.host, this.asRun).catch(or(undefined)));
+    this.#judge(await this.#weighHerdr(pane, this.ownStatus), hasNews);
   }
 
   async #identify(): Promise<void> {
@@ -155,13 +174,15 @@ export class AgentRun {
   }
 
   async #readRecords(): Promise<boolean> {
-    const { records, asRun } = this;
-    if (!records || !asRun) return false;
+    const { records, process } = this;
+    if (!records || !process) return false;
     if (this.#isLocationDue || records.problem) {
       this.#isLocationDue = false;
       this.#locatedAt = performance.now();
       const known = new Set(records.candidates.map(sourceKey));
-      await records.locate(asRun, this.#parts.siblingsOf(this));
+      const { session } = this.pane;
+      await records.locate({ ...process, session }, this.#parts.siblingsOf(this));
+      this.#locatedSession = session?.value;
       // A new file can have been written whole before it was found, and is then not touched again.
       if (records.candidates.some((source) => !known.has(sourceKey(source)))) this.stirred.publish();
     }
@@ -181,7 +202,7 @@ export class AgentRun {
   // herdr's guesses are wrong on a fifth of screens, but what an agent reports through it stands.
   async #weighHerdr(pane: Pane, own: OwnStatus | undefined) {
     const herdrStatus = this.isUnstarted ? 'unknown' : pane.status;
-    const signs = { herdrStatus, isHerdrDoubtful: false, screen: this.screen, own };
+    const signs = { herdrStatus, isHerdrDoubtful: false, screen: this.screen, own, stillMs: this.stillMs };
     const hasRecords = (this.records?.candidates.length ?? 0) > 0;
     const isContested = pane.status === 'blocked' || (pane.status === 'working' && hasRecords);
     const wouldDiffer = () =>
@@ -201,7 +222,7 @@ export class AgentRun {
   #judge(signs: Omit<Signs, 'turn' | 'restedMs' | 'isUnseen'>, hasNews: boolean): void {
     const now = performance.now();
     const turn = this.records?.turn;
-    this.#restingSince = isAtRest(signs) ? (this.#restingSince ?? now) : undefined;
+    this.#restingSince = isAtRest({ ...signs, turn }) ? (this.#restingSince ?? now) : undefined;
     const restedMs = now - (this.#restingSince ?? now);
     this.restedMs = restedMs;
     this.verdict = judge({ ...signs, turn, restedMs, isUnseen: this.#isUnseen });
@@ -209,6 +230,7 @@ export class AgentRun {
     if (hasNews) this.#later('slow redraw', REDRAW_MS * 6);
     if (turn && this.#restingSince && this.verdict.status === 'working')
       this.#later('rest', patienceFor(turn) - restedMs);
+    if (turn && this.screen?.box === 'unknown' && this.verdict.status === 'working') this.#later('still', STILL_MS);
   }
 
   #onRecordsTouched(): void {

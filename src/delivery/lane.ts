@@ -208,7 +208,9 @@ function confirm(run: AgentRun, prompt: Prompt, action: Action, { pane, screen }
   if (isNewlyBlocked) return undefined;
   if (action === 'enter') return box === 'ours' ? { keys: ['enter'] } : undefined;
   const hasBegunWork = screen?.busy || (pane.status === 'working' && run.pane.status !== 'working');
-  if ((hasBegunWork && !prompt.isNow) || isReplaced(prompt.pin, pane.session?.value)) return undefined;
+  const reported = pane.session?.value;
+  if ((hasBegunWork && !prompt.isNow) || (reported !== run.foreignSession && isReplaced(prompt.pin, reported)))
+    return undefined;
   if (action === 'paste') return box === 'empty' ? { paste: prompt.text } : undefined;
   return box === 'unread' || box === 'unknown' ? { submit: prompt.text } : undefined;
 }

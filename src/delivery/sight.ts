@@ -52,7 +52,7 @@ export function toSight(prompt: Prompt, presence: Presence, now: number): Sight 
   } as const;
   if (!('run' in presence)) return { ...blank, ...presence };
   const { run } = presence;
-  if (!isUnmatched(prompt) && isReplaced(prompt.pin, run.pane.session?.value, run.records?.source?.conversation)) {
+  if (!isUnmatched(prompt) && isReplaced(prompt.pin, run.session, run.records?.source?.conversation)) {
     return { ...blank, gone: { outcome: 'replaced', reason: 'replaced' } };
   }
   return {
@@ -82,8 +82,9 @@ export function isReplaced(pin: Pin, session: string | undefined, conversation?:
 }
 
 /** Fills in what was not known of the conversation when the prompt came, so that a later change is noticed. */
-export function completePin(pin: Pin, { pane, records }: AgentRun): Pin {
-  const session = pin.session ?? pane.session?.value ?? null;
+export function completePin(pin: Pin, run: AgentRun): Pin {
+  const { pane, records } = run;
+  const session = pin.session ?? run.session ?? null;
   const conversation = pin.conversation ?? records?.source?.conversation ?? null;
   // herdr names an agent that it is launching before it has seen what kind it is.
   return { ...pin, kind: pin.kind || (pane.kind ?? ''), session, conversation };

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
 import type { Location, OwnStatus, Run, Source } from '../kind.ts';
-import { changedSince, isId, NOWHERE } from './candidates.ts';
+import { changedSince, isId, NOWHERE, optionOf } from './candidates.ts';
 import { countOf, type Fields, readJson, stringOf } from './json.ts';
 
 // Claude cuts a longer folder name here, and adds a hash.
@@ -14,12 +14,13 @@ export async function locate(host: Host, run: Run, siblings: readonly Run[]): Pr
   if (!own) return NOWHERE;
   const projects = posix.join(own.home, 'projects');
   const folder = await findFolder(host, projects, stringOf(own.status.cwd) || run.cwd);
-  const id = own.status.parkedJobId ? undefined : (own.status.sessionId ?? run.session?.value);
+  const id = own.status.parkedJobId ? undefined : (own.status.sessionId ?? (await findNamed(host, run, folder)));
   if (isId(id)) {
     const expected = folder && posix.join(folder, `${id}.jsonl`);
     const path = await findTranscript(host, projects, id, expected);
     const sources = path ? [{ conversation: id, path }] : [];
-    return { sources, certain: Boolean(path), watch: [own.file, path ?? expected ?? projects] };
+    const watch = [own.file, path ?? expected ?? projects];
+    return { sources, certain: Boolean(path), watch, ...(!path && { unwritten: id }) };
   }
 
   // An older Claude, a wrapper's pid, or a pane whose conversation was moved to a background process.
@@ -37,7 +38,17 @@ export async function locate(host: Host, run: Run, siblings: readonly Run[]): Pr
 export async function readOwnStatus(host: Host, run: Run): Promise<OwnStatus | undefined> {
   const { status, sessionId, parkedJobId } = (await findOwn(host, run))?.status ?? {};
   if (parkedJobId || !isId(sessionId)) return undefined;
+  if (status === 'shell') return 'background';
   return status === 'idle' || status === 'busy' || status === 'waiting' ? status : undefined;
+}
+
+/** With no status file: the conversation that herdr reports, if it is filed under the run's folder, or else its argument's. */
+async function findNamed(host: Host, { session, argv }: Run, folder: string | undefined): Promise<string | undefined> {
+  const reported = session?.value;
+  if (isId(reported) && folder && (await host.stat(posix.join(folder, `${reported}.jsonl`)))) return reported;
+  const given = optionOf(argv, '--session-id', '--resume', '-r');
+  // A reported id that differs may mean that it has left that conversation.
+  return reported === undefined || reported === given ? given : undefined;
 }
 
 async function findOwn(host: Host, { pid, cwd }: Run) {

@@ -46,12 +46,21 @@ function usageOf({ usage }: Fields): Step[] {
 }
 
 async function locate(host: Host, run: Run, siblings: readonly Run[]): Promise<Location> {
-  if (run.session?.kind === 'path') {
-    const path = run.session.value;
-    const sources = (await host.stat(path)) ? [sourceAt(path)] : [];
-    return { sources, certain: sources.length > 0, watch: [path] };
-  }
+  if (run.session?.kind !== 'path') return locateByFolder(host, run, siblings);
+  const path = run.session.value;
+  const { cwd } = await readHeader(host, path, 16_000);
+  if (cwd === run.cwd) return { sources: [sourceAt(path)], certain: true, watch: [path] };
+  const filedUnder = posix.basename(posix.dirname(path));
+  const isFiledElsewhere = /^--.*--$/.test(filedUnder) && filedUnder !== folderNameOf(run.cwd);
+  if (cwd === undefined && !isFiledElsewhere) return { sources: [], certain: false, unwritten: path, watch: [path] };
 
+  // Another folder's conversation is another pi's, unless this one has resumed it. Its screen will show that.
+  const own = await locateByFolder(host, run, siblings);
+  if (cwd === undefined) return own;
+  return { sources: [sourceAt(path), ...own.sources], certain: true, isInferred: true, watch: [path, ...own.watch] };
+}
+
+async function locateByFolder(host: Host, run: Run, siblings: readonly Run[]): Promise<Location> {
   const facts = await host.process(run.pid, ['PI_CODING_AGENT_DIR', 'PI_CODING_AGENT_SESSION_DIR']);
   if (!facts) return NOWHERE;
   const folder = await findFolder(host, run, facts);
@@ -84,5 +93,7 @@ async function findFolder(host: Host, { argv, cwd }: Run, { home, environment }:
     environment.PI_CODING_AGENT_SESSION_DIR ||
     stringOf((await readJson(host, resolve('.pi/settings.json'))).sessionDir) ||
     stringOf((await readJson(host, posix.join(agent, 'settings.json'))).sessionDir);
-  return chosen ? resolve(chosen) : posix.join(agent, 'sessions', `--${cwd.slice(1).replace(/[/\\:]/g, '-')}--`);
+  return chosen ? resolve(chosen) : posix.join(agent, 'sessions', folderNameOf(cwd));
 }
+
+const folderNameOf = (cwd: string) => `--${cwd.slice(1).replace(/[/\\:]/g, '-')}--`;

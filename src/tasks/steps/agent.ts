@@ -15,7 +15,7 @@ export async function findAgent({ courier }: Pick<Fleet, 'courier'>, { pin }: Pi
   const presence = await courier.locate(pin);
   if (!('run' in presence)) return { gone: presence.gone?.outcome, obstacle: presence.obstacle };
   const { run } = presence;
-  return isReplaced(pin, run.pane.session?.value, run.records?.source?.conversation) ? { gone: 'replaced' } : { run };
+  return isReplaced(pin, run.session, run.records?.source?.conversation) ? { gone: 'replaced' } : { run };
 }
 
 /** The way back to listening, if the agent has done more since the turn that the task last heard. */
