@@ -15,7 +15,7 @@ const LAUNCHER_MARKS = [
   /^(OPENCODE|OPENCODE_(PID|SESSION.*|CLIENT)|PI_(CODING_AGENT|SESSION_.*|PROVIDER|MODEL|REASONING_LEVEL))$/,
   /^(INVOCATION_ID|JOURNAL_STREAM|NOTIFY_SOCKET|MANAGERPID|SYSTEMD_EXEC_PID|LISTEN_(PID|FDS|FDNAMES)|XPC_SERVICE_NAME)$/,
   /^(npm_.*|INIT_CWD|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX))$/,
-  /^CLANKIE_(SUPERVISOR|CAPTAIN_TURN)$/,
+  /^CLANKIE_(SUPERVISOR|CAPTAIN_TURN|COMMAND_TAG|PANE_TAG)$/,
 ];
 
 // What the captain's model provider may be paid with, and anything else that is given to Clankie by name.
@@ -58,8 +58,8 @@ export function childEnvironment(parent: NodeJS.ProcessEnv, options: ChildOption
   };
 }
 
-/** Makes this process's own environment the given one, for the children that a library starts. */
-export function adoptEnvironment(environment: Environment): void {
-  for (const name of Object.keys(process.env)) if (!(name in environment)) delete process.env[name];
-  Object.assign(process.env, environment);
+/** Changes `target` in place. By default that is this process's own, for the children that a library starts. */
+export function adoptEnvironment(environment: Environment, target: NodeJS.ProcessEnv = process.env): void {
+  for (const name of Object.keys(target)) if (!(name in environment)) delete target[name];
+  Object.assign(target, environment);
 }

@@ -1,14 +1,25 @@
 import { homedir } from 'node:os';
 import { limits } from '../core/limits.ts';
-import { clipStart } from '../core/text.ts';
+import { clipStart, shellQuote } from '../core/text.ts';
 import { withDeadline } from '../core/waiting.ts';
+import { withoutCredentials } from './credentials.ts';
 import { childEnvironment, type Environment } from './environment.ts';
 import type { LoginShell } from './login-shell.ts';
+import { writeTagging } from './process-list.ts';
 import { type Captured, captureProgram, findProgram, runTethered, usualFolders } from './programs.ts';
 
 export const MOST_OUTPUT = 64_000_000;
 
 export type RunOptions = { input?: string; env?: Environment; most?: number };
+
+export type ShellOptions = {
+  /** A folder inside `cwd` to run in. The command fails if it is missing. */
+  folder?: string;
+  /** The credentials that it gets, by name. It gets no other. */
+  keep?: readonly string[];
+  /** Marks all that it starts, for `listProcesses`. */
+  tag?: string;
+};
 
 /** `output` is the end of stdout and stderr together. `exitCode` is null for a command that was killed. */
 export type CommandResult = { exitCode: number | null; output: string; isLate: boolean; seconds: number };
@@ -16,27 +27,51 @@ export type CommandResult = { exitCode: number | null; output: string; isLate: b
 /** A computer on which programs can be run. Failure is a value. */
 export type Runner = {
   run(cwd: string, argv: string[], options?: RunOptions): Promise<Captured>;
-  /** A shell command. It ends, with all that it started, at its time limit, with the signal, or with the service. */
-  shell(cwd: string, command: string, seconds: number, signal: AbortSignal): Promise<CommandResult>;
+  /** A shell command. Its process group ends with it, at its time limit, with the signal, or with the service. */
+  shell(
+    cwd: string,
+    command: string,
+    seconds: number,
+    signal: AbortSignal,
+    options?: ShellOptions,
+  ): Promise<CommandResult>;
   /** The first of some programs, named by plain words, that a shell of the owner's would find. */
   findFirst(programs: string[]): Promise<string | undefined>;
 };
 
-export function localRunner(given: Environment, ownFolder: string, login: LoginShell): Runner {
+/** `given` and `alwaysKept` are read at each use. */
+export function localRunner(
+  given: Environment,
+  ownFolder: string,
+  login: LoginShell,
+  alwaysKept: () => readonly string[] = () => [],
+): Runner {
   const home = given.HOME ?? homedir();
-  const plain = childEnvironment(given, { socket: given.HERDR_SOCKET_PATH, keep: 'all', pathLast: usualFolders(home) });
+  const plain = () =>
+    childEnvironment(given, { socket: given.HERDR_SOCKET_PATH, keep: 'all', pathLast: usualFolders(home) });
   return {
     run: (cwd, [file = '', ...args], { input = '', env: more, most = MOST_OUTPUT } = {}) =>
-      captureProgram(file, args, { cwd, env: { ...plain, ...more }, input, most, seconds: limits.gitSeconds }),
+      captureProgram(file, args, { cwd, env: { ...plain(), ...more }, input, most, seconds: limits.gitSeconds }),
 
-    async shell(cwd, command, seconds, parent) {
-      const env = { ...plain, PATH: await pathWithLogin(plain, ownFolder, login) };
-      const argv = [findProgram('bash', env) ?? '/bin/sh', '-c', command];
+    async shell(cwd, command, seconds, parent, options = {}) {
+      const keep = [...alwaysKept(), ...(options.keep ?? [])];
+      // `given` has no model provider's key, and one may be asked for.
+      const asked = Object.fromEntries(Object.entries(process.env).filter(([name]) => keep.includes(name)));
+      const env = { ...(asked as Environment), ...plain(), PATH: await pathWithLogin(plain(), ownFolder, login) };
+      const argv = shellCommand(command, { ...options, keep });
       return keepEnd(seconds, parent, (signal, take) => runTethered(argv, { cwd, env, signal }, take));
     },
 
-    findFirst: async (programs) => programs.find((program) => findProgram(program, plain)) ?? login.findFirst(programs),
+    findFirst: async (programs) =>
+      programs.find((program) => findProgram(program, plain())) ?? login.findFirst(programs),
   };
+}
+
+/** What runs a shell command on any machine: in bash, or in sh where there is none. */
+export function shellCommand(command: string, { folder, keep, tag }: ShellOptions): string[] {
+  const steps = [...(tag ? [writeTagging(tag)] : []), ...(folder ? [`cd ${shellQuote(`./${folder}`)} || exit`] : [])];
+  const choose = 'shell=$(command -v bash) || shell=/bin/sh; exec "$shell" -c "$1" "$shell" "$2"';
+  return withoutCredentials(['/bin/sh', '-c', choose, 'sh', [...steps, 'exec "$0" -c "$1"'].join('; '), command], keep);
 }
 
 /** `ownFolder` stays first, so that `clankie` is this Clankie. */

@@ -4,6 +4,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { BROWSER, BROWSER_HEADER, CALLER_HEADER, type Caller, OWNER } from '../core/callers.ts';
 import { ClankieError } from '../core/errors.ts';
 import { readIfPresent } from '../core/files.ts';
+import type { Settings } from '../settings/schema.ts';
 import type { Clients } from './clients.ts';
 
 /** Says who sent a request, or throws. */
@@ -18,9 +19,9 @@ export function identifyLocal(captainIn: (turnId: string) => Caller): Identify {
 }
 
 /** Any program or web page on this computer can reach the port, so it asks for more. */
-export function identifyOverHttp(token: string, clients: Clients, publicUrl?: string): Identify {
+export function identifyOverHttp(token: string, clients: Clients, settings: Settings): Identify {
   return (request) => {
-    requireOwnSite(request, publicUrl);
+    requireOwnSite(request, settings['service.publicUrl']);
     const offered = readBearer(request);
     if (timingSafeEqual(digest(offered), digest(token))) return OWNER;
     const client = clients.identify(offered);

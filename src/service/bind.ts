@@ -3,9 +3,10 @@ import type { Places } from '../core/places.ts';
 import { type Binding, resolveBinding } from '../herdr/binding.ts';
 import { HerdrCli } from '../herdr/cli.ts';
 import type { ServerOptions } from '../herdr/managed.ts';
-import { childEnvironment } from '../hosts/environment.ts';
+import { adoptEnvironment, childEnvironment, type Environment } from '../hosts/environment.ts';
 import type { Settings } from '../settings/schema.ts';
 import { writeSettings } from '../settings/write.ts';
+import { prepareShell } from './shell.ts';
 
 /** `settings` are those in force: what `auto` chose is in them. */
 export type Bound = { settings: Settings; binding?: Binding; server?: ServerOptions };
@@ -14,8 +15,7 @@ export type Bound = { settings: Settings; binding?: Binding; server?: ServerOpti
 export async function bind(places: Places, settings: Settings, isUnderSystemd: boolean): Promise<Bound> {
   const cli = HerdrCli.find(settings, places);
   if (!cli) return { settings };
-  const env = childEnvironment(process.env, { keep: settings['environment.keep'], pathLast: [dirname(cli.path)] });
-  const server = { cli, places, env, isUnderSystemd };
+  const server = { cli, places, env: serverEnvironment(cli, settings), isUnderSystemd };
   const binding = await resolveBinding(settings, server);
   const chosen = { 'herdr.session': binding.session, 'herdr.runtime': binding.runtime };
   if (settings['herdr.runtime'] === 'auto') {
@@ -26,3 +26,12 @@ export async function bind(places: Places, settings: Settings, isUnderSystemd: b
   }
   return { settings: { ...settings, ...chosen }, binding, server };
 }
+
+/** Gives a changed `environment.keep` to the processes that start from now on. */
+export function applyKeptVariables(shellEnvironment: Environment, places: Places, bound: Bound): void {
+  adoptEnvironment(prepareShell(places, bound), shellEnvironment);
+  if (bound.server) adoptEnvironment(serverEnvironment(bound.server.cli, bound.settings), bound.server.env);
+}
+
+const serverEnvironment = ({ path }: HerdrCli, settings: Settings) =>
+  childEnvironment(process.env, { keep: settings['environment.keep'], pathLast: [dirname(path)] });

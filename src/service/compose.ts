@@ -11,7 +11,7 @@ import { historyOperations } from '../core/history.ts';
 import { Journal } from '../core/journal.ts';
 import { Ledger } from '../core/ledger.ts';
 import { limits } from '../core/limits.ts';
-import type { Log } from '../core/log.ts';
+import { guard, type Log } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import { Store } from '../core/store.ts';
 import { assembleDelivery } from '../delivery/assemble.ts';
@@ -25,13 +25,13 @@ import type { SupervisorKind } from '../hosts/supervisor/unit.ts';
 import { assembleInbox } from '../inbox/assemble.ts';
 import { assembleMachines } from '../machines/assemble.ts';
 import { assembleMcp } from '../mcp/assemble.ts';
+import { LiveSettings, type SettingsChange } from '../settings/live.ts';
 import { readSettings } from '../settings/read.ts';
 import { Secrets } from '../settings/secrets.ts';
-import { watchSettings } from '../settings/watch.ts';
 import { assembleTasks } from '../tasks/assemble.ts';
 import { assembleWorkstation } from '../workstation/assemble.ts';
 import { ensureToken, identifyLocal, identifyOverHttp } from './access.ts';
-import { type Bound, bind } from './bind.ts';
+import { applyKeptVariables, type Bound, bind } from './bind.ts';
 import { clientOperations } from './client-operations.ts';
 import { Clients } from './clients.ts';
 import { followMachines, makeCensus, showAlertsInHerdr, watchFleet } from './fleet.ts';
@@ -71,7 +71,9 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const { signal } = stopping;
   setMaxListeners(0, signal);
 
-  const bound: Bound = isTrial ? { settings: saved } : await bind(places, saved, supervisor === 'systemd');
+  const chosen: Bound = isTrial ? { settings: saved } : await bind(places, saved, supervisor === 'systemd');
+  const live = new LiveSettings(places.settings, chosen.settings);
+  const bound = { ...chosen, settings: live.current };
   const { settings, binding } = bound;
   adoptEnvironment(childEnvironment(process.env, { socket: binding?.socket, keep: 'all' }));
   const secrets = new Secrets(places);
@@ -92,12 +94,20 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   followMachines(census, machines, store, journal, signal);
   const delivery = assembleDelivery({ settings, store, journal, ledger, census, log, signal });
   const shellEnvironment = prepareShell(places, bound);
+  void live.changed.listen(
+    signal,
+    guard(log, 'cannot apply the settings', ({ keys, isRestartNeeded, error }: SettingsChange) => {
+      if (keys.includes('environment.keep')) applyKeptVariables(shellEnvironment, places, bound);
+      if (error) log.warn({ problem: error.message }, 'the settings file is broken, so the last good settings stay');
+      journal.append('settings.changed', { keys, restart_needed: isRestartNeeded });
+    }),
+  );
   const loginShell = localLoginShell(shellEnvironment);
   const flags = new Flags(store);
-  const shared = { places, settings, store, journal, flags, fleet: delivery.fleet, log };
+  const shared = { places, settings, settingsChanged: live.changed, store, journal, flags, fleet: delivery.fleet, log };
   const work = assembleTasks({
     ...shared,
-    runner: localRunner(shellEnvironment, places.bin, loginShell),
+    runner: localRunner(shellEnvironment, places.bin, loginShell, () => settings['environment.keep']),
     machines,
   });
   const { desk } = work;
@@ -137,8 +147,8 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   };
   dispatcher.add(operations);
 
-  const routes = { dispatcher, mcp, calls: runtime.calls, log, stopping: signal };
-  const http = makeApp(routes, identifyOverHttp(ensureToken(places.token), clients, settings['service.publicUrl']));
+  const routes = { dispatcher, mcp, settings: live, calls: runtime.calls, log, stopping: signal };
+  const http = makeApp(routes, identifyOverHttp(ensureToken(places.token), clients, settings));
   phone.addRoutes(http);
   addLinearRoute(http, inbox);
   const local = makeApp(routes, identifyLocal(lead.callerFor));
@@ -162,11 +172,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   await listenOnSocket(local, places);
   runtime.start();
 
-  const unwatch = watchSettings(places.settings, settings, {
-    drift: ({ changed, error }) =>
-      journal.append('settings.changed', { keys: changed, restart_needed: changed.length > 0 || !!error }),
-    error: (error) => log.warn({ err: error }, 'cannot follow the settings file'),
-  });
+  const unwatch = live.watch((error) => log.warn({ err: error }, 'cannot follow the settings file'));
   const prune = (before: string) => {
     journal.prune(before, limits.journalEvents);
     ledger.prune(before);

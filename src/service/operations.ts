@@ -8,7 +8,7 @@ import { now } from '../core/ids.ts';
 import { change, failureSchema, noInput, query } from '../core/operations.ts';
 import type { Places } from '../core/places.ts';
 import type { SupervisorKind } from '../hosts/supervisor/unit.ts';
-import { RUNTIMES } from '../settings/schema.ts';
+import { RESTART_KEYS, RUNTIMES } from '../settings/schema.ts';
 import { measureDrift } from '../settings/watch.ts';
 import type { Bound } from './bind.ts';
 
@@ -22,7 +22,7 @@ const statusSchema = z.object({
   started_at: z.string().nullable(),
   supervisor: z.enum(['systemd', 'launchd']).nullable(),
   restart_needed: z.boolean(),
-  changed_settings: z.array(z.string()),
+  changed_settings: z.array(z.string()).describe('Those that wait for a restart'),
   settings_error: failureSchema.nullable(),
   model: z.string().nullable(),
   paused: z.boolean().optional().describe('Known only while it runs'),
@@ -59,8 +59,8 @@ export function serviceOperations({ places, bound, census, dispatcher, flags, su
       input: noInput,
       output: statusSchema,
       run() {
-        // Read afresh, so that a status asked straight after a write does not race the file watcher.
         const { saved, changed, error } = measureDrift(places.settings, settings);
+        const waiting = changed.filter((key) => RESTART_KEYS.includes(key));
         const { reachable, reason } = census.local.describe();
         const { agents } = census.local;
         return {
@@ -72,8 +72,8 @@ export function serviceOperations({ places, bound, census, dispatcher, flags, su
           url: url(),
           started_at: startedAt,
           supervisor,
-          restart_needed: changed.length > 0 || error !== null,
-          changed_settings: changed,
+          restart_needed: waiting.length > 0,
+          changed_settings: waiting,
           settings_error: error,
           model: settings['captain.model'] ?? null,
           paused: flags.isPaused,

@@ -9,12 +9,20 @@ import type { Call } from '../core/operations.ts';
 import { passesSwitch } from '../core/switching.ts';
 import { onAbortUntil } from '../core/waiting.ts';
 import type { Mcp } from '../mcp/assemble.ts';
+import type { LiveSettings } from '../settings/live.ts';
 import type { Identify } from './access.ts';
 import { LineStream } from './line-stream.ts';
 import { addMcpRoutes } from './mcp-routes.ts';
 import { type Calls, isResumable } from './runtime/calls.ts';
 
-export type RouteParts = { dispatcher: Dispatcher; mcp: Mcp; calls: Calls; log: Log; stopping: AbortSignal };
+export type RouteParts = {
+  dispatcher: Dispatcher;
+  mcp: Mcp;
+  settings: LiveSettings;
+  calls: Calls;
+  log: Log;
+  stopping: AbortSignal;
+};
 
 // Validation is zod's, in the dispatcher. Saying so keeps fastify from loading its own compilers.
 const noCompiler = (() => () => {
@@ -22,7 +30,10 @@ const noCompiler = (() => () => {
 }) as never;
 
 /** Serves the operations table: `POST /v1/NAME`, with the input as JSON. MCP's routes are beside it. */
-export function makeApp({ dispatcher, mcp, calls, log, stopping }: RouteParts, identify: Identify): FastifyInstance {
+export function makeApp(
+  { dispatcher, mcp, settings, calls, log, stopping }: RouteParts,
+  identify: Identify,
+): FastifyInstance {
   const fail = (error: unknown, reply: FastifyReply) => {
     const failure = explain(error, log);
     if (failure.code === 'unauthorized') reply.header('www-authenticate', 'Bearer');
@@ -40,6 +51,7 @@ export function makeApp({ dispatcher, mcp, calls, log, stopping }: RouteParts, i
 
   // Before the body is read, so that a stranger costs nothing.
   app.addHook('onRequest', async (request, reply) => {
+    settings.catchUp();
     // Such a route answers strangers, and makes its own checks.
     if ((request.routeOptions.config as { isOpen?: boolean }).isOpen) return;
     const caller = identify(request.raw);

@@ -33,9 +33,13 @@ export const agentKindSchema = z
 // herdr types them into a shell, and refuses control characters.
 const agentArgsSchema = z.array(z.string().regex(/^\P{Cc}*$/u, 'it has a control character')).max(100);
 
+const variableNames = z.array(z.string().regex(/^[A-Za-z_]\w*$/));
+
 const repository = z.strictObject({
   check: command.optional(),
   setup: command.optional(),
+  checkEnv: variableNames.optional(),
+  setupEnv: variableNames.optional(),
   agent: agentKindSchema.optional(),
   trust: yesOrNo.optional(),
 });
@@ -67,7 +71,7 @@ export const keys = {
   ),
   'tasks.repositories': key(
     z.record(path, repository),
-    'an object with, for each absolute path, an object that may have "check", "setup", "agent" and "trust"',
+    'an object with, for each absolute path, an object that may have "check", "setup", "checkEnv", "setupEnv", "agent" and "trust"',
     {},
   ),
   'tasks.maxRunning': key(whole(1, 500), 'a whole number from 1 to 500', 4),
@@ -85,7 +89,7 @@ export const keys = {
   'inbox.batchSeconds': key(whole(1, 86_400), 'a whole number of seconds, from 1 to 86400', 300),
   'workstation.roots': key(z.array(path), 'a list of absolute paths', [] as string[]),
   'workstation.readOnly': key(yesOrNo, 'true or false', false),
-  'environment.keep': key(z.array(z.string().regex(/^[A-Za-z_]\w*$/)), 'a list of variable names', []),
+  'environment.keep': key(variableNames, 'a list of variable names', [] as string[]),
   'service.publicUrl': key(
     serverUrl.refine((text) => /^https:\/\/[^/]+\/?$/i.test(text)),
     'an https address with no path',
@@ -98,6 +102,9 @@ export type SettingKey = keyof typeof keys;
 export type Settings = { readonly [K in SettingKey]: (typeof keys)[K]['fallback'] };
 
 export const KEY_NAMES = Object.keys(keys) as SettingKey[];
+
+/** The binding and the port. Every other setting applies when it is saved. */
+export const RESTART_KEYS: SettingKey[] = ['herdr.session', 'herdr.runtime', 'herdr.bin', 'service.port'];
 
 export const isSettingKey = (name: string): name is SettingKey => Object.hasOwn(keys, name);
 

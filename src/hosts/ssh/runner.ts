@@ -2,23 +2,21 @@ import { StringDecoder } from 'node:string_decoder';
 import { limits } from '../../core/limits.ts';
 import { withDeadline } from '../../core/waiting.ts';
 import type { Captured } from '../programs.ts';
-import { keepEnd, MOST_OUTPUT, type Runner, type RunOptions } from '../runner.ts';
+import { keepEnd, MOST_OUTPUT, type Runner, type RunOptions, shellCommand } from '../runner.ts';
 import { type Connection, joinPath } from './connection.ts';
 import { escapeBytes, words } from './script.ts';
 import { runLeased, startSession } from './session.ts';
-
-const BASH_OR_SH = 'command -v bash >/dev/null && exec bash -c "$1"; exec /bin/sh -c "$1"';
 
 /** `current` gives the connection, or throws while there is none. */
 export function remoteRunner(current: () => Connection): Runner {
   return {
     run: async (cwd, argv, options) => capture(current(), cwd, argv, options),
 
-    async shell(cwd, command, seconds, parent) {
+    async shell(cwd, command, seconds, parent, options = {}) {
       const connection = current();
       const path = await readLoginPath(connection);
       return keepEnd(seconds, parent, (signal, take) =>
-        runLeased(connection, ['/bin/sh', '-c', BASH_OR_SH, 'sh', command], { cwd, path, signal }, take),
+        runLeased(connection, shellCommand(command, options), { cwd, path, signal }, take),
       );
     },
 

@@ -21,14 +21,14 @@ type Parts = {
 
 /** The page, pairing and live terminals. */
 export function assemblePhone({ bound, journal, dispatcher, census, clients, url }: Parts) {
-  const publicUrl = bound.settings['service.publicUrl'];
+  const { settings } = bound;
   const pairings = new Pairings();
   return {
     operations: {
-      ...pairingOperations({ pairings, clients, publicUrl, url }),
+      ...pairingOperations({ pairings, clients, settings, url }),
       ...pageOperations(dispatcher, journal),
       ...terminalOperations(census, bound.server?.cli),
     },
-    addRoutes: (app: FastifyInstance) => addPageRoutes(app, { pairings, clients, dispatcher, publicUrl }),
+    addRoutes: (app: FastifyInstance) => addPageRoutes(app, { pairings, clients, dispatcher, settings }),
   };
 }

@@ -3,13 +3,14 @@ import { type Caller, GRANTS, OWNER } from '../../core/callers.ts';
 import type { Dispatcher } from '../../core/dispatcher.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { change } from '../../core/operations.ts';
+import type { Settings } from '../../settings/schema.ts';
 import { clientNameSchema } from '../client-operations.ts';
 import { type Clients, nameOf } from '../clients.ts';
 import type { Offer, Pairings } from './pairings.ts';
 
-type Parts = { pairings: Pairings; clients: Clients; publicUrl: string | undefined; url(): string | null };
+type Parts = { pairings: Pairings; clients: Clients; settings: Settings; url(): string | null };
 
-export function pairingOperations({ pairings, clients, publicUrl, url }: Parts) {
+export function pairingOperations({ pairings, clients, settings, url }: Parts) {
   return {
     'client.pair': change({
       summary: 'Make a code that pairs one browser. It is shown once, and not on a replay. For the owner only.',
@@ -32,7 +33,7 @@ export function pairingOperations({ pairings, clients, publicUrl, url }: Parts) 
         if (replayed) throw new ClankieError('pairing_failed', 'The code for this key has been shown already.');
         const grants = GRANTS.filter((grant) => wanted.includes(grant));
         const { code, expiresAt } = pairings.open({ name: name ?? (local ? 'browser' : 'phone'), grants });
-        const { origin } = new URL((!local && publicUrl) || url() || '');
+        const { origin } = new URL((!local && settings['service.publicUrl']) || url() || '');
         // A fragment is never sent, so no proxy can log it.
         return { url: `${origin}/#/pair/${code}`, code, expires_at: new Date(expiresAt).toISOString(), grants };
       },

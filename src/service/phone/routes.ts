@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { Dispatcher } from '../../core/dispatcher.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { parseInput } from '../../core/input.ts';
+import type { Settings } from '../../settings/schema.ts';
 import { readBearer, requireOwnSite } from '../access.ts';
 import type { Clients } from '../clients.ts';
 import type { Assets } from './assets.ts';
@@ -23,15 +24,15 @@ const HEADERS = {
 
 const redeemSchema = z.strictObject({ code: z.string() });
 
-type Parts = { pairings: Pairings; clients: Clients; dispatcher: Dispatcher; publicUrl: string | undefined };
+type Parts = { pairings: Pairings; clients: Clients; dispatcher: Dispatcher; settings: Settings };
 
 /** The routes that need no credential: the page's own files, which hold no data, and the one that trades a code for one. */
-export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatcher, publicUrl }: Parts): void {
+export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatcher, settings }: Parts): void {
   const open = {
     config: { isOpen: true },
     async onRequest(request: FastifyRequest, reply: FastifyReply) {
       reply.headers(HEADERS);
-      requireOwnSite(request.raw, publicUrl);
+      requireOwnSite(request.raw, settings['service.publicUrl']);
     },
   };
   app.post('/pair', { ...open, bodyLimit: 1000 }, async (request) => {

@@ -1,0 +1,67 @@
+import { statSync } from 'node:fs';
+import { watch } from 'chokidar';
+import type { Failure } from '../core/errors.ts';
+import { Topic } from '../core/waiting.ts';
+import { changedKeys, RESTART_KEYS, type SettingKey, type Settings } from './schema.ts';
+import { measureDrift } from './watch.ts';
+
+/** `keys` are those that this edit changed. */
+export type SettingsChange = { keys: SettingKey[]; isRestartNeeded: boolean; error: Failure | null };
+
+/** The service's settings, kept up to date with the file. While the file is broken, the last good ones stay in force. */
+export class LiveSettings {
+  /** One object, changed in place. Read a key when it is needed, and keep no copy. */
+  readonly current: Settings;
+  readonly changed = new Topic<SettingsChange>();
+  readonly #path: string;
+  #saved: Settings;
+  #error: Failure | null = null;
+  #version: string | undefined;
+
+  constructor(path: string, initial: Settings) {
+    this.#path = path;
+    this.current = { ...initial };
+    this.#saved = initial;
+  }
+
+  /** Call before each request, so that one which follows a write does not race the watcher. */
+  catchUp(): void {
+    const version = this.#readVersion();
+    if (version && version !== this.#version) this.#load();
+  }
+
+  /** Gives the function that stops watching. */
+  watch(onError: (error: unknown) => void): () => Promise<void> {
+    // Editors write in several steps, and half a file is not news.
+    const awaitWriteFinish = { stabilityThreshold: 100, pollInterval: 25 };
+    const watcher = watch(this.#path, { ignoreInitial: true, awaitWriteFinish });
+    const load = () => {
+      try {
+        this.#load();
+      } catch (error) {
+        onError(error);
+      }
+    };
+    watcher.on('all', load).on('ready', load).on('error', onError);
+    return () => watcher.close();
+  }
+
+  /** None for a file that is empty or missing, as it is in the middle of a save. The watcher applies that if it lasts. */
+  #readVersion(): string | undefined {
+    try {
+      const { ino, size, ctimeMs } = statSync(this.#path);
+      return size > 0 ? `${ino} ${size} ${ctimeMs}` : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #load(): void {
+    this.#version = this.#readVersion();
+    const { saved, changed: keys, error } = measureDrift(this.#path, this.#saved);
+    if (keys.length === 0 && error?.message === this.#error?.message) return;
+    [this.#saved, this.#error] = [saved, error];
+    for (const key of keys) if (!RESTART_KEYS.includes(key)) Object.assign(this.current, { [key]: saved[key] });
+    this.changed.publish({ keys, isRestartNeeded: changedKeys(this.current, saved).length > 0, error });
+  }
+}
