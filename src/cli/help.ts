@@ -56,7 +56,7 @@ export const TOPICS: Record<string, Record<string, string>> = {
     doctor: 'Find faults, and name their fixes',
     start: 'Start it',
     stop: 'Stop it',
-    restart: 'Restart it, with the settings as they are now',
+    restart: 'Restart it, with the binding and the port as they are now',
     serve: 'Run it in the foreground',
     service: 'Have systemd or launchd keep it running',
     logs: 'Print its log',

@@ -119,7 +119,7 @@ export const catalogue = {
   patch_commit_failed: { http: 500, hint: 'Check the permissions and the free space. Nothing was changed.' },
   program_failed: { http: 502, hint: 'The message has its own account. Check that it is installed and works there.' },
 
-  model_missing: { http: 409, hint: 'Run `clankie model set PROVIDER/MODEL`, then `clankie restart captain`.' },
+  model_missing: { http: 409, hint: 'Run `clankie model set PROVIDER/MODEL`.' },
   model_unknown: { http: 409, hint: 'Run `clankie model list`, or add `--base-url` for a server of your own.' },
   login_needed: { http: 409, hint: 'Run `clankie login`.' },
   login_failed: { http: 502, hint: 'Run `clankie login` again.' },

@@ -2,6 +2,7 @@
 export const limits = {
   settingsBytes: 1_000_000,
   requestBytes: 4_000_000,
+  uploadBytes: 32_000_000,
   errorCharacters: 8_000,
   keyCharacters: 200,
   messageCharacters: 500_000,

@@ -37,7 +37,7 @@ export function assembleDelivery({ settings, store, journal, ledger, census, log
   // A crash may have come between a prompt's end and the closing of its decision.
   for (const prompt of decisions.list().flatMap(({ subject }) => prompts.find(subject) ?? [])) guarded(review)(prompt);
 
-  const raiseAfterMs = settings['delivery.raiseAfterSeconds'] * 1000;
+  const raiseAfterMs = () => settings['delivery.raiseAfterSeconds'] * 1000;
   const gate = new Gate(store, raiseAfterMs, { prompts, census, log, review });
   const dialogs = new Dialogs({ decisions, census });
   void census.inspected.listen(

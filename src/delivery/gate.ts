@@ -11,10 +11,10 @@ export class Gate {
   readonly #lanes = new Map<Lane, { pin: Pin; done: Promise<void> }>();
   readonly #parts: LaneParts;
   readonly #store: Store;
-  readonly #raiseAfterMs: number;
+  readonly #raiseAfterMs: () => number;
   readonly #stopping = new AbortController();
 
-  constructor(store: Store, raiseAfterMs: number, parts: Omit<LaneParts, 'hasTwin'>) {
+  constructor(store: Store, raiseAfterMs: () => number, parts: Omit<LaneParts, 'hasTwin'>) {
     this.#store = store;
     this.#raiseAfterMs = raiseAfterMs;
     this.#parts = { ...parts, hasTwin: (prompt) => this.#hasTwin(prompt) };
@@ -35,7 +35,7 @@ export class Gate {
       );
     }
     const queuedAt = Date.now();
-    const prompt = newPrompt({ ...request, queuedAt, raiseAt: queuedAt + this.#raiseAfterMs });
+    const prompt = newPrompt({ ...request, queuedAt, raiseAt: queuedAt + this.#raiseAfterMs() });
     this.#parts.prompts.add(prompt, listener);
     this.#store.afterCommit(() => this.#dispatch(prompt));
   }

@@ -188,8 +188,8 @@ export class Herdr {
   }
 
   /** A shell in a workspace of its own, out of the owner's way. herdr takes a missing folder for the home. */
-  async openWorkspace(cwd: string, label: string): Promise<Pane> {
-    return toPane((await this.#call('workspace.create', { cwd, label, focus: false })).root_pane);
+  async openWorkspace(cwd: string, label: string, env: Record<string, string> = {}): Promise<Pane> {
+    return toPane((await this.#call('workspace.create', { cwd, label, env, focus: false })).root_pane);
   }
 
   /** Types the kind's command into the pane's shell, and returns at once. */

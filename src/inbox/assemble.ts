@@ -2,7 +2,8 @@ import { ClankieError } from '../core/errors.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Log } from '../core/log.ts';
 import type { Store } from '../core/store.ts';
-import { withDeadline } from '../core/waiting.ts';
+import { type Topic, withDeadline } from '../core/waiting.ts';
+import type { SettingsChange } from '../settings/live.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import { Items } from './items.ts';
@@ -13,14 +14,21 @@ const RETRY_STORE_MS = 5000;
 const LOG_AGAIN_MS = 600_000;
 const IDLE_MS = 3_600_000;
 
-type Parts = TaskParts & { settings: Settings; secrets: Secrets; store: Store; journal: Journal; log: Log };
+type Parts = TaskParts & {
+  settings: Settings;
+  settingsChanged: Topic<SettingsChange>;
+  secrets: Secrets;
+  store: Store;
+  journal: Journal;
+  log: Log;
+};
 
 export type Inbox = ReturnType<typeof assembleInbox>;
 
-export function assembleInbox({ settings, secrets, store, journal, log, ...tasks }: Parts) {
+export function assembleInbox({ settings, settingsChanged, secrets, store, journal, log, ...tasks }: Parts) {
   const items = new Items(store, journal);
   const quietUntil = new Map<string, number>();
-  const batchMs = settings['inbox.batchSeconds'] * 1000;
+  const batchMs = () => settings['inbox.batchSeconds'] * 1000;
 
   function requireSecret(): string {
     const secret = secrets.read('linear')?.secret;
@@ -39,7 +47,7 @@ export function assembleInbox({ settings, secrets, store, journal, log, ...tasks
   function closeDueBatch(): number {
     try {
       const start = items.findBatchStart();
-      const waitMs = start === undefined ? IDLE_MS : start + batchMs - Date.now();
+      const waitMs = start === undefined ? IDLE_MS : start + batchMs() - Date.now();
       if (waitMs <= 0) items.closeBatch();
       return Math.min(waitMs, IDLE_MS);
     } catch (error) {
@@ -57,8 +65,10 @@ export function assembleInbox({ settings, secrets, store, journal, log, ...tasks
     noteRefusal,
     countUnread: () => items.countUnread(),
     async run(signal: AbortSignal): Promise<void> {
-      while (settings['inbox.wake'] && !signal.aborted) {
-        await withDeadline(closeDueBatch(), signal, (scope) => items.received.next(scope));
+      while (!signal.aborted) {
+        await withDeadline(settings['inbox.wake'] ? closeDueBatch() : IDLE_MS, signal, (scope) =>
+          Promise.race([items.received.next(scope), settingsChanged.next(scope)]),
+        );
       }
     },
     prune: (before: string) => items.prune(before),

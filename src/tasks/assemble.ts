@@ -56,8 +56,8 @@ export function assembleTasks({ places, settings, store, journal, flags, runner,
   const find = (id: string) => tasks.find(id);
   const steps = {
     ...preparingSteps(shell, find),
-    ...launchingSteps(fleet, settings['tasks.startSeconds']),
-    ...conversingSteps(fleet, settings['tasks.rateLimitSeconds'] * 1000),
+    ...launchingSteps(fleet, () => settings['tasks.startSeconds']),
+    ...conversingSteps(fleet, () => settings['tasks.rateLimitSeconds'] * 1000),
     checking: checkingStep(shell),
     landing: landingStep(shell, find),
     cleaning: cleaningStep(shell, fleet),

@@ -40,7 +40,7 @@ type Parts = {
 /** Wires files, Git and jobs. */
 export function assembleWorkstation(parts: Parts) {
   const { places, settings, store, journal, census, shellEnvironment: env, taskWorktrees, log, signal } = parts;
-  const configured = settings['workstation.roots'].map((root) => expandHome(root, places.home));
+  const configured = () => settings['workstation.roots'].map((root) => expandHome(root, places.home));
   // Files, Git and jobs are this computer's. An agent elsewhere may have a folder of the same name.
   const station = census.local;
   const layout = new LayoutMemory(station, signal);
@@ -52,7 +52,7 @@ export function assembleWorkstation(parts: Parts) {
   });
   const roots = new Roots({ layout, home: followLinks(places.home), configured, taskWorktrees });
   const fence = new Fence(roots, places);
-  const gates = new Gates(station, roots, settings['workstation.readOnly']);
+  const gates = new Gates(station, roots, () => settings['workstation.readOnly']);
   const git = new Git(env);
   const marks = new Marks(store, git);
   const dirtiness = new Dirtiness(git, roots, signal);

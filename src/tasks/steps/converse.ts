@@ -17,7 +17,7 @@ const SLOW_LOOK_MS = 5000;
 const CATCH_UP_MS = 3000;
 
 /** The steps in which the agent has the word. */
-export function conversingSteps(fleet: Fleet, firstRestMs: number) {
+export function conversingSteps(fleet: Fleet, firstRestMs: () => number) {
   const { census, courier, decisions, stirred } = fleet;
   const until = (signal: AbortSignal, everyMs: number, look: () => Promise<Move | undefined>) =>
     askUntil(look, { topic: stirred, everyMs, signal });
@@ -103,7 +103,7 @@ export function conversingSteps(fleet: Fleet, firstRestMs: number) {
       isUnrecorded && (await census.stationOf(run.address.machine)?.source?.herdr.readScreen(run.pane.paneId));
     const answer = shown ? answerOnScreen(inert(shown.text)) : ending.answer;
     const heard = run ? bookmarkOf(run, ending.at) : { at: ending.at, sequence: 0 };
-    return (task) => endTurn(task, { ...ending, answer, heard, tokens }, firstRestMs, Date.now());
+    return (task) => endTurn(task, { ...ending, answer, heard, tokens }, firstRestMs(), Date.now());
   }
 
   /** While it waits for an answer or for the provider, the owner may also go to the pane and carry on there. */

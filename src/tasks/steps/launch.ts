@@ -7,6 +7,7 @@ import { limits } from '../../core/limits.ts';
 import { clipStart, inert } from '../../core/text.ts';
 import { askUntil, sleep } from '../../core/waiting.ts';
 import type { Herdr } from '../../herdr/client.ts';
+import { paneEnvironment } from '../processes.ts';
 import type { Move, Task } from '../task.ts';
 import { fail, goTo } from '../transitions.ts';
 import { findAgent } from './agent.ts';
@@ -20,7 +21,7 @@ const BARE_SHELL_MS = { beforeAgent: 15_000, afterAgent: 1000 };
 const SECOND_LOOK_MS = 2000;
 
 /** The steps that give a task a pane with a ready agent in it. */
-export function launchingSteps(fleet: Fleet, startSeconds: number) {
+export function launchingSteps(fleet: Fleet, startSeconds: () => number) {
   const { courier, decisions, stirred } = fleet;
 
   const finding_agent: Doing = async (task) => {
@@ -35,14 +36,15 @@ export function launchingSteps(fleet: Fleet, startSeconds: number) {
   const opening: Doing = async (task) => {
     const { herdr, address } = await verifySession(fleet, task);
     const { paneId, terminalId } =
-      (await findOpened(herdr, task)) ?? (await herdr.openWorkspace(task.worktree, labelOf(task)));
+      (await findOpened(herdr, task)) ??
+      (await herdr.openWorkspace(task.worktree, labelOf(task), paneEnvironment(task)));
     return goTo('launching', { pane: { session: address.session, paneId, terminalId } });
   };
 
   const launching: Doing = async (task, { signal }) => {
     const { herdr } = await verifySession(fleet, task);
     const { id: name, kind, args, source, pane } = task;
-    for (const giveUpAt = Date.now() + startSeconds * 1000; pane && !signal.aborted; await sleep(LOOK_MS, signal)) {
+    for (const giveUpAt = Date.now() + startSeconds() * 1000; pane && !signal.aborted; await sleep(LOOK_MS, signal)) {
       const lost = await findLoss(herdr, task);
       if (lost) return lost;
       try {
@@ -84,8 +86,8 @@ export function launchingSteps(fleet: Fleet, startSeconds: number) {
       if (Date.now() - seen.programAt > BARE_SHELL_MS[seen.agent ? 'afterAgent' : 'beforeAgent']) {
         return failWithScreen(herdr, task, `${task.kind} exited before it was ready.`);
       }
-      if (Date.now() - (current.startingSince ?? Date.now()) < startSeconds * 1000) return findOverdue(current);
-      return failWithScreen(herdr, task, `${task.kind} was not ready after ${startSeconds} s.`);
+      if (Date.now() - (current.startingSince ?? Date.now()) < startSeconds() * 1000) return findOverdue(current);
+      return failWithScreen(herdr, task, `${task.kind} was not ready after ${startSeconds()} s.`);
     }
     return askUntil(look, { topic: stirred, everyMs: LOOK_MS * 2, signal });
   };

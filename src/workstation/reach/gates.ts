@@ -6,18 +6,18 @@ import type { Roots } from './roots.ts';
 
 /** What every write and every command must get past. */
 export class Gates {
-  readonly isReadOnly: boolean;
+  readonly isReadOnly: () => boolean;
   readonly #station: Station;
   readonly #roots: Roots;
 
-  constructor(station: Station, roots: Roots, isReadOnly: boolean) {
+  constructor(station: Station, roots: Roots, isReadOnly: () => boolean) {
     this.#station = station;
     this.#roots = roots;
     this.isReadOnly = isReadOnly;
   }
 
   requireWritable(): void {
-    if (this.isReadOnly) throw new ClankieError('readonly_mode', 'The workstation is read-only.');
+    if (this.isReadOnly()) throw new ClankieError('readonly_mode', 'The workstation is read-only.');
   }
 
   /** The refusal, if an agent is working where one of these is. A worktree is a project of its own. */

@@ -37,7 +37,7 @@ export function rootOperations({ layout, roots, dirtiness, gates }: Parts) {
       }),
       async run() {
         const listed = await roots.list();
-        return { roots: await dirtiness.mark(listed, layout.freshFrom), read_only: gates.isReadOnly };
+        return { roots: await dirtiness.mark(listed, layout.freshFrom), read_only: gates.isReadOnly() };
       },
     }),
   };

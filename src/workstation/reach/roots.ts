@@ -6,7 +6,7 @@ import { findProject, followLinks, isWithin } from './paths.ts';
 
 export type Root = { root: string; source: 'pane' | 'task' | 'settings'; workspace_ids: string[] };
 
-type Parts = { layout: LayoutMemory; home: string; configured: string[]; taskWorktrees(): string[] };
+type Parts = { layout: LayoutMemory; home: string; configured(): string[]; taskWorktrees(): string[] };
 type Located = { real: string; project: string | undefined };
 
 const KEPT_MS = limits.rootsSeconds * 1000;
@@ -81,7 +81,7 @@ export class Roots {
       roots.set(root, entry);
     };
     for (const folder of this.#parts.taskWorktrees()) add(this.locate(folder)?.real, 'task');
-    for (const folder of this.#parts.configured) add(this.locate(folder)?.real, 'settings');
+    for (const folder of this.#parts.configured()) add(this.locate(folder)?.real, 'settings');
     for (const { project, workspaceId } of seen ? this.#locatePanes(seen) : []) add(project, 'pane', workspaceId);
     return [...roots.values()];
   }
