@@ -35,7 +35,10 @@ export function explainTask(task: TaskSummary): string {
     cleanup?.why && `Its ${cleanup.pane_closed ? 'worktree is' : 'pane and worktree are'} kept. ${cleanup.why}`;
   const unchecked = !task.check_command && (state === 'queued' || state === 'working') && 'It has no check.';
   const gone = cleanup?.worktree_removed && 'Its pane and worktree are gone.';
-  return oneLine([explain(task), unchecked, pull_request, kept || gone].filter(Boolean).join(' '), 2000);
+  return oneLine(
+    [explain(task), unchecked, pull_request, kept || gone, describeSurvivors(task)].filter(Boolean).join(' '),
+    2000,
+  );
 }
 
 /** A report as labelled facts, safe to print. A value may have several lines. */
@@ -44,14 +47,17 @@ export function listFacts(task: TaskReport): [string, string][] {
   const place = task.machine === 'local' ? task.worktree : `${task.worktree} on ${task.machine}`;
   const unrun = task.check_command ? `${task.check_command} (not run yet)` : 'none';
   const leftOut = task.left_out.slice(0, MOST_FILES).map((path) => oneLine(path));
+  if (task.left_out.length > MOST_FILES) leftOut.push('and more');
   const facts: [string, unknown][] = [
     ['why', explain(task)],
     ['agent', `${task.agent}${task.ref && !cleanup?.pane_closed ? ` in ${task.ref}` : ''}`],
     ['branch', `${task.branch}${commit ? ` at ${commit.slice(0, 7)}` : ''}, for ${task.base} in ${task.repo}`],
     ['worktree', cleanup?.worktree_removed ? 'removed' : [place, cleanup?.why].filter(Boolean).join('\n')],
+    ['running', describeSurvivors(task)],
     ['after', task.after.join(', ')],
     ['set-up', setup && setup.exit_code !== 0 && describeCommand(setup, '')],
     ['check', check ? describeCommand(check, ` on ${check.commit.slice(0, 7)}`) : unrun],
+    ['check in', task.check_folder !== '.' && `${oneLine(task.check_folder)}/`],
     ['retries', task.retries_left < task.retries && `${task.retries - task.retries_left} of ${task.retries} used`],
     ['files', describeFiles(task)],
     ['left out', leftOut.join('\n')],
@@ -84,6 +90,11 @@ function explain({ detail, reason, state, decision_id }: TaskSummary): string {
     decision_id &&
     (state === 'blocked' ? `See decision ${decision_id}.` : `Decision ${decision_id} asks whether to land it.`);
   return [detail ?? (reason && REASONS[reason]), asking].filter(Boolean).join(' ');
+}
+
+function describeSurvivors({ cleanup }: TaskSummary): string | undefined {
+  const names = cleanup?.still_running.map(({ pid, name }) => `${oneLine(name)} (pid ${pid})`);
+  return names?.length ? `Left running at its clean-up, and may be its own: ${names.join(', ')}.` : undefined;
 }
 
 function describeFiles({ files, diffstat }: TaskReport): string {

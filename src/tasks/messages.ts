@@ -1,6 +1,7 @@
 import { limits } from '../core/limits.ts';
 import { clipStart, oneLine } from '../core/text.ts';
 import type { CommandResult } from '../hosts/runner.ts';
+import { folderOf } from './command-options.ts';
 import type { Task } from './task.ts';
 
 // It spells no ending out whole, so that its echo on a screen cannot be taken for one.
@@ -13,15 +14,20 @@ const QUOTED_OUTPUT = limits.outputCharacters / 2;
 const GO_ON = 'Your work on this task was cut off. Look at the state of the worktree, and carry on from there.';
 
 /** The next prompt for a task's agent. */
-export function writePrompt({ isBriefed, brief, branch, check, outbox }: Task): string {
+export function writePrompt(task: Task): string {
+  const { isBriefed, brief, branch, check, outbox } = task;
+  const folder = task.commandOptions?.folder;
   const setting = [
     `You are in a Git worktree of your own, on the branch ${branch}. Work only here, and stay on that branch.`,
     'Commit your work if you can. Do not push it or merge it anywhere.',
-    ...(check ? [`It will be checked by running this here: ${check}`] : []),
+    ...(folder ? [`The task was given in the folder ${folder}/, so its paths may start there.`] : []),
+    ...(check ? [`It will be checked by running this${locateCheck(task) || ' here'}: ${check}`] : []),
   ];
   const opening = isBriefed ? [] : [brief, setting.join('\n')];
   return [...opening, ...(isBriefed && outbox.length === 0 ? [GO_ON] : outbox), CLOSING].join('\n\n');
 }
+
+const locateCheck = (task: Task) => (folderOf(task, 'check') ? ` in ${folderOf(task, 'check')}/` : '');
 
 export type Stated = { ending: 'done' | 'question' | 'gave_up' | null; words: string | null };
 
@@ -54,7 +60,7 @@ export function describeFailure({ exitCode, isLate, seconds }: CommandResult): s
 export function writeCheckFailure(task: Task, result: CommandResult, when = ''): string {
   const output = clipStart(result.output.trim(), QUOTED_OUTPUT) || '(nothing)';
   return `The check ${describeFailure(result)}${when}. Find the cause and fix it. Do not weaken the check.
-Command: ${task.check}
+Command${locateCheck(task)}: ${task.check}
 The end of its output:
 ${output}`;
 }

@@ -5,6 +5,7 @@ import { limits } from '../core/limits.ts';
 import { failureSchema } from '../core/operations.ts';
 import { clipStart } from '../core/text.ts';
 import type { CommandResult } from '../hosts/runner.ts';
+import { folderOf } from './command-options.ts';
 import { dueAt, statusOf } from './status.ts';
 import { REASONS, STATES, type Task } from './task.ts';
 
@@ -35,11 +36,19 @@ export const taskSchema = z.object({
   commit: z.string().nullable(),
   check: commandSchema.extend({ commit: z.string() }).nullable().describe('The last one that ran'),
   check_command: z.string().nullable(),
+  check_folder: z.string().describe('Where the check runs, from the top of the worktree'),
   diffstat: z.object({ files: z.int(), additions: z.int(), deletions: z.int() }).nullable(),
   flags: z.array(z.enum(['ending_unstated', 'committed_by_clankie'])),
   pull_request: z.string().nullable(),
   landing_error: failureSchema.nullable(),
-  cleanup: z.object({ pane_closed: z.boolean(), worktree_removed: z.boolean(), why: z.string().nullable() }).nullable(),
+  cleanup: z
+    .object({
+      pane_closed: z.boolean(),
+      worktree_removed: z.boolean(),
+      why: z.string().nullable(),
+      still_running: z.array(z.object({ pid: z.int(), name: z.string() })),
+    })
+    .nullable(),
   conversation: z.string().nullable(),
   created_at: z.string(),
   updated_at: z.string(),
@@ -88,6 +97,7 @@ export function summarise(task: Task, { decisionOf, waitOf }: Live): TaskSummary
     commit,
     check: checked && { ...describeCommand(task.check, checked, LISTED_OUTPUT), commit: checked.commit },
     check_command: task.check,
+    check_folder: folderOf(task, 'check') || '.',
     diffstat: changes && { files: changes.count, additions: changes.additions, deletions: changes.deletions },
     flags: [
       ...(task.isEndingUnstated ? ['ending_unstated' as const] : []),
@@ -99,6 +109,7 @@ export function summarise(task: Task, { decisionOf, waitOf }: Live): TaskSummary
       pane_closed: cleanup.isPaneClosed,
       worktree_removed: cleanup.isWorktreeRemoved,
       why: cleanup.why,
+      still_running: task.survivors ?? [],
     },
     conversation,
     created_at: toTime(task.createdAt),

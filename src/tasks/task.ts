@@ -5,8 +5,10 @@ import type { Bookmark } from '../delivery/follow.ts';
 import type { Pin } from '../delivery/prompt.ts';
 import type { CommandResult } from '../hosts/runner.ts';
 import type { Cargo } from './cargo.ts';
+import type { CommandOptions } from './command-options.ts';
 import type { Changes } from './git/changes.ts';
 import type { Litter } from './git/seal.ts';
+import type { Survivor } from './processes.ts';
 
 export const STATES = [
   'queued',
@@ -71,7 +73,7 @@ export type Step =
 /** Another machine that a task is on, with Clankie's repository and attic there. */
 export type Outpost = { id: string; label: string; repo: string; attic: string };
 
-/** What was asked for. It is fixed when the task is added, so nothing that an agent edits can change it. */
+/** What was asked for. Only a caller changes it, by an edit or a resume, so nothing that an agent edits can. */
 export type Order = {
   id: string;
   title: string;
@@ -86,6 +88,8 @@ export type Order = {
   args: string[];
   check: string | null;
   setup: string | null;
+  /** Missing in older tasks, whose commands are their own and run at the top. */
+  commandOptions?: CommandOptions;
   commandSeconds: number;
   mayTrust: boolean;
   retries: number;
@@ -112,6 +116,8 @@ export type Landing = {
   /** Nobody waits for the reply, so how it ends is news. */
   isUnattended: boolean;
   cargo: Cargo;
+  /** The task's commit when the landing was asked for. Missing in older tasks. */
+  approved?: string;
   at: number;
 };
 
@@ -147,6 +153,8 @@ export type Task = Order & {
   launches: number;
   /** A command has asked for more work, so an agent that is gone may be started again. */
   mayLaunch: boolean;
+  /** Its agent does not take the arguments that Clankie adds, as an older version may not. */
+  refusesAddedArgs?: true;
   pane: { session: string; paneId: string; terminalId: string } | null;
   /** Since when its agent has been starting, with no dialog in the way. */
   startingSince?: number;
@@ -182,6 +190,8 @@ export type Task = Order & {
   pushed: string | null;
   pullRequest: string | null;
   cleanup: { isPaneClosed: boolean; isWorktreeRemoved: boolean; why: string | null } | null;
+  /** The processes that its last clean-up left running. */
+  survivors?: Survivor[];
   /** The last news that was announced. */
   announced: string | null;
   updatedAt: number;

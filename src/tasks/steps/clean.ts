@@ -5,6 +5,7 @@ import { type Git, headOf } from '../git/git.ts';
 import { hasOwnCommits } from '../git/nested.ts';
 import { listIgnored, survey } from '../git/seal.ts';
 import { listPaths } from '../messages.ts';
+import { endTaskProcesses } from '../processes.ts';
 import { hasWorktree, type Site } from '../sites/site.ts';
 import type { Task } from '../task.ts';
 import { goTo } from '../transitions.ts';
@@ -18,8 +19,9 @@ export function cleaningStep(shell: TaskShell, fleet: Fleet): Doing {
     fleet.courier.withdraw(given.promptId);
     const task = await shell.tidy(shift);
     const pane = await closeOwnPane(fleet, task, task.ending?.state === 'cancelled');
+    const survivors = pane ? [] : await endTaskProcesses(shell.sites.of(task).runner, task);
     const why = pane?.why ?? (await clearSite(shell.sites.of(task), task));
-    return goTo('settled', { cleanup: { isPaneClosed: !pane, isWorktreeRemoved: !why, why: why ?? null } });
+    return goTo('settled', { survivors, cleanup: { isPaneClosed: !pane, isWorktreeRemoved: !why, why: why ?? null } });
   };
 }
 

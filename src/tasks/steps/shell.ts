@@ -2,7 +2,9 @@ import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { CommandResult } from '../../hosts/runner.ts';
 import { archive, setAside } from '../attic.ts';
+import { shellOptionsOf } from '../command-options.ts';
 import { listIgnored, stamp, survey } from '../git/seal.ts';
+import { endCommandProcesses } from '../processes.ts';
 import { hasWorktree } from '../sites/site.ts';
 import type { Sites } from '../sites/sites.ts';
 import type { Check, Task } from '../task.ts';
@@ -48,6 +50,7 @@ export class TaskShell {
     if (!task.running) return task;
     const { what, had } = task.running;
     const site = this.sites.of(task);
+    await endCommandProcesses(site.runner, task);
     const place = placeOf(site, task);
     const isThere = await hasWorktree(site, task);
     const found = isThere && (await survey(place));
@@ -91,7 +94,8 @@ export class TaskShell {
       Object.keys(litter).filter((path) => !task.setupFiles.includes(path)),
     );
     shift.save((now) => ({ ...now, running: { what, had: work.map(({ path }) => path) } }));
-    const result = await site.runner.shell(task.worktree, task[what] ?? '', task.commandSeconds, shift.signal);
+    const options = shellOptionsOf(task, what);
+    const result = await site.runner.shell(task.worktree, task[what] ?? '', task.commandSeconds, shift.signal, options);
     await this.tidy(shift);
     return result;
   }
