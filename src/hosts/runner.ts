@@ -10,7 +10,13 @@ import { type Captured, captureProgram, findProgram, runTethered, usualFolders }
 
 export const MOST_OUTPUT = 64_000_000;
 
-export type RunOptions = { input?: string; env?: Environment; most?: number };
+export type RunOptions = {
+  input?: string;
+  env?: Environment;
+  most?: number;
+  /** Both give it the owner's login PATH. `check` also takes credentials away, for Git when it runs a worktree's hooks. */
+  like?: 'check' | 'login';
+};
 
 export type ShellOptions = {
   /** A folder inside `cwd` to run in. The command fails if it is missing. */
@@ -50,8 +56,12 @@ export function localRunner(
   const plain = () =>
     childEnvironment(given, { socket: given.HERDR_SOCKET_PATH, keep: 'all', pathLast: usualFolders(home) });
   return {
-    run: (cwd, [file = '', ...args], { input = '', env: more, most = MOST_OUTPUT } = {}) =>
-      captureProgram(file, args, { cwd, env: { ...plain(), ...more }, input, most, seconds: limits.gitSeconds }),
+    async run(cwd, argv, options = {}) {
+      const { input = '', most = MOST_OUTPUT, like } = options;
+      const [file = '', ...args] = programCommand(argv, options, alwaysKept());
+      const env = { ...plain(), ...(like && { PATH: await pathWithLogin(plain(), ownFolder, login) }), ...options.env };
+      return captureProgram(file, args, { cwd, env, input, most, seconds: limits.gitSeconds });
+    },
 
     async shell(cwd, command, seconds, parent, options = {}) {
       const keep = [...alwaysKept(), ...(options.keep ?? [])];
@@ -66,6 +76,10 @@ export function localRunner(
       programs.find((program) => findProgram(program, plain())) ?? login.findFirst(programs),
   };
 }
+
+/** What runs a program on any machine. Git needs the SSH agent to sign a commit. */
+export const programCommand = (argv: string[], { like, env = {} }: RunOptions, keep: readonly string[] = []) =>
+  like === 'check' ? withoutCredentials(argv, ['SSH_AUTH_SOCK', ...Object.keys(env), ...keep]) : argv;
 
 /** What runs a shell command on any machine: in bash, or in sh where there is none. */
 export function shellCommand(command: string, { folder, keep, tag }: ShellOptions): string[] {

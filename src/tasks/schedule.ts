@@ -15,10 +15,10 @@ export function schedule(tasks: Task[], find: (id: string) => Task | undefined, 
     // Once it has a worktree, it has the commits of those that it follows.
     const earlier = (task.start ? [] : task.after).map((id) => ({ id, found: find(id) }));
     const bad = earlier.find(
-      ({ found }) => !found || (found.ending && !isGood(found) && found.ending.state !== 'landed'),
+      ({ found }) => !found || (!isUndecided(found) && !isGood(found) && found.ending?.state !== 'landed'),
     );
     if (bad) return { doomed: `It follows ${bad.id}, which ${describe(bad.found)}.` };
-    const open = earlier.filter(({ found }) => !found?.ending || found.step === 'landing');
+    const open = earlier.filter(({ found }) => found && (isUndecided(found) || found.step === 'landing'));
     if (open.length > 0) return { wait: `It waits for ${open.map(({ id }) => id).join(', ')}.` };
     if (room.isPaused) return { wait: 'Clankie is paused.' };
     if (!room.isReachable(task)) return { wait: `${task.machine?.label ?? 'herdr'} cannot be reached.` };
@@ -32,5 +32,7 @@ export function schedule(tasks: Task[], find: (id: string) => Task | undefined, 
 
   return new Map(tasks.filter(({ step }) => step === 'waiting').map((task) => [task.id, judge(task)]));
 }
+
+const isUndecided = (task: Task) => !task.ending || statusOf(task).state === 'blocked';
 
 const describe = (task: Task | undefined) => (task ? `is ${describeState(statusOf(task))}` : 'is gone');

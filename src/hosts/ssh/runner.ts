@@ -2,7 +2,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { limits } from '../../core/limits.ts';
 import { withDeadline } from '../../core/waiting.ts';
 import type { Captured } from '../programs.ts';
-import { keepEnd, MOST_OUTPUT, type Runner, type RunOptions, shellCommand } from '../runner.ts';
+import { keepEnd, MOST_OUTPUT, programCommand, type Runner, type RunOptions, shellCommand } from '../runner.ts';
 import { type Connection, joinPath } from './connection.ts';
 import { escapeBytes, words } from './script.ts';
 import { runLeased, startSession } from './session.ts';
@@ -10,7 +10,11 @@ import { runLeased, startSession } from './session.ts';
 /** `current` gives the connection, or throws while there is none. */
 export function remoteRunner(current: () => Connection): Runner {
   return {
-    run: async (cwd, argv, options) => capture(current(), cwd, argv, options),
+    async run(cwd, argv, options = {}) {
+      const connection = current();
+      const env = { ...(options.like && { PATH: await readLoginPath(connection) }), ...options.env };
+      return capture(connection, cwd, programCommand(argv, options), { ...options, env });
+    },
 
     async shell(cwd, command, seconds, parent, options = {}) {
       const connection = current();
