@@ -1,6 +1,7 @@
-import { existsSync } from 'node:fs';
+import { statSync, truncateSync } from 'node:fs';
+import { ClankieError, messageOf } from './errors.ts';
 import { openDatabase } from './sqlite.ts';
-import { resultCodeOf, SQLITE_BUSY } from './sqlite-errors.ts';
+import { isDamage, resultCodeOf, SQLITE_BUSY } from './sqlite-errors.ts';
 
 export type Lock = { release(): void };
 
@@ -9,7 +10,18 @@ export type Lock = { release(): void };
  * It is SQLite's file lock, which the kernel drops when the holder dies, so a crash leaves nothing stale.
  */
 export function takeLock(path: string, waitMs: number): Lock | undefined {
-  const database = openDatabase(path, { timeout: waitMs });
+  try {
+    return tryLock(path, waitMs);
+  } catch (error) {
+    if (!isDamage(error)) throw error;
+    // What the file holds means nothing, and SQLite reads it only when nobody has the lock.
+    truncateSync(path);
+    return tryLock(path, waitMs);
+  }
+}
+
+function tryLock(path: string, waitMs: number): Lock | undefined {
+  const database = openLock(path, { timeout: waitMs });
   try {
     database.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
     return { release: () => database.close() };
@@ -21,16 +33,28 @@ export function takeLock(path: string, waitMs: number): Lock | undefined {
 }
 
 export function isLocked(path: string): boolean {
-  if (!existsSync(path)) return false;
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
   // A reader's lock is shared, so two that ask at once do not take each other for the holder.
-  const database = openDatabase(path, { readOnly: true });
+  const database = openLock(path, { readOnly: true });
   try {
     database.exec('PRAGMA schema_version');
     return false;
   } catch (error) {
     if (resultCodeOf(error) === SQLITE_BUSY) return true;
+    if (isDamage(error)) return false;
     throw error;
   } finally {
     database.close();
+  }
+}
+
+// SQLite's own error does not say which file it means.
+function openLock(path: string, options: Parameters<typeof openDatabase>[1]) {
+  try {
+    return openDatabase(path, options);
+  } catch (error) {
+    throw new ClankieError('file_error', `${path} cannot be used as a lock: ${messageOf(error)}.`, {
+      hint: 'It must be a file that you can write. It holds nothing, so you can remove it while Clankie is stopped.',
+    });
   }
 }
