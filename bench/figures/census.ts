@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Briefing } from '../../src/captain/briefing.ts';
 import { Census } from '../../src/census/census.ts';
 import { localSource } from '../../src/census/source.ts';
+import { writeUpdate } from '../../src/census/updates.ts';
 import { Journal } from '../../src/core/journal.ts';
 import { Store } from '../../src/core/store.ts';
 import { Herdr } from '../../src/herdr/client.ts';
@@ -27,7 +28,7 @@ export async function census(rig) {
     // Some turns then begin while a look is keeping herdr busy.
     await sleep(Math.random() * 60);
     const start = performance.now();
-    const text = (await briefing.censusFor('turn'))();
+    const text = writeUpdate((await briefing.censusFor('turn'))(), new Map())?.text;
     const elapsed = performance.now() - start;
     if (!text?.includes(`${agents.length} agent`)) throw new Error(`The census is wrong: ${text}`);
     return elapsed;

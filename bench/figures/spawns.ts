@@ -23,7 +23,7 @@ export async function spawns(rig) {
     const seen = [observe()];
     for (let at = 0; at < turns; at++) {
       await service.client.call('ask', { text: 'who needs me?', seat: at % 2 ? seat : undefined });
-      if (!model.requests.at(-1).text.includes('<census>')) throw new Error('A turn had no census.');
+      if (!model.requests.at(-1).lastUserText.includes('<census>')) throw new Error('A turn had no census.');
       seen.push(observe());
     }
     return seen.slice(1).filter((traces, at) => traces !== seen[at]).length;

@@ -5,7 +5,7 @@ const WARM_UP_ROUNDS = 5;
 
 /**
  * The census from outside: how much later a message reaches the model through a service with a fleet than through
- * one with no herdr. Both get the same messages, so their histories stay the same length.
+ * one with no herdr. Both get the same messages, so their histories differ only by the censuses.
  */
 export async function turn(rig) {
   const { model, herdr, agents } = rig;
@@ -19,7 +19,7 @@ export async function turn(rig) {
     await sleep(Math.random() * 20);
     const start = performance.now();
     await service.client.call('ask', { text: 'who needs me?', conversation, seat });
-    const { text } = model.requests.pop();
+    const { lastText: text } = model.requests.pop();
     const hasFleet = service === bound;
     if (text.includes('<census>') !== hasFleet || text.includes('are seated') !== Boolean(hasFleet && seat)) {
       throw new Error(`The ${conversation} turn had the wrong census: ${text}`);

@@ -1,6 +1,6 @@
 import type { Census } from '../census/census.ts';
 import { findSeat, type SeatClaim } from '../census/seat.ts';
-import { type Seat, writeCensus } from '../census/text.ts';
+import type { Seat, View } from '../census/text.ts';
 
 /** What each turn is told about the fleet. Seats are kept in memory alone: after a restart an id may be another's. */
 export class Briefing {
@@ -22,12 +22,12 @@ export class Briefing {
     this.#seats.delete(turnId);
   }
 
-  async censusFor(turnId: string): Promise<() => string | undefined> {
+  async censusFor(turnId: string): Promise<() => View | undefined> {
     // No other machine is waited for.
     const [seat] = await Promise.all([this.#seats.get(turnId), this.#census.local.catchUp()]);
     return () => {
       const fleet = this.#census.current();
-      return fleet.reachable || fleet.machines.length > 1 ? writeCensus(fleet, seat, this.#home) : undefined;
+      return fleet.reachable || fleet.machines.length > 1 ? { ...fleet, seat, home: this.#home } : undefined;
     };
   }
 }

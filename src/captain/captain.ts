@@ -5,6 +5,7 @@ import { limits } from '../core/limits.ts';
 import type { Log } from '../core/log.ts';
 import { sleep, Topic } from '../core/waiting.ts';
 import type { Conversations } from './conversations.ts';
+import type { Thought } from './mind.ts';
 import type { Minds } from './minds.ts';
 import type { Openings } from './openings.ts';
 import { type Meter, RunningTurn } from './running-turn.ts';
@@ -17,8 +18,8 @@ export type CaptainParts = {
   turns: Turns;
   conversations: Conversations;
   minds: Minds;
-  /** Gives a turn its source of census text. */
-  censusFor(turnId: string): Promise<() => string | undefined>;
+  /** Gives a turn its view of the fleet. */
+  censusFor(turnId: string): Promise<Thought['census']>;
   defaultDirectory: string;
   openings: Openings;
   meter: Meter;

@@ -1,3 +1,4 @@
+import type { View } from '../census/text.ts';
 import type { Usage } from '../census/tokens.ts';
 import type { Caller } from '../core/callers.ts';
 
@@ -17,8 +18,8 @@ export type Thought = {
   /** Goes into the history before `text`. */
   note: string | undefined;
   caller: Caller;
-  /** Asked before each request to the model. */
-  census(): string | undefined;
+  /** Asked before each request to the model. Undefined while the fleet cannot be seen. */
+  census(): View | undefined;
   signal: AbortSignal;
   /** `heard` comes before each request, once all that was said so far is in the history. `steered` comes in order. */
   onEvent(event: MindEvent): void;

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { Pi } from './pi.ts';
 
-type History = ReturnType<Pi['SessionManager']['open']>;
+export type History = ReturnType<Pi['SessionManager']['open']>;
 
 /** Opens what the model has read and written in a conversation. A file that pi cannot read is kept beside a new one. */
 export function openHistory(pi: Pi, path: string, cwd: string) {

@@ -7,13 +7,13 @@ import type { Places } from '../core/places.ts';
 import { READING_ROOM } from '../core/reading-room.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { Settings } from '../settings/schema.ts';
-import { moveCacheMarks } from './cache-marks.ts';
-import { CensusSlot } from './census-slot.ts';
 import type { Mind, OpenMind, Thought } from './mind.ts';
 import { Models } from './models.ts';
 import { loadPi, type Pi, type PiResources, type PiSession } from './pi.ts';
+import { attachCensus } from './pi-census.ts';
 import { type PiReply, redact, textOf, toProviderError, translate } from './pi-events.ts';
 import { openHistory } from './pi-history.ts';
+import { dropInvalidThinking } from './pi-thinking.ts';
 import { SYSTEM_PROMPT } from './prompt.ts';
 import { READING_PROMPT } from './reading-room.ts';
 import { type Bridge, makeToolbox, type Toolbox } from './tools.ts';
@@ -79,31 +79,29 @@ class PiMind implements Mind {
   readonly #toolbox: Toolbox;
   readonly #readSecret: () => Promise<string | undefined>;
   #notice: string | undefined;
-  #turn: { thought: Thought; slot: CensusSlot } | undefined;
+  #thought: Thought | undefined;
 
   constructor(session: PiSession, toolbox: Toolbox, readSecret: () => Promise<string | undefined>, notice?: string) {
     this.#readSecret = readSecret;
     this.#notice = notice;
     this.#session = session;
     this.#toolbox = toolbox;
-    const { transformContext, onPayload } = session.agent;
+    const { prepareRequest, transformContext } = session.agent;
+    session.agent.prepareRequest = async (request, signal) => {
+      if (this.#thought) attachCensus(session.sessionManager, this.#thought.census());
+      return (await prepareRequest?.(request, signal)) ?? undefined;
+    };
     session.agent.transformContext = async (stored, signal) => {
       const messages = (await transformContext?.(stored, signal)) ?? stored;
-      const turn = this.#turn;
-      turn?.thought.onEvent({ type: 'heard' });
+      this.#thought?.onEvent({ type: 'heard' });
       // pi forgets an abort that comes while it is still preparing the turn.
-      if (turn?.thought.signal.aborted) void session.abort();
-      return turn?.slot.fill(messages, turn.thought.census()) ?? messages;
-    };
-    session.agent.onPayload = async (built, model) => {
-      const payload = (await onPayload?.(built, model)) ?? built;
-      if (this.#turn?.slot.text) moveCacheMarks(payload, this.#turn.slot.text);
-      return payload;
+      if (this.#thought?.signal.aborted) void session.abort();
+      return dropInvalidThinking(messages);
     };
   }
 
   caller() {
-    return this.#turn?.thought.caller;
+    return this.#thought?.caller;
   }
 
   async think(thought: Thought): Promise<string> {
@@ -132,13 +130,13 @@ class PiMind implements Mind {
       void session.abort();
     };
     signal.addEventListener('abort', abort);
-    this.#turn = { thought, slot: new CensusSlot() };
+    this.#thought = thought;
     try {
       session.setActiveToolsByName(this.#toolbox.namesFor(thought.caller));
       if (note) await session.sendCustomMessage({ customType: 'clankie', content: note, display: false });
       await session.prompt(text, { expandPromptTemplates: false });
     } finally {
-      this.#turn = undefined;
+      this.#thought = undefined;
       signal.removeEventListener('abort', abort);
       unsubscribe();
       session.clearQueue();
@@ -153,7 +151,7 @@ class PiMind implements Mind {
   }
 
   steer(text: string): boolean {
-    if (!this.#turn || !this.#hasRoomFor(text)) return false;
+    if (!this.#thought || !this.#hasRoomFor(text)) return false;
     this.#session.agent.steer({ role: 'user', content: [{ type: 'text', text }], timestamp: Date.now() });
     return true;
   }

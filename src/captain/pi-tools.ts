@@ -9,6 +9,14 @@ import type { Pi, PiTool } from './pi.ts';
 
 export const PI_TOOL_GRANTS: Record<string, Grant> = { bash: 'shell', read: 'files', edit: 'files', write: 'files' };
 
+// These go with every request, a woken turn's too, so they are shorter than pi's.
+const DESCRIPTIONS: Record<string, string> = {
+  bash: 'Run a bash command in the workspace. Long output is cut, and saved in a file.',
+  read: 'Read a text file or an image. A long file is cut: go on with offset.',
+  edit: 'Replace exact texts in a file.',
+  write: 'Create or overwrite a file, and any folders above it.',
+};
+
 // A command's time limit dies with the service, so the command goes too. It is one line, to keep line numbers near.
 const LIFELINE = `( (while kill -0 $$ && kill -0 ${process.pid}; do sleep 1; done; kill -0 $$ && kill -KILL -- -$$) </dev/null >/dev/null 2>&1 & )`;
 
@@ -31,7 +39,21 @@ export function makePiTools(pi: Pi, workplace: Workplace, currentCaller: () => C
       },
     }),
   );
-  return [makeShell(pi, workplace, currentCaller), ...guarded];
+  return [makeShell(pi, workplace, currentCaller), ...guarded].map((tool) => ({
+    ...requiringGrant(tool, currentCaller),
+    description: DESCRIPTIONS[tool.name] ?? tool.description,
+  }));
+}
+
+function requiringGrant(tool: PiTool, currentCaller: () => Caller): PiTool {
+  return {
+    ...tool,
+    async execute(...call) {
+      if (!currentCaller().grants.some((grant) => grant === PI_TOOL_GRANTS[tool.name]))
+        throw new Error(`${tool.name} is refused in a turn that the owner did not start. Nothing was done.`);
+      return tool.execute(...call);
+    },
+  };
 }
 
 function makeShell(pi: Pi, { cwd, env }: Workplace, currentCaller: () => Caller): PiTool {

@@ -55,9 +55,13 @@ export function makeToolbox(
   const tools = [...Object.entries(PI_TOOL_GRANTS).map(([tool, grant]) => ({ name: tool, tool, grant })), ...offered];
   return {
     custom: [...makePiTools(pi, workplace, currentCaller), ...operations],
+    // A woken turn is offered the same tools as the owner's, so that each request begins with the one before.
+    // The shell and the file tools check the turn's grants when they are called.
     namesFor: (caller) =>
       tools.flatMap(({ name, tool, grant }) =>
-        caller.grants.includes(grant) && !isWalledOff(caller, name) ? tool : [],
+        (caller.grants.includes(grant) || Object.hasOwn(PI_TOOL_GRANTS, name)) && !isWalledOff(caller, name)
+          ? tool
+          : [],
       ),
   };
 }

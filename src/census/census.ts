@@ -2,6 +2,7 @@ import { ClankieError } from '../core/errors.ts';
 import type { Log } from '../core/log.ts';
 import { oneLine } from '../core/text.ts';
 import { Topic, withDeadline } from '../core/waiting.ts';
+import { AgentTasks } from './agent-tasks.ts';
 import { type Agent, byNeed, countByStatus, type Fleet } from './fleet.ts';
 import type { ProcessId } from './process.ts';
 import { isMeantBy, LOCAL, parseRef, resolveTarget } from './refs.ts';
@@ -20,6 +21,8 @@ export class Census {
   readonly inspected = new Topic<AgentRun>();
   /** Fires when a machine's list of agents has been taken in, or the machine has been removed. */
   readonly synced = new Topic();
+  // Those who hear of the change may change a task, so they hear after the task's own change is over.
+  readonly tasks = new AgentTasks(() => queueMicrotask(() => this.changed.publish()));
   readonly local: Station;
   readonly #stations = new Map<string, { station: Station; leaving: AbortController }>();
   readonly #log: Log;
@@ -107,10 +110,10 @@ export class Census {
   /** The same, freshly inspected. */
   async find(target: string): Promise<{ agent: Agent; run: AgentRun; source: Source }> {
     const { agent: seen, source } = await this.resolve(target);
-    const { station, run } = this.locateTerminal(seen.terminal_id);
+    const { run } = this.locateTerminal(seen.terminal_id);
     await run?.inspect({ relocate: true });
     if (run?.outage) throw run.outage;
-    const agent = station?.agents.find(({ terminal_id }) => terminal_id === seen.terminal_id);
+    const agent = this.#listAgents().find(({ terminal_id }) => terminal_id === seen.terminal_id);
     if (!run || !agent) throw new ClankieError('target_not_found', 'That agent has just left the fleet.');
     return { agent, run, source };
   }
@@ -127,7 +130,13 @@ export class Census {
   }
 
   #listAgents(): Agent[] {
-    return this.stations.flatMap(({ agents }) => agents);
+    const taskOf = this.tasks.index();
+    return this.stations
+      .flatMap(({ agents }) => agents)
+      .map((agent) => {
+        const task = taskOf(agent, this.locateTerminal(agent.terminal_id).run?.process);
+        return task ? { ...agent, task } : agent;
+      });
   }
 
   async #chooseStation(target: string): Promise<Station> {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { AGENT_STATES, stateOf } from '../core/agent-states.ts';
 import { failureSchema } from '../core/operations.ts';
 import { oneLine } from '../core/text.ts';
 import type { Pane } from '../herdr/client.ts';
@@ -14,11 +15,16 @@ export const EVIDENCE = ['records', 'screen', 'herdr_status'] as const;
 
 export type Evidence = (typeof EVIDENCE)[number];
 
+export const agentTaskSchema = z
+  .object({ id: z.string(), state: z.enum(AGENT_STATES), reason: z.string().nullable() })
+  .describe('The task that it works on. This says how the work stands, and `status` only what the agent is doing');
+
 const agentSchema = z.object({
   ref: z.string(),
   name: z.string().nullable(),
   kind: z.string().nullable(),
   status: z.enum(STATUSES),
+  task: agentTaskSchema.optional(),
   evidence: z.enum(EVIDENCE).describe('What the status rests on'),
   question: z.string().nullable().describe('What its dialog asks'),
   since: z.string().describe('When Clankie first saw it in this status'),
@@ -55,6 +61,7 @@ export const fleetSchema = reachSchema.extend({
 
 export type MachineState = z.infer<typeof machineStateSchema>;
 export type Agent = z.infer<typeof agentSchema>;
+export type AgentTask = z.infer<typeof agentTaskSchema>;
 export type Fleet = z.infer<typeof fleetSchema>;
 /** What better evidence than herdr's says of an agent. */
 export type Insight = Pick<Agent, 'status' | 'evidence' | 'question'>;
@@ -99,7 +106,7 @@ export const toStatus = (herdrs: string): Status => STATUSES.find((status) => st
 
 /** What was only last seen comes last. */
 export const byNeed = (one: Agent, other: Agent): number =>
-  Number(one.stale) - Number(other.stale) || STATUSES.indexOf(one.status) - STATUSES.indexOf(other.status);
+  Number(one.stale) - Number(other.stale) || AGENT_STATES.indexOf(stateOf(one)) - AGENT_STATES.indexOf(stateOf(other));
 
 function toAgent(pane: Pane, { machine, session, labels, at, insightOf }: Sighting): Agent {
   const insight = insightOf?.(pane);

@@ -3,7 +3,7 @@ import { limits } from '../core/limits.ts';
 import { noInput, query, stream } from '../core/operations.ts';
 import { clip, clipStart, inert, oneLine } from '../core/text.ts';
 import type { Census } from './census.ts';
-import { EVIDENCE, fleetSchema, STATUSES } from './fleet.ts';
+import { agentTaskSchema, EVIDENCE, fleetSchema, STATUSES } from './fleet.ts';
 import type { AgentRun } from './run.ts';
 import { tokensSchema } from './tokens.ts';
 
@@ -12,7 +12,8 @@ export const targetSchema = z.string().min(1).max(300).describe("An agent's name
 export function censusOperations(census: Census) {
   return {
     fleet: query({
-      summary: 'List the agents, those who need the owner first. `counts` always covers the whole fleet.',
+      summary:
+        "List the agents, those who need the owner first. `counts` covers the whole fleet, by `status`. `task` says how an agent's task stands.",
       grant: 'read',
       captainTool: 'fleet',
       input: z.strictObject({
@@ -57,6 +58,7 @@ export function censusOperations(census: Census) {
         ref: z.string(),
         name: z.string().nullable(),
         status: z.enum(STATUSES),
+        task: agentTaskSchema.optional(),
         evidence: z.enum(EVIDENCE),
         box: z.enum(['empty', 'draft', 'dialog', 'unknown']),
         dialog: z.object({ question: z.string(), choices: z.array(z.string()) }).nullable(),
@@ -76,11 +78,20 @@ export function censusOperations(census: Census) {
       async run({ target, lines }) {
         const { agent, run, source } = await census.find(target);
         const { herdr } = source;
-        const { ref, name, status, evidence, pane_id } = agent;
+        const { ref, name, status, task, evidence, pane_id } = agent;
         const read = await (lines ? herdr.readHistory(pane_id, lines) : herdr.readScreen(pane_id));
         const whole = inert(read.text).trimEnd();
         const text = clipStart(whole, limits.peekCharacters);
-        return { ref, name, status, evidence, ...describeRun(run), text, truncated: read.truncated || text !== whole };
+        return {
+          ref,
+          name,
+          status,
+          task,
+          evidence,
+          ...describeRun(run),
+          text,
+          truncated: read.truncated || text !== whole,
+        };
       },
     }),
   };

@@ -1,17 +1,28 @@
+import { type AgentState, describeCounts, needsOwner, stateOf } from '../core/agent-states.ts';
 import { limits } from '../core/limits.ts';
 import { shortenHome } from '../core/places.ts';
 import { clip, clipStart, describeSpan, plural, quote } from '../core/text.ts';
-import { type Agent, countByStatus, type Fleet, type MachineState, STATUSES, type Status } from './fleet.ts';
+import type { Agent, Fleet, MachineState } from './fleet.ts';
 import { LOCAL } from './refs.ts';
 
 /** The pane that a turn came from, when that is in the bound session. */
 export type Seat = { paneId: string; terminalId: string };
 
-const HEADINGS: Record<Status, string> = {
+/** What a census is written from. */
+export type View = Pick<Fleet, 'session' | 'agents'> & { machines: MachineState[]; seat?: Seat; home: string };
+
+const HEADINGS: Record<AgentState, string> = {
   blocked: 'Blocked, waiting for a person',
+  failed: 'Task failed',
+  verified: 'Task verified, not landed yet',
+  finished: 'Task finished, not verified',
   done: 'Finished a turn, not looked at or checked yet',
+  checking: 'Task being checked',
   working: 'Working',
+  queued: 'Task queued',
   idle: 'Idle',
+  landed: 'Task landed',
+  cancelled: 'Task cancelled',
   unknown: 'Status unknown',
 };
 
@@ -20,69 +31,60 @@ const STALE_HEADING = 'On machines that cannot be reached, as last seen';
 // However many machines there are, most of the room is for agents.
 const MOST_MACHINES = 12;
 // Room for the closing lines, whatever the counts.
-const RESERVE = 200;
+const RESERVE = 300;
 
-type Told = Pick<Fleet, 'session' | 'agents'> & { machines?: MachineState[] };
-
-/** The census as the captain reads it. Its only clock is a stale machine's age, so it changes when the fleet does. */
-export function writeCensus(fleet: Told, seat: Seat | undefined, home: string): string {
-  const { machines = [] } = fleet;
-  const isSpread = machines.length > 1;
-  const scope = isSpread ? plural(machines.length, 'machine') : `herdr session ${quote(fleet.session)}`;
-  // With several machines a pane id is no target, so each agent is given by its ref.
-  const identify = ({ ref, pane_id, name, stale, status }: Agent) =>
-    [isSpread ? word(ref, 160) : word(pane_id), name && word(name), stale && `was ${status}`].filter(Boolean).join(' ');
+/** The whole census, as the captain reads it. */
+export function writeCensus(view: View): string {
+  const { agents, seat } = view;
   const opening = [
-    '<census>',
-    `Clankie attached this live census of ${scope}. The owner did not write it.`,
-    `${plural(fleet.agents.length, 'agent')}${fleet.agents.length > 0 ? `: ${summarise(fleet.agents)}` : ''}.`,
-    ...describeMachines(isSpread ? machines : []),
-    ...(seat
-      ? [`You are seated in ${isSpread ? 'local ' : ''}pane ${seat.paneId}: that pane is you, not an agent to lead.`]
-      : []),
+    `Clankie attached this live census of ${describeScope(view)}. The owner did not write it.`,
+    describeTotals(view),
+    ...describeMachines(view),
+    ...(seat ? [`${describeSeat(view, seat)}: that pane is you, not an agent to lead.`] : []),
   ];
-  const mark = (agent: Agent) => (agent.terminal_id === seat?.terminalId ? ' (you)' : '');
-  const full = (agent: Agent) => `${[identify(agent), ...describe(agent, home)].join(' ')}${mark(agent)}`;
+  return writeBlock([...opening, ...listAgents(view, agents, opening)]);
+}
+
+export const writeBlock = (lines: string[]): string => ['<census>', ...lines, '</census>'].join('\n');
+
+export const describeScope = (view: View): string =>
+  isSpread(view) ? plural(view.machines.length, 'machine') : `herdr session ${quote(view.session)}`;
+
+export const describeTotals = ({ agents }: View): string =>
+  `${plural(agents.length, 'agent')}${agents.length > 0 ? `: ${describeCounts(agents)}` : ''}.`;
+
+export const describeSeat = (view: View, { paneId }: Seat): string =>
+  `You are seated in ${isSpread(view) ? 'local ' : ''}pane ${paneId}`;
+
+/** The shortest words by which the captain can address an agent. */
+export const nameOf = (view: View, agent: Agent): string => (agent.name ? word(agent.name) : addressOf(view, agent));
+
+export const isUrgent = (agent: Agent): boolean => !agent.stale && needsOwner(agent);
+
+/** Lists agents under their states, in the room that `opening` leaves, and says what does not fit. */
+export function listAgents(view: View, agents: Agent[], opening: string[]): string[] {
+  const identify = (agent: Agent) =>
+    [addressOf(view, agent), agent.name && word(agent.name), agent.stale && `was ${stateOf(agent)}`]
+      .filter(Boolean)
+      .join(' ');
+  const mark = (agent: Agent) => (agent.terminal_id === view.seat?.terminalId ? ' (you)' : '');
+  const full = (agent: Agent) => `${[identify(agent), ...describe(agent, view.home)].join(' ')}${mark(agent)}`;
   const brief = (agent: Agent) => `${identify(agent)}${mark(agent)}`;
 
   // Naming every agent that needs the owner matters more than the details of the first few.
-  const urgent = fleet.agents.filter(({ status, stale }) => !stale && (status === 'blocked' || status === 'done'));
-  const room = limits.censusCharacters - RESERVE - opening.join('\n').length - 1;
-  const isDetailed = list(urgent, full, room).shown === urgent.length;
-  const { lines, shown } = list(fleet.agents, isDetailed ? full : brief, room);
+  const urgent = agents.filter(isUrgent);
+  const room = limits.censusCharacters - RESERVE - opening.join('\n').length;
+  const isDetailed = list(urgent, full, room).length === urgent.length;
+  const lines = list(agents, isDetailed ? full : brief, room);
 
-  const rest = fleet.agents.slice(shown);
-  const omitted = [...(isDetailed ? [] : ['titles and folders']), ...(rest.length > 0 ? [summarise(rest)] : [])];
-  const closing = omitted.length > 0 ? [`Left out for space: ${omitted.join('; ')}. The fleet tool has them.`] : [];
-  return [...opening, ...lines, ...closing, '</census>'].join('\n');
+  const rest = agents.slice(lines.length);
+  const omitted = [...(isDetailed ? [] : ['titles and folders']), ...(rest.length > 0 ? [describeCounts(rest)] : [])];
+  return omitted.length > 0 ? [...lines, `Left out for space: ${omitted.join('; ')}. The fleet tool has them.`] : lines;
 }
 
-function list(agents: Agent[], write: (agent: Agent) => string, room: number): { lines: string[]; shown: number } {
-  const lines: string[] = [];
-  let shown = 0;
-  for (const agent of agents) {
-    const previous = agents[shown - 1];
-    const heading = previous && headingOf(previous) === headingOf(agent) ? '' : `${headingOf(agent)}:\n`;
-    const line = `${heading}- ${write(agent)}`;
-    room -= line.length + 1;
-    if (room < 0) break;
-    lines.push(line);
-    shown++;
-  }
-  return { lines, shown };
-}
-
-function summarise(agents: Agent[]): string {
-  const counts = countByStatus(agents);
-  const present = STATUSES.filter((status) => counts[status] > 0);
-  return present.map((status) => `${counts[status]} ${status}`).join(', ');
-}
-
-const headingOf = ({ stale, status }: Agent) => (stale ? STALE_HEADING : HEADINGS[status]);
-
-function describeMachines(machines: MachineState[]): string[] {
-  if (machines.length === 0) return [];
-  const shown = machines.toSorted((one, other) => Number(one.reachable) - Number(other.reachable));
+export function describeMachines(view: View): string[] {
+  if (!isSpread(view)) return [];
+  const shown = view.machines.toSorted((one, other) => Number(one.reachable) - Number(other.reachable));
   const parts = shown.slice(0, MOST_MACHINES).map(({ id, label, reachable, age_seconds, counts }) => {
     const agents = plural(
       Object.values(counts).reduce((sum, count) => sum + count),
@@ -92,14 +94,37 @@ function describeMachines(machines: MachineState[]): string[] {
     if (reachable) return `${who} ${agents}`;
     return `${who} unreachable${age_seconds === null ? ', never seen' : `, ${agents} stale for ${describeSpan(age_seconds)}`}`;
   });
-  const more = machines.length - parts.length;
+  const more = shown.length - parts.length;
   return [`Machines: ${[...parts, ...(more > 0 ? [`${more} more`] : [])].join('; ')}.`];
 }
 
+const isSpread = ({ machines }: View) => machines.length > 1;
+
+// With several machines a pane id is no target, so each agent is given by its ref.
+const addressOf = (view: View, { ref, pane_id }: Agent) => (isSpread(view) ? word(ref, 160) : word(pane_id));
+
+/** One entry for each agent that fits. The first of a state carries the heading. */
+function list(agents: Agent[], write: (agent: Agent) => string, room: number): string[] {
+  const lines: string[] = [];
+  for (const agent of agents) {
+    const previous = agents[lines.length - 1];
+    const heading = previous && headingOf(previous) === headingOf(agent) ? '' : `${headingOf(agent)}:\n`;
+    const line = `${heading}- ${write(agent)}`;
+    room -= line.length + 1;
+    if (room < 0) break;
+    lines.push(line);
+  }
+  return lines;
+}
+
+const headingOf = (agent: Agent) => (agent.stale ? STALE_HEADING : HEADINGS[stateOf(agent)]);
+
 function describe(agent: Agent, home: string): string[] {
-  const { kind, cwd, title, workspace, name, question, machine } = agent;
+  const { kind, cwd, title, workspace, name, question, machine, task } = agent;
   return [
     kind && `(${word(kind)})`,
+    task && task.id !== name && `for ${task.id}`,
+    task?.reason && `reason ${task.reason}`,
     cwd && `in ${quote(clipStart(machine === LOCAL ? shortenHome(cwd, home) : cwd, 48))}`,
     workspace && workspace !== name && !cwd?.endsWith(`/${workspace}`) && `workspace ${quote(clip(workspace, 32))}`,
     question && `asks ${quote(clip(question, 100))}`,

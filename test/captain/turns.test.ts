@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { callingTool, createWorld, saidIn } from '../support/world.ts';
+import { allSaidIn, callingTool, createWorld, saidIn } from '../support/world.ts';
 
 /** A world in which the reply to "slow" begins, and then waits to be released. */
 async function withSlowTurn(options = {}) {
@@ -105,7 +105,7 @@ test('after a restart in mid-turn, the turn is reported, not repeated, and no me
   expect(await ending(queued)).toMatchObject({ state: 'finished', reply: 're: queued' });
   expect((await clankie.failure(['ask', 'slow', '--key', 'slow'])).code).toBe('turn_cut_short');
   expect(model.requests.map(saidIn)).toEqual(['slow', 'queued']);
-  expect(model.requests[1].userTexts.slice(0, 2)).toEqual([
+  expect(allSaidIn(model.requests[1]).slice(0, 2)).toEqual([
     'slow',
     expect.stringContaining('The service stopped during the previous turn.'),
   ]);
@@ -120,7 +120,7 @@ test('after a crash in mid-turn, the turn goes on, says so, and the messages beh
   const note = expect.stringContaining('The service crashed during this turn');
   expect(await clankie.ask('slow', '--key', 'slow')).toMatchObject({ replayed: true, reply: note });
   expect(model.requests.map(saidIn)).toEqual(['slow', note, 'queued']);
-  expect(model.requests[1].userTexts).toEqual(['slow', note]);
+  expect(allSaidIn(model.requests[1])).toEqual(['slow', note]);
   expect(await transcriptOf(clankie)).toContain(
     'notice: The service crashed in the middle of this turn. It goes on from there.',
   );
@@ -136,7 +136,7 @@ test("a provider's failure is reported as that, and the message is still there f
   });
   for (const text of ['b', 'c']) expect((await clankie.failure(['ask', text])).code).toBe('provider_error');
   await clankie.ask('try again');
-  expect(model.requests.at(-1).userTexts.slice(0, -1)).toEqual(['a', 'b', 'c']);
+  expect(allSaidIn(model.requests.at(-1)).slice(0, -1)).toEqual(['a', 'b', 'c']);
 });
 
 test('a passing failure is retried, and the owner is told', async () => {
@@ -181,12 +181,11 @@ test('a long conversation compacts itself, and a message that could never fit is
 
   expect(model.requests.at(-1).text).toContain('THE GIST');
   expect(model.requests.at(-1).text).not.toMatch(/alpha|huge/);
-  expect(
-    model.requests
-      .filter(isSummary)
-      .map(({ text }) => text)
-      .join(),
-  ).not.toContain('<census>');
+  const afterSummaries = model.requests.filter(
+    (request, at) => at > 0 && isSummary(model.requests[at - 1]) && !isSummary(request),
+  );
+  expect(afterSummaries.length).toBeGreaterThan(0);
+  for (const request of afterSummaries) expect(request.lastText).toContain('this live census of herdr session');
   expect(await transcriptOf(clankie)).toContain('notice: Older messages were summarised to make room.');
   const { conversations } = clankie.places;
   const kept = readdirSync(conversations).map((file) => readFileSync(join(conversations, file), 'utf8'));
@@ -201,7 +200,7 @@ test('a waiting message that is withdrawn never reaches the model', async () => 
   release();
   await ending(kept);
   await clankie.ask('later');
-  expect(model.requests.at(-1).userTexts.slice(0, -1)).toEqual(['slow', 'kept']);
+  expect(allSaidIn(model.requests.at(-1)).slice(0, -1)).toEqual(['slow', 'kept']);
 });
 
 test('the captain is refused a restart that could not start', async () => {

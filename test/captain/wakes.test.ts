@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { resultsIn } from '../../demo/script.ts';
 import { createCrew } from '../delivery/support.ts';
-import { countTokens, isWoken, wakeIn } from '../support/wakes.ts';
+import { countTokens, wakeIn } from '../support/wakes.ts';
 import { saidIn } from '../support/world.ts';
 import { createYard } from '../tasks/support.ts';
 import { have, obeying, untilHandled, wakesOf } from './support.ts';
@@ -102,25 +103,37 @@ test('a woken turn has no shell unless settings allow, and no check of its own e
   const { clankie, model, repo } = yard;
   const order = { brief: 'x', repo: repo.path, setup: 'false' };
   const results = [];
-  const onWake = () => (results.length === 0 ? { tools: [{ name: 'task_add', args: order }] } : 'ok');
+  const tools = [
+    { name: 'task_add', args: order },
+    { name: 'bash', args: { command: 'echo ran' } },
+    { name: 'write', args: { path: 'made', content: 'x' } },
+    { name: 'edit', args: { path: 'made', edits: [{ oldText: 'x', newText: 'y' }] } },
+    { name: 'read', args: { path: 'made' } },
+  ];
+  const onWake = () => ({ tools: results.length === 0 ? tools : tools.slice(1, 2) });
   model.script = (request) => {
     if (request.lastRole === 'tool' && wakeIn(request) && request.lastUserText.startsWith('<wake'))
-      results.push(request.lastText);
+      results.push(resultsIn(request));
     return obeying(onWake)(request);
   };
   const wake = async (count) => {
     await have(clankie, ['task_add', { ...order, setup: 'sleep 1; false' }]);
     await expect.poll(() => wakesOf(model).length).toBe(count);
     await untilHandled(clankie);
-    return model.requests.findLast(isWoken).toolNames;
+    return results.at(-1);
   };
-  expect(await wake(1)).not.toContain('bash');
-  expect(results).toEqual([expect.stringContaining('needs the \\"shell\\" grant')]);
+  expect(await wake(1)).toEqual([
+    expect.stringContaining('needs the \\"shell\\" grant'),
+    ...tools
+      .slice(1)
+      .map(({ name }) => expect.stringContaining(`${name} is refused in a turn that the owner did not start`)),
+  ]);
+  expect(existsSync(join(yard.sandbox.home, 'made'))).toBe(false);
   await have(clankie, ['bash', { command: 'clankie config set captain.shellWhenWoken true' }]);
   expect(model.requests.at(-1).lastText).toContain('cannot change what it is allowed to do');
   await clankie.json(['config', 'set', 'captain.shellWhenWoken', 'true']);
   await clankie.json(['restart']);
-  expect(await wake(2)).toContain('bash');
+  expect(await wake(2)).toEqual([expect.stringMatching(/^ran\n/)]);
 });
 
 test('a turn that a crash cut is told its receipts, and that its command may or may not have run', async () => {

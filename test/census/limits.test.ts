@@ -7,7 +7,7 @@ trySlowLimit('censusCharacters', 'it names the agents that fit, and counts the r
   const { clankie, model, grow } = await createCrowd();
   async function censusOf(count) {
     await grow(count);
-    await clankie.ask('who is there?');
+    await clankie.json(['ask', 'who is there?', '--conversation', `of${count}`]);
     const [text] = censusesIn(model.requests.at(-1));
     expect(text.length).toBeLessThanOrEqual(limit);
     expect(text.length).toBeGreaterThan(limit * 0.9);

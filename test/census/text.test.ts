@@ -18,7 +18,7 @@ const pane = (number, more = {}) => ({
 });
 const look = (panes, before = [], at = 't0') => observe(before, { session: 'work', panes, labels: new Map(), at });
 const census = (panes, seat = undefined) =>
-  writeCensus({ session: 'work', agents: look(panes).agents }, seat, '/home/u');
+  writeCensus({ session: 'work', agents: look(panes).agents, machines: [], seat, home: '/home/u' });
 
 test('blocked agents come first, then finished, working and idle, and the seat is marked', () => {
   const panes = [

@@ -9,7 +9,7 @@ const agents = [
   { name: 'yak', status: 'idle', pane_id: 'w9:p1', kind: 'pi', cwd: '/work/c', terminal_id: 'c' },
 ];
 
-function ask(words, results = [], census = writeCensus({ session: 'other', agents }, undefined, '/home')) {
+function ask(words, results = [], census = writeCensus({ session: 'other', agents, machines: [], home: '/home' })) {
   const toolResults = results.map((result) => JSON.stringify(result));
   const messages = [{ role: 'user' }, ...results.map(() => ({ role: 'tool' }))];
   return playCaptain({ text: words + census, lastUserText: words + census, messages, toolResults });

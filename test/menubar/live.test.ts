@@ -76,7 +76,7 @@ test('the installed plugin shows the fleet, asks unseated and answers, with no e
   await click(menu, 'Ask the captain…');
   expect(lastShown()).toBe(`You said ${TYPED}`);
   await clankie.json(['ask', 'With the same variables.'], { env });
-  const censuses = model.requests.map((request) => censusesIn(request)[0]);
+  const censuses = model.requests.map((request) => censusesIn(request).join());
   expect(censuses.map((census) => [census.includes('ada'), census.includes('You are seated')])).toEqual([
     [true, false],
     [true, true],

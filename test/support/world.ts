@@ -28,8 +28,14 @@ export async function createWorld(options = {}) {
 /** The census texts in a request to the model. */
 export const censusesIn = (request) => request.text.match(/<census>.*?<\/census>/gs) ?? [];
 
+/** The newest of them. */
+export const lastCensusIn = (request) => censusesIn(request).at(-1);
+
 /** The owner's words in the last message of a request. */
 export const saidIn = (request) => request.lastUserText.replace(/<census>.*?<\/census>/s, '');
+
+/** All that was said to the model, without the censuses. */
+export const allSaidIn = (request) => request.userTexts.map((text) => text.replace(/<census>.*?<\/census>/s, ''));
 
 /** A script under which the captain calls one tool, and then replies with what the tool gave. */
 export const callingTool = (name, args) => (request) =>

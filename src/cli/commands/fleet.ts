@@ -1,17 +1,20 @@
 import { describeReach, isSpread } from '../../client/describe-fleet.ts';
 import { acrossRestarts } from '../../client/persist.ts';
-import type { AgentStatus, Fleet, MachineState } from '../../client/types.ts';
+import type { Fleet, MachineState } from '../../client/types.ts';
+import { type AgentState, describeCounts, stateOf } from '../../core/agent-states.ts';
 import { shortenHome } from '../../core/places.ts';
 import { clipStart, inert, oneLine, plural } from '../../core/text.ts';
 import { type Command, wholeNumber } from '../command.ts';
 import { type Colour, paint, table } from '../output.ts';
 
-const COLOURS: Record<AgentStatus, Colour> = {
+const COLOURS: Partial<Record<AgentState, Colour>> = {
   blocked: 'red',
+  failed: 'red',
+  verified: 'green',
+  finished: 'green',
   done: 'green',
+  checking: 'cyan',
   working: 'cyan',
-  idle: 'dim',
-  unknown: 'dim',
 };
 
 const HOW_TO_BEGIN = 'Start one in herdr, which `clankie herdr open` opens, or run `clankie task add BRIEF`.';
@@ -44,13 +47,12 @@ export const fleetCommands: Command[] = [
 ];
 
 function showFleet(fleet: Fleet, home: string): string {
-  const { reason, session, as_of, counts, machines, agents } = fleet;
+  const { reason, session, as_of, machines, agents } = fleet;
   const isWide = isSpread(fleet);
-  const tally = Object.entries(counts).flatMap(([status, count]) => (count > 0 ? `${count} ${status}` : []));
   const scope = isWide ? `on ${machines.length} machines` : `in herdr session "${session}"`;
-  const summary = `${plural(agents.length, 'agent')} ${scope}${agents.length > 0 ? `: ${tally.join(', ')}` : ''}.`;
-  const rows = agents.map(({ status, stale, name, kind, ref, pane_id, machine, cwd, title, question }) => [
-    stale && isWide ? `was ${status}` : status,
+  const summary = `${plural(agents.length, 'agent')} ${scope}${agents.length > 0 ? `: ${describeCounts(agents)}` : ''}.`;
+  const rows = agents.map(({ status, task, stale, name, kind, ref, pane_id, machine, cwd, title, question }) => [
+    `${stale && isWide ? 'was ' : ''}${stateOf({ status, task })}`,
     name ?? '-',
     kind ?? '-',
     oneLine(isWide ? ref : pane_id),
@@ -60,9 +62,9 @@ function showFleet(fleet: Fleet, home: string): string {
   const listing = table(
     [['STATUS', 'NAME', 'KIND', isWide ? 'REF' : 'PANE', 'FOLDER', 'TITLE'], ...rows],
     (cell, row, column) => {
-      const { status, stale } = agents[row - 1] ?? {};
-      if (!status || (stale && isWide)) return paint('dim', cell);
-      return column === 0 ? paint(COLOURS[status] ?? 'dim', cell) : cell;
+      const agent = agents[row - 1];
+      if (!agent || (agent.stale && isWide)) return paint('dim', cell);
+      return column === 0 ? paint(COLOURS[stateOf(agent)] ?? 'dim', cell) : cell;
     },
   );
   if (isWide) return [summary, ...(agents.length > 0 ? [listing] : []), '', showMachines(machines)].join('\n');

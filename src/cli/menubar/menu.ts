@@ -1,5 +1,6 @@
 import { describePlace, describeReach, isSpread, listAway } from '../../client/describe-fleet.ts';
 import type { Agent, Decision, Output } from '../../client/types.ts';
+import { stateOf } from '../../core/agent-states.ts';
 import type { Failure } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { describeState } from '../../core/task-words.ts';
@@ -19,7 +20,7 @@ export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>)
   const away = listAway(fleet);
   const isSure = fleet.reachable && away.length === 0;
   const showAgent = (agent: Agent): Entry => ({
-    text: [`${oneLine(agent.name ?? agent.pane_id, 30)}${describePlace(fleet, agent)}`, agent.status, agent.title]
+    text: [`${oneLine(agent.name ?? agent.pane_id, 30)}${describePlace(fleet, agent)}`, stateOf(agent), agent.title]
       .filter(Boolean)
       .join(' · '),
     run: focusOn(agent.ref),

@@ -1,0 +1,39 @@
+import type { View } from '../census/text.ts';
+import { replay, type Update, writeUpdate } from '../census/updates.ts';
+import type { History } from './pi-history.ts';
+
+const CENSUS_ENTRY = 'clankie.census';
+
+/**
+ * Stores a census in the newest message, just before that message is first sent, so it stays there for good.
+ * It joins a message rather than being one, because some servers insist that roles alternate.
+ */
+export function attachCensus(history: History, view: View | undefined): void {
+  const entries = history.getBranch();
+  const start = entries.findLastIndex(({ type }) => type === 'compaction');
+  const at = entries.findLastIndex(
+    (entry) => entry.type === 'message' && (entry.message.role === 'user' || entry.message.role === 'toolResult'),
+  );
+  const told = replay(
+    entries
+      .slice(start + 1)
+      .flatMap((entry) =>
+        entry.type === 'custom' && entry.customType === CENSUS_ENTRY ? [entry.data as Update['changes']] : [],
+      ),
+  );
+  // A retry sends the message as it was. Only a compaction, which changes the whole request, lets it have a new census.
+  const wasSent = entries
+    .slice(Math.max(at, start) + 1)
+    .some((entry) => entry.type === 'message' && entry.message.role === 'assistant');
+  const carrier = entries[at];
+  if (wasSent || carrier?.type !== 'message') return;
+  const { message } = carrier;
+  if (message.role !== 'user' && message.role !== 'toolResult') return;
+
+  const update = writeUpdate(view, told);
+  if (!update || (message.role === 'toolResult' && update.changes.length === 0)) return;
+  const own =
+    typeof message.content === 'string' ? [{ type: 'text' as const, text: message.content }] : message.content;
+  history.appendContextEdit(carrier.id, { content: [...own, { type: 'text', text: update.text }] });
+  if (update.changes.length > 0) history.appendCustomEntry(CENSUS_ENTRY, update.changes);
+}

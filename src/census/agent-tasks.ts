@@ -1,0 +1,42 @@
+import type { Agent, AgentTask } from './fleet.ts';
+import type { ProcessId } from './process.ts';
+import { LOCAL } from './refs.ts';
+
+type Located = ProcessId & { machine?: string };
+type Link = { task: AgentTask; terminal: string; process: string | null };
+
+/** Which task each agent works on. */
+export class AgentTasks {
+  readonly #links = new Map<string, Link>();
+  readonly #onChange: () => void;
+
+  constructor(onChange: () => void) {
+    this.#onChange = onChange;
+  }
+
+  /** `process` is null until the task's agent has started. */
+  set(task: AgentTask, terminal: string, process: Located | null): void {
+    const link = { task, terminal, process: process && keyOf(process) };
+    if (JSON.stringify(link) === JSON.stringify(this.#links.get(task.id))) return;
+    this.#links.set(task.id, link);
+    this.#onChange();
+  }
+
+  remove(taskId: string): void {
+    if (this.#links.delete(taskId)) this.#onChange();
+  }
+
+  /** Gives a look-up. The process decides once it is known: herdr can hand it to a new terminal, and another can follow it. */
+  index(): (agent: Agent, process: ProcessId | undefined) => AgentTask | undefined {
+    const links = new Map(
+      [...this.#links.values()].flatMap((link) => [link.terminal, link.process].map((key) => [key, link])),
+    );
+    return ({ machine, terminal_id }, process) => {
+      const inTerminal = links.get(terminal_id);
+      if (!process) return inTerminal?.task;
+      return (links.get(keyOf({ ...process, machine })) ?? (inTerminal?.process ? undefined : inTerminal))?.task;
+    };
+  }
+}
+
+const keyOf = ({ machine = LOCAL, pid, birth }: Located) => `${machine} ${pid} ${birth}`;

@@ -1,0 +1,96 @@
+import { stateOf } from '../core/agent-states.ts';
+import type { Agent } from './fleet.ts';
+import {
+  describeMachines,
+  describeScope,
+  describeSeat,
+  describeTotals,
+  isUrgent,
+  listAgents,
+  nameOf,
+  type View,
+  writeBlock,
+  writeCensus,
+} from './text.ts';
+
+/** One line of what a conversation knows. A difference in `mark` is worth telling. Only an agent has a `name`. */
+type Fact = { mark: string; name?: string };
+
+/** What a conversation has been told of the fleet, by an agent's terminal or one of the keys below. */
+export type Told = ReadonlyMap<string, Fact>;
+
+/** A census, and the changes that it makes to what has been told. Null takes a fact away. */
+export type Update = { text: string; changes: [key: string, fact: Fact | null][] };
+
+const [SCOPE, MACHINES, SEAT, OUT_OF_SIGHT] = ['scope', 'machines', 'seat', 'out of sight'];
+
+// An update with no news is kept under 100 tokens. Names cost about twice as many tokens a character as words do.
+const QUIET_CHARACTERS = 270;
+const GONE_CHARACTERS = 500;
+
+/** The next census for a conversation: the whole if it has had none, and otherwise the counts and what has changed. */
+export function writeUpdate(view: View | undefined, told: Told): Update | undefined {
+  if (!view) return told.size > 0 ? writeOutOfSight(told) : undefined;
+  const facts = listFacts(view);
+  const isChanged = (key: string) => facts.get(key)?.mark !== told.get(key)?.mark;
+  const changes = [...new Set([...facts.keys(), ...told.keys()])]
+    .filter(isChanged)
+    .map((key): Update['changes'][number] => [key, facts.get(key) ?? null]);
+  if (isChanged(SCOPE)) return { text: writeCensus(view), changes };
+
+  const seating = view.seat ? [`${describeSeat(view, view.seat)}.`] : isChanged(SEAT) ? ['You have no seat now.'] : [];
+  const summary = [describeTotals(view), ...seating];
+  const urgent = view.agents.filter(isUrgent).map((agent) => nameOf(view, agent));
+  const room = (QUIET_CHARACTERS - summary.join('\n').length - 90) / 2;
+  const gone = changes.flatMap(([key, fact]) => (fact ? [] : (told.get(key)?.name ?? [])));
+  const opening = [
+    changes.length > 0 ? 'Changes since the last census follow the counts.' : 'No change.',
+    ...summary,
+    `Need the owner: ${urgent.length > 0 ? listNames(urgent, room) : 'none'}.`,
+    ...(isChanged(MACHINES) ? describeMachines(view) : []),
+    ...(gone.length > 0 ? [`Gone: ${listNames(gone, GONE_CHARACTERS)}.`] : []),
+  ];
+  const changed = view.agents.filter(({ terminal_id }) => isChanged(terminal_id));
+  return { text: writeBlock([...opening, ...listAgents(view, changed, opening)]), changes };
+}
+
+/** What has been told, after these updates. */
+export function replay(updates: Update['changes'][]): Told {
+  const told = new Map<string, Fact>();
+  for (const [key, fact] of updates.flat()) {
+    if (fact) told.set(key, fact);
+    else told.delete(key);
+  }
+  return told;
+}
+
+const writeOutOfSight = (told: Told): Update => ({
+  text: writeBlock(['The fleet cannot be seen now, so earlier censuses may be out of date. The fleet tool says why.']),
+  changes: told.has(OUT_OF_SIGHT) ? [] : [[OUT_OF_SIGHT, { mark: 'yes' }]],
+});
+
+function listFacts(view: View): Told {
+  const facts = new Map<string, Fact>([
+    [SCOPE, { mark: describeScope(view) }],
+    [MACHINES, { mark: view.machines.map(({ id, reachable }) => `${id} ${reachable}`).join() }],
+  ]);
+  if (view.seat) facts.set(SEAT, { mark: view.seat.paneId });
+  for (const agent of view.agents) facts.set(agent.terminal_id, { mark: markOf(agent), name: nameOf(view, agent) });
+  return facts;
+}
+
+// Titles are left out, since agents animate them. `since` tells of an agent that has worked and stopped again.
+function markOf(agent: Agent): string {
+  const { ref, name, kind, stale, question, task, since } = agent;
+  return JSON.stringify([ref, name, kind, stateOf(agent), stale, question, task ? task.reason : since]);
+}
+
+function listNames(names: string[], room: number): string {
+  const named = names.filter((name) => {
+    room -= name.length + 2;
+    return room >= 0;
+  });
+  const more = names.length - named.length;
+  if (more === 0) return named.join(', ');
+  return named.length > 0 ? `${named.join(', ')} and ${more} more` : String(more);
+}
