@@ -19,7 +19,7 @@ export function assembleAlerts({ settings, secrets, store, journal, findClient, 
   const subscriptions = new Subscriptions(store);
   const presence = new Presence();
   const channels = new Channels({ settings, secrets, subscriptions });
-  tapCauses({ store, journal, outbox, channels, decisionMs: settings['alerts.afterSeconds'] * 1000 });
+  tapCauses({ store, journal, outbox, channels, decisionMs: () => settings['alerts.afterSeconds'] * 1000 });
   journal.tap<{ client_id: string }>('client.revoked', ({ client_id }) => {
     subscriptions.removeAllOf(client_id);
     store.afterCommit(() => {

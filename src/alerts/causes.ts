@@ -22,7 +22,7 @@ const TITLES: Record<string, string> = {
 /** A turn that wakes began has finished. With `only_decisions`, all that it heard of is still waiting for the owner. */
 export type WakesAnswered = { conversation: string; turn_id: string; task_ids: string[]; only_decisions: boolean };
 
-type Parts = { store: Store; journal: Journal; outbox: Outbox; channels: Channels; decisionMs: number };
+type Parts = { store: Store; journal: Journal; outbox: Outbox; channels: Channels; decisionMs(): number };
 
 /** Puts an alert in the outbox in the transaction of its cause. It reads rows, since memory changes only on commit. */
 export function tapCauses({ store, journal, outbox, channels, decisionMs }: Parts): void {
@@ -34,7 +34,7 @@ export function tapCauses({ store, journal, outbox, channels, decisionMs }: Part
     const { name, ref, question, detail } = read<OpenDecision>('decisions', id);
     const title = `${nameWithPlace(name, ref)} needs you`;
     const notice = { title, body: `${question}\n${detail}`, tag: id, url: `/#/decisions/${id}`, isUrgent: true };
-    raise(notice, { decisionId: id, afterMs: decisionMs });
+    raise(notice, { decisionId: id, afterMs: decisionMs() });
   });
   journal.tap<{ decision_id: string }>('decision.closed', ({ decision_id }) => outbox.withdraw(decision_id));
 

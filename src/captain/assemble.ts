@@ -7,7 +7,9 @@ import type { Log } from '../core/log.ts';
 import { expandHome, type Places } from '../core/places.ts';
 import { READING_ROOM } from '../core/reading-room.ts';
 import type { Store } from '../core/store.ts';
+import type { Topic } from '../core/waiting.ts';
 import type { Environment } from '../hosts/environment.ts';
+import type { SettingsChange } from '../settings/live.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { Desk } from '../tasks/desk.ts';
 import type { Fleet } from '../tasks/steps/step.ts';
@@ -31,6 +33,7 @@ import { assembleWakes } from './wakes/assemble.ts';
 type Parts = {
   places: Places;
   settings: Settings;
+  settingsChanged: Topic<SettingsChange>;
   store: Store;
   journal: Journal;
   ledger: Ledger;
@@ -48,7 +51,7 @@ export function assembleCaptain(parts: Parts) {
   const conversations = new Conversations(store, journal);
   const turns = new Turns(store, journal, conversations);
   const tallies = new Tallies(store);
-  const spending = new Spending({ store, tallies, journal, flags, dailyTokens: settings['captain.dailyTokens'] });
+  const spending = new Spending({ store, tallies, journal, flags, dailyTokens: () => settings['captain.dailyTokens'] });
   const waking = assembleWakes({
     ...parts,
     conversations,
@@ -72,7 +75,7 @@ export function assembleCaptain(parts: Parts) {
   };
   const isReadingRoom = (file: string) => conversations.find(READING_ROOM)?.file === file;
   const pi = piMinds({ places, settings, bridge, isReadingRoom, env: parts.shellEnvironment });
-  const minds = new Minds(pi.open);
+  const minds = new Minds(pi.open, pi.describeSettings);
   const briefing = new Briefing(parts.fleet.census, places.home);
   const openings = new Openings({
     settings,
@@ -81,12 +84,12 @@ export function assembleCaptain(parts: Parts) {
     conversations,
     summarise: (turn) => (turn.conversation === READING_ROOM ? READING_WAKE : waker.summarise(turn)),
   });
-  const defaultDirectory = expandHome(settings['captain.workingDirectory'] ?? '~', places.home);
+  const defaultDirectory = () => expandHome(settings['captain.workingDirectory'] ?? '~', places.home);
   const censusFor = async (turnId: string) =>
     turns.require(turnId).conversation === READING_ROOM ? () => undefined : briefing.censusFor(turnId);
   const captain = new Captain({ turns, conversations, minds, openings, meter, censusFor, defaultDirectory, log });
 
-  const hasModel = settings['captain.model'] !== undefined;
+  const hasModel = () => settings['captain.model'] !== undefined;
   const operations = {
     ...turnOperations({ captain, turns, conversations, briefing, hasModel }),
     ...conversationOperations({ captain, turns, conversations, minds, folder: places.conversations }),
@@ -103,6 +106,8 @@ export function assembleCaptain(parts: Parts) {
       void conversations.feed.listen(running.signal, ({ event }) => {
         if (event.type === 'turn' && event.turn.ended_at) briefing.release(event.turn.id);
       });
+      // A raised budget lets held wakes go.
+      void parts.settingsChanged.listen(running.signal, () => waker.stirred.publish());
       captain.recover();
       waking.start(running.signal);
     },

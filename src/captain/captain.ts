@@ -20,7 +20,7 @@ export type CaptainParts = {
   minds: Minds;
   /** Gives a turn its view of the fleet. */
   censusFor(turnId: string): Promise<Thought['census']>;
-  defaultDirectory: string;
+  defaultDirectory(): string;
   openings: Openings;
   meter: Meter;
   log: Log;
@@ -150,7 +150,7 @@ export class Captain {
     const { id, conversation, workspace } = running.turn;
     const cwd = workspace
       ? requireDirectory(workspace, 'Give the conversation another with `clankie ask --workspace DIR`.')
-      : requireDirectory(defaultDirectory, 'Run `clankie workdir set PATH`, then `clankie restart captain`.');
+      : requireDirectory(defaultDirectory(), 'Run `clankie workdir set PATH`.');
     const opening = { text: openings.textFor(running.turn), note: openings.catchUpFor(conversation) };
     return minds.use(conversations.require(conversation).file, cwd, async (mind) =>
       running.think(mind, { ...opening, census: await censusFor(id), caller: openings.callerFor(id) }),

@@ -6,14 +6,18 @@ const KEPT_OPEN = 4;
 /** Keeps the last few conversations' minds open, since opening one reads its whole history. */
 export class Minds {
   readonly #open: OpenMind;
-  readonly #idle = new Map<string, { mind: Mind; cwd: string }>();
+  readonly #describeSettings: () => string;
+  readonly #idle = new Map<string, { mind: Mind; openedFor: string }>();
 
-  constructor(open: OpenMind) {
+  /** A mind is opened again when what `describeSettings` gives has changed. */
+  constructor(open: OpenMind, describeSettings: () => string) {
     this.#open = open;
+    this.#describeSettings = describeSettings;
   }
 
   async use<T>(file: string, cwd: string, work: (mind: Mind) => Promise<T>): Promise<T> {
-    if (this.#idle.get(file)?.cwd !== cwd) this.forget(file);
+    const openedFor = `${cwd}\0${this.#describeSettings()}`;
+    if (this.#idle.get(file)?.openedFor !== openedFor) this.forget(file);
     const mind = this.#idle.get(file)?.mind ?? (await this.#open({ file, cwd }));
     this.#idle.delete(file);
     let isBroken = false;
@@ -24,7 +28,7 @@ export class Minds {
       isBroken = codeOf(error) !== 'provider_error';
       throw error;
     } finally {
-      this.#idle.set(file, { mind, cwd });
+      this.#idle.set(file, { mind, openedFor });
       if (isBroken || mind.isWorn) this.forget(file);
       for (const oldest of [...this.#idle.keys()].slice(0, -KEPT_OPEN)) this.forget(oldest);
     }

@@ -65,9 +65,7 @@ export function redact(reply: PiReply, secret: string | undefined): PiReply {
 }
 
 export function toProviderError(raw: string): ClankieError {
-  const hint = /^40[13]\b/.test(raw)
-    ? 'Run `clankie login`, then `clankie restart captain`. Your message is kept.'
-    : undefined;
+  const hint = /^40[13]\b/.test(raw) ? 'Run `clankie login`. Your message is kept.' : undefined;
   return new ClankieError('provider_error', `The model provider failed: ${describeFailure(raw)}`, { hint });
 }
 

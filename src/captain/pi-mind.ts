@@ -18,6 +18,14 @@ import { SYSTEM_PROMPT } from './prompt.ts';
 import { READING_PROMPT } from './reading-room.ts';
 import { type Bridge, makeToolbox, type Toolbox } from './tools.ts';
 
+const MIND_SETTINGS = [
+  'captain.model',
+  'captain.baseUrl',
+  'captain.contextWindow',
+  'captain.thinking',
+  'captain.retries',
+] as const;
+
 type Parts = {
   places: Places;
   settings: Settings;
@@ -29,12 +37,17 @@ type Parts = {
 /** Gives each conversation a session of pi's SDK. `settle` waits for a refreshed login to reach the disk. */
 export function piMinds({ places, settings, env, bridge, isReadingRoom }: Parts): {
   open: OpenMind;
+  describeSettings(): string;
   settle(): Promise<void>;
 } {
-  let models: Models | undefined;
+  const describeSettings = () => JSON.stringify(MIND_SETTINGS.map((key) => settings[key]));
+  let latest: { models: Models; openedFor: string } | undefined;
   const open: OpenMind = async ({ file, cwd }) => {
     const pi = await loadPi();
-    models ??= await Models.open(places, settings);
+    const openedFor = describeSettings();
+    // A copy, since `Models` reads its settings later too.
+    if (latest?.openedFor !== openedFor) latest = { models: await Models.open(places, { ...settings }), openedFor };
+    const { models } = latest;
     const model = await models.usable();
     const quarter = Math.floor(model.contextWindow / 4);
     let mind: PiMind | undefined;
@@ -70,7 +83,7 @@ export function piMinds({ places, settings, env, bridge, isReadingRoom }: Parts)
     mind = new PiMind(session, toolbox, readSecret, notice);
     return mind;
   };
-  return { open, settle: async () => models?.runtime.settleCredentialWrites() };
+  return { open, describeSettings, settle: async () => latest?.models.runtime.settleCredentialWrites() };
 }
 
 class PiMind implements Mind {

@@ -17,7 +17,7 @@ export type Spent = {
 };
 
 type Row = Omit<Spent, 'subjects' | 'usage'> & { subjects: string; usage: string };
-type Parts = { store: Store; tallies: Tallies; journal: Journal; flags: Flags; dailyTokens: number };
+type Parts = { store: Store; tallies: Tallies; journal: Journal; flags: Flags; dailyTokens(): number };
 
 /** The captain's tokens. Each call to the model is recorded as it ends, so a crash loses none of the count. */
 export class Spending {
@@ -58,7 +58,7 @@ export class Spending {
   get budget(): { used: number; limit: number } {
     const today = dayOf(Date.now());
     const used = this.#parts.tallies.list('woken', today).get(today)?.total_tokens ?? 0;
-    return { used, limit: this.#parts.dailyTokens };
+    return { used, limit: this.#parts.dailyTokens() };
   }
 
   /** Whether the day's budget is spent. The owner hears of that once. */

@@ -14,7 +14,7 @@ import { missingModel } from './models.ts';
 import { conversationNameSchema, type FeedEvent, feedEventSchema, turnSchema } from './shapes.ts';
 import { type Turns, toPublic } from './turns.ts';
 
-type Parts = { captain: Captain; turns: Turns; conversations: Conversations; briefing: Briefing; hasModel: boolean };
+type Parts = { captain: Captain; turns: Turns; conversations: Conversations; briefing: Briefing; hasModel(): boolean };
 
 const sendSchema = z.strictObject({
   text: z.string().max(limits.messageCharacters).regex(/\S/, 'the message is empty'),
@@ -31,7 +31,7 @@ export function turnOperations({ captain, turns, conversations, briefing, hasMod
     // A retry may come from another pane.
     identify: ({ seat: _, ...rest }: z.output<typeof sendSchema>) => rest,
     plan({ text, conversation, workspace, steer }: z.output<typeof sendSchema>, { caller }: Call) {
-      if (!hasModel) throw missingModel();
+      if (!hasModel()) throw missingModel();
       // It would be taken for the owner's words, and could wait for itself.
       if (caller.turnId) throw new ClankieError('forbidden', 'The captain cannot send itself a message.');
       const folder = workspace && requireDirectory(resolve(workspace));

@@ -21,7 +21,7 @@ function setUp() {
   const [flags, tallies] = [new Flags(store), new Tallies(store)];
   const conversations = new Conversations(store, journal);
   const turns = new Turns(store, journal, conversations);
-  const spending = new Spending({ store, tallies, journal, flags, dailyTokens: 1000 });
+  const spending = new Spending({ store, tallies, journal, flags, dailyTokens: () => 1000 });
   const { wakes, waker, start } = assembleWakes({
     ...{ store, journal, flags, conversations, turns, spending },
     fleet: { stirred: new Topic() },

@@ -38,7 +38,7 @@ export const serviceCommands: Command[] = [
   {
     name: 'restart',
     usage: '[captain]',
-    summary: 'Stop and start the service, which applies changed settings.',
+    summary: 'Stop and start the service, which applies a new binding or port.',
     async run({ words: [what = 'captain'], places, out }) {
       if (what !== 'captain') throw new ClankieError('usage', `Only the captain can be restarted, not "${what}".`);
       if (await deferToEndOfTurn(places, true)) {
@@ -124,6 +124,6 @@ function nextStep({ settings_error, restart_needed, herdr, model, version }: Sta
   if (restart_needed) return 'Run `clankie restart captain` to apply the settings.';
   if (version !== build.version) return `Run \`clankie restart\` to move to ${build.version}.`;
   if (herdr.reason) return herdr.reason.hint;
-  if (!model) return 'Run `clankie model set PROVIDER/MODEL`, then `clankie restart captain`.';
+  if (!model) return 'Run `clankie model set PROVIDER/MODEL`.';
   return 'Run `clankie` for the console, or `clankie ask "who needs me?"`.';
 }

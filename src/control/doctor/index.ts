@@ -79,7 +79,8 @@ function checkService({ reason, pid, version, restart_needed }: Status): Finding
     return (reason.code === 'service_not_running' ? warn : fail)(`Not running. ${reason.message}`, reason.hint);
   if (version !== build.version)
     return warn(`It runs ${version}, and ${build.version} is installed.`, 'Run `clankie restart`.');
-  if (restart_needed) return warn('The settings have changed since it started.', 'Run `clankie restart captain`.');
+  if (restart_needed)
+    return warn('The binding or the port has changed since it started.', 'Run `clankie restart captain`.');
   return ok(`Running, pid ${pid}.`);
 }
 
