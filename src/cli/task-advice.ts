@@ -1,14 +1,26 @@
-import type { TaskSummary } from '../client/types.ts';
+import type { TaskReport, TaskSummary } from '../client/types.ts';
 
-type Standing = Pick<TaskSummary, 'id' | 'state' | 'reason' | 'decision_id'>;
+type Standing = Pick<TaskSummary, 'id' | 'state' | 'reason' | 'decision_id' | 'commit'> &
+  Partial<Pick<TaskReport, 'setup'>>;
 
 /** The command that an owner is likely to want next, if there is one. */
-export function adviseOn({ id, state, reason, decision_id }: Standing): string | undefined {
+export function adviseOn(standing: Standing): string | undefined {
+  const { id, state, reason, decision_id, setup } = standing;
   const task = (verb: string, more = '') => `\`clankie task ${verb} ${id}${more}\``;
   if (decision_id) return 'Next: `clankie decisions`.';
   if (state === 'queued' || state === 'working' || state === 'checking') return `Next: ${task('wait')}, or walk away.`;
+  if (state === 'failed' && setup && setup.exit_code !== 0) {
+    const credentials = 'A set-up gets no credential unless `clankie repo set DIR --setup-env NAME` names it.';
+    return `Next: correct the set-up with \`clankie repo set\` or ${task('edit', ' --setup CMD')}, then ${task('resume')}. ${credentials}`;
+  }
   if (state === 'failed') return `Next: ${task('revise', ' TEXT')}, ${task('resume')} or ${task('cancel')}.`;
   if (reason === 'no_changes') return `Next: ${task('revise', ' TEXT')} or ${task('cancel')}.`;
-  const isReady = (state === 'verified' || state === 'finished') && reason === null;
-  return isReady ? `Next: ${task('diff')}, then ${task('land')}.` : undefined;
+  return isReady(standing) ? `Next: ${task('diff')}, then ${spellLanding(standing)}.` : undefined;
 }
+
+export const isReady = ({ state, reason }: Standing): boolean =>
+  (state === 'verified' || state === 'finished') && reason === null;
+
+/** It names the commit, so that it lands nothing newer than what was shown. */
+export const spellLanding = ({ id, commit }: Standing): string =>
+  `\`clankie task land ${id} --commit ${commit?.slice(0, 7)}\``;

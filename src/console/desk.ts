@@ -9,5 +9,7 @@ export type Desk = {
   connection: Connection;
   chat: Chat;
   dialogs: Pick<Dock, 'pick' | 'ask' | 'wait'>;
+  /** By task, the commit of the last report or diff that was shown. It is the only one that this console lands. */
+  shownCommits: Map<string, string | null>;
   leave(): void;
 };

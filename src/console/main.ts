@@ -24,7 +24,7 @@ export async function runConsole(places: Places, conversation: string): Promise<
   const connection = new Connection(places, (warning) => chat.note(warningNote(warning)));
   const chat: Chat = new Chat(connection, signal);
   const screen = new Screen({ connection, chat, leave, label });
-  const desk: Desk = { places, connection, chat, dialogs: screen.dock, leave };
+  const desk: Desk = { places, connection, chat, dialogs: screen.dock, shownCommits: new Map(), leave };
   const { box } = screen.dock;
 
   box.complete(commands.map(({ suggest, ...command }) => ({ ...command, suggest: suggest && (() => suggest(desk)) })));

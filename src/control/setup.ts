@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { type ModelSettings, Models } from '../captain/models.ts';
 import { ClankieError } from '../core/errors.ts';
 import { isSamePath, requireDirectory } from '../core/files.ts';
@@ -70,11 +70,15 @@ export function findAddressFault(address: string): ClankieError | undefined {
   return new ClankieError('invalid_input', `It must be ${expects}.`, { hint });
 }
 
-/** Changes what is given, of one repository's settings. An empty value removes that one. */
-export function setRepository(places: Places, folder: string, given: Record<string, string | undefined>): Saved {
+/** Changes what is given, of the settings of a repository or of a folder in one. An empty value removes that one. */
+export function setRepository(
+  places: Places,
+  folder: string,
+  given: Record<string, string | string[] | undefined>,
+): Saved {
   const path = requireDirectory(absolute(places, folder));
-  if (!existsSync(join(path, '.git')) && !existsSync(join(path, 'HEAD'))) {
-    throw new ClankieError('not_a_repository', `${path} is not the top of a Git repository.`);
+  if (!isInCheckout(realpathSync(path)) && !existsSync(join(path, 'HEAD'))) {
+    throw new ClankieError('not_a_repository', `${path} is not in a Git repository.`);
   }
   let saved: Changes = {};
   writeSettings(places, ({ settings, problems }) => {
@@ -90,6 +94,9 @@ export function setRepository(places: Places, folder: string, given: Record<stri
   });
   return { saved, warnings: [] };
 }
+
+const isInCheckout = (path: string): boolean =>
+  existsSync(join(path, '.git')) || (dirname(path) !== path && isInCheckout(dirname(path)));
 
 /** Installs herdr where its own installer would, or inside CLANKIE_HOME. It never replaces a herdr that is there. */
 export async function ensureHerdr(places: Places, manifest = OFFICIAL_MANIFEST) {

@@ -15,9 +15,9 @@ const contractHash = hashContract();
 /** `herdr_inspect`. */
 export async function inspect(use: Use): Promise<object> {
   const { layout, fleet, freshness } = await look(use);
-  const [{ roots, read_only }, { jobs }, { decisions }] = await Promise.all([
+  const [{ roots, read_only }, { jobs, truncated }, { decisions }] = await Promise.all([
     run<OutputOf<'roots'>>(use, 'roots'),
-    run<{ jobs: unknown[] }>(use, 'job.list'),
+    run<{ jobs: unknown[]; truncated: boolean }>(use, 'job.list'),
     run<{ decisions: Decision[] }>(use, 'decisions'),
   ]);
   const projectsIn = (id: string) =>
@@ -40,6 +40,7 @@ export async function inspect(use: Use): Promise<object> {
     ...showMachines(fleet),
     decisions,
     exec_sessions: jobs,
+    ...(truncated && { exec_sessions_truncated: true }),
     agents: fleet.agents.map(showAgent),
     workspaces: layout.workspaces.map((workspace) => ({ ...workspace, projects: projectsIn(workspace.workspace_id) })),
     tabs: layout.tabs,

@@ -163,7 +163,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   remote.start();
   await watchFleet(census, bound, log, signal);
   delivery.gate.recover();
-  work.start();
+  await work.start();
   lead.start();
   browser.start();
   const alerting = alerts.run(signal);

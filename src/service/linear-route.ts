@@ -3,13 +3,14 @@ import { ClankieError, codeOf } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Inbox } from '../inbox/assemble.ts';
 import { eventTooBig } from '../inbox/linear.ts';
+import { readBody } from './bodies.ts';
 
 /** Linear's webhook. It is open to anybody, under any host name: the signature is its credential. */
 export function addLinearRoute(app: FastifyInstance, inbox: Inbox): void {
   // In a scope of its own, so that this route alone gets the body as bytes.
   void app.register(async (scope) => {
     scope.removeAllContentTypeParsers();
-    scope.addContentTypeParser('*', { parseAs: 'buffer' }, async (_: unknown, body: Buffer) => body);
+    scope.addContentTypeParser('*', readBody);
     scope.setErrorHandler((thrown: FastifyError) => {
       const error = thrown.statusCode === 413 ? eventTooBig() : thrown;
       if (error instanceof ClankieError) inbox.noteRefusal(error);

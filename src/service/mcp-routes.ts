@@ -7,6 +7,7 @@ import type { Call } from '../core/operations.ts';
 import type { Connector } from '../edge/protocol.ts';
 import type { Mcp } from '../mcp/assemble.ts';
 import { failed } from '../mcp/result.ts';
+import { isDeclaredTooLong, readUpToLimit } from './bodies.ts';
 import { clientNameSchema } from './client-operations.ts';
 
 const bridgedSchema = z.strictObject({
@@ -31,13 +32,15 @@ export function addMcpRoutes(app: FastifyInstance, mcp: Mcp, beginCall: BeginCal
   });
 
   void app.register(async (scope) => {
-    // The SDK reads the body, so that a bad one is refused in the protocol's own terms.
+    // The SDK judges the body, so that a bad one is refused in the protocol's own terms.
     scope.removeAllContentTypeParsers();
-    scope.addContentTypeParser('*', (_request, _body, done) => done(null));
-    scope.all('/mcp', async (request, reply) => {
+    scope.addContentTypeParser('*', async (request: FastifyRequest) =>
+      isDeclaredTooLong(request) ? undefined : readUpToLimit(request),
+    );
+    scope.all<{ Body: Buffer | undefined }>('/mcp', async (request, reply) => {
       const { caller, signal } = beginCall(request, reply);
       const { serveHttp } = await mcp.loadHttp();
-      await serveHttp(request.raw, reply.hijack().raw, (tool, input) =>
+      await serveHttp(request.raw, request.body, reply.hijack().raw, (tool, input) =>
         mcp
           .runTool(tool, input, { caller: asMcpClient(caller), signal })
           .catch((error) => failed(toClankieError(error).toJSON())),

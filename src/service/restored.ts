@@ -10,8 +10,10 @@ import type { Store } from '../core/store.ts';
 import { Decisions } from '../delivery/decisions.ts';
 import { Prompts } from '../delivery/prompts.ts';
 import { abandon } from '../delivery/transitions.ts';
+import { renameUnstarted } from '../tasks/relocate.ts';
+import type { Task } from '../tasks/task.ts';
 import { Tasks } from '../tasks/tasks.ts';
-import { fail } from '../tasks/transitions.ts';
+import { fail, takeBack } from '../tasks/transitions.ts';
 
 const DETAIL = 'The store was restored from a backup, and it may have gone further since. Look before you resume it.';
 
@@ -36,8 +38,11 @@ export function settleRestoredStore(store: Store): void {
 
     const tasks = new Tasks(store, journal);
     const open = tasks.followed.filter(({ step }) => step !== 'settled' && step !== 'cleaning');
-    const nothingToSend = { outbox: [], sent: [], retriesLeft: 0, mayLaunch: false, landing: null };
-    for (const { id } of open) tasks.update(id, fail('interrupted', DETAIL, nothingToSend, now));
+    const interrupt = fail('interrupted', DETAIL, { retriesLeft: 0, mayLaunch: false, landing: null }, now);
+    // What the agent may not have been told, such as a revision, is kept for when the task is resumed.
+    const isUnsure = ({ promptId }: Task) => unsure.some(({ id }) => id === promptId);
+    for (const { id } of open) tasks.update(id, (task) => interrupt(isUnsure(task) ? takeBack(task) : task));
+    for (const { id } of tasks.listUnstarted()) tasks.update(id, renameUnstarted);
 
     const turns = new Turns(store, journal, new Conversations(store, journal));
     const cut = turns.listOpen().filter(({ joined }) => !joined);

@@ -11,6 +11,7 @@ import { onAbortUntil } from '../core/waiting.ts';
 import type { Mcp } from '../mcp/assemble.ts';
 import type { LiveSettings } from '../settings/live.ts';
 import type { Identify } from './access.ts';
+import { readBody } from './bodies.ts';
 import { LineStream } from './line-stream.ts';
 import { addMcpRoutes } from './mcp-routes.ts';
 import { type Calls, isResumable } from './runtime/calls.ts';
@@ -63,7 +64,7 @@ export function makeApp(
     reply.raw.setHeader('clankie-generation', generation);
   });
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'string' }, async (_: unknown, body: string) => parseBody(body));
+  app.addContentTypeParser('*', async (request: FastifyRequest) => parseBody(String(await readBody(request))));
   app.setErrorHandler((error, _, reply) => fail(error, reply));
   app.setNotFoundHandler((_, reply) =>
     fail(new ClankieError('not_found', 'There is no such route.', { hint: 'Send POST /v1/operations.' }), reply),

@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { applyEdits, findNodeAtLocation, modify, parseTree } from 'jsonc-parser';
 import writeFileAtomic from 'write-file-atomic';
 import { ClankieError } from '../core/errors.ts';
 import { makePrivateDirectory } from '../core/files.ts';
@@ -8,6 +7,7 @@ import { limits } from '../core/limits.ts';
 import { takeLock } from '../core/lock.ts';
 import type { Places } from '../core/places.ts';
 import { readDocument } from './document.ts';
+import { edit } from './edit.ts';
 import { describeMismatch, interpret, type Reading } from './read.ts';
 import { keys, type SettingKey } from './schema.ts';
 
@@ -44,28 +44,4 @@ export function validate(name: SettingKey, value: unknown): unknown {
   const parsed = keys[name].schema.safeParse(value);
   if (!parsed.success) throw new ClankieError('invalid_input', `${describeMismatch(name, value, parsed.error)}.`);
   return parsed.data;
-}
-
-function edit(text: string, path: string[], value: unknown): string {
-  if (value === undefined) return remove(text, path);
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
-  const formattingOptions = { insertSpaces: !indent.startsWith('\t'), tabSize: indent.length };
-  return applyEdits(text, modify(text, path, value, { formattingOptions }));
-}
-
-// The library's own removal takes the neighbouring comments with it, and can leave a lone comma.
-function remove(text: string, path: string[]): string {
-  const root = parseTree(text, [], { allowTrailingComma: true });
-  const property = root && findNodeAtLocation(root, path)?.parent;
-  if (!property) return text;
-  const before = text.slice(0, property.offset);
-  const after = text
-    .slice(property.offset + property.length)
-    .replace(/^((?:\s|\/\/[^\r\n]*[\r\n]|\/\*(?:[^*]|\*(?!\/))*\*\/)*),/, '$1');
-  const isAlone = /\n[ \t]*$/.test(before) && /^[ \t]*\r?\n/.test(after);
-  const joined = isAlone ? before.replace(/[ \t]*$/, '') + after.replace(/^[ \t]*\r?\n/, '') : before + after;
-  // Plain JSON stays plain: the last key takes the comma before it along.
-  const previous = property.parent?.children?.at(-1) === property ? property.parent.children.at(-2) : undefined;
-  const end = previous ? previous.offset + previous.length : -1;
-  return joined[end] === ',' ? joined.slice(0, end) + joined.slice(end + 1) : joined;
 }

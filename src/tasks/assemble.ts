@@ -3,8 +3,10 @@ import type { Journal } from '../core/journal.ts';
 import { guard, type Log } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import type { Store } from '../core/store.ts';
+import type { Topic } from '../core/waiting.ts';
 import type { Runner } from '../hosts/runner.ts';
 import type { Machines } from '../machines/machine.ts';
+import type { SettingsChange } from '../settings/live.ts';
 import type { Settings } from '../settings/schema.ts';
 import { pruneAttic } from './attic.ts';
 import { changingOperations } from './changing-operations.ts';
@@ -16,6 +18,8 @@ import { reachOf, weather } from './outages.ts';
 import { actOnAnswer, questionAbout } from './questions.ts';
 import { Queue } from './queue.ts';
 import { readingOperations } from './reading-operations.ts';
+import { relocateWorktrees } from './relocate.ts';
+import { reconfigure } from './repository-settings.ts';
 import { Sites } from './sites/sites.ts';
 import { checkingStep } from './steps/check.ts';
 import { cleaningStep } from './steps/clean.ts';
@@ -23,6 +27,7 @@ import { conversingSteps } from './steps/converse.ts';
 import { landingStep } from './steps/land.ts';
 import { launchingSteps } from './steps/launch.ts';
 import { preparingSteps } from './steps/prepare.ts';
+import { setUpAgainBefore } from './steps/set-up-again.ts';
 import { TaskShell } from './steps/shell.ts';
 import type { Fleet } from './steps/step.ts';
 import type { Task } from './task.ts';
@@ -33,6 +38,7 @@ const RETRY_MS = 5000;
 type Parts = {
   places: Places;
   settings: Settings;
+  settingsChanged: Topic<SettingsChange>;
   store: Store;
   journal: Journal;
   flags: Flags;
@@ -43,14 +49,18 @@ type Parts = {
 };
 
 /** Wires tasks to the fleet. Nothing moves until `start`. */
-export function assembleTasks({ places, settings, store, journal, flags, runner, machines, fleet, log }: Parts) {
+export function assembleTasks(parts: Parts) {
+  const { places, settings, settingsChanged, store, journal, flags, runner, machines, fleet, log } = parts;
   const { census, decisions, stirred } = fleet;
   const tasks = new Tasks(store, journal);
   const sites = new Sites(census, runner, places.attic);
   const drift = new Drift(tasks, sites, fleet, log);
-  const maxRunning = settings['tasks.maxRunning'];
   const isReachable = (task: Task) => reachOf(census, task)?.reachable ?? false;
-  const queue = new Queue(tasks, drift, () => ({ isPaused: flags.isPaused, isReachable, maxRunning }));
+  const queue = new Queue(tasks, drift, () => ({
+    isPaused: flags.isPaused,
+    isReachable,
+    maxRunning: settings['tasks.maxRunning'],
+  }));
   const desk = new Desk({ tasks, drift, queue, decisions, flags });
   const shell = new TaskShell(sites, fleet);
   const find = (id: string) => tasks.find(id);
@@ -58,7 +68,7 @@ export function assembleTasks({ places, settings, store, journal, flags, runner,
     ...preparingSteps(shell, find),
     ...launchingSteps(fleet, () => settings['tasks.startSeconds']),
     ...conversingSteps(fleet, () => settings['tasks.rateLimitSeconds'] * 1000),
-    checking: checkingStep(shell),
+    checking: setUpAgainBefore(shell, checkingStep(shell)),
     landing: landingStep(shell, find),
     cleaning: cleaningStep(shell, fleet),
   };
@@ -74,10 +84,10 @@ export function assembleTasks({ places, settings, store, journal, flags, runner,
     drift.attend(task);
     ask(task);
   }
-  const raiseAfterMs = settings['delivery.raiseAfterSeconds'] * 1000;
   let raising: NodeJS.Timeout | undefined;
   const followMachines = guard<void>(log, 'cannot hold a task for its machine', () => {
     if (signal.aborted) return;
+    const raiseAfterMs = settings['delivery.raiseAfterSeconds'] * 1000;
     for (const { id } of tasks.followed.filter(({ machine }) => machine))
       tasks.update(id, (task) => weather(task, reachOf(census, task), raiseAfterMs, Date.now()));
     if (tasks.followed.some(({ outage }) => outage && !outage.isLong)) {
@@ -97,7 +107,9 @@ export function assembleTasks({ places, settings, store, journal, flags, runner,
     desk.changed.publish();
   }
 
-  function start(): void {
+  async function start(): Promise<void> {
+    await relocateWorktrees(tasks, places, runner, log);
+    void settingsChanged.listen(signal, announce);
     void tasks.changed.listen(signal, attend);
     void tasks.changed.listen(signal, announce);
     void flags.changed.listen(signal, announce);
@@ -127,7 +139,8 @@ export function assembleTasks({ places, settings, store, journal, flags, runner,
       desk,
       sites,
       journal,
-      mayCaptainLand: settings['captain.mayLand'],
+      mayCaptainLand: () => settings['captain.mayLand'],
+      reconfigure: (task, given = {}) => reconfigure(task, given, settings, places.home),
       takeOrder: (input, caller) => takeOrder(input, caller, { places, settings, runner, tasks, census, machines }),
     }),
   };

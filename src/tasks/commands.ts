@@ -1,6 +1,8 @@
 import { ClankieError, type Failure } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { describeState } from '../core/task-words.ts';
+import { type CommandName, folderOf } from './command-options.ts';
+import type { Configured } from './repository-settings.ts';
 import { isGood, statusOf } from './status.ts';
 import type { Landing, Step, Task } from './task.ts';
 import { goTo, reopen, takeBack } from './transitions.ts';
@@ -32,6 +34,31 @@ export function resume(task: Task): Task {
     return reopen(task, task.hasOpenQuestion && task.outbox.length === 0 ? 'asking' : 'preparing');
   throw notNow(task, 'resumed');
 }
+
+/** Replaces a task's check and set-up. A result that rested on the old ones lapses, and the task is checked again. */
+export function edit(before: Task, configured: Configured): Task {
+  const { state, reason } = statusOf(before);
+  const hasResult = before.ending !== null && state !== 'failed' && state !== 'cancelled';
+  if (before.step === 'landing' || state === 'landed' || (hasResult && (before.cleanup || before.step === 'cleaning')))
+    throw notNow(before, 'edited');
+  const task = adopt(before, configured);
+  if (!differs(before, task, 'check') && !differs(before, task, 'setup')) return task;
+  if (task.step === 'setting_up' || task.step === 'checking') return overrule(task, task.step);
+  return hasResult && reason !== 'no_changes' ? reopen(task, 'checking') : task;
+}
+
+/** Takes new commands, and forgets what the old ones did. */
+export function adopt(task: Task, configured: Configured): Task {
+  const next = { ...task, ...configured };
+  return {
+    ...next,
+    ...(differs(task, next, 'check') && { checked: null }),
+    ...(differs(task, next, 'setup') && { isSetUp: false, setupResult: null }),
+  };
+}
+
+const differs = (one: Task, other: Task, name: CommandName) =>
+  one[name] !== other[name] || (one[name] !== null && folderOf(one, name) !== folderOf(other, name));
 
 /** The owner has looked, and says that the last prompt never arrived. */
 export const sendAgain = (task: Task): Task => overrule(takeBack(task), 'telling', { mayLaunch: true });

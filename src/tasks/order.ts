@@ -1,4 +1,3 @@
-import { realpathSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import * as z from 'zod';
 import { kinds } from '../agents/kinds.ts';
@@ -7,7 +6,7 @@ import type { Census } from '../census/census.ts';
 import { LOCAL } from '../census/refs.ts';
 import { type Caller, requireGrant } from '../core/callers.ts';
 import { ClankieError } from '../core/errors.ts';
-import { isSamePath, requireDirectory } from '../core/files.ts';
+import { requireDirectory } from '../core/files.ts';
 import { newId } from '../core/ids.ts';
 import { limits } from '../core/limits.ts';
 import { expandHome, type Places } from '../core/places.ts';
@@ -16,26 +15,28 @@ import { prepareText } from '../delivery/text.ts';
 import type { Runner } from '../hosts/runner.ts';
 import type { Machine, Machines } from '../machines/machine.ts';
 import { agentKindSchema, type Settings } from '../settings/schema.ts';
-import { Git } from './git/git.ts';
+import { Git, headOf } from './git/git.ts';
 import { findRepository } from './git/repository.ts';
+import { worktreesOf } from './relocate.ts';
+import { type Configured, configure, type OwnCommands } from './repository-settings.ts';
 import { planOutpost } from './sites/remote.ts';
 import type { Order } from './task.ts';
 import type { Tasks } from './tasks.ts';
 
 const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-const command = z
+export const commandSchema = z
   .string()
   .max(10_000)
   .refine((text) => !text.includes('\0'), 'it has a NUL');
 
 export const orderSchema = z.strictObject({
   brief: z.string().describe('All that the agent needs. The first line is the title'),
-  repo: z.string().describe('An absolute path'),
+  repo: z.string().describe('An absolute path. In a monorepo, the package'),
   machine: z.string().optional().describe('Where the agent runs. repo is still a path here'),
   agent: z.string().optional().describe('pi, claude, codex, …'),
-  check: command.optional().describe("Shell command. By default, the repository's from settings"),
-  setup: command.optional(),
+  check: commandSchema.optional().describe("Shell command. By default, the repository's from settings"),
+  setup: commandSchema.optional(),
   retries: z.int().min(0).max(limits.taskRetries).default(2),
   base: z.string().optional(),
   after: z.array(z.string()).max(limits.taskDependencies).default([]).describe('Tasks whose commits it starts from'),
@@ -51,14 +52,12 @@ export async function takeOrder(input: z.output<typeof orderSchema>, caller: Cal
     requireGrant(caller, 'shell', 'A check or set-up of your own');
   const brief = requireWords(input.brief, 'brief');
   const deadlineMs = readDeadline(input.deadline);
-  const folder = expandHome(input.repo, places.home);
-  if (!isAbsolute(folder)) throw new ClankieError('invalid_input', 'repo: the path must be absolute.');
+  const path = expandHome(input.repo, places.home);
+  if (!isAbsolute(path)) throw new ClankieError('invalid_input', 'repo: the path must be absolute.');
   const after = [...new Set(input.after)];
   const earlier = after.map((id) => tasks.require(id));
-  const { repo, top, base } = await findRepository(
-    new Git(runner, requireDirectory(folder)),
-    input.base ?? earlier[0]?.base,
-  );
+  const git = new Git(runner, requireDirectory(path));
+  const { repo, top, base } = await findRepository(git, input.base ?? earlier[0]?.base);
   const stranger = earlier.find((task) => task.repo !== repo || task.base !== base);
   if (stranger) {
     throw new ClankieError(
@@ -66,29 +65,25 @@ export async function takeOrder(input: z.output<typeof orderSchema>, caller: Cal
       `${stranger.id} is for ${stranger.base} in ${stranger.repo}, and this task for ${base} in ${repo}.`,
     );
   }
-  const settingsOf = (place: string) =>
-    Object.entries(settings['tasks.repositories']).find(([path]) =>
-      isSamePath(expandHome(path, places.home), place),
-    )?.[1];
-  const own = { ...settingsOf(repo), ...settingsOf(top) };
+  // Git gives the folder without links, and ends it with a slash.
+  const folder = (await git.run(['rev-parse', '--show-prefix'])).replace(/\/$/, '');
+  const own: OwnCommands = {};
+  for (const name of ['check', 'setup'] as const)
+    if (input[name] !== undefined) own[name] = { command: input[name], folder };
+  const { configured, agent } = configure({ repo, top, folder }, own, settings, places.home);
+  // A task that it follows may make the folder.
+  if (after.length === 0) await requireFolders(git, base, configured);
   const machine = input.machine === undefined || input.machine === LOCAL ? undefined : machines.find(input.machine);
   // One that has only just been added may not have been looked at yet.
   if (machine) await census.requireStation(machine.profile.id).verify();
-  const kind = await chooseKind(
-    input.agent ?? own.agent ?? settings['tasks.agent'],
-    machine?.runner ?? runner,
-    machine,
-  );
+  const kind = await chooseKind(input.agent ?? agent, machine?.runner ?? runner, machine);
   if (!machine && !census.local.source) throw census.local.problem;
 
   const id = newId('task', 4).replace('_', '-');
   const title = oneLine(brief.trim().split('\n')[0] ?? '', 60);
   const slug = slugOf(title);
   const name = `${basename(repo)}-${id.slice(5)}`;
-  // An agent names its records after its real working folder.
-  const where = machine
-    ? await planOutpost(machine, repo, name)
-    : { worktree: join(realpathSync(places.state), basename(places.worktrees), name) };
+  const where = machine ? await planOutpost(machine, repo, name) : { worktree: join(worktreesOf(places), name) };
   const agentArgs = settings['tasks.agentArgs'];
   return {
     id,
@@ -100,16 +95,26 @@ export async function takeOrder(input: z.output<typeof orderSchema>, caller: Cal
     ...where,
     kind,
     args: (Object.hasOwn(agentArgs, kind) && agentArgs[kind]) || [],
-    check: (input.check ?? own.check)?.trim() || null,
-    setup: (input.setup ?? own.setup)?.trim() || null,
-    commandSeconds: settings['tasks.commandSeconds'],
-    mayTrust: own.trust ?? false,
+    ...configured,
     retries: input.retries,
     after,
     deadlineMs,
     conversation: caller.conversation ?? null,
     createdAt: Date.now(),
   };
+}
+
+/** A worktree holds only what is committed, so a command for any other folder would have nowhere to run. */
+async function requireFolders(git: Git, base: string, { commandOptions, ...commands }: Configured): Promise<void> {
+  for (const name of ['check', 'setup'] as const) {
+    const { folder } = commandOptions[name];
+    if (!commands[name] || !folder || (await git.ask(['rev-parse', '-q', '--verify', `${headOf(base)}:${folder}`])))
+      continue;
+    const message = `The ${name === 'check' ? 'check' : 'set-up'} would run in ${folder}/, and ${base} has no such folder.`;
+    throw new ClankieError('directory_missing', message, {
+      hint: 'Commit the folder, or add the task at the top of the repository.',
+    });
+  }
 }
 
 function slugOf(title: string): string {

@@ -21,10 +21,22 @@ export function readingOperations(desk: Desk, sites: Sites) {
       grant: 'read',
       captainTool: 'tasks',
       input: z.strictObject({ state: z.enum(STATES).optional(), limit: z.int().min(1).max(1000).default(50) }),
-      output: z.object({ tasks: z.array(taskSchema) }),
+      output: z.object({ tasks: z.array(taskSchema), total: z.int(), truncated: z.boolean() }),
       async run({ state, limit }) {
         await drift.refreshAll(tasks.listFollowed(limit, state));
-        return { tasks: desk.summarise(tasks.list(limit, state)) };
+        const total = tasks.count(state);
+        return { tasks: desk.summarise(tasks.list(limit, state)), total, truncated: total > limit };
+      },
+    }),
+
+    'task.outstanding': query({
+      summary: 'Every task that is open, or ended badly and has not been resumed, cancelled or cleaned up.',
+      grant: 'read',
+      input: noInput,
+      output: z.object({ ids: z.array(z.string()) }),
+      async run() {
+        await drift.refreshAll(tasks.followed);
+        return { ids: tasks.listOutstanding() };
       },
     }),
 

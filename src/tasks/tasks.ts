@@ -53,6 +53,39 @@ export class Tasks {
     return this.#listIds(most, state).flatMap((id) => this.#followed.get(id) ?? []);
   }
 
+  /** The newest of those that have changed since a time, and how many more there are. */
+  listUpdatedSince(time: number, most: number): { tasks: Task[]; omitted: number } {
+    const sql = "SELECT id FROM tasks WHERE data ->> 'updatedAt' >= ? ORDER BY position DESC";
+    const rows = this.#store.all<{ id: string }>(sql, time);
+    return { tasks: rows.slice(0, most).map(({ id }) => this.require(id)), omitted: Math.max(rows.length - most, 0) };
+  }
+
+  count(state?: State): number {
+    const sql = 'SELECT count(*) AS count FROM tasks WHERE state = coalesce(?, state)';
+    return this.#store.get<{ count: number }>(sql, state ?? null)?.count ?? 0;
+  }
+
+  /** Those that are open, and those that ended badly and have not been resumed, cancelled or cleaned up. Oldest first. */
+  listOutstanding(): string[] {
+    const sql = `SELECT id FROM tasks WHERE state IN ('queued', 'working', 'blocked', 'checking')
+      OR (state IN ('failed', 'finished') AND data ->> 'cleanup' IS NULL
+        AND (state = 'failed' OR data ->> '$.ending.reason' = 'changed'))
+      ORDER BY position`;
+    return this.#store.all<{ id: string }>(sql).map(({ id }) => id);
+  }
+
+  /** Those that have no branch or worktree yet. */
+  listUnstarted(): Task[] {
+    return this.#select("WHERE data ->> 'start' IS NULL");
+  }
+
+  /** Those on this computer that could go on, and whose worktree is not in the folder. */
+  listElsewhere(folder: string): Task[] {
+    const clause = `WHERE (state != 'landed' OR closed_at IS NULL) AND data -> 'machine' IS NULL
+      AND instr(data ->> 'worktree', ?) != 1`;
+    return this.#select(clause, `${folder}/`);
+  }
+
   /** The worktrees on this computer that have been made and not removed. */
   listWorktrees(): string[] {
     const sql = `SELECT data ->> 'worktree' AS path FROM tasks

@@ -11,6 +11,7 @@ import {
 import { ClankieError } from '../../core/errors.ts';
 import { inert, toJson } from '../../core/text.ts';
 import { readSettings } from '../../settings/read.ts';
+import { RESTART_KEYS } from '../../settings/schema.ts';
 import type { Command } from '../command.ts';
 import { type Printer, table } from '../output.ts';
 import { showProgress } from '../progress.ts';
@@ -69,11 +70,14 @@ export const settingsCommands: Command[] = [
   },
   {
     name: 'repo set',
-    usage: 'DIR [--check CMD] [--setup CMD] [--agent KIND] [--trust true|false]',
-    summary: "Say how a repository's tasks are set up and checked. An empty value removes one.",
+    usage:
+      'DIR [--check CMD] [--setup CMD] [--check-env NAME...] [--setup-env NAME...] [--agent KIND] [--trust true|false]',
+    summary:
+      'Say how tasks in a repository, or in one of its folders, are set up and checked. An empty value removes one.',
     async run({ words: [folder = ''], option, places, out }) {
       const given = Object.fromEntries(['check', 'setup', 'agent', 'trust'].map((name) => [name, option(name)]));
-      report(out, setRepository(places, folder, given));
+      const names = { checkEnv: splitNames(option('check-env')), setupEnv: splitNames(option('setup-env')) };
+      report(out, setRepository(places, folder, { ...given, ...names }));
     },
   },
   {
@@ -108,12 +112,15 @@ function report(out: Printer, { saved, warnings }: Saved): void {
   const entries = Object.entries(saved);
   const set = entries.flatMap(([key, value]) => (value === undefined ? [] : `${key} = ${showValue(value)}`));
   const summary = set.length > 0 ? `Saved ${set.join(', ')}.` : `Removed ${Object.keys(saved).join(', ')}.`;
+  const needsRestart = RESTART_KEYS.some((key) => key in saved);
   const document = {
     saved: Object.fromEntries(entries.map(([key, value]) => [key, value ?? null])),
     warnings,
-    apply_with: APPLY,
+    apply_with: needsRestart ? APPLY : null,
   };
-  out.result(document, () => `${summary}\nRun \`${APPLY}\` to apply it.`);
+  out.result(document, () => (needsRestart ? `${summary}\nRun \`${APPLY}\` to apply it.` : summary));
 }
+
+const splitNames = (text: string | undefined) => (text ? text.split(/[\s,]+/).filter(Boolean) : text);
 
 const showValue = (value: unknown) => (value == null ? '' : typeof value === 'string' ? inert(value) : toJson(value));

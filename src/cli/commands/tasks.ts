@@ -1,20 +1,21 @@
 import type { CallOptions } from '../../client/client.ts';
 import { describeTask, listFacts, paintDiff } from '../../client/describe-task.ts';
-import { changeAcrossRestarts, onceAcrossRestarts } from '../../client/persist.ts';
+import { changeAcrossRestarts } from '../../client/persist.ts';
 import type { TaskReport, TaskSummary } from '../../client/types.ts';
-import { ClankieError } from '../../core/errors.ts';
+import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { describeDiffstat, describeState } from '../../core/task-words.ts';
 import { oneLine } from '../../core/text.ts';
 import { type Command, type Invocation, wholeNumber } from '../command.ts';
-import { readFolder, readText, startTimeout } from '../input.ts';
+import { readFolder, readText } from '../input.ts';
 import { type Colour, headedTable, type Printer, paint } from '../output.ts';
 import { showProgress } from '../progress.ts';
-import { adviseOn } from '../task-advice.ts';
+import { adviseOn, isReady, spellLanding } from '../task-advice.ts';
+import { hasGoneWell, readIds, waitForTasks } from './task-wait.ts';
+
+type Changed = TaskSummary & { replayed: boolean };
+type Request = (options: CallOptions) => Promise<Changed>;
 
 const NONE_YET = 'None yet. Run `clankie task add BRIEF` in a repository, or ask the captain.';
-const DEFAULT_WAIT_SECONDS = 86_400;
-const OPEN = ['queued', 'working', 'blocked', 'checking'];
-const GOOD = ['verified', 'finished', 'landed'];
 const COLOURS: Record<string, Colour> = { blocked: 'yellow', failed: 'red', verified: 'green', landed: 'green' };
 const DIFF_COLOURS = { header: 'bold', hunk: 'cyan', added: 'green', removed: 'red' } as const;
 
@@ -40,7 +41,7 @@ export const taskCommands: Command[] = [
         deadline: option('deadline'),
       };
       await change(invocation, (options) => client.call('task.add', input, options));
-      if (!invocation.out.isJson) await warnOfOldSettings(invocation);
+      await warnOfBrokenSettings(invocation);
     },
   },
   {
@@ -51,6 +52,8 @@ export const taskCommands: Command[] = [
       const input = { state: option('state') as TaskSummary['state'], limit: wholeNumber('limit', option('limit')) };
       const list = await client.call('task.list', input);
       out.result(list, () => showList(list.tasks) ?? (input.state ? `No task is ${input.state}.` : NONE_YET));
+      if (list.truncated && !out.isJson)
+        out.note(`These are the newest ${list.tasks.length} of ${list.total}. Raise --limit, or choose a --state.`);
     },
   },
   {
@@ -65,8 +68,9 @@ export const taskCommands: Command[] = [
   },
   {
     name: 'task wait',
-    usage: '[ID] [--timeout SECONDS]',
-    summary: 'Wait until a task, or every open one, has ended or is blocked. Exits 0 if all went well.',
+    usage: '[ID...] [--timeout SECONDS]',
+    summary:
+      'Wait until tasks have ended or are blocked. With no id, all that are open or have failed. Exits 0 if all went well.',
     run: wait,
   },
   {
@@ -78,6 +82,7 @@ export const taskCommands: Command[] = [
       // A pipe gets the text as it is.
       out.result(task, () => (process.stdout.isTTY ? showDiff(task.diff) : task.diff).replace(/\n$/, ''));
       if (task.truncated) out.note(`The patch is cut. Run \`git diff\` in ${task.worktree} for all of it.`);
+      if (process.stdout.isTTY && isReady(task) && !out.isJson) out.note(`Next: ${spellLanding(task)}.`);
     },
   },
   {
@@ -90,57 +95,87 @@ export const taskCommands: Command[] = [
       await change(invocation, (options) => invocation.client.call('task.revise', { id, text }, options));
     },
   },
-  onTask('resume', 'Go on with a task that failed. An agent that is gone comes back with its conversation.'),
-  onTask('cancel', 'End a task and close its pane. A worktree with work in it is kept.'),
-  onTask('clean', 'Close the pane of a task that has ended, and remove its worktree if no work would go with it.'),
+  {
+    name: 'task edit',
+    usage: 'ID [--check CMD] [--setup CMD] [--key K]',
+    summary: "Replace a task's check or set-up. A task that has a result is checked again.",
+    async run(invocation) {
+      const {
+        words: [id = ''],
+        option,
+        client,
+      } = invocation;
+      const input = { id, check: option('check'), setup: option('setup') };
+      if ((input.check ?? input.setup) === undefined) throw new ClankieError('usage', 'Give --check, --setup or both.');
+      await change(invocation, (options) => client.call('task.edit', input, options));
+    },
+  },
+  onTasks('resume', 'Go on with a task that failed. An agent that is gone comes back with its conversation.'),
+  onTasks('cancel', 'End a task and close its pane. A worktree with work in it is kept.'),
+  onTasks('clean', 'Close the pane of a task that has ended, and remove its worktree if no work would go with it.'),
   {
     name: 'task land',
-    usage: 'ID [--pr] [--key K]',
+    usage: 'ID [--pr] [--commit SHA] [--key K]',
     summary: 'Bring a task up to date with its base, check that, and fast-forward. --pr opens a pull request instead.',
     async run(invocation) {
-      const { words, flag, client, out } = invocation;
+      const {
+        words: [id = ''],
+        flag,
+        option,
+        client,
+        out,
+      } = invocation;
+      const input = { id, pr: flag('pr'), commit: option('commit') };
       if (!out.isJson)
         out.note(flag('pr') ? 'Pushing…' : 'Landing… If its base has moved, the check runs again first.');
-      await change(invocation, (options) => client.call('task.land', { id: words[0] ?? '', pr: flag('pr') }, options));
+      await change(invocation, (options) => client.call('task.land', input, options));
     },
   },
 ];
 
 async function wait(invocation: Invocation): Promise<number> {
-  const { words, client, out } = invocation;
-  const [named] = words;
-  // A script whose variable is unset must not hear that all went well.
-  if (named === '') throw new ClankieError('usage', 'ID is empty.');
-  const secondsLeft = startTimeout(invocation, DEFAULT_WAIT_SECONDS);
-  // Unlike a list of the newest, this has every open task, however old.
-  const open = named ? [] : (await client.call('glance', {})).tasks.filter(({ state }) => OPEN.includes(state));
-  const tasks: TaskReport[] = [];
-  for (const { id } of named ? [{ id: named }] : open) {
-    const ended = onceAcrossRestarts(() => client.call('task.wait', { id, timeout: secondsLeft() }, { waitMs: 0 }));
-    const count = open.length > 1 ? `, ${tasks.length + 1} of ${open.length}` : '';
-    tasks.push(await showProgress(() => `Waiting for ${id}${count}. Ctrl+C ends only the wait.`, ended));
-  }
+  const { words, out } = invocation;
+  const tasks = await waitForTasks(invocation);
   out.result(
-    named ? tasks[0] : { tasks },
+    words.length === 1 ? tasks[0] : { tasks },
     () => tasks.map(showReport).join('\n\n') || 'No task is open. `clankie task list` has those that have ended.',
   );
   if (tasks[0] && !tasks[1]) advise(out, tasks[0]);
-  return tasks.every(({ state, reason }) => GOOD.includes(state) && reason !== 'changed') ? 0 : 1;
+  return tasks.every(hasGoneWell) ? 0 : 1;
 }
 
-function onTask(verb: 'resume' | 'cancel' | 'clean', summary: string): Command {
-  const run = (invocation: Invocation) =>
-    change(invocation, (options) => invocation.client.call(`task.${verb}`, { id: invocation.words[0] ?? '' }, options));
-  return { name: `task ${verb}`, usage: 'ID [--key K]', summary, run };
+function onTasks(verb: 'resume' | 'cancel' | 'clean', summary: string): Command {
+  async function run(invocation: Invocation): Promise<number> {
+    const { words, option, client, out } = invocation;
+    const ids = await readIds(invocation);
+    const request = (id: string) => (options: CallOptions) => client.call(`task.${verb}`, { id }, options);
+    if (words.length === 1) return change(invocation, request(String(ids[0]))).then(() => 0);
+
+    // One that is refused does not keep the others from being done.
+    const tasks: Changed[] = [];
+    const errors: { id: string; error: ClankieError }[] = [];
+    for (const id of ids) {
+      await send(request(id), option('key') && `${option('key')}:${id}`).then(
+        (task) => tasks.push(task),
+        (error) => errors.push({ id, error: toClankieError(error) }),
+      );
+    }
+    out.result({ tasks, errors }, () => tasks.map(describeTask).join('\n'));
+    if (!out.isJson) for (const { error } of errors) out.failure(error);
+    return errors.length > 0 ? 1 : 0;
+  }
+  return { name: `task ${verb}`, usage: 'ID... [--key K]', summary, run };
 }
 
-async function change(
-  { option, out }: Invocation,
-  request: (options: CallOptions) => Promise<TaskSummary & { replayed: boolean }>,
-): Promise<void> {
-  const task = await showProgress(() => 'Still at it', changeAcrossRestarts(request, option('key')));
-  out.result({ ...task, replayed: task.replayed && option('key') !== undefined }, () => describeTask(task));
+async function change({ option, out }: Invocation, request: Request): Promise<void> {
+  const task = await send(request, option('key'));
+  out.result(task, () => describeTask(task));
   advise(out, task);
+}
+
+async function send(request: Request, key: string | undefined): Promise<Changed> {
+  const task = await showProgress(() => 'Still at it', changeAcrossRestarts(request, key));
+  return { ...task, replayed: task.replayed && key !== undefined };
 }
 
 function advise(out: Printer, task: TaskSummary): void {
@@ -148,15 +183,11 @@ function advise(out: Printer, task: TaskSummary): void {
   if (advice && !out.isJson) out.note(advice);
 }
 
-/** A check that was only just set would otherwise be passed over without a word. */
-async function warnOfOldSettings({ client, out }: Invocation): Promise<void> {
+/** A check that was only just written into the file would otherwise be passed over without a word. */
+async function warnOfBrokenSettings({ client, out }: Invocation): Promise<void> {
   // The task has been added, whatever becomes of this.
   const status = await client.call('status', {}).catch(() => undefined);
-  const changed = status?.changed_settings.filter((key) => key.startsWith('tasks.')) ?? [];
-  if (changed.length === 0) return;
-  out.note(
-    `This task does not have your change to ${changed.join(', ')}. Run \`clankie restart captain\` to apply it.`,
-  );
+  if (status?.settings_error) out.note(`This task has the last good settings. ${status.settings_error.message}`);
 }
 
 function showList(tasks: TaskSummary[]): string | undefined {

@@ -2,7 +2,7 @@ import { diagnose } from '../../control/doctor/index.ts';
 import { currentSettings, listSessions, openModels, setWorkingDirectory } from '../../control/setup.ts';
 import { readStatus } from '../../control/status.ts';
 import { type Places, shortenHome } from '../../core/places.ts';
-import { apply, reportSaved, restart } from '../setup/apply.ts';
+import { apply, applyByRestart, reportSaved, restart } from '../setup/apply.ts';
 import { setUp } from '../setup/first-run.ts';
 import { chooseSession } from '../setup/herdr.ts';
 import { listProviders, logIn } from '../setup/login.ts';
@@ -59,7 +59,7 @@ export const serviceCommands: SlashCommand[] = [
       return sessions.map(({ name, running }) => ({ value: name, detail: running ? 'running' : 'stopped' }));
     },
     async run(desk, named) {
-      if (await chooseSession(desk, named)) await apply(desk);
+      if (await chooseSession(desk, named)) await applyByRestart(desk);
     },
   },
   {

@@ -8,7 +8,7 @@ import { expandHome, shortenHome } from '../../core/places.ts';
 import { describeState } from '../../core/task-words.ts';
 import type { Desk } from '../desk.ts';
 import { doneNote, infoNote } from '../view/notes.ts';
-import { diffReport, taskListReport, taskReport } from '../view/task-reports.ts';
+import { describeCut, diffReport, taskListReport, taskReport } from '../view/task-reports.ts';
 import type { SlashCommand } from './command.ts';
 
 const VERBS = {
@@ -29,8 +29,7 @@ export const taskCommands: SlashCommand[] = [
   {
     name: 'tasks',
     summary: 'List the tasks',
-    run: async ({ connection, chat }) =>
-      chat.note(taskListReport((await connection.client.call('task.list', {})).tasks)),
+    run: async ({ connection, chat }) => chat.note(taskListReport(await connection.client.call('task.list', {}))),
   },
   {
     name: 'task',
@@ -75,11 +74,20 @@ async function add(desk: Desk, given: string): Promise<void> {
 async function act(desk: Desk, verb: Exclude<Verb, 'add'>, id: string, given: string): Promise<void> {
   const { connection, chat, dialogs } = desk;
   const { client } = connection;
-  if (verb === 'show') return chat.note(taskReport(await client.call('task.show', { id })));
-  if (verb === 'diff') return chat.note(diffReport(await client.call('task.diff', { id })));
+  if (verb === 'show') return void (await show(desk, id));
+  if (verb === 'diff') {
+    const task = await client.call('task.diff', { id });
+    desk.shownCommits.set(id, task.commit);
+    return chat.note(diffReport(task));
+  }
   if (verb === 'land' || verb === 'pr') {
+    const commit = desk.shownCommits.has(id) ? desk.shownCommits.get(id) : await show(desk, id);
+    if (!commit)
+      throw new ClankieError('task_not_ready', `${id} had no commit when it was shown here.`, {
+        hint: `Read it with /task diff ${id}, then land it.`,
+      });
     chat.note(infoNote(verb === 'land' ? `Landing ${id}…` : `Pushing ${id}…`));
-    return change(desk, (options) => client.call('task.land', { id, pr: verb === 'pr' }, options));
+    return change(desk, (options) => client.call('task.land', { id, pr: verb === 'pr', commit }, options));
   }
   if (verb !== 'revise') return change(desk, (options) => client.call(`task.${verb}`, { id }, options));
   const text = given || (await dialogs.ask({ title: 'What should its agent change?' }));
@@ -87,6 +95,14 @@ async function act(desk: Desk, verb: Exclude<Verb, 'add'>, id: string, given: st
   await change(desk, (options) => client.call('task.revise', { id, text }, options)).catch((error) =>
     chat.handBack(`/task revise ${id} ${text}`, error),
   );
+}
+
+/** Shows a task's report, and gives its commit. */
+async function show({ connection, chat, shownCommits }: Desk, id: string): Promise<string | null> {
+  const task = await connection.client.call('task.show', { id });
+  shownCommits.set(id, task.commit);
+  chat.note(taskReport(task));
+  return task.commit;
 }
 
 async function change({ chat }: Desk, request: (options: CallOptions) => Promise<TaskSummary>) {
@@ -102,7 +118,7 @@ async function pickTask({ connection, chat, dialogs }: Desk): Promise<string | u
     label: task.title,
     detail: `${describeState(task)} · ${task.id}`,
   }));
-  if (choices.length > 0) return dialogs.pick({ title: 'Which task?', choices });
-  chat.note(taskListReport(tasks));
+  if (choices.length > 0) return dialogs.pick({ title: 'Which task?', detail: describeCut(listed), choices });
+  chat.note(taskListReport(listed));
   return undefined;
 }

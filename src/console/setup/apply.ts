@@ -2,8 +2,12 @@ import type { Saved } from '../../control/setup.ts';
 import type { Desk } from '../desk.ts';
 import { doneNote, infoNote, warningNote } from '../view/notes.ts';
 
-/** Restarts the service so that what was saved takes effect, unless the owner has stopped it. */
-export async function apply(desk: Desk): Promise<void> {
+/** A service that runs takes up a saved setting or login by itself. One that was refused its start is tried again. */
+export const apply = (desk: Desk): Promise<void> =>
+  desk.connection.state === 'up' ? desk.connection.refresh() : applyByRestart(desk);
+
+/** For the binding. It leaves a service that the owner has stopped. */
+export async function applyByRestart(desk: Desk): Promise<void> {
   const { state, reason } = desk.connection;
   if (state === 'down' && reason?.code === 'service_not_running') {
     desk.chat.note(infoNote('Clankie is stopped. /restart starts it with this.'));

@@ -25,7 +25,7 @@ export async function setUp(desk: Desk): Promise<boolean> {
   const lacksModel = !connection.status?.model && !currentSettings(places)['captain.model'];
   if (lacksModel) {
     if (!(await chooseModel(desk))) chat.note(infoNote('The captain has no model yet. /model chooses one.'));
-    else if (!refusal) await restart(desk);
+    else if (!refusal) await connection.refresh();
   }
   return lacksHerdr || wasRefused || lacksModel;
 }

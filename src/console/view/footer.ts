@@ -17,7 +17,7 @@ export function drawFooter({ label, conversation, status }: Facts, width: number
     status && (status.model ? dim(oneLine(status.model)) : yellow('no model: /model')),
     session && dim(`session ${oneLine(session)}`),
     seat && accent(`seat ${oneLine(seat)}`),
-    status?.running && status.restart_needed && yellow(describeDrift(status)),
+    status?.running && (status.restart_needed || status.settings_error) && yellow(describeDrift(status)),
     status && status.version !== build.version && yellow(`service is version ${oneLine(status.version)}: /restart`),
   ];
   return flow(

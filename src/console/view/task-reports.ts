@@ -20,13 +20,21 @@ const DIFF_STYLES = { header: bold, hunk: accent, added: green, removed: red };
 
 const styled = (state: string, text: string) => (STYLES[state] ?? dim)(text);
 
-export function taskListReport(tasks: TaskSummary[]): Drawing {
+export function taskListReport(listed: Output<'task.list'>): Drawing {
+  const { tasks } = listed;
   if (tasks.length === 0) return infoNote('There is no task yet. Ask the captain, or use /task add.');
   const states = tasks.map((task) => styled(task.state, describeState(task)));
   const describe = (task: TaskSummary, at: number) =>
     `${pad(states[at] ?? '', widest(states))}  ${oneLine(task.title)} ${dim(describeDiffstat(task))}`.trimEnd();
-  return (width) => tasks.flatMap((task, at) => hang(`  ${dim(task.id)}  `, describe(task, at), width));
+  const cut = describeCut(listed);
+  return (width) => [
+    ...tasks.flatMap((task, at) => hang(`  ${dim(task.id)}  `, describe(task, at), width)),
+    ...(cut ? hang('  ', dim(cut), width) : []),
+  ];
 }
+
+export const describeCut = ({ tasks, total, truncated }: Output<'task.list'>): string | undefined =>
+  truncated ? `These are the newest ${tasks.length} of ${total}. \`clankie task list --limit N\` has more.` : undefined;
 
 export function taskReport(task: TaskReport): Drawing {
   const heading = [bold(task.id), styled(task.state, describeState(task)), oneLine(task.title)].join(SEPARATOR);

@@ -6,6 +6,7 @@ import {
   copyFileSync,
   createReadStream,
   fsyncSync,
+  mkdirSync,
   openSync,
   readdirSync,
   statSync,
@@ -15,7 +16,6 @@ import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import * as z from 'zod';
 import { ClankieError, codeOf, messageOf } from '../../core/errors.ts';
-import { makePrivateDirectory } from '../../core/files.ts';
 import type { Places } from '../../core/places.ts';
 import { openDatabase } from '../../core/sqlite.ts';
 import { resultCodeOf } from '../../core/sqlite-errors.ts';
@@ -50,7 +50,8 @@ export function copyTree(from: string, toFolder: string, name: string): string[]
       return readdirSync(from).flatMap((entry) => copyTree(join(from, entry), toFolder, `${name}/${entry}`));
     }
     if (!facts.isFile()) return [];
-    makePrivateDirectory(dirname(to));
+    // A folder that exists keeps its mode: it may be the owner's dotfiles.
+    mkdirSync(dirname(to), { recursive: true, mode: 0o700 });
     copyFileSync(from, to, constants.COPYFILE_FICLONE);
     chmodSync(to, facts.mode & 0o777);
   } catch (error) {
