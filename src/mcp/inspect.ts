@@ -100,8 +100,8 @@ function showMachines({ machines }: Fleet) {
 }
 
 // A hundred of these go into a model's context, so what is empty is left out.
-function showAgent({ ref, name, kind, status, evidence, question, title, cwd, pane_id, stale }: Agent) {
+function showAgent({ ref, name, kind, status, task, evidence, question, title, cwd, pane_id, stale }: Agent) {
   const workspace_id = workspaceOf(pane_id);
   const optional = { title: title ?? undefined, question: question ?? undefined, stale: stale || undefined };
-  return { ref, name, kind, status, evidence, pane_id, workspace_id, cwd, ...optional };
+  return { ref, name, kind, status, task, evidence, pane_id, workspace_id, cwd, ...optional };
 }

@@ -45,6 +45,7 @@ import { settleRestoredStore } from './restored.ts';
 import { makeApp } from './routes.ts';
 import { assembleRuntime } from './runtime/assemble.ts';
 import { prepareShell } from './shell.ts';
+import { showTasksInCensus } from './task-agents.ts';
 
 type Parts = {
   places: Places;
@@ -111,6 +112,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     machines,
   });
   const { desk } = work;
+  showTasksInCensus(census, desk.tasks, store, signal);
   const lead = assembleCaptain({ ...shared, ledger, dispatcher, desk, shellEnvironment });
   const taskWorktrees = () => desk.tasks.listWorktrees();
   const workstation = assembleWorkstation({ ...shared, census, shellEnvironment, loginShell, taskWorktrees, signal });

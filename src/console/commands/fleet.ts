@@ -1,5 +1,6 @@
 import { isSpread } from '../../client/describe-fleet.ts';
 import type { Fleet } from '../../client/types.ts';
+import { stateOf } from '../../core/agent-states.ts';
 import type { Desk } from '../desk.ts';
 import type { Suggestion } from '../input/completion.ts';
 import { fleetReport, peekReport } from '../view/reports.ts';
@@ -46,9 +47,9 @@ export async function pickAgent({ connection, chat, dialogs, places }: Desk, tit
 function listTargets(fleet: Fleet): (Suggestion & { ref: string })[] {
   const { agents } = fleet;
   const namesakes = Map.groupBy(agents, ({ name }) => name);
-  return agents.map(({ ref, name, pane_id, status, stale, title }) => ({
+  return agents.map(({ ref, name, pane_id, status, task, stale, title }) => ({
     ref,
     value: name === null && !isSpread(fleet) ? pane_id : name && namesakes.get(name)?.length === 1 ? name : ref,
-    detail: [stale ? `was ${status}` : status, title].filter(Boolean).join(' · '),
+    detail: [`${stale ? 'was ' : ''}${stateOf({ status, task })}`, title].filter(Boolean).join(' · '),
   }));
 }

@@ -1,5 +1,6 @@
 import { describePlace, describeReach, isSpread, listAway } from '../../client/describe-fleet.ts';
 import type { Decision, Fleet, Output } from '../../client/types.ts';
+import { stateOf } from '../../core/agent-states.ts';
 import type { Failure } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { shortenHome } from '../../core/places.ts';
@@ -20,11 +21,11 @@ export function fleetReport(fleet: Fleet, home: string): Drawing {
   const heading =
     reason && !isWide ? `As last seen, at ${oneLine(as_of ?? '')}` : `${plural(agents.length, 'agent')} ${scope}`;
   const rows = agents.slice(0, MOST_AGENTS).map((agent) => {
-    const status = oneLine(agent.status);
+    const status = stateOf(agent);
     const folder = agent.machine === 'local' ? shortenHome(agent.cwd ?? '', home) : (agent.cwd ?? '');
     return {
       main: [
-        isWide && agent.stale ? dim(`was ${status}`) : (statusStyles[agent.status] ?? dim)(status),
+        isWide && agent.stale ? dim(`was ${status}`) : (statusStyles[status] ?? dim)(oneLine(status)),
         `${fit(nameOf(agent), 24)}${describePlace(fleet, agent)}`,
       ],
       details: [agent.kind ?? '', agent.pane_id, clipStart(folder, 28)].map((text) => dim(oneLine(text))),
@@ -43,7 +44,8 @@ export function fleetReport(fleet: Fleet, home: string): Drawing {
   ];
 }
 
-export function peekReport({ ref, name, status, text, truncated }: Output<'peek'>): Drawing {
+export function peekReport({ ref, name, text, truncated, ...agent }: Output<'peek'>): Drawing {
+  const status = stateOf(agent);
   const heading = [bold(oneLine(nameWithPlace(name, ref))), (statusStyles[status] ?? dim)(oneLine(status))].join(
     SEPARATOR,
   );

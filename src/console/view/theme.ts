@@ -1,5 +1,5 @@
 import type { MarkdownTheme, SelectListTheme } from '@earendil-works/pi-tui';
-import type { AgentStatus } from '../../client/types.ts';
+import type { AgentState } from '../../core/agent-states.ts';
 
 export type Style = (text: string) => string;
 
@@ -17,11 +17,18 @@ export const green = colour(32);
 export const yellow = colour(33);
 export const accent = colour(36);
 
-export const statusStyles: Record<AgentStatus, Style> = {
+export const statusStyles: Record<AgentState, Style> = {
   blocked: red,
+  failed: red,
+  verified: green,
+  finished: green,
   done: green,
+  checking: accent,
   working: accent,
+  queued: dim,
   idle: dim,
+  landed: dim,
+  cancelled: dim,
   unknown: dim,
 };
 
