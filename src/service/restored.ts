@@ -41,8 +41,14 @@ export function settleRestoredStore(store: Store): void {
     const interrupt = fail('interrupted', DETAIL, { retriesLeft: 0, mayLaunch: false, landing: null }, now);
     // What the agent may not have been told, such as a revision, is kept for when the task is resumed.
     const isUnsure = ({ promptId }: Task) => unsure.some(({ id }) => id === promptId);
-    for (const { id } of open) tasks.update(id, (task) => interrupt(isUnsure(task) ? takeBack(task) : task));
-    for (const { id } of tasks.listUnstarted()) tasks.update(id, renameUnstarted);
+    // One update for each task, since a second in this transaction would not see the first.
+    const openIds = new Set(open.map(({ id }) => id));
+    for (const id of new Set([...openIds, ...tasks.listUnstarted()])) {
+      tasks.update(id, (stored) => {
+        const task = stored.start ? stored : renameUnstarted(stored);
+        return openIds.has(id) ? interrupt(isUnsure(task) ? takeBack(task) : task) : task;
+      });
+    }
 
     const turns = new Turns(store, journal, new Conversations(store, journal));
     const cut = turns.listOpen().filter(({ joined }) => !joined);

@@ -75,8 +75,8 @@ export class Tasks {
   }
 
   /** Those that have no branch or worktree yet. */
-  listUnstarted(): Task[] {
-    return this.#select("WHERE data ->> 'start' IS NULL");
+  listUnstarted(): string[] {
+    return this.#store.all<{ id: string }>("SELECT id FROM tasks WHERE data ->> 'start' IS NULL").map(({ id }) => id);
   }
 
   /** Those on this computer that could go on, and whose worktree is not in the folder. */
