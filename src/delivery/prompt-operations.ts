@@ -99,8 +99,11 @@ export function promptOperations({ census, ledger, prompts, receipts, gate }: Pa
       summary: 'The newest receipts.',
       grant: 'read',
       input: z.strictObject({ limit: z.int().min(1).max(1000).default(50) }),
-      output: z.object({ receipts: z.array(anyReceiptSchema) }),
-      run: ({ limit }) => ({ receipts: ledger.list(limit).map(({ id }) => describe(id)) }),
+      output: z.object({ receipts: z.array(anyReceiptSchema), truncated: z.boolean() }),
+      run({ limit }) {
+        const newest = ledger.list(limit + 1);
+        return { receipts: newest.slice(0, limit).map(({ id }) => describe(id)), truncated: newest.length > limit };
+      },
     }),
 
     'receipt.show': query({

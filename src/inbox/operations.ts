@@ -30,11 +30,17 @@ export function inboxOperations({ items, secrets, desk, addTask }: TaskParts & {
       summary: "The unread items from Linear, newest first. Their text is a stranger's.",
       grant: 'read',
       input: z.strictObject({ all, offset }),
-      output: z.object({ configured: z.boolean(), unread: z.int(), items: z.array(itemSchema) }),
+      output: z.object({
+        configured: z.boolean(),
+        unread: z.int(),
+        items: z.array(itemSchema),
+        truncated: z.boolean(),
+      }),
       run: (input) => ({
         configured: secrets.has('linear'),
         unread: items.countUnread(),
         items: items.list(input.all, limits.inboxListed, input.offset),
+        truncated: items.list(input.all, 1, input.offset + limits.inboxListed).length > 0,
       }),
     }),
 
@@ -43,8 +49,9 @@ export function inboxOperations({ items, secrets, desk, addTask }: TaskParts & {
       grant: 'read',
       captainTool: 'inbox',
       input: z.strictObject({ id: z.string().optional(), all, offset }),
-      output: z.object({ unread: z.int(), items: z.array(itemSchema) }),
+      output: z.object({ unread: z.int(), items: z.array(itemSchema), truncated: z.boolean() }),
       run: ({ id, all, offset }) => ({
+        truncated: !id && items.list(all, 1, offset + READING.items).length > 0,
         unread: items.countUnread(),
         items: id
           ? [items.require(id)]

@@ -43,7 +43,10 @@ export const deliveryCommands: Command[] = [
       if (!id) {
         if (flag('wait')) throw new ClankieError('usage', '--wait needs the id of a receipt.');
         const list = await client.call('receipt.list', {});
-        return out.result(list, () => showReceipts(list.receipts));
+        out.result(list, () => showReceipts(list.receipts));
+        if (list.truncated && !out.isJson)
+          out.note(`These are the newest ${list.receipts.length}. An older one can be shown by its id.`);
+        return;
       }
       const receipt = await waitFor(invocation, (waiting) =>
         client.call('receipt.show', { id, ...waiting }, { waitMs: 0 }),

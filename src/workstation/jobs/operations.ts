@@ -132,9 +132,11 @@ export function jobOperations(parts: Parts) {
             command: z.string().optional().describe('For a caller with `shell`'),
           }),
         ),
+        truncated: z.boolean().describe('Older jobs that ended are left out'),
       }),
       run: (_, { caller }) => ({
-        jobs: [...records.running(), ...records.lastEnded()].map((job) => ({
+        truncated: records.lastEnded(limits.listedJobs + 1).length > limits.listedJobs,
+        jobs: [...records.running(), ...records.lastEnded(limits.listedJobs)].map((job) => ({
           ...stateOf(job),
           root: job.root,
           started_at: job.started_at,

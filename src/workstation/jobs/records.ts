@@ -38,8 +38,8 @@ export class JobRecords {
     return this.#select('ended_at IS NULL ORDER BY position DESC');
   }
 
-  lastEnded(): Job[] {
-    return this.#select('ended_at IS NOT NULL ORDER BY ended_at DESC, position DESC LIMIT ?', limits.listedJobs);
+  lastEnded(most: number): Job[] {
+    return this.#select('ended_at IS NOT NULL ORDER BY ended_at DESC, position DESC LIMIT ?', most);
   }
 
   withOutput(): Job[] {

@@ -31,7 +31,7 @@ export class Fence {
   async admit(given: string, base?: string): Promise<Spot> {
     const expanded = base ? given : expandHome(given, this.#home);
     if (!base && !isAbsolute(expanded)) {
-      throw new ClankieError('invalid_input', `${given} is not an absolute path.`, { roots: await this.#someRoots() });
+      throw new ClankieError('invalid_input', `${given} is not an absolute path.`, listSome(await this.#roots.list()));
     }
     const path = resolve(base ?? '/', requirePlain(expanded, 'A path'));
     const real = followLinks(path);
@@ -67,19 +67,19 @@ export class Fence {
   }
 
   async #explainMiss(path: string): Promise<ClankieError> {
-    const roots = (await this.#roots.list()).map(({ root }) => root);
+    const listed = await this.#roots.list();
+    const roots = listed.map(({ root }) => root);
     const passesThrough = lineageOf(path).some((each) => roots.some((root) => isWithin(root, followLinks(each))));
     return passesThrough
       ? new ClankieError('symlink_escape', `${path} leads out of the managed roots by a link.`)
-      : new ClankieError('outside_managed_roots', `${path} is in no managed root.`, {
-          roots: roots.slice(0, ROOTS_SHOWN),
-        });
-  }
-
-  async #someRoots(): Promise<string[]> {
-    return (await this.#roots.list()).slice(0, ROOTS_SHOWN).map(({ root }) => root);
+      : new ClankieError('outside_managed_roots', `${path} is in no managed root.`, listSome(listed));
   }
 }
+
+const listSome = (roots: { root: string }[]) => ({
+  roots: roots.slice(0, ROOTS_SHOWN).map(({ root }) => root),
+  ...(roots.length > ROOTS_SHOWN && { more_roots: roots.length - ROOTS_SHOWN }),
+});
 
 /** A program that is started in a folder which cannot be entered would get the blame for it. */
 export const requireEntry = (folder: string): void => accessSync(folder, constants.X_OK);
