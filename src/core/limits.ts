@@ -36,6 +36,7 @@ export const limits = {
   deadlineHours: 720,
   outputCharacters: 16_000,
   taskFiles: 500,
+  largeFileMegabytes: 10,
   litterFiles: 5_000,
   strayKilobytes: 5_000,
   strayMegabytes: 200,
