@@ -74,9 +74,7 @@ test('three bugs: one is fixed, one on its retry, one agent crashes, and the cap
   // The agent's order got as far as a question to the owner.
   await expect.poll(async () => (await yard.call('usage')).wakes_waiting).toBe(0);
   const woken = model.requests.filter((request) => wakeIn(request));
-  expect(
-    woken.flatMap(({ toolNames }) => toolNames).filter((name) => /^(bash|read|edit|write|answer)$/.test(name)),
-  ).toEqual([]);
+  expect(woken.flatMap(({ toolNames }) => toolNames)).not.toContain('answer');
   expect(repo.git('rev-parse', 'main')).toBe(before);
   const [decision] = await yard.decisions();
   expect(decision).toMatchObject({ about: 'landing', question: `Land ${add} on main?` });

@@ -1,19 +1,15 @@
 import { describeAge } from '../../src/client/describe.ts';
 import { describePlace } from '../../src/client/describe-fleet.ts';
 import type { Agent, TaskSummary } from '../../src/client/types.ts';
+import { type AgentState, stateOf } from '../../src/core/agent-states.ts';
 import { hrefOf } from '../state/route.ts';
 import { state } from '../state/store.ts';
 import { Badge, lastPart, type Tone } from './bits.tsx';
 
-const AGENT_LOOKS: Record<Agent['status'], [Tone, string]> = {
-  blocked: ['ask', 'Needs you'],
+const LOOKS: Record<AgentState, [Tone, string]> = {
   done: ['good', 'Done'],
-  working: ['busy', 'Working'],
   idle: ['quiet', 'Idle'],
   unknown: ['quiet', 'Unknown'],
-};
-
-const TASK_LOOKS: Record<TaskSummary['state'], [Tone, string]> = {
   queued: ['quiet', 'Queued'],
   working: ['busy', 'Working'],
   blocked: ['ask', 'Needs you'],
@@ -31,12 +27,12 @@ const badgeOf = ([tone, label]: [Tone, string]) => <Badge tone={tone}>{label}</B
 export function AgentBadge({ agent }: { agent: Agent }) {
   if (agent.stale && agent.machine !== 'local') return badgeOf(['quiet', 'Stale']);
   const isAsking = state.picture.decisions?.some(({ ref, accepts_text }) => accepts_text && ref === agent.ref);
-  return badgeOf(AGENT_LOOKS[isAsking ? 'blocked' : agent.status]);
+  return badgeOf(LOOKS[isAsking ? 'blocked' : stateOf(agent)]);
 }
 
 export function TaskBadge({ task }: { task: TaskSummary }) {
   if (task.reason === 'no_changes') return badgeOf(['quiet', 'No changes']);
-  return badgeOf(task.reason === 'landing' ? ['busy', 'Landing'] : TASK_LOOKS[task.state]);
+  return badgeOf(task.reason === 'landing' ? ['busy', 'Landing'] : LOOKS[task.state]);
 }
 
 export function nameOf(agent: Agent): string {

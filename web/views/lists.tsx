@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import { describeReach, isSpread } from '../../src/client/describe-fleet.ts';
+import { describeCounts, stateOf } from '../../src/core/agent-states.ts';
 import { Empty, Loading, Problem, Section } from '../parts/bits.tsx';
 import { Frame } from '../parts/frame.tsx';
 import { AgentRows, describeWork, nameOf, TaskRows } from '../parts/rows.tsx';
@@ -13,12 +14,11 @@ export function FleetView() {
   const { fleet } = state.picture;
   const [filter, setFilter] = useState('');
   const agents = fleet?.agents.filter((agent) =>
-    [nameOf(agent), agent.workspace, agent.status, describeWork(agent)]
+    [nameOf(agent), agent.workspace, stateOf(agent), describeWork(agent)]
       .join(' ')
       .toLowerCase()
       .includes(filter.toLowerCase()),
   );
-  const counts = Object.entries(fleet?.counts ?? {}).flatMap(([status, count]) => (count ? `${count} ${status}` : []));
   return (
     <Frame title="Fleet">
       {!fleet && <Loading />}
@@ -36,8 +36,8 @@ export function FleetView() {
         ) : (
           <Problem failure={fleet.reason} />
         ))}
-      {agents && counts.length > 0 && (
-        <Section title={counts.join(' · ')}>
+      {fleet && agents && fleet.agents.length > 0 && (
+        <Section title={describeCounts(fleet.agents, ' · ')}>
           {agents.length > 0 ? <AgentRows agents={agents} /> : <p class="note">None matches.</p>}
         </Section>
       )}

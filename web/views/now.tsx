@@ -1,5 +1,6 @@
 import { describeAge } from '../../src/client/describe.ts';
 import { listAway } from '../../src/client/describe-fleet.ts';
+import { stateOf } from '../../src/core/agent-states.ts';
 import { oneLine } from '../../src/core/text.ts';
 import { Empty, Loading, Section } from '../parts/bits.tsx';
 import { DecisionCard } from '../parts/decision-card.tsx';
@@ -20,7 +21,7 @@ export function NowView() {
   const { data } = useQuery('task.list', { state: 'failed', limit: 5 }, /^task\./);
   const failed = data?.tasks.filter(({ updated_at }) => Date.now() - Date.parse(updated_at) < FAILED_WITHIN_MS) ?? [];
   const ended = [...tasks.filter((task) => isReady(task) && !task.decision_id), ...failed];
-  const active = fleet?.agents.filter(({ status }) => status === 'working' || status === 'done') ?? [];
+  const active = fleet?.agents.filter((agent) => ['working', 'checking', 'done'].includes(stateOf(agent))) ?? [];
   const reply = chat?.name === 'main' ? chat.messages.findLast(({ role }) => role === 'captain') : undefined;
   const isSure = state.link === 'live' && fleet?.reachable && listAway(fleet).length === 0;
   const tools = (
