@@ -4,12 +4,16 @@ import type { Location, Reading, Run, Source } from '../kind.ts';
 import { type Candidate, changedSince, chooseAmong, isId, NOWHERE, optionOf } from './candidates.ts';
 import { fieldsOf, readHeader, timeOf } from './json.ts';
 
-const ROLLOUT = /\/rollout-[\dT-]{19}-([\w-]+)\.jsonl$/;
+// A thread that is rewound goes on in a new file, whose name has an id of its own after the thread's.
+const ROLLOUT = /\/rollout-[\dT-]{19}-([\da-z-]+)(?:_([\w-]+))?\.jsonl$/;
 const LOCK = /\/thread-writer-locks\/(\w[\w-]*)\.lock$/;
 // The first line holds the whole system prompt.
 const HEADER_BYTES = 256_000;
 const DAY_MS = 86_400_000;
 const MOST_DAYS = 14;
+const MOST_DAYS_SINCE_REWIND = 366;
+
+type Rollout = Candidate & { cwd: unknown };
 
 /** A Codex holds its rollouts open. One that leaves them to the daemon is found by its id, or by its folder. */
 export async function locate(
@@ -25,24 +29,27 @@ export async function locate(
   const open = await host.openFiles(run.pid);
   if (open.some((path) => ROLLOUT.test(path) || LOCK.test(path))) return locateOpen(host, home, open);
 
-  const named = await findById(host, sessions, run.session?.value);
-  if (named) return { sources: [named], certain: true, watch: [named.path] };
-
+  const cwd = posix.resolve(run.cwd, optionOf(run.argv, '-C', '--cd') ?? '.');
+  const today = daysAround(sessions, Date.now());
   const resumed = await findById(host, sessions, optionOf(run.argv, 'resume'));
+  const fits = (found: Rollout) => found.cwd === cwd || found.conversation === resumed?.conversation;
+  // The daemon's hooks report every pane's thread on the pane that started it, so a neighbour's could be named here.
+  const isAlone = !siblings.some((other) => other.pid !== run.pid && other.cwd === run.cwd);
+  const named = isAlone ? await findById(host, sessions, run.session?.value) : undefined;
+  if (named && fits(named)) return { sources: [sourceOf(named)], certain: true, watch: [named.path, ...today] };
+
   const days = daysAround(sessions, Math.max(facts.startedAt, Date.now() - MOST_DAYS * DAY_MS), Date.now());
   const changed = await Promise.all(days.map((day) => changedSince(host, day, facts.startedAt)));
   const paths = new Set([...changed.flat(), ...(resumed ? [resumed] : [])].map(({ path }) => path));
-  const cwd = posix.resolve(run.cwd, optionOf(run.argv, '-C', '--cd') ?? '.');
-  const candidates = (await describe(host, [...paths])).filter(
-    (found) => found.cwd === cwd || found.path === resumed?.path,
-  );
+  const candidates = (await describe(host, [...paths])).filter(fits);
   const chosen = await chooseAmong(candidates, {
     run,
-    siblings,
-    couldBegin: ({ createdAt, path }) => createdAt >= facts.startedAt || path === resumed?.path,
+    // For the same reason, what is reported of a neighbour rules nothing out.
+    siblings: siblings.map((other) => ({ ...other, session: null })),
+    couldBegin: ({ createdAt, conversation }) => createdAt >= facts.startedAt || conversation === resumed?.conversation,
     tail,
   });
-  return { ...chosen, watch: [...daysAround(sessions, Date.now()), ...chosen.sources.map(({ path }) => path)] };
+  return { ...chosen, watch: [...today, ...chosen.sources.map(({ path }) => path)] };
 }
 
 /** After `/new` the old rollout stays open, and until the next prompt the new conversation has only its lock. */
@@ -62,33 +69,53 @@ async function locateOpen(host: Host, home: string, open: string[]): Promise<Loc
     return { sources: [], certain: false, watch: [...new Set([...watch, ...days, ...begun])] };
   }
   const hasLocks = open.some((path) => LOCK.test(path));
-  const sources = [{ conversation: latest.conversation, path: latest.path }];
-  return { sources, certain: true, watch: hasLocks && unwritten.length === 0 ? watch : [...watch, ...days] };
+  return {
+    sources: [sourceOf(latest)],
+    certain: true,
+    watch: hasLocks && unwritten.length === 0 ? watch : [...watch, ...days],
+  };
 }
 
 const idIn = (path: string, pattern: RegExp) => pattern.exec(path)?.[1];
 
+const sourceOf = ({ conversation, path }: Source): Source => ({ conversation, path });
+
+/** Ids are version 7 UUIDs, which begin with the time at which they were made. */
+const timeIn = (id: string) =>
+  /^[\da-f]{8}-[\da-f]{4}-7/.test(id) ? Number.parseInt(id.replace('-', '').slice(0, 12), 16) : undefined;
+
+/** Each thread's present file: the one from its last rewind, if it has had one. */
+function latestOf(paths: string[]): string[] {
+  const rewindOf = (path: string) => ROLLOUT.exec(path)?.[2] ?? '';
+  const inOrder = paths.toSorted((a, b) => rewindOf(a).localeCompare(rewindOf(b), 'en'));
+  return [...new Map(inOrder.map((path) => [idIn(path, ROLLOUT), path])).values()];
+}
+
 /** The rollouts that a person talks to. A subagent's has an object for its source, and `codex exec` says so. */
-async function describe(host: Host, paths: string[]): Promise<(Candidate & { cwd: unknown })[]> {
+async function describe(host: Host, paths: string[]): Promise<Rollout[]> {
   const found = [];
-  for (const path of paths) {
+  for (const path of latestOf(paths)) {
     const [facts, header] = await Promise.all([host.stat(path), readHeader(host, path, HEADER_BYTES)]);
     const { cwd, source, timestamp } = fieldsOf(header.payload);
-    const conversation = idIn(path, ROLLOUT);
+    const [, conversation, rewind] = ROLLOUT.exec(path) ?? [];
     if (!facts || !conversation || !header.payload || typeof source === 'object' || source === 'exec') continue;
-    found.push({ conversation, path, cwd, createdAt: timeOf(timestamp), modifiedAt: facts.modifiedAt });
+    const createdAt = (rewind && timeIn(conversation)) || timeOf(timestamp);
+    found.push({ conversation, path, cwd, createdAt, modifiedAt: facts.modifiedAt });
   }
   return found;
 }
 
-/** An id is a version 7 UUID, which begins with the time it was made. */
-async function findById(host: Host, sessions: string, id: string | undefined): Promise<Source | undefined> {
-  if (!isId(id) || !/^[\da-f]{8}-[\da-f]{4}-7/.test(id)) return undefined;
-  for (const day of daysAround(sessions, Number.parseInt(id.replace('-', '').slice(0, 12), 16))) {
-    const name = (await host.list(day)).find((name) => name.endsWith(`-${id}.jsonl`));
-    if (name) return { conversation: id, path: posix.join(day, name) };
+/** A thread is filed under the day on which it began, or on which it was last rewound. */
+async function findById(host: Host, sessions: string, id: string | undefined): Promise<Rollout | undefined> {
+  const begun = isId(id) ? timeIn(id) : undefined;
+  if (begun === undefined) return undefined;
+  const since = Math.max(begun, Date.now() - MOST_DAYS_SINCE_REWIND * DAY_MS);
+  const paths = [];
+  for (const day of new Set([...daysAround(sessions, begun), ...daysAround(sessions, since, Date.now())])) {
+    paths.push(...(await host.list(day)).map((name) => posix.join(day, name)));
   }
-  return undefined;
+  const own = paths.filter((path) => idIn(path, ROLLOUT) === id);
+  return (await describe(host, own))[0];
 }
 
 /** The folders for a span of time, and a day either side, since Codex files by a local date that is not known here. */

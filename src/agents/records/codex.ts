@@ -13,17 +13,19 @@ export const codexRecords: RecordReader = {
 /** Only events count: the `response_item` lines repeat them, among text that nobody typed. */
 function parse(entry: Fields, line: Line): Step[] | undefined {
   if (typeof entry.type !== 'string' || !entry.payload) return undefined;
+  if (entry.type === 'world_state') noteCommands(fieldsOf(entry.payload), line.memory);
   if (entry.type !== 'event_msg') return [];
   const event = fieldsOf(entry.payload);
   const at = timeOf(entry.timestamp);
   switch (event.type) {
     case 'task_started':
-      line.memory.isOver = false;
+      Object.assign(line.memory, { isOver: false, running: undefined });
       return [{ type: 'progress', at }];
     case 'user_message':
       return readPrompt(line, 'event', { id: '', at, text: stringOf(event.message) });
     case 'item_completed': {
-      const { type, id, content } = fieldsOf(event.item);
+      const { type, id, content, process_id } = fieldsOf(event.item);
+      delete fieldsOf(line.memory.running)[stringOf(process_id)];
       if (type === 'UserMessage') return readPrompt(line, 'item', { id: stringOf(id), at, text: textIn(content) });
       // A command left in the background completes after its turn.
       return line.memory.isOver ? [] : [{ type: 'progress', at }];
@@ -32,17 +34,30 @@ function parse(entry: Fields, line: Line): Step[] | undefined {
       return readUsage(fieldsOf(event.info), line.memory);
     case 'task_complete':
       line.memory.isOver = true;
-      return [
-        event.error
-          ? readError(event.error, at)
-          : ended(at, 'finished', { answer: stringOf(event.last_agent_message) }),
-      ];
+      return [event.error ? readError(event.error, at) : readAnswer(event, at, line.memory)];
     case 'turn_aborted':
       line.memory.isOver = true;
       return [ended(at, 'interrupted')];
     default:
       return [];
   }
+}
+
+/** Keeps the ids of the commands that this turn has left running. Each entry lists only what has changed. */
+function noteCommands({ state }: Fields, memory: Fields): void {
+  const running = fieldsOf(memory.running);
+  for (const [id, command] of Object.entries(fieldsOf(fieldsOf(fieldsOf(state).command_sessions).sessions))) {
+    const { status } = fieldsOf(command);
+    if (status === 'Running') running[id] = true;
+    else if (status !== undefined || command === null) delete running[id];
+  }
+  memory.running = running;
+}
+
+/** Codex does not take another turn when a command that it left running ends. */
+function readAnswer(event: Fields, at: number, memory: Fields): Step {
+  const ending = ended(at, 'finished', { answer: stringOf(event.last_agent_message) });
+  return Object.keys(fieldsOf(memory.running)).length > 0 ? { ...ending, background: 'unattended' } : ending;
 }
 
 /** Older versions write a prompt as an event, and newer ones as an item. Were both written, one would be enough. */
