@@ -38,15 +38,22 @@ export function scratch() {
   return folder;
 }
 
-/** An OpenCode store. The function that it returns adds or replaces a row, as given in the fixture. */
-export function createStore(path) {
+const TABLES = {
+  1: `CREATE TABLE session (id PRIMARY KEY, parent_id, directory, time_created, time_updated);
+    CREATE TABLE message (id PRIMARY KEY, session_id, time_created, data);
+    CREATE TABLE part (id PRIMARY KEY, message_id, data);`,
+  2: `CREATE TABLE session_v2 (id PRIMARY KEY, parent_id, directory, time_created, time_updated);
+    CREATE TABLE session_message (id PRIMARY KEY, session_id, type, seq, time_created, data);
+    CREATE TABLE session_inbox (id PRIMARY KEY, session_id, type, payload, enqueued_seq, time_created);
+    CREATE TABLE job (id PRIMARY KEY, session_id, time_created);`,
+};
+
+/** An OpenCode store, with the tables of these versions. The function that it returns adds or replaces a row. */
+export function createStore(path, versions = [1]) {
   const database = openDatabase(path);
   onTestFinished(() => database.close());
-  database.exec(`
-    PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
-    CREATE TABLE session (id PRIMARY KEY, parent_id, directory, time_created, time_updated);
-    CREATE TABLE message (id PRIMARY KEY, session_id, time_created, data);
-    CREATE TABLE part (id PRIMARY KEY, message_id, data);`);
+  database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF');
+  for (const version of versions) database.exec(TABLES[version]);
   return ({ table, ...row }) => {
     const values = Object.values(row).map((value) =>
       value && typeof value === 'object' ? JSON.stringify(value) : value,

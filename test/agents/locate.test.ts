@@ -106,10 +106,10 @@ describe('Claude', () => {
 describe('Codex', () => {
   const time = STARTED.toString(16).padStart(12, '0');
   const [a, b] = ['a', 'b'].map((end) => `${time.slice(0, 8)}-${time.slice(8)}-7000-8000-00000000000${end}`);
-  const file = (id) =>
-    `.codex/sessions/${after(0).toISOString().slice(0, 10).replaceAll('-', '/')}/rollout-2026-01-01T00-00-00-${id}.jsonl`;
-  const header = (source = 'cli') =>
-    toLines({ type: 'session_meta', payload: { cwd: run.cwd, source, timestamp: after(1) } });
+  const file = (id, day = after(0)) =>
+    `.codex/sessions/${day.toISOString().slice(0, 10).replaceAll('-', '/')}/rollout-2026-01-01T00-00-00-${id}.jsonl`;
+  const header = (source = 'cli', cwd = run.cwd) =>
+    toLines({ type: 'session_meta', payload: { cwd, source, timestamp: after(1) } });
 
   test("goes by the files that it holds, but not a subagent's", async () => {
     const { write, find, open } = setUp('codex');
@@ -125,16 +125,62 @@ describe('Codex', () => {
     expect(await find()).toEqual([true, a]);
     write(file(b), header(), 20);
     expect(await find({}, [sibling])).toEqual([false, b, a]);
-    expect(await find({ session: { kind: 'id', value: a } }, [sibling])).toEqual([true, a]);
+    expect(await find({ session: { kind: 'id', value: a } })).toEqual([true, a]);
+  });
+
+  test('believes a reported thread only if it could be no other Codex’s', async () => {
+    const { write, find } = setUp('codex');
+    const session = { kind: 'id', value: b };
+    write(file(a), header(), 10);
+    for (const other of [header('cli', '/other'), header('exec'), header({ subagent: {} })]) {
+      write(file(b), other, 20);
+      expect(await find({ session })).toEqual([true, a]);
+    }
+    write(file(b), header('cli', '/other'), 20);
+    expect(await find({ session, argv: ['codex', 'resume', b] })).toEqual([true, b]);
+    write(file(b), header(), 20);
+    expect(await find({ session }, [sibling])).toEqual([false, b, a]);
+    expect(await find({}, [{ ...sibling, session }])).toEqual([false, b, a]);
+  });
+
+  test('follows a thread into the file of its last rewind, however it is found', async () => {
+    const { write, host, open } = setUp('codex');
+    const locate = async (changes) => (await kindOf('codex').locate(host, { ...run, ...changes }, [])).sources;
+    const paths = [a, `${a}_${b}`, `${a}_${b.replace(/b$/, 'c')}`].map((ids) => write(file(ids), header(), 10));
+    const sources = [{ conversation: a, path: paths[2] }];
+    for (const changes of [{}, { session: { kind: 'id', value: a } }, { argv: ['codex', 'resume', a] }]) {
+      expect(await locate(changes)).toEqual(sources);
+    }
+    open.push(paths[2], write(`.codex/thread-writer-locks/${a}.lock`, '', 30));
+    expect(await locate()).toEqual(sources);
+  });
+
+  test('finds a rewind that was made weeks after its thread began', async () => {
+    const { write, host } = setUp('codex');
+    const daysAgo = (days) => new Date(STARTED - days * 86_400_000);
+    const begun = (+daysAgo(60)).toString(16).padStart(12, '0');
+    const id = `${begun.slice(0, 8)}-${begun.slice(8)}-7000-8000-000000000000`;
+    write(file(id, daysAgo(60)), header(), -90);
+    const path = write(file(`${id}_${b}`, daysAgo(30)), header(), -60);
+    const { sources } = await kindOf('codex').locate(host, { ...run, argv: ['codex', 'resume', id] }, []);
+    expect(sources).toEqual([{ conversation: id, path }]);
   });
 });
 
-test("OpenCode's sessions are told apart by folder, time and parent", async () => {
+test.for([
+  ['1', [1], ['session']],
+  ['2', [2], ['session_v2']],
+  ['2 after an upgrade', [1, 2], ['session_v2']],
+  ['1 beside 2', [1, 2], ['session']],
+  ['1 that 2 has copied', [1, 2], ['session', 'session_v2']],
+])('sessions of OpenCode %s are told apart by folder, time and parent', async ([, versions, tables]) => {
   const { home, find } = setUp('opencode', (home) => ({ OPENCODE_DB: join(home, 'store.db') }));
   expect(await find()).toEqual([false]);
-  const put = createStore(join(home, 'store.db'));
-  const add = (id, at, changes) =>
-    put({ table: 'session', id, directory: run.cwd, time_created: +after(at), time_updated: +after(at), ...changes });
+  const put = createStore(join(home, 'store.db'), versions);
+  const add = (id, at, changes) => {
+    const row = { id, directory: run.cwd, time_created: +after(at), time_updated: +after(at), ...changes };
+    for (const table of tables) put({ table, ...row });
+  };
   add('old', -5);
   add('a', 5);
   add('child', 6, { parent_id: 'a' });
@@ -144,4 +190,7 @@ test("OpenCode's sessions are told apart by folder, time and parent", async () =
   expect(await find()).toEqual([true, 'b']);
   expect(await find({}, [sibling])).toEqual([false, 'b', 'a']);
   expect(await find({ session: { kind: 'id', value: 'old' } }, [sibling])).toEqual([true, 'old']);
+  const session = { kind: 'id', value: 'far' };
+  expect(await find({ session })).toEqual([true, 'b']);
+  expect(await find({ session, argv: ['opencode', '--session', 'far'] })).toEqual([true, 'far']);
 });

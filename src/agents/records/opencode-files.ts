@@ -1,15 +1,17 @@
 import { posix } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
 import type { Host } from '../../hosts/host.ts';
 import type { Location, Reading, Run, Source } from '../kind.ts';
 import { chooseAmong, MOST_CANDIDATES, NOWHERE, optionOf } from './candidates.ts';
-import { countOf, type Fields, stringOf } from './json.ts';
+import { countOf, stringOf } from './json.ts';
+import { queryIfKnown } from './opencode-store.ts';
 
 // A session with a parent is a subagent's. A session's own time also moves when a title arrives late.
-const SESSIONS = `
-  SELECT id, time_created, coalesce((SELECT max(time_created) FROM message WHERE session_id = session.id), time_created) AS spoken
-  FROM session WHERE parent_id IS NULL AND (id IN (?, ?) OR (directory = ? AND time_updated >= ?))
+const sessionsIn = (sessions: string, messages: string) => `
+  SELECT id, time_created,
+    coalesce((SELECT max(time_created) FROM ${messages} WHERE session_id = own.id), time_created) AS spoken
+  FROM ${sessions} AS own WHERE parent_id IS NULL AND (id = ? OR (directory = ? AND (id = ? OR time_updated >= ?)))
   ORDER BY id = ? DESC, time_updated DESC LIMIT ${MOST_CANDIDATES}`;
+const SESSIONS = [sessionsIn('session', 'message'), sessionsIn('session_v2', 'session_message')];
 
 /** Every OpenCode of a user shares one store, which does not say which process a session belongs to. */
 export async function locate(
@@ -28,9 +30,13 @@ export async function locate(
 
   const reported = run.session?.value ?? '';
   const resumed = optionOf(run.argv, '--session', '-s') ?? '';
-  const rows = await queryIfKnown(host, path, SESSIONS, [reported, resumed, run.cwd, facts.startedAt, reported]);
-  if (rows?.[0]?.id === reported) return { sources: [{ conversation: reported, path }], certain: true, watch };
-  const candidates = (rows ?? []).map((row) => ({
+  const parameters = [resumed, run.cwd, reported, facts.startedAt, reported];
+  const found = await Promise.all(SESSIONS.map((sql) => queryIfKnown(host, path, sql, parameters)));
+  // A session that was upgraded is in the tables of both versions. The later row is kept.
+  const rows = found.flatMap((rows) => rows ?? []).sort((a, b) => countOf(a.spoken) - countOf(b.spoken));
+  const sessions = new Map(rows.map((row) => [row.id, row]));
+  if (sessions.has(reported)) return { sources: [{ conversation: reported, path }], certain: true, watch };
+  const candidates = [...sessions.values()].map((row) => ({
     conversation: stringOf(row.id),
     path,
     createdAt: countOf(row.time_created),
@@ -43,19 +49,4 @@ export async function locate(
     tail,
   });
   return { ...chosen, watch };
-}
-
-/** Undefined if the file is not a store of the shape that the query expects. */
-export async function queryIfKnown(
-  host: Host,
-  path: string,
-  sql: string,
-  parameters: (string | number)[],
-): Promise<Fields[] | undefined> {
-  try {
-    return await host.query(path, sql, parameters);
-  } catch (error) {
-    if (/no such (table|column)|not a database|malformed/.test(messageOf(error))) return undefined;
-    throw error;
-  }
 }

@@ -18,6 +18,7 @@ import {
 
 const MARKER = /^\[Pasted ~(?<lines>\d+) lines?\]$/;
 const OWN_WORDS = /^Type your own/;
+const OK: Choice = { id: '1', label: 'ok', keys: ['enter'] };
 // The box scrolls with no sign of it, once it has this many rows or a third of the pane.
 const FEWEST_ROWS_TO_SCROLL = 6;
 // Buttons spill into it in a narrow pane.
@@ -41,7 +42,7 @@ function readScreen(ansi: string): Screen {
   // OpenCode keeps a margin, which a shell's prompt does not.
   if (!last || !bar || !rows.slice(end).every(isIndented)) return UNKNOWN;
   const title = rows.map(windowTitleOf).find(Boolean);
-  if (title) return dialogScreen({ question: title, detail: '', choices: [] });
+  if (title) return dialogScreen({ question: title, detail: '', choices: /^What's new in /.test(title) ? [OK] : [] });
   if (inkOf(last).every(({ fg, bg }) => brightness(fg) < SHADED && brightness(bg) < SHADED)) return UNKNOWN;
 
   const column = indentOf(last);
@@ -97,14 +98,14 @@ function readPermission(panel: Row[], bar: Span): Dialog | undefined {
   if (sign?.text.trim() !== '△' || !title) return undefined;
   const isSelected = ({ bg }: Span) => bg === bar.fg;
   const at = panel.findLastIndex((row) => inkOf(row).some(isSelected));
-  const ink = inkOf(panel[at]);
-  const hints = ink.findIndex((span) => !isSelected(span) && span.fg === title.fg);
-  const buttons = (hints < 0 ? ink : ink.slice(0, hints)).map((span) => ({ ...span, label: span.text.trim() }));
-  const selected = buttons.findIndex(isSelected);
+  // The hints on the same row begin with a key's name, which has no capital.
+  const labels = (panel[at]?.text.trim().split(/ {2,}/) ?? []).filter((words) => /^\p{Lu}/u.test(words));
+  const buttons = labels.map((label) => ({ label }));
+  const selected = labels.indexOf(inkOf(panel[at]).find(isSelected)?.text.trim() ?? '');
   return {
     question: title.text.trim(),
     detail: blockOf(panel.slice(2, at < 0 ? undefined : at)),
-    // "Allow always" asks again, with Confirm selected.
+    // Version 1's "Allow always" asks again, with Confirm selected. Version 2's "Always allow" does not.
     choices: toChoices(buttons, (index, { label }) => [
       ...arrowKeys(selected, index, ['left', 'right']),
       ...(label === 'Allow always' ? ['enter'] : []),
@@ -112,24 +113,28 @@ function readPermission(panel: Row[], bar: Span): Dialog | undefined {
   };
 }
 
+const isSubmitTab = ({ text, bold }: Span) => bold && text.trim() === 'Submit';
+
 /** Questions end in a row of hints, with keys and their meanings in two colours. A past prompt has one colour. */
 function readQuestion(panel: Row[]): Dialog | undefined {
   const paragraphs = paragraphsOf(panel);
   const hints = paragraphs.at(-1)?.flatMap(inkOf) ?? [];
-  if (paragraphs.length < 2 || !/^(↑↓|⇆)/.test(hints[0]?.text ?? '') || hints[0]?.fg === hints[1]?.fg) return undefined;
+  if (paragraphs.length < 2 || !/^(↑↓|⇆|enter *$)/.test(hints[0]?.text ?? '') || hints[0]?.fg === hints[1]?.fg)
+    return undefined;
 
   const list = findNumberedList(panel);
   if (!list) {
     const choices: Choice[] = [{ id: '1', label: 'Submit', keys: ['enter'] }];
-    const isReview = unwrap(paragraphs[1]) === 'Review';
+    // Version 2 has no title for it, only a last tab.
+    const isReview = unwrap(paragraphs[1]) === 'Review' || inkOf(paragraphs[1]?.[0]).some(isSubmitTab);
     const detail = blockOf(paragraphs.slice(2, -1).flat());
-    return { question: unwrap(paragraphs[isReview ? 1 : 0]), detail, choices: isReview ? choices : [] };
+    return { question: isReview ? 'Review' : unwrap(paragraphs[0]), detail, choices: isReview ? choices : [] };
   }
   const heading = paragraphsOf(panel.slice(0, list.start));
-  // With its field open, the last option has a second row, and a digit would be typed there.
-  const isTyping = list.options.some(
-    ({ label, description }) => description && OWN_WORDS.test(label.replace(/^\[.\] /, '')),
-  );
+  // With the last option's field open, a digit would be typed there. Version 1 adds a row, and 2 drops the arrows' hint.
+  const isTyping =
+    !hints.some(({ text }) => text.startsWith('↑↓')) ||
+    list.options.some(({ label, description }) => description && OWN_WORDS.test(label.replace(/^\[.\] /, '')));
   const selected = list.options.findIndex(({ row }) => inkOf(row)[0]?.bg !== panel[0]?.spans[0]?.bg);
   return {
     question: unwrap(heading.at(-1)),

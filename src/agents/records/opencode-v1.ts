@@ -1,0 +1,131 @@
+import type { Host } from '../../hosts/host.ts';
+import type { Reading, Source, Step } from '../kind.ts';
+import {
+  countOf,
+  ended,
+  type Fields,
+  failed,
+  fieldsOf,
+  lastTurn,
+  listOf,
+  parseFields,
+  stringOf,
+  timeOf,
+} from './json.ts';
+import { queryIfKnown, usageOf } from './opencode-store.ts';
+
+/** The last message that is done with, the last prompt before it, and the last message announced after it. */
+type Place = { time: number; id: string; asked: string; announced: string };
+type Message = { id: string; time: number; data: Fields; parts: Fields[] };
+
+const BATCH = 50;
+const REFUSED = /^The user (rejected permission|dismissed)/;
+
+// Diffs and tools' output are most of the store, and stay in it.
+const MESSAGES = `
+  SELECT id, time_created, iif(json_valid(data), json_remove(data, '$.summary'), '') AS data, (
+    SELECT json_group_array(json_object(
+      'type', data ->> 'type',
+      'text', iif(data ->> 'type' = 'text', substr(data ->> 'text', 1, 1000000), NULL),
+      'synthetic', data ->> 'synthetic',
+      'error', substr(data ->> '$.state.error', 1, 100)))
+    FROM (SELECT data FROM part WHERE message_id = message.id AND json_valid(data) ORDER BY id LIMIT 1000)
+  ) AS parts
+  FROM message WHERE session_id = ? AND (time_created, id) > (?, ?) ORDER BY time_created, id LIMIT ${BATCH}`;
+
+const BEFORE_TAIL = `
+  SELECT id, time_created FROM message WHERE session_id = ?
+  ORDER BY time_created DESC, id DESC LIMIT 1 OFFSET ${BATCH - 1}`;
+
+export async function tail(host: Host, source: Source): Promise<Reading> {
+  const [before] = (await queryIfKnown(host, source.path, BEFORE_TAIL, [source.conversation])) ?? [];
+  const reading = await read(host, source, JSON.stringify({ time: before?.time_created, id: before?.id }));
+  return { ...reading, steps: lastTurn(reading.steps) };
+}
+
+/** OpenCode 1 fills its messages in as it goes, so the cursor waits at one that is unfinished. */
+export async function read(host: Host, { path, conversation }: Source, cursor: string): Promise<Reading> {
+  const { time, id, asked, announced } = parseFields(cursor);
+  const place = { time: countOf(time), id: stringOf(id), asked: stringOf(asked), announced: stringOf(announced) };
+  const rows = await queryIfKnown(host, path, MESSAGES, [conversation, place.time, place.id]);
+  const messages = (rows ?? []).map(toMessage);
+  const isFull = messages.length === BATCH;
+  // A reply that a crash left unfinished is done with once another has begun.
+  const lastReply = messages.findLastIndex(({ data }) => data.role === 'assistant');
+  const isOpen = (message: Message, at: number) =>
+    message.data.role === 'assistant'
+      ? at === lastReply && !fieldsOf(message.data.time).completed
+      : at > lastReply && message.parts.length === 0 && at === messages.length - 1;
+  const open = messages.findIndex((message, at) => isOpen(message, at) && !(isFull && at === 0));
+
+  const steps: Step[] = [];
+  for (const message of open < 0 ? messages : messages.slice(0, open)) {
+    steps.push(...(message.data.role === 'assistant' ? readReply(message, place) : readPrompt(message, place)));
+    Object.assign(place, { time: message.time, id: message.id });
+  }
+  if (open >= 0) steps.push(...announce(messages.slice(open), place));
+  const isKnown = ({ data }: Message) => data.role === 'user' || data.role === 'assistant';
+  const recognised = rows !== undefined && (messages.length === 0 || messages.some(isKnown));
+  return { steps, cursor: JSON.stringify(place), more: isFull, recognised, restarted: false };
+}
+
+const toMessage = (row: Fields): Message => ({
+  id: stringOf(row.id),
+  time: countOf(row.time_created),
+  data: parseFields(stringOf(row.data)),
+  parts: listOf(parseFields(stringOf(row.parts))),
+});
+
+/** Leaves out what OpenCode adds by itself, such as a mentioned file's content. */
+const textOf = ({ parts }: Message) =>
+  parts
+    .filter(({ type, synthetic }) => type === 'text' && !synthetic)
+    .map(({ text }) => stringOf(text))
+    .join('\n');
+
+/** Says once that a reply is under way, and once for each prompt that waits behind it. */
+function announce(waiting: Message[], place: Place): Step[] {
+  const steps: Step[] = [];
+  for (const message of waiting.slice(waiting.findIndex(({ id }) => id === place.announced) + 1)) {
+    const { data, time: at, parts, id } = message;
+    if (data.role === 'user' && parts.length === 0) break;
+    if (data.role === 'user' && textOf(message)) steps.push({ type: 'queued', at, text: textOf(message) });
+    if (data.role === 'assistant' && data.mode !== 'compaction') steps.push({ type: 'progress', at });
+    place.announced = id;
+  }
+  return steps;
+}
+
+function readPrompt(message: Message, place: Place): Step[] {
+  if (message.data.role !== 'user') return [];
+  place.asked = message.id;
+  const text = textOf(message);
+  return text ? [{ type: 'prompt', id: message.id, at: message.time, text }] : [];
+}
+
+function readReply(message: Message, { asked }: Place): Step[] {
+  const { mode, parentID, time } = message.data;
+  const usage = usageOf(message.data);
+  const at = timeOf(fieldsOf(time).completed) || message.time;
+  // A summary is no answer, and a reply to an earlier prompt does not end the turn of a later one.
+  if (mode === 'compaction' && !message.data.error) return usage;
+  const isOvertaken = asked !== '' && parentID !== asked && message.data.finish === 'stop';
+  return [...usage, (!isOvertaken && endingOf(message, at)) || { type: 'progress', at }];
+}
+
+function endingOf(message: Message, at: number): Step | undefined {
+  const { error, finish } = message.data;
+  const answer = textOf(message);
+  if (error) {
+    const { name, data } = fieldsOf(error);
+    if (name === 'MessageAbortedError') return ended(at, 'interrupted', { answer });
+    const { message: words, statusCode } = fieldsOf(data);
+    const provisional = name === 'ContextOverflowError';
+    return failed(at, stringOf(words) || stringOf(name), { status: countOf(statusCode), provisional });
+  }
+  // A refusal stops the turn with no ending of its own, unless the owner has set it to go on.
+  const isRefused = message.parts.some((part) => REFUSED.test(stringOf(part.error)));
+  if (isRefused || !finish) return ended(at, 'interrupted', { answer, provisional: true });
+  if (finish === 'tool-calls' || message.parts.some(({ type }) => type === 'tool')) return undefined;
+  return ended(at, 'finished', { answer, provisional: finish !== 'stop' });
+}

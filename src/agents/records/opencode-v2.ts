@@ -1,0 +1,140 @@
+import type { Host } from '../../hosts/host.ts';
+import type { Ended, Reading, Source, Step } from '../kind.ts';
+import { countOf, ended, type Fields, failed, fieldsOf, lastTurn, parseFields, stringOf, timeOf } from './json.ts';
+import { queryIfKnown, usageOf } from './opencode-store.ts';
+
+/**
+ * `seq` is the last message that is done with. `announced` and `queued` are the last unfinished reply and the last
+ * waiting prompt that have been given as steps. `time` and `id` let version 1's reader go on from here.
+ */
+type Place = { seq: number; time: number; id: string; announced: number; queued: number };
+type Message = { id: string; seq: number; time: number; type: string; data: Fields; answer: string };
+
+const BATCH = 50;
+
+const answerIn = (data: string) => `(
+  SELECT substr(group_concat(part.value ->> 'text', char(10)), 1, 1000000) FROM json_each(${data}, '$.content') AS part
+  WHERE iif(part.type = 'object', part.value ->> 'type', '') = 'text')`;
+
+// Tools' output and attached files are most of the store, and stay in it. An `idle` row comes with the reply before it.
+const MESSAGES = `
+  SELECT own.id, own.seq, own.type, own.time_created, last.type AS last_type,
+    iif(json_valid(own.data) AND own.type IN ('user', 'assistant', 'idle', 'compaction'),
+      json_remove(own.data, '$.content', '$.files', '$.summary', '$.error.response'), '') AS data,
+    iif(last.type = 'assistant' AND json_valid(last.data), ${answerIn('last.data')}, '') AS answer
+  FROM session_message AS own LEFT JOIN session_message AS last ON last.id = iif(own.type = 'idle', (
+    SELECT id FROM session_message WHERE session_id = own.session_id AND seq < own.seq
+      AND type IN ('user', 'assistant', 'idle') ORDER BY seq DESC LIMIT 1), own.id)
+  WHERE own.session_id = ? AND own.seq > ? ORDER BY own.seq LIMIT ${BATCH}`;
+
+const BEFORE_TAIL = `SELECT seq FROM session_message WHERE session_id = ? ORDER BY seq DESC LIMIT 1 OFFSET ${BATCH - 1}`;
+
+// The upgrade keeps each message's time and id.
+const SEQ_AT = 'SELECT max(seq) AS seq FROM session_message WHERE session_id = ? AND (time_created, id) <= (?, ?)';
+
+const WAITING = `
+  SELECT enqueued_seq, time_created, substr(payload ->> 'text', 1, 1000000) AS text FROM session_inbox
+  WHERE session_id = ? AND enqueued_seq > ? AND type = 'user' AND json_valid(payload) ORDER BY enqueued_seq LIMIT ${BATCH}`;
+
+// A job's row goes when its result is put to the agent, in a message that names the job.
+const HAS_JOB = `
+  SELECT 1 FROM job WHERE session_id = ? AND time_created <= ? UNION ALL
+  SELECT 1 FROM (SELECT data FROM session_message WHERE session_id = ? AND seq > ? AND type <> 'idle' ORDER BY seq LIMIT 1)
+  WHERE iif(json_valid(data), data ->> '$.metadata.jobID', NULL) IS NOT NULL`;
+
+export async function tail(host: Host, source: Source): Promise<Reading> {
+  const [before] = (await queryIfKnown(host, source.path, BEFORE_TAIL, [source.conversation])) ?? [];
+  const reading = await read(host, source, JSON.stringify({ seq: before?.seq }));
+  return { ...reading, steps: lastTurn(reading.steps) };
+}
+
+/** OpenCode 2 numbers a session's messages, and fills a reply in as it goes. The cursor waits at an unfinished one. */
+export async function read(host: Host, source: Source, cursor: string): Promise<Reading> {
+  const place = await toPlace(host, source, cursor);
+  const rows = await queryIfKnown(host, source.path, MESSAGES, [source.conversation, place.seq]);
+  const messages = (rows ?? []).map(toMessage);
+  // A reply that was interrupted between retries, or cut off by a crash, is never marked as complete in its turn.
+  const lastStep = messages.findLast(({ type }) => ['user', 'assistant', 'idle'].includes(type));
+  const open = messages.findIndex(
+    (message) =>
+      (message === lastStep && isUnfinished(message)) || (message === messages.at(-1) && isCompacting(message)),
+  );
+  const done = open < 0 || (open === 0 && messages.length === BATCH) ? messages : messages.slice(0, open);
+
+  const steps: Step[] = [];
+  for (const [at, message] of done.entries()) {
+    for (const step of stepsOf(message, done[at + 1])) {
+      const isWoken = step.type === 'ended' && step.outcome === 'finished' && (await hasJob(host, source, message));
+      steps.push(isWoken ? { ...step, background: 'wakes' } : step);
+    }
+    Object.assign(place, { seq: message.seq, time: message.time, id: message.id });
+  }
+  const reply = messages[done.length];
+  if (reply?.type === 'assistant' && reply.seq !== place.announced) {
+    steps.push({ type: 'progress', at: reply.time });
+    place.announced = reply.seq;
+  }
+  const more = messages.length === BATCH;
+  if (!more) steps.push(...(await readWaiting(host, source, place)));
+  const recognised = rows !== undefined && (messages.length < BATCH || lastStep !== undefined);
+  return { steps, cursor: JSON.stringify(place), more, recognised, restarted: false };
+}
+
+/** A cursor with no `seq` is from before the session was upgraded. */
+async function toPlace(host: Host, { path, conversation }: Source, cursor: string): Promise<Place> {
+  const fields = parseFields(cursor);
+  const [time, id] = [countOf(fields.time), stringOf(fields.id)];
+  const isOld = fields.seq === undefined && time > 0;
+  const seq = isOld ? (await queryIfKnown(host, path, SEQ_AT, [conversation, time, id]))?.[0]?.seq : fields.seq;
+  const orNone = (value: unknown) => (Number.isSafeInteger(value) ? Number(value) : -1);
+  return { seq: orNone(seq), time, id, announced: orNone(fields.announced), queued: orNone(fields.queued) };
+}
+
+const toMessage = (row: Fields): Message => ({
+  id: stringOf(row.id),
+  seq: countOf(row.seq),
+  time: countOf(row.time_created),
+  // After a compaction that the owner asked for, or a command of theirs, there is no turn to end.
+  type: row.type === 'idle' && (row.last_type ?? 'idle') === 'idle' ? 'other' : stringOf(row.type),
+  data: parseFields(stringOf(row.data)),
+  answer: stringOf(row.answer),
+});
+
+const isUnfinished = ({ type, data }: Message) => type === 'assistant' && !fieldsOf(data.time).completed;
+const isCompacting = ({ type, data }: Message) => type === 'compaction' && data.status === 'running';
+
+function stepsOf(message: Message, next: Message | undefined): Step[] {
+  const { id, type, data, time } = message;
+  if (type === 'user') return stringOf(data.text) ? [{ type: 'prompt', id, at: time, text: stringOf(data.text) }] : [];
+  if (type === 'idle') return [readIdle(message)];
+  if (type !== 'assistant') return usageOf(data);
+  const at = timeOf(fieldsOf(data.time).completed) || time;
+  const ending = next?.type === 'idle' ? undefined : guessEnding(message, at);
+  return [...usageOf(data), ending ?? { type: 'progress', at }];
+}
+
+function readIdle({ data, time: at, answer }: Message): Ended {
+  if (data.outcome !== 'failed')
+    return ended(at, data.outcome === 'succeeded' ? 'finished' : 'interrupted', { answer });
+  const { message, type, status } = fieldsOf(data.error);
+  return failed(at, stringOf(message) || stringOf(type), { status: countOf(status) });
+}
+
+/** No `idle` row follows a refused approval, or any turn that was upgraded from version 1. */
+function guessEnding({ data, answer }: Message, at: number): Ended | undefined {
+  const { type, message, status } = fieldsOf(data.error);
+  if (type === 'aborted') return ended(at, 'interrupted', { answer, provisional: true });
+  if (type) return failed(at, stringOf(message) || stringOf(type), { status: countOf(status), provisional: true });
+  return data.finish === 'stop' ? ended(at, 'finished', { answer, provisional: true }) : undefined;
+}
+
+async function hasJob(host: Host, { path, conversation }: Source, { seq, time }: Message): Promise<boolean> {
+  return Boolean((await queryIfKnown(host, path, HAS_JOB, [conversation, time, conversation, seq]))?.length);
+}
+
+/** Prompts wait in a table of their own until the agent takes them. */
+async function readWaiting(host: Host, { path, conversation }: Source, place: Place): Promise<Step[]> {
+  const rows = (await queryIfKnown(host, path, WAITING, [conversation, place.queued])) ?? [];
+  place.queued = Math.max(place.queued, ...rows.map((row) => countOf(row.enqueued_seq)));
+  return rows.map((row) => ({ type: 'queued', at: countOf(row.time_created), text: stringOf(row.text) }));
+}
