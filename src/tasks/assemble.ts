@@ -66,7 +66,7 @@ export function assembleTasks(parts: Parts) {
   const find = (id: string) => tasks.find(id);
   const steps = {
     ...preparingSteps(shell, find),
-    ...launchingSteps(fleet, () => settings['tasks.startSeconds']),
+    ...launchingSteps(fleet, () => settings['tasks.startSeconds'], sites),
     ...conversingSteps(fleet, () => settings['tasks.rateLimitSeconds'] * 1000),
     checking: setUpAgainBefore(shell, checkingStep(shell)),
     landing: landingStep(shell, find),
