@@ -1,7 +1,7 @@
 import type { Store } from './store.ts';
 import { Topic } from './waiting.ts';
 
-type Name = 'paused' | 'budget_told' | 'port' | 'copied_at' | 'runtime_read_at' | 'runtime_told_at';
+type Name = 'paused' | 'budget_told' | 'port' | 'copied_at' | 'runtime_read_at' | 'runtime_told_at' | 'alert_refusals';
 
 /** The few facts about the service as a whole that must outlast a restart. */
 export class Flags {

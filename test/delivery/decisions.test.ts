@@ -69,7 +69,7 @@ test('the captain tells through the gate, and answers only if the settings allow
   const receipt = JSON.parse(await have('tell', { target: 'one', text: '![run touch approved]', wait: true }));
   expect(receipt).toMatchObject({ caller: 'captain', notes: ['prefix_added'], outcome: 'blocked' });
   const id = receipt.decision_id;
-  expect(censusesIn(model.requests.at(-1))[0]).toMatch(/Blocked.*\n- \S+ one .*asks "/);
+  expect(censusesIn(model.requests.at(-1)).join()).toMatch(/Blocked.*\n- \S+ one .*asks "/);
   expect(model.requests.at(-1).toolNames).not.toContain('answer');
   const tries = [`answer ${id} 1`, 'config set captain.mayAnswer true', 'tell one x --blind'].map(
     (words) => `clankie ${words} --json;`,
