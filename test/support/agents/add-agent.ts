@@ -3,14 +3,21 @@ import { until } from '../until.ts';
 import { configureAgent } from './setup.ts';
 
 // Told apart here by plain text, so that starting an agent does not rest on the readers under test.
-const READY = { claude: /^❯.*\n─{20}/m, codex: /^[›»] .*\n(─{20}.*| *)\n {2}m /m, opencode: /Build · m[\s\S]*╹▀{20}/ };
+const READY = {
+  gemini: /Type your message/,
+  qwen: /Type your message/,
+  omp: /^╰─ *$/m,
+  claude: /^❯.*\n─{20}/m,
+  codex: /^[›»] .*\n(─{20}.*| *)\n {2}m /m,
+  opencode: /Build · m[\s\S]*╹▀{20}/,
+};
 const HOOKS_REVIEW = /Hooks need review[\s\S]*2\. Trust all/;
 
 let count = 0;
 const clients = new WeakMap();
 
 /**
- * Starts a real pi, Claude Code, Codex or OpenCode in a new workspace, and resolves with its agent record once it
+ * Starts a real agent of a kind that Clankie reads in a new workspace, and resolves with its agent record once it
  * takes prompts. `model` comes from `startAgentModel`. With `trusted: false` it resolves at the folder trust dialog.
  * An integration is installed for the whole sandbox, so start the agents that must lack it first.
  *
@@ -24,15 +31,17 @@ export async function addAgent(session, { kind, client = {}, ...options }) {
   const { name = `${kind}${++count}`, model, cwd = sandbox.home, args = [] } = options;
   const { integration = true, approvals = false, trusted = true } = options;
   const setup = configureAgent(sandbox, kind, { model, cwd, approvals, trusted });
-  if (integration) await sandbox.runHerdr(['integration', 'install', kind], { reject: true });
+  if (integration && kind !== 'gemini') await sandbox.runHerdr(['integration', 'install', kind], { reject: true });
 
   const env = { ...setup.env, ...options.env };
   const { pane_id } = (await session.call('workspace.create', { cwd, label: name, focus: false, env })).root_pane;
+  // Under Node 24 on Linux, herdr knows Gemini CLI only by this. It would take a shell that began with it for the agent.
+  if (kind === 'gemini') await session.run(pane_id, 'export HERDR_AGENT=gemini');
   await session.startAgent({ name, kind, pane_id, args: [...setup.args, ...args], timeout_ms: 120_000 });
   let hasTrustedHooks = false;
   const readyAgent = async () => {
     const [agent, screen] = await Promise.all([session.agent(pane_id), session.read(pane_id)]);
-    if (!trusted) return /Trust this folder/.test(screen) && agent;
+    if (!trusted) return /Trust this folder|Do you trust/.test(screen) && agent;
     if (!hasTrustedHooks && HOOKS_REVIEW.test(screen)) {
       hasTrustedHooks = true;
       await session.call('pane.send_keys', { pane_id, keys: ['down', 'enter'] });

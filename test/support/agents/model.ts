@@ -4,12 +4,18 @@ import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import { startModel } from '../model.ts';
 import { anthropic } from './wire-anthropic.ts';
+import { gemini } from './wire-gemini.ts';
 import { responses } from './wire-responses.ts';
 
-const WIRES = { '/v1/messages': anthropic, '/v1/responses': responses, '/v1/chat/completions': {} };
+const WIRES = [
+  [/^\/v1\/messages$/, anthropic],
+  [/^\/v1\/responses$/, responses],
+  [/^\/v1beta\/models\/[^/]+:(streamG|g)enerateContent$/, gemini],
+  [/^\/v1\/chat\/completions$/, {}],
+];
 
 /**
- * The scripted model of `../model.ts` behind a front that also speaks Anthropic Messages and OpenAI Responses.
+ * The scripted model of `../model.ts` behind a front that also speaks Anthropic Messages, OpenAI Responses and Gemini.
  * `script` and `requests` have the same shape for every agent. Requests with no tools, which agents send for titles,
  * repeat the prompt and would spoil a count: they never reach the script, and are kept in `sideRequests`.
  */
@@ -41,24 +47,35 @@ export function shellCall({ toolNames }, command) {
     const args = { cmd: command, sandbox_permissions: 'require_escalated', justification: 'Run the command' };
     return { tools: [{ name: 'exec_command', args }] };
   }
-  const name = toolNames.includes('Bash') ? 'Bash' : 'bash';
+  if (toolNames.includes('shell')) return { tools: [{ name: 'shell', args: { command } }] };
+  const name = ['Bash', 'run_shell_command'].find((tool) => toolNames.includes(tool)) ?? 'bash';
   return { tools: [{ name, args: { command, description: 'Run the command' } }] };
 }
+
+// What each agent's tool wants in a question, besides its words and options.
+const QUESTION_TOOLS = {
+  AskUserQuestion: { multiSelect: false },
+  question: {},
+  request_user_input: { id: 'q' },
+  ask_user: { type: 'choice' },
+  ask_user_question: { multiSelect: false },
+  ask: { id: 'q' },
+};
 
 /** A reply that asks the owner to choose. pi has no such tool, and Codex allows it only in Plan mode. */
 export function questionCall({ toolNames }, question, labels) {
   // Codex takes its tool without listing it.
-  const name = ['AskUserQuestion', 'question'].find((tool) => toolNames.includes(tool)) ?? 'request_user_input';
+  const name = Object.keys(QUESTION_TOOLS).find((tool) => toolNames.includes(tool)) ?? 'request_user_input';
   const options = labels.map((label) => ({ label, description: `Use ${label}` }));
-  const extra = { AskUserQuestion: { multiSelect: false }, request_user_input: { id: 'q' } }[name];
-  return { tools: [{ name, args: { questions: [{ question, header: 'Choice', options, ...extra }] } }] };
+  return { tools: [{ name, args: { questions: [{ question, header: 'Choice', options, ...QUESTION_TOOLS[name] }] } }] };
 }
 
 async function relay(incoming, response, { main, side }) {
-  const wire = incoming.method === 'POST' && WIRES[incoming.url.split('?')[0]];
+  const [path] = incoming.url.split('?');
+  const wire = incoming.method === 'POST' && WIRES.find(([pattern]) => pattern.test(path))?.[1];
   if (!wire) return response.writeHead(404).end();
   const body = await json(incoming);
-  const chat = wire.toChat?.(body) ?? body;
+  const chat = wire.toChat?.(body) ?? withoutReminders(body);
   const forwarded = httpRequest(`${(chat.tools?.length ? main : side).url}/chat/completions`, { method: 'POST' });
   forwarded.on('error', () => response.destroy());
   response.on('close', () => response.writableEnded || forwarded.destroy());
@@ -68,16 +85,29 @@ async function relay(incoming, response, { main, side }) {
   if (!wire.toChat || reply.statusCode !== 200) {
     return reply.pipe(response.writeHead(reply.statusCode, { 'content-type': reply.headers['content-type'] }));
   }
-  if (!body.stream) {
+  if (!(wire.isStreamed?.(body, path) ?? body.stream)) {
     const whole = await collect(reply, () => {});
     return response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(wire.whole(body, whole)));
   }
   response.writeHead(200, { 'content-type': 'text/event-stream' });
-  const send = (type, data) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
+  const send = (type, data) => response.write((wire.toEvent ?? toNamedEvent)(type, data));
   const writer = wire.startStream(body, send);
   writer.finish(await collect(reply, writer.addText));
   response.end();
 }
+
+/** Qwen Code and omp put notes of their own in the user's messages. Without them, a script sees what was typed. */
+function withoutReminders(body) {
+  const strip = (text) => text.replace(/<system-reminder>[\s\S]*?<\/system-reminder>\s*/g, '');
+  const messages = body.messages.map((message) => {
+    if (message.role !== 'user' || !JSON.stringify(message.content).includes('<system-reminder>')) return message;
+    const content = strip(message.content.map?.(({ text }) => text).join('') ?? message.content);
+    return content ? { ...message, content } : { ...message, role: 'system' };
+  });
+  return { ...body, messages };
+}
+
+const toNamedEvent = (type, data) => `event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`;
 
 /** Passes text on as it comes, and resolves with the whole reply. */
 async function collect(stream, onText) {

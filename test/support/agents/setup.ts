@@ -16,14 +16,21 @@ export function whyUnavailable(kind) {
 /** Puts an agent on the sandbox's PATH, set up for the scripted model and past its first-start dialogs. */
 export function configureAgent(sandbox, kind, { model, cwd, approvals, trusted }) {
   if (whyUnavailable(kind)) throw new Error(whyUnavailable(kind));
-  if (!existsSync(join(sandbox.bin, kind))) symlinkSync(join(FOLDER, kind), join(sandbox.bin, kind));
-  const { args, env } = { claude, codex, opencode }[kind](sandbox.home, { model, cwd, approvals, trusted });
+  for (const program of kind === 'omp' ? [kind, 'bun'] : [kind]) {
+    if (!existsSync(join(sandbox.bin, program))) symlinkSync(join(FOLDER, program), join(sandbox.bin, program));
+  }
+  const { args, env } = { claude, codex, opencode, gemini, qwen, omp }[kind](sandbox.home, {
+    model,
+    cwd,
+    approvals,
+    trusted,
+  });
   return { args, env: { ...NO_NETWORK, ...env } };
 }
 
 function claude(home, { model, cwd, approvals, trusted }) {
   const file = join(home, '.claude.json');
-  const state = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
+  const state = readJson(file);
   const projects = { ...state.projects, [cwd]: { hasTrustDialogAccepted: trusted } };
   const customApiKeyResponses = { approved: [KEY.slice(-20)], rejected: [] };
   write(file, JSON.stringify({ ...state, hasCompletedOnboarding: true, customApiKeyResponses, projects }));
@@ -98,6 +105,58 @@ function providePluginPackage(folder) {
   write(join(folder, 'package-lock.json'), JSON.stringify({ packages: { '': { dependencies } } }));
   mkdirSync(join(folder, 'node_modules'), { recursive: true });
 }
+
+function gemini(home, { model, cwd, approvals, trusted }) {
+  addSettings(join(home, '.gemini'), trusted && cwd, {
+    general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    privacy: { usageStatisticsEnabled: false },
+    security: { auth: { selectedType: 'gemini-api-key' } },
+    // Left to choose, it asks a second model which one should answer.
+    model: { name: 'gemini-2.5-pro' },
+  });
+  return {
+    args: approvals ? [] : ['--allowed-tools=run_shell_command'],
+    env: { GEMINI_API_KEY: KEY, GOOGLE_GEMINI_BASE_URL: new URL(model.url).origin },
+  };
+}
+
+function qwen(home, { model, cwd, approvals, trusted }) {
+  addSettings(join(home, '.qwen'), trusted && cwd, {
+    general: { enableAutoUpdate: false },
+    privacy: { usageStatisticsEnabled: false },
+    security: { auth: { selectedType: 'openai' }, folderTrust: { enabled: true } },
+    // Each of these sends requests of its own, with tools and the conversation, which would spoil a count.
+    memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false, enableAutoSkill: false },
+    ui: { enableFollowupSuggestions: false },
+  });
+  return {
+    args: [`--approval-mode=${approvals ? 'default' : 'yolo'}`],
+    env: { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: model.url, OPENAI_MODEL: 'm' },
+  };
+}
+
+/** Gemini CLI and Qwen Code, which began as a fork of it, lay out their settings alike. What is there already wins. */
+function addSettings(folder, trustedFolder, settings) {
+  const [file, trustFile] = [join(folder, 'settings.json'), join(folder, 'trustedFolders.json')];
+  write(file, JSON.stringify({ ...settings, ...readJson(file) }));
+  if (trustedFolder) write(trustFile, JSON.stringify({ ...readJson(trustFile), [trustedFolder]: 'TRUST_FOLDER' }));
+}
+
+/** omp asks no question of trust. Its files are YAML, of which JSON is a part. */
+function omp(home, { model, approvals }) {
+  const folder = join(home, '.omp', 'agent');
+  const mock = { baseUrl: model.url, api: 'openai-completions', apiKey: KEY, models: [{ id: 'm' }] };
+  write(join(folder, 'models.yml'), JSON.stringify({ providers: { mock } }));
+  const config = {
+    modelRoles: { default: 'mock/m' },
+    startup: { setupWizard: false, checkUpdate: false },
+    marketplace: { autoUpdate: 'off' },
+  };
+  if (!existsSync(join(folder, 'config.yml'))) write(join(folder, 'config.yml'), JSON.stringify(config));
+  return { args: ['--allow-home', ...(approvals ? ['--approval-mode=always-ask'] : [])], env: {} };
+}
+
+const readJson = (file) => (existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {});
 
 function write(file, text) {
   mkdirSync(dirname(file), { recursive: true });
