@@ -1,5 +1,6 @@
 import { ClankieError } from '../src/core/errors.ts';
 import { limits } from '../src/core/limits.ts';
+import { Uploads } from '../src/core/uploads.ts';
 import type { Env } from './env.ts';
 import { askHub } from './hub/ask.ts';
 
@@ -16,14 +17,12 @@ export async function countAttempt(
   throw new ClankieError('too_many_attempts', `There have been over ${most} such attempts in a minute.`);
 }
 
+// One for each isolate, as memory is.
+const uploads = new Uploads();
+
 /** Stops reading at the limit, whatever length the request declares. */
 export async function readBody({ body }: Request, most: number): Promise<Blob> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > most) throw new ClankieError('limit_exceeded', `This request may be ${most} bytes.`);
-    chunks.push(chunk);
-  }
-  return new Blob(chunks);
+  const bytes = await uploads.read(body ?? [], most);
+  if (bytes.length > most) throw new ClankieError('limit_exceeded', `This request may be ${most} bytes.`);
+  return new Blob([bytes]);
 }

@@ -93,12 +93,13 @@ export class Devices {
     }
     const id = candidates[0] ?? this.#kv.get(DEFAULT);
     if (id) return this.#require(id);
-    const rows = this.#select('revoked_at IS NULL ORDER BY name LIMIT ?', CANDIDATES);
+    const rows = this.#select('revoked_at IS NULL ORDER BY name LIMIT ?', CANDIDATES + 1);
     if (!rows[0])
       throw new ClankieError('device_not_found', 'No device is enrolled.', { hint: 'Run `clankie edge enrol`.' });
     if (!rows[1]) return this.#describe(rows[0]);
     throw new ClankieError('device_ambiguous', 'There are several devices, and none is the default.', {
-      candidates: rows.map(({ name }) => name),
+      candidates: rows.slice(0, CANDIDATES).map(({ name }) => name),
+      ...(rows.length > CANDIDATES && { truncated: true }),
     });
   }
 

@@ -54,6 +54,11 @@ export class Spending {
     return rows.map((row) => ({ ...row, subjects: JSON.parse(row.subjects), usage: JSON.parse(row.usage) }));
   }
 
+  countWakes(firstDay: string): number {
+    const sql = 'SELECT count(*) AS count FROM spending WHERE day >= ?';
+    return this.#parts.store.get<{ count: number }>(sql, firstDay)?.count ?? 0;
+  }
+
   /** Today's tokens, of the turns that the owner did not start. */
   get budget(): { used: number; limit: number } {
     const today = dayOf(Date.now());

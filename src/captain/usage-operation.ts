@@ -37,6 +37,7 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
         }),
       ),
       tasks: z.array(z.object({ id: z.string(), title: z.string(), state: z.string(), ...both })),
+      omitted: z.object({ wakes: z.int(), tasks: z.int() }).describe('Older rows that the lists leave out'),
     }),
     run({ days }) {
       const since = new Date();
@@ -46,6 +47,7 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
       const captain = tallies.list('captain', firstDay);
       const woken = tallies.list('woken', firstDay);
       const agents = tallies.list('agents', firstDay);
+      const recent = tasks.listUpdatedSince(since.getTime(), MOST_ROWS);
       return {
         total: { captain: addUp(captain), agents: addUp(agents) },
         budget: spending.budget,
@@ -60,16 +62,14 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
             agents: agents.get(day) ?? NO_USAGE,
           })),
         wakes: spending.listWakes(firstDay, MOST_ROWS),
-        tasks: tasks
-          .list(MOST_ROWS)
-          .filter(({ updatedAt }) => updatedAt >= since.getTime())
-          .map((task) => ({
-            id: task.id,
-            title: task.title,
-            state: statusOf(task).state,
-            captain: addUp(spending.listFor(task.id, firstDay)),
-            agents: withTotal(task.tokens),
-          })),
+        tasks: recent.tasks.map((task) => ({
+          id: task.id,
+          title: task.title,
+          state: statusOf(task).state,
+          captain: addUp(spending.listFor(task.id, firstDay)),
+          agents: withTotal(task.tokens),
+        })),
+        omitted: { wakes: Math.max(spending.countWakes(firstDay) - MOST_ROWS, 0), tasks: recent.omitted },
       };
     },
   });

@@ -4,7 +4,7 @@ import type { Output, Usage } from './types.ts';
 const MOST_ROWS = 15;
 
 /** By day, by wake and by task, safe to print. A table's first row is its head, and `more` counts those left out. */
-export function tabulateUsage({ days, wakes, tasks }: Output<'usage'>): { rows: string[][]; more: number }[] {
+export function tabulateUsage({ days, wakes, tasks, omitted }: Output<'usage'>): { rows: string[][]; more: number }[] {
   const tables = [
     [
       ['DAY', 'CAPTAIN', 'OF THAT, WOKEN', 'AGENTS'],
@@ -24,9 +24,10 @@ export function tabulateUsage({ days, wakes, tasks }: Output<'usage'>): { rows: 
       ...tasks.map(({ id, captain, agents, title }) => [id, showCost(captain), showCost(agents), oneLine(title)]),
     ],
   ];
+  const totals = [days.length, wakes.length + omitted.wakes, tasks.length + omitted.tasks];
   return tables
-    .filter((rows) => rows.length > 1)
-    .map((rows) => ({ rows: rows.slice(0, MOST_ROWS + 1), more: Math.max(rows.length - 1 - MOST_ROWS, 0) }));
+    .map((rows, at) => ({ rows: rows.slice(0, MOST_ROWS + 1), more: Math.max((totals[at] ?? 0) - MOST_ROWS, 0) }))
+    .filter(({ rows }) => rows.length > 1);
 }
 
 export function describeBudget({ budget, wakes_waiting }: Output<'usage'>): string {
