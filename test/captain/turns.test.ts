@@ -150,7 +150,8 @@ test('a passing failure is retried, and the owner is told', async () => {
 });
 
 test('a restart that the captain asks for waits for its turn to end, and applies its settings', async () => {
-  const command = 'clankie config set captain.retries 2 && clankie restart captain && sleep 1 && clankie status --json';
+  const command =
+    'clankie config set herdr.runtime auto && clankie restart captain && sleep 1 && clankie status --json';
   const { clankie } = await createWorld({ script: callingTool('bash', { command }) });
   const { pid } = await clankie.status();
   const { reply } = await clankie.ask('reconfigure yourself');

@@ -1,12 +1,12 @@
 import { describePlace, describeReach, isSpread } from '../../client/describe-fleet.ts';
-import type { Agent, AgentStatus, Fleet } from '../../client/types.ts';
+import type { Agent, Fleet } from '../../client/types.ts';
+import { countByState, needsOwner, stateOf } from '../../core/agent-states.ts';
 import { oneLine, plural } from '../../core/text.ts';
 import type { Connection } from '../connection.ts';
 import { fit, flow, SEPARATOR, widest } from './lines.ts';
 import { hintFor } from './notes.ts';
 import { bold, dim, red, statusStyles, yellow } from './theme.ts';
 
-const NEEDING: AgentStatus[] = ['blocked', 'done'];
 const WIDEST_NAME = 24;
 const MOST_AWAY = 3;
 const NARROW = 70;
@@ -55,7 +55,7 @@ function drawMachines(fleet: Fleet, width: number): string[] {
 export const nameOf = ({ name, pane_id }: Agent): string => oneLine(name ?? pane_id);
 
 function drawCounts(fleet: Fleet, width: number): string[] {
-  const needing = fleet.agents.filter(({ status }) => NEEDING.includes(status));
+  const needing = fleet.agents.filter(needsOwner);
   let best = flow(countWithNames(fleet, []), width);
   const mostLines = Math.max(best.length, width < NARROW ? 2 : 1);
   for (let count = 1; count <= needing.length; count++) {
@@ -68,14 +68,11 @@ function drawCounts(fleet: Fleet, width: number): string[] {
 }
 
 function countWithNames(fleet: Fleet, named: Agent[]): string[] {
-  const stale = fleet.machines?.filter(({ reachable }) => !reachable) ?? [];
-  return (Object.entries(fleet.counts) as [AgentStatus, number][]).flatMap(([status, all]) => {
-    const count = stale.reduce((rest, { counts }) => rest - counts[status], all);
-    if (count === 0) return [];
+  return countByState(fleet.agents).map(([state, count]) => {
     const names = named
-      .filter((agent) => agent.status === status)
+      .filter((agent) => stateOf(agent) === state)
       .map((agent) => `${fit(nameOf(agent), WIDEST_NAME)}${describePlace(fleet, agent)}`);
-    const tally = (statusStyles[status] ?? dim)(`${count} ${oneLine(status)}`);
+    const tally = (statusStyles[state] ?? dim)(`${count} ${oneLine(state)}`);
     if (names.length === 0) return tally;
     return `${bold(tally)} ${names.join(', ')}${count > names.length ? dim(` +${count - names.length}`) : ''}`;
   });

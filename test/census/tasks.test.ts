@@ -1,0 +1,30 @@
+import { stripVTControlCharacters } from 'node:util';
+import { expect, test } from 'vitest';
+import { drawFleetStrip } from '../../src/console/view/fleet-strip.ts';
+import { lastCensusIn } from '../support/world.ts';
+import { createYard } from '../tasks/support.ts';
+
+test("a task's agent has its task's state in the census, the strip and the list, also after a restart", async () => {
+  const yard = await createYard();
+  const { clankie, model } = yard;
+  const good = await yard.add(yard.plan('good', 'touch made'), { check: 'true' });
+  const bad = await yard.add(yard.plan('bad', 'touch made'), { check: 'false', retries: 0 });
+  await Promise.all([yard.until(good, { state: 'verified' }), yard.until(bad, { state: 'failed' })]);
+  const strip = async () =>
+    stripVTControlCharacters(drawFleetStrip({ state: 'up', fleet: await clankie.fleet() }, 100).join());
+  expect(await strip()).toBe(`1 failed ${bad} · 1 verified ${good}`);
+
+  await clankie.json(['restart']);
+  await clankie.ask('how is it going?');
+  expect(lastCensusIn(model.requests.at(-1))).toMatch(
+    new RegExp(
+      `2 agents: 1 failed, 1 verified.\nTask failed:\n- \\S+ ${bad} .*reason check_failed.*\nTask verified, not landed yet:\n- \\S+ ${good} `,
+    ),
+  );
+  expect((await clankie.run(['fleet'])).stdout).toMatch(
+    new RegExp(`1 failed, 1 verified.\n.*\nfailed +${bad}.*\nverified +${good}`),
+  );
+  expect(await clankie.json(['peek', bad])).toMatchObject({
+    task: { id: bad, state: 'failed', reason: 'check_failed' },
+  });
+});
