@@ -1,7 +1,6 @@
 // A program of its own, one for each job, so that the job's output and exit code do not depend on the service.
 
 import { closeSync, constants, openSync, rmSync } from 'node:fs';
-import { Socket } from 'node:net';
 import { join } from 'node:path';
 import { now } from '../../core/ids.ts';
 import { sleep } from '../../core/waiting.ts';
@@ -10,6 +9,7 @@ import { sendSignal } from '../signal.ts';
 import { readNote, writeNote } from './folder.ts';
 import { endGroup, identify } from './group.ts';
 import { openLog } from './log.ts';
+import { followPipe } from './pipe.ts';
 
 const STREAMS = ['stdout', 'stderr'] as const;
 const DRAIN_MS = 200;
@@ -23,7 +23,7 @@ if (process.argv[1] === keeperPath) void keep(process.argv[2] as string).then(()
 async function keep(folder: string): Promise<void> {
   const order = readNote(folder, 'order');
   if (!order) throw new Error(`${folder} holds no order.`);
-  const { output, closed } = await record(folder);
+  const { output, untilClosed } = await record(folder);
   const { pid, exited } = await startGroup(order.command, { cwd: order.cwd, output });
   for (const fd of output) closeSync(fd);
 
@@ -39,7 +39,7 @@ async function keep(folder: string): Promise<void> {
     while (sendSignal(-pid, 0)) await sleep(LINGER_MS);
     isGroupOurs = false;
   };
-  const emptied = watchGroup();
+  const [emptied, closed] = [watchGroup(), untilClosed()];
   // What it left in the background may hold the pipes open for ever. The second wait reads what a stall held back.
   await Promise.race([closed, sleep(DRAIN_MS).then(() => sleep(1))]);
   writeNote(folder, 'end', { ...exit, at: now() });
@@ -48,7 +48,7 @@ async function keep(folder: string): Promise<void> {
 }
 
 /** Real pipes, because Node's own are sockets, on which `echo >/dev/stderr` fails. */
-async function record(folder: string): Promise<{ output: number[]; closed: Promise<unknown> }> {
+async function record(folder: string): Promise<{ output: number[]; untilClosed(): Promise<unknown> }> {
   const pathOf = (stream: string) => join(folder, `pipe-${stream}`);
   const made = await runProgram('mkfifo', ['-m', '600', ...STREAMS.map(pathOf)], {
     PATH: `${process.env.PATH}:/usr/bin`,
@@ -60,11 +60,14 @@ async function record(folder: string): Promise<{ output: number[]; closed: Promi
     const writing = openSync(pathOf(stream), constants.O_WRONLY);
     rmSync(pathOf(stream));
     const append = openLog(folder, stream);
-    const pipe = new Socket({ fd: reading, writable: false }).on('data', (bytes: Buffer) => {
+    const untilClosed = followPipe(reading, (bytes) => {
       append(bytes);
       appendToBoth(bytes);
     });
-    return { writing, closed: new Promise((resolve) => pipe.on('close', resolve).on('error', resolve)) };
+    return { writing, untilClosed };
   });
-  return { output: pipes.map(({ writing }) => writing), closed: Promise.all(pipes.map(({ closed }) => closed)) };
+  return {
+    output: pipes.map(({ writing }) => writing),
+    untilClosed: () => Promise.all(pipes.map(({ untilClosed }) => untilClosed())),
+  };
 }
