@@ -25,6 +25,13 @@ const awkwardWorld = () =>
     }),
   });
 
+const storedIn = ({ places }) => [
+  '/bin/sh',
+  join(places.state, 'with-node.sh'),
+  expect.stringMatching(/^\/.*\/node$/),
+  LAUNCHER,
+];
+
 test('systemd-analyze accepts the unit, and reads an awkward home from it unchanged', async ({ skip }) => {
   skip(!findProgram('systemd-analyze', process.env), 'systemd-analyze is not installed');
   const { clankie, sandbox } = await awkwardWorld();
@@ -53,7 +60,7 @@ test('the plist parses, with absolute paths and no secret', async () => {
   const { text, file } = await clankie.json(['service', 'print', '--for', 'launchd']);
   const plist = parse(text);
   expect(plist).toMatchObject({
-    ProgramArguments: [process.execPath, LAUNCHER, 'serve'],
+    ProgramArguments: [...storedIn(clankie), 'serve'],
     EnvironmentVariables: {
       CLANKIE_HOME: clankie.env.CLANKIE_HOME,
       CLANKIE_SUPERVISOR: 'launchd',
@@ -134,7 +141,7 @@ test("launchd's job is loaded to start, and unloaded to stop", async () => {
   onTestFinished(() => void vi.unstubAllEnvs());
 
   const supervisor = launchd(clankie.places, 'service');
-  expect(supervisor.readCommand(text)).toEqual([process.execPath, LAUNCHER, 'serve']);
+  expect(supervisor.readCommand(text)).toEqual([...storedIn(clankie), 'serve']);
   await supervisor.start();
   await expect.poll(clankie.status).toMatchObject({ running: true, supervisor: 'launchd' });
   await supervisor.stop();

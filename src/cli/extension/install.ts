@@ -1,11 +1,11 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { launcher } from '../../core/build.ts';
 import { NATIVE_HOST } from '../../core/chats.ts';
 import { makePrivateDirectory, readIfPresent } from '../../core/files.ts';
 import type { Places } from '../../core/places.ts';
 import { shellQuote } from '../../core/text.ts';
+import { storedExec } from '../../hosts/node.ts';
 import { unitEnvironment } from '../../hosts/supervisor/unit.ts';
 import { bundleExtension } from './bundle.ts';
 
@@ -71,6 +71,6 @@ function writeScript(places: Places): string {
     "# The native host of Clankie's browser extension.",
     'unset CLANKIE_HOME CLANKIE_CAPTAIN_TURN XDG_CONFIG_HOME XDG_STATE_HOME',
     ...Object.entries(carried).map(([name, value]) => `export ${name}=${shellQuote(value ?? '')}`),
-    `exec ${shellQuote(process.execPath)} ${shellQuote(launcher)} extension host\n`,
+    `${storedExec(places)} extension host\n`,
   ].join('\n');
 }

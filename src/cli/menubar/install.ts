@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { launcher } from '../../core/build.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { readIfPresent } from '../../core/files.ts';
 import { expandHome, type Places } from '../../core/places.ts';
 import { shellQuote } from '../../core/text.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
+import { storedExec } from '../../hosts/node.ts';
 import { findProgram, runProgram } from '../../hosts/programs.ts';
 import { unitEnvironment, unitName } from '../../hosts/supervisor/unit.ts';
 import { type Bar, requireNameable } from './format.ts';
@@ -51,7 +51,7 @@ export function writeScript(places: Places, bar: Bar | undefined): string {
     'unset CLANKIE_HOME XDG_CONFIG_HOME XDG_STATE_HOME',
     ...Object.entries(carried).map(([name, value]) => `export ${name}=${shellQuote(value ?? '')}`),
     `[ $# -gt 0 ] || set -- menubar${bar ? ` --for ${bar}` : ''} --plugin "$0"`,
-    `exec ${shellQuote(process.execPath)} ${shellQuote(launcher)} "$@"`,
+    `${storedExec(places)} "$@"`,
   ].join('\n');
 }
 

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { makePrivateDirectory } from '../../core/files.ts';
 import type { Environment } from '../environment.ts';
 import { localHost } from '../local.ts';
+import { nodeCommand } from '../node.ts';
 import { type Detached, findProgram, startDetached } from '../programs.ts';
 import { inOwnScope } from '../supervisor/systemd.ts';
 import { writeNote } from './folder.ts';
@@ -16,7 +17,7 @@ export async function launchJob(folder: string, { id, command, cwd, env }: Order
   makePrivateDirectory(folder);
   // Models write for bash, whatever the owner's own shell is.
   writeNote(folder, 'order', { command: [findProgram('bash', env) ?? '/bin/sh', '-c', command], cwd });
-  const keeper = [process.execPath, keeperPath, folder];
+  const keeper = [...nodeCommand(keeperPath), folder];
   const [file = '', ...args] = (await isUnderSystemd()) ? inOwnScope(`Clankie job ${id}`, keeper) : keeper;
   return startDetached(file, args, { env, cwd: '/', errorLog: keeperLog(folder) });
 }

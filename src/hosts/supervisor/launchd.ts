@@ -6,9 +6,9 @@ import {
   ROLES,
   type Role,
   type Supervisor,
-  serveCommand,
   tellManager,
   tryManager,
+  unitCommand,
   unitEnvironment,
   unitName,
 } from './unit.ts';
@@ -27,7 +27,7 @@ export function launchd(places: Places, role: Role): Supervisor {
       fillTemplate('launchd/clankie.plist', {
         label,
         errorLog: toXml(places[ROLES[role].log]),
-        command: serveCommand(role)
+        command: unitCommand(places, role)
           .map((word) => `    <string>${toXml(word)}</string>`)
           .join('\n'),
         environment: Object.entries(unitEnvironment('launchd', places))

@@ -5,9 +5,9 @@ import {
   ROLES,
   type Role,
   type Supervisor,
-  serveCommand,
   tellManager,
   tryManager,
+  unitCommand,
   unitEnvironment,
   unitName,
 } from './unit.ts';
@@ -23,7 +23,7 @@ export function systemd(places: Places, role: Role): Supervisor {
       fillTemplate('systemd/clankie.service', {
         description: ROLES[role].description,
         // systemd expands variables in the arguments, but not in the program's own path.
-        command: serveCommand(role)
+        command: unitCommand(places, role)
           .map((word, at) => quoteWord(at === 0 ? word : word.replaceAll('$', '$$$$')))
           .join(' '),
         environment: Object.entries(unitEnvironment('systemd', places))

@@ -6,6 +6,7 @@ import { build, launcher } from '../../core/build.ts';
 import { ClankieError } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
 import { childEnvironment, type Environment } from '../environment.ts';
+import { nodeCommand, storedCommand } from '../node.ts';
 import { runProgram } from '../programs.ts';
 
 export type SupervisorKind = 'systemd' | 'launchd';
@@ -43,7 +44,9 @@ export const ROLES = {
 
 export type Role = keyof typeof ROLES;
 
-export const serveCommand = (role: Role = 'service'): string[] => [process.execPath, launcher, ...ROLES[role].words];
+export const serveCommand = (role: Role = 'service'): string[] => [...nodeCommand(launcher), ...ROLES[role].words];
+
+export const unitCommand = (places: Places, role: Role): string[] => [...storedCommand(places), ...ROLES[role].words];
 
 export function writeUnit({ file, render }: Supervisor): void {
   mkdirSync(dirname(file), { recursive: true });
