@@ -24,12 +24,19 @@ async function look() {
 }
 look();`;
 
-export function showRequest(asked: ConsentRequest & { code: string }, handle: string, headers: Headers): Response {
-  const { client_name, redirect_host, code } = asked;
+export function showRequest(
+  asked: ConsentRequest & { code: string; clientDomain?: string },
+  handle: string,
+  headers: Headers,
+): Response {
+  const { client_name, redirect_host, code, clientDomain } = asked;
+  const source = clientDomain
+    ? `That name is published by <strong>${toHtml(clientDomain)}</strong>.`
+    : 'It chose that name itself.';
   const isLocal = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/.test(redirect_host);
   const body = `
 <h1>“<bdi>${toHtml(client_name)}</bdi>” asks to use your computers</h1>
-<p>It chose that name itself. Access will go to <strong>${toHtml(redirect_host)}</strong>${isLocal ? ', which is a program on this computer' : ''}.
+<p>${source} Access will go to <strong>${toHtml(redirect_host)}</strong>${isLocal ? ', which is a program on this computer' : ''}.
 Go on only if you began this yourself, just now.</p>
 <p id="code">${code}</p>
 <p>On Clankie's page, tap the bell, then <strong>Connectors</strong>, and enter the code. Or run:</p>

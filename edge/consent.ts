@@ -1,4 +1,4 @@
-import { AuthorizationError } from '@cloudflare/workers-oauth-provider';
+import { AuthorizationError, CimdFetchError } from '@cloudflare/workers-oauth-provider';
 import { ClankieError } from '../src/core/errors.ts';
 import { oneLine } from '../src/core/text.ts';
 import { showProblem, showRequest } from './consent-page.ts';
@@ -19,6 +19,10 @@ export async function serveConsent(request: Request, env: OAuthEnv): Promise<Res
   } catch (error) {
     // No redirect: anybody can register any address, and the owner has not yet seen this one.
     if (error instanceof AuthorizationError) return showProblem(error.description);
+    if (error instanceof CimdFetchError)
+      return showProblem(
+        `The app's metadata document cannot be used. It must be at a public address. ${oneLine(error.detail, 200)}`,
+      );
     throw error;
   }
 }
@@ -29,11 +33,11 @@ async function begin(request: Request, env: OAuthEnv): Promise<Response> {
   const asked = await oauth.parseAuthRequest(request);
   // The library lets a client with a secret go without.
   if (asked.codeChallengeMethod !== 'S256' || !asked.codeChallenge) return showProblem('It must use PKCE with S256.');
-  const { clientName, redirectHost } = await oauth.describeConsent(asked);
+  const { clientName, clientDomain, redirectHost } = await oauth.describeConsent(asked);
   const { handle, headers } = await oauth.beginConsent(asked);
   const who = { client_name: oneLine(clientName, 80), redirect_host: oneLine(redirectHost) };
   const code = await askHub(env, 'requests', 'open', await hash(handle), asked.clientId, who);
-  return showRequest({ ...who, code }, handle, headers);
+  return showRequest({ ...who, code, clientDomain }, handle, headers);
 }
 
 async function proceed(request: Request, env: OAuthEnv): Promise<Response> {

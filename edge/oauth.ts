@@ -18,7 +18,13 @@ const ALIASES: [RegExp, string][] = [
   [/^(\/mcp)?\/\.well-known\/oauth-protected-resource$/, '/.well-known/oauth-protected-resource/mcp'],
 ];
 
-let built: { origin: string; provider: OAuthProvider<OAuthEnv> } | undefined;
+/**
+ * What is done with a client id that is the address of a metadata document. Anybody can send one, so it is fetched only
+ * where attempts are counted first or the owner has approved the caller, and a copy is stored only for the latter.
+ */
+type Documents = 'refused' | 'fetched' | 'stored';
+
+let built: { origin: string; providers: Partial<Record<Documents, OAuthProvider<OAuthEnv>>> } | undefined;
 
 /** Discovery, registration, consent and tokens, and MCP behind them. */
 export async function serveOAuth(request: Request, env: Env, context: ExecutionContext): Promise<Response> {
@@ -30,9 +36,12 @@ export async function serveOAuth(request: Request, env: Env, context: ExecutionC
   // MCP's own body is read once its token has been checked.
   const body = path === MCP || !request.body ? request.body : await readBody(request, limits.edgeFormBytes);
 
-  if (built?.origin !== origin) built = { origin, provider: new OAuthProvider(describeProvider(origin)) };
+  const documents = path !== TOKEN ? 'fetched' : (await isFromConnector(body, env)) ? 'stored' : 'refused';
+  if (built?.origin !== origin) built = { origin, providers: {} };
+  built.providers[documents] ??= new OAuthProvider(describeProvider(origin, documents));
+  const provider = built.providers[documents];
   const addressed = new Request(`${origin}${path}${search}`, { method, headers, body });
-  const response = await built.provider.fetch(addressed, addStorage(env), context);
+  const response = await provider.fetch(addressed, addStorage(env), context);
   if (path === REGISTER && response.ok) await askHub(env, 'connectors', 'trimRegistrations');
   // Only failures count, or a stranger's could keep a connector from refreshing.
   if (path === TOKEN && !response.ok) await countAttempt(request, env, 'token');
@@ -40,17 +49,26 @@ export async function serveOAuth(request: Request, env: Env, context: ExecutionC
 }
 
 export const openOAuth = (request: Request, env: Env) =>
-  getOAuthApi(describeProvider(originOf(request, env)), addStorage(env));
+  getOAuthApi(describeProvider(originOf(request, env), 'refused'), addStorage(env));
 
 const originOf = (request: Request, env: Env) => env.ORIGIN ?? new URL(request.url).origin;
 
-const describeProvider = (origin: string): OAuthProviderOptions<OAuthEnv> => ({
+/** A code or a token begins with the id of the connector that it was issued to. */
+async function isFromConnector(body: unknown, env: Env): Promise<boolean> {
+  const form = new URLSearchParams(body instanceof Blob ? await body.text() : '');
+  const id = (form.get('code') ?? form.get('refresh_token') ?? form.get('token'))?.split(':')[0];
+  return id !== undefined && (await askHub(env, 'connectors', 'list')).some((connector) => connector.id === id);
+}
+
+const describeProvider = (origin: string, documents: Documents): OAuthProviderOptions<OAuthEnv> => ({
   apiRoute: MCP,
   apiHandler: { fetch: (request, env, { props }) => serveMcp(request, env, (props as { id: string }).id) },
   defaultHandler: { fetch: serveConsent },
   authorizeEndpoint: CONSENT_PATH,
   tokenEndpoint: TOKEN,
   clientRegistrationEndpoint: REGISTER,
+  clientIdMetadataDocumentEnabled: documents !== 'refused',
+  clientIdMetadataDocumentFallback: documents === 'stored',
   resourceMetadata: { resource: `${origin}${MCP}`, authorization_servers: [origin], resource_name: 'Clankie' },
   accessTokenTTL: limits.accessTokenMinutes * 60,
   refreshTokenTTL: IDLE_SECONDS,
