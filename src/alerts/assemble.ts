@@ -1,3 +1,4 @@
+import { Flags } from '../core/flags.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Log } from '../core/log.ts';
 import type { Store } from '../core/store.ts';
@@ -8,6 +9,7 @@ import { Channels } from './channels.ts';
 import { alertOperations, type FindClient } from './operations.ts';
 import { Outbox } from './outbox.ts';
 import { Presence } from './presence.ts';
+import { Refusals } from './refusals.ts';
 import { Sender } from './sender.ts';
 import { Subscriptions } from './subscriptions.ts';
 
@@ -18,7 +20,7 @@ export function assembleAlerts({ settings, secrets, store, journal, findClient, 
   const outbox = new Outbox(store);
   const subscriptions = new Subscriptions(store);
   const presence = new Presence();
-  const channels = new Channels({ settings, secrets, subscriptions });
+  const channels = new Channels({ settings, secrets, subscriptions, refusals: new Refusals(new Flags(store)) });
   tapCauses({ store, journal, outbox, channels, decisionMs: () => settings['alerts.afterSeconds'] * 1000 });
   journal.tap<{ client_id: string }>('client.revoked', ({ client_id }) => {
     subscriptions.removeAllOf(client_id);

@@ -87,14 +87,20 @@ export function alertOperations({ settings, secrets, outbox, channels, subscript
     }),
 
     'alerts.status': query({
-      summary: 'Where alerts go, and how many wait.',
+      summary: 'Where alerts go, how many wait, and which channels refused their last one.',
       grant: 'read',
       input: noInput,
-      output: z.object({ channels: z.array(z.string()), waiting: z.int(), held: z.boolean() }),
+      output: z.object({
+        channels: z.array(z.string()),
+        waiting: z.int(),
+        held: z.boolean(),
+        refused: z.array(z.object({ channel: z.string(), problem: z.string(), at: z.string() })),
+      }),
       run: () => ({
         channels: channels.list().map(nameOf),
         waiting: outbox.countWaiting(),
         held: presence.heldUntil(Date.now()) > 0,
+        refused: channels.listRefused(),
       }),
     }),
 

@@ -58,8 +58,8 @@ export class Sender {
 
   async #send({ id, channel, notice, tries, createdAt }: Parcel & { createdAt: number }, signal: AbortSignal) {
     const { outbox, channels, log } = this.#parts;
-    const { problem, isGone } = await channels.send(channel, notice, this.#cut.signal);
-    const isOver = !problem || isGone || (tries > 0 && Date.now() - createdAt > limits.alertHours * 3_600_000);
+    const { problem, isFinal } = await channels.send(channel, notice, this.#cut.signal);
+    const isOver = !problem || isFinal || (tries > 0 && Date.now() - createdAt > limits.alertHours * 3_600_000);
     if (problem && !signal.aborted) {
       const fields = { channel: nameOf(channel), tag: notice.tag, problem };
       log.warn(fields, isOver ? 'an alert was given up' : 'an alert will be tried again');

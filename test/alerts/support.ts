@@ -29,7 +29,7 @@ export async function startReceiver({ isSecure = false } = {}) {
     const request = { path: incoming.url, headers: incoming.headers, body: await buffer(incoming) };
     receiver.requests.push(request);
     request.status = await receiver.answer(request);
-    response.writeHead(request.status, { location: '/elsewhere' }).end();
+    response.writeHead(request.status, { location: '/elsewhere' }).end(receiver.body);
   }
   const { certificate, ...tls } = isSecure ? makeCertificate() : {};
   const server = isSecure ? createSecureServer(tls, take) : createServer(take);
@@ -39,7 +39,7 @@ export async function startReceiver({ isSecure = false } = {}) {
   return Object.assign(receiver, { host, certificate, url: `${isSecure ? 'https' : 'http'}://${host}` });
 }
 
-function makeCertificate() {
+export function makeCertificate() {
   const [key, certificate] = ['key.pem', 'certificate.pem'].map((name) => join(scratchFolder(), name));
   const request = 'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=push -addext subjectAltName=IP:127.0.0.1';
   execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', certificate], { stdio: 'ignore' });
