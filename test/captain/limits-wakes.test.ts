@@ -65,7 +65,7 @@ trySlowLimit(
   'a prompt or an agent more is refused, and each that was taken wakes the captain',
   async (limit) => {
     const { clankie, model, herdr } = await createWorld({ script: obeying() });
-    const agents = await herdr.addFakes(6, (at) => ({ name: `a${at}`, kind: 'gemini', status: 'working' }));
+    const agents = await herdr.addFakes(6, (at) => ({ name: `a${at}`, kind: 'amp', status: 'working' }));
     async function results(...tools) {
       await have(clankie, ...tools);
       return model.requests

@@ -6,7 +6,7 @@ import { createWorld } from '../support/world.ts';
 /** A world whose herdr lists copies of one agent, as many as `grow` last asked for. With no panes, their status is unknown. */
 export async function createCrowd(options = {}) {
   const world = await createWorld({ ...options, start: false });
-  await world.herdr.addFake({ name: 'one', kind: 'gemini' });
+  await world.herdr.addFake({ name: 'one', kind: 'amp' });
   const proxy = await interpose(world.herdr);
   let size = 0;
   proxy.rewrite('agent.list', ({ result }) => {

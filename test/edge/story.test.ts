@@ -21,7 +21,7 @@ let [edge, wire, desk, laptop, app] = [];
 async function makeComputer(name) {
   const world = await createWorld({ onEnd: (end) => endings.push(end) });
   const root = await makeProject(world.sandbox, 'app', { 'note.txt': 'one\n' });
-  const agent = await world.herdr.addFake({ name: `${name}-agent`, kind: 'gemini', cwd: root });
+  const agent = await world.herdr.addFake({ name: `${name}-agent`, kind: 'amp', cwd: root });
   return { ...world, root, agent, read: (file) => readFileSync(join(root, file), 'utf8') };
 }
 
