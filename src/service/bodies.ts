@@ -8,11 +8,11 @@ const uploads = new Uploads();
 export async function readUpToLimit({ raw, routeOptions }: FastifyRequest): Promise<Buffer> {
   // Leaving the loop must not close the connection, on which the refusal has yet to go.
   const chunks = raw.iterator({ destroyOnReturn: false });
-  const { buffer } = await uploads.read(chunks, routeOptions.bodyLimit).catch((error) => {
+  const { buffer, length } = await uploads.read(chunks, routeOptions.bodyLimit).catch((error) => {
     // A client that leaves is no fault of the service's.
     throw raw.errored ? Object.assign(error, { statusCode: 400 }) : error;
   });
-  return Buffer.from(buffer);
+  return Buffer.from(buffer, 0, length);
 }
 
 export const isDeclaredTooLong = ({ headers, routeOptions }: FastifyRequest): boolean =>

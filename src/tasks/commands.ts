@@ -39,8 +39,8 @@ export function resume(task: Task): Task {
 export function edit(before: Task, configured: Configured): Task {
   const { state, reason } = statusOf(before);
   const hasResult = before.ending !== null && state !== 'failed' && state !== 'cancelled';
-  if (before.step === 'landing' || state === 'landed' || (hasResult && (before.cleanup || before.step === 'cleaning')))
-    throw notNow(before, 'edited');
+  const isGoing = before.step === 'cleaning' || before.cleanup?.isWorktreeRemoved;
+  if (before.step === 'landing' || state === 'landed' || (hasResult && isGoing)) throw notNow(before, 'edited');
   const task = adopt(before, configured);
   if (!differs(before, task, 'check') && !differs(before, task, 'setup')) return task;
   if (task.step === 'setting_up' || task.step === 'checking') return overrule(task, task.step);

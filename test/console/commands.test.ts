@@ -75,16 +75,18 @@ inTerminal('slash commands', () => {
     await tmux.see(boxWith('/conversation release notes'));
     await tmux.press('C-c');
 
-    await clankie.json(['config', 'set', 'captain.retries', '1']);
+    await clankie.json(['config', 'set', 'service.port', '1']);
     await tmux.see('restart needed: /restart');
     await tmux.enter('/status');
-    await tmux.see('/restart applies captain.retries.');
+    await tmux.see('/restart applies service.port.');
+    await clankie.json(['config', 'set', 'service.port', '0']);
     await tmux.enter('/workdir ~/missing');
     await tmux.see('Give the path of a folder that exists.');
     mkdirSync(join(sandbox.home, 'code'));
     await tmux.enter('/workdir ~/code');
-    await tmux.see('The captain will work in ~/code.', 'Clankie has restarted.');
+    await tmux.see('The captain will work in ~/code.');
     await tmux.seeNo('restart needed');
+    await tmux.seeNo('Clankie has restarted.');
 
     await tmux.type('/herdr o');
     await tmux.see('→ other');

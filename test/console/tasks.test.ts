@@ -8,7 +8,9 @@ inTerminal('tasks in the console', () => {
     const { repo, model, plan } = yard;
     const tmux = await openConsole(yard, { command: 'cd my* && clankie', rows: 60 });
     await tmux.see('no agents');
-    await tmux.enter(`/task add ${plan('greet', { say: 'Which language?\nTASK: QUESTION' }, 'echo hallo > greeting')}`);
+    await tmux.enter(
+      `/task add ${plan('greet', { say: 'Which language?\nTASK: QUESTION' }, 'echo hallo > greeting', 'echo hallo again > greeting')}`,
+    );
     await tmux.see('In which repository?', '~/my repo');
     await tmux.press('Enter');
     await tmux.see('Which command checks it?');
@@ -26,12 +28,19 @@ inTerminal('tasks in the console', () => {
     await tmux.see(/passed on \w{7}/, 'greeting +1 -0');
     await tmux.enter(`/task diff ${id}`);
     await tmux.see('│ +hallo');
+    // Somebody else revises it meanwhile.
+    await yard.call('task.revise', { id, text: 'Again.' });
+    expect((await yard.wait(id)).state).toBe('verified');
+    await tmux.enter(`/task land ${id}`);
+    await tmux.see('This task has changed since you saw it.');
+    await tmux.enter(`/task diff ${id}`);
+    await tmux.see('│ +hallo again');
     await tmux.enter(`/task land ${id}`);
     await tmux.see(`${id} has landed on main`);
     await tmux.enter('/usage');
     await tmux.see(/TASK +CAPTAIN +AGENT +TITLE\n +task-\w+ +0 +\d.* Plan greet/, "Today's wakes have used 0 of");
     await tmux.enter('/pause');
     await tmux.see('paused /unpause');
-    expect([repo.read('greeting'), model.requests]).toEqual(['hallo\n', []]);
+    expect([repo.read('greeting'), model.requests]).toEqual(['hallo again\n', []]);
   }, 300_000);
 });

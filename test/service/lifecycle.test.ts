@@ -23,6 +23,9 @@ test("nothing that a crash leaves stops the next start, and a stale pid is nobod
   const bystander = execa('sleep', ['600'], { reject: false });
   sandbox.onDispose(() => void bystander.kill());
   writeFileSync(clankie.places.pid, `${bystander.pid}\n`);
+  for (const lock of [clankie.places.lock, clankie.places.settingsLock, clankie.places.linkLock])
+    writeFileSync(lock, 'Some text that is no database.\n'.repeat(10));
+  await clankie.json(['config', 'set', 'captain.retries', '1']);
 
   expect(await clankie.status()).toMatchObject({
     running: false,

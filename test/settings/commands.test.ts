@@ -13,9 +13,11 @@ test('the writers work with no service, keep unknown keys and say what applies t
     ['config', 'set', 'captain.retries', '5'],
   ];
   // All at once, so that a lost update would show.
-  for (const { stdout, exitCode } of await Promise.all(commands.map((args) => clankie.run(args)))) {
-    expect([exitCode, stdout.split('\n')[1]]).toEqual([0, 'Run `clankie restart captain` to apply it.']);
-  }
+  const results = await Promise.all(commands.map((args) => clankie.run(args)));
+  expect(results.map(({ stdout, exitCode }) => [exitCode, stdout.split('\n')[1]])).toEqual([
+    [0, 'Run `clankie restart captain` to apply it.'],
+    ...Array(3).fill([0, undefined]),
+  ]);
   expect(clankie.readSettings()).toEqual({
     future: { key: [1] },
     service: { port: 0 },
@@ -51,7 +53,7 @@ test('bad input is refused with its cause, and the file is not touched', async (
   expect(readFileSync(clankie.places.settings, 'utf8')).toBe(before);
 });
 
-test('an edit by hand is noticed and needs a restart; a broken file never costs the running service', async () => {
+test('an edit of the binding is noticed and needs a restart; a broken file never costs the running service', async () => {
   const { clankie, herdr } = await createWorld();
   const { settings: path } = clankie.places;
   const original = readFileSync(path, 'utf8');

@@ -1,7 +1,10 @@
 import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import * as fc from 'fast-check';
+import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
 import { findPlaces } from '../../src/core/places.ts';
+import { edit } from '../../src/settings/edit.ts';
 import { readSettings } from '../../src/settings/read.ts';
 import { defaults } from '../../src/settings/schema.ts';
 import { writeSettings } from '../../src/settings/write.ts';
@@ -136,4 +139,77 @@ test('an address with a password is refused without being repeated', () => {
     writeSettings(homeWith('{}').places, { 'captain.baseUrl': 'http://me:hunter2@localhost/v1' }),
   );
   expect(error.message).toBe('captain.baseUrl must be an http or https address with no password or query.');
+});
+
+test('a change inside an object or a list keeps every comment there, on its own line', () => {
+  const { places, text } = homeWith(`{
+  "tasks": {
+    "repositories": {
+      // The shop.
+      "~/shop": {
+        "check": "npm test", // slow
+        /* pinned */
+        "setup": "npm ci" // needs the network
+      },
+      "/other": { "trust": true /* mine */ }
+    }
+  },
+  "workstation": {
+    "roots": [
+      "/old",
+      "/notes" // private
+    ]
+  }
+}
+`);
+  const shop = { check: 'make test', setup: 'npm ci', agent: 'pi' };
+  writeSettings(places, {
+    'tasks.repositories': { '~/shop': shop, '/other': { trust: true } },
+    'workstation.roots': ['/notes', '/new'],
+  });
+  expect(text()).toBe(`{
+  "tasks": {
+    "repositories": {
+      // The shop.
+      "~/shop": {
+        "check": "make test", // slow
+        /* pinned */
+        "setup": "npm ci", // needs the network
+        "agent": "pi"
+      },
+      "/other": { "trust": true /* mine */ }
+    }
+  },
+  "workstation": {
+    "roots": [
+      "/notes", // private
+      "/new"
+    ]
+  }
+}
+`);
+});
+
+test('any change of the repositories, in any layout, is saved exactly and loses no comment outside what it removes', () => {
+  const names = fc.uniqueArray(fc.constantFrom('A', 'B', 'C'));
+  const entry = fc.record({ check: fc.constantFrom('a', 'b // c'), setupEnv: names }, { requiredKeys: [] });
+  const repositories = fc.dictionary(fc.constantFrom('/a', '/b', '/c'), entry, { noNullPrototype: true });
+  const layouts = [
+    (plain) => plain,
+    (plain) => plain.replace(/\s*\n\s*/g, ' '),
+    (plain) => plain.replaceAll('\n', ' // note\r\n'),
+    (plain) => plain.replace(/(?<![,{[])\n/g, ', /* note */ // note\n'),
+    (plain) => plain.replaceAll(',\n', ' // note\n,'),
+  ];
+  const property = fc.property(repositories, repositories, fc.constantFrom(...layouts), (before, after, lay) => {
+    const original = lay(JSON.stringify({ tasks: { repositories: before } }, null, 2));
+    const edited = edit(original, ['tasks', 'repositories'], after);
+    const errors = [];
+    expect([parse(edited, errors, { allowTrailingComma: true }).tasks.repositories, errors]).toEqual([after, []]);
+    const isRemoving = Object.entries(before).some(
+      ([path, { setupEnv }]) => !after[path] || (setupEnv && !after[path].setupEnv),
+    );
+    if (!isRemoving) expect(edited.split('note').length).toBe(original.split('note').length);
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
 });
