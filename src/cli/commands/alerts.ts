@@ -7,14 +7,17 @@ export const alertCommands: Command[] = [
   {
     name: 'alerts',
     usage: '',
-    summary: 'Say where alerts go, and how many wait.',
+    summary: 'Say where alerts go, how many wait, and why any was refused.',
     async run({ client, out }) {
       const status = await client.call('alerts.status', {});
-      const { channels, waiting, held } = status;
+      const { channels, waiting, held, refused = [] } = status;
+      const refusals = refused.map(
+        ({ channel, at, problem }) => `\n${channel} refused an alert at ${at}: ${inert(problem)}`,
+      );
       out.result(status, () =>
         channels.length === 0
           ? 'Alerts have nowhere to go. Run `clankie alerts webhook`, or turn them on in a paired page.'
-          : `Alerts go to: ${channels.join(', ')}.\n${plural(waiting, 'alert')} waiting.${held ? ' A page is in front, which holds them back.' : ''}`,
+          : `Alerts go to: ${channels.join(', ')}.\n${plural(waiting, 'alert')} waiting.${held ? ' A page is in front, which holds them back.' : ''}${refusals.join('')}`,
       );
     },
   },
