@@ -11,12 +11,26 @@ import { enrol } from './support.ts';
 
 test('a snippet names this Clankie and this home in full, and never holds a token', async () => {
   const env = ({ root }) => ({ CLANKIE_HOME: join(root, 'a "home"') });
-  const { clankie } = await createWorld({ herdr: false, start: false, env, settings: { 'service.port': 4999 } });
+  const { clankie, sandbox } = await createWorld({
+    herdr: false,
+    start: false,
+    env,
+    settings: { 'service.port': 4999 },
+  });
   expect(JSON.parse((await clankie.run(['mcp', 'config', 'cursor', '--grants', 'read,files'])).stdout)).toEqual({
     mcpServers: {
       clankie: {
-        command: process.execPath,
-        args: [LAUNCHER, 'mcp', '--name', 'cursor', '--grants', 'read,files'],
+        command: '/bin/sh',
+        args: [
+          join(clankie.places.state, 'with-node.sh'),
+          join(sandbox.bin, 'node'),
+          LAUNCHER,
+          'mcp',
+          '--name',
+          'cursor',
+          '--grants',
+          'read,files',
+        ],
         env: { CLANKIE_HOME: clankie.env.CLANKIE_HOME },
       },
     },

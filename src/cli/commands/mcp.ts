@@ -4,7 +4,7 @@ import { askStatus } from '../../control/status.ts';
 import { CLIENT_NAME } from '../../core/callers.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
-import { serveCommand } from '../../hosts/supervisor/unit.ts';
+import { storedCommand } from '../../hosts/node.ts';
 import { failed } from '../../mcp/result.ts';
 import { readSettings } from '../../settings/read.ts';
 import type { Command } from '../command.ts';
@@ -52,10 +52,10 @@ export const mcpCommands: Command[] = [
 ];
 
 /** A client passes on little of its environment, and may have no PATH to speak of. */
-function describeLaunch({ custom }: Places, args: string[]) {
-  const [command = '', ...before] = serveCommand().slice(0, -1);
+function describeLaunch(places: Places, args: string[]) {
+  const [command = '', ...before] = storedCommand(places);
   const { XDG_CONFIG_HOME, XDG_STATE_HOME } = process.env;
-  const env = Object.entries({ CLANKIE_HOME: custom, XDG_CONFIG_HOME, XDG_STATE_HOME });
+  const env = Object.entries({ CLANKIE_HOME: places.custom, XDG_CONFIG_HOME, XDG_STATE_HOME });
   return {
     command,
     args: [...before, ...args],
