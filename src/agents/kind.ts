@@ -17,6 +17,8 @@ export type ScreenReader = {
   holdsExactly(screen: Screen, text: string): boolean;
   /** herdr's names for the keys that stop a turn. Send them only to a busy agent: an idle one may open a menu. */
   interruptKeys: readonly string[];
+  /** What the agent would turn into something else as it submits a prompt. A space inside prevents that. */
+  rewrites?: RegExp;
   /** It draws a dialog over several frames, the command last. One counts once it has stood still this long. */
   dialogDrawingMs?: number;
 };
@@ -36,6 +38,8 @@ export type Screen = {
   isScrolled: boolean;
   /** Set when the draft is one collapsed paste and nothing else. The sizes are the agent's own count. */
   pasteMarker: { lines?: number; characters?: number } | null;
+  /** What to press in Enter's place, where the agent has answered a paste with a menu. */
+  submitKey?: string;
   /** A turn is running. False while a dialog waits. */
   busy: boolean;
   /** Set when `box` is `dialog`. Also when Claude holds one back behind a draft: `box` is then `draft`. */

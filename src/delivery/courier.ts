@@ -12,7 +12,7 @@ import type { Pin, Prompt } from './prompt.ts';
 import type { Prompts } from './prompts.ts';
 import type { Receipts } from './receipts.ts';
 import { findPresence, type Presence } from './sight.ts';
-import { prepareText } from './text.ts';
+import { prepareText, protectText } from './text.ts';
 
 type Parts = {
   census: Census;
@@ -46,7 +46,7 @@ export class Courier {
     const intent = { caller, key: undefined, operation: 'tell', input: { target: pin.ref, text: original } };
     const manner = { isNow: false, isCommand: false, isBlind: false };
     return ledger.commit(intent, (id) => {
-      gate.enqueue({ id, pin, ...prepareText(original, false), ...manner });
+      gate.enqueue({ id, pin, ...protectText(prepareText(original, false), pin.kind), ...manner });
       return id;
     }).result;
   }

@@ -206,7 +206,7 @@ function confirm(run: AgentRun, prompt: Prompt, action: Action, { pane, screen }
   const isNewlyBlocked = pane.status === 'blocked' && run.pane.status !== 'blocked';
   // A false alarm of herdr's, at the words just pasted, passes once the census has weighed it.
   if (isNewlyBlocked) return undefined;
-  if (action === 'enter') return box === 'ours' ? { keys: ['enter'] } : undefined;
+  if (action === 'enter') return box === 'ours' ? { keys: [screen?.submitKey ?? 'enter'] } : undefined;
   const hasBegunWork = screen?.busy || (pane.status === 'working' && run.pane.status !== 'working');
   const reported = pane.session?.value;
   if ((hasBegunWork && !prompt.isNow) || (reported !== run.foreignSession && isReplaced(prompt.pin, reported)))

@@ -10,7 +10,7 @@ import type { Gate } from './gate.ts';
 import { pinTarget } from './pin.ts';
 import type { Prompts } from './prompts.ts';
 import { promptReceiptSchema, type Receipts } from './receipts.ts';
-import { prepareText } from './text.ts';
+import { prepareText, protectText } from './text.ts';
 
 type Parts = {
   census: Census;
@@ -60,14 +60,14 @@ export function promptOperations({ census, ledger, prompts, receipts, gate }: Pa
         // A slash command can change what an agent may do, and an unread screen may be a dialog.
         if (command) requireGrant(caller, 'shell', 'A slash command');
         if (blind) requireGrant(caller, 'approve', 'Typing blind');
-        const { text, notes } = prepareText(original, command);
+        const prepared = prepareText(original, command);
         const pin = await pinInOrder(target);
         const flags = { isNow: now, isCommand: command, isBlind: blind };
         const { conversation } = caller;
         const listener = conversation ? { conversation, seconds: wait ? null : timeout } : undefined;
         return {
           commit(id) {
-            gate.enqueue({ id, pin, text, notes, ...flags }, listener);
+            gate.enqueue({ id, pin, ...protectText(prepared, pin.kind), ...flags }, listener);
             return id;
           },
         };

@@ -1,3 +1,4 @@
+import { kindOf } from '../agents/kinds.ts';
 import { ClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { inert } from '../core/text.ts';
@@ -15,13 +16,13 @@ export const NOTES = [
 export type Note = (typeof NOTES)[number];
 
 // Each of these makes one agent or another run the text instead of reading it.
-const READS_AS_COMMAND = /^\s*([!/&]|(exit|quit|:w?q!?)\s*$)/i;
+const READS_AS_COMMAND = /^\s*([!/&]|\$\$?(\s|$)|[-=]>|\?btw|(exit|quit|:w?q!?|[.c])\s*$)/i;
 // A paste that is nothing but such a path becomes an attachment.
 const READS_AS_FILE = /^\s*(\S+|["'][^\n]+)\.(png|jpe?g|gif|webp|bmp|avif|svg|pdf)["']?\s*$/i;
 // One agent draws these wrongly, so that its box could not be checked.
 const INVISIBLE = /[\u200b\u2060\ufeff]/g;
 // After a backslash, Enter adds a line. After a word that begins a completion, it picks one.
-const SWALLOWS_ENTER = /(\\|(^|\s)[@$#/:]\S*|(^|\s)@"[^"\n]*"?)$/;
+const SWALLOWS_ENTER = /(\\|(^|\s)[@$#/:]\S*|(^|\s)@"[^"\n]*"?|[([{>]:[\w+-]*|\b(?!https?:)[a-z]+:\/\/\S*)$/;
 
 /** Makes text safe to paste into any agent's box, and says what it changed. */
 export function prepareText(original: string, isCommand: boolean): { text: string; notes: Note[] } {
@@ -50,6 +51,13 @@ export function prepareText(original: string, isCommand: boolean): { text: strin
     throw tooLong('With its control characters escaped, the prompt is more than herdr takes.');
   }
   return { text, notes };
+}
+
+/** Keeps one kind of agent from changing prepared text, as omp would make an emoji of the end of `slice(0, 8)`. */
+export function protectText({ text, notes }: { text: string; notes: Note[] }, kind: string) {
+  const rewrites = kindOf(kind)?.rewrites;
+  const spaced = rewrites ? text.replace(rewrites, (found) => `${found.slice(0, -1)} ${found.slice(-1)}`) : text;
+  return { text: spaced, notes: spaced === text ? notes : [...new Set<Note>([...notes, 'space_added'])] };
 }
 
 const tooLong = (message: string) =>

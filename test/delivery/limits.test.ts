@@ -13,7 +13,7 @@ async function createStillCrew() {
   await clock.hold();
   // Past the timers of start-up, which could be taken for others of their length.
   await clock.skip(60_000);
-  return { ...crew, clock, addOther: (name, status) => crew.herdr.addFake({ name, kind: 'gemini', status }) };
+  return { ...crew, clock, addOther: (name, status) => crew.herdr.addFake({ name, kind: 'amp', status }) };
 }
 
 const untilReceipt = (crew, id, expected) => expect.poll(() => crew.receipt(id)).toMatchObject(expected);

@@ -191,7 +191,7 @@ test('a lost Enter is pressed once more, stranded text is never pasted twice, an
 test("another kind of agent works from herdr's status, which is named, and an early finish is withdrawn", async () => {
   const crew = await createCrew();
   const { clankie, herdr } = crew;
-  const pane = await herdr.addFake({ name: 'other', kind: 'gemini' });
+  const pane = await herdr.addFake({ name: 'other', kind: 'amp' });
   const id = await crew.queue('other', '!first');
   await expect.poll(pane.submissions).toEqual(['Message: !first']);
   await expect

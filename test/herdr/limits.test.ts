@@ -16,7 +16,7 @@ beforeAll(async () => {
   const onEnd = (end) => ends.unshift(end);
   clock = await createClock({ onEnd });
   const world = await createWorld({ start: false, env: withPatience(clock), onEnd });
-  await world.herdr.addFake({ name: 'one', kind: 'gemini' });
+  await world.herdr.addFake({ name: 'one', kind: 'amp' });
   [clankie, proxy] = [world.clankie, await interpose(world.herdr)];
   await clankie.start();
   await clock.hold();

@@ -26,7 +26,7 @@ describe.skipIf(!hasSsh)('one fleet on two machines, each with a reviewer in w1:
   const planner = await startPlanner(far.sandbox);
   configurePi(far.sandbox, planner.agentModel);
   const [namesake, reviewer] = await Promise.all([
-    herdr.addFake({ name: 'reviewer', kind: 'gemini' }),
+    herdr.addFake({ name: 'reviewer', kind: 'amp' }),
     far.herdr.addPi({ name: 'reviewer', model: crew.agentModel, approvals: 'silent' }),
   ]);
   const call = (name, input = {}, options = {}) => clankie.client.call(name, input, { waitMs: 0, ...options });
@@ -227,7 +227,7 @@ describe.skipIf(!hasSsh)('one fleet on two machines, each with a reviewer in w1:
     await far.herdr.call('pane.close', { pane_id: 'w1:p1' });
     await far.herdr.stop();
     await far.herdr.start();
-    const stranger = await far.herdr.addFake({ name: 'reviewer', kind: 'gemini' });
+    const stranger = await far.herdr.addFake({ name: 'reviewer', kind: 'amp' });
     expect(stranger.pane_id).toBe('w1:p1');
     await comeBack();
     await expect.poll(() => crew.receipt(id)).toMatchObject({ delivery_state: 'not_delivered' });

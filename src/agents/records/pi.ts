@@ -9,9 +9,9 @@ import { type Line, transcriptReader } from './transcript.ts';
 // pi dates its first conversation as it starts, though it writes the file only at the first prompt.
 const LONGEST_START_MS = 60_000;
 
-export const piRecords: RecordReader = { ...transcriptReader(parse), locate, normalise };
+export const piRecords: RecordReader = { ...transcriptReader(parsePiEntry), locate, normalise };
 
-function parse(entry: Fields, { offset }: Line): Step[] | undefined {
+export function parsePiEntry(entry: Fields, { offset }: Line): Step[] | undefined {
   if (typeof entry.type !== 'string' || typeof entry.id !== 'string' || !entry.timestamp) return undefined;
   const at = timeOf(entry.timestamp);
   // Compactions and summaries have a cost too.
