@@ -6,14 +6,15 @@ import { limits } from '../core/limits.ts';
 import { expandHome, type Places } from '../core/places.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { Pi, PiTool } from './pi.ts';
+import { withoutKeywords } from './tool-schema.ts';
 
 export const PI_TOOL_GRANTS: Record<string, Grant> = { bash: 'shell', read: 'files', edit: 'files', write: 'files' };
 
 // These go with every request, a woken turn's too, so they are shorter than pi's.
 const DESCRIPTIONS: Record<string, string> = {
-  bash: 'Run a bash command in the workspace. Long output is cut, and saved in a file.',
-  read: 'Read a text file or an image. A long file is cut: go on with offset.',
-  edit: 'Replace exact texts in a file.',
+  bash: `Run a bash command in the workspace. Long output is cut, and saved in a file. timeout is in seconds, ${limits.shellSeconds} by default.`,
+  read: 'Read a text file or an image. A long file is cut: go on with offset, a line number from 1.',
+  edit: 'Replace exact texts in a file. Each oldText must occur once in the original, and overlap no other.',
   write: 'Create or overwrite a file, and any folders above it.',
 };
 
@@ -42,6 +43,7 @@ export function makePiTools(pi: Pi, workplace: Workplace, currentCaller: () => C
   return [makeShell(pi, workplace, currentCaller), ...guarded].map((tool) => ({
     ...requiringGrant(tool, currentCaller),
     description: DESCRIPTIONS[tool.name] ?? tool.description,
+    parameters: withoutKeywords(tool.parameters, ['description']),
   }));
 }
 
@@ -65,13 +67,8 @@ function makeShell(pi: Pi, { cwd, env }: Workplace, currentCaller: () => Caller)
       env: { ...env, [CALLER_VARIABLE]: currentCaller().turnId },
     }),
   });
-  const timeout = {
-    ...shell.parameters.properties.timeout,
-    description: `Seconds. The default is ${limits.shellSeconds}.`,
-  };
   const bash: typeof shell = {
     ...shell,
-    parameters: { ...shell.parameters, properties: { ...shell.parameters.properties, timeout } },
     execute: (id, input, ...rest) =>
       shell.execute(id, { ...input, timeout: input.timeout ?? limits.shellSeconds }, ...rest),
   };

@@ -6,8 +6,11 @@ import { quote } from '../core/text.ts';
 import { makeKeys } from './keys.ts';
 import type { Pi, PiTool } from './pi.ts';
 import { makePiTools, PI_TOOL_GRANTS, type Workplace } from './pi-tools.ts';
+import { withoutKeywords } from './tool-schema.ts';
 
 const RESULT_CHARACTERS = 50_000;
+// The dispatcher enforces these, and its error names the rule.
+const CHECKED_ON_CALL = ['additionalProperties', 'minLength', 'maxLength', 'maxItems'];
 
 export type Toolbox = { custom: PiTool[]; namesFor(caller: Caller): string[] };
 
@@ -34,7 +37,7 @@ export function makeToolbox(
       name: tool,
       label: tool,
       description: summary,
-      parameters: input as PiTool['parameters'],
+      parameters: withoutKeywords(input, CHECKED_ON_CALL),
       async execute(callId, parameters, signal = new AbortController().signal) {
         const caller = currentCaller();
         try {
