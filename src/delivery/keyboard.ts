@@ -4,8 +4,8 @@ import type { Source } from '../census/source.ts';
 import { ClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { sleep } from '../core/waiting.ts';
-import type { Herdr, Pane } from '../herdr/client.ts';
-import { inspectPane, type Path, sendText } from '../herdr/path.ts';
+import type { Herdr, Pane, PaneProcess } from '../herdr/client.ts';
+import { inspectPane, type Path, SHELL, sendText } from '../herdr/path.ts';
 import { isSurelyUndone } from '../herdr/socket.ts';
 
 /** A pane as it is this instant. `screen` is undefined for a kind of agent that Clankie cannot read. */
@@ -94,6 +94,19 @@ export async function typeIntoShell(path: Path, pane: { id: string; terminalId: 
   if (!found?.isIdleShell || found.facts.terminal_id !== pane.terminalId) return false;
   await sendText(path, pane.id, text);
   return true;
+}
+
+/** The pane's shell, if nothing else is in the foreground. It may still be reading its profile. */
+export async function findLoneShell(herdr: Herdr, paneId: string): Promise<PaneProcess | undefined> {
+  const [shell, ...others] = (await herdr.foreground(paneId)).processes;
+  return shell && others.length === 0 && SHELL.test(shell.name) ? shell : undefined;
+}
+
+/** For a pane that Clankie has just opened. Enters a command line, unless a program is in front of the shell. */
+export async function typeIntoNewShell(herdr: Herdr, paneId: string, lineFor: (shell: string) => string) {
+  const shell = await findLoneShell(herdr, paneId);
+  if (shell) await herdr.sendRaw(paneId, `${lineFor(shell.name)}\r`);
+  return shell !== undefined;
 }
 
 function takeTurn<T>(run: AgentRun, work: () => T | Promise<T>): Promise<T> {

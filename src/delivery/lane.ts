@@ -6,6 +6,7 @@ import { isOutage } from '../core/errors.ts';
 import type { Log } from '../core/log.ts';
 import { sleep, Topic, withDeadline } from '../core/waiting.ts';
 import type { Host } from '../hosts/host.ts';
+import { probeBox } from './box-probe.ts';
 import { absorb } from './evidence.ts';
 import { type Glimpse, keyboardOf, type Strokes } from './keyboard.ts';
 import { isInFlight, isUnmatched, type Prompt } from './prompt.ts';
@@ -127,8 +128,9 @@ export class Lane {
 
     const status = run?.verdict?.status ?? 'unknown';
     const next = isStopping ? undefined : findNext(this.prompts, status);
+    const isProbed = next && run && source && (await this.#findsEmptyBox(next, source, run));
     const marks =
-      next && source && kind && run?.screen?.box !== 'draft'
+      next && source && kind && (!run || readBox(run, run.screen, next) !== 'draft')
         ? await markEnds(kind, source.runs.host, run?.records?.candidates ?? [])
         : [];
     const count = this.#open.size;
@@ -136,7 +138,7 @@ export class Lane {
       const before = this.#open.get(id);
       if (!before) continue;
       const isNext = id === next?.id && !hasTwin(before);
-      const { prompt, action } = advance(before, this.#sightOf(before, presence, news), isNext);
+      const { prompt, action } = advance(before, { ...this.#sightOf(before, presence, news), isProbed }, isNext);
       const isStarting = action !== undefined && !before.sending;
       let { pin } = prompt;
       if (run) pin = followPane(prompt.phase === 'queued' ? completePin(pin, run) : pin, run);
@@ -147,6 +149,18 @@ export class Lane {
       if (action && run && source) return this.#type(source, run, before, action);
     }
     return this.#open.size < count;
+  }
+
+  /** Only in a task's own pane, and only once nothing but the unrecognised screen has held the prompt. */
+  async #findsEmptyBox(prompt: Prompt, source: Source, run: AgentRun): Promise<boolean> {
+    const { ownBox } = prompt.pin;
+    if (!ownBox || prompt.reason !== 'screen_unrecognised' || readBox(run, run.screen, prompt) !== 'unknown')
+      return false;
+    const probe = await probeBox(keyboardOf(source), source.herdr, run);
+    if (probe?.found !== 'box') return false;
+    const label = ownBox.label ?? probe.label;
+    this.#update(prompt.id, (now) => ({ ...now, pin: { ...now.pin, ownBox: { ...ownBox, label } } }));
+    return probe.label === label;
   }
 
   #sightOf(prompt: Prompt, presence: Presence, news: News[]) {

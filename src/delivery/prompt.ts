@@ -29,7 +29,17 @@ export type Pin = ProcessId & {
   paneId: string;
   session: string | null;
   conversation: string | null;
+  /** Set if Clankie opened the pane for a task. A screen that is not recognised there is probed for a box. */
+  ownBox?: OwnBox;
 };
+
+/**
+ * What an agent's box showed while it was known to be empty: the words before the cursor, and any that read as a draft.
+ * `label` is null while a dialog has hidden the box since the agent started.
+ */
+export type OwnBox = { label: string | null; placeholder: string | null };
+
+export const PLAIN_BOX: OwnBox = { label: '', placeholder: null };
 
 export const isSameRun = (one: Pin, other: Pin): boolean => one.machine === other.machine && isSameProcess(one, other);
 

@@ -7,6 +7,10 @@ import { isOutage } from '../core/errors.ts';
 import { isUnmatched, type Pin, type Prompt } from './prompt.ts';
 import type { Sight } from './transitions.ts';
 
+const PASTE_DRAWN_MS = 3000;
+/** A task's prompt is longer, so a draft this short can only be a marker that stands for it. */
+const LONGEST_MARKER = 80;
+
 const EXITED = { outcome: 'exited', reason: 'exited' } as const;
 
 /** A pinned process as it is now: the run that shows it, or why there is none. */
@@ -70,7 +74,18 @@ export function readBox({ kind }: AgentRun, screen: Screen | undefined, prompt: 
   if (!kind) return 'unread';
   if (!screen) return 'unknown';
   if (screen.dialog) return 'dialog';
-  return screen.box === 'draft' && isUnmatched(prompt) && kind.holdsExactly(screen, prompt.text) ? 'ours' : screen.box;
+  if (screen.box !== 'empty' && isUnmatched(prompt) && kind.holdsExactly(screen, prompt.text)) return 'ours';
+  if (screen.box !== 'empty' && isUnfamiliarPaste(screen, prompt)) return 'ours';
+  return hasDraft(screen, prompt.pin) || screen.box !== 'draft' ? screen.box : 'unknown';
+}
+
+export const hasDraft = ({ box, draft }: Screen, pin: Pin | null): boolean =>
+  box === 'draft' && draft !== pin?.ownBox?.placeholder;
+
+/** In a task's pane, a box that was empty until the paste holds the paste, however the agent chooses to show it. */
+function isUnfamiliarPaste({ draft, busy }: Screen, { pin, phase, sending }: Prompt): boolean {
+  if (!pin.ownBox || phase !== 'pasted' || !sending?.hasBegun || sending.wasBusy || busy) return false;
+  return Date.now() - sending.at > PASTE_DRAWN_MS && (draft?.length ?? 0) <= LONGEST_MARKER;
 }
 
 /** Whether the process has moved on to another conversation. What is not known on either side proves nothing. */

@@ -25,6 +25,8 @@ export type Sight = {
   obstacle?: string;
   /** `ours`: it holds this prompt's text and nothing else. `unread`: Clankie cannot read this kind of agent. */
   box: 'empty' | 'ours' | 'draft' | 'dialog' | 'unknown' | 'unread';
+  /** The screen is not recognised, and a probe has just found an empty box on it. */
+  isProbed?: boolean;
   status: Status;
   sequence: number;
   restedMs: number;
@@ -134,12 +136,12 @@ function begin(prompt: Prompt, sight: Sight, isNext: boolean): Move {
   return { prompt: { ...next, phase: 'entered', notes: [...prompt.notes, 'box_not_checked'] }, action: 'submit' };
 }
 
-function findHold({ isNow, isBlind }: Prompt, { box, status }: Sight): string | undefined {
+function findHold({ isNow, isBlind }: Prompt, { box, status, isProbed }: Sight): string | undefined {
   if (box === 'dialog' || status === 'blocked') return 'dialog';
   if (box === 'draft' || box === 'ours') return 'draft';
   if (status === 'working' && !isNow) return 'working';
   if (status === 'unknown') return 'starting';
-  if (box === 'unknown' && !isBlind) return 'screen_unrecognised';
+  if (box === 'unknown' && !isBlind && !isProbed) return 'screen_unrecognised';
   return undefined;
 }
 

@@ -1,9 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { appendFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { startPlanner } from '../support/agents/planner.ts';
+import { configureAgent } from '../support/agents/setup.ts';
 import { configurePi } from '../support/pi/setup.ts';
+import { quote } from '../support/quote.ts';
 import { createRepository } from '../support/repository.ts';
 import { until } from '../support/until.ts';
 import { createWorld } from '../support/world.ts';
@@ -66,6 +68,15 @@ export async function createYard({ files, settings, start = true, ...options } =
     crash: async (id) => herdr.crashForeground(await yard.paneOf(id)),
   };
   return yard;
+}
+
+/** Sets a real agent up as an owner would, with its variables in the shell's profile. Gives its arguments. */
+export function installAgent({ sandbox, agentModel: model }, kind) {
+  if (kind === 'pi') return [];
+  const { args, env } = configureAgent(sandbox, kind, { model, cwd: '/nowhere', approvals: false, trusted: false });
+  const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}\n`);
+  for (const file of ['.bashrc', '.bash_profile']) appendFileSync(join(sandbox.home, file), exports.join(''));
+  return args;
 }
 
 export const listAttic = ({ places: { attic } }) =>

@@ -1,15 +1,17 @@
 import { isSameProcess } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
-import { NO_TOKENS } from '../../census/tokens.ts';
+import { NO_TOKENS, sumOf } from '../../census/tokens.ts';
 import { inert } from '../../core/text.ts';
 import { askUntil } from '../../core/waiting.ts';
 import { bookmarkOf, findEnding } from '../../delivery/follow.ts';
-import { type Ending, type Prompt, sourceOf } from '../../delivery/prompt.ts';
+import { type Ending, PLAIN_BOX, type Prompt, sourceOf } from '../../delivery/prompt.ts';
 import { answerOnScreen, writePrompt } from '../messages.ts';
 import type { Move, Task } from '../task.ts';
-import { endTurn, goTo, loseTurn, takeBack } from '../transitions.ts';
+import { endTurn, followAgent, goTo, loseTurn, takeBack } from '../transitions.ts';
 import { findAgent, findStir, type Whereabouts } from './agent.ts';
-import { type Doing, type Fleet, findOverdue, holdFor, type Shift } from './step.ts';
+import { checkFolder } from './agent-folder.ts';
+import { BACKGROUND_REMINDER, weighBackground } from './background.ts';
+import { type Doing, type Fleet, findOverdue, holdFor, type Shift, verifySession } from './step.ts';
 
 const LOOK_MS = 1000;
 const SLOW_LOOK_MS = 5000;
@@ -27,8 +29,10 @@ export function conversingSteps(fleet: Fleet, firstRestMs: () => number) {
     until(signal, LOOK_MS, async () => {
       const agent = await findAgent(fleet, task);
       if (!agent.run) return lose(agent) ?? findOverdue(read());
-      const pin = await courier.pin(agent.run.ref);
+      const pin = { ...(await courier.pin(agent.run.ref)), ownBox: task.pin?.ownBox ?? PLAIN_BOX };
       if (!isSameProcess(pin, task.pin ?? undefined)) return undefined;
+      const misplaced = await checkFolder(agent.run, await verifySession(fleet, task), task);
+      if (misplaced) return misplaced;
       // Its time may have run out, or it may have been cancelled, while an earlier prompt was on its way.
       const earlier = courier.find(task.promptId);
       const isUnsent = courier.withdraw(task.promptId);
@@ -59,7 +63,7 @@ export function conversingSteps(fleet: Fleet, firstRestMs: () => number) {
     });
   };
 
-  async function followPrompt(prompt: Prompt, { save }: Shift): Promise<Move | undefined> {
+  async function followPrompt(prompt: Prompt, { read, save }: Shift): Promise<Move | undefined> {
     const { id, pin, ending, delivery_state, tokens } = prompt;
     const source = sourceOf(prompt);
     const isDelivered = delivery_state === 'delivered';
@@ -71,8 +75,8 @@ export function conversingSteps(fleet: Fleet, firstRestMs: () => number) {
       return isNew ? { ...task, pin, isBriefed: task.isBriefed || isDelivered, source: source ?? task.source } : task;
     });
     if (ending && (isDelivered || prompt.phase === 'closed')) {
-      const move = await conclude(ending, tokens, census.runOf(pin));
-      return (task) => move({ ...(isDelivered ? task : takeBack(task)), pin });
+      const move = await conclude(read(), ending, tokens, census.runOf(pin));
+      return move && ((task) => move({ ...(isDelivered ? task : takeBack(task)), pin }));
     }
     // Behind a cut link nobody can look at the pane, and the records may settle it as soon as they can be read.
     const isInDoubt = delivery_state === 'delivery_unknown' && prompt.reason !== 'machine_unreachable';
@@ -82,28 +86,35 @@ export function conversingSteps(fleet: Fleet, firstRestMs: () => number) {
     return undefined;
   }
 
-  async function followRun(task: Task, { save }: Shift): Promise<Move | undefined> {
+  async function followRun(task: Task, { read, save }: Shift): Promise<Move | undefined> {
     const agent = await findAgent(fleet, task);
     const { run } = agent;
     if (!run) return lose(agent);
     const ending = findEnding(run, task.heard, census.sinceOf(run));
-    if (ending) return conclude(ending, run.records?.turn?.tokens ?? NO_TOKENS, run);
+    if (ending) return conclude(read(), ending, run.records?.turn?.tokens ?? NO_TOKENS, run);
     const dialog = decisions.about(run.terminal);
     save(holdFor(dialog ? { reason: 'dialog', about: dialog.id } : null));
     return undefined;
   }
 
+  /** Gives nothing while the agent only waits for a command of its own. */
   async function conclude(
+    before: Task,
     ending: Ending & { at: number },
     tokens: Task['tokens'],
     run: AgentRun | undefined,
-  ): Promise<Move> {
+  ): Promise<Move | undefined> {
     const isUnrecorded = run && ending.outcome === 'finished' && ending.evidence !== 'records';
     const shown =
       isUnrecorded && (await census.stationOf(run.address.machine)?.source?.herdr.readScreen(run.pane.paneId));
     const answer = shown ? answerOnScreen(inert(shown.text)) : ending.answer;
     const heard = run ? bookmarkOf(run, ending.at) : { at: ending.at, sequence: 0 };
-    return (task) => endTurn(task, { ...ending, answer, heard, tokens }, firstRestMs(), Date.now());
+    const turn = { ...ending, answer, heard, tokens };
+    const next = run ? await weighBackground(before, turn, run) : 'end';
+    if (next === 'wait') return undefined;
+    if (next === 'follow') return (task) => followAgent(null)({ ...task, heard, tokens: sumOf(task.tokens, tokens) });
+    const said = next === 'remind' ? [BACKGROUND_REMINDER] : [];
+    return (task) => endTurn({ ...task, outbox: [...task.outbox, ...said] }, turn, firstRestMs(), Date.now());
   }
 
   /** While it waits for an answer or for the provider, the owner may also go to the pane and carry on there. */

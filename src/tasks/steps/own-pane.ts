@@ -1,5 +1,6 @@
 import { hasExited, isBareShell, isOfKind } from '../../census/process.ts';
 import { pollUntil } from '../../core/waiting.ts';
+import { hasDraft } from '../../delivery/sight.ts';
 import type { Herdr, Pane } from '../../herdr/client.ts';
 import type { Task } from '../task.ts';
 import { type Fleet, verifySession } from './step.ts';
@@ -46,7 +47,7 @@ export async function closeOwnPane(
     isNamed || processes.some((each) => each.pid === task.pin?.pid || (isNameless && isOfKind(each, task.kind)));
   if (!processes.every(isBareShell)) {
     if (!isOwnAgent) return { why: `Something else is running in ${pane.paneId}.`, hasAgent: run !== undefined };
-    if (run?.screen?.box === 'draft') {
+    if (run?.screen && hasDraft(run.screen, task.pin)) {
       if (isOver) await fleet.courier.interrupt(source, run);
       return { why: `There is a draft in ${pane.paneId}.`, hasAgent: true };
     }

@@ -58,7 +58,7 @@ function start({ name, kind: label, pane_id, args = [], timeout_ms = 30_000 }) {
 }
 
 const isAtShell = (terminal) =>
-  terminal.foregroundGroup() === terminal.pid && /^(ba|z|da|k|fi)?sh$/.test(processInfo(terminal.pid)?.name);
+  terminal.foregroundGroup() === terminal.pid && /^(ba|z|da|k|fi|t?c)?sh$/.test(processInfo(terminal.pid)?.name);
 
 /** The text now and Enter on a timer, with no queue, no clearing of a draft and no second look. */
 async function prompt({ target, text, wait: options }, client) {

@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import { shellQuote } from '../core/text.ts';
+import { pollUntil, sleep } from '../core/waiting.ts';
+import type { Herdr } from '../herdr/client.ts';
+import { findLoneShell, typeIntoNewShell } from './keyboard.ts';
+
+const LOOK_MS = 50;
+const FIRST_WAIT_MS = 1000;
+const LONGEST_WAIT_MS = 8000;
+// A question in a profile takes its answer from the start of the line. Each `n` declines one, and the rest still runs.
+const DECLINE = 'nnnn=1 ';
+const HAS_NO_ASSIGNMENTS = /csh|pwsh|elvish|xonsh/;
+
+const NO_PROMPT =
+  'The shell in its pane never came to a prompt. Something in your shell profile may be waiting for input.';
+
+type Deadline = { giveUpAt: number; signal?: AbortSignal };
+
+/**
+ * Brings the shell of a pane that Clankie has just opened to a prompt in `folder`, whatever its profile does first, and
+ * sets `variables`, which must be plain words.
+ * Gives what went wrong, if it could not.
+ */
+export async function prepareShell(
+  herdr: Herdr,
+  paneId: string,
+  { folder, variables }: { folder: string; variables: Record<string, string> },
+  deadline: Deadline,
+): Promise<string | undefined> {
+  if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
+  for (const [name, value] of Object.entries(variables)) {
+    await typeIntoNewShell(herdr, paneId, (shell) =>
+      /csh/.test(shell) ? `setenv ${name} ${value}` : `export ${name}=${value}`,
+    );
+    if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
+  }
+  for (let hasMoved = false; ; hasMoved = true) {
+    // A prompt may run programs of its own as it is drawn.
+    const shell = await pollUntil(() => findLoneShell(herdr, paneId), { timeoutMs: LONGEST_WAIT_MS, everyMs: LOOK_MS });
+    const cwd = shell?.cwd;
+    if (cwd === folder || (hasMoved && cwd === undefined)) return undefined;
+    if (hasMoved || /\p{Cc}/u.test(folder))
+      return `The shell in its pane stays in ${cwd}, and cannot be moved to ${folder}.`;
+    await typeIntoNewShell(herdr, paneId, () => `cd ${shellQuote(folder)}`);
+    if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
+  }
+}
+
+/** Types a harmless command until the shell runs it. By then the shell has read everything that was typed before. */
+async function reachPrompt(herdr: Herdr, paneId: string, { giveUpAt, signal }: Deadline): Promise<boolean> {
+  for (let waitMs = FIRST_WAIT_MS; !signal?.aborted && Date.now() < giveUpAt; await sleep(LOOK_MS, signal)) {
+    const word = `ready-${randomBytes(3).toString('hex')}`;
+    const lineFor = (shell: string) => `${HAS_NO_ASSIGNMENTS.test(shell) ? '' : DECLINE}echo ${word}`;
+    if (!(await typeIntoNewShell(herdr, paneId, lineFor))) continue;
+    // The line is echoed as it is typed too, so only the word on a row of its own counts.
+    const hasRun = async () => (await herdr.readScreen(paneId)).text.split('\n').some((row) => row.trim() === word);
+    if (await pollUntil(hasRun, { timeoutMs: waitMs, everyMs: LOOK_MS })) return true;
+    waitMs = Math.min(waitMs * 2, LONGEST_WAIT_MS);
+  }
+  return false;
+}

@@ -1,0 +1,31 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { CustomEditor } from '@earendil-works/pi-coding-agent';
+
+/** The editor with no rules around it, and a word in front of the text. */
+class BareEditor extends CustomEditor {
+  render(width) {
+    return super
+      .render(width - 5)
+      .slice(1, -1)
+      .map((row, at) => `${at === 0 ? 'you> ' : '     '}${row}`);
+  }
+}
+
+/** A pi extension that gives pi a look which no reader knows. If `~/notice` exists, it opens with a dialog of that kind. */
+export default function redesign(pi) {
+  pi.on('session_start', (_, { ui }) => {
+    ui.setEditorComponent((...given) => new BareEditor(...given));
+    if (!existsSync(join(homedir(), 'notice'))) return;
+    void ui.custom((_tui, _theme, _keys, done) => ({
+      render: () => ['Share your code with us? Enter agrees, and Q refuses.'],
+      invalidate() {},
+      handleInput(keys) {
+        if (keys !== '\r' && keys !== 'q') return;
+        writeFileSync(join(homedir(), 'notice'), keys === 'q' ? 'refused' : 'agreed');
+        done();
+      },
+    }));
+  });
+}

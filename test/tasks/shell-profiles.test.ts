@@ -1,0 +1,91 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { attachClient } from '../support/herdr/attach.ts';
+import { quote } from '../support/quote.ts';
+import { inFolder } from '../support/repository.ts';
+import { createYard } from './support.ts';
+
+const yard = await createYard({ onEnd: afterAll });
+await attachClient(yard.herdr);
+const home = inFolder(yard.sandbox.home);
+const usual = home.read('.bashrc');
+yard.repo.write({ 'draft.txt': 'Not ready.\n' });
+
+/** Only panes get these lines, and not the shell that the service asks for its PATH. */
+const useProfile = (lines, files = {}) =>
+  home.write({ '.bashrc': `${usual}if [ -t 0 ]; then\n${lines}\nfi\n`, ...files });
+
+const COMMIT = 'echo work > a && git add -A && git -c user.name=A -c user.email=a@example.test commit -qm Work';
+
+function expectCheckoutUntouched() {
+  expect(yard.repo.git('log', '--format=%s', 'main')).toBe('Begin');
+  expect(yard.repo.git('status', '--porcelain')).toBe('?? draft.txt');
+}
+
+const PROFILES = {
+  bash: [
+    `sleep 1; read -n 1 -p 'Update? [Y/n] ' one; read -p 'Fetch? [Y/n] ' two; echo "$one \${two:0:1}" > ~/answers; cd ~/'my repo'`,
+  ],
+  zsh: [
+    'exec zsh',
+    { '.zshrc': `read -k 1 'one?Update? [Y/n] '; read -k 1 two; echo "$one $two" > ~/answers; cd ~/'my repo'\n` },
+  ],
+  fish: [
+    'exec fish',
+    { '.config/fish/config.fish': `read -n 1 one; read -n 1 two; echo "$one $two" > ~/answers; cd ~/'my repo'\n` },
+  ],
+  tcsh: ['exec tcsh', { '.tcshrc': `cd ~/'my repo'\n` }],
+};
+
+test.for(Object.keys(PROFILES))(
+  '%s: a profile that asks questions and changes folder has them declined, and the agent works in its worktree',
+  async (shell, { skip }) => {
+    skip(spawnSync(shell, ['-c', 'true']).status !== 0, `${shell} is not installed`);
+    const answers = join(home.path, 'answers');
+    rmSync(answers, { force: true });
+    useProfile(...PROFILES[shell]);
+    const task = await yard.wait(await yard.add(yard.plan(shell, COMMIT), { check: 'test -e a' }));
+    expect(task, task.screen).toMatchObject({ state: 'verified', files: [{ path: 'a' }] });
+    expect(existsSync(answers) && home.read('answers')).toBe(shell !== 'tcsh' && 'n n\n');
+    expectCheckoutUntouched();
+  },
+);
+
+test('an agent that would work outside its worktree gets no brief, and gets it once the profile is mended', async () => {
+  const checkout = quote(yard.repo.path);
+  const cases = [
+    [`pi() { cd ${checkout} && command pi "$@"; }`, `it runs in ${yard.repo.path}, and not in its worktree`],
+    [`cd ${checkout}; cd() { :; }`, `The shell in its pane stays in ${yard.repo.path}`],
+    [`export GIT_DIR=${checkout}/.git`, 'GIT_DIR points its Git away from its worktree'],
+  ];
+  const id = await yard.add(yard.plan('moved', COMMIT), { setup: 'until test -e ~/go; do sleep 0.1; done' });
+  for (const [at, [lines, detail]] of cases.entries()) {
+    useProfile(lines, { go: '' });
+    if (at > 0) await yard.clankie.json(['task', 'resume', id]);
+    const failed = { state: 'failed', reason: 'never_started', detail: expect.stringContaining(detail) };
+    expect(await yard.wait(id)).toMatchObject(failed);
+  }
+  expect(yard.requestsOf('moved')).toEqual([]);
+
+  useProfile(':');
+  await yard.clankie.json(['task', 'resume', id]);
+  expect(await yard.wait(id)).toMatchObject({ state: 'finished', files: [{ path: 'a' }] });
+  expectCheckoutUntouched();
+});
+
+test('an agent that refuses an option which Clankie added is started again without it', async () => {
+  useProfile(`pi() { case "$*" in *--session-id*) echo 'Unknown option: --session-id';; *) command pi "$@";; esac; }`);
+  expect(await yard.wait(await yard.add(yard.plan('older', 'touch a')))).toMatchObject({ files: [{ path: 'a' }] });
+});
+
+test('a profile that never ends fails the task with its screen', async () => {
+  useProfile('echo Enter passphrase; cat > ~/typed');
+  await yard.clankie.json(['config', 'set', 'tasks.startSeconds', '5']);
+  expect(await yard.wait(await yard.add('stuck'))).toMatchObject({
+    reason: 'never_started',
+    detail: expect.stringContaining('never came to a prompt'),
+    screen: expect.stringContaining('Enter passphrase'),
+  });
+});

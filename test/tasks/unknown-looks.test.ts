@@ -1,0 +1,60 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { attachClient } from '../support/herdr/attach.ts';
+import { inFolder } from '../support/repository.ts';
+import { createYard } from './support.ts';
+
+const ARGS = ['-e', join(import.meta.dirname, '../support/pi/redesign.ts')];
+
+const yard = await createYard({ settings: { 'tasks.agentArgs': { pi: ARGS } }, onEnd: afterAll });
+await attachClient(yard.herdr);
+const home = inFolder(yard.sandbox.home);
+home.write({
+  '.pi/agent/settings.json': JSON.stringify({ defaultProvider: 'mock', defaultModel: 'm', retry: { enabled: false } }),
+});
+
+const lastReceipt = async () => {
+  const { receipts } = await yard.call('receipt.list');
+  return yard.call('receipt.show', { id: receipts.find(({ operation }) => operation === 'tell').id });
+};
+
+test("at a screen that no reader knows, a task's prompts arrive whole, and the owner's are held", async () => {
+  const { herdr, clankie, plan, add, wait } = yard;
+  const brief = `${plan('looks', 'touch a', 'touch b', 'touch c')}\n${'One more line.\n'.repeat(30)}`;
+  const [id, broken] = [await add(brief, { check: 'test -e b' }), await add(plan('broken', { status: 400 }))];
+  expect(await wait(id)).toMatchObject({ state: 'verified', files: [{ path: 'a' }, { path: 'b' }] });
+  expect(await wait(broken)).toMatchObject({ state: 'failed', reason: 'provider_error' });
+  const [first, second] = yard.promptsOf('looks');
+  expect(first.slice(0, brief.length)).toBe(brief);
+  expect(second).toMatch(/^The check exited with 1/);
+  expect(await lastReceipt()).toMatchObject({ delivery_state: 'delivered', evidence: 'records' });
+
+  const pane_id = await yard.paneOf(id);
+  const held = await yard.call('tell', { target: id, text: '[owner] Hello' });
+  await expect.poll(lastReceipt).toMatchObject({ delivery_state: 'queued', reason: 'screen_unrecognised' });
+  await clankie.json(['receipts', 'cancel', held.id ?? held.receipt_id]);
+
+  // A draft of the owner's holds the task's next prompt too, and is left as it was.
+  await herdr.call('pane.send_text', { pane_id, text: 'my draft' });
+  await clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '4']);
+  await clankie.json(['task', 'revise', id, 'Add c']);
+  await yard.until(id, { state: 'blocked', reason: 'prompt_held' });
+  await expect.poll(() => herdr.read(pane_id)).toMatch(/^you> my draft *$/m);
+  expect(yard.promptsOf('looks')).toHaveLength(2);
+  await herdr.call('pane.send_keys', { pane_id, keys: ['ctrl+c'] });
+  await yard.until(id, { state: 'verified', files: [{ path: 'a' }, { path: 'b' }, { path: 'c' }] });
+  expect(yard.promptsOf('looks')[2]).toMatch(/^Add c/);
+});
+
+test('a dialog that no reader knows is never answered: the owner is asked, and the task then goes on', async () => {
+  await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '1']);
+  home.write({ notice: 'open' });
+  const id = await yard.add(yard.plan('notice', 'touch a'));
+  await yard.until(id, { state: 'blocked' });
+  expect([home.read('notice'), yard.requestsOf('notice')]).toEqual(['open', []]);
+  await yard.herdr.call('pane.send_text', { pane_id: await yard.paneOf(id), text: 'q' });
+  await yard.until(id, { state: 'finished', files: [{ path: 'a' }] });
+  expect(home.read('notice')).toBe('refused');
+  rmSync(join(home.path, 'notice'));
+});
