@@ -6,6 +6,8 @@ export type NewIds = { ofTask: string; ofLaunch: string };
 type Launching = {
   /** The arguments that bring a conversation back, around the original ones. */
   resume(source: Source, args: string[]): string[];
+  /** What keeps its commands in its folder. Every version takes these, and the owner's come later and so win. */
+  always?: string[];
   /** What Clankie adds so that the agent is easier to follow. There are no `ids` when it resumes. */
   add?(ids: NewIds | undefined): string[];
   /** Only from this major version on. An earlier one exits without saying why. */
@@ -42,6 +44,8 @@ const LAUNCHING = new Map<string, Launching>([
     'codex',
     {
       resume: ({ conversation }, args) => ['resume', conversation, ...args],
+      // Its commands would each read the login profile again, and follow any `cd` in it.
+      always: ['-c', 'allow_login_shell=false'],
       // Its shared daemon runs every pane's hooks and commands with the first pane's environment.
       add: () => ['--no-daemon'],
       elsewhere: /^(-C|--(cd|worktree|cloud|remote)(=|$))/,
@@ -100,8 +104,11 @@ export const findElsewhere = (kind: string, argv: readonly string[]): string | u
 
 export const variablesFor = (kind: string): Record<string, string> => LAUNCHING.get(kind)?.variables ?? {};
 
-export const argsFor = (kind: string, args: string[], source: Source | null): string[] =>
-  (source && LAUNCHING.get(kind)?.resume(source, args)) ?? args;
+export function argsFor(kind: string, given: string[], source: Source | null): string[] {
+  const launching = LAUNCHING.get(kind);
+  const args = [...(launching?.always ?? []), ...given];
+  return (source && launching?.resume(source, args)) ?? args;
+}
 
 /** The choice that accepts a folder trust dialog, if this is one. */
 export function findTrust<Choice extends { label: string }>(

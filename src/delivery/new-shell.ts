@@ -27,23 +27,26 @@ export async function prepareShell(
   { folder, variables }: { folder: string; variables: Record<string, string> },
   deadline: Deadline,
 ): Promise<string | undefined> {
+  // A prompt may run programs of its own as it is drawn.
+  const whenAlone = <T>(attempt: () => Promise<T>) =>
+    pollUntil(attempt, { timeoutMs: LONGEST_WAIT_MS, everyMs: LOOK_MS });
+  const findCwd = async () => (await whenAlone(() => findLoneShell(herdr, paneId)))?.cwd;
+  const run = async (lineFor: (shell: string) => string) =>
+    (await whenAlone(() => typeIntoNewShell(herdr, paneId, lineFor))) && reachPrompt(herdr, paneId, deadline);
+
   if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
+  const mustMove = (await findCwd()) !== folder && !/\p{Cc}/u.test(folder);
+  if (mustMove && !(await run(() => `cd ${shellQuote(folder)}`))) return NO_PROMPT;
+  const cwd = await findCwd();
+  if (cwd !== undefined && cwd !== folder)
+    return `The shell in its pane stays in ${cwd}, and cannot be moved to ${folder}.`;
+  // herdr would take a question that the profile left on the screen for the agent's.
+  if (!(await run(() => 'clear'))) return NO_PROMPT;
   for (const [name, value] of Object.entries(variables)) {
-    await typeIntoNewShell(herdr, paneId, (shell) =>
-      /csh/.test(shell) ? `setenv ${name} ${value}` : `export ${name}=${value}`,
-    );
-    if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
+    if (!(await run((shell) => (/csh/.test(shell) ? `setenv ${name} ${value}` : `export ${name}=${value}`))))
+      return NO_PROMPT;
   }
-  for (let hasMoved = false; ; hasMoved = true) {
-    // A prompt may run programs of its own as it is drawn.
-    const shell = await pollUntil(() => findLoneShell(herdr, paneId), { timeoutMs: LONGEST_WAIT_MS, everyMs: LOOK_MS });
-    const cwd = shell?.cwd;
-    if (cwd === folder || (hasMoved && cwd === undefined)) return undefined;
-    if (hasMoved || /\p{Cc}/u.test(folder))
-      return `The shell in its pane stays in ${cwd}, and cannot be moved to ${folder}.`;
-    await typeIntoNewShell(herdr, paneId, () => `cd ${shellQuote(folder)}`);
-    if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
-  }
+  return undefined;
 }
 
 /** Types a harmless command until the shell runs it. By then the shell has read everything that was typed before. */

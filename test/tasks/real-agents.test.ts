@@ -1,9 +1,12 @@
+import { spawnSync } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { kinds } from '../../src/agents/kinds.ts';
 import { whyUnavailable } from '../support/agents/setup.ts';
 import { attachClient } from '../support/herdr/attach.ts';
-import { inFolder } from '../support/repository.ts';
+import { createRepository, inFolder } from '../support/repository.ts';
+import { until } from '../support/until.ts';
 import { createYard, installAgent } from './support.ts';
 
 const PROFILE = `PS1='\\[\\e[32m\\]\\u@\\h\\[\\e[0m\\] \\w\\n❯ '
@@ -20,10 +23,9 @@ async function createOwnersSetup(kind, moreArgs = []) {
     },
   });
   const { sandbox, clankie, repo } = yard;
-  const home = inFolder(sandbox.home);
-  if (kind === 'codex')
-    home.write({ '.codex/config.toml': home.read('.codex/config.toml').replace(/^daemon_auto_start.*\n/m, '') });
-  await sandbox.runHerdr(['integration', 'install', kind], { reject: true });
+  if (kind === 'codex') useCodexDaemon(sandbox);
+  // herdr has no integration for Gemini CLI.
+  await sandbox.runHerdr(['integration', 'install', kind], { reject: kind !== 'gemini' });
   await attachClient(yard.herdr);
   for (const file of ['.bashrc', '.bash_profile']) appendFileSync(join(sandbox.home, file), PROFILE);
   repo.write({ 'draft.txt': 'Not ready.\n' });
@@ -31,20 +33,32 @@ async function createOwnersSetup(kind, moreArgs = []) {
   return yard;
 }
 
-/** Answers as an owner would who trusts herdr's hooks and approves each command. */
+/** Puts Codex's default back: unless told otherwise, it starts a daemon that all its panes share. */
+function useCodexDaemon(sandbox) {
+  const home = inFolder(sandbox.home);
+  home.write({ '.codex/config.toml': home.read('.codex/config.toml').replace(/^daemon_auto_start.*\n/m, '') });
+  const env = { HOME: sandbox.home, PATH: sandbox.env.PATH };
+  sandbox.onDispose(() => spawnSync('codex', ['app-server', 'daemon', 'stop'], { env }));
+}
+
+/** Answers as an owner would who trusts the folder and herdr's hooks, and approves each command. */
+async function approve(yard) {
+  for (const { id, choices } of await yard.decisions()) {
+    const choice = choices.find(({ label }) => /^(Trust a|Yes|Allow once|ok)/.test(label));
+    if (choice) await yard.call('answer', { id, choice: choice.id }).catch(() => {});
+  }
+}
+
 async function approveUntilEnded(yard, ids) {
   const look = async () => {
-    for (const { id, choices } of await yard.decisions()) {
-      const choice = choices.find(({ label }) => /^(Trust all|Yes|ok)/.test(label));
-      if (choice) await yard.call('answer', { id, choice: choice.id }).catch(() => {});
-    }
+    await approve(yard);
     const tasks = await Promise.all(ids.map(yard.show));
     return tasks.every(({ state }) => /verified|finished|failed/.test(state));
   };
   await expect.poll(look, { timeout: 300_000, interval: 300 }).toBe(true);
 }
 
-test.for(['pi', 'claude', 'codex', 'opencode'])(
+test.for(kinds.map(({ name }) => name))(
   '%s: two tasks at once go from `task add` to `landed`, with a client attached and an ordinary profile',
   { timeout: 400_000 },
   async (kind, { skip }) => {
@@ -60,7 +74,7 @@ test.for(['pi', 'claude', 'codex', 'opencode'])(
     await approveUntilEnded(yard, ids);
     for (const id of ids) {
       const task = await yard.show(id);
-      expect(task, `${task.detail}\n${task.screen}`).toMatchObject({ state: 'verified' });
+      expect(task, JSON.stringify(task)).toMatchObject({ state: 'verified' });
       expect(await clankie.json(['task', 'land', id])).toMatchObject({ state: 'landed' });
     }
     expect([yard.promptsOf('one').length, yard.promptsOf('two').length]).toEqual([2, 2]);
@@ -82,13 +96,46 @@ test.for([
     home.write({ '.claude.json': JSON.stringify({ ...JSON.parse(home.read('.claude.json')), projects }) });
   }
   const id = await yard.add(yard.plan('plain', 'touch a', 'touch b'), { check: 'test -e b' });
-  await expect
-    .poll(async () => (await yard.show(id)).state, { timeout: 100_000 })
-    .toMatch(/verified|failed/)
-    .catch(async (e) => {
-      console.log(await yard.herdr.read(await yard.paneOf(id)));
-      throw e;
-    });
-  const task = await yard.show(id);
-  expect(task, `${task.detail}\n${task.screen}`).toMatchObject({ state: 'verified' });
+  const task = await yard.wait(id);
+  expect(task, JSON.stringify(task)).toMatchObject({ state: 'verified' });
+});
+
+test("under Codex's shared daemon, a second pane's session is not taken for the first pane's", {
+  timeout: 400_000,
+}, async ({ skip }) => {
+  skip(whyUnavailable('codex') !== undefined, whyUnavailable('codex'));
+  const yard = await createYard({ settings: (world) => void installAgent(world, 'codex') });
+  const { sandbox, herdr, clankie, agentModel } = yard;
+  useCodexDaemon(sandbox);
+  await sandbox.runHerdr(['integration', 'install', 'codex'], { reject: true });
+  await attachClient(herdr);
+  const held = Promise.withResolvers();
+  agentModel.script = ({ lastUserText }) => ({
+    text: `Re: ${lastUserText}`,
+    holdUntil: lastUserText === 'slow' && held.promise,
+  });
+  const panes = [];
+  for (const name of ['first', 'second']) {
+    const cwd = createRepository(join(sandbox.home, name)).path;
+    const { pane_id } = await herdr.addShell({ cwd });
+    panes.push(pane_id);
+    await herdr.startAgent({ name, kind: 'codex', pane_id, timeout_ms: 120_000 });
+    const isReady = async () => {
+      await approve(yard);
+      return /Ask Codex/.test(await herdr.read(pane_id)) && (await herdr.agent(pane_id)).interactive_ready;
+    };
+    await expect.poll(isReady, { timeout: 150_000, interval: 300 }).toBe(true);
+  }
+  const sessionOfFirst = async () => (await herdr.agent(panes[0])).agent_session?.value;
+
+  const slow = clankie.json(['tell', 'first', 'slow', '--wait']);
+  const own = await until('the session of the first pane', sessionOfFirst);
+  expect(await clankie.json(['tell', 'second', 'quick', '--wait'])).toMatchObject({ answer: 'Re: quick' });
+  await expect.poll(sessionOfFirst).not.toBe(own);
+  held.resolve();
+  expect(await slow).toMatchObject({ outcome: 'finished', answer: 'Re: slow' });
+  expect(await clankie.json(['tell', 'first', 'again', '--wait'])).toMatchObject({
+    answer: 'Re: again',
+    evidence: 'records',
+  });
 });
