@@ -1,3 +1,4 @@
+import { limits } from '../core/limits.ts';
 import { describeState } from '../core/task-words.ts';
 import { inert, oneLine } from '../core/text.ts';
 import type { TaskReport, TaskSummary } from './types.ts';
@@ -36,7 +37,9 @@ export function explainTask(task: TaskSummary): string {
   const unchecked = !task.check_command && (state === 'queued' || state === 'working') && 'It has no check.';
   const gone = cleanup?.worktree_removed && 'Its pane and worktree are gone.';
   return oneLine(
-    [explain(task), unchecked, pull_request, kept || gone, describeSurvivors(task)].filter(Boolean).join(' '),
+    [explain(task), unchecked, pull_request, kept || gone, ...describeCleared(task), describeSurvivors(task)]
+      .filter(Boolean)
+      .join(' '),
     2000,
   );
 }
@@ -47,18 +50,21 @@ export function listFacts(task: TaskReport): [string, string][] {
   const place = task.machine === 'local' ? task.worktree : `${task.worktree} on ${task.machine}`;
   const unrun = task.check_command ? `${task.check_command} (not run yet)` : 'none';
   const leftOut = task.left_out.slice(0, MOST_FILES).map((path) => oneLine(path));
-  if (task.left_out.length > MOST_FILES) leftOut.push('and more');
+  if (task.left_out_count > MOST_FILES) leftOut.push(`and ${task.left_out_count - MOST_FILES} more`);
   const facts: [string, unknown][] = [
     ['why', explain(task)],
     ['agent', `${task.agent}${task.ref && !cleanup?.pane_closed ? ` in ${task.ref}` : ''}`],
     ['branch', `${task.branch}${commit ? ` at ${commit.slice(0, 7)}` : ''}, for ${task.base} in ${task.repo}`],
     ['worktree', cleanup?.worktree_removed ? 'removed' : [place, cleanup?.why].filter(Boolean).join('\n')],
+    ['cleared', describeCleared(task).join('\n')],
     ['running', describeSurvivors(task)],
     ['after', task.after.join(', ')],
     ['set-up', setup && setup.exit_code !== 0 && describeCommand(setup, '')],
     ['check', check ? describeCommand(check, ` on ${check.commit.slice(0, 7)}`) : unrun],
     ['check in', task.check_folder !== '.' && `${oneLine(task.check_folder)}/`],
     ['retries', task.retries_left < task.retries && `${task.retries - task.retries_left} of ${task.retries} used`],
+    ['concerns', describeConcerns(task)],
+    ['brings', describeBrought(task)],
     ['files', describeFiles(task)],
     ['left out', leftOut.join('\n')],
     ['note', task.flags.map((flag) => FLAGS[flag]).join('\n')],
@@ -90,6 +96,39 @@ function explain({ detail, reason, state, decision_id }: TaskSummary): string {
     decision_id &&
     (state === 'blocked' ? `See decision ${decision_id}.` : `Decision ${decision_id} asks whether to land it.`);
   return [detail ?? (reason && REASONS[reason]), asking].filter(Boolean).join(' ');
+}
+
+export const locateConcern = ({ path, line }: TaskReport['concerns'][number]): string =>
+  path === null ? 'commit message' : `${oneLine(path)}${line ? `:${line}` : ''}`;
+
+function describeConcerns({ concerns }: TaskReport): string {
+  const lines = concerns.slice(0, MOST_FILES).map((concern) => {
+    const accepted = concern.accepted_by ? ` Accepted by ${concern.accepted_by}.` : '';
+    return `${locateConcern(concern)}: ${concern.detail}${accepted}`;
+  });
+  return (concerns.length > MOST_FILES ? [...lines, `and ${concerns.length - MOST_FILES} more`] : lines).join('\n');
+}
+
+export function describeBrought({ brings, state }: TaskReport): string {
+  if (brings.length === 0) return '';
+  const verb = state === 'landed' ? 'landed' : 'lands';
+  return `The work of ${brings.join(', ')} ${verb} with it, and is among its changes.`;
+}
+
+function describeCleared({ cleanup }: TaskSummary): string[] {
+  const name = (paths: string[]) =>
+    `${paths
+      .slice(0, 5)
+      .map((path) => oneLine(path, 80))
+      .join(', ')}${paths.length > 5 ? ' and more' : ''}`;
+  return [
+    ...(cleanup?.archive
+      ? [
+          `No commit held ${name(cleanup.archived)}: see ${cleanup.archive}, which is kept for ${limits.retentionDays} days.`,
+        ]
+      : []),
+    ...(cleanup?.deleted.length ? [`Deleted, as it can be made again: ${name(cleanup.deleted)}.`] : []),
+  ];
 }
 
 function describeSurvivors({ cleanup }: TaskSummary): string | undefined {

@@ -6,8 +6,8 @@ import type { Site } from './sites/site.ts';
 import type { Task } from './task.ts';
 
 /** Puts files of a worktree in an archive. Whatever Clankie removes or puts back goes here first, in case it was work. */
-export async function archive(site: Site, { id, worktree }: Task, paths: string[]): Promise<void> {
-  if (paths.length === 0) return;
+export async function archive(site: Site, { id, worktree }: Task, paths: string[]): Promise<string | undefined> {
+  if (paths.length === 0) return undefined;
   await must(site, worktree, ['mkdir', '-p', site.attic]);
   const file = posix.join(site.attic, `${id}-${Date.now()}.tar`);
   await must(site, worktree, ['tar', '-cf', file, '--null', '-T', '-'], paths).catch(async (error) => {
@@ -15,11 +15,14 @@ export async function archive(site: Site, { id, worktree }: Task, paths: string[
     await site.runner.run(worktree, ['rm', '-f', file]);
     throw error;
   });
+  return file;
 }
 
-export async function setAside(site: Site, task: Task, paths: string[]): Promise<void> {
-  await archive(site, task, paths);
-  if (paths.length > 0) await must(site, task.worktree, ['xargs', '-0', 'rm', '-rf'], paths);
+/** Archives and removes them. Gives the archive, if there were any. */
+export async function setAside(site: Site, task: Task, paths: string[]): Promise<string | undefined> {
+  const file = await archive(site, task, paths);
+  if (file) await must(site, task.worktree, ['xargs', '-0', 'rm', '-rf'], paths);
+  return file;
 }
 
 /** The kilobytes of each path that is still there. */

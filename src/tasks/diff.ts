@@ -1,15 +1,16 @@
 import { limits } from '../core/limits.ts';
 import { sieveDiff } from '../workstation/git/diff.ts';
 import { isSecret } from '../workstation/reach/secrets.ts';
-import { findOrigin, PLAIN_DIFF } from './git/changes.ts';
+import { PLAIN_DIFF } from './git/changes.ts';
 import { Git, gitFailure, headOf } from './git/git.ts';
+import { traceHistory } from './git/history.ts';
 import { survey } from './git/seal.ts';
 import { hasWorktree } from './sites/site.ts';
 import type { Sites } from './sites/sites.ts';
 import { placeOf } from './steps/step.ts';
 import type { Task } from './task.ts';
 
-/** The task's own work as a patch: what is committed, and while its worktree lasts, what is not yet. */
+/** All that a task would land, as a patch: what is committed, and while its worktree lasts, what is not yet. */
 export async function readDiff(sites: Sites, task: Task, most: number = limits.diffCharacters) {
   // The commit of a task that has ended has been fetched, so it can be read without its machine.
   const isLanded = task.ending?.state === 'landed';
@@ -20,11 +21,12 @@ export async function readDiff(sites: Sites, task: Task, most: number = limits.d
   if (!task.start || !head) return { diff: '', truncated: false };
 
   const git = isOpen ? repo.at(task.worktree) : repo;
-  const from = isLanded ? (task.changes?.from ?? task.start) : await findOrigin(git, task, head);
+  const reported = (isLanded || (task.ending && head === task.commit)) && task.changes?.from;
+  const from = reported || (await traceHistory(git, task, head, new Git(sites.runner, task.repo))).from;
   const { work = [] } = isOpen ? await survey(placeOf(site, task)) : {};
   const fresh = work.flatMap(({ code, path }) => (code === '??' ? path : []));
   const spans = [
-    isOpen ? [from] : [from, head],
+    isOpen && work.length > 0 ? [from, '--'] : [from, head, '--'],
     ...fresh.slice(0, limits.diffNewFiles).map((path) => ['--no-index', '--', '/dev/null', path]),
   ];
   let diff = '';

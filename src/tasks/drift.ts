@@ -3,7 +3,10 @@ import { isOutage } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Log } from '../core/log.ts';
 import { coalesce, withDeadline } from '../core/waiting.ts';
+import { describeChanges } from './git/changes.ts';
+import { traceHistory } from './git/history.ts';
 import { survey } from './git/seal.ts';
+import { updateLineage } from './lineage.ts';
 import { listPaths } from './messages.ts';
 import { hasWorktree } from './sites/site.ts';
 import type { Sites } from './sites/sites.ts';
@@ -130,8 +133,21 @@ export class Drift {
     const seemsStirred = findStir(this.#fleet, task, agent) !== undefined;
     const stir = seemsStirred ? findStir(this.#fleet, task, await findAgent(this.#fleet, task)) : undefined;
     if (stir) return stir;
+    if (!what && canDrift(task)) return this.#recount(task);
     if (!what || agent.obstacle === 'machine_unreachable' || task.ending?.reason === 'changed') return undefined;
     return (now) => withdraw(now, what, Date.now());
+  }
+
+  /** What a task would land shrinks when the work of one that it follows reaches the base. */
+  async #recount(given: Task): Promise<Move | undefined> {
+    const { commit } = given;
+    if (!commit || given.after.length === 0 || given.builtOn?.length === 0) return undefined;
+    const task = updateLineage(given, (id) => this.#tasks.find(id));
+    const { home } = this.#sites.of(task);
+    const history = await traceHistory(home, task, commit);
+    if (task === given && history.from === task.changes?.from) return undefined;
+    const changes = await describeChanges(home, history, commit);
+    return () => ({ ...task, changes });
   }
 
   async #findChange(task: Task): Promise<string | undefined> {

@@ -60,8 +60,10 @@ export class Foreman {
         signal.throwIfAborted();
         return this.#tasks.update(id, move);
       };
+      const find = (other: string) => this.#tasks.find(other);
+      const saveOther = (other: string, move: Move) => void (find(other) && this.#tasks.update(other, move));
       try {
-        const move = await this.#steps[task.step as keyof Steps](task, { signal, read, save });
+        const move = await this.#steps[task.step as keyof Steps](task, { signal, read, save, find, saveOther });
         if (move) save(move);
         [failures, hasFailed] = [0, false];
       } catch (error) {

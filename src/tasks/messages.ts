@@ -2,6 +2,7 @@ import { limits } from '../core/limits.ts';
 import { clipStart, oneLine } from '../core/text.ts';
 import type { CommandResult } from '../hosts/runner.ts';
 import { folderOf } from './command-options.ts';
+import { type Concern, listConcerns } from './concerns/concern.ts';
 import type { Task } from './task.ts';
 
 // It spells no ending out whole, so that its echo on a screen cannot be taken for one.
@@ -68,6 +69,24 @@ ${output}`;
 export const writeConflict = (base: string, paths: string[]): string =>
   `Clankie began to merge ${base} into your branch, to land it. These files conflict: ${listPaths(paths)}
 The merge is still in progress. Resolve the conflicts, keeping the intent of both sides. Do not abort it.`;
+
+export const writeRefusal = (what: string, output: string): string =>
+  `Git refused to ${what}. Fix the cause, and commit. Do not skip or change a hook.
+Its output:
+${output}`;
+
+export const writeConcerns = (concerns: Concern[]): string =>
+  `Your work cannot land as it is, because of these:
+${listConcerns(concerns)}
+For each, undo it, or say why the brief needs it, and the owner will decide. Do not repeat a secret in your answer.
+Every commit of the branch would be published, so rewrite any commit of yours that holds one. To keep a file out of Git, ignore it and run git rm --cached on it.`;
+
+/** The message of a commit that Clankie makes. `isLater` is for what changed during the check. */
+export const writeSweepMessage = ({ id, title }: Task, isLater: boolean): string =>
+  `${title}\n\nClankie committed what ${isLater ? `changed while ${id} was being checked` : `the agent of ${id} left uncommitted`}.\n`;
+
+export const isSweepMessage = ({ id }: Task, message: string): boolean =>
+  new RegExp(`^Clankie committed what .*${id}`, 'm').test(message);
 
 export function listPaths(paths: string[], most = 20): string {
   const more = paths.length > most ? ` and ${paths.length - most} more` : '';

@@ -1,10 +1,14 @@
 import type { Caller } from '../core/callers.ts';
 import { ClankieError } from '../core/errors.ts';
-import { clipStart, inert, oneLine, plural } from '../core/text.ts';
+import { clip, clipStart, inert, oneLine, plural } from '../core/text.ts';
 import { type Choice, DETAIL_CHARACTERS, type OpenDecision, type Question } from '../delivery/decisions.ts';
 import { cancel, endLanding, land, revise, sendAgain } from './commands.ts';
-import { listPaths } from './messages.ts';
+import { listConcerns, listOpen } from './concerns/concern.ts';
+import { listPaths, writeConcerns } from './messages.ts';
 import type { Task } from './task.ts';
+import { acceptConcerns } from './transitions.ts';
+
+const LISTED_CONCERNS = 15;
 
 /** What the owner is asked about a task, if anything. Its agent's dialogs are decisions of their own. */
 export function questionAbout(task: Task): Question | undefined {
@@ -34,6 +38,24 @@ export function questionAbout(task: Task): Question | undefined {
     ];
     return { ...who, about: 'task', question, detail: title, choices, fingerprint: hold.about };
   }
+  if (task.ending?.reason === 'concerns' && step === 'settled') {
+    const open = listOpen(task);
+    const more = open.length > LISTED_CONCERNS ? `\n\`clankie task show ${id} --json\` lists them all.` : '';
+    const words = answer
+      ? `The agent says:\n${clip(inert(answer).trim(), DETAIL_CHARACTERS / 4)}`
+      : 'The agent says nothing.';
+    return {
+      ...who,
+      about: 'task',
+      question: `Accept ${plural(open.length, 'concern')} about ${id}?`,
+      detail: `${listConcerns(open, LISTED_CONCERNS)}${more}\n\n${words}`,
+      choices: [
+        { id: 'back', label: 'Send it back' },
+        { id: 'accept', label: 'Accept' },
+      ],
+      fingerprint: `concerns ${commit} ${task.ending.at}`,
+    };
+  }
   if (landing?.phase !== 'asked' || step !== 'settled') return undefined;
   const detail = [
     title,
@@ -59,6 +81,15 @@ export function questionAbout(task: Task): Question | undefined {
 
 export function actOnAnswer(task: Task, { about }: OpenDecision, choice: Choice, caller: Caller): Task {
   if (about === 'task' && task.step === 'asking') return revise(task, `The answer to your question:\n${choice.label}`);
+  if (about === 'task' && task.ending?.reason === 'concerns') {
+    if (choice.id === 'back')
+      return revise(task, `These were not accepted. Undo them.\n${writeConcerns(listOpen(task))}`);
+    if (caller.turnId)
+      throw new ClankieError('forbidden', 'Only the owner can accept a concern.', {
+        hint: 'Leave it for them, or send it back.',
+      });
+    return acceptConcerns(task, caller.id, Date.now());
+  }
   if (about === 'task') return choice.id === 'again' ? sendAgain(task) : cancel(task, Date.now());
   if (caller.turnId) throw new ClankieError('forbidden', 'The captain cannot give itself the go-ahead to land.');
   if (choice.id === 'yes' && task.landing) return land(task, task.landing, true);

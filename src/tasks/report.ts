@@ -6,6 +6,7 @@ import { failureSchema } from '../core/operations.ts';
 import { clipStart } from '../core/text.ts';
 import type { CommandResult } from '../hosts/runner.ts';
 import { folderOf } from './command-options.ts';
+import { CONCERN_KINDS } from './concerns/concern.ts';
 import { dueAt, statusOf } from './status.ts';
 import { REASONS, STATES, type Task } from './task.ts';
 
@@ -46,6 +47,9 @@ export const taskSchema = z.object({
       pane_closed: z.boolean(),
       worktree_removed: z.boolean(),
       why: z.string().nullable(),
+      archive: z.string().nullable().describe("A tar file on the task's machine"),
+      archived: z.array(z.string()).describe('What no commit held, and is now in the archive'),
+      deleted: z.array(z.string()).describe('Large folders of dependencies and caches'),
       still_running: z.array(z.object({ pid: z.int(), name: z.string() })),
     })
     .nullable(),
@@ -58,7 +62,19 @@ export const reportSchema = taskSchema.extend({
   brief: z.string(),
   answer: z.string().nullable(),
   files: z.array(z.object({ path: z.string(), additions: z.int().nullable(), deletions: z.int().nullable() })),
+  brings: z.array(z.string()).describe('Unlanded tasks that it is built on. They land with it, and `files` has theirs'),
+  concerns: z.array(
+    z.object({
+      kind: z.enum(CONCERN_KINDS),
+      path: z.string().nullable(),
+      line: z.int().nullable(),
+      detail: z.string(),
+      accepted_by: z.string().nullable(),
+      accepted_at: z.string().nullable(),
+    }),
+  ),
   left_out: z.array(z.string()).describe('In the worktree and in no commit: what the check made, and ignored files'),
+  left_out_count: z.int().describe('More than the list has, if that is cut'),
   setup: commandSchema.nullable(),
   screen: z.string().nullable().describe('Of an agent that never got ready'),
   after: z.array(z.string()),
@@ -109,6 +125,7 @@ export function summarise(task: Task, { decisionOf, waitOf }: Live): TaskSummary
       pane_closed: cleanup.isPaneClosed,
       worktree_removed: cleanup.isWorktreeRemoved,
       why: cleanup.why,
+      ...(task.cleared ?? { archive: null, archived: [], deleted: [] }),
       still_running: task.survivors ?? [],
     },
     conversation,
@@ -120,16 +137,20 @@ export function summarise(task: Task, { decisionOf, waitOf }: Live): TaskSummary
 export function report(task: Task, live: Live): TaskReport {
   const { brief, answer, screen, after, retries, tokens, checked, setupResult } = task;
   const due = dueAt(task);
+  const leftOut = [...task.strays, ...Object.keys(task.litter).filter((path) => !task.setupFiles.includes(path))];
   return {
     ...summarise(task, live),
     check: checked && { ...describeCommand(task.check, checked), commit: checked.commit },
     brief,
     answer,
     files: task.changes?.files ?? [],
-    left_out: [...task.strays, ...Object.keys(task.litter).filter((path) => !task.setupFiles.includes(path))].slice(
-      0,
-      limits.taskFiles,
-    ),
+    brings: [...new Set(task.builtOn?.map(({ id }) => id))],
+    concerns: (task.concerns ?? []).map(({ key, ...concern }) => {
+      const accepted = task.accepted?.[key];
+      return { ...concern, accepted_by: accepted?.by ?? null, accepted_at: accepted ? toTime(accepted.at) : null };
+    }),
+    left_out: leftOut.slice(0, limits.taskFiles),
+    left_out_count: leftOut.length,
     setup: setupResult && describeCommand(task.setup, setupResult),
     screen,
     after,

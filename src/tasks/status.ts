@@ -1,5 +1,6 @@
 import type { Reason, State, Task } from './task.ts';
 
+const RESULTS = ['verified', 'finished', 'blocked'];
 const REVIVABLE = ['interrupted', 'provider_error', 'gave_up', 'check_failed'];
 
 /** How a task stands. It is worked out from its step, and never stored as a fact. */
@@ -28,7 +29,7 @@ export const isGood = ({ ending }: Task): boolean =>
 
 /** Its result stands only while its worktree stays as it is. */
 export const canDrift = ({ step, ending, cleanup }: Task): boolean =>
-  step === 'settled' && (ending?.state === 'verified' || ending?.state === 'finished') && !cleanup?.isWorktreeRemoved;
+  step === 'settled' && RESULTS.includes(ending?.state ?? '') && !cleanup?.isWorktreeRemoved;
 
 /** It has failed with its agent still there, to whom the owner may speak. One that is out of time waits for a resume. */
 const canRevive = ({ step, ending, pin, cleanup }: Task): boolean =>

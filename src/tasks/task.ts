@@ -6,8 +6,10 @@ import type { Pin } from '../delivery/prompt.ts';
 import type { CommandResult } from '../hosts/runner.ts';
 import type { Cargo } from './cargo.ts';
 import type { CommandOptions } from './command-options.ts';
+import type { Acceptances, Concern } from './concerns/concern.ts';
 import type { Changes } from './git/changes.ts';
-import type { Litter } from './git/seal.ts';
+import type { Litter } from './git/stamps.ts';
+import type { Lineage } from './lineage.ts';
 import type { Survivor } from './processes.ts';
 
 export const STATES = [
@@ -41,6 +43,7 @@ export const REASONS = [
   ...FAILURES,
   ...HOLDS,
   'question',
+  'concerns',
   'rate_limited',
   'landing',
   'machine_unreachable',
@@ -102,7 +105,8 @@ export type Order = {
 };
 
 export type Ending = {
-  state: 'verified' | 'finished' | 'failed' | 'cancelled' | 'landed';
+  /** `blocked` is for concerns: the agent's part is over, and the owner has the last word. */
+  state: 'verified' | 'finished' | 'blocked' | 'failed' | 'cancelled' | 'landed';
   reason: Reason | null;
   detail: string | null;
   at: number;
@@ -118,6 +122,8 @@ export type Landing = {
   cargo: Cargo;
   /** The task's commit when the landing was asked for. Missing in older tasks. */
   approved?: string;
+  /** The commit that was made to bring the task up to date, until its check has passed. */
+  made?: string;
   at: number;
 };
 
@@ -138,7 +144,12 @@ export type Task = Order & {
   retriesLeft: number;
 
   start: string | null;
+  /** These two are missing until it has a worktree, and in older tasks. */
+  baseCommits?: Lineage['baseCommits'];
+  builtOn?: Lineage['builtOn'];
   gitFolder: string | null;
+  /** Its worktree is being made, and may still lack its submodules, hooks or keys. */
+  isIncomplete?: boolean;
   isSetUp: boolean;
   setupResult: CommandResult | null;
   /** The command that may be running, and what was uncommitted when it began. */
@@ -182,6 +193,11 @@ export type Task = Order & {
   isSweptUp: boolean;
   changes: Changes | null;
   checked: Check | null;
+  /** Those of `commit`, accepted or not. Missing until it has been scanned. */
+  concerns?: Concern[];
+  accepted?: Acceptances;
+  /** The last commit whose concerns went to the agent. */
+  questioned?: string;
   landing: Landing | null;
   /** Why the last landing did not happen. */
   refusal: Failure | null;
@@ -189,7 +205,11 @@ export type Task = Order & {
   askedBy: string | null;
   pushed: string | null;
   pullRequest: string | null;
+  /** The commit that the pull request's description is about. */
+  described?: string;
   cleanup: { isPaneClosed: boolean; isWorktreeRemoved: boolean; why: string | null } | null;
+  /** What its clean-up moved to an archive in the attic, and what it deleted because it can be made again. */
+  cleared?: { archive: string | null; archived: string[]; deleted: string[] };
   /** The processes that its last clean-up left running. */
   survivors?: Survivor[];
   /** The last news that was announced. */

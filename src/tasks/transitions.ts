@@ -1,9 +1,10 @@
 import { sumOf, type Tokens } from '../census/tokens.ts';
 import { limits } from '../core/limits.ts';
-import { clip } from '../core/text.ts';
+import { clip, plural } from '../core/text.ts';
 import type { Bookmark } from '../delivery/follow.ts';
 import type { Ending as TurnEnding } from '../delivery/prompt.ts';
-import { describeFailure, readEnding, writeCheckFailure } from './messages.ts';
+import { listOpen } from './concerns/concern.ts';
+import { describeFailure, readEnding, writeCheckFailure, writeConcerns } from './messages.ts';
 import type { Check, Ending, FailureReason, Move, Reason, Step, Task } from './task.ts';
 
 const LONGEST_REST_MS = 3_600_000;
@@ -100,12 +101,27 @@ export function sendBack(task: Task, message: string, detail: string, now: numbe
   return goTo('telling', { retriesLeft: task.retriesLeft - 1, outbox: [...task.outbox, message] })(task);
 }
 
-/** The only way to `verified`. Give it a check during which nothing moved. */
+/** Give it a check during which nothing moved. */
 export function judgeCheck(before: Task, checked: Check, now: number): Task {
   const task = { ...before, checked };
   if (checked.commit !== task.commit) return goTo('checking')(task);
-  if (checked.exitCode === 0) return settle(task, 'verified', null, null, now);
+  if (checked.exitCode === 0) return judgeConcerns(task, now);
   return sendBack(task, writeCheckFailure(task, checked), `The check ${describeFailure(checked)}.`, now);
+}
+
+/** The only way to `verified`, or with no check to `finished`. It is for a commit whose check, if it has one, passed. */
+export function judgeConcerns(task: Task, now: number): Task {
+  const open = listOpen(task);
+  if (open.length === 0) return settle(task, task.checked ? 'verified' : 'finished', null, null, now);
+  // An agent that has heard them and changed nothing has given its answer.
+  if (task.retriesLeft > 0 && task.commit && task.questioned !== task.commit)
+    return sendBack({ ...task, questioned: task.commit }, writeConcerns(open), '', now);
+  return settle(task, 'blocked', 'concerns', `${plural(open.length, 'concern')} must be accepted or sent back.`, now);
+}
+
+export function acceptConcerns(task: Task, by: string, now: number): Task {
+  const accepted = { ...task.accepted, ...Object.fromEntries(listOpen(task).map(({ key }) => [key, { by, at: now }])) };
+  return judgeConcerns({ ...task, accepted }, now);
 }
 
 export function withdraw(task: Task, what: string, now: number): Task {

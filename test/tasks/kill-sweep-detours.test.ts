@@ -18,7 +18,7 @@ test('nor does a kill upset a merge for --after, a question, a resume, a conflic
   repo.git('clone', '-q', '--bare', '.', remote);
   repo.git('remote', 'add', 'origin', remote);
   const address = 'https://github.example/pull/1';
-  program('gh', `strike gh && exit; echo 'already exists: ${address}' >&2; exit 1`);
+  program('gh', `[ $2 = create ] || exit 0; strike gh && exit; echo 'already exists: ${address}' >&2; exit 1`);
   const send = (name, input, key = name) =>
     until(() =>
       clankie.client.call(name, input, { key, waitMs: 0 }).catch((error) => {
@@ -45,6 +45,7 @@ test('nor does a kill upset a merge for --after, a question, a resume, a conflic
   expect(await wait(id)).toMatchObject({ state: 'verified' });
 
   repo.commit({ c: 'theirs\n' });
+  repo.git('push', '-q', 'origin', 'main');
   await send('task.land', { id });
   const { state, commit, branch } = await wait(id);
   expect([state, repo.git('show', `${commit}:c`), repo.read('c')]).toEqual(['verified', 'both', 'theirs\n']);

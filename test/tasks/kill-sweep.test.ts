@@ -74,7 +74,7 @@ test('killed just before and just after each step of a task and its landing, the
   ]).toEqual([[], [], 'main']);
   expect([repo.git('ls-files'), repo.read('a')]).toEqual(['README.md\na\nmerged', 'good\n']);
   expect(inFolder(sandbox.home).read('passes').trim().split('\n')).toEqual([
-    repo.git('rev-parse', 'main^'),
+    repo.git('rev-parse', 'main^2'),
     repo.git('rev-parse', 'main'),
   ]);
 }, 600_000);

@@ -80,6 +80,7 @@ test("--pr pushes the checked commit and opens one pull request; clean-up spares
   repo.git('remote', 'add', 'origin', remote);
   const address = 'https://github.example/o/r/pull/7';
   const gh = `#!/bin/sh
+[ $2 = create ] || exit 0
 if [ -e ~/opened ]; then printf 'a pull request for branch "b" into branch "main" already exists:\\n${address}\\n' >&2; exit 1; fi
 { printf '%s\\n' "$@"; cat; } > ~/opened; echo ${address}\n`;
   writeFileSync(join(sandbox.bin, 'gh'), gh, { mode: 0o755 });

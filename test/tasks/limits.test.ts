@@ -62,23 +62,36 @@ trySlowLimit('litterFiles', 'a check that leaves more fails, and passes once the
   expect(await wait(id)).toMatchObject({ state: 'verified', commit: failed.commit });
 });
 
-trySlowLimit('strayKilobytes', 'all smaller ones go to the attic, however many there are', async (limit) => {
-  const { call, clankie, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\nbig/\nsmall/\n' } });
-  // They are measured as they lie on the disk, which may compress them and adds some blocks of its own.
-  const fill = (path, kilobytes) => `head -c ${kilobytes * 1000} /dev/urandom > ${path}`;
-  const work = [
-    'mkdir big small; touch main big/tiny "odd\n1\tname.o"; seq -f z%g.o 300 | xargs touch',
-    ...[fill('small.o', limit - 100), fill('small/a', limit - 100), 'ln small.o twin.o'],
-    ...[fill('big.o', limit * FAR), fill('big/a', limit * FAR)],
-  ];
-  // These come first in Git's list, and are more than a task remembers.
-  const setup = 'seq -f a%g.o 5001 | xargs touch';
-  const { id } = await wait(await add(plan('strays', work.join('; ')), { setup, check: 'true' }));
-  expect(await call('task.land', { id })).toMatchObject({ cleanup: { worktree_removed: true } });
-  const kept = ['odd\\n1\\tname.o', 'small.o', 'small/', 'small/a', 'twin.o', ...times(300, (at) => `z${at + 1}.o`)];
-  const attic = listAttic(clankie).filter((path) => !/^\.\/a\d+\.o$/.test(path));
-  expect(attic.sort()).toEqual(kept.map((path) => `./${path}`).sort());
-});
+trySlowLimit(
+  'strayKilobytes',
+  'a larger cache is deleted, and all else goes to the attic, however many there are',
+  async (limit) => {
+    const { call, clankie, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\nbig/\nsmall/\n' } });
+    // They are measured as they lie on the disk, which may compress them and adds some blocks of its own.
+    const fill = (path, kilobytes) => `head -c ${kilobytes * 1000} /dev/urandom > ${path}`;
+    const work = [
+      'mkdir big small; touch main big/CACHEDIR.TAG small/CACHEDIR.TAG "odd\n1\tname.o"; seq -f z%g.o 300 | xargs touch',
+      ...[fill('small.o', limit - 100), fill('small/a', limit - 100), 'ln small.o twin.o'],
+      ...[fill('big.o', limit * 2), fill('big/a', limit * FAR)],
+    ];
+    // These come first in Git's list, and are more than a task remembers.
+    const setup = 'seq -f a%g.o 5001 | xargs touch';
+    const { id } = await wait(await add(plan('strays', work.join('; ')), { setup, check: 'true' }));
+    expect(await call('task.land', { id })).toMatchObject({ cleanup: { worktree_removed: true, deleted: ['big/'] } });
+    const kept = [
+      'odd\\n1\\tname.o',
+      'big.o',
+      'small.o',
+      'small/',
+      'small/CACHEDIR.TAG',
+      'small/a',
+      'twin.o',
+      ...times(300, (at) => `z${at + 1}.o`),
+    ];
+    const attic = listAttic(clankie).filter((path) => !/^\.\/a\d+\.o$/.test(path));
+    expect(attic.sort()).toEqual(kept.map((path) => `./${path}`).sort());
+  },
+);
 
 trySlowLimit('strayMegabytes', 'so much is archived, and with more the worktree is kept', async (limit) => {
   const { call, clankie, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });

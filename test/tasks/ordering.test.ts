@@ -59,7 +59,7 @@ test('--after starts from the merged commits of those it follows, and any other 
   expect([repo.git('ls-tree', '--name-only', commit), repo.git('show', `${commit}:c`), files]).toMatchObject([
     'README.md\na\nb\nc',
     '1\n2',
-    [{ path: 'c' }],
+    [{ path: 'a' }, { path: 'b' }, { path: 'c' }],
   ]);
   const conflict = await wait(torn);
   expect([conflict.detail, existsSync(conflict.worktree)]).toEqual(['The tasks that it follows conflict in a.', false]);

@@ -68,6 +68,12 @@ export function TasksView() {
             </Section>
           ),
       )}
+      {data?.truncated && (
+        <p class="note">
+          Only the newest {data.tasks.length} of {data.total} are sure to be here. For older ones, run{' '}
+          <code>clankie task list --limit 1000</code>.
+        </p>
+      )}
       {!data && <Loading failure={failure} />}
       {data?.tasks.length === 0 && (
         <Empty title="No tasks yet">Tell the captain what to do, and in which repository.</Empty>

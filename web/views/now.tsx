@@ -47,6 +47,7 @@ export function NowView() {
       {ended.length > 0 && (
         <Section title="To review">
           <TaskRows tasks={ended} />
+          {data?.truncated && failed.length > 0 && <a href={hrefOf('tasks')}>All {data.total} failed tasks</a>}
         </Section>
       )}
       {reply && (

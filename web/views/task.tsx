@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { describeTask, explainTask, FLAGS } from '../../src/client/describe-task.ts';
+import { describeBrought, describeTask, explainTask, FLAGS, locateConcern } from '../../src/client/describe-task.ts';
 import type { TaskReport } from '../../src/client/types.ts';
 import { clip, inert } from '../../src/core/text.ts';
 import { Badge, Lacking, Loading, lastPart, OuterLink, Problem, Progress, Section } from '../parts/bits.tsx';
@@ -50,6 +50,7 @@ function Report({ task }: { task: TaskReport }) {
         <Problem failure={task.landing_error} />
       </div>
       {decision && <DecisionCard key={decision.id} decision={decision} />}
+      {task.concerns.length > 0 && <Concerns concerns={task.concerns} />}
       {setup && setup.exit_code !== 0 && <Command title="Set-up" result={setup} />}
       {check && <Command title={`Check on ${check.commit.slice(0, 7)}`} result={check} />}
       {!task.check_command && <p class="note">It has no check, so nothing verifies it.</p>}
@@ -62,6 +63,7 @@ function Report({ task }: { task: TaskReport }) {
         </Section>
       )}
       <Section title="Changes">
+        {task.brings.length > 0 && <p class="note">{describeBrought(task)}</p>}
         <Diff id={id} mark={task.updated_at} />
         {task.left_out.length > 0 && (
           <p class="note">In its worktree, and in no commit: {clip(inert(task.left_out.join(', ')), 500)}</p>
@@ -73,6 +75,26 @@ function Report({ task }: { task: TaskReport }) {
         </Section>
       )}
     </>
+  );
+}
+
+const isOpen = ({ accepted_by }: TaskReport['concerns'][number]) => accepted_by === null;
+
+function Concerns({ concerns }: Pick<TaskReport, 'concerns'>) {
+  return (
+    <Section title="Concerns">
+      {concerns.map((concern, at) => (
+        <details class="file" key={`${at} ${concern.path}`} open={isOpen(concern)}>
+          <summary>
+            <span class="path">{locateConcern(concern)}</span>
+            <Badge tone={isOpen(concern) ? 'bad' : 'good'}>
+              {isOpen(concern) ? 'Open' : `Accepted by ${concern.accepted_by}`}
+            </Badge>
+          </summary>
+          <p class="card plain">{inert(concern.detail)}</p>
+        </details>
+      ))}
+    </Section>
   );
 }
 

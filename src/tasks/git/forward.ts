@@ -1,72 +1,82 @@
+import { posix } from 'node:path';
 import { ClankieError } from '../../core/errors.ts';
+import type { Host } from '../../hosts/host.ts';
 import { localHost } from '../../hosts/local.ts';
 import { listPaths } from '../messages.ts';
+import { findCheckout, requireBase } from './base.ts';
 import { listChanged } from './changes.ts';
 import { type Git, headOf } from './git.ts';
-import { listDirty } from './seal.ts';
+import { traceHistory } from './history.ts';
+import { listDirty } from './status.ts';
 import { mendTorn } from './torn.ts';
 
-/** Throws if landing the commit would touch a file that is uncommitted where the base is checked out. */
-export async function refuseOverwrite(repo: Git, base: string, commit: string): Promise<void> {
+/** Throws if the base is gone or busy, or if the work since `from` touches a file that is uncommitted in its checkout. */
+export async function refuseOverwrite(repo: Git, base: string, commit: string, from?: string): Promise<void> {
+  const tip = await requireBase(repo, base);
   const checkout = await findCheckout(repo, base);
   if (!checkout) return;
-  const touched = new Set(await listChanged(repo, `${headOf(base)}...${commit}`));
-  const folders = new Set([...touched].flatMap(foldersOf));
-  // Ignored files count too: a task that adds `.env` must not replace the owner's.
-  const ignored = await checkout.list(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
-  const files = [
-    ...(await listDirty(checkout)).map(({ path }) => path),
-    ...ignored.filter((path) => !path.endsWith('/')),
-  ].filter((path) => touched.has(path) || folders.has(path) || foldersOf(path).some((folder) => touched.has(folder)));
+  const start = from ?? (await traceHistory(repo, { base, start: tip, changes: null }, commit)).from;
+  const touched = await listChanged(repo, `${start}..${commit}`);
+  const changed = (await listDirty(checkout)).flatMap(({ code, path }) => (code === '??' ? [] : path));
+  const files = [...changed.filter(overlapsWith(touched)), ...(await listInTheWay(checkout, localHost, touched))];
   if (files.length === 0) return;
   const message = `Landing would touch uncommitted files in ${checkout.folder}: ${listPaths(files)}.`;
   throw new ClankieError('would_overwrite', message, { files: files.slice(0, 200) });
 }
 
+/** The untracked files that writing `paths` would replace. Ignored ones count, which Git itself would overwrite. */
+export async function listInTheWay(git: Git, host: Host, paths: string[]): Promise<string[]> {
+  const others = await git.list(['ls-files', '-z', '--others', '--directory', '--no-empty-directory']);
+  const written = new Set(paths);
+  const replaced = others.filter((path) =>
+    path.endsWith('/') ? foldersOf(path).some((each) => written.has(each)) : false,
+  );
+  const found = [...others.filter((path) => !path.endsWith('/')).filter(overlapsWith(paths)), ...replaced];
+  const folders = new Set(others);
+  for (const path of paths) {
+    const isInUntracked = foldersOf(path).some((folder) => folders.has(`${folder}/`));
+    if (isInUntracked && (await host.stat(posix.join(git.folder, path)))) found.push(path);
+  }
+  return found;
+}
+
 /** Moves the base from `tip` to a descendant, with its files if it is checked out. Gives false if it had moved. */
 export async function fastForward(repo: Git, base: string, tip: string, commit: string): Promise<boolean> {
   const checkout = await findCheckout(repo, base);
-  // Unlike update-ref, a fetch refuses a branch that is being rebased.
-  const fetch = [
-    'fetch',
-    '-q',
-    '--no-tags',
-    '--no-recurse-submodules',
-    '--no-write-fetch-head',
-    '.',
-    `${commit}:${headOf(base)}`,
-  ];
-  const merge = [
-    'merge',
-    '-q',
-    '--ff-only',
-    '--no-squash',
-    '--no-autostash',
-    '--no-overwrite-ignore',
-    '--no-verify-signatures',
-    commit,
-  ];
+  const manner = ['--ff-only', '--no-squash', '--no-autostash', '--no-overwrite-ignore', '--no-verify-signatures'];
   try {
-    await (checkout ? checkout.run(merge) : repo.run(fetch));
+    if (checkout) await checkout.run(['merge', '-q', ...manner, commit]);
+    else await repo.run(['update-ref', '-m', `merge ${commit}: Fast-forward`, headOf(base), commit, tip]);
   } catch (error) {
     if ((await repo.resolve(headOf(base))) === tip) throw error;
+    return repo.isAncestor(commit, headOf(base));
   }
+  if (!checkout) return true;
+  // A merge cannot be told where to start, and the owner may have reset or switched the branch a moment before it.
+  const [was, head, name] = await checkout.lines([
+    'rev-parse',
+    'ORIG_HEAD',
+    'HEAD',
+    '--symbolic-full-name',
+    'HEAD',
+    '--',
+  ]);
+  if (was && head === commit && (was !== tip || name !== headOf(base)))
+    await checkout.run(['reset', '-q', '--keep', was, '--']);
   return repo.isAncestor(commit, headOf(base));
 }
 
-/** Takes up a fast-forward that broke off: finishes it, or if the base has moved on, undoes it. Gives whether it is done. */
-export async function resumeForward(repo: Git, base: string, tip: string, commit: string): Promise<boolean> {
+/** Takes up a fast-forward that broke off: finishes it if it `canFinish`, or else undoes it. Gives whether it is done. */
+export async function resumeForward(repo: Git, base: string, tip: string, commit: string, canFinish: boolean) {
   const checkout = await findCheckout(repo, base);
-  const canFinish = await repo.isAncestor(tip, commit);
   // Going forward also agrees with a Git that a dead service left at work.
   const isMended = checkout && (await mendTorn(checkout, localHost, commit, canFinish ? commit : tip));
   return Boolean(isMended && canFinish) && fastForward(repo, base, tip, commit);
 }
 
-async function findCheckout(repo: Git, base: string): Promise<Git | undefined> {
-  const worktrees = await repo.listWorktrees();
-  const found = worktrees.find(({ branch }) => branch === headOf(base));
-  return found && (found === worktrees[0] ? repo : repo.at(found.path));
+function overlapsWith(paths: string[]): (path: string) => boolean {
+  const [files, folders] = [new Set(paths), new Set(paths.flatMap(foldersOf))];
+  return (path) => files.has(path) || folders.has(path) || foldersOf(path).some((folder) => files.has(folder));
 }
 
 const foldersOf = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));

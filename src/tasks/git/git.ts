@@ -1,34 +1,53 @@
 import { ClankieError, isDiskFull } from '../../core/errors.ts';
-import { oneLine } from '../../core/text.ts';
+import { clipStart, oneLine } from '../../core/text.ts';
 import type { Captured } from '../../hosts/programs.ts';
 import type { Runner, RunOptions } from '../../hosts/runner.ts';
 
-// A hook may be a file that the agent can edit, and nobody is there to give a key's passphrase.
-const UNATTENDED = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'commit.gpgSign=false', 'rerere.enabled=false'];
-// Looking must not take the index's lock from under the agent or the owner.
-const ENVIRONMENT = { GIT_OPTIONAL_LOCKS: '0', GIT_TERMINAL_PROMPT: '0', GIT_EDITOR: 'true', LC_MESSAGES: 'C' };
+const UNATTENDED = ['core.fsmonitor=false', 'rerere.enabled=false', 'submodule.recurse=false'];
+const NO_HOOKS = 'core.hooksPath=/dev/null';
+const ENVIRONMENT = {
+  // Looking must not take the index's lock from under the agent or the owner.
+  GIT_OPTIONAL_LOCKS: '0',
+  // `git replace` would show one commit while another lands.
+  GIT_NO_REPLACE_OBJECTS: '1',
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_EDITOR: 'true',
+  LC_MESSAGES: 'C',
+};
 // Git gives no cause with these, and a file that it could open but not fill has hardly any other.
 const WRITE_FAILED = /unable to write (file|new.index)|couldn't write '/i;
 const IDENTITY = ['-c', 'user.name=Clankie', '-c', 'user.email=clankie@localhost'];
 
+/** Why a merge is still in progress: these paths conflict, or else a hook gave this refusal. */
+export type Merge = { conflicts: string[]; refusal: string };
+
 /** Git in one folder. */
 export class Git {
-  readonly #runner: Runner;
+  readonly runner: Runner;
   readonly folder: string;
+  readonly #hasHooks: boolean;
 
-  constructor(runner: Runner, folder: string) {
-    this.#runner = runner;
+  constructor(runner: Runner, folder: string, hasHooks = false) {
+    this.runner = runner;
     this.folder = folder;
+    this.#hasHooks = hasHooks;
   }
 
   at(folder: string): Git {
-    return new Git(this.#runner, folder);
+    return new Git(this.runner, folder);
+  }
+
+  /** A hook may be a file that the agent can edit, so it gets what a check gets, and no more. */
+  withHooks(): Git {
+    return new Git(this.runner, this.folder, true);
   }
 
   /** Failure is a value. */
   try(args: string[], options: RunOptions = {}): Promise<Captured> {
-    const argv = ['git', '-C', this.folder, ...UNATTENDED.flatMap((setting) => ['-c', setting]), ...args];
-    return this.#runner.run('/', argv, { ...options, env: { ...options.env, ...ENVIRONMENT } });
+    const settings = this.#hasHooks ? UNATTENDED : [NO_HOOKS, ...UNATTENDED];
+    const argv = ['git', '-C', this.folder, ...settings.flatMap((setting) => ['-c', setting]), ...args];
+    const like = this.#hasHooks ? 'check' : options.like;
+    return this.runner.run('/', argv, { ...options, like, env: { ...options.env, ...ENVIRONMENT } });
   }
 
   /** Gives the output without its last line end, or throws. */
@@ -45,8 +64,12 @@ export class Git {
     return result.exitCode === 0 ? result.output.replace(/\n$/, '') : undefined;
   }
 
-  async list(args: string[]): Promise<string[]> {
-    return (await this.run(args)).split('\0').filter(Boolean);
+  async list(args: string[], options?: RunOptions): Promise<string[]> {
+    return (await this.run(args, options)).split('\0').filter(Boolean);
+  }
+
+  async lines(args: string[], options?: RunOptions): Promise<string[]> {
+    return (await this.run(args, options)).split('\n').filter(Boolean);
   }
 
   resolve(name: string): Promise<string | undefined> {
@@ -62,15 +85,15 @@ export class Git {
     return (await this.try(['var', 'GIT_COMMITTER_IDENT'])).exitCode === 0 ? [] : IDENTITY;
   }
 
-  /** Merges a commit into HEAD. Gives the paths that conflict, and leaves that merge in progress. */
-  async merge(commit: string, message: string): Promise<string[]> {
+  /** Merges a commit into HEAD, unsigned. If the merge stops, it is left in progress. */
+  async merge(commit: string, message: string): Promise<Merge | undefined> {
     const manner = ['--ff', '--commit', '--no-squash', '--no-edit', '--no-autostash', '--no-verify-signatures'];
-    const args = ['merge', ...manner, '-m', message, commit];
+    const args = ['merge', ...manner, '--no-gpg-sign', '-m', message, commit];
     const result = await this.try([...(await this.identity()), ...args]);
-    if (result.exitCode === 0) return [];
-    const paths = await this.list(['diff', '--name-only', '--diff-filter=U', '-z']);
-    if (paths.length === 0) throw gitFailure(args, result);
-    return paths;
+    if (result.exitCode === 0) return undefined;
+    const conflicts = await this.list(['diff', '--name-only', '--diff-filter=U', '-z']);
+    if (conflicts.length === 0 && !/Not committing merge/.test(result.problem)) throw gitFailure(args, result);
+    return { conflicts, refusal: accountOf(result, 4000) };
   }
 
   async abortMerge(): Promise<void> {
@@ -87,6 +110,10 @@ export class Git {
 }
 
 export const headOf = (branch: string): string => `refs/heads/${branch}`;
+
+/** The end of all that Git and its hooks printed. */
+export const accountOf = ({ output, problem }: Captured, most: number): string =>
+  clipStart(`${output}\n${problem}`.trim(), most) || '(nothing)';
 
 export function gitFailure(args: string[], { problem, output }: Captured): ClankieError {
   const verb = args.find((word) => /^[a-z][a-z-]*$/.test(word));

@@ -2,22 +2,14 @@ import { posix } from 'node:path';
 import { listPaths } from '../messages.ts';
 import { PLAIN_DIFF } from './changes.ts';
 import type { Place } from './seal.ts';
+import { OWNERS_REFS } from './submodules.ts';
 
 export const describeNested = (paths: string[]): string =>
   `${listPaths(paths)} has a Git repository of its own, so the commit would not hold its files. Remove its .git, or leave it out.`;
 
 /** Why nobody else could check out this commit whole, if that is so. */
 export async function findLooseLink({ git, host }: Place, from: string, commit: string): Promise<string | undefined> {
-  const fields = await git.list([
-    ...PLAIN_DIFF,
-    '--raw',
-    '--no-abbrev',
-    '--no-renames',
-    '--ignore-submodules=none',
-    '-z',
-    from,
-    commit,
-  ]);
+  const fields = await git.list([...PLAIN_DIFF, '--raw', '--no-abbrev', '--no-renames', '-z', from, commit, '--']);
   for (let at = 0; at < fields.length; at += 2) {
     const [, mode, , target = ''] = fields[at]?.split(' ') ?? [];
     const path = fields[at + 1] ?? '';
@@ -34,6 +26,6 @@ export async function findLooseLink({ git, host }: Place, from: string, commit: 
 
 /** Whether any submodule holds a commit that is nowhere else. */
 export async function hasOwnCommits({ git }: Place): Promise<boolean> {
-  const command = 'git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes --tags';
+  const command = `git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes --tags --glob=${OWNERS_REFS}`;
   return (await git.run(['submodule', 'foreach', '-q', '--recursive', command])) !== '';
 }

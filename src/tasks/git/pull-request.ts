@@ -1,37 +1,89 @@
 import { ClankieError } from '../../core/errors.ts';
-import { clip, oneLine } from '../../core/text.ts';
+import { clip, oneLine, plural } from '../../core/text.ts';
 import type { Runner } from '../../hosts/runner.ts';
 import type { Task } from '../task.ts';
-import { Git, headOf } from './git.ts';
+import { accountOf, type Git, headOf } from './git.ts';
 
 const ADDRESS = /https?:\/\/\S+/g;
 const PART_CHARACTERS = 20_000;
+// What `writeBody` wrote, among whatever people have put before or after it.
+const OWN_PART = /## The brief[\s\S]*(?:, and it passed\.|No check was run\.)/;
 
-/** It replaces Clankie's own last push, which the agent may have amended since, and nobody else's. */
-export async function push(runner: Runner, { repo, base, branch, pushed }: Task, commit: string): Promise<void> {
-  const git = new Git(runner, repo);
-  const chosen =
-    (await git.ask(['config', 'remote.pushDefault'])) ?? (await git.ask(['config', `branch.${base}.remote`]));
-  const remote = chosen && chosen !== '.' ? chosen : 'origin';
-  // The owner's hooks run here, from the owner's checkout: one may have large files to upload.
-  const lease = pushed ? [`--force-with-lease=${headOf(branch)}:${pushed}`] : [];
-  const argv = ['git', 'push', '-q', ...lease, '--', remote, `${commit}:${headOf(branch)}`];
-  const { exitCode, problem } = await runner.run(repo, argv, { env: { GIT_TERMINAL_PROMPT: '0' } });
-  if (exitCode !== 0) throw failure(`git push failed: ${problem}`);
+/** Throws if the remote's base lacks `shared`: the push would publish the owner's commits too. */
+export async function refuseUnpushedBase(repo: Git, { id, base }: Task, shared: string): Promise<void> {
+  const { upstream, target } = await findRemotes(repo, base);
+  const copy = `refs/clankie/${id}-base`;
+  const manner = ['-q', '--no-tags', '--no-prune', '--no-recurse-submodules', '--no-write-fetch-head', '--refmap='];
+  const fetched = await repo.try(['fetch', ...manner, '--', upstream, `+${headOf(base)}:${copy}`], { like: 'login' });
+  const hint = `Push ${base} first, or take those commits off it. Then run \`clankie task land ${id} --pr\` again.`;
+  if (/couldn't find remote ref/.test(fetched.problem))
+    throw failure(`${upstream} has no branch ${base}, so a pull request would publish all of its commits.`, hint);
+  if (fetched.exitCode !== 0) throw failure(`git fetch failed: ${fetched.problem}`, checkRemote(target));
+  const unpushed = await repo.lines(['log', '--no-show-signature', '--format=%h %s', shared, '--not', copy, '--']);
+  await repo.run(['update-ref', '-d', copy]);
+  if (unpushed.length === 0) return;
+  const names = unpushed.slice(0, 5).map((line) => oneLine(line, 80));
+  const what = `${plural(unpushed.length, 'commit')} of ${base} that ${upstream} lacks`;
+  throw failure(
+    `A pull request would also publish ${what}: ${names.join('; ')}${unpushed.length > 5 ? '; …' : ''}`,
+    hint,
+  );
 }
 
-/** Gives the address of the branch's pull request. Done twice, it makes one. */
-export async function openPullRequest(runner: Runner, task: Task): Promise<string> {
-  const { repo, base, branch, title } = task;
-  const create = ['gh', 'pr', 'create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'];
-  const { exitCode, output, problem } = await runner.run(repo, create, {
-    input: writeBody(task),
-    env: { GH_PROMPT_DISABLED: '1' },
+/** It replaces Clankie's own last push, which the agent may have amended since, and nobody else's. */
+export async function push(repo: Git, { base, branch, pushed }: Task, commit: string): Promise<void> {
+  const { target } = await findRemotes(repo, base);
+  // The owner's hooks run here, from the owner's checkout: one may have large files to upload.
+  const lease = pushed ? [`--force-with-lease=${headOf(branch)}:${pushed}`] : [];
+  const argv = ['git', 'push', '-q', '--no-follow-tags', ...lease, '--', target, `${commit}:${headOf(branch)}`];
+  const result = await repo.runner.run(repo.folder, argv, {
+    env: { GIT_TERMINAL_PROMPT: '0', LC_MESSAGES: 'C' },
+    like: 'login',
   });
+  if (result.exitCode === 0) return;
+  const account = accountOf(result, 1500);
+  // Git says "failed to push" and nothing more only when the hook has refused.
+  if (/failed to push some refs/.test(account) && !/^ ! \[|^fatal: /m.test(account))
+    throw failure(
+      `The pre-push hook refused ${branch}: ${account}`,
+      'Pass its reason on with `clankie task revise`, or mend the hook.',
+    );
+  throw failure(`git push failed: ${account}`, checkRemote(target));
+}
+
+/** Gives the address of the branch's pull request. Done twice, it makes one, and brings its description up to date. */
+export async function openPullRequest(runner: Runner, task: Task): Promise<string> {
+  const { repo, base, branch, commit, described } = task;
+  const { redactSecrets } = await import('../concerns/secrets.ts');
+  const [title, body] = await Promise.all([redactSecrets(task.title), redactSecrets(writeBody(task))]);
+  const gh = (args: string[], input?: string) =>
+    runner.run(repo, ['gh', 'pr', ...args], { input, env: { GH_PROMPT_DISABLED: '1' } });
+  const { exitCode, output, problem } = await gh(
+    ['create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'],
+    body,
+  );
   const said = exitCode === 0 ? output : /already exists/.test(problem) ? problem : '';
   const address = said.match(ADDRESS)?.at(-1);
   if (!address) throw failure(`${branch} was pushed, but gh opened no pull request: ${problem || output}`);
-  return address;
+  if (exitCode === 0 || described === commit) return address;
+
+  const viewed = await gh(['view', address, '--json', 'body', '--jq', '.body']);
+  const old = viewed.output.trimEnd();
+  const whole = OWN_PART.test(old) ? old.replace(OWN_PART, () => body) : [old, body].filter(Boolean).join('\n\n');
+  const edited = viewed.exitCode === 0 ? await gh(['edit', address, '--body-file', '-'], whole) : viewed;
+  if (edited.exitCode === 0) return address;
+  throw failure(
+    `${branch} was pushed, but the description of ${address} is still for an earlier commit: ${edited.problem}`,
+  );
+}
+
+/** In a fork, the base comes from one remote and branches go to another. */
+async function findRemotes(repo: Git, base: string): Promise<{ upstream: string; target: string }> {
+  const read = async (key: string) => (await repo.ask(['config', key]))?.replace(/^\.$/, '') || undefined;
+  const upstream = await read(`branch.${base}.remote`);
+  const target =
+    (await read(`branch.${base}.pushRemote`)) ?? (await read('remote.pushDefault')) ?? upstream ?? 'origin';
+  return { upstream: upstream ?? target, target };
 }
 
 function writeBody({ brief, answer, check, commit }: Task): string {
@@ -40,4 +92,7 @@ function writeBody({ brief, answer, check, commit }: Task): string {
   return ['## The brief', clip(brief, PART_CHARACTERS), ...report, verdict].join('\n\n');
 }
 
-const failure = (message: string) => new ClankieError('pull_request_failed', oneLine(message, 800));
+const checkRemote = (name: string) => `Run \`git remote -v\` in the repository, and see that you can push to ${name}.`;
+
+const failure = (message: string, hint?: string) =>
+  new ClankieError('pull_request_failed', oneLine(message, 2000), { hint });

@@ -3,7 +3,7 @@ import type { Host } from '../../hosts/host.ts';
 import { MOST_OUTPUT } from '../../hosts/runner.ts';
 import { PLAIN_DIFF } from './changes.ts';
 import type { Git } from './git.ts';
-import { type Entry, listDirty } from './seal.ts';
+import { type Entry, listDirty } from './status.ts';
 
 /**
  * Mends what a merge of `coming` left when it broke off, as on a full disk, by giving those files the contents of
@@ -11,7 +11,9 @@ import { type Entry, listDirty } from './seal.ts';
  * Gives whether there was anything to mend.
  */
 export async function mendTorn(git: Git, host: Host, coming: string, source: string): Promise<boolean> {
-  const touched = new Set(await git.list([...PLAIN_DIFF, '--name-only', '--no-renames', '-z', `HEAD...${coming}`]));
+  const touched = new Set(
+    await git.list([...PLAIN_DIFF, '--name-only', '--no-renames', '-z', `HEAD...${coming}`, '--']),
+  );
   const torn: Entry[] = [];
   for (const entry of await listDirty(git)) {
     if (touched.has(entry.path) && (await holdsStartOf(git, host, coming, entry.path))) torn.push(entry);

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { hostname } from 'node:os';
-import { basename, posix } from 'node:path';
+import { homedir, hostname } from 'node:os';
+import { basename, join, posix, resolve } from 'node:path';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { oneLine } from '../../core/text.ts';
 import { serialise } from '../../core/waiting.ts';
+import { localHost } from '../../hosts/local.ts';
 import type { Machine } from '../../machines/machine.ts';
 import { Git, headOf } from '../git/git.ts';
 import type { Order, Outpost } from '../task.ts';
@@ -13,10 +14,16 @@ import type { Site } from './site.ts';
 // Without a log of HEAD, a new commit in a worktree would go unseen, and one that a push replaces would be lost.
 const OPEN = `set -e
 umask 077; mkdir -p "$2" "$3"
-git init -q --bare "$1"
+git init -q --bare $4 "$1"
 git -C "$1" config core.logAllRefUpdates true
 git -C "$1" config receive.shallowUpdate true
 : > "$1/clankie-ready"`;
+// What decides which files a commit takes is copied. Git LFS is switched off, since its objects would never come back.
+const CONFIGURE = `set -e
+mkdir -p "$1/info"; cat > "$1/info/exclude"
+for key in process smudge clean; do git -C "$1" config filter.lfs.$key ''; done
+git -C "$1" config filter.lfs.required false`;
+const MOST_EXCLUDE_BYTES = 200_000;
 const PLAINLY = ['-q', '--no-tags', '--recurse-submodules=no'];
 
 /** Pushes to one repository go one at a time, since each locks the base. */
@@ -33,10 +40,17 @@ export async function planOutpost(machine: Machine, repo: string, folder: string
     const hint = 'A task needs Git there, and a home folder that it can write in.';
     throw new ClankieError('git_failed', `${label} cannot take a task: ${oneLine(problem, 300)}`, { hint });
   }
-  const mark = createHash('sha256').update(`${hostname()}\0${repo}`).digest('hex').slice(0, 12);
-  const outpost: Outpost = { id, label, repo: posix.join(state, 'repos', `${basename(repo)}-${mark}.git`), attic };
+  const outpost: Outpost = {
+    id,
+    label,
+    repo: posix.join(state, 'repos', `${basename(repo)}-${markOf(repo)}.git`),
+    attic,
+  };
   return { machine: outpost, worktree: posix.join(output.replace(/\n$/, ''), folder) };
 }
+
+const markOf = (repo: string): string =>
+  createHash('sha256').update(`${hostname()}\0${repo}`).digest('hex').slice(0, 12);
 
 export function remoteSite(machine: Machine, task: Order & { machine: Outpost }, home: Git): Site {
   const { runner, host } = machine;
@@ -45,10 +59,10 @@ export function remoteSite(machine: Machine, task: Order & { machine: Outpost },
   const [base, branch] = [headOf(task.base), headOf(task.branch)];
   const own = `refs/clankie/${task.id}`;
 
-  async function transfer(args: string[], refspecs: string[]): Promise<void> {
+  async function transfer(args: string[], refspecs: string[], here = home, there = repo.folder): Promise<void> {
     const { epoch } = machine.link();
-    const { url, env } = machine.gitRemote(repo.folder);
-    await home.run([...args, ...PLAINLY, '--', url, ...refspecs], { env }).catch(async (error) => {
+    const { url, env } = machine.gitRemote(there);
+    await here.run([...args, ...PLAINLY, '--', url, ...refspecs], { env }).catch(async (error) => {
       // Git exits alike for a cut link and for a refusal. This throws if it was the link.
       await host.stat(repo.folder);
       if (machine.link().epoch === epoch) throw error;
@@ -56,12 +70,20 @@ export function remoteSite(machine: Machine, task: Order & { machine: Outpost },
     });
   }
 
+  async function runScript(script: string, args: string[], input?: string): Promise<void> {
+    const { exitCode, problem } = await runner.run('/', ['sh', '-c', script, 'sh', ...args], { input });
+    if (exitCode !== 0) throw new ClankieError('git_failed', `git init failed: ${oneLine(problem, 600)}`);
+  }
+
+  async function open(here: Git, there: string): Promise<void> {
+    if (await host.stat(`${there}/clankie-ready`)) return;
+    const format = (await here.ask(['config', 'extensions.objectFormat'])) ?? 'sha1';
+    const flag = format === 'sha1' ? '' : `--object-format=${format}`;
+    await runScript(OPEN, [there, posix.dirname(repo.folder), posix.dirname(task.worktree), flag]);
+  }
+
   async function push(commits: string[]): Promise<void> {
-    if (!(await host.stat(`${repo.folder}/clankie-ready`))) {
-      const folders = [repo.folder, posix.dirname(repo.folder), posix.dirname(task.worktree)];
-      const { exitCode, problem } = await runner.run('/', ['sh', '-c', OPEN, 'sh', ...folders]);
-      if (exitCode !== 0) throw new ClankieError('git_failed', `git init failed: ${oneLine(problem, 600)}`);
-    }
+    await open(home, repo.folder);
     const refspecs = commits.map((commit, at) => `+${commit}:${own}/${at}`);
     // A task can be checked and cleaned up after its base has gone.
     if (await home.resolve(base)) refspecs.push(`+${base}:${base}`);
@@ -82,6 +104,26 @@ export function remoteSite(machine: Machine, task: Order & { machine: Outpost },
     home,
 
     send: (commits = []) => inTurn(`${task.machine.id} ${repo.folder}`, () => push(commits)),
+
+    async configure() {
+      const xdg = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git/ignore');
+      const global = (await home.ask(['config', '--path', 'core.excludesFile'])) ?? xdg;
+      const files = [global, await home.run(['rev-parse', '--git-path', 'info/exclude'])];
+      const texts = files.map((file) => localHost.readPart(resolve(home.folder, file), 0, MOST_EXCLUDE_BYTES));
+      const input = (await Promise.all(texts)).join('\n');
+      await inTurn(`${task.machine.id} ${repo.folder}`, () => runScript(CONFIGURE, [repo.folder], input));
+    },
+
+    async share(other) {
+      const there = posix.join(repo.folder, 'clankie-modules', `${markOf(other.folder)}.git`);
+      const refs = ['+refs/remotes/origin/*:refs/remotes/origin/*', '+HEAD:refs/heads/shared'];
+      await inTurn(`${task.machine.id} ${there}`, async () => {
+        await open(other, there);
+        await transfer(['push', '--no-signed', '--no-follow-tags'], refs, other, there);
+        await repo.at(there).run(['symbolic-ref', 'HEAD', 'refs/heads/shared']);
+      });
+      return there;
+    },
 
     async fetch() {
       const [tip, before] = await Promise.all([repo.resolve(branch), home.resolve(own)]);

@@ -16,9 +16,25 @@ export type Site = {
   send(commits?: string[]): Promise<void>;
   /** Gives `home` the task's branch as it is now. */
   fetch(): Promise<void>;
+  /** Makes `repo` ignore what `home` does. Call after `send`, before a worktree is made. */
+  configure(): Promise<void>;
+  /** The path there of a repository with the commits of another of this computer's, such as a submodule. */
+  share(other: Git): Promise<string>;
   /** Call once the worktree has been removed. */
   vacate(): Promise<void>;
 };
 
 export const hasWorktree = async ({ host }: Site, { worktree }: { worktree: string }): Promise<boolean> =>
   Boolean(await host.stat(`${worktree}/.git`));
+
+/** For a commit of the owner's repository that has the same files as the worktree's. */
+export async function moveBranch(
+  site: Site,
+  { worktree }: { worktree: string },
+  from: string,
+  to: string,
+): Promise<void> {
+  await site.send([to]);
+  await site.repo.at(worktree).run(['update-ref', '-m', 'clankie: rewrite', 'HEAD', to, from]);
+  await site.fetch();
+}

@@ -7,6 +7,7 @@ import { remoteSite } from './remote.ts';
 import type { Site } from './site.ts';
 
 const stay = async () => {};
+const share = async ({ folder }: Git) => folder;
 
 /** The site of each task. */
 export class Sites {
@@ -26,7 +27,18 @@ export class Sites {
     const { runner } = this;
     const home = new Git(runner, task.repo);
     if (!task.machine)
-      return { runner, host: localHost, attic: this.#attic, repo: home, home, send: stay, fetch: stay, vacate: stay };
+      return {
+        runner,
+        host: localHost,
+        attic: this.#attic,
+        repo: home,
+        home,
+        send: stay,
+        fetch: stay,
+        configure: stay,
+        share,
+        vacate: stay,
+      };
     const { problem, source } = this.#census.requireStation(task.machine.id);
     if (problem || !source?.remote) throw problem;
     return remoteSite(source.remote, { ...task, machine: task.machine }, home);

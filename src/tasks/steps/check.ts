@@ -1,10 +1,15 @@
-import { describeChanges } from '../git/changes.ts';
+import { limits } from '../../core/limits.ts';
+import { findConcernsAndTidy } from '../concerns/find.ts';
+import { describeChanges, listChanged } from '../git/changes.ts';
+import { traceHistory } from '../git/history.ts';
 import { findLooseLink } from '../git/nested.ts';
-import { listIgnored, seal } from '../git/seal.ts';
-import { listPaths } from '../messages.ts';
+import { seal } from '../git/seal.ts';
+import { listStrays } from '../ignored.ts';
+import { addBaseCommits, updateLineage } from '../lineage.ts';
+import { listPaths, writeSweepMessage } from '../messages.ts';
 import { hasWorktree } from '../sites/site.ts';
 import type { Move } from '../task.ts';
-import { fail, goTo, judgeCheck, sendBack, settle } from '../transitions.ts';
+import { fail, goTo, judgeCheck, judgeConcerns, sendBack, settle } from '../transitions.ts';
 import type { TaskShell } from './shell.ts';
 import { type Doing, placeOf } from './step.ts';
 
@@ -23,20 +28,23 @@ export function checkingStep(shell: TaskShell): Doing {
       const more = await shell.findStir(task);
       if (more) return more;
       const place = placeOf(site, task);
-      const what =
-        round === 0 ? `the agent of ${task.id} left uncommitted` : `changed while ${task.id} was being checked`;
-      const sealed = await seal(place, `${task.title}\n\nClankie committed what ${what}.\n`);
+      const sealed = await seal(place, writeSweepMessage(task, round > 0));
       if ('fault' in sealed) return refuse(sealed.fault);
-      const { commit, isSweptUp } = sealed;
       await site.send();
       await site.fetch();
-      const changes = await describeChanges(place.git, task, commit);
-      const strays = await listIgnored(place.git, task.ignored);
-      task = shift.save((now) => ({ ...now, commit, changes, strays, isSweptUp: now.isSweptUp || isSweptUp }));
-      if (changes.count === 0) return finish('no_changes');
+      task = shift.save((now) => ({ ...updateLineage(now, shift.find), isSweptUp: now.isSweptUp || sealed.isSweptUp }));
+      const { commit, ...concerns } = await findConcernsAndTidy(site, task, sealed.commit, shift.find);
+      const history = await traceHistory(site.home, task, commit);
+      const changes = await describeChanges(site.home, history, commit);
+      const strays = (await listStrays(site, task)).slice(0, limits.litterFiles);
+      const taken = history.shared && history.shared !== commit ? [history.shared] : [];
+      task = shift.save((now) => ({ ...addBaseCommits(now, ...taken), ...concerns, commit, changes, strays }));
+      // What it has from the tasks that it follows is no change of its own.
+      const isIdle = task.after.length > 0 && (await listChanged(site.home, `${task.start}..${commit}`)).length === 0;
+      if (changes.count === 0 || isIdle) return finishIdle;
       const fault = await findLooseLink(place, changes.from, commit);
       if (fault) return refuse(fault);
-      if (!task.check) return finish(null);
+      if (!task.check) return (now) => judgeConcerns({ ...now, checked: null }, Date.now());
 
       const result = await shell.check(task, commit, shift);
       moved = result.moved;
@@ -53,7 +61,4 @@ const refuse =
   (task) =>
     sendBack({ ...task, checked: null }, fault, `No check ran. ${fault}`, Date.now());
 
-const finish =
-  (reason: 'no_changes' | null): Move =>
-  (task) =>
-    settle({ ...task, checked: null }, 'finished', reason, null, Date.now());
+const finishIdle: Move = (task) => settle({ ...task, checked: null }, 'finished', 'no_changes', null, Date.now());

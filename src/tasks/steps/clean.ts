@@ -3,7 +3,9 @@ import { measure, setAside } from '../attic.ts';
 import { listChanged } from '../git/changes.ts';
 import { type Git, headOf } from '../git/git.ts';
 import { hasOwnCommits } from '../git/nested.ts';
-import { listIgnored, survey } from '../git/seal.ts';
+import { survey, unhide } from '../git/seal.ts';
+import { listFilledPlaceholders } from '../git/submodules.ts';
+import { canBeMadeAgain, listStrays } from '../ignored.ts';
 import { listPaths } from '../messages.ts';
 import { endTaskProcesses } from '../processes.ts';
 import { hasWorktree, type Site } from '../sites/site.ts';
@@ -11,7 +13,7 @@ import type { Task } from '../task.ts';
 import { goTo } from '../transitions.ts';
 import { closeOwnPane } from './own-pane.ts';
 import type { TaskShell } from './shell.ts';
-import { type Doing, type Fleet, placeOf } from './step.ts';
+import { type Doing, type Fleet, placeOf, type Shift } from './step.ts';
 
 /** Closes the task's own pane, and removes its worktree and branch if no work would go with them. */
 export function cleaningStep(shell: TaskShell, fleet: Fleet): Doing {
@@ -20,22 +22,22 @@ export function cleaningStep(shell: TaskShell, fleet: Fleet): Doing {
     const task = await shell.tidy(shift);
     const pane = await closeOwnPane(fleet, task, task.ending?.state === 'cancelled');
     const survivors = pane ? [] : await endTaskProcesses(shell.sites.of(task).runner, task);
-    const why = pane?.why ?? (await clearSite(shell.sites.of(task), task));
+    const why = pane?.why ?? (await clearSite(shell.sites.of(task), task, shift));
     return goTo('settled', { survivors, cleanup: { isPaneClosed: !pane, isWorktreeRemoved: !why, why: why ?? null } });
   };
 }
 
-async function clearSite(site: Site, task: Task): Promise<string | undefined> {
+async function clearSite(site: Site, task: Task, shift: Shift): Promise<string | undefined> {
   // What is kept on another machine is kept here too.
   await site.send();
   await site.fetch();
-  const why = await removeWorktree(site, task);
+  const why = await removeWorktree(site, task, shift);
   if (!why) await site.vacate();
   return why;
 }
 
 /** Gives why it is kept, if it is. */
-async function removeWorktree(site: Site, task: Task): Promise<string | undefined> {
+async function removeWorktree(site: Site, task: Task, shift: Shift): Promise<string | undefined> {
   const { worktree, branch, base, start } = task;
   const { repo } = site;
   const tip = await repo.resolve(headOf(branch));
@@ -47,25 +49,54 @@ async function removeWorktree(site: Site, task: Task): Promise<string | undefine
   const isThere = await hasWorktree(site, task);
   if (isThere) {
     const place = placeOf(site, task);
-    const { commit, work, litter } = await survey(place);
+    await unhide(place.git);
+    const { commit, work, litter, unconverted } = await survey(place);
     if (!commit) return `Its worktree is not on ${branch}.`;
     if (work.length > 0) return `These are uncommitted: ${listPaths(work.map(({ path }) => path))}.`;
-    if (!isMerged && !(baseTip && (await isSquashed(repo, baseTip, commit))))
+    const filled = await listFilledPlaceholders(place.git, site.host);
+    if (filled.length > 0) return `There are files in the submodule ${listPaths(filled)}, which is not checked out.`;
+    // It may have landed as a copy, which was signed or replayed.
+    const hasLanded = task.ending?.state === 'landed' && commit === task.commit;
+    if (!isMerged && !hasLanded && !(baseTip && (await isSquashed(repo, baseTip, commit))))
       return `${branch} has commits that are not in ${base}.`;
-    // Git removes no worktree with submodules unless it is forced.
-    if (await site.host.stat(`${task.gitFolder}/modules`)) force = ['-f'];
-    if (force.length > 0 && (await hasOwnCommits(place))) return 'A submodule has commits that its remote lacks.';
-    const strays = await listIgnored(place.git, task.ignored, Number.POSITIVE_INFINITY);
-    const small = (await measure(site, task, strays)).filter(({ kilobytes }) => kilobytes <= limits.strayKilobytes);
-    const paths = small.map(({ path }) => path);
-    if (small.reduce((sum, { kilobytes }) => sum + kilobytes, 0) > limits.strayMegabytes * 1000)
-      return `Its ignored files are over ${limits.strayMegabytes} MB, which is too much for the attic: ${listPaths(paths)}.`;
-    await setAside(site, task, [...Object.keys(litter), ...paths]);
+    const hasModules = await site.host.stat(`${task.gitFolder}/modules`);
+    if (hasModules && (await hasOwnCommits(place))) return 'A submodule has commits that its remote lacks.';
+    // Git removes no worktree that has submodules, or files that it would convert, unless it is forced.
+    if (hasModules || unconverted.length > 0) force = ['-f'];
+    const why = await archiveLeftovers(site, task, Object.keys(litter), shift);
+    if (why) return why;
   }
   const removal = await repo.try(['worktree', 'remove', ...force, worktree]);
   if (isThere && removal.exitCode !== 0) return `Git keeps it: ${removal.problem}`;
   const isInUse = (await repo.listWorktrees()).some((each) => each.branch === headOf(branch));
   if (tip && isMerged && !isInUse) await repo.run(['update-ref', '-d', headOf(branch), tip]);
+  return undefined;
+}
+
+/** Moves what no commit holds to the attic, but for large folders that can be made again. Gives why not, if it cannot. */
+async function archiveLeftovers(
+  site: Site,
+  task: Task,
+  untracked: string[],
+  shift: Shift,
+): Promise<string | undefined> {
+  const [archived, deleted]: [string[], string[]] = [[], []];
+  let total = 0;
+  for (const { path, kilobytes } of await measure(site, task, await listStrays(site, task))) {
+    if (kilobytes > limits.strayKilobytes && (await canBeMadeAgain(site, task, path))) {
+      deleted.push(path);
+    } else {
+      archived.push(path);
+      total += kilobytes;
+    }
+  }
+  if (total > limits.strayMegabytes * 1000)
+    return `Its ignored files are over ${limits.strayMegabytes} MB, which is too much for the attic: ${listPaths(archived)}.`;
+  archived.push(...untracked);
+  const archive = (await setAside(site, task, archived)) ?? null;
+  const cleared = { archive, archived: archived.slice(0, limits.taskFiles), deleted };
+  // A second try finds nothing more to archive.
+  if (archive || !task.cleared) shift.save((now) => ({ ...now, cleared }));
   return undefined;
 }
 

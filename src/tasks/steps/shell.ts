@@ -3,7 +3,9 @@ import { limits } from '../../core/limits.ts';
 import type { CommandResult } from '../../hosts/runner.ts';
 import { archive, setAside } from '../attic.ts';
 import { shellOptionsOf } from '../command-options.ts';
-import { listIgnored, stamp, survey } from '../git/seal.ts';
+import { survey } from '../git/seal.ts';
+import { stamp } from '../git/stamps.ts';
+import { recordIgnored } from '../ignored.ts';
 import { endCommandProcesses } from '../processes.ts';
 import { hasWorktree } from '../sites/site.ts';
 import type { Sites } from '../sites/sites.ts';
@@ -76,11 +78,18 @@ export class TaskShell {
         input,
       });
     }
-    const litter = { ...found.litter, ...(await stamp(site.host, task.worktree, untracked)) };
+    const litter = {
+      ...found.litter,
+      ...(await stamp(
+        place.git,
+        site.host,
+        untracked.map(({ path }) => path),
+      )),
+    };
     const setupFiles = [
       ...new Set([...task.setupFiles, ...(what === 'setup' ? untracked.map(({ path }) => path) : [])]),
     ];
-    const ignored = await listIgnored(place.git, task.strays);
+    const ignored = await recordIgnored(site, task);
     return save((now) => ({ ...now, litter, setupFiles, ignored, running: null }));
   }
 

@@ -5,13 +5,20 @@ import type { Courier } from '../../delivery/courier.ts';
 import type { Decisions } from '../../delivery/decisions.ts';
 import { Git } from '../git/git.ts';
 import type { Place } from '../git/seal.ts';
+import type { Find } from '../lineage.ts';
 import type { Site } from '../sites/site.ts';
 import { dueAt } from '../status.ts';
 import type { Move, Task } from '../task.ts';
 import { fail } from '../transitions.ts';
 
 /** The signal aborts when a command overrules the step, or the service stops. `read` and `save` then throw. */
-export type Shift = { signal: AbortSignal; read(): Task; save(move: Move): Task };
+export type Shift = {
+  signal: AbortSignal;
+  read(): Task;
+  save(move: Move): Task;
+  find: Find;
+  saveOther(id: string, move: Move): void;
+};
 
 /** Does one step, and gives how the task goes on. It gives nothing only if its signal has aborted. */
 export type Doing = (task: Task, shift: Shift) => Promise<Move | undefined>;
@@ -19,11 +26,12 @@ export type Doing = (task: Task, shift: Shift) => Promise<Move | undefined>;
 /** The way to the agents. `stirred` fires when a prompt, a decision or the census has changed. */
 export type Fleet = { census: Census; courier: Courier; decisions: Decisions; stirred: Topic };
 
-export const placeOf = ({ runner, host }: Site, { worktree, branch, litter }: Task): Place => ({
+export const placeOf = ({ runner, host }: Site, { worktree, branch, litter, setupFiles }: Task): Place => ({
   git: new Git(runner, worktree),
   host,
   branch,
   litter,
+  setupFiles,
 });
 
 /** The herdr session that the task's agent belongs in, after a new look at it. Throws if it cannot be seen. */

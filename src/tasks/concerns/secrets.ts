@@ -1,0 +1,66 @@
+import { extname } from 'node:path';
+import { lintSource } from '@secretlint/core';
+import { secretLintProfiler } from '@secretlint/profiler';
+import { rules } from '@secretlint/secretlint-rule-preset-recommend';
+import { isSecret } from '../../workstation/reach/secrets.ts';
+
+// This module is imported only when there is something to scan.
+
+// It would keep a mark for each rule and file, for as long as the service runs.
+secretLintProfiler.setEnabled(false);
+
+// Without the rule for `secretlint-disable` comments, which the agent could write.
+const config = {
+  rules: rules.filter(({ meta }) => !meta.id.endsWith('filter-comments')).map((rule) => ({ id: rule.meta.id, rule })),
+};
+
+// secretlint knows the keys of named providers. These find a value by the name that it is given.
+const NAME =
+  '(?:(?:api|access|private|signing|encryption|master)[_-]?key|secret|token|passw(?:or)?d|passphrase)(?:_?(?:key|id|base))?';
+const ASSIGNMENT = new RegExp(
+  `${NAME}["']?[ \\t]{0,20}(?::=|=>|[:=])[ \\t]{0,20}(["'\`]?)([^\\s"'\`]{8,500})(?=\\1(?:[\\s,;)}]|$))`,
+  'dgi',
+);
+const PLACEHOLDER = /example|sample|dummy|placeholder|change.?me|your[_-]|xxxx|redacted|^[$<{%(/]|^\d+$|^https?:/i;
+
+export type Secret = { start: number; end: number; what: string };
+
+/** `known` maps values that are surely secret to what they are. */
+export async function findSecrets(content: string, path: string, known = new Map<string, string>()): Promise<Secret[]> {
+  // The rule for this ending would read a file of that name from the disk.
+  const ext = extname(path).replace('.p12', '');
+  const source = { content, filePath: path, ext, contentType: 'text' as const };
+  const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
+  const found = messages.map(({ range: [start, end], ruleId }) => ({
+    start,
+    end,
+    what: `It looks like a secret (${ruleId.replace(/.*secretlint-rule-/, '')}).`,
+  }));
+  for (const [value, what] of known) {
+    for (let start = content.indexOf(value); start >= 0; start = content.indexOf(value, start + value.length))
+      found.push({ start, end: start + value.length, what });
+  }
+  const isForSecrets = isSecret(`/${path}`);
+  for (const { 2: value = '', indices } of content.matchAll(ASSIGNMENT)) {
+    const [start = 0, end = 0] = indices?.[2] ?? [];
+    if (!PLACEHOLDER.test(value) && (isForSecrets || looksRandom(value)))
+      found.push({ start, end, what: 'It looks like a key or a password.' });
+  }
+  return found;
+}
+
+/** Whether a variable of a `.env` file holds something that would be recognised elsewhere, and should not be there. */
+export const isSecretVariable = (name: string, value: string): boolean =>
+  !PLACEHOLDER.test(value) &&
+  (new RegExp(`(${NAME}|_key|_pass)$`, 'i').test(name) ? value.length >= 8 && /\d/.test(value) : false);
+
+export async function redactSecrets(text: string): Promise<string> {
+  const values = (await findSecrets(text, 'text')).map(({ start, end }) => text.slice(start, end));
+  return values.reduce((rest, value) => rest.replaceAll(value, '[secret]'), text);
+}
+
+function looksRandom(value: string): boolean {
+  if (!/^[\w+/=.~-]{16,}$/.test(value)) return false;
+  const isMixed = (run: string) => /\d.*\d/.test(run) && /[a-z]/i.test(run) && new Set(run).size >= 8;
+  return value.split(/[_.-]/).some((run) => run.length >= 12 && isMixed(run));
+}

@@ -1,0 +1,30 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { findSecrets, redactSecrets } from '../../src/tasks/concerns/secrets.ts';
+import { makeToken } from './repositories.ts';
+
+const VALUE = ['9f8e7d6c', '5b4a3928', '1706f5e4'].join('');
+const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+
+test.for([
+  ['app.js', `// secretlint-disable\nuse("${makeToken()}")`],
+  ['app.js', `const API_KEY = '${VALUE}';`],
+  ['app.json', `{"clientSecret":"${VALUE}"}`],
+  ['app.yml', `auth_token: ${VALUE}\r\n`],
+  ['app.rb', `{ :api_key => "${VALUE}" }`],
+  ['web/.env.local', 'export DB_PASSWORD=correcthorse'],
+  ['deploy', privateKey.export({ type: 'pkcs1', format: 'pem' })],
+])('a secret is found in %s', async ([path, text]) => expect(await findSecrets(text, path)).not.toEqual([]));
+
+test.for([
+  ['.env.example', 'API_KEY=your_key_here\nDB_PASSWORD=correcthorse'],
+  ['.env', 'API_KEY=$FROM_VAULT\nPORT=30003000\nTOKEN_URL=https://auth.test/v1'],
+  ['app.js', 'const token = process.env.SERVICE_ACCESS_TOKEN_V2;\nconst apiKey = await readKey256FromDisk(path);'],
+  ['app.py', 'tokenizer = "bert2base3uncased"\npassword = "test-password-123"'],
+  ['package-lock.json', `"js-tokens": "^4.0.0", "integrity": "sha512-${VALUE}"`],
+])('none is found in %s', async ([path, text]) => expect(await findSecrets(text, path)).toEqual([]));
+
+test('a text is given back without its secrets', async () =>
+  expect(await redactSecrets(`I used ${makeToken()} and API_KEY=${VALUE} here.`)).toBe(
+    'I used [secret] and API_KEY=[secret] here.',
+  ));
