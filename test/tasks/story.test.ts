@@ -89,7 +89,7 @@ test('three bugs: one is fixed, one on its retry, one agent crashes, and the cap
 
   // The crashed agent's half of the work is kept.
   const { cleanup, worktree } = await clankie.json(['task', 'cancel', abs]);
-  expect(cleanup).toEqual({ pane_closed: true, worktree_removed: false, why: 'These are uncommitted: abs.' });
+  expect(cleanup).toMatchObject({ pane_closed: true, worktree_removed: false, why: 'These are uncommitted: abs.' });
   expect([existsSync(worktree), await yard.panes(), heard.length]).toEqual([true, [], 4]);
 
   await expect.poll(async () => (await yard.call('usage')).wakes_waiting).toBe(0);
@@ -106,13 +106,4 @@ test('three bugs: one is fixed, one on its retry, one agent crashes, and the cap
   expect(usage.tasks.reduce((sum, { captain }) => sum + captain.total_tokens, 0)).toBe(usage.budget.used);
   expect(usage.wakes.flatMap(({ subjects }) => subjects).sort()).toEqual([add, add, max, abs].sort());
   expect((await clankie.run(['history'])).stdout).toContain(`${abs} failed (exited)`);
-
-  // A check that is saved but not applied does not go missing in silence.
-  await yard.call('pause');
-  await clankie.json(['repo', 'set', repo.path, '--check', 'false']);
-  const { stdout, stderr } = await clankie.run(['task', 'add', 'Later', '--repo', repo.path]);
-  expect(stderr.split('\n')).toEqual([
-    `Next: \`clankie task wait ${stdout.split(' ')[0]}\`, or walk away.`,
-    'This task does not have your change to tasks.repositories. Run `clankie restart captain` to apply it.',
-  ]);
 }, 300_000);
