@@ -14,7 +14,7 @@ beforeAll(async () => {
   const onEnd = (end) => ends.unshift(end);
   clock = await createClock({ onEnd });
   world = await createWorld({ start: false, env: withPatience(clock), onEnd });
-  await world.herdr.addFake({ name: 'busy', kind: 'gemini', status: 'working' });
+  await world.herdr.addFake({ name: 'busy', kind: 'amp', status: 'working' });
   proxy = await interpose(world.herdr);
   await world.clankie.start();
   mcp = await connect(world);
