@@ -6,8 +6,8 @@ import type { DatabaseSync } from 'node:sqlite';
 import { codeOf } from '../core/errors.ts';
 import { openDatabase } from '../core/sqlite.ts';
 import { childEnvironment } from './environment.ts';
-import type { Host, ProcessFacts } from './host.ts';
-import { parseLsof, parseProc, parsePs } from './process-facts.ts';
+import type { Host } from './host.ts';
+import { DIG_SCRIPT, PS_OPTIONS, parseLsof, parseProc, parsePs, readFacts } from './process-facts.ts';
 import { runProgram } from './programs.ts';
 
 const MISSING = new Set(['ENOENT', 'ENOTDIR', 'ESRCH', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE']);
@@ -35,7 +35,13 @@ export const localHost: Host = {
           .all(...parameters)
       : [];
   },
-  process: (pid, variables = []) => (process.platform === 'linux' ? readProc(pid, variables) : askPs(pid, variables)),
+  process(pid, variables = []) {
+    const reader =
+      process.platform === 'linux'
+        ? { show: readProc }
+        : { show: askPs, dig: (pid: number) => askPerl(pid, variables) };
+    return readFacts({ ...reader, home: homedir() }, pid, variables);
+  },
   openFiles: (pid) => (process.platform === 'linux' ? readDescriptors(pid) : askLsof(pid)),
 };
 
@@ -119,13 +125,13 @@ function connect(path: string, inode: number): DatabaseSync {
 
 let bootId: string | undefined;
 
-async function readProc(pid: number, variables: readonly string[]): Promise<ProcessFacts | undefined> {
+async function readProc(pid: number) {
   const status = await unlessMissing(readFile(`/proc/${pid}/stat`, 'utf8'));
   if (!status) return undefined;
   const environment = await unlessPrivate(readFile(`/proc/${pid}/environ`, 'utf8'));
   bootId ??= (await unlessMissing(readFile('/proc/sys/kernel/random/boot_id', 'utf8')))?.trim() ?? '';
   const boot = { id: bootId, at: Date.now() - uptime() * 1000 };
-  return parseProc(status, environment?.split('\0') ?? [], boot, { variables, home: homedir() });
+  return parseProc(status, environment?.split('\0') ?? [], boot);
 }
 
 async function readDescriptors(pid: number): Promise<string[]> {
@@ -141,9 +147,11 @@ const unlessPrivate = <T>(promise: Promise<T>) =>
     return undefined;
   });
 
-async function askPs(pid: number, variables: readonly string[]): Promise<ProcessFacts | undefined> {
-  const line = await ask('/bin/ps', ['-Eww', '-o', 'lstart=,command=', '-p', `${pid}`]);
-  return parsePs(line, { variables, home: homedir() });
+const askPs = async (pid: number) => parsePs(await ask('/bin/ps', [...PS_OPTIONS, '-p', `${pid}`]));
+
+async function askPerl(pid: number, variables: readonly string[]): Promise<string[]> {
+  const args = ['-e', DIG_SCRIPT, `${pid}`, 'HOME', ...variables];
+  return (await runProgram('/usr/bin/perl', args, childEnvironment({}), 5000)).stdout.split('\0');
 }
 
 const askLsof = async (pid: number) => parseLsof(await ask('/usr/sbin/lsof', ['-nPw', '-Fn', '-p', `${pid}`]));

@@ -31,6 +31,7 @@ import { Secrets } from '../settings/secrets.ts';
 import { assembleTasks } from '../tasks/assemble.ts';
 import { assembleWorkstation } from '../workstation/assemble.ts';
 import { ensureToken, identifyLocal, identifyOverHttp } from './access.ts';
+import { accessOperation } from './access-operation.ts';
 import { applyKeptVariables, type Bound, bind } from './bind.ts';
 import { clientOperations } from './client-operations.ts';
 import { Clients } from './clients.ts';
@@ -130,6 +131,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const phone = assemblePhone({ bound, journal, dispatcher, census, clients, url: () => url });
   const operations = {
     ...serviceOperations({ places, bound, census, dispatcher, flags, supervisor, url: () => url, requestStop }),
+    'service.access': accessOperation(places, settings, secrets, desk.tasks),
     ...runtime.operations,
     ...censusOperations(census),
     ...remote.operations,

@@ -11,7 +11,7 @@ import type { Secret, Secrets } from '../../settings/secrets.ts';
 export const WORKER = {
   file: 'worker.js',
   compatibilityDate: '2026-12-01',
-  // The Worker fetches nothing, but the OAuth library warns at each start without this.
+  // Keeps the fetching of clients' metadata documents on the public Internet. The OAuth library insists on it.
   compatibilityFlags: ['global_fetch_strictly_public'],
   objects: { HUB: 'Hub', DEVICES: 'Device' },
 };

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { getCACertificates } from 'node:tls';
 import { ClankieError } from '../../core/errors.ts';
 import { makePrivateDirectory } from '../../core/files.ts';
 import { limits } from '../../core/limits.ts';
@@ -84,7 +85,10 @@ async function runWorkerd(
 
 const localUrl = (port?: number) => `http://127.0.0.1:${port}`;
 
-/** The Worker can reach no network, and listens on this computer alone: TLS is for a proxy to add. */
+/**
+ * The Worker listens on this computer alone: TLS is for a proxy to add. Strangers choose the metadata documents that it
+ * fetches, so it can reach public addresses only. workerd checks each address after DNS, and after each redirect.
+ */
 function renderConfig(port: number, variables: Record<string, string>): string {
   const objects = Object.entries(WORKER.objects);
   const bindings = [
@@ -92,6 +96,8 @@ function renderConfig(port: number, variables: Record<string, string>): string {
     ...Object.entries(variables).map(([name, text]) => `(name = "${name}", text = ${JSON.stringify(text)})`),
   ];
   const namespaces = objects.map(([, name]) => `(className = "${name}", uniqueKey = "${name}", enableSql = true)`);
+  // Node's list is the same on every system, and includes NODE_EXTRA_CA_CERTS.
+  const authorities = getCACertificates().map((pem) => JSON.stringify(pem));
   return `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (
   services = [
@@ -104,7 +110,7 @@ const config :Workerd.Config = (
       durableObjectStorage = (localDisk = "objects"),
     )),
     (name = "objects", disk = (path = "objects", writable = true)),
-    (name = "internet", network = (allow = [])),
+    (name = "internet", network = (allow = ["public"], tlsOptions = (trustedCertificates = [${authorities.join(', ')}]))),
   ],
   sockets = [(name = "http", address = "127.0.0.1:${port}", http = (), service = "edge")],
 );

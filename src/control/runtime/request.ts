@@ -9,6 +9,7 @@ import type { Places } from '../../core/places.ts';
 import { clipStart, oneLine } from '../../core/text.ts';
 import { pollUntil } from '../../core/waiting.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
+import { nodeCommand } from '../../hosts/node.ts';
 import { startDetached } from '../../hosts/programs.ts';
 import { installedSupervisor } from '../../hosts/supervisor/index.ts';
 import { inOwnScope } from '../../hosts/supervisor/systemd.ts';
@@ -51,7 +52,7 @@ export async function requestChange<A extends Action>(
 }
 
 async function launchWorker(places: Places, request: Request, errorLog: string) {
-  const command = [process.execPath, (await import('./worker.ts')).workerPath];
+  const command = nodeCommand((await import('./worker.ts')).workerPath);
   const supervisor = installedSupervisor(places);
   // From the captain's shell it would be in the unit's cgroup, and be killed with the service.
   const needsScope = supervisor?.kind === 'systemd' && (await supervisor.isAvailable());

@@ -1,7 +1,7 @@
 import { ClankieError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import type { FileFacts, Host } from '../host.ts';
-import { parseLsof, parseProc, parsePs } from '../process-facts.ts';
+import { DIG_SCRIPT, PS_OPTIONS, parseLsof, parseProc, parsePs, readFacts } from '../process-facts.ts';
 import type { Connection } from './connection.ts';
 import { words } from './script.ts';
 
@@ -24,6 +24,19 @@ export function remoteHost(current: () => Connection): Omit<Host, 'watch'> {
   // `test` cannot tell what is missing from what is forbidden, and `ls` can.
   const ifFile = (path: string, script: string) =>
     ask(`file=${pathWord(path)}; [ -f "$file" ] || { ls -dL "$file" >/dev/null; exit; }; ${script}`);
+
+  async function askProc(pid: number, variables: readonly string[]) {
+    const [status, id = '', now, uptime, ...entries] = splitAtNul(await ask(readProc(pid, variables)));
+    // BusyBox's date has no nanoseconds.
+    const at = (Number.parseFloat(now ?? '') - Number(uptime)) * 1000;
+    return status ? parseProc(status, entries, { id, at }) : undefined;
+  }
+
+  const askPs = async (pid: number) =>
+    parsePs(String(await ask(`LC_ALL= LC_TIME=C LC_CTYPE=UTF-8 ps ${PS_OPTIONS.join(' ')} -p ${pid} || [ $? = 1 ]`)));
+
+  const askPerl = async (pid: number, variables: readonly string[]) =>
+    splitAtNul(await ask(`/usr/bin/perl -e ${words(DIG_SCRIPT, `${pid}`, 'HOME', ...variables)} 2>/dev/null || true`));
 
   return {
     async stat(path) {
@@ -50,15 +63,10 @@ export function remoteHost(current: () => Connection): Omit<Host, 'watch'> {
     },
 
     async process(pid, variables = []) {
-      const wanted = { variables, home: current().facts.home };
-      if (!isLinux()) {
-        const script = `LC_ALL= LC_TIME=C LC_CTYPE=UTF-8 ps -Eww -o lstart=,command= -p ${pid} || [ $? = 1 ]`;
-        return parsePs(String(await ask(script)), wanted);
-      }
-      const [status, id = '', now, uptime, ...entries] = splitAtNul(await ask(readProc(pid, variables)));
-      // BusyBox's date has no nanoseconds.
-      const at = (Number.parseFloat(now ?? '') - Number(uptime)) * 1000;
-      return status ? parseProc(status, entries, { id, at }, wanted) : undefined;
+      const reader = isLinux()
+        ? { show: (pid: number) => askProc(pid, variables) }
+        : { show: askPs, dig: (pid: number) => askPerl(pid, variables) };
+      return readFacts({ ...reader, home: current().facts.home }, pid, variables);
     },
 
     async openFiles(pid) {
