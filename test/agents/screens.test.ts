@@ -16,7 +16,7 @@ test.for(screens)('$kind: $name', ({ kind, ansi, expect: { box, busy, holds, que
 });
 
 test('knows no other kinds', () => {
-  expect([kindOf('gemini'), kindOf('constructor')]).toEqual([undefined, undefined]);
+  expect([kindOf('amp'), kindOf('constructor')]).toEqual([undefined, undefined]);
 });
 
 describe.for([

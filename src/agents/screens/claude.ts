@@ -68,7 +68,7 @@ function isBusy(above: Row[], first: Row, footer: Row[]): boolean {
   if (mark?.fg && footer.flatMap(inkOf).some(({ fg }) => fg === mark.fg)) return true;
   if (footer.some(({ text }) => /^ +([⏸⏵].* · )?esc to interrupt/.test(text))) return true;
   const status = above.findLast((row) => !isIndented(row))?.text ?? '';
-  const hasSubagents = footer.some(({ text }) => /^ +● main$/.test(text));
+  const hasSubagents = footer.some(({ text }) => /^ +[●⏺] main$/.test(text));
   return /^[·✢✳✶✻✽*] .*(…| retrying )/.test(status) || (hasSubagents && /^✻ Waiting /.test(status));
 }
 
@@ -105,9 +105,9 @@ function readDialog(rows: Row[], hasFocus: boolean): Dialog | undefined {
 
 function numberedChoices({ options }: List, hints: Row[], { hasFocus, isPanel }: Record<string, boolean>): Choice[] {
   const selected = options.findIndex(({ isSelected }) => isSelected);
-  // An option that is being written in would take a digit as text.
+  // An option that is being written in would take a digit as text. Its hint is dim, with no colour as numbers have.
   const isTyping =
-    options[selected]?.row.spans.some(({ inverse, dim }) => inverse || dim) ||
+    options[selected]?.row.spans.some(({ inverse, dim, fg }) => inverse || (dim && !fg)) ||
     (/ctrl\+g/.test(unwrap(hints)) && selected === options.length - 1);
   return questionChoices(options, (index) => {
     if (!hasFocus || isTyping) return [];
