@@ -23,7 +23,7 @@ test('a task waits for an agent that ends its turn to wait for a command, but no
   expect(await wait(serves)).toMatchObject({ state: 'finished', answer: 'It is a server.' });
   expect([await yard.show(builds), await yard.show(next)]).toMatchObject([{ state: 'working' }, { state: 'queued' }]);
   writeFileSync(join(sandbox.home, 'go'), '');
-  expect(await wait(builds)).toMatchObject({ state: 'verified', answer: 'Built.', tokens: { input: 200 } });
+  expect(await wait(builds)).toMatchObject({ state: 'verified', answer: 'Built.', tokens: { input_tokens: 200 } });
   expect(await wait(next)).toMatchObject({ state: 'finished', reason: null });
 });
 
