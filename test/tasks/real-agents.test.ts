@@ -1,8 +1,9 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { kinds } from '../../src/agents/kinds.ts';
+import { sendSignal } from '../../src/hosts/signal.ts';
 import { whyUnavailable } from '../support/agents/setup.ts';
 import { attachClient } from '../support/herdr/attach.ts';
 import { createRepository, inFolder } from '../support/repository.ts';
@@ -37,8 +38,12 @@ async function createOwnersSetup(kind, moreArgs = []) {
 function useCodexDaemon(sandbox) {
   const home = inFolder(sandbox.home);
   home.write({ '.codex/config.toml': home.read('.codex/config.toml').replace(/^daemon_auto_start.*\n/m, '') });
-  const env = { HOME: sandbox.home, PATH: sandbox.env.PATH };
-  sandbox.onDispose(() => spawnSync('codex', ['app-server', 'daemon', 'stop'], { env }));
+  // The daemon and its updater outlive every pane. They run from a copy of Codex in this home.
+  sandbox.onDispose(() => {
+    const rows = execFileSync('ps', ['-A', '-o', 'pid=,args='], { encoding: 'utf8' }).split('\n');
+    const own = rows.filter((row) => row.trim().split(' ')[1]?.startsWith(`${sandbox.home}/.codex/`));
+    for (const row of own) sendSignal(Number.parseInt(row, 10), 'SIGKILL');
+  });
 }
 
 /** Answers as an owner would who trusts the folder and herdr's hooks, and approves each command. */
@@ -122,7 +127,10 @@ test("under Codex's shared daemon, a second pane's session is not taken for the 
     await herdr.startAgent({ name, kind: 'codex', pane_id, timeout_ms: 120_000 });
     const isReady = async () => {
       await approve(yard);
-      return /Ask Codex/.test(await herdr.read(pane_id)) && (await herdr.agent(pane_id)).interactive_ready;
+      // While its daemon starts, Codex shows a box with no model under it, and its dialogs come later.
+      return (
+        /Ask Codex[\s\S]*^ {2}m /m.test(await herdr.read(pane_id)) && (await herdr.agent(pane_id)).interactive_ready
+      );
     };
     await expect.poll(isReady, { timeout: 150_000, interval: 300 }).toBe(true);
   }
