@@ -1,0 +1,138 @@
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { DIALOG_SETTLE_MS } from '../../agents/kind.ts';
+import { addedArgsFor, addsSince, argsFor, findTrust, variablesFor } from '../../agents/launching.ts';
+import { isBareShell } from '../../census/process.ts';
+import type { AgentRun } from '../../census/run.ts';
+import { Runs } from '../../census/runs.ts';
+import { makePrivateDirectory } from '../../core/files.ts';
+import { newId } from '../../core/ids.ts';
+import type { Places } from '../../core/places.ts';
+import { oneLine } from '../../core/text.ts';
+import { pollUntil, sleep } from '../../core/waiting.ts';
+import { probeBox } from '../../delivery/box-probe.ts';
+import { Keyboard } from '../../delivery/keyboard.ts';
+import { prepareShell } from '../../delivery/new-shell.ts';
+import type { Herdr, Pane } from '../../herdr/client.ts';
+import { localHost } from '../../hosts/local.ts';
+import { captureProgram } from '../../hosts/programs.ts';
+import type { Settings } from '../../settings/schema.ts';
+import { type Finding, fail, ok, warn } from './finding.ts';
+
+const LOOK_MS = 250;
+const EXITED_MS = 5000;
+const PASTE_SECONDS = 10;
+// Long enough for every agent to collapse it, as it does a brief. It is never submitted.
+const SAMPLE = Array.from({ length: 30 }, (_, at) => `Line ${at + 1} of a sample that clankie doctor pastes.`).join(
+  '\n',
+);
+
+export type Trial = { herdr: Herdr; session: string; settings: Settings; folder: string; signal: AbortSignal };
+
+/** An empty repository, so that an agent which trusts it trusts no repository of the owner's around it. */
+export async function makeTrialFolder({ state }: Places): Promise<string> {
+  const folder = join(state, 'doctor');
+  makePrivateDirectory(folder);
+  await captureProgram('git', ['init', '-q'], {
+    cwd: folder,
+    env: { PATH: process.env.PATH },
+    input: '',
+    most: 10_000,
+    seconds: 30,
+  });
+  return realpathSync(folder);
+}
+
+/** Starts an agent as a task would, sees whether its box and a paste can be read, and closes its pane. It submits nothing. */
+export async function tryAgent(kind: string, version: string | null, trial: Trial): Promise<Finding> {
+  const { herdr, session, folder } = trial;
+  const pane = await herdr.openWorkspace(folder, `clankie doctor: ${kind}`);
+  const runs = new Runs({ address: { session }, herdr, host: localHost });
+  try {
+    const giveUpAt = Date.now() + trial.settings['tasks.startSeconds'] * 1000;
+    const problem = await start(kind, version, pane, giveUpAt, trial);
+    return problem ? await failWithScreen(herdr, pane, problem) : await watch(kind, pane, runs, giveUpAt, trial);
+  } finally {
+    runs.close();
+    await herdr.closePane(pane.paneId);
+  }
+}
+
+async function start(kind: string, version: string | null, { paneId }: Pane, giveUpAt: number, trial: Trial) {
+  const { herdr, folder, settings, signal } = trial;
+  const problem = await prepareShell(herdr, paneId, { folder, variables: variablesFor(kind) }, { giveUpAt, signal });
+  if (problem) return problem;
+  const own = settings['tasks.agentArgs'][kind] ?? [];
+  const isNewEnough = Number.parseInt(version ?? '0', 10) >= (addsSince(kind) ?? 0);
+  const args = argsFor(kind, [...(isNewEnough ? addedArgsFor(kind, own, undefined) : []), ...own], null);
+  const name = newId('doctor', 3);
+  const hasStarted = () =>
+    herdr.startAgent(paneId, { name, kind, args }).then(
+      () => true,
+      (error) => (error.details?.herdr_code === 'agent_pane_busy' ? false : Promise.reject(error)),
+    );
+  return (await pollUntil(hasStarted, { timeoutMs: giveUpAt - Date.now() })) ? undefined : 'Its shell stays busy.';
+}
+
+async function watch(kind: string, pane: Pane, runs: Runs, giveUpAt: number, { herdr, signal }: Trial) {
+  const keyboard = new Keyboard(herdr);
+  let runningAt = Date.now();
+  for (; Date.now() < giveUpAt; await sleep(LOOK_MS)) {
+    signal.throwIfAborted();
+    if (!(await herdr.foreground(pane.paneId)).processes.every(isBareShell)) runningAt = Date.now();
+    if (Date.now() - runningAt > EXITED_MS) return failWithScreen(herdr, pane, `${kind} exited before it was ready.`);
+    const agent = await herdr.findAgent(pane.paneId);
+    runs.sync(agent ? [agent] : []);
+    const run = runs.inTerminal(pane.terminalId);
+    await run?.inspect();
+    const finding = run?.process && (await judgeScreen(kind, run, run.process.pid, keyboard, herdr));
+    if (finding) return finding;
+  }
+  return failWithScreen(herdr, pane, `${kind} was not ready in time.`);
+}
+
+/** Gives nothing while the agent is still starting. */
+async function judgeScreen(kind: string, run: AgentRun, pid: number, keyboard: Keyboard, herdr: Herdr) {
+  const byHand = `Start ${kind} yourself and answer that, then run this again.`;
+  const dialog = run.screen?.dialog;
+  if (dialog) {
+    if (run.stillMs < DIALOG_SETTLE_MS) return undefined;
+    if (!findTrust(kind, dialog))
+      return warn(
+        `${kind} starts with a dialog, which a task would put to you: ${oneLine(dialog.question, 200)}`,
+        byHand,
+      );
+    await keyboard.type(run, pid, ({ screen }) => {
+      const trust = screen?.dialog && findTrust(kind, screen.dialog);
+      return trust ? { keys: trust.keys } : undefined;
+    });
+    return sleep(DIALOG_SETTLE_MS).then(() => undefined);
+  }
+  if (run.pane.isLaunching) return undefined;
+
+  const tasksWork = 'Tasks work, but `tell` will ask you before it types. Try its default look, or a tested version.';
+  if (run.screen?.box === 'empty') {
+    const typed = await keyboard.type(run, pid, ({ screen }) =>
+      screen?.box === 'empty' ? { paste: SAMPLE } : undefined,
+    );
+    if (typed.result !== 'typed') return undefined;
+    const isRead = () => run.inspect().then(() => run.screen && run.kind?.holdsExactly(run.screen, SAMPLE));
+    return (await pollUntil(isRead, { timeoutMs: PASTE_SECONDS * 1000, everyMs: LOOK_MS }))
+      ? ok(`Clankie reads ${kind}'s box, and what is pasted into it.`)
+      : warn(`Clankie reads ${kind}'s box, but not a long paste in it.`, tasksWork);
+  }
+  const probe = await probeBox(keyboard, herdr, run);
+  if (probe?.found === 'box')
+    return warn(`Clankie does not recognise ${kind}'s screen, but finds a box on it.`, tasksWork);
+  if (!probe || probe.found === 'nothing') return undefined;
+  return failWithScreen(herdr, run.pane, `Clankie finds no empty box on ${kind}'s screen.`);
+}
+
+async function failWithScreen(herdr: Herdr, { paneId }: Pane, problem: string): Promise<Finding> {
+  const rows = (await herdr.readScreen(paneId)).text.split('\n').filter((row) => row.trim());
+  const screen = rows.slice(-10).map((row) => `  ${row.trimEnd()}`);
+  return fail(
+    [`${problem} Its screen:`, ...screen].join('\n'),
+    'Start it yourself in a herdr pane, and mend what it shows.',
+  );
+}
