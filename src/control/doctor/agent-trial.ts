@@ -14,6 +14,7 @@ import { probeBox } from '../../delivery/box-probe.ts';
 import { Keyboard } from '../../delivery/keyboard.ts';
 import { prepareShell } from '../../delivery/new-shell.ts';
 import type { Herdr, Pane } from '../../herdr/client.ts';
+import { childEnvironment } from '../../hosts/environment.ts';
 import { localHost } from '../../hosts/local.ts';
 import { captureProgram } from '../../hosts/programs.ts';
 import type { Settings } from '../../settings/schema.ts';
@@ -35,7 +36,7 @@ export async function makeTrialFolder({ state }: Places): Promise<string> {
   makePrivateDirectory(folder);
   await captureProgram('git', ['init', '-q'], {
     cwd: folder,
-    env: { PATH: process.env.PATH },
+    env: childEnvironment(process.env),
     input: '',
     most: 10_000,
     seconds: 30,
