@@ -71,7 +71,7 @@ export function changingOperations({ desk, sites, journal, mayCaptainLand, recon
     const approved = task.commit ?? undefined;
     if (sites.isRemoved(task)) throw refuseLanding(task);
     const repo = sites.of(task).home;
-    if (!pr) await refuseOverwrite(repo, task.base, task.commit ?? '');
+    if (!pr) await refuseOverwrite(repo, task.base, task.commit ?? '', task.changes?.from);
     const cargo = await weighCargo(repo, task, (each) => tasks.find(each));
     const wish = {
       asPullRequest: pr,
