@@ -88,7 +88,7 @@ test('where the service is a unit, the link is another, and it goes with the enr
   secrets.write('edge-device', { url: `http://127.0.0.1:${await findFreePort()}`, device_id: 'dev_1', secret: 's' });
 
   expect(await clankie.json(['edge', 'link', 'start'])).toMatchObject({ running: true, state: 'unreachable' });
-  expect(link.readCommand(readFileSync(link.file, 'utf8')).slice(2)).toEqual(['edge', 'link', 'run']);
+  expect(link.readCommand(readFileSync(link.file, 'utf8')).slice(-3)).toEqual(['edge', 'link', 'run']);
   expect([link.file === service.file, existsSync(clankie.places.linkKeeper)]).toEqual([false, false]);
 
   expect(await clankie.json(['edge', 'leave'])).toMatchObject({ revoked: false });
