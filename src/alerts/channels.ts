@@ -54,11 +54,12 @@ export class Channels {
           signal: scope,
         });
         const { ok, status } = response;
-        const refusal = isRefusal(status) ? await explainRefusal(response, post) : null;
+        const isGone = channel !== WEBHOOK && (status === 404 || status === 410);
+        const refusal = isRefusal(status) && !isGone ? await explainRefusal(response, post) : null;
         void response.body?.cancel().catch(() => {});
+        if (isGone) this.#parts.subscriptions.remove(channel);
         if (ok || refusal) this.#note(channel, refusal);
-        if (channel !== WEBHOOK && (status === 404 || status === 410)) this.#parts.subscriptions.remove(channel);
-        return { problem: ok ? null : (refusal ?? `HTTP ${status}`), isFinal: refusal !== null };
+        return { problem: ok ? null : (refusal ?? `HTTP ${status}`), isFinal: isRefusal(status) };
       } catch (error) {
         if (error instanceof ClankieError) return { problem: error.message };
         return { problem: scope.aborted ? 'no answer' : (codeOf((error as Error).cause) ?? 'the request failed') };
