@@ -3,15 +3,15 @@ import type { Places } from '../../core/places.ts';
 import { planBinding } from '../../herdr/binding.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
 import { Herdr } from '../../herdr/client.ts';
-import { findProgram, usualFolders } from '../../hosts/programs.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';
+import { isOlder, locate } from './programs.ts';
 
 export const OLDEST = '0.7.5';
 
 export async function checkHerdr(cli: HerdrCli, status: Status): Promise<Finding> {
   const version = (await cli.version()) ?? 'of an unknown version';
-  if (version.localeCompare(OLDEST, 'en', { numeric: true }) < 0) {
+  if (isOlder(version, OLDEST)) {
     return fail(`herdr ${version} at ${cli.path} is older than ${OLDEST}.`, 'Upgrade herdr.');
   }
   const { active } = status.herdr;
@@ -38,8 +38,7 @@ export async function checkBinding(cli: HerdrCli, settings: Settings, { herdr }:
 /** Looks at the kinds of agent that are installed or in the fleet. */
 export async function checkIntegrations(cli: HerdrCli, places: Places, { herdr }: Status): Promise<Finding> {
   const fleet = herdr.active ? await new Herdr(herdr.active.socket).listAgents().catch(() => []) : [];
-  const isUsed = (kind: string) =>
-    fleet.some((agent) => agent.kind === kind) || findProgram(kind, process.env, usualFolders(places.home));
+  const isUsed = (kind: string) => fleet.some((agent) => agent.kind === kind) || locate(kind, places);
   const used = (await cli.listIntegrations()).filter(({ kind }) => isUsed(kind));
   const lacking = used.filter(({ state }) => state !== 'current');
   if (lacking.length === 0) {

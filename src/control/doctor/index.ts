@@ -1,5 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { userInfo } from 'node:os';
+import { existsSync } from 'node:fs';
 import type { Status } from '../../client/types.ts';
 import { build } from '../../core/build.ts';
 import { toClankieError } from '../../core/errors.ts';
@@ -8,19 +7,22 @@ import { readPointer } from '../../core/generation.ts';
 import { expandHome, type Places } from '../../core/places.ts';
 import { inspectStore } from '../../core/store.ts';
 import { HerdrCli, missingHerdr } from '../../herdr/cli.ts';
-import { installedSupervisor } from '../../hosts/supervisor/index.ts';
-import { serveCommand } from '../../hosts/supervisor/unit.ts';
 import { readDocument } from '../../settings/document.ts';
 import { interpret } from '../../settings/read.ts';
 import { defaults } from '../../settings/schema.ts';
 import { measureDrift } from '../../settings/watch.ts';
 import { noticeUpgrade } from '../runtime/pointer.ts';
 import { readStatus } from '../status.ts';
+import { accessChecks } from './access.ts';
+import { checkAgents } from './agents.ts';
+import { checkAlerts } from './alerts.ts';
 import { edgeChecks } from './edge.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';
 import { checkBinding, checkHerdr, checkIntegrations } from './herdr.ts';
 import { checkMachines } from './machines.ts';
 import { checkModel } from './model.ts';
+import { checkGh, checkGit } from './programs.ts';
+import { checkUnit } from './unit.ts';
 
 export type Check = Finding & { name: string };
 
@@ -37,6 +39,8 @@ export async function diagnose(places: Places): Promise<Check[]> {
   const checks: Record<string, () => Finding | Promise<Finding>> = {
     // The launcher refuses a Node that is too old, so this one is not.
     node: () => ok(`Node ${process.versions.node} at ${process.execPath}.`),
+    git: checkGit,
+    gh: () => checkGh(places),
     settings: () => checkSettings(places),
     service: () => checkService(status),
     herdr: () => (cli ? checkHerdr(cli, status) : Promise.reject(missingHerdr(settings))),
@@ -44,10 +48,13 @@ export async function diagnose(places: Places): Promise<Check[]> {
     integrations: withHerdr((cli) => checkIntegrations(cli, places, status)),
     model: withSettings(() => checkModel(places, settings)),
     unit: () => checkUnit(places, status),
+    ...accessChecks(places, status),
+    ...(status.running && { alerts: () => checkAlerts(places) }),
     ...edgeChecks(places),
     runtime: () => checkRuntime(places),
     store: () => checkStore(places),
   };
+  const agents = checkAgents(places);
   const results: Check[] = [];
   for (const [name, check] of Object.entries(checks)) {
     try {
@@ -57,7 +64,7 @@ export async function diagnose(places: Places): Promise<Check[]> {
       results.push({ name, ...fail(message, hint) });
     }
   }
-  return [...results, ...(await checkMachines(places, cli, status))];
+  return [...results, ...(await agents), ...(await checkMachines(places, cli, status))];
 }
 
 function checkSettings(places: Places): Finding {
@@ -82,24 +89,6 @@ function checkService({ reason, pid, version, restart_needed }: Status): Finding
   if (restart_needed)
     return warn('The binding or the port has changed since it started.', 'Run `clankie restart captain`.');
   return ok(`Running, pid ${pid}.`);
-}
-
-async function checkUnit(places: Places, status: Status): Promise<Finding> {
-  const install = 'Run `clankie service install`.';
-  const supervisor = installedSupervisor(places);
-  if (!supervisor) return warn('None is installed, so nothing starts Clankie after a crash or a reboot.', install);
-  const { file, kind } = supervisor;
-  const command = supervisor.readCommand(readFileSync(file, 'utf8'));
-  const gone = command.length < 2 ? 'nothing' : command.slice(0, 2).find((path) => !existsSync(path));
-  if (gone) return fail(`${file} starts ${gone === 'nothing' ? gone : `${gone}, which is gone`}.`, install);
-  if (command[1] !== serveCommand()[1]) return warn(`${file} starts another copy of Clankie, ${command[1]}.`, install);
-  if (!(await supervisor.isAvailable()))
-    return warn(`${kind} cannot be reached from here.`, 'Run this from a normal login.');
-  if (status.running && !status.supervisor) return warn(`The service runs outside ${kind}.`, 'Run `clankie restart`.');
-  if (kind === 'systemd' && !existsSync(`/var/lib/systemd/linger/${userInfo().username}`)) {
-    return warn('systemd stops your services, and a managed herdr, when you log out.', 'Run `loginctl enable-linger`.');
-  }
-  return ok(`${file}.`);
 }
 
 function checkRuntime(places: Places): Finding {

@@ -8,15 +8,19 @@ import { oneLine, shellQuote } from '../../core/text.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
 import { type Fault, faultOf } from '../../hosts/ssh/faults.ts';
 import { findProgram } from '../../hosts/ssh/runner.ts';
+import { words } from '../../hosts/ssh/script.ts';
 import type { Profile } from '../../machines/machine.ts';
 import { isSamePlace, placeSchema, readProfiles, toWanted } from '../../machines/profiles.ts';
 import { reach } from '../../machines/reach.ts';
+import { LOCAL_NETWORK } from './access.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';
 import { OLDEST } from './herdr.ts';
+import { isOlder, OLDEST_GIT, versionIn } from './programs.ts';
 
 const ANSWER_MS = 10_000;
 
 type Check = Finding & { name: string; machine?: string; fault?: Fault['kind'] | null };
+type Service = { serviceFault: Fault | null | undefined; isLaunchd: boolean };
 
 /** A check for each machine, by a login of its own. They run together, so a dead one holds up no other. */
 export async function checkMachines(places: Places, cli: HerdrCli | undefined, status: Status): Promise<Check[]> {
@@ -30,7 +34,12 @@ export async function checkMachines(places: Places, cli: HerdrCli | undefined, s
     const named = { name: 'machine', machine: profile.id };
     const link = inService.machines.find(({ id }) => id === profile.id);
     const twin = profiles.find((each) => isSamePlace(each, profile));
-    const { message, ...found } = await probe(profile, folder, link?.fault, twin === profile ? undefined : twin);
+    const { message, ...found } = await probe(
+      profile,
+      folder,
+      { serviceFault: link?.fault, isLaunchd: status.supervisor === 'launchd' },
+      twin === profile ? undefined : twin,
+    );
     return { ...named, fault: null, ...found, message: `${profile.label}: ${message}` };
   });
   return [...problems, ...(await Promise.all(checks).finally(() => rmSync(folder, { recursive: true, force: true })))];
@@ -67,22 +76,27 @@ async function gatherProfiles(places: Places, cli: HerdrCli | undefined) {
   return { profiles, problems };
 }
 
-async function probe(profile: Profile, folder: string, serviceFault: Fault | null | undefined, twin?: Profile) {
+async function probe(profile: Profile, folder: string, { serviceFault, isLaunchd }: Service, twin?: Profile) {
   const ending = new AbortController();
   try {
     const { connection, program, way, version } = await reach(profile, folder, ending.signal);
-    const hasGit = await findProgram(connection, 'git', connection.facts.path);
+    const git = await findProgram(connection, 'git', connection.facts.path);
+    const gitVersion = git && versionIn(String((await connection.ask(`${words(git)} --version`)).output));
     const by = way === 'forward' ? 'a forwarded socket' : "herdr's bridge, which is slower than a forwarded socket";
     const works = `Session "${profile.session}" on ${profile.target} answers by ${by}. herdr ${version} is at ${program}.`;
     if (serviceFault) {
       const fix = `Run \`clankie machine retry ${shellQuote(profile.id)}\`. If it is still refused, the service lacks your ssh-agent: name its socket with IdentityAgent in ~/.ssh/config.`;
       const message = `It answers from here, but the service's last try failed. ${serviceFault.message}`;
+      if (isLaunchd && serviceFault.kind === 'no_route')
+        return { ...fail(`${message} ${LOCAL_NETWORK.cause}`, LOCAL_NETWORK.fix), fault: serviceFault.kind };
       return { ...fail(message, fix), fault: serviceFault.kind };
     }
-    if (version && version.localeCompare(OLDEST, 'en', { numeric: true }) < 0)
+    if (version && isOlder(version, OLDEST))
       return fail(`herdr ${version} is older than ${OLDEST}.`, 'Upgrade herdr there.');
     if (twin) return warn(`It is the same as ${twin.label}, so its agents are listed twice.`, 'Remove one of them.');
-    return hasGit ? ok(works) : warn(`${works} It has no Git.`, 'Install Git there, if it is to run tasks.');
+    if (gitVersion && !isOlder(gitVersion, OLDEST_GIT)) return ok(works);
+    const lack = gitVersion ? `Its Git ${gitVersion} is too old.` : 'It has no Git.';
+    return warn(`${works} ${lack}`, `Install Git ${OLDEST_GIT} or later there, if it is to run tasks.`);
   } catch (error) {
     const { kind, message, hint } = faultOf(error);
     return { ...fail(message, hint), fault: kind };

@@ -1,0 +1,45 @@
+import type { Places } from '../../core/places.ts';
+import { type Finding, ok, warn } from './finding.ts';
+import { askVersion, locate } from './programs.ts';
+
+/** For each kind of agent that Clankie reads, the releases that it was run against, as MAJOR.MINOR. */
+export const TESTED_VERSIONS: Record<string, string[]> = {
+  pi: ['1.10'],
+  claude: ['2.1'],
+  codex: ['0.177'],
+  opencode: ['1.19', '2.2'],
+  gemini: ['0.72'],
+  qwen: ['0.24'],
+  omp: ['18.2'],
+};
+
+/** A check for each kind of agent that is installed. They run together, since some take seconds to give a version. */
+export async function checkAgents(places: Places): Promise<(Finding & { name: string })[]> {
+  const kinds = Object.keys(TESTED_VERSIONS);
+  const checks = kinds.flatMap((name) => {
+    const path = locate(name, places);
+    return path ? checkAgent(name, path) : [];
+  });
+  if (checks.length > 0) return Promise.all(checks);
+  return [
+    {
+      name: 'agent',
+      ...warn(`None of ${kinds.join(', ')} was found.`, 'Install one, or put it on PATH, to run tasks.'),
+    },
+  ];
+}
+
+async function checkAgent(kind: string, path: string) {
+  const { version, problem } = await askVersion(path);
+  const known = TESTED_VERSIONS[kind] ?? [];
+  const tested = known.some((release) => version?.startsWith(`${release}.`));
+  const facts = { name: 'agent', kind, version, tested };
+  if (!version)
+    return { ...facts, ...warn(`${kind} at ${path} gives no version: ${problem}`, `Run \`${kind} --version\`.`) };
+  if (tested) return { ...facts, ...ok(`${kind} ${version} at ${path}, a tested version.`) };
+  const message = `${kind} ${version} at ${path} is not a tested version. Clankie was tested with ${known.join(' and ')}.`;
+  return {
+    ...facts,
+    ...warn(message, 'It may well work. Run `clankie doctor --agents` to see whether Clankie can read it.'),
+  };
+}

@@ -1,0 +1,45 @@
+import type { Places } from '../../core/places.ts';
+import { oneLine } from '../../core/text.ts';
+import { childEnvironment } from '../../hosts/environment.ts';
+import { findProgram, runProgram, usualFolders } from '../../hosts/programs.ts';
+import { type Finding, fail, ok, warn } from './finding.ts';
+
+/** The newest option that Clankie uses is `fetch --no-write-fetch-head`. */
+export const OLDEST_GIT = '2.29';
+
+export const isOlder = (version: string, than: string): boolean =>
+  version.localeCompare(than, 'en', { numeric: true }) < 0;
+
+export const versionIn = (text: string): string | null => /\d+\.\d+\.\d+/.exec(text)?.[0] ?? null;
+
+export const locate = (name: string, { home }: Places): string | undefined =>
+  findProgram(name, process.env, usualFolders(home));
+
+export async function askVersion(path: string): Promise<{ version: string | null; problem: string }> {
+  const { ok, stdout, stderr, problem } = await runProgram(path, ['--version'], childEnvironment(process.env), 30_000);
+  return { version: ok ? (versionIn(stdout) ?? versionIn(stderr)) : null, problem: oneLine(problem || stdout, 200) };
+}
+
+export async function checkGit(): Promise<Finding> {
+  const install = `Install Git ${OLDEST_GIT} or later.`;
+  const path = findProgram('git', process.env);
+  if (!path) return fail('Git is not on PATH, and tasks need it.', install);
+  const { version, problem } = await askVersion(path);
+  if (!version) return fail(`Git at ${path} does not run: ${problem}`, install);
+  if (isOlder(version, OLDEST_GIT)) return fail(`Git ${version} at ${path} is too old for tasks.`, install);
+  return ok(`Git ${version} at ${path}. Clankie needs ${OLDEST_GIT} or later.`);
+}
+
+/** `gh auth status` would call GitHub. `gh auth token` only reads what is stored, and its output is dropped. */
+export async function checkGh(places: Places): Promise<Finding> {
+  const install = 'Install it from https://cli.github.com if you want those.';
+  const path = locate('gh', places);
+  if (!path) return warn('gh is not installed. Only pull requests, with `task land --pr`, need it.', install);
+  const { version, problem } = await askVersion(path);
+  if (!version) return warn(`gh at ${path} does not run, so pull requests will fail: ${problem}`, install);
+  const login = await runProgram(path, ['auth', 'token'], childEnvironment(process.env));
+  if (login.ok) return ok(`gh ${version} at ${path}, with a login.`);
+  if (login.problem.includes('unknown command'))
+    return ok(`gh ${version} at ${path}, which is too old to say whether it has a login.`);
+  return warn(`gh ${version} at ${path} has no login, so pull requests will fail.`, 'Run `gh auth login`.');
+}
