@@ -11,7 +11,8 @@ export function followTurn(turn: LastTurn | undefined, step: Step): LastTurn | u
       // A prompt in the middle of a turn steers it.
       return { ending: null, tokens: turn?.ending ? NO_TOKENS : tokens };
     case 'progress':
-      return { ending: null, tokens };
+      // After an ending that stands, the agent has begun a turn by itself, and the last one's tokens are counted already.
+      return { ending: null, tokens: turn?.ending && !turn.ending.provisional ? NO_TOKENS : tokens };
     case 'ended':
       return { ending: step, tokens };
     case 'usage':
