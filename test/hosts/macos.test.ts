@@ -19,7 +19,8 @@ test("a job's keeper ends though it is never told that a pipe has closed, and ke
     const { push } = prototype;
     prototype.push = function (bytes) {
       const isEndOfFifo = bytes === null && require('node:fs').fstatSync(this._handle.fd).isFIFO();
-      return !isEndOfFifo && push.call(this, bytes);
+      // A pipe that is still being read would keep the process alive.
+      return isEndOfFifo ? !setInterval(() => {}, 1000) : push.call(this, bytes);
     };`;
   writeFileSync(join(folder, 'kqueue.cjs'), likeKqueue);
   const env = { PATH: process.env.PATH, NODE_OPTIONS: `--require ${join(folder, 'kqueue.cjs')}` };
