@@ -13,10 +13,15 @@ const LEVELS: Record<string, string> = { 30: 'info', 40: 'warn', 50: 'error' };
 export const upkeepCommands: Command[] = [
   {
     name: 'doctor',
-    usage: '',
-    summary: 'Check everything that Clankie needs, and name each fix.',
-    async run({ places, out }) {
+    usage: '[--agents]',
+    summary:
+      'Check everything that Clankie needs, and name each fix. --agents also tries each agent in a scratch pane.',
+    async run({ flag, places, out }) {
       const checks = await diagnose(places);
+      if (flag('agents')) {
+        const { tryAgents } = await import('../../control/doctor/agent-trials.ts');
+        checks.push(...(await tryAgents(places, checks, out.note)));
+      }
       const ok = checks.every(({ level }) => level !== 'fail');
       const lines = checks.map(({ name, level, message, fix }) => {
         const detail = inert([message, fix].filter(Boolean).join('\n')).replaceAll('\n', `\n${' '.repeat(19)}`);
