@@ -42,6 +42,8 @@ export type Screen = {
   submitKey?: string;
   /** A turn is running. False while a dialog waits. */
   busy: boolean;
+  /** In place of the kind's own, where this screen needs others. */
+  interruptKeys?: readonly string[];
   /** Set when `box` is `dialog`. Also when Claude holds one back behind a draft: `box` is then `draft`. */
   dialog: Dialog | null;
 };

@@ -13,7 +13,7 @@ export async function interruptRun(
     // The same key would refuse a dialog, which is an answer, and opens a menu in an idle agent.
     isAtDialog ||= screen ? screen.dialog !== null : pane.status === 'blocked';
     const isBusy = screen && screen.box !== 'unknown' ? screen.busy : pane.status === 'working';
-    return isBusy && !isAtDialog ? { keys: run.kind?.interruptKeys ?? ['esc'] } : undefined;
+    return isBusy && !isAtDialog ? { keys: screen?.interruptKeys ?? run.kind?.interruptKeys ?? ['esc'] } : undefined;
   });
   if (typed.result === 'refused') throw typed.error;
   if (typed.result === 'uncertain')
