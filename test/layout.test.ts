@@ -42,7 +42,9 @@ test('imports point down', () => {
 });
 
 test('surfaces reach the service through the client', () => {
-  expect(imports.filter(({ from, to, isType }) => !isType && MAY_RUN[folderOf(from)]?.test(to) === false)).toEqual([]);
+  // `doctor --agents` works without the service, and drives only a pane that it has opened itself.
+  const others = imports.filter(({ from }) => from !== 'control/doctor/agent-trial.ts');
+  expect(others.filter(({ from, to, isType }) => !isType && MAY_RUN[folderOf(from)]?.test(to) === false)).toEqual([]);
 });
 
 test.for(['web', 'extension'])('%s/ takes only the client and the core from the source, and parses no HTML', (name) => {

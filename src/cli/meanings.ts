@@ -24,6 +24,7 @@ const MEANINGS: Record<string, string> = {
   '--commit': 'The commit that you have read. If the task has another by now, nothing is landed',
   '--retries': 'How often a failed check goes back to the agent. 2 by default',
   '--base': 'The branch to start from and land on. The current one by default',
+  '--agents': 'Also start each agent in a scratch pane, to see whether Clankie can read it',
   '--after': 'Wait for that task, and start from its commits. It can be given again',
   '--deadline': 'How long the task may take, such as 45m or 1h30m. 2h by default',
   '--state': 'queued, working, blocked, checking, verified, finished, failed, cancelled or landed',

@@ -27,9 +27,15 @@ export async function prepareShell(
   { folder, variables }: { folder: string; variables: Record<string, string> },
   deadline: Deadline,
 ): Promise<string | undefined> {
-  // A prompt may run programs of its own as it is drawn.
+  // A prompt may run programs as it is drawn, and a profile may leave one running.
   const whenAlone = <T>(attempt: () => Promise<T>) =>
-    pollUntil(attempt, { timeoutMs: LONGEST_WAIT_MS, everyMs: LOOK_MS });
+    pollUntil(
+      async () => {
+        deadline.signal?.throwIfAborted();
+        return attempt();
+      },
+      { timeoutMs: deadline.giveUpAt - Date.now(), everyMs: LOOK_MS },
+    );
   const findCwd = async () => (await whenAlone(() => findLoneShell(herdr, paneId)))?.cwd;
   const run = async (lineFor: (shell: string) => string) =>
     (await whenAlone(() => typeIntoNewShell(herdr, paneId, lineFor))) && reachPrompt(herdr, paneId, deadline);

@@ -34,7 +34,11 @@ const PROFILES = {
   ],
   fish: [
     'exec fish',
-    { '.config/fish/config.fish': `read -n 1 one; read -n 1 two; echo "$one $two" > ~/answers; cd ~/'my repo'\n` },
+    {
+      // Without this folder, fish first spends a while making it.
+      '.local/share/fish/generated_completions/none': '',
+      '.config/fish/config.fish': `read -n 1 one; read -n 1 two; echo "$one $two" > ~/answers; cd ~/'my repo'\n`,
+    },
   ],
   tcsh: ['exec tcsh', { '.tcshrc': `cd ~/'my repo'\n` }],
 };
