@@ -1,12 +1,18 @@
 import type { AgentKind } from './kind.ts';
 import { claudeRecords } from './records/claude.ts';
 import { codexRecords } from './records/codex.ts';
+import { geminiRecords } from './records/gemini.ts';
+import { ompRecords } from './records/omp.ts';
 import { opencodeRecords } from './records/opencode.ts';
 import { piRecords } from './records/pi.ts';
+import { qwenRecords } from './records/qwen.ts';
 import { claudeScreen } from './screens/claude.ts';
 import { codexScreen } from './screens/codex.ts';
+import { geminiScreen } from './screens/gemini.ts';
+import { ompScreen } from './screens/omp.ts';
 import { opencodeScreen } from './screens/opencode.ts';
 import { piScreen } from './screens/pi.ts';
+import { qwenScreen } from './screens/qwen.ts';
 
 /** By herdr's name for the kind. For any other, herdr's status is all there is. */
 export const kindOf = (name: string): AgentKind | undefined => kinds.find((kind) => kind.name === name);
@@ -16,4 +22,7 @@ export const kinds: readonly AgentKind[] = [
   { name: 'claude', ...claudeScreen, ...claudeRecords },
   { name: 'codex', ...codexScreen, ...codexRecords },
   { name: 'opencode', ...opencodeScreen, ...opencodeRecords },
+  { name: 'gemini', ...geminiScreen, ...geminiRecords },
+  { name: 'qwen', ...qwenScreen, ...qwenRecords },
+  { name: 'omp', ...ompScreen, ...ompRecords },
 ];

@@ -15,12 +15,15 @@ import { readAll, totalOf } from './fixtures.ts';
 
 const AWKWARD = 'Tabs\tand  spaces, e\u0301 漢字 👩‍👩‍👧 <b> "quotes" \\n ';
 const LARGE = `${AWKWARD}\n`.repeat(3000);
+// Their records never say that a turn is over for good.
+const NO_FINAL_ENDING = ['gemini', 'qwen', 'omp'];
 
 function script(request) {
   const [verb, word] = request.lastUserText.trim().split(' ');
   if (request.lastRole === 'tool') return `Result: ${request.lastText}`;
   if (verb === 'run') return shellCall(request, `touch ${word}`);
   if (verb === 'ask') return questionCall(request, 'Which one?', ['Red', 'Blue']);
+  if (verb === 'tick') return questionCall(request, 'Which ones?', ['Red', 'Blue'], { several: true });
   if (verb === 'hang') return { text: 'Begun.\n\nStill going', holdUntil: new Promise(() => {}) };
   return verb === 'fail' ? { status: 400, message: 'Scripted refusal' } : 'Done 😀';
 }
@@ -70,22 +73,25 @@ function drive(session, kind, pane) {
         const [source] = (await agent.locate()).sources;
         const steps = source ? (await kind.tail(localHost, source)).steps : [];
         const last = steps.findLast(({ type }) => type !== 'usage');
+        const mayStand = last?.outcome !== 'finished' || NO_FINAL_ENDING.includes(kind.name);
         const isOver =
-          last?.type === 'ended' && (!last.provisional || (last.outcome !== 'finished' && !(await look()).busy));
+          last?.type === 'ended' &&
+          (!last.provisional || (mayStand && (await look()).box === 'empty' && !(await look()).busy));
         return isOver && kind.normalise(steps[0].text ?? '') === kind.normalise(text) && last;
       }).catch(explain),
   };
   return agent;
 }
 
-describe.for(['pi', 'claude', 'codex', 'opencode'])('real %s', (name) => {
+describe.for(['pi', 'claude', 'codex', 'opencode', 'gemini', 'qwen', 'omp'])('real %s', (name) => {
   const live = (title, body) =>
     test(title, ({ skip }) => {
       skip(Boolean(whyUnavailable(name)), whyUnavailable(name));
       return body();
     });
 
-  for (const integration of [false, true]) {
+  // herdr has no integration for Gemini CLI.
+  for (const integration of name === 'gemini' ? [false] : [false, true]) {
     live(
       `is followed through its turns and into a new conversation, ${integration ? 'with' : 'without'} the integration`,
       async () => {
@@ -97,7 +103,11 @@ describe.for(['pi', 'claude', 'codex', 'opencode'])('real %s', (name) => {
 
         for (const prompt of [AWKWARD, LARGE]) {
           await say(prompt);
-          expect(await ending(prompt)).toMatchObject({ outcome: 'finished', answer: 'Done 😀', provisional: false });
+          expect(await ending(prompt)).toMatchObject({
+            outcome: 'finished',
+            answer: 'Done 😀',
+            provisional: NO_FINAL_ENDING.includes(name),
+          });
           expect(kind.normalise(model.requests.at(-1).lastUserText) === kind.normalise(prompt)).toBe(true);
         }
         await until('the watch to fire', () => changes > 0);
@@ -106,8 +116,8 @@ describe.for(['pi', 'claude', 'codex', 'opencode'])('real %s', (name) => {
         await say('hang');
         await until('the request', () => model.requests.at(-1).lastUserText.trim() === 'hang');
         await see('work', ({ box, busy }) => box === 'empty' && busy);
-        // Before its first output, Claude takes the prompt back and records no ending.
-        if (name === 'claude') await until('output', async () => (await text()).includes('Begun.'));
+        // Before its first output, Claude and Qwen take the prompt back and record no ending.
+        if (name === 'claude' || name === 'qwen') await until('output', async () => (await text()).includes('Begun.'));
         await press(kind.interruptKeys);
         expect(await ending('hang')).toMatchObject({ outcome: 'interrupted' });
         await say('fail');
@@ -124,7 +134,7 @@ describe.for(['pi', 'claude', 'codex', 'opencode'])('real %s', (name) => {
           24,
         ]);
 
-        await say(name === 'claude' ? '/clear' : '/new');
+        await say(['claude', 'gemini', 'qwen'].includes(name) ? '/clear' : '/new');
         // pi clears its box once more as the new conversation begins.
         if (name === 'pi')
           await until('a new conversation', async () => (await text()).includes('New session started'));
@@ -141,7 +151,15 @@ describe.for(['pi', 'claude', 'codex', 'opencode'])('real %s', (name) => {
   live('does what each choice of an approval says', async () => {
     const { kind, say, dialog, press, ending, cwd, run } = await start(name, { integration: false });
     // Refusal comes first, and the choice that stops it asking comes last.
-    const order = { pi: [1, 0], claude: [3, 0, 1], codex: [2, 0, 1], opencode: [2, 0, 1] }[name];
+    const order = {
+      pi: [1, 0],
+      claude: [3, 0, 1],
+      codex: [2, 0, 1],
+      opencode: [2, 0, 1],
+      gemini: [2, 0, 1],
+      qwen: [3, 0, 1],
+      omp: [1, 0],
+    }[name];
     for (const index of order) {
       const text = `run file${index}`;
       await say(text);
@@ -150,9 +168,9 @@ describe.for(['pi', 'claude', 'codex', 'opencode'])('real %s', (name) => {
       if (kind.readOwnStatus) await expect.poll(async () => kind.readOwnStatus(localHost, await run())).toBe('waiting');
       await press(choices[index].keys);
       const { outcome } = await ending(text);
-      const isRefusal = /^(No|Reject)/.test(choices[index].label);
+      const isRefusal = /^(No|Reject|Deny)/.test(choices[index].label);
       expect(existsSync(join(cwd, `file${index}`))).toBe(!isRefusal);
-      expect(outcome).toBe(isRefusal && name !== 'pi' ? 'interrupted' : 'finished');
+      expect(outcome).toBe(isRefusal && name !== 'pi' && name !== 'omp' ? 'interrupted' : 'finished');
     }
   });
 
@@ -168,6 +186,18 @@ describe.for(['pi', 'claude', 'codex', 'opencode'])('real %s', (name) => {
     expect((await ending('ask')).answer).toContain('Blue');
   });
 
+  if (['gemini', 'qwen', 'omp'].includes(name)) {
+    live('gets the answers that were ticked', async () => {
+      const { say, dialog, press, ending, see } = await start(name, { integration: false });
+      await say('tick');
+      await press((await dialog()).choices[1].keys);
+      await see('the tick', ({ dialog }) => /^(\[[x✓]]|☑) Blue/.test(dialog?.choices[1]?.label));
+      await press((await dialog()).choices.at(-1).keys);
+      const { answer } = await ending('tick');
+      expect([answer.includes('Red'), answer.includes('Blue')]).toEqual([false, true]);
+    });
+  }
+
   live('is not mistaken for another in its folder', async () => {
     const first = await start(name, { integration: false });
     await first.say('one');
@@ -179,6 +209,8 @@ describe.for(['pi', 'claude', 'codex', 'opencode'])('real %s', (name) => {
     const prompts = await Promise.all(
       sources.map(async (source) => (await first.kind.tail(localHost, source)).steps[0].text),
     );
-    expect([certain, ...prompts]).toEqual(name === 'opencode' ? [false, 'two', 'one'] : [true, 'one']);
+    expect([certain, ...prompts]).toEqual(
+      name === 'opencode' || name === 'gemini' ? [false, 'two', 'one'] : [true, 'one'],
+    );
   });
 });

@@ -1,8 +1,9 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { kindOf } from '../../src/agents/kinds.ts';
 import { localHost } from '../../src/hosts/local.ts';
-import { createStore, entriesOf, readAll, recordPath, scratch, storyOf, totalOf } from './fixtures.ts';
+import { createStore, entriesOf, readAll, recordPath, scratch, storyOf, toLines, totalOf } from './fixtures.ts';
 
 const SLOW = 'Slow answer.\n\nMore.';
 const stepsIn = async (name) => (await readAll(kindOf(name.split('-')[0]), { path: recordPath(name) })).steps;
@@ -59,6 +60,73 @@ test("tells Codex's turns", async () => {
     ...['finished', 'prompt q [ask]', 'finished'],
   ]);
   expect([totalOf(steps, 'input'), totalOf(steps, 'output')]).toEqual([720, 72]);
+});
+
+// Each of the next three was given the same prompts.
+const beginningWith = (hello) => [
+  ...[`prompt ${hello}`, 'finished? All done.', 'prompt read @README.md for a@b.c', 'finished? All done.'],
+  'prompt run touch marker.txt',
+];
+const STEERED = ['prompt slow', `finished? ${SLOW}`, 'prompt steer me', 'finished? All done.', 'prompt hang'];
+const backgroundsOf = (steps) => steps.flatMap(({ background, answer }) => (background ? [background, answer] : []));
+
+test("tells Gemini's turns, and counts a reply once however often it is written", async () => {
+  const steps = await stepsIn('gemini');
+  expect(storyOf(steps)).toEqual([
+    ...[...beginningWith('hello\tthere'), 'finished? Running it.', 'finished? The step is finished.'],
+    ...[...STEERED, 'interrupted'],
+    ...['prompt run touch no.txt', 'finished? Running it.', 'interrupted'],
+    ...['prompt run tail -f README.md', 'finished? Running it.', 'interrupted'],
+    ...['prompt bg touch b; sleep 5', 'finished?', 'finished? The step is finished.'],
+    ...['prompt fail 400', expect.stringMatching(/^provider_error .*Scripted 400/)],
+    ...['prompt quota', expect.stringMatching(/^rate_limit .*Quota exceeded/)],
+  ]);
+  // A reply that turns out to call a tool is no ending.
+  const afterCalls = steps.filter((_, at) => steps[at - 1]?.answer === 'Running it.');
+  expect(afterCalls.map(({ type }) => type)).toEqual(['progress', 'progress', 'progress']);
+  expect([totalOf(steps, 'input'), totalOf(steps, 'output')]).toEqual([1200, 120]);
+  expect(backgroundsOf(steps)).toEqual(['unattended', 'The step is finished.']);
+});
+
+test("tells Qwen's turns, with each prompt as it was typed", async () => {
+  const steps = await stepsIn('qwen');
+  expect(storyOf(steps)).toEqual([
+    ...[...beginningWith('hello\tthere'), 'finished? The step is finished.'],
+    ...[...STEERED, 'interrupted? Begun.\n\nStill going'],
+    ...['prompt run touch no.txt', 'interrupted?', 'prompt run tail -f README.md', 'interrupted?'],
+    ...['prompt bg touch b; sleep 5', 'finished? The step is finished.', 'finished? All done.'],
+    ...['prompt fail 400', 'provider_error? 400 Scripted 400'],
+  ]);
+  expect([totalOf(steps, 'input'), totalOf(steps, 'output')]).toEqual([1320, 132]);
+  expect(backgroundsOf(steps)).toEqual(['wakes', 'The step is finished.']);
+});
+
+test("tells a limit from another error in Qwen's turn, and leaves out the errors of its own requests", async () => {
+  const entry = entriesOf('qwen').at(-1);
+  const withEvent = (changes) => ({
+    ...entry,
+    systemPayload: { uiEvent: { ...entry.systemPayload.uiEvent, ...changes } },
+  });
+  const path = join(scratch(), 'qwen.jsonl');
+  writeFileSync(
+    path,
+    toLines(withEvent({ status_code: 429, error_message: 'Slow down' }), withEvent({ prompt_id: 'x' })),
+  );
+  expect(storyOf((await readAll(kindOf('qwen'), { path })).steps)).toEqual(['rate_limit? Slow down']);
+});
+
+test("tells omp's turns", async () => {
+  const steps = await stepsIn('omp');
+  expect(storyOf(steps)).toEqual([
+    ...[...beginningWith('hello   there'), 'finished? The step is finished.'],
+    ...[...STEERED, 'interrupted Begun.\n\nStill going'],
+    ...['prompt run touch no.txt', 'finished? The step is finished.', 'prompt run tail -f README.md', 'interrupted'],
+    ...['prompt bg sleep 5', 'finished? The step is finished.', 'finished? All done.'],
+    ...['prompt fail 400', expect.stringMatching(/^provider_error\? 400 /)],
+    ...['prompt fail 429', expect.stringMatching(/^rate_limit\? 429 /), 'interrupted'],
+  ]);
+  expect([totalOf(steps, 'input'), totalOf(steps, 'output')]).toEqual([1440, 144]);
+  expect(backgroundsOf(steps)).toEqual(['wakes', 'The step is finished.']);
 });
 
 function openStore() {

@@ -30,7 +30,7 @@ function expectWellFormed(steps) {
   }
 }
 
-describe.for(['pi', 'claude', 'codex'])('%s', (name) => {
+describe.for(['pi', 'claude', 'codex', 'gemini', 'qwen', 'omp'])('%s', (name) => {
   const kind = kindOf(name);
   const whole = readFileSync(recordPath(name));
 
@@ -71,7 +71,9 @@ describe.for(['pi', 'claude', 'codex'])('%s', (name) => {
   });
 
   test('says so when the format is not its own', async () => {
-    for (const other of ['pi', 'claude', 'codex', 'opencode'].filter((other) => other !== name)) {
+    // omp has kept pi's format.
+    const own = name === 'omp' ? 'pi' : name;
+    for (const other of ['pi', 'claude', 'codex', 'opencode'].filter((other) => other !== own)) {
       expect(await readAll(kind, { path: recordPath(other) })).toMatchObject({ steps: [], recognised: false });
     }
   });

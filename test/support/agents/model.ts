@@ -63,11 +63,12 @@ const QUESTION_TOOLS = {
 };
 
 /** A reply that asks the owner to choose. pi has no such tool, and Codex allows it only in Plan mode. */
-export function questionCall({ toolNames }, question, labels) {
+export function questionCall({ toolNames }, question, labels, { several = false } = {}) {
   // Codex takes its tool without listing it.
   const name = Object.keys(QUESTION_TOOLS).find((tool) => toolNames.includes(tool)) ?? 'request_user_input';
   const options = labels.map((label) => ({ label, description: `Use ${label}` }));
-  return { tools: [{ name, args: { questions: [{ question, header: 'Choice', options, ...QUESTION_TOOLS[name] }] } }] };
+  const extra = { ...QUESTION_TOOLS[name], ...(several && { [name === 'ask' ? 'multi' : 'multiSelect']: true }) };
+  return { tools: [{ name, args: { questions: [{ question, header: 'Choice', options, ...extra }] } }] };
 }
 
 async function relay(incoming, response, { main, side }) {

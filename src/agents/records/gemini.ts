@@ -1,0 +1,73 @@
+import type { RecordReader, Step } from '../kind.ts';
+import { normalise, textsIn } from './gemini-family.ts';
+import { locateWith } from './gemini-files.ts';
+import { countOf, ended, type Fields, failed, fieldsOf, listOf, stringOf, timeOf, used } from './json.ts';
+import { type Line, transcriptReader } from './transcript.ts';
+
+// Gemini CLI puts these to the model in the user's name.
+const NOT_TYPED = /^\s*(<(session_context|state_snapshot|hook_context)>|System: |I ran the following shell command)/;
+const CANCELLED = /^(Request cancelled|User cancelled the request)/;
+
+const transcript = transcriptReader(parse);
+
+export const geminiRecords: RecordReader = { ...transcript, locate: locateWith(transcript.tail), normalise };
+
+/** A message is written again whenever it changes. Other lines are the header, or edit the history: `$set`, `$patch`. */
+function parse(entry: Fields, { memory }: Line): Step[] | undefined {
+  if (entry.projectHash || Object.keys(entry)[0]?.startsWith('$')) return [];
+  if (typeof entry.id !== 'string' || !entry.timestamp || !('content' in entry)) return undefined;
+  const at = timeOf(entry.timestamp);
+  const text = textsIn(entry.content).join('');
+  switch (entry.type) {
+    case 'user':
+      return readUser(entry, at, memory);
+    // A reply with no model is one that Gemini made up, to keep the history well formed.
+    case 'gemini':
+      return entry.model ? [...countOnce(entry, memory), ...readReply(entry, at, memory)] : [];
+    case 'info':
+      return CANCELLED.test(text) ? [ended(at, 'interrupted')] : [];
+    case 'error':
+      return readError(text, at);
+    default:
+      return [];
+  }
+}
+
+function readUser({ id, content, displayContent }: Fields, at: number, memory: Fields): Step[] {
+  if (listOf(content).some(({ functionResponse }) => functionResponse)) return [];
+  // The content has the text of each file that the prompt names with `@`.
+  const text = textsIn(displayContent ?? content).join('');
+  if (!text || NOT_TYPED.test(text)) return [];
+  memory.hasBackground = false;
+  return [{ type: 'prompt', id: stringOf(id), at, text, beginsTurn: true }];
+}
+
+function readReply({ content, toolCalls }: Fields, at: number, memory: Fields): Step[] {
+  const calls = listOf(toolCalls);
+  if (calls.length === 0) {
+    // Its tool calls, if it has any, follow in a second writing of the message.
+    const ending = ended(at, 'finished', { answer: textsIn(content).join(''), provisional: true });
+    return [memory.hasBackground ? { ...ending, background: 'unattended' } : ending];
+  }
+  memory.hasBackground ||= calls.some(({ args, status }) => fieldsOf(args).is_background && status === 'success');
+  // Cancelled calls are written once more after the turn has ended.
+  return calls.some(({ status }) => status === 'cancelled') ? [] : [{ type: 'progress', at }];
+}
+
+function countOnce({ id, tokens }: Fields, memory: Fields): Step[] {
+  if (!tokens || memory.counted === id) return [];
+  memory.counted = stringOf(id).slice(0, 100);
+  const { input, output, cached, thoughts } = fieldsOf(tokens);
+  return used({
+    input: countOf(input) - countOf(cached),
+    output: countOf(output) + countOf(thoughts),
+    cache_read: cached,
+    cache_write: 0,
+  });
+}
+
+/** Commands write errors too, which end no turn. */
+function readError(text: string, at: number): Step[] {
+  if (!text.startsWith('[API Error')) return [];
+  return [failed(at, text, { status: Number(/"code\\?": ?(\d{3})\b/.exec(text)?.[1] ?? 0) })];
+}

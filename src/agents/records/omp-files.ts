@@ -1,0 +1,74 @@
+import { posix } from 'node:path';
+import type { Host } from '../../hosts/host.ts';
+import type { RecordReader, Run, Source } from '../kind.ts';
+import { type Candidate, changedSince, chooseAmong, NOWHERE, optionOf } from './candidates.ts';
+import { type Fields, parseFields, timeOf } from './json.ts';
+
+// A subagent's transcript is called after the subagent instead.
+const TRANSCRIPT = /^\d{4}-\d\d-\d\dT[^_]*_(.+)\.jsonl$/;
+
+/** omp holds its transcript open once it has written to it. Until then, herdr's report or its arguments may name it. */
+export const locateWith =
+  (tail: RecordReader['tail']): RecordReader['locate'] =>
+  async (host, run, siblings) => {
+    const [facts, open] = await Promise.all([host.process(run.pid, ['TMPDIR']), host.openFiles(run.pid)]);
+    if (!facts) return NOWHERE;
+    // Profiles and variables can move omp's folder, but its store is always open there.
+    const store = open.find((path) => path.endsWith('/agent.db')) ?? posix.join(facts.home, '.omp/agent/agent.db');
+    const name = folderNameOf(run.cwd, facts.home, facts.environment.TMPDIR ?? '/tmp');
+    const chosen = optionOf(run.argv, '--session-dir');
+    const folder = chosen ? posix.resolve(run.cwd, chosen) : posix.join(posix.dirname(store), 'sessions', name);
+    const certain = (source: Source) => ({ sources: [source], certain: true, watch: [folder, source.path] });
+
+    const held = open.flatMap((path) => sourceAt(path) ?? []);
+    if (held[0] && held.length === 1) return certain(held[0]);
+
+    const reported = run.session?.kind === 'path' ? sourceAt(run.session.value) : undefined;
+    if (reported) {
+      const { cwd } = await readSession(host, reported.path);
+      if (cwd === run.cwd) return certain(reported);
+      if (cwd === undefined && posix.dirname(reported.path) === folder)
+        return { sources: [], certain: false, unwritten: reported.path, watch: [folder] };
+    }
+
+    const candidates: Candidate[] = [];
+    for (const { path, modifiedAt } of await changedSince(host, folder, facts.startedAt)) {
+      const [source, { cwd, timestamp }] = [sourceAt(path), await readSession(host, path)];
+      if (source && cwd === run.cwd && !(await isHeldByAnother(host, path, run, siblings)))
+        candidates.push({ ...source, createdAt: timeOf(timestamp), modifiedAt });
+    }
+    const resumed = sourceAt(posix.resolve(run.cwd, optionOf(run.argv, '--resume', '-r') ?? ''));
+    if (resumed && candidates.every(({ path }) => path === resumed.path) && (await host.stat(resumed.path)))
+      return certain(resumed);
+    const found = await chooseAmong(candidates, {
+      run,
+      siblings,
+      couldBegin: ({ createdAt }) => createdAt >= facts.startedAt,
+      tail: (source) => tail(host, source),
+    });
+    return { ...found, watch: [folder, ...found.sources.map(({ path }) => path)] };
+  };
+
+function sourceAt(path: string): Source | undefined {
+  const conversation = TRANSCRIPT.exec(posix.basename(path))?.[1];
+  return conversation ? { conversation, path } : undefined;
+}
+
+/** The header follows a line that is kept for the title. */
+async function readSession(host: Host, path: string): Promise<Fields> {
+  const lines = (await host.readPart(path, 0, 16_000)).toString().split('\n', 2);
+  return lines.map(parseFields).find(({ type }) => type === 'session') ?? {};
+}
+
+async function isHeldByAnother(host: Host, path: string, run: Run, siblings: readonly Run[]): Promise<boolean> {
+  const neighbours = siblings.filter(({ pid, cwd }) => pid !== run.pid && cwd === run.cwd);
+  return (await Promise.all(neighbours.map(({ pid }) => host.openFiles(pid)))).flat().includes(path);
+}
+
+function folderNameOf(cwd: string, home: string, temporary: string): string {
+  const flatten = (path: string) => path.replace(/[/\\:]/g, '-');
+  const [inHome, inTemporary] = [posix.relative(home, cwd), posix.relative(temporary, cwd)];
+  if (!inHome.startsWith('..')) return `-${flatten(inHome)}`;
+  if (!inTemporary.startsWith('..')) return inTemporary ? `-tmp-${flatten(inTemporary)}` : '-tmp';
+  return `--${flatten(cwd.slice(1))}--`;
+}

@@ -1,0 +1,36 @@
+import type { RecordReader, Step } from '../kind.ts';
+import { backgroundJobs } from './background-jobs.ts';
+import { countOf, type Fields, failed, fieldsOf, listOf, stringOf, timeOf } from './json.ts';
+import { normalise } from './normalise.ts';
+import { locateWith } from './omp-files.ts';
+import { parsePiEntry } from './pi.ts';
+import { type Line, transcriptReader } from './transcript.ts';
+
+const transcript = transcriptReader(parse);
+
+export const ompRecords: RecordReader = { ...transcript, locate: locateWith(transcript.tail), normalise };
+
+/** omp began as a fork of pi, and keeps its format. It adds a title, statuses of errors and jobs in the background. */
+function parse(entry: Fields, line: Line): Step[] | undefined {
+  if (entry.type === 'title') return [];
+  const message = fieldsOf(entry.message);
+  const { async: job, jobs: reported } = fieldsOf(message.details ?? entry.details);
+  if (fieldsOf(job).state === 'running') backgroundJobs(line.memory).start(stringOf(fieldsOf(job).jobId));
+  // A job's end comes as a message of its own, or as the result of a tool that waited for it.
+  const over = listOf(reported).filter(({ status }) => status !== 'running');
+  if (over.length > 0) backgroundJobs(line.memory).end(over.map(({ jobId, id }) => jobId ?? id));
+  if (entry.customType === 'async-result') return [{ type: 'progress', at: timeOf(entry.timestamp) }];
+  return parsePiEntry(entry, line)?.map((step) => amend(step, message, line.memory));
+}
+
+function amend(step: Step, { attribution, synthetic, steering, errorStatus }: Fields, memory: Fields): Step {
+  if (step.type === 'prompt') {
+    if (attribution === 'agent' || synthetic) return { type: 'progress', at: step.at };
+    if (!steering) backgroundJobs(memory).forget();
+    return step;
+  }
+  if (step.type !== 'ended' || step.outcome === 'interrupted') return step;
+  if (step.error) return failed(step.at, step.error, { status: countOf(errorStatus), provisional: true });
+  // omp goes on by itself while its list of things to do has any open.
+  return backgroundJobs(memory).mark({ ...step, provisional: true });
+}

@@ -1,0 +1,63 @@
+import { posix } from 'node:path';
+import type { Host, ProcessFacts } from '../../hosts/host.ts';
+import type { Location, Run, Source } from '../kind.ts';
+import { changedSince, isId, NOWHERE, optionOf } from './candidates.ts';
+import { countOf, readJson } from './json.ts';
+
+// Qwen runs as a grandchild of the process that the shell started. These variables tell whose.
+const PANE = ['HERDR_SOCKET_PATH', 'HERDR_PANE_ID'];
+const MOST_PROCESSES = 200;
+
+/** Qwen Code publishes each process's conversation, so no guess is needed unless that file is missing. */
+export async function locate(host: Host, run: Run, siblings: readonly Run[]): Promise<Location> {
+  const facts = await host.process(run.pid, ['QWEN_HOME', 'QWEN_RUNTIME_DIR', ...PANE]);
+  if (!facts) return NOWHERE;
+  const resolve = (path: string) =>
+    posix.resolve(
+      run.cwd,
+      path.replace(/^~(?=\/|$)/, () => facts.home),
+    );
+  const home = resolve(facts.environment.QWEN_HOME ?? '~/.qwen');
+  const project = run.cwd.replace(/[^a-zA-Z0-9]/g, '-');
+  const folder = posix.join(resolve(facts.environment.QWEN_RUNTIME_DIR ?? home), 'projects', project, 'chats');
+  const registry = posix.join(home, 'sessions');
+  const sourceOf = (conversation: string): Source => ({
+    conversation,
+    path: posix.join(folder, `${conversation}.jsonl`),
+  });
+
+  const published = await findPublished(host, registry, run, facts);
+  const id = published ?? idOf(run);
+  if (isId(id)) {
+    const source = sourceOf(id);
+    const watch = [registry, source.path];
+    if (await host.stat(source.path)) return { sources: [source], certain: true, watch };
+    // Qwen announces every conversation beside its records, so one that is not there is another folder's.
+    if (published || (await host.stat(posix.join(folder, `${id}.runtime.json`))))
+      return { sources: [], certain: false, unwritten: id, watch };
+  }
+
+  const taken = new Set(siblings.filter(({ pid }) => pid !== run.pid).map(idOf));
+  const sources = (await changedSince(host, folder, facts.startedAt))
+    .map(({ path }) => sourceOf(posix.basename(path, '.jsonl')))
+    .filter(({ conversation }) => !taken.has(conversation));
+  return { sources, certain: false, watch: [registry, folder] };
+}
+
+const idOf = ({ session, argv }: Run) => session?.value ?? optionOf(argv, '--session-id', '--resume', '-r');
+
+/** The conversation of the first live Qwen in the run's pane. A later one is a command that the first has started. */
+async function findPublished(host: Host, registry: string, run: Run, facts: ProcessFacts) {
+  const names = (await host.list(registry)).filter((name) => /^\d+\.json$/.test(name)).slice(0, MOST_PROCESSES);
+  const entries = await Promise.all(names.map((name) => readJson(host, posix.join(registry, name))));
+  const likely = entries
+    .filter(({ cwd, startedAt }) => cwd === run.cwd && countOf(startedAt) >= facts.startedAt)
+    .sort((a, b) => countOf(a.startedAt) - countOf(b.startedAt));
+  for (const { pid, sessionId, startedAt } of likely) {
+    const own = Number.isSafeInteger(pid) ? await host.process(countOf(pid), PANE) : undefined;
+    const isInPane = PANE.every((name) => own?.environment[name] && own.environment[name] === facts.environment[name]);
+    // A Qwen that was killed leaves its file to the next process with that pid.
+    if (own && own.startedAt <= countOf(startedAt) && (pid === run.pid || isInPane)) return sessionId;
+  }
+  return undefined;
+}

@@ -1,0 +1,117 @@
+import type { Dialog, Screen, ScreenReader } from '../kind.ts';
+import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { arrowKeys, toChoices } from './choices.ts';
+import { type Frame, findFrame } from './frames.ts';
+import { type Editor, findEditor, isStatusBar } from './omp-editor.ts';
+import { blockOf, indentOf, inkOf, paragraphsOf, parseRows, type Row, trimBlank, unwrap } from './rows.ts';
+import { tickChoices } from './ticks.ts';
+
+// Each symbol has three forms: Unicode, Nerd Font and ASCII.
+const CHIP = /^(📄|\uf15c|txt) #\d+$/u;
+const WORKING = /^ {2}(⎋|\u{f12b7}|esc) |^ \S .*\(esc to cancel\)/u;
+const POINTER = /^( ?)[❯\uf054>] (?=\S)/;
+const RADIO = /^([○◉\uf10c\uf192]|\([ o*]\)) +/;
+const CHECKBOX = /^([☐☑\uf096\uf14a]|\[.\]) /;
+
+// omp turns these into emoji, also in the middle of code.
+const EMOTICON = /(?<=^|[\s([{>])(?:[:;]['-]?[()DPpOo|/\\*3]|[8B]-?\)|<\/?3|[xX]D|[oO]\.[oO])(?=\s|$)/g;
+
+const MARKER = /^\+?(?:(?<lines>\d+) lines|(?<characters>\d+) chars)$/;
+const MOST_SHOWN_LINES = 10;
+// In the shortest pane the editor scrolls from this height on, and may show no sign of it.
+const LEAST_SCROLLING_ROWS = 5;
+
+/** omp's editor is the last thing that it draws, and a dialog in a frame takes its place. */
+export const ompScreen: ScreenReader = {
+  readScreen,
+  holdsExactly: holdsExactlyBy((text) =>
+    countLines(text) > MOST_SHOWN_LINES
+      ? { lines: countLines(text) }
+      : { characters: text.normalize().replaceAll('\t', '   ').length },
+  ),
+  interruptKeys: ['esc'],
+  rewrites: EMOTICON,
+};
+
+function readScreen(ansi: string): Screen {
+  const rows = parseRows(ansi);
+  const last = rows.at(-1);
+  const frame = findFrame(last && isStatusBar(last) ? trimBlank(rows.slice(0, -1)) : rows);
+  if (frame) return readFrame(frame);
+
+  const editor = findEditor(rows);
+  // The status is dim while a subagent is in view, and a prompt would go to that.
+  if (!editor || inkOf(editor.status).filter(({ dim }) => dim).length > 2) return UNKNOWN;
+  const lines = editor.lines.map(({ text }) => text);
+  // A draft's blank lines at the foot of the screen show only by the colour of their margin.
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: it looks for an escape sequence
+  if (lines.join('') === '' && /\x1b\[38[\d;]+m {3}\x1b\[0m\s*$/.test(ansi.slice(-2000))) lines.push('');
+  const state = { busy: isBusy(editor), isScrolled: lines.length >= LEAST_SCROLLING_ROWS };
+  const screen = boxScreen(lines, /^(?!)/, state);
+  const size = CHIP.test(lines.join('\n')) ? findPasteSize(editor) : undefined;
+  return size ? { ...screen, pasteMarker: boxScreen([size], MARKER, state).pasteMarker } : screen;
+}
+
+/** The row that says so is the last before the editor, but for the cards of pastes. */
+function isBusy({ above }: Editor): boolean {
+  const last = above.findLast(({ text }) => text && !/^[╭│╰+|]/.test(text));
+  return WORKING.test(last?.text ?? '');
+}
+
+/** The editor holds only a paste's number. Its size is on the lower edge of a card above. */
+const findPasteSize = ({ above }: Editor) =>
+  /^[╰+][─-]* ?(\+?\d+ (?:lines|chars)) ?[─-]*[╯+]$/.exec(trimBlank(above).at(-1)?.text ?? '')?.[1];
+
+function readFrame(frame: Frame): Screen {
+  const pasted = /^Pasted (\d+) lines$/.exec(frame.title);
+  // A long paste opens a menu of ways to attach it. Leaving the menu puts it in the editor as it is.
+  if (pasted)
+    return {
+      ...UNKNOWN,
+      box: 'draft',
+      draft: frame.title,
+      pasteMarker: { lines: Number(pasted[1]) },
+      submitKey: 'esc',
+    };
+  const dialog = readDialog(frame);
+  return dialog ? dialogScreen(dialog) : UNKNOWN;
+}
+
+/** A heading, a list and a row of hints. Menus that filter or scroll are laid out otherwise. */
+function readDialog({ title, body }: Frame): Dialog | undefined {
+  const paragraphs = paragraphsOf(body);
+  const hints = unwrap(paragraphs.at(-1));
+  // A tool's output has the same frame, but no hints.
+  if (!/\b(esc|enter) /i.test(hints)) return undefined;
+  const list = paragraphs.at(-2) ?? [];
+  const options = readOptions(list);
+  if (!options) return { question: title || 'A menu is open', detail: '', choices: [] };
+
+  const heading = body.slice(0, body.indexOf(list[0] as Row));
+  const selected = options.findIndex(({ isSelected }) => isSelected);
+  const choices = CHECKBOX.test(options[0]?.label ?? '')
+    ? tickChoices(options)
+    : toChoices(options, (index) => arrowKeys(selected, index));
+  // A dialog with a time limit counts down after its title. Several questions have a row of tabs above them.
+  const name = title.replace(/ \(\d+s\)$/, '');
+  if (name !== 'Ask')
+    return { question: name || 'A dialog is taller than its pane', detail: blockOf(heading), choices };
+  return { question: unwrap(heading.filter((row) => row.text && indentOf(row) === 0)), detail: '', choices };
+}
+
+function readOptions(list: Row[]) {
+  const pointed = list.filter(({ text }) => POINTER.test(text));
+  const column = POINTER.exec(pointed[0]?.text ?? '')?.[0].length;
+  if (pointed.length !== 1 || column === undefined || list.some(({ text }) => /\(\d+\/\d+\)|[│█]/.test(text)))
+    return undefined;
+  const options: { label: string; description: string; isSelected: boolean }[] = [];
+  for (const row of list) {
+    const last = options.at(-1);
+    const isSelected = row === pointed[0];
+    if (isSelected || indentOf(row) === column)
+      options.push({ label: row.text.slice(column).replace(RADIO, ''), description: '', isSelected });
+    else if (last && indentOf(row) > column) last.description = `${last.description} ${row.text.trim()}`.trim();
+    else return undefined;
+  }
+  return options;
+}

@@ -1,0 +1,104 @@
+import type { Choice, Dialog, Screen, ScreenReader } from '../kind.ts';
+import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { findNumberedList, type List } from './choices.ts';
+import { findFrame, replaceStart, withoutEnd } from './frames.ts';
+import { allowingPathMarks, digitChoices, MOST_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
+import { blockOf, inkOf, isIndented, paragraphsOf, parseRows, type Row, type Span, sliceRow, unwrap } from './rows.ts';
+import { tickChoices } from './ticks.ts';
+
+const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
+const SCROLLBAR = /^.{20,} [█│]$/;
+const PLACEHOLDER = /^(Type your message or @path\/to\/file|Press 'i' for INSERT mode and 'Esc' for NORMAL mode\.)$/;
+
+/** Qwen Code's box lies between two rules. It is translated, so its shape and colours count for more than its words. */
+export const qwenScreen: ScreenReader = {
+  readScreen,
+  holdsExactly: allowingPathMarks(holdsExactlyBy((text) => ({ characters: [...text].length }))),
+  interruptKeys: ['esc'],
+};
+
+const isCursor = ({ bg, inverse }: Span) => bg !== '' || inverse;
+
+function readScreen(ansi: string): Screen {
+  const rows = parseRows(ansi).map((row) => (SCROLLBAR.test(row.text) ? withoutEnd(row, /[█│]$/) : row));
+  const dialog = readFramedDialog(rows) ?? readToolDialog(rows);
+  if (dialog) return dialogScreen(dialog);
+
+  const bottom = rows.findLastIndex((row) => !isIndented(row));
+  const first = rows.slice(0, Math.max(bottom, 0)).findLastIndex((row) => !isIndented(row));
+  const footer = rows.slice(bottom + 1);
+  // The upper rule may carry the conversation's name. The mark is `*` when every tool is allowed, and `!` for a shell.
+  const isBox =
+    /^─{8,}$/.test(rows[bottom]?.text ?? '') &&
+    /^─.*─$/.test(rows[first - 1]?.text ?? '') &&
+    /^[>*]( |$)/.test(rows[first]?.text ?? '');
+  if (!isBox || footer.length === 0 || /-- NORMAL --/.test(unwrap(footer))) return UNKNOWN;
+
+  const body = rows.slice(first, bottom).map((row) => sliceRow(row, 2));
+  const isEmpty = showsPlaceholder(body, PLACEHOLDER, isCursor) || isInHintColour(body, footer);
+  if (!isEmpty && body.length === 1 && !body[0]?.text) return UNKNOWN;
+  const above = rows.slice(0, first - 1);
+  const busy = isBusy(above, footer);
+  // Keys go to a running command that has the focus.
+  if (busy && above.some(({ text }) => /^ {2}\S .* \(Focused\)/.test(text))) return UNKNOWN;
+  return boxScreen(isEmpty ? [''] : body.map(({ text }) => text), MARKER, {
+    busy,
+    isScrolled: body.length >= MOST_BOX_ROWS,
+  });
+}
+
+/** A translated placeholder, or a suggestion of what to ask next, has the colour of the footer's hints. */
+function isInHintColour(body: Row[], footer: Row[]): boolean {
+  const colour = footer.flatMap(inkOf).find(({ text }) => /shift ?\+ ?tab/i.test(text))?.fg;
+  const [start, ...rest] = body.flatMap(({ spans }) => spans);
+  const ink = body.flatMap(inkOf).filter((span) => span !== start || !isCursor(span));
+  return Boolean(colour) && ink.length > 0 && ink.every(({ fg }) => fg === colour) && !rest.some(isCursor);
+}
+
+/** An answer is indented further than the spinner, and queued prompts come between that and the box. */
+function isBusy(above: Row[], footer: Row[]): boolean {
+  const status = paragraphsOf(above).slice(-2).flat();
+  return /Ctrl\+Q/.test(unwrap(footer)) || status.some(({ text }) => /^ {2}[\u2800-\u28ff]/.test(text));
+}
+
+/** Trust, and Qwen's own menus. */
+function readFramedDialog(rows: Row[]): Dialog | undefined {
+  const body = rows.at(-1)?.text.startsWith(' ') ? findFrame(rows)?.body : undefined;
+  if (!body) return undefined;
+  const list = findNumberedList(body);
+  const [title, ...rest] = body.slice(0, list?.start).filter(({ text }) => text);
+  const isList = list?.options.some(({ isSelected }) => isSelected);
+  return {
+    question: title?.text.trim() ?? 'A menu is open',
+    detail: isList ? unwrap(rest) : '',
+    choices: list && isList ? digitChoices(list, false) : [],
+  };
+}
+
+/** An approval or a question has no frame. It begins at its tool's row, and a spinner that stands still ends it. */
+function readToolDialog(rows: Row[]): Dialog | undefined {
+  const end = rows.findLastIndex(({ text }) => /^ {0,2}\S/.test(text));
+  if (!rows[end]?.text.startsWith('  ⠏') || rows.slice(end).some(({ text }) => !text)) return undefined;
+  // A hint on how to see the whole of a long command is at the left edge.
+  const start = rows.slice(0, end).findLastIndex(({ text }) => /^ {2}\S/.test(text));
+  const body = rows
+    .slice(Math.max(start, 0), end)
+    .map((row) => replaceStart(withoutEnd(row, /←$/), /^( +(?:❯ )?)(\[.\]) (\d+\.)/, '$1$3 $2'));
+  const list = findNumberedList(body);
+  const heading = body.slice(0, list?.start);
+  const question = paragraphsOf(heading).at(-1) ?? [];
+  if (!list) return { question: 'Waiting for confirmation', detail: blockOf(heading), choices: [] };
+  return {
+    question: unwrap(question),
+    detail: blockOf(heading.filter((row) => !question.includes(row))),
+    choices: readChoices(list),
+  };
+}
+
+function readChoices(list: List): Choice[] {
+  const { options } = list;
+  // The last option of a question, which has a pointer of its own, is a field.
+  const isTyping = /^ +❯/.test(options.at(-1)?.row.text ?? '');
+  if (!/^\[.\] /.test(options[0]?.label ?? '')) return digitChoices(list, isTyping);
+  return tickChoices(options).map((choice) => (isTyping ? { ...choice, keys: [] } : choice));
+}
