@@ -31,7 +31,7 @@ const STALE_HEADING = 'On machines that cannot be reached, as last seen';
 // However many machines there are, most of the room is for agents.
 const MOST_MACHINES = 12;
 // Room for the closing lines, whatever the counts.
-const RESERVE = 300;
+const RESERVE = 255;
 
 /** The whole census, as the captain reads it. */
 export function writeCensus(view: View): string {
