@@ -4,8 +4,8 @@ import { childEnvironment } from '../../hosts/environment.ts';
 import { findProgram, runProgram, usualFolders } from '../../hosts/programs.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';
 
-/** The newest option that Clankie uses is `fetch --no-write-fetch-head`. */
-export const OLDEST_GIT = '2.29';
+/** The newest option that Clankie uses is `add --sparse`. */
+export const OLDEST_GIT = '2.34';
 
 export const isOlder = (version: string, than: string): boolean =>
   version.localeCompare(than, 'en', { numeric: true }) < 0;
