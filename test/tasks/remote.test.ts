@@ -1,0 +1,104 @@
+import { execFileSync } from 'node:child_process';
+import { describe, test } from 'vitest';
+import { startPlanner } from '../support/agents/planner.ts';
+import { isHeavy } from '../support/heavy.ts';
+import { configurePi } from '../support/pi/setup.ts';
+import { inFolder } from '../support/repository.ts';
+import { addRemote, hasSsh } from '../support/sshd.ts';
+import { COMMIT, makeToken, pathsOf, shareYard } from './repositories.ts';
+
+describe.skipIf(!hasSsh || !isHeavy)('on another machine (needs sshd and CLANKIE_TEST_HEAVY=1)', async () => {
+  if (!hasSsh || !isHeavy) return test('is skipped');
+  const { sandbox, clankie, open, use, newPath, task, wait } = await shareYard();
+  const far = await addRemote(sandbox, 'far');
+  const planner = await startPlanner(far.sandbox);
+  configurePi(far.sandbox, planner.agentModel);
+  await clankie.client.call('machine.add', { label: 'far', target: 'far' });
+  async function run(repo, name, turns, ...flags) {
+    const { id } = await task(
+      'add',
+      planner.plan(name, ...turns),
+      '--repo',
+      repo.path,
+      '--machine',
+      'far',
+      '--agent',
+      'pi',
+      ...flags,
+    );
+    return wait(id);
+  }
+
+  test.concurrent("a task has the owner's hooks, excludes and submodules, and lands signed on a rewritten base", async ({
+    expect,
+  }) => {
+    const [repo, library] = [open(), open({ lib: 'v1\n' })];
+    repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', library.path, 'sub');
+    repo.git('commit', '-m', 'Add a submodule');
+    repo.commit({ 'prod.env': 'the old secret\n' });
+    repo.script('.git/hooks/pre-commit', '! git grep --cached TODO');
+    repo.write({ '.git/info/exclude': 'notes\n' });
+    const turns = [
+      `echo TODO > a; echo mine > notes; ${COMMIT}`,
+      `echo done > a; echo ${makeToken()} > .env`,
+      'rm .env',
+    ];
+    const done = await run(repo, 'rules', turns, '--check', 'cat sub/lib');
+    expect(done).toMatchObject({
+      state: 'verified',
+      files: [{ path: 'a' }],
+      left_out: ['notes'],
+      check: { output: 'v1\n' },
+    });
+    expect(planner.promptsOf('rules').slice(1)).toEqual([
+      expect.stringContaining('a:TODO'),
+      expect.stringContaining('- .env:1: '),
+    ]);
+
+    repo.git('reset', '--hard', 'HEAD~1');
+    inFolder(`${repo.path}/sub`).commit({ lib: 'v2\n' });
+    repo.git('commit', '-am', 'Move the submodule');
+    const tip = repo.git('rev-parse', 'main');
+    execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', `${repo.path}.key`]);
+    for (const [name, value] of Object.entries({
+      'gpg.format': 'ssh',
+      'user.signingKey': `${repo.path}.key`,
+      'commit.gpgSign': 'true',
+    }))
+      repo.git('config', name, value);
+    expect(await task('land', done.id)).toMatchObject({
+      check: { output: 'v2\n' },
+      cleanup: { worktree_removed: true, archived: ['notes'] },
+    });
+    expect(repo.git('cat-file', 'commit', 'main')).toMatch(
+      new RegExp(`^parent ${tip}\nauthor.*\ncommitter.*\ngpgsig`, 'm'),
+    );
+    expect(repo.history()).not.toMatch(/the old secret|ghp_|TODO/);
+    expect(repo.git('for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
+  });
+
+  test.concurrent('with SHA-256 and husky-style hooks, a task shows what it brings, and a file that skipped Git LFS is a concern', async ({
+    expect,
+  }) => {
+    const path = newPath();
+    open().git('init', '-qb', 'main', '--object-format=sha256', path);
+    const repo = use(inFolder(path));
+    repo.commit({ '.gitattributes': '*.bin filter=lfs\n' });
+    repo.script('.hooks/_/commit-msg', 'echo "Seen: yes" >> "$1"');
+    repo.git('config', 'core.hooksPath', '.hooks/_');
+    const first = await run(repo, 'first', ['echo raw > a.bin'], '--retries', '0');
+    expect(first).toMatchObject({ reason: 'concerns', concerns: [{ kind: 'unfiltered', path: 'a.bin' }] });
+    await clankie.json(['answer', first.decision_id, 'accept']);
+    const second = await run(repo, 'second', ['touch b'], '--after', first.id);
+    expect([second.state, pathsOf(second)]).toEqual(['finished', ['a.bin', 'b']]);
+    const tip = repo.commit({ mine: 'mine\n' });
+    await task('land', second.id);
+    expect([
+      repo.git('rev-parse', 'main~1'),
+      repo.git('log', '--format=%B', 'main~1..').match(/^Seen: yes/gm).length,
+    ]).toEqual([tip, 3]);
+    await expect
+      .poll(() => task('show', first.id))
+      .toMatchObject({ state: 'landed', cleanup: { worktree_removed: true } });
+  });
+});
