@@ -133,7 +133,7 @@ export class Drift {
     const seemsStirred = findStir(this.#fleet, task, agent) !== undefined;
     const stir = seemsStirred ? findStir(this.#fleet, task, await findAgent(this.#fleet, task)) : undefined;
     if (stir) return stir;
-    if (!what && canDrift(task)) return this.#recount(task);
+    if (!what && canDrift(task)) return this.#recount(task).catch(() => undefined);
     if (!what || agent.obstacle === 'machine_unreachable' || task.ending?.reason === 'changed') return undefined;
     return (now) => withdraw(now, what, Date.now());
   }

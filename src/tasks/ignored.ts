@@ -23,6 +23,8 @@ export async function listIgnored(site: Site, { worktree }: Task): Promise<strin
 
 /** Call when the set-up or the check has ended. Gives the ignored paths that running them again would bring back. */
 export async function recordIgnored(site: Site, task: Task): Promise<string[]> {
+  // A list that was cut cannot tell the command's files from the agent's, so all are kept.
+  if (task.strays.length >= limits.litterFiles) return [];
   const strays = new Set(task.strays);
   const ignored = (await listIgnored(site, task)).filter((path) => !strays.has(path));
   await site.runner.run('/', ['touch', markOf(task)]);

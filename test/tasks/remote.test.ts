@@ -95,7 +95,7 @@ describe.skipIf(!hasSsh || !isHeavy)('on another machine (needs sshd and CLANKIE
     await task('land', second.id);
     expect([
       repo.git('rev-parse', 'main~1'),
-      repo.git('log', '--format=%B', 'main~1..').match(/^Seen: yes/gm).length,
+      repo.git('log', '--format=%B', 'main~1..').match(/Seen: yes/g).length,
     ]).toEqual([tip, 3]);
     await expect
       .poll(() => task('show', first.id))

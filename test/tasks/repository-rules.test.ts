@@ -30,7 +30,7 @@ test.concurrent("a hook that no commit holds, as with husky, judges the agent's 
 
   // A hook that refuses a landing's merge is heard in the same way.
   const tip = repo.commit({ mine: 'mine\n' });
-  repo.git('config', '--unset', 'core.hooksPath');
+  repo.git('config', 'core.hooksPath', '.git/hooks');
   repo.script('.git/hooks/pre-merge-commit', 'echo "Merge by hand"; exit 1');
   expect(await refusal('land', done.id)).toMatchObject({
     code: 'landing_sent_back',

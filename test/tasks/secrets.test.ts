@@ -21,6 +21,7 @@ test.for([
   ['.env', 'API_KEY=$FROM_VAULT\nPORT=30003000\nTOKEN_URL=https://auth.test/v1'],
   ['app.js', 'const token = process.env.SERVICE_ACCESS_TOKEN_V2;\nconst apiKey = await readKey256FromDisk(path);'],
   ['app.py', 'tokenizer = "bert2base3uncased"\npassword = "test-password-123"'],
+  ['compose.yml', 'url: postgres://postgres:postgres@localhost:5432/app\nproxy: http://user:pass@127.0.0.1'],
   ['package-lock.json', `"js-tokens": "^4.0.0", "integrity": "sha512-${VALUE}"`],
 ])('none is found in %s', async ([path, text]) => expect(await findSecrets(text, path)).toEqual([]));
 

@@ -16,18 +16,24 @@ function addSubmodule(repo, library, path) {
 }
 
 test.concurrent('a clean-up deletes only what can be made again, and says where the rest is', async ({ expect }) => {
-  const repo = open({ '.gitignore': 'data/\nbuild/\nnode_modules/\nclash\n' });
+  const repo = open({ '.gitignore': 'data/\nbuild/\nnode_modules/\nclash\nlate\n' });
   const fill = (folder) => `mkdir ${folder}; head -c 6000000 /dev/urandom > ${folder}/large`;
   const work = `touch a; ${fill('data')}; ${fill('node_modules')}; echo one > data/notes; echo two > build/notes; echo three > clash`;
-  const { id, left_out } = await repo.run(work, '--setup', 'mkdir -p build; touch build/made');
+  const { id, left_out, worktree } = await repo.run(work, '--setup', 'mkdir -p build; touch build/made');
   expect(left_out).toEqual(['build/', 'clash', 'data/', 'node_modules/']);
+  // The owner's, written after the check and before the landing's.
+  inFolder(worktree).write({ late: 'four\n' });
   repo.commit({ clash: "the owner's\n" });
   const { stdout } = await clankie.run(['task', 'land', id]);
   const { cleanup } = await task('show', id);
-  expect(cleanup).toMatchObject({ worktree_removed: true, archived: ['build/', 'data/'], deleted: ['node_modules/'] });
+  expect(cleanup).toMatchObject({
+    worktree_removed: true,
+    archived: ['build/', 'data/', 'late'],
+    deleted: ['node_modules/'],
+  });
   expect(['data/notes', 'build/notes'].map((path) => readArchived(cleanup, path))).toEqual(['one\n', 'two\n']);
   expect(stdout).toContain(
-    `No commit held build/, data/: see ${cleanup.archive}, which is kept for 30 days. Deleted, as it can be made again: node_modules/.`,
+    `No commit held build/, data/, late: see ${cleanup.archive}, which is kept for 30 days. Deleted, as it can be made again: node_modules/.`,
   );
   const all = execFileSync('sh', ['-c', `for file in ${id}-*; do tar -xOf $file ./clash; done; true`], {
     cwd: clankie.places.attic,

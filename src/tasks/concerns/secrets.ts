@@ -23,6 +23,8 @@ const ASSIGNMENT = new RegExp(
 );
 const PLACEHOLDER = /example|sample|dummy|placeholder|change.?me|your[_-]|xxxx|redacted|^[$<{%(/]|^\d+$|^https?:/i;
 
+const STOCK_LOGIN = /^[\w+:]+:\/\/[^:@/]*:(pass|passwd|password|secret|postgres|root|test|guest)@/i;
+
 export type Secret = { start: number; end: number; what: string };
 
 /** `known` maps values that are surely secret to what they are. */
@@ -31,7 +33,8 @@ export async function findSecrets(content: string, path: string, known = new Map
   const ext = extname(path).replace('.p12', '');
   const source = { content, filePath: path, ext, contentType: 'text' as const };
   const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
-  const found = messages.map(({ range: [start, end], ruleId }) => ({
+  const real = messages.filter(({ range }) => !STOCK_LOGIN.test(content.slice(...range)));
+  const found = real.map(({ range: [start, end], ruleId }) => ({
     start,
     end,
     what: `It looks like a secret (${ruleId.replace(/.*secretlint-rule-/, '')}).`,
@@ -50,12 +53,15 @@ export async function findSecrets(content: string, path: string, known = new Map
 }
 
 /** Whether a variable of a `.env` file holds something that would be recognised elsewhere, and should not be there. */
-export const isSecretVariable = (name: string, value: string): boolean =>
-  !PLACEHOLDER.test(value) &&
-  (new RegExp(`(${NAME}|_key|_pass)$`, 'i').test(name) ? value.length >= 8 && /\d/.test(value) : false);
+export function isSecretVariable(name: string, value: string): boolean {
+  if (PLACEHOLDER.test(value) || /public|publishable/i.test(name)) return false;
+  // A plain word, such as "postgres", is all over the code.
+  const isDistinct = value.length >= 16 || (value.length >= 8 && /[^a-z_-]/i.test(value));
+  return isDistinct && new RegExp(`(${NAME}|_key|_pass|_pwd|_pat)$`, 'i').test(name);
+}
 
-export async function redactSecrets(text: string): Promise<string> {
-  const values = (await findSecrets(text, 'text')).map(({ start, end }) => text.slice(start, end));
+export async function redactSecrets(text: string, known?: Map<string, string>): Promise<string> {
+  const values = (await findSecrets(text, 'text', known)).map(({ start, end }) => text.slice(start, end));
   return values.reduce((rest, value) => rest.replaceAll(value, '[secret]'), text);
 }
 

@@ -46,7 +46,7 @@ export async function findCheckout(repo: Git, base: string): Promise<Git | undef
     if (branch && branch !== headOf(base)) continue;
     const git = at === 0 ? repo : repo.at(path);
     // Its folder may have been deleted, or be on a disk that is away.
-    if (!(await localHost.stat(git.folder))) continue;
+    if (at > 0 && !(await localHost.stat(join(path, '.git')))) continue;
     const folder = await git.run(['rev-parse', '--absolute-git-dir']);
     for (const [file, command] of Object.entries(branch ? ON_BRANCH : AWAY_FROM_BRANCH)) {
       const text = (await readFile(join(folder, file), 'utf8').catch(() => undefined))?.trim();

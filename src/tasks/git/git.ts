@@ -25,12 +25,13 @@ export type Merge = { conflicts: string[]; refusal: string };
 export class Git {
   readonly runner: Runner;
   readonly folder: string;
-  readonly #hasHooks: boolean;
+  /** The settings that switch the hooks on. Without them, none runs. */
+  readonly #hooks: string[] | undefined;
 
-  constructor(runner: Runner, folder: string, hasHooks = false) {
+  constructor(runner: Runner, folder: string, hooks?: string[]) {
     this.runner = runner;
     this.folder = folder;
-    this.#hasHooks = hasHooks;
+    this.#hooks = hooks;
   }
 
   at(folder: string): Git {
@@ -38,15 +39,15 @@ export class Git {
   }
 
   /** A hook may be a file that the agent can edit, so it gets what a check gets, and no more. */
-  withHooks(): Git {
-    return new Git(this.runner, this.folder, true);
+  withHooks(folder?: string): Git {
+    return new Git(this.runner, this.folder, folder ? [`core.hooksPath=${folder}`] : []);
   }
 
   /** Failure is a value. */
   try(args: string[], options: RunOptions = {}): Promise<Captured> {
-    const settings = this.#hasHooks ? UNATTENDED : [NO_HOOKS, ...UNATTENDED];
+    const settings = [...(this.#hooks ?? [NO_HOOKS]), ...UNATTENDED];
     const argv = ['git', '-C', this.folder, ...settings.flatMap((setting) => ['-c', setting]), ...args];
-    const like = this.#hasHooks ? 'check' : options.like;
+    const like = this.#hooks ? 'check' : options.like;
     return this.runner.run('/', argv, { ...options, like, env: { ...options.env, ...ENVIRONMENT } });
   }
 

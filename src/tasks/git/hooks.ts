@@ -1,42 +1,57 @@
 import { isAbsolute, posix, resolve } from 'node:path';
 import { ClankieError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
+import { serialise } from '../../core/waiting.ts';
 import { localHost } from '../../hosts/local.ts';
 import type { Site } from '../sites/site.ts';
 import type { Git } from './git.ts';
+
+// From a worktree, a relative path that starts so leads nowhere.
+const OUTSIDE_CHECKOUT = /^(\.\/)?\.(git|\.)\//;
+// These are for a checkout of the owner's, and may need programs that another machine lacks.
+const LOCAL_ONLY = /^(post-|pre-push$)/;
+const PACK = 'COPYFILE_DISABLE=1 tar -chf - "$@" | base64';
+const UNPACK = `set -e; new="$1.$$"; mkdir -p "$new"; [ "$2" = 0 ] || base64 -d | tar -xf - -C "$new"
+echo '*' > "$new/.gitignore"; rm -rf "$1"; mv "$new" "$1"`;
+
+const inTurn = serialise();
+
+/** Git in a task's worktree, running the hooks that a commit of the owner's would. */
+export async function withOwnersHooks(git: Git): Promise<Git> {
+  const setting = await readSetting(git);
+  if (!setting || !OUTSIDE_CHECKOUT.test(setting)) return git.withHooks();
+  return git.withHooks(posix.resolve(git.folder, await git.run(['rev-parse', '--git-common-dir']), '..', setting));
+}
 
 /**
  * Gives a new worktree the hooks that the owner's checkout has. Git shares them, except with another machine, or when
  * `core.hooksPath` names a folder of the checkout that no commit holds, as husky's does.
  */
 export async function installHooks(site: Site, worktree: Git): Promise<void> {
-  const { home, repo, host } = site;
-  const setting = await home.withHooks().ask(['config', '--path', 'core.hooksPath']);
-  const isInCheckout = setting !== undefined && !isAbsolute(setting) && !/^(\.\/)?\.(git|\.)\//.test(setting);
+  const { home, repo, host, runner } = site;
+  const setting = await readSetting(home);
+  const isInCheckout = setting !== undefined && !isAbsolute(setting) && !OUTSIDE_CHECKOUT.test(setting);
   const isRemote = repo !== home;
   if (!isRemote && !isInCheckout) return;
   const source = resolve(home.folder, await home.withHooks().run(['rev-parse', '--git-path', 'hooks']));
   const target = isInCheckout ? posix.join(worktree.folder, setting) : posix.join(repo.folder, 'owner-hooks');
-  if (isRemote) await repo.run(['config', 'core.hooksPath', isInCheckout ? setting : target]);
-  if (isInCheckout && (await host.stat(target))) return;
+  const names = (await localHost.list(source)).filter(
+    (name) => !name.endsWith('.sample') && !(isRemote && LOCAL_ONLY.test(name)),
+  );
 
-  // The others are for a checkout of the owner's, and may need programs that another machine lacks.
-  const isWanted = (name: string) => !name.endsWith('.sample') && !(isRemote && /^(post-|pre-push$)/.test(name));
-  const names = (await localHost.list(source)).filter(isWanted);
-  if (names.length === 0 && isInCheckout) return;
-  const pack = [
-    'sh',
-    '-c',
-    'COPYFILE_DISABLE=1 tar -chf - -T /dev/null "$@" | base64',
-    'sh',
-    ...names.map((name) => `./${name}`),
-  ];
-  const { output } = names.length > 0 ? await home.runner.run(source, pack) : { output: '' };
-  const unpack = `set -e; new="$1.$$"; mkdir -p "$new"; [ -z "$2" ] || base64 -d | tar -xf - -C "$new"
-echo '*' > "$new/.gitignore"; rm -rf "$1"; mv "$new" "$1"`;
-  const { exitCode, problem } = await site.runner.run('/', ['sh', '-c', unpack, 'sh', target, output && 'some'], {
-    input: output,
+  await inTurn(repo.folder, async () => {
+    if (isRemote) await repo.run(['config', 'core.hooksPath', isInCheckout ? setting : target]);
+    if (isInCheckout && (names.length === 0 || (await host.stat(target)))) return;
+    const packed =
+      names.length > 0
+        ? await home.runner.run(source, ['sh', '-c', PACK, 'sh', ...names.map((name) => `./${name}`)])
+        : undefined;
+    const { exitCode, problem } = await runner.run('/', ['sh', '-c', UNPACK, 'sh', target, `${names.length}`], {
+      input: packed?.output,
+    });
+    if (exitCode !== 0)
+      throw new ClankieError('program_failed', `The Git hooks could not be copied: ${oneLine(problem, 400)}`);
   });
-  if (exitCode !== 0)
-    throw new ClankieError('program_failed', `The Git hooks could not be copied: ${oneLine(problem, 400)}`);
 }
+
+const readSetting = (git: Git) => git.withHooks().ask(['config', '--path', 'core.hooksPath']);

@@ -1,6 +1,6 @@
 import { ClankieError } from '../../core/errors.ts';
 import { clip, oneLine, plural } from '../../core/text.ts';
-import type { Runner } from '../../hosts/runner.ts';
+import { localHost } from '../../hosts/local.ts';
 import type { Task } from '../task.ts';
 import { accountOf, type Git, headOf } from './git.ts';
 
@@ -52,12 +52,14 @@ export async function push(repo: Git, { base, branch, pushed }: Task, commit: st
 }
 
 /** Gives the address of the branch's pull request. Done twice, it makes one, and brings its description up to date. */
-export async function openPullRequest(runner: Runner, task: Task): Promise<string> {
-  const { repo, base, branch, commit, described } = task;
+export async function openPullRequest(repo: Git, task: Task): Promise<string> {
+  const { base, branch, commit, described } = task;
   const { redactSecrets } = await import('../concerns/secrets.ts');
-  const [title, body] = await Promise.all([redactSecrets(task.title), redactSecrets(writeBody(task))]);
+  const { readEnvSecrets } = await import('../concerns/env-files.ts');
+  const known = new Map(await readEnvSecrets(repo, localHost));
+  const [title, body] = await Promise.all([redactSecrets(task.title, known), redactSecrets(writeBody(task), known)]);
   const gh = (args: string[], input?: string) =>
-    runner.run(repo, ['gh', 'pr', ...args], { input, env: { GH_PROMPT_DISABLED: '1' } });
+    repo.runner.run(repo.folder, ['gh', 'pr', ...args], { input, env: { GH_PROMPT_DISABLED: '1' } });
   const { exitCode, output, problem } = await gh(
     ['create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'],
     body,

@@ -3,6 +3,7 @@ import { limits } from '../../core/limits.ts';
 import type { Host } from '../../hosts/host.ts';
 import { listPaths, writeRefusal } from '../messages.ts';
 import { accountOf, type Git, gitFailure, headOf } from './git.ts';
+import { withOwnersHooks } from './hooks.ts';
 import { describeNested } from './nested.ts';
 import { keepUntouched, type Litter } from './stamps.ts';
 import { type Entry, listDirty, listIndex, listUnconverted } from './status.ts';
@@ -110,10 +111,11 @@ async function stage(git: Git, work: Entry[], except: string[], untrack: string[
 /** With the repository's hooks. Gives their words if one refuses. */
 async function commitStaged(git: Git, input: string): Promise<string | undefined> {
   const commit = [...(await git.identity()), 'commit', '-q', '-F', '-'];
-  let result = await git.withHooks().try(commit, { input });
+  const hooked = await withOwnersHooks(git);
+  let result = await hooked.try(commit, { input });
   // A key that is locked holds up no task. Its commits are signed when it lands.
   if (result.exitCode !== 0 && /failed to write commit object|signingkey/i.test(result.problem))
-    result = await git.withHooks().try([...commit, '--no-gpg-sign'], { input });
+    result = await hooked.try([...commit, '--no-gpg-sign'], { input });
   return result.exitCode === 0 ? undefined : refusalOf(commit, result);
 }
 

@@ -36,7 +36,9 @@ export function checkingStep(shell: TaskShell): Doing {
       const { commit, ...concerns } = await findConcernsAndTidy(site, task, sealed.commit, shift.find);
       const history = await traceHistory(site.home, task, commit);
       const changes = await describeChanges(site.home, history, commit);
-      const strays = (await listStrays(site, task)).slice(0, limits.litterFiles);
+      // A check lists them itself, just before it runs.
+      const strays =
+        task.check && changes.count > 0 ? task.strays : (await listStrays(site, task)).slice(0, limits.litterFiles);
       const taken = history.shared && history.shared !== commit ? [history.shared] : [];
       task = shift.save((now) => ({ ...addBaseCommits(now, ...taken), ...concerns, commit, changes, strays }));
       // What it has from the tasks that it follows is no change of its own.

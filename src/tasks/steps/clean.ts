@@ -82,7 +82,11 @@ async function archiveLeftovers(
 ): Promise<string | undefined> {
   const [archived, deleted]: [string[], string[]] = [[], []];
   let total = 0;
-  for (const { path, kilobytes } of await measure(site, task, await listStrays(site, task))) {
+  const strays = await listStrays(site, task);
+  const unreadable = [...strays, ...untracked].filter((path) => path.includes('\uFFFD'));
+  if (unreadable.length > 0)
+    return `These cannot be archived, since their names are not UTF-8: ${listPaths(unreadable)}.`;
+  for (const { path, kilobytes } of await measure(site, task, strays)) {
     if (kilobytes > limits.strayKilobytes && (await canBeMadeAgain(site, task, path))) {
       deleted.push(path);
     } else {

@@ -1,4 +1,5 @@
 import { ClankieError, isDiskFull, isOutage, toClankieError } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
 import { oneLine } from '../../core/text.ts';
 import { serialise } from '../../core/waiting.ts';
 import { weighCargo } from '../cargo.ts';
@@ -8,7 +9,7 @@ import { findConcerns } from '../concerns/find.ts';
 import { requireBase } from '../git/base.ts';
 import { describeChanges } from '../git/changes.ts';
 import { fastForward, refuseOverwrite, resumeForward } from '../git/forward.ts';
-import type { Merge } from '../git/git.ts';
+import { type Git, headOf, type Merge } from '../git/git.ts';
 import { traceHistory } from '../git/history.ts';
 import { openPullRequest, push, refuseUnpushedBase } from '../git/pull-request.ts';
 import { survey, unhide } from '../git/seal.ts';
@@ -57,12 +58,12 @@ async function land(shell: TaskShell, find: Find, given: Task, shift: Shift): Pr
     const history = await traceHistory(repo, task, commit);
     const { tip } = history;
     if (!tip) continue;
-    if (history.shared === commit) return finishLanding(task, shift);
+    if (history.shared === commit) return finishLanding(repo, task, shift);
     const subject = { ...history, tip, commit };
     const needs = await findNeeds(repo, subject, isPullRequest);
     const brokenOff = round === 0 && task.landing?.phase;
     if (brokenOff === 'forwarding' && !isPullRequest && (await resumeForward(repo, base, tip, commit, !needs)))
-      return finishLanding(task, shift);
+      return finishLanding(repo, task, shift);
     if (brokenOff === 'merging') await site.send([tip]).then(() => mendTorn(git, site.host, tip, 'HEAD'));
 
     const stir = await shell.findStir(task);
@@ -72,8 +73,9 @@ async function land(shell: TaskShell, find: Find, given: Task, shift: Shift): Pr
     await unhide(git);
     const { commit: head, work } = await survey(placeOf(site, task));
     if (work.length > 0 || head !== commit) return giveUp(task, 'Its worktree has changed since it was checked.');
-    // It was verified by a version that did not look for them.
-    if (!task.concerns && listOpen(await findConcerns(site, task, history, find)).length > 0)
+    // It was verified by a version that did not look for them, or the owner accepted a list that was cut.
+    const isScanned = task.concerns && task.concerns.length < limits.taskFiles;
+    if (!isScanned && listOpen(await findConcerns(site, task, history, find)).length > 0)
       return handBack([], 'Its commits may hold a secret or a large file.');
     if (isPullRequest) await refuseUnpushedBase(repo, task, needs?.replay ? tip : (history.shared ?? tip));
     else await refuseOverwrite(repo, base, commit, history.from);
@@ -82,7 +84,7 @@ async function land(shell: TaskShell, find: Find, given: Task, shift: Shift): Pr
       const changes = await describeChanges(repo, history, commit);
       shift.save((now) => enter({ ...now, changes }, { phase: 'forwarding', cargo }));
       if (isPullRequest) return publish(shell, task, commit, shift);
-      if (await fastForward(repo, base, tip, commit)) return finishLanding(shift.read(), shift);
+      if (await fastForward(repo, base, tip, commit)) return finishLanding(repo, shift.read(), shift);
       continue;
     }
     const updated = await updateBranch(site, task, subject, needs, shift);
@@ -117,15 +119,24 @@ async function checkUpdate(shell: TaskShell, commit: string, before: string, shi
 }
 
 async function publish({ sites }: TaskShell, task: Task, commit: string, shift: Shift): Promise<Move> {
-  await push(sites.of(task).home, task, commit);
+  const { home } = sites.of(task);
+  await push(home, task, commit);
   shift.save((now) => ({ ...now, pushed: commit }));
-  const pullRequest = await openPullRequest(sites.runner, task);
+  const pullRequest = await openPullRequest(home, task);
   return (now) => endLanding({ ...now, pullRequest, described: commit }, null);
 }
 
 /** The tasks that it brought along have landed too. They are marked first, so that a crash cannot leave them out. */
-function finishLanding({ id, landing }: Task, { saveOther }: Shift): Move {
-  for (const [other, commit] of Object.entries(landing?.cargo.commits ?? {})) {
+async function finishLanding(
+  repo: Git,
+  { id, base, landing, builtOn = [] }: Task,
+  { find, saveOther }: Shift,
+): Promise<Move> {
+  for (const other of new Set(builtOn.map((each) => each.id))) {
+    const commit = find(other)?.commit;
+    // Its work may have landed as a copy, or with a merge by hand.
+    if (!commit || !(landing?.cargo.commits?.[other] === commit || (await repo.isAncestor(commit, headOf(base)))))
+      continue;
     saveOther(other, (now) => {
       if (now.commit !== commit || !isGood(now) || now.step === 'landing') return now;
       const landed = settle(

@@ -5,7 +5,7 @@ import { archive, setAside } from '../attic.ts';
 import { shellOptionsOf } from '../command-options.ts';
 import { survey } from '../git/seal.ts';
 import { stamp } from '../git/stamps.ts';
-import { recordIgnored } from '../ignored.ts';
+import { listStrays, recordIgnored } from '../ignored.ts';
 import { endCommandProcesses } from '../processes.ts';
 import { hasWorktree } from '../sites/site.ts';
 import type { Sites } from '../sites/sites.ts';
@@ -102,7 +102,9 @@ export class TaskShell {
       task,
       Object.keys(litter).filter((path) => !task.setupFiles.includes(path)),
     );
-    shift.save((now) => ({ ...now, running: { what, had: work.map(({ path }) => path) } }));
+    // Whatever is there before it runs is not its own, however lately it was written.
+    const strays = (await listStrays(site, task)).slice(0, limits.litterFiles);
+    shift.save((now) => ({ ...now, strays, running: { what, had: work.map(({ path }) => path) } }));
     const options = shellOptionsOf(task, what);
     const result = await site.runner.shell(task.worktree, task[what] ?? '', task.commandSeconds, shift.signal, options);
     await this.tidy(shift);

@@ -3,6 +3,7 @@ import { listChanged } from '../git/changes.ts';
 import { listInTheWay } from '../git/forward.ts';
 import type { Git, Merge } from '../git/git.ts';
 import { continuesBase, type History } from '../git/history.ts';
+import { withOwnersHooks } from '../git/hooks.ts';
 import { areSigned, copyCommits, mustSign, readCommit, readMessages, writeCommit } from '../git/rewrite.ts';
 import { updateSubmodules } from '../git/submodules.ts';
 import { addBaseCommits } from '../lineage.ts';
@@ -67,7 +68,10 @@ export async function updateBranch(
     await site.send([incoming]);
     // Git would overwrite an ignored file without a word, and refuse for one that the set-up or the check made.
     await setAside(site, task, await listInTheWay(git, site.host, await listChanged(git, `${commit}...${incoming}`)));
-    const stopped = await git.withHooks().merge(incoming, `Merge ${task.base} into ${task.id}`);
+    const stopped = await (await withOwnersHooks(git)).merge(
+      incoming,
+      `Merge ${task.base} into ${task.id}\n\n${task.title}`,
+    );
     await updateSubmodules(site, git);
     if (stopped) return stopped;
     head = await git.run(['rev-parse', '--verify', 'HEAD']);
@@ -96,8 +100,9 @@ export async function undoUpdate(site: Site, { worktree, commit, landing }: Task
 
 /** It keeps what the repository's hooks added to the message of the merge in the worktree. */
 async function draftMerge(repo: Git, { id, base, title }: Task, merged: string | undefined) {
-  const added = merged ? (await readCommit(repo, merged)).message.replace(/^.*/, '') : '';
-  return { message: `Merge ${id} into ${base}\n\n${title}${added}` };
+  const subject = `Merge ${id} into ${base}`;
+  if (!merged) return { message: `${subject}\n\n${title}` };
+  return { message: (await readCommit(repo, merged)).message.replace(`Merge ${base} into ${id}`, () => subject) };
 }
 
 async function draftReplay(repo: Git, { title }: Task, commits: string[]) {
