@@ -8,7 +8,7 @@ import { listPaths, writeConcerns } from './messages.ts';
 import type { Task } from './task.ts';
 import { acceptConcerns } from './transitions.ts';
 
-const LISTED_CONCERNS = 15;
+const LISTED_CONCERNS = 50;
 
 /** What the owner is asked about a task, if anything. Its agent's dialogs are decisions of their own. */
 export function questionAbout(task: Task): Question | undefined {

@@ -91,7 +91,7 @@ function Concerns({ concerns }: Pick<TaskReport, 'concerns'>) {
               {isOpen(concern) ? 'Open' : `Accepted by ${concern.accepted_by}`}
             </Badge>
           </summary>
-          <p class="card plain">{inert(concern.detail)}</p>
+          <Output text={concern.detail} />
         </details>
       ))}
     </Section>
