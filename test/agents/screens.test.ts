@@ -91,6 +91,11 @@ test('keeps the descriptions of choices apart from their labels', () => {
   }
 });
 
+test("reads all of Codex's draft where it has neither a frame nor a footer", () => {
+  const { draft } = kindOf('codex').readScreen(screenOf('codex', 'no-colour-draft-scrolled').replace('l55', ''));
+  expect(draft).toMatch(/l54\n\nl56.*l59$/s);
+});
+
 test('never throws on a damaged screen', async () => {
   const pieces = fc.constantFrom(
     '\n',

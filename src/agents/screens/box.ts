@@ -27,6 +27,10 @@ export function boxScreen(lines: string[], marker: RegExp, state: { busy: boolea
   return { ...UNKNOWN, ...state, box: 'draft', draft, pasteMarker };
 }
 
+/** In Vim's insert mode, the first Escape only leaves that mode. */
+export const withVim = (screen: Screen, isInserting: boolean): Screen =>
+  isInserting ? { ...screen, interruptKeys: ['esc', 'esc'] } : screen;
+
 /** Makes a kind's `holdsExactly` from the marker that it would show for a text. */
 export const holdsExactlyBy =
   (markerFor: (text: string) => Marker | null) =>

@@ -7,6 +7,8 @@ export type Option = { label: string; description: string; isSelected: boolean; 
 export type List = { options: Option[]; start: number; end: number };
 
 const NUMBERED = /^( *(?:([❯›]) |[↑↓] )? ?)(\d{1,2})\. +(?=\S)/;
+// Rows beside a list may be this much wider than the list.
+const WRAP_MARGIN = 4;
 const CHECKBOX = /^\[.\] /;
 
 /** The last list numbered from 1. A command or a description may hold numbered lines too, but not in its column. */
@@ -35,7 +37,7 @@ export function findNumberedList(rows: Row[]): List | undefined {
       const [label = '', ...rest] = row.text.slice(labelColumn).split(/ {2,}/);
       options.push({ label, description: rest.join(' '), isSelected: Boolean(mark[2]), row });
     } else if (option && index === end && indentOf(row) >= labelColumn) {
-      const isLabel = !option.description && indentOf(row) === labelColumn && goesOn(rows[index - 1], row);
+      const isLabel = !option.description && indentOf(row) === labelColumn && goesOn(rows, index);
       if (isLabel) option.label += ` ${row.text.trim()}`;
       else option.description = `${option.description} ${row.text.trim()}`.trim();
     } else break;
@@ -44,8 +46,13 @@ export function findNumberedList(rows: Row[]): List | undefined {
   return { options, start, end };
 }
 
-/** A wrapped label keeps its colour, and a description has another. */
-function goesOn(before: Row | undefined, row: Row): boolean {
+/** A wrapped label keeps its colour, and a description has another. With no colours, a label wraps only at a full row. */
+function goesOn(rows: Row[], at: number): boolean {
+  const [before, row] = rows.slice(at - 1) as [Row, Row];
+  if (!rows.flatMap(inkOf).some(({ fg, dim }) => fg || dim)) {
+    const joined = `${before.text} ${row.text.trim().split(' ')[0]}`;
+    return rows.every(({ text }) => joined.length > text.length - WRAP_MARGIN);
+  }
   const [last, first] = [inkOf(before).at(-1), inkOf(row)[0]];
   return (last?.fg === first?.fg && last?.dim === first?.dim) || row.text.trimStart().startsWith('·');
 }

@@ -1,5 +1,5 @@
 import type { Choice, Dialog, Screen, ScreenReader } from '../kind.ts';
-import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
 import { arrowKeys, findNumberedList, type List, questionChoices, toChoices } from './choices.ts';
 import {
   blockOf,
@@ -56,10 +56,11 @@ function readBox(rows: Row[], top: number, bottom: number): Screen {
   const ink = body.flatMap(inkOf);
   // The cursor covers a placeholder's first letter, unless the terminal has lost focus.
   const isPlaceholder = ink.some(({ dim }) => dim) && ink.every(({ dim, inverse }, at) => dim || (inverse && at === 0));
-  return boxScreen(isPlaceholder ? [''] : body.map(({ text }) => text), MARKER, {
+  const screen = boxScreen(isPlaceholder ? [''] : body.map(({ text }) => text), MARKER, {
     busy: isBusy(rows.slice(0, top), first, footer),
     isScrolled: SCROLL_NOTE.test(upper.text + rows[bottom]?.text),
   });
+  return withVim(screen, /(^| )-- INSERT --/.test(unwrap(footer)));
 }
 
 /** A draft hides the footer's hint and a streaming answer hides the spinner, but the `❯` stays grey throughout. */
@@ -118,9 +119,11 @@ function numberedChoices({ options }: List, hints: Row[], { hasFocus, isPanel }:
 /** A list with no numbers, as at first start. If a row may have wrapped, the rows cannot be counted. */
 function findPlainList(body: Row[], pointer: number, width: number): { start: number; choices: Choice[] } | undefined {
   const pointed = body[pointer];
-  const list = paragraphsOf(body).at(-2);
-  if (!pointed || !list?.includes(pointed)) return undefined;
+  const paragraph = paragraphsOf(body).at(-2);
+  if (!pointed || !paragraph?.includes(pointed)) return undefined;
   const column = indentOf(pointed) + 2;
+  // The question may stand directly on the list.
+  const list = paragraph.slice(paragraph.findIndex((row) => row === pointed || indentOf(row) >= column));
   const isOption = (row: Row, at: number) =>
     (row === pointed || indentOf(row) === column) &&
     (at === 0 || `${list[at - 1]?.text} ${row.text.slice(column).split(' ')[0]}`.length <= width - 2);

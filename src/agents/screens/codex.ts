@@ -1,5 +1,5 @@
 import type { Dialog, Screen, ScreenReader } from '../kind.ts';
-import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
 import { arrowKeys, findNumberedList, toChoices } from './choices.ts';
 import { blockOf, indentOf, inkOf, isIndented, paragraphsOf, parseRows, type Row, sliceRow, unwrap } from './rows.ts';
 
@@ -62,7 +62,8 @@ function findBox(rows: Row[]): Box | undefined {
   if (top.text || rule >= 0) return undefined;
   if (!mark.bg) {
     const gap = rest.findLastIndex(({ text }) => !text);
-    return endingAt(gap < 0 ? rest.length : gap, 0);
+    const hasFooter = gap >= 0 && (inkOf(first)[1]?.dim || isFooter(rest.slice(gap)));
+    return endingAt(hasFooter ? gap : rest.length, 0);
   }
   if (shadeOf(top) !== mark.bg) return undefined;
   const width = top.spans.reduce((sum, { text }) => sum + text.length, 0);
@@ -70,6 +71,11 @@ function findBox(rows: Row[]): Box | undefined {
   if (below < 0) return endingAt(rest.length, width);
   return rest[below - 1]?.text ? undefined : endingAt(below - 1, width);
 }
+
+/** A tall draft leaves no room for a footer, and the owner may have emptied it. A draft is plain but for its markers. */
+const isFooter = (rows: Row[]) =>
+  unwrap(rows).includes(' · ') ||
+  rows.flatMap(inkOf).some(({ bold, fg, text }) => bold || (fg && !text.startsWith('[')));
 
 function readBox({ above, body, footer, width }: Box): Screen {
   // A search of the history has its field in the footer, and leaves the box looking ready.
@@ -84,10 +90,11 @@ function readBox({ above, body, footer, width }: Box): Screen {
   const hasArrow = (row: Row) =>
     SCROLL_NOTE.test(row.text) && (inkOf(row).at(-1)?.dim || row.text.at(-3) === ' ' || row.text.length === width - 2);
   const lines = typed.map((row) => (hasArrow(row) ? row.text.slice(0, -1).trimEnd() : row.text));
-  return boxScreen(isPlaceholder ? [''] : lines, MARKER, {
+  const screen = boxScreen(isPlaceholder ? [''] : lines, MARKER, {
     busy: above.some(isStatusRow) || footer.some(hasBusyHint),
     isScrolled: typed.some(hasArrow),
   });
+  return withVim(screen, / INSERT( ·|$)|esc twice to interrupt/.test(unwrap(footer)));
 }
 
 /** `• Working (3s • esc to interrupt)`, with the time dim. An answer that quotes it is not dim. */
@@ -96,7 +103,7 @@ const isStatusRow = (row: Row) =>
 
 /** While an answer streams there is no status row. Keys are bold, which a conversation's title is not. */
 const hasBusyHint = (row: Row) =>
-  /esc to interrupt|tab to queue/.test(row.text) &&
+  /esc (twice )?to interrupt|tab to queue/.test(row.text) &&
   inkOf(row).some(({ bold, text }) => bold && /^ *(esc|tab) *$/.test(text));
 
 /** `last` is the lowest row that touches the left edge: the selected option, or the end of the conversation. */

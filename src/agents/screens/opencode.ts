@@ -78,10 +78,13 @@ function windowTitleOf(row: Row): string | undefined {
 function readBox(panel: Row[], below: Row[], bar: Span, mostRows: number): Screen {
   const gap = panel.findLastIndex(({ text }) => !text);
   const mode = panel.slice(gap + 1).flatMap(inkOf);
-  const muted = mode.find(({ text }) => text.trim() === '·')?.fg;
+  const dot = mode.findIndex(({ text }) => text.trim() === '·');
+  const muted = mode[dot]?.fg;
   // Themes with no background draw no bottom edge.
   const isBox = /^ +╹/.test(below[0]?.text ?? '') || mode[0]?.fg === bar.fg;
   if (gap < 2 || muted === undefined || !isBox) return UNKNOWN;
+  // The model's name is muted while keys go elsewhere, as to the terminal that version 2 opens beside the box.
+  if (mode[dot + 1]?.fg === muted) return UNKNOWN;
 
   const body = panel.slice(1, gap);
   const ink = body.flatMap(inkOf);
