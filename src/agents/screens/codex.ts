@@ -87,6 +87,8 @@ function readBox({ above, body, footer, width }: Box): Screen {
   const isPlaceholder = ink.length > 0 && ink.every(({ dim }) => dim);
   // With no frame, what looks like the footer below a blank box may be the end of a draft.
   if (isPlaceholder ? footer.length === 0 : ink.length === 0 && width === 0) return UNKNOWN;
+  // While Codex starts, this hint is its whole footer, and a dialog may yet take the box's place.
+  if (unwrap(footer) === '? for shortcuts') return UNKNOWN;
   const hasArrow = (row: Row) =>
     SCROLL_NOTE.test(row.text) && (inkOf(row).at(-1)?.dim || row.text.at(-3) === ' ' || row.text.length === width - 2);
   const lines = typed.map((row) => (hasArrow(row) ? row.text.slice(0, -1).trimEnd() : row.text));
