@@ -32,6 +32,13 @@ test.each([
     'done records',
   ],
   ['a screen that is not recognised', { herdrStatus: 'done', screen: unknown }, 'done herdr_status'],
+  ['a pause in a turn at such a screen', { screen: unknown, turn: open, stillMs: 59_000 }, 'working records'],
+  ['a turn that stands still at such a screen', { screen: unknown, turn: open, stillMs: 60_000 }, 'blocked screen'],
+  [
+    'the same, of an agent that says it is busy',
+    { screen: unknown, turn: open, stillMs: 60_000, own: 'busy' },
+    'working records',
+  ],
 ])('%s', (_, signs, expected) => {
   const { status, evidence } = judge({
     herdrStatus: 'idle',

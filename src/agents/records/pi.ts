@@ -56,7 +56,7 @@ async function locate(host: Host, run: Run, siblings: readonly Run[]): Promise<L
 
   // Another folder's conversation is another pi's, unless this one has resumed it. Its screen will show that.
   const own = await locateByFolder(host, run, siblings);
-  if (cwd === undefined) return own;
+  if (cwd === undefined || siblings.some((other) => other.cwd === cwd)) return own;
   return { sources: [sourceAt(path), ...own.sources], certain: true, isInferred: true, watch: [path, ...own.watch] };
 }
 
