@@ -16,17 +16,18 @@ export async function readDiff(sites: Sites, task: Task, most: number = limits.d
   const isLanded = task.ending?.state === 'landed';
   const site = isLanded || (task.ending && task.commit && sites.isAway(task)) ? undefined : sites.of(task);
   const isOpen = site && (await hasWorktree(site, task));
-  const repo = isOpen ? site.repo : new Git(sites.runner, task.repo);
+  const home = new Git(sites.runner, task.repo);
+  const repo = isOpen ? site.repo : home;
   const head = (site && (await repo.resolve(headOf(task.branch)))) || task.commit;
   if (!task.start || !head) return { diff: '', truncated: false };
 
-  const git = isOpen ? repo.at(task.worktree) : repo;
-  const reported = (isLanded || (task.ending && head === task.commit)) && task.changes?.from;
-  const from = reported || (await traceHistory(git, task, head, new Git(sites.runner, task.repo))).from;
   const { work = [] } = isOpen ? await survey(placeOf(site, task)) : {};
+  // The owner's repository has the base as it is now, and the worktree whatever is newer than the task's commit.
+  const git = isOpen && (work.length > 0 || head !== task.commit) ? repo.at(task.worktree) : home;
+  const from = isLanded ? (task.changes?.from ?? task.start) : (await traceHistory(git, task, head, home)).from;
   const fresh = work.flatMap(({ code, path }) => (code === '??' ? path : []));
   const spans = [
-    isOpen && work.length > 0 ? [from, '--'] : [from, head, '--'],
+    work.length > 0 ? [from, '--'] : [from, head, '--'],
     ...fresh.slice(0, limits.diffNewFiles).map((path) => ['--no-index', '--', '/dev/null', path]),
   ];
   let diff = '';

@@ -5,7 +5,7 @@ import { isHeavy } from '../support/heavy.ts';
 import { COMMIT, pathsOf, shareYard } from './repositories.ts';
 
 const { clankie, open, task, wait, revise } = await shareYard();
-const SEEDS = process.env.CLANKIE_TEST_SEEDS?.split(',').map(Number) ?? (isHeavy ? [1, 2, 3, 4, 5, 6, 7, 8] : [13]);
+const SEEDS = process.env.CLANKIE_TEST_SEEDS?.split(',').map(Number) ?? (isHeavy ? [1, 2, 3, 4, 5, 6, 7, 12] : [13]);
 const KINDS = [
   'add',
   'follow',

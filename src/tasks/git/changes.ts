@@ -18,15 +18,12 @@ type FileChange = { path: string; additions: number | null; deletions: number | 
 /** What landing a commit would change, counted since `from`. `count` is exact, though the list has a limit. */
 export type Changes = { from: string; count: number; additions: number; deletions: number; files: FileChange[] };
 
-export async function describeChanges(git: Git, { from, tip, removed }: History, commit: string): Promise<Changes> {
-  const all = (await git.list([...PLAIN_DIFF, '--numstat', '--no-renames', '-z', from, commit, '--'])).map((line) => {
+export async function describeChanges(git: Git, { from }: History, commit: string): Promise<Changes> {
+  const files = (await git.list([...PLAIN_DIFF, '--numstat', '--no-renames', '-z', from, commit, '--'])).map((line) => {
     const [added = '', deleted = '', ...path] = line.split('\t');
     const count = (text: string) => (text === '-' ? null : Number(text));
     return { path: path.join('\t'), additions: count(added), deletions: count(deleted) };
   });
-  // After a rewrite, the task may hold other copies of the base's work than the one at `from`.
-  const differing = removed.length > 0 && new Set(await listChanged(git, `${tip}..${commit}`));
-  const files = differing ? all.filter(({ path }) => differing.has(path)) : all;
   const total = (field: 'additions' | 'deletions') => files.reduce((sum, file) => sum + (file[field] ?? 0), 0);
   const stat = { count: files.length, additions: total('additions'), deletions: total('deletions') };
   return { from, ...stat, files: files.slice(0, limits.taskFiles) };

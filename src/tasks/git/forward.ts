@@ -6,17 +6,20 @@ import { listPaths } from '../messages.ts';
 import { findCheckout, requireBase } from './base.ts';
 import { listChanged } from './changes.ts';
 import { type Git, headOf } from './git.ts';
-import { traceHistory } from './history.ts';
 import { listDirty } from './status.ts';
 import { mendTorn } from './torn.ts';
 
 /** Throws if the base is gone or busy, or if the work since `from` touches a file that is uncommitted in its checkout. */
-export async function refuseOverwrite(repo: Git, base: string, commit: string, from?: string): Promise<void> {
+export async function refuseOverwrite(
+  repo: Git,
+  base: string,
+  commit: string,
+  from: string | undefined,
+): Promise<void> {
   const tip = await requireBase(repo, base);
   const checkout = await findCheckout(repo, base);
   if (!checkout) return;
-  const start = from ?? (await traceHistory(repo, { base, start: tip, changes: null }, commit)).from;
-  const touched = await listChanged(repo, `${start}..${commit}`);
+  const touched = await listChanged(repo, `${from ?? tip}..${commit}`);
   const changed = (await listDirty(checkout)).flatMap(({ code, path }) => (code === '??' ? [] : path));
   const files = [...changed.filter(overlapsWith(touched)), ...(await listInTheWay(checkout, localHost, touched))];
   if (files.length === 0) return;

@@ -1,4 +1,5 @@
 import { type Git, headOf } from './git.ts';
+import { writeCommit } from './rewrite.ts';
 
 // Only a commit that was made on the base is surely the base's. A merge or a reset may have put the task's own there.
 const MADE_THERE = /^([\da-f]+) (?:commit|cherry-pick|revert)\b/gm;
@@ -10,11 +11,11 @@ export type Origin = { base: string; start: string | null; baseCommits?: string[
 export type History = {
   /** Undefined if the base is gone. */
   tip: string | undefined;
-  /** The newest commit that the two share. */
-  shared: string | undefined;
+  /** The newest commits that the two share. There are several if it follows tasks that landed one by one. */
+  shared: string[];
   /** The last commits that the task took from the base and that the base has lost since, as by an amend or a reset. */
   removed: string[];
-  /** Where the work that would land begins. */
+  /** The commit or tree from which the work that would land begins. */
   from: string;
   /** The commits of that work, oldest first. */
   commits: string[];
@@ -24,20 +25,45 @@ export type History = {
 export async function traceHistory(git: Git, origin: Origin, commit: string, home = git): Promise<History> {
   const known = origin.changes?.from ?? origin.start ?? commit;
   const tip = await git.resolve(headOf(origin.base));
-  const shared = tip && (await git.ask(['merge-base', tip, commit]));
+  const shared = (tip && (await git.ask(['merge-base', '--all', tip, commit]))?.split('\n')) || [];
   const listAfter = (others: string[]) =>
     git.lines(['rev-list', '--topo-order', '--reverse', commit, '--not', ...others, '--']);
   if (!tip) return { tip, shared, removed: [], from: known, commits: await listAfter([known]) };
-  if (shared === commit) return { tip, shared, removed: [], from: known, commits: [] };
+  if (shared.includes(commit)) return { tip, shared, removed: [], from: known, commits: [] };
 
   const ahead = await listAfter([tip]);
   const log = await home.try(['log', '-g', '--no-show-signature', '--format=%H %gs', headOf(origin.base), '--']);
   const ofBase = new Set([...(origin.baseCommits ?? []), ...[...log.output.matchAll(MADE_THERE)].map(([, id]) => id)]);
   const lost = ahead.filter((id) => ofBase.has(id));
   const newest = lost.at(-1);
-  if (!newest) return { tip, shared, removed: [], from: shared ?? known, commits: ahead };
+  if (!newest)
+    return { tip, shared, removed: [], from: (await combine(git, shared)) ?? shared[0] ?? known, commits: ahead };
   const removed = await git.lines(['merge-base', '--independent', ...lost]);
-  return { tip, shared, removed, from: newest, commits: await listAfter([tip, ...removed]) };
+  const taken = await git.lines(['merge-base', '--independent', ...removed, ...shared]);
+  const from = (await combine(git, taken)) ?? newest;
+  return { tip, shared, removed, from, commits: await listAfter([tip, ...removed]) };
+}
+
+/**
+ * The files of several commits together, for a task that took the base's work by more than one way.
+ * Gives nothing if they conflict or Git is older than 2.38. The report then shows more than would land, never less.
+ */
+async function combine(git: Git, commits: string[]): Promise<string | undefined> {
+  let [commit, tree] = [commits[0], commits[0]];
+  if (!commit) return undefined;
+  for (const other of commits.slice(1)) {
+    const { exitCode, output } = await git.try([
+      'merge-tree',
+      '--write-tree',
+      '--allow-unrelated-histories',
+      commit,
+      other,
+    ]);
+    if (exitCode !== 0) return undefined;
+    tree = output.trim();
+    commit = await writeCommit(git, { tree, parents: [commit, other], message: 'What a task took from its base' });
+  }
+  return tree;
 }
 
 /** Whether first parents lead from the commit to the tip, so that `HEAD~1` and `log --first-parent` follow the base. */

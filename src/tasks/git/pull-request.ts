@@ -10,7 +10,7 @@ const PART_CHARACTERS = 20_000;
 const OWN_PART = /## The brief[\s\S]*(?:, and it passed\.|No check was run\.)/;
 
 /** Throws if the remote's base lacks `shared`: the push would publish the owner's commits too. */
-export async function refuseUnpushedBase(repo: Git, { id, base }: Task, shared: string): Promise<void> {
+export async function refuseUnpushedBase(repo: Git, { id, base }: Task, shared: string[]): Promise<void> {
   const { upstream, target } = await findRemotes(repo, base);
   const copy = `refs/clankie/${id}-base`;
   const manner = ['-q', '--no-tags', '--no-prune', '--no-recurse-submodules', '--no-write-fetch-head', '--refmap='];
@@ -19,7 +19,7 @@ export async function refuseUnpushedBase(repo: Git, { id, base }: Task, shared: 
   if (/couldn't find remote ref/.test(fetched.problem))
     throw failure(`${upstream} has no branch ${base}, so a pull request would publish all of its commits.`, hint);
   if (fetched.exitCode !== 0) throw failure(`git fetch failed: ${fetched.problem}`, checkRemote(target));
-  const unpushed = await repo.lines(['log', '--no-show-signature', '--format=%h %s', shared, '--not', copy, '--']);
+  const unpushed = await repo.lines(['log', '--no-show-signature', '--format=%h %s', ...shared, '--not', copy, '--']);
   await repo.run(['update-ref', '-d', copy]);
   if (unpushed.length === 0) return;
   const names = unpushed.slice(0, 5).map((line) => oneLine(line, 80));

@@ -39,7 +39,7 @@ export function checkingStep(shell: TaskShell): Doing {
       // A check lists them itself, just before it runs.
       const strays =
         task.check && changes.count > 0 ? task.strays : (await listStrays(site, task)).slice(0, limits.litterFiles);
-      const taken = history.shared && history.shared !== commit ? [history.shared] : [];
+      const taken = history.shared.filter((id) => id !== commit);
       task = shift.save((now) => ({ ...addBaseCommits(now, ...taken), ...concerns, commit, changes, strays }));
       // What it has from the tasks that it follows is no change of its own.
       const isIdle = task.after.length > 0 && (await listChanged(site.home, `${task.start}..${commit}`)).length === 0;

@@ -14,7 +14,7 @@ import { traceHistory } from '../git/history.ts';
 import { openPullRequest, push, refuseUnpushedBase } from '../git/pull-request.ts';
 import { survey, unhide } from '../git/seal.ts';
 import { mendTorn } from '../git/torn.ts';
-import { addBaseCommits, type Find, updateLineage } from '../lineage.ts';
+import { type Find, updateLineage } from '../lineage.ts';
 import { describeFailure, listPaths, writeCheckFailure, writeConflict, writeRefusal } from '../messages.ts';
 import { isGood } from '../status.ts';
 import type { Landing, Move, Task } from '../task.ts';
@@ -58,7 +58,7 @@ async function land(shell: TaskShell, find: Find, given: Task, shift: Shift): Pr
     const history = await traceHistory(repo, task, commit);
     const { tip } = history;
     if (!tip) continue;
-    if (history.shared === commit) return finishLanding(repo, task, shift);
+    if (history.shared.includes(commit)) return finishLanding(repo, task, shift);
     const subject = { ...history, tip, commit };
     const needs = await findNeeds(repo, subject, isPullRequest);
     const brokenOff = round === 0 && task.landing?.phase;
@@ -77,7 +77,8 @@ async function land(shell: TaskShell, find: Find, given: Task, shift: Shift): Pr
     const isScanned = task.concerns && task.concerns.length < limits.taskFiles;
     if (!isScanned && listOpen(await findConcerns(site, task, history, find)).length > 0)
       return handBack([], 'Its commits may hold a secret or a large file.');
-    if (isPullRequest) await refuseUnpushedBase(repo, task, needs?.replay ? tip : (history.shared ?? tip));
+    if (isPullRequest)
+      await refuseUnpushedBase(repo, task, needs?.replay || history.shared.length === 0 ? [tip] : history.shared);
     else await refuseOverwrite(repo, base, commit, history.from);
 
     if (!needs) {
@@ -114,7 +115,7 @@ async function checkUpdate(shell: TaskShell, commit: string, before: string, shi
     const back = handBack([writeCheckFailure(task, checked, when)], `The check ${describeFailure(checked)}${when}.`);
     return (now) => back({ ...now, ...facts, checked });
   }
-  shift.save((now) => enter(addBaseCommits({ ...now, ...facts, checked }, history.from), { phase: 'begun' }));
+  shift.save((now) => enter({ ...now, ...facts, checked }, { phase: 'begun' }));
   return undefined;
 }
 
