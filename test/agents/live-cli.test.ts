@@ -26,7 +26,7 @@ describe.for(['gemini', 'qwen', 'omp'])('real %s, through the CLI', { timeout: 4
     const cwd = join(crew.sandbox.home, 'shop');
     mkdirSync(cwd);
     writeFileSync(join(cwd, 'README.md'), 'A shop\n');
-    await crew.add('one', { kind, cwd, approvals: true, integration: false });
+    const pane = await crew.add('one', { kind, cwd, approvals: true, integration: false });
 
     const finished = { exit: 0, delivery_state: 'delivered', evidence: 'records', outcome: 'finished' };
     expect(await tell('one', '[say Hello]', '--wait')).toMatchObject({ ...finished, answer: 'Hello' });
@@ -49,6 +49,11 @@ describe.for(['gemini', 'qwen', 'omp'])('real %s, through the CLI', { timeout: 4
     await expect.poll(() => crew.agent('one')).toMatchObject({ status: 'working' });
     expect(await clankie.json(['interrupt', 'one'])).toMatchObject({ interrupted: true });
     expect(await crew.outcome(held)).toMatchObject({ outcome: 'interrupted' });
+    if (kind === 'qwen') {
+      // Qwen puts an interrupted prompt back in its box, where it counts as the owner's draft.
+      await expect.poll(() => crew.herdr.read(pane)).toMatch(/^> \[hold Begun]/m);
+      await crew.press(pane, 'ctrl+u');
+    }
     expect(await tell('one', '[http 400]', '--wait')).toMatchObject({ outcome: 'provider_error' });
   });
 
@@ -68,7 +73,8 @@ describe.for(['gemini', 'qwen', 'omp'])('real %s, through the CLI', { timeout: 4
     expect(await yard.wait(id)).toMatchObject({ state: 'failed', reason: 'exited' });
 
     await clankie.json(['task', 'resume', id]);
-    expect(await yard.wait(id)).toMatchObject({ state: 'verified' });
+    const task = await yard.wait(id);
+    expect(task, JSON.stringify([task, await yard.decisions()])).toMatchObject({ state: 'verified' });
     expect(yard.requestsOf('crashes').at(-1).userTexts.join()).toMatch(/Plan crashes\..*was cut off/s);
     expect(await clankie.json(['task', 'land', id])).toMatchObject({ state: 'landed' });
     expect(['begun', 'a'].map((name) => existsSync(join(repo.path, name)))).toEqual([true, true]);

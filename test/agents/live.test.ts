@@ -66,6 +66,10 @@ function drive(session, kind, pane) {
       await agent.paste(text);
       await agent.see('the paste', (screen) => kind.holdsExactly(screen, text));
       await agent.press(['enter']);
+      if (kind.name !== 'gemini') return;
+      // Gemini takes an Enter that comes right after a paste for a new line.
+      const { box } = await agent.see('the Enter', ({ box, draft }) => box !== 'draft' || draft.endsWith('\n'));
+      if (box === 'draft') await agent.press(['enter']);
     },
     /** Waits until the last turn is this prompt's, and has ended. */
     ending: (text) =>
@@ -165,7 +169,7 @@ describe.for(['pi', 'claude', 'codex', 'opencode', 'gemini', 'qwen', 'omp'])('re
       await say(text);
       const { choices, detail } = await dialog();
       expect(detail).toContain(`file${index}`);
-      if (kind.readOwnStatus) await expect.poll(async () => kind.readOwnStatus(localHost, await run())).toBe('waiting');
+      if (name === 'claude') await expect.poll(async () => kind.readOwnStatus(localHost, await run())).toBe('waiting');
       await press(choices[index].keys);
       const { outcome } = await ending(text);
       const isRefusal = /^(No|Reject|Deny)/.test(choices[index].label);

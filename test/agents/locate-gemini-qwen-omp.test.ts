@@ -30,7 +30,7 @@ function setUp(kind) {
     const { sources, certain } = await locate(...args);
     return [certain, ...sources.map(({ conversation }) => conversation)];
   };
-  return { processes, open, write, locate, find };
+  return { host, processes, open, write, locate, find };
 }
 
 describe('gemini', () => {
@@ -49,7 +49,7 @@ describe('gemini', () => {
       const header = { sessionId, projectHash: 'h', startTime: after(began) };
       write(`.gemini/tmp/my-repo/chats/session-${sessionId}.jsonl`, header, ...(spoke === undefined ? [] : turn));
     };
-    return { add, ...rest };
+    return { add, write, ...rest };
   }
 
   test('ignores a conversation with no prompt and an old one that was only summarised, and follows a new one', async () => {
@@ -70,6 +70,19 @@ describe('gemini', () => {
     expect(await find({}, [sibling])).toEqual([false, 'b', 'a']);
     expect(await find({ argv: ['--session-id', 'a'] }, [sibling])).toEqual([true, 'a']);
     expect(await find({}, [{ ...sibling, argv: ['--session-id=b'] }])).toEqual([false, 'a']);
+  });
+
+  test('is busy until it has begun a conversation, or loaded the one that it resumes', async () => {
+    const { host, processes, write } = setUpGemini();
+    processes[run.pid].startedAt = Date.now() - 5000;
+    const status = (argv) => kindOf('gemini').readOwnStatus(host, { ...run, argv });
+    const file = '.gemini/tmp/my-repo/chats/session-2026-01-01T00-00-0123abcd.jsonl';
+    const before = [{ $set: { sessionId: 's' } }, { id: 'm', timestamp: after(1) }, { $set: { summary: 'A' } }];
+    expect(await status([])).toBe('busy');
+    write(file, ...before);
+    expect([await status(['--resume', '0123abcd-ef']), await status([])]).toEqual(['busy', undefined]);
+    write(file, ...before, { $set: { sessionId: 's' } });
+    expect(await status(['--resume', '0123abcd-ef'])).toBeUndefined();
   });
 
   test('finds the conversation that it resumed before its next prompt', async () => {

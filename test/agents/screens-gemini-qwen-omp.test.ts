@@ -59,6 +59,11 @@ test('reads omp where it is set to look like Claude Code', () => {
   expect(readScreen(moreScreen('omp-claude-working'))).toMatchObject({ box: 'empty', busy: true });
 });
 
+test("reads the size of omp's paste where its card has no room for the unit", () => {
+  const ansi = screenOf('omp', 'draft-paste-after-menu').replace('+120 lines', '+3001 lin…');
+  expect(kindOf('omp').readScreen(ansi).pasteMarker).toEqual({ lines: 3001 });
+});
+
 test("leaves omp's menu for a long paste, so that the text goes as it is", () => {
   const { readScreen } = kindOf('omp');
   expect(readScreen(screenOf('omp', 'draft-paste-120-lines')).submitKey).toBe('esc');

@@ -1,10 +1,14 @@
 import { posix } from 'node:path';
-import type { Host } from '../../hosts/host.ts';
-import type { RecordReader, Run } from '../kind.ts';
+import type { Host, ProcessFacts } from '../../hosts/host.ts';
+import type { OwnStatus, RecordReader, Run } from '../kind.ts';
 import { type Candidate, changedSince, chooseAmong, isId, NOWHERE, optionOf } from './candidates.ts';
-import { fieldsOf, parseFields, readHeader, stringOf, timeOf } from './json.ts';
+import { fieldsOf, parseFields, readHeader, timeOf } from './json.ts';
 
 const MOST_REGISTRY_BYTES = 4 << 20;
+const END_BYTES = 1 << 18;
+const LONGEST_START_MS = 45_000;
+// `--resume` also takes a place in a list, or `latest`.
+const RESUMED_ID = /^[\da-f]{8}-/;
 
 /** Gemini CLI's records name no process, and herdr has no integration for it. Only its arguments can name one. */
 export const locateWith =
@@ -12,12 +16,9 @@ export const locateWith =
   async (host, run, siblings) => {
     const facts = await host.process(run.pid, ['GEMINI_CLI_HOME']);
     if (!facts) return NOWHERE;
-    const home = posix.resolve(run.cwd, facts.environment.GEMINI_CLI_HOME ?? facts.home, '.gemini');
-    const registry = posix.join(home, 'projects.json');
-    const name = await findProjectName(host, registry, run.cwd);
-    if (!isId(name)) return { ...NOWHERE, watch: [registry] };
+    const { registry, folder } = await findFolder(host, run, facts);
+    if (!folder) return { ...NOWHERE, watch: [registry] };
 
-    const folder = posix.join(home, 'tmp', name, 'chats');
     const given = idGivenTo(run);
     const others = new Set(siblings.filter(({ pid }) => pid !== run.pid).map(idGivenTo));
     const found: Candidate[] = [];
@@ -45,10 +46,34 @@ export const locateWith =
     return { ...chosen, watch };
   };
 
+/**
+ * As it starts, Gemini shows an empty box too early: its question of trust may yet take the box's place, and a
+ * conversation that it resumes is not loaded. So it counts as busy until it has begun or resumed one in its records.
+ */
+export async function readOwnStatus(host: Host, run: Run): Promise<OwnStatus | undefined> {
+  const facts = await host.process(run.pid, ['GEMINI_CLI_HOME']);
+  if (!facts || Date.now() - facts.startedAt > LONGEST_START_MS) return undefined;
+  const { folder } = await findFolder(host, run, facts);
+  const changed = folder ? await changedSince(host, folder, facts.startedAt) : [];
+  const id = optionOf(run.argv, '--resume', '-r');
+  if (!id || !RESUMED_ID.test(id)) return changed.length > 0 ? undefined : 'busy';
+
+  const path = changed.find(({ path }) => path.endsWith(`-${id.slice(0, 8)}.jsonl`))?.path;
+  const file = path && (await host.stat(path));
+  if (!file) return 'busy';
+  const end = await host.readPart(path, Math.max(0, file.size - END_BYTES), END_BYTES);
+  const entries = end.toString().split('\n').map(parseFields);
+  const last = entries.findLast(({ $set, timestamp }) => timestamp || fieldsOf($set).sessionId);
+  return last?.timestamp && timeOf(last.timestamp) < facts.startedAt ? 'busy' : undefined;
+}
+
 const idGivenTo = ({ argv }: Run) => optionOf(argv, '--session-id', '--resume', '-r');
 
 /** Each folder that Gemini has run in has a short name. The list only grows, by one for every worktree. */
-async function findProjectName(host: Host, registry: string, cwd: string): Promise<string> {
+async function findFolder(host: Host, { cwd }: Run, facts: ProcessFacts) {
+  const home = posix.resolve(cwd, facts.environment.GEMINI_CLI_HOME ?? facts.home, '.gemini');
+  const registry = posix.join(home, 'projects.json');
   const { projects } = parseFields((await host.readPart(registry, 0, MOST_REGISTRY_BYTES)).toString());
-  return stringOf(fieldsOf(projects)[cwd]);
+  const name = fieldsOf(projects)[cwd];
+  return { registry, folder: isId(name) ? posix.join(home, 'tmp', name, 'chats') : undefined };
 }

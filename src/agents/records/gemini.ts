@@ -1,6 +1,6 @@
 import type { RecordReader, Step } from '../kind.ts';
 import { normalise, textsIn } from './gemini-family.ts';
-import { locateWith } from './gemini-files.ts';
+import { locateWith, readOwnStatus } from './gemini-files.ts';
 import { countOf, ended, type Fields, failed, fieldsOf, listOf, stringOf, timeOf, used } from './json.ts';
 import { type Line, transcriptReader } from './transcript.ts';
 
@@ -10,7 +10,12 @@ const CANCELLED = /^(Request cancelled|User cancelled the request)/;
 
 const transcript = transcriptReader(parse);
 
-export const geminiRecords: RecordReader = { ...transcript, locate: locateWith(transcript.tail), normalise };
+export const geminiRecords: RecordReader = {
+  ...transcript,
+  locate: locateWith(transcript.tail),
+  normalise,
+  readOwnStatus,
+};
 
 /** A message is written again whenever it changes. Other lines are the header, or edit the history: `$set`, `$patch`. */
 function parse(entry: Fields, { memory }: Line): Step[] | undefined {

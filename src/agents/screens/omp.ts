@@ -16,7 +16,7 @@ const CHECKBOX = /^([☐☑\uf096\uf14a]|\[.\]) /;
 // omp turns these into emoji, also in the middle of code.
 const EMOTICON = /(?<=^|[\s([{>])(?:[:;]['-]?[()DPpOo|/\\*3]|[8B]-?\)|<\/?3|[xX]D|[oO]\.[oO])(?=\s|$)/g;
 
-const MARKER = /^\+?(?:(?<lines>\d+) lines|(?<characters>\d+) chars)$/;
+const MARKER = /^(?:\+(?<lines>\d+)|(?<characters>\d+))$/;
 const MOST_SHOWN_LINES = 10;
 // In the shortest pane the editor scrolls from this height on, and may show no sign of it.
 const LEAST_SCROLLING_ROWS = 5;
@@ -58,9 +58,9 @@ function isBusy({ above }: Editor): boolean {
   return WORKING.test(last?.text ?? '');
 }
 
-/** The editor holds only a paste's number. Its size is on the lower edge of a card above. */
+/** The editor holds only a paste's number. Its size is on the lower edge of a card above, with its unit cut to fit. */
 const findPasteSize = ({ above }: Editor) =>
-  /^[╰+][─-]* ?(\+?\d+ (?:lines|chars)) ?[─-]*[╯+]$/.exec(trimBlank(above).at(-1)?.text ?? '')?.[1];
+  /^[╰+][─-]* ?(\+?\d+) [a-z]*…? ?[─-]*[╯+]$/.exec(trimBlank(above).at(-1)?.text ?? '')?.[1];
 
 function readFrame(frame: Frame): Screen {
   const pasted = /^Pasted (\d+) lines$/.exec(frame.title);
