@@ -163,7 +163,9 @@ test('from a phone behind TLS: pair, ask, be pushed a dialog, answer it after a 
   // Each look at the task finds another commit, as if it had been revised while the phone was away.
   const verified = await yard.show((await yard.call('task.list')).tasks[0].id);
   let looks = 0;
-  await page.route('**/v1/task.show', (route) => route.fulfill({ json: { ...verified, commit: `${looks++}` } }));
+  await page.route('**/v1/task.show', (route) =>
+    route.fulfill({ json: { ...verified, commit: `${looks++}`.padStart(40, '0') } }),
+  );
   await page.goBack();
   await press(page, 'Land on main');
   await see(page, 'This task has changed since you saw it');
