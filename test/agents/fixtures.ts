@@ -8,8 +8,8 @@ import { localHost } from '../../src/hosts/local.ts';
 const FIXTURES = join(import.meta.dirname, '../fixtures');
 
 /**
- * Reads of pi 1.10.0, Claude Code 2.1.358, Codex 0.177.3 and OpenCode 1.19.5 in herdr 0.8.2, with long runs of one
- * row shortened. `expect` is model-labelled, from the state that was set up for the recording.
+ * Reads of pi 1.10.0, Claude Code 2.1.358, Codex 0.177, OpenCode 1.19.5 and (as `v2-`) 2.2.5 in herdr 0.8.2, with long
+ * runs of one row shortened. `expect` is model-labelled, from the state that was set up for the recording.
  */
 export const screens = readdirSync(join(FIXTURES, 'screens')).flatMap((kind) =>
   readdirSync(join(FIXTURES, 'screens', kind)).map((file) => ({
