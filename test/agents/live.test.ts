@@ -58,13 +58,26 @@ function drive(session, kind, pane) {
     see: (what, isSo) => until(what, () => look().then((screen) => isSo(screen) && screen)).catch(explain),
     idle: () => agent.see('an idle, empty box', ({ box, busy }) => box === 'empty' && !busy),
     async dialog() {
-      const { dialog } = await agent.see('a dialog', ({ dialog }) => dialog?.choices.length);
-      return sleep(DIALOG_SETTLE_MS, dialog);
+      // OpenCode draws a dialog over several frames, so it counts once it has stood still.
+      return until('a dialog that stands still', async () => {
+        const { dialog } = await agent.see('a dialog', ({ dialog }) => dialog?.choices.length);
+        await sleep(DIALOG_SETTLE_MS);
+        return JSON.stringify((await look()).dialog) === JSON.stringify(dialog) && dialog;
+      });
     },
     async say(text) {
       await agent.idle();
+      // In its first frame, Gemini takes a paste for keys.
+      await until(
+        'the start to end',
+        async () => (await kind.readOwnStatus?.(localHost, await agent.run())) !== 'busy',
+      );
       await agent.paste(text);
-      await agent.see('the paste', (screen) => kind.holdsExactly(screen, text));
+      const { submitKey } = await agent.see('the paste', (screen) => kind.holdsExactly(screen, text));
+      if (submitKey) {
+        await agent.press([submitKey]);
+        await agent.see('the paste again', (screen) => !screen.submitKey && kind.holdsExactly(screen, text));
+      }
       await agent.press(['enter']);
       if (kind.name !== 'gemini') return;
       // Gemini takes an Enter that comes right after a paste for a new line.
@@ -124,6 +137,10 @@ describe.for(['pi', 'claude', 'codex', 'opencode', 'gemini', 'qwen', 'omp'])('re
         if (name === 'claude' || name === 'qwen') await until('output', async () => (await text()).includes('Begun.'));
         await press(kind.interruptKeys);
         expect(await ending('hang')).toMatchObject({ outcome: 'interrupted' });
+        if (name === 'qwen') {
+          await see('the prompt, back in the box', ({ draft }) => draft === 'hang');
+          await press(['ctrl+u']);
+        }
         await say('fail');
         expect(await ending('fail')).toMatchObject({
           outcome: 'provider_error',
@@ -142,6 +159,9 @@ describe.for(['pi', 'claude', 'codex', 'opencode', 'gemini', 'qwen', 'omp'])('re
         // pi clears its box once more as the new conversation begins.
         if (name === 'pi')
           await until('a new conversation', async () => (await text()).includes('New session started'));
+        // Gemini and Qwen drop what is typed while they clear the screen.
+        if (name === 'gemini' || name === 'qwen')
+          await until('a clear screen', async () => !(await text()).includes('Scripted refusal'));
         await idle();
         await say('afresh');
         await ending('afresh');
