@@ -39,7 +39,8 @@ export async function listStrays(site: Site, task: Task): Promise<string[]> {
   if (made.length === 0) return all;
   // Older tasks have no mark, and this file is as old as the worktree.
   const mark = (await site.host.stat(markOf(task))) ? markOf(task) : `${task.gitFolder}/commondir`;
-  const script = 'mark=$1; shift; find "$@" -cnewer "$mark" ! -type d -print0; [ $? -le 1 ]';
+  // Folders count too: the files in one that was moved here keep their times.
+  const script = 'mark=$1; shift; find "$@" -cnewer "$mark" -print0; [ $? -le 1 ]';
   const input = made.map((path) => `./${path.replace(/\/$/, '')}\0`).join('');
   const { exitCode, output, problem, isCut } = await site.runner.run(
     task.worktree,
@@ -50,6 +51,7 @@ export async function listStrays(site: Site, task: Task): Promise<string[]> {
   if (exitCode !== 0) throw new ClankieError('program_failed', `find failed: ${oneLine(problem, 400)}`);
   for (const path of output.split('\0').map((each) => each.slice(2))) {
     known.delete(path);
+    known.delete(`${path}/`);
     for (const { index } of path.matchAll(/\//g)) known.delete(path.slice(0, index + 1));
   }
   return all.filter((path) => !known.has(path));
