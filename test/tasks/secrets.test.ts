@@ -13,12 +13,19 @@ test.for([
   ['app.yml', `auth_token: ${VALUE}\r\n`],
   ['app.rb', `{ :api_key => "${VALUE}" }`],
   ['web/.env.local', 'export DB_PASSWORD=correcthorse'],
+  ['.env', `MAILGUN_KEY=${VALUE}`],
+  ['.env', 'DB_PASS=tulip4horse'],
+  ['.env', `PORT=3000\nTOKEN_PROD="${VALUE}"`],
+  ['app.py', `API_KEY: str = "${VALUE}"`],
+  ['app.py', `os.environ["API_KEY"] = "${VALUE}"`],
+  ['app.ts', `const apiKey: string = '${VALUE}';`],
   ['deploy', privateKey.export({ type: 'pkcs1', format: 'pem' })],
 ])('a secret is found in %s', async ([path, text]) => expect(await findSecrets(text, path)).not.toEqual([]));
 
 test.for([
   ['.env.example', 'API_KEY=your_key_here\nDB_PASSWORD=correcthorse'],
   ['.env', 'API_KEY=$FROM_VAULT\nPORT=30003000\nTOKEN_URL=https://auth.test/v1'],
+  ['.env', `PUBLIC_MAP_KEY=${VALUE}\nCLIENT_ID=${VALUE}\nNODE_ENV=development`],
   ['app.js', 'const token = process.env.SERVICE_ACCESS_TOKEN_V2;\nconst apiKey = await readKey256FromDisk(path);'],
   ['app.py', 'tokenizer = "bert2base3uncased"\npassword = "test-password-123"'],
   ['compose.yml', 'url: postgres://postgres:postgres@localhost:5432/app\nproxy: http://user:pass@127.0.0.1'],

@@ -18,9 +18,10 @@ const config = {
 const NAME =
   '(?:(?:api|access|private|signing|encryption|master)[_-]?key|secret|token|passw(?:or)?d|passphrase)(?:_?(?:key|id|base))?';
 const ASSIGNMENT = new RegExp(
-  `${NAME}["']?[ \\t]{0,20}(?::=|=>|[:=])[ \\t]{0,20}(["'\`]?)([^\\s"'\`]{8,500})(?=\\1(?:[\\s,;)}]|$))`,
+  `${NAME}(?:\\\\?["']\\]?|: ?[a-z]{3,6}(?= =))?[ \\t]{0,20}(?::=|=>|[:=])[ \\t]{0,20}(["'\`]?)([^\\s"'\`]{8,500})(?=\\1(?:[\\s,;)}]|$))`,
   'dgi',
 );
+const VARIABLE = /^[ \t]*(?:export +)?(\w+) *= *["']?([^\s"']{8,500})/dgm;
 const PLACEHOLDER = /example|sample|dummy|placeholder|change.?me|your[_-]|xxxx|redacted|^[$<{%(/]|^\d+$|^https?:/i;
 
 const STOCK_LOGIN = /^[\w+:]+:\/\/[^:@/]*:(pass|passwd|password|secret|postgres|root|test|guest)@/i;
@@ -47,6 +48,12 @@ export async function findSecrets(content: string, path: string, known = new Map
   for (const { 2: value = '', indices } of content.matchAll(ASSIGNMENT)) {
     const [start = 0, end = 0] = indices?.[2] ?? [];
     if (!PLACEHOLDER.test(value) && (isForSecrets || looksRandom(value)))
+      found.push({ start, end, what: 'It looks like a key or a password.' });
+  }
+  // In a file such as `.env`, a key may have any name.
+  for (const { 1: name = '', 2: value = '', indices } of isForSecrets ? content.matchAll(VARIABLE) : []) {
+    const [start = 0, end = 0] = indices?.[2] ?? [];
+    if (isSecretVariable(name, value) || (looksRandom(value) && !/public|publishable|_id$/i.test(name)))
       found.push({ start, end, what: 'It looks like a key or a password.' });
   }
   return found;
