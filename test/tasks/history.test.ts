@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
@@ -30,6 +31,21 @@ test.concurrent('what the owner takes off the base, before or during a landing, 
   expect(repo.git('log', '-1', '--format=%H %P %an %s')).toBe(`${landed.commit} ${amended} Agent Work`);
   expect(repo.history()).not.toMatch(/the old secret|a mistake/);
   expect(repo.read('prod.env')).toBe('the old secret\n');
+});
+
+test.concurrent('work that was once moved from the base to a branch lands when a task merges that branch', async ({
+  expect,
+}) => {
+  const repo = open();
+  const env = { PATH: process.env.PATH, GIT_COMMITTER_DATE: '2020-01-01T00:00:00Z' };
+  const moved = `touch feature; ${COMMIT}; git branch wip; git reset -q --hard HEAD~1`;
+  execFileSync('sh', ['-c', moved], { cwd: repo.path, env });
+  const done = await repo.run('git merge -q wip; touch more');
+  await task('land', done.id);
+  expect([pathsOf(done), repo.files()]).toEqual([
+    ['feature', 'more'],
+    ['README.md', 'feature', 'more'],
+  ]);
 });
 
 test.concurrent('a task shows and lands the tasks that it follows, but never an earlier version of one', async ({

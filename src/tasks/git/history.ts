@@ -5,7 +5,13 @@ import { writeCommit } from './rewrite.ts';
 const MADE_THERE = /^([\da-f]+) (?:commit|cherry-pick|revert)\b/gm;
 
 /** `baseCommits` are commits that the task took from its base, which may have been rewritten since. */
-export type Origin = { base: string; start: string | null; baseCommits?: string[]; changes: { from: string } | null };
+export type Origin = {
+  base: string;
+  start: string | null;
+  baseCommits?: string[];
+  createdAt?: number;
+  changes: { from: string } | null;
+};
 
 /** How a task's commit relates to its base. */
 export type History = {
@@ -32,7 +38,17 @@ export async function traceHistory(git: Git, origin: Origin, commit: string, hom
   if (shared.includes(commit)) return { tip, shared, removed: [], from: known, commits: [] };
 
   const ahead = await listAfter([tip]);
-  const log = await home.try(['log', '-g', '--no-show-signature', '--format=%H %gs', headOf(origin.base), '--']);
+  // What left the base before the task was added can only have come from another branch, and on purpose.
+  const since = origin.createdAt ? [`--max-age=${Math.floor(origin.createdAt / 1000)}`] : [];
+  const log = await home.try([
+    'log',
+    '-g',
+    '--no-show-signature',
+    '--format=%H %gs',
+    ...since,
+    headOf(origin.base),
+    '--',
+  ]);
   const ofBase = new Set([...(origin.baseCommits ?? []), ...[...log.output.matchAll(MADE_THERE)].map(([, id]) => id)]);
   const lost = ahead.filter((id) => ofBase.has(id));
   const newest = lost.at(-1);

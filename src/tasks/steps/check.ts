@@ -40,7 +40,13 @@ export function checkingStep(shell: TaskShell): Doing {
       const strays =
         task.check && changes.count > 0 ? task.strays : (await listStrays(site, task)).slice(0, limits.litterFiles);
       const taken = history.shared.filter((id) => id !== commit);
-      task = shift.save((now) => ({ ...addBaseCommits(now, ...taken), ...concerns, commit, changes, strays }));
+      task = shift.save((now) => ({
+        ...addBaseCommits(now, ...taken, ...history.removed),
+        ...concerns,
+        commit,
+        changes,
+        strays,
+      }));
       // What it has from the tasks that it follows is no change of its own.
       const isIdle = task.after.length > 0 && (await listChanged(site.home, `${task.start}..${commit}`)).length === 0;
       if (changes.count === 0 || isIdle) return finishIdle;
