@@ -84,6 +84,19 @@ test.concurrent('concerns that stay are for the owner alone to accept, and stay 
   ]);
 });
 
+test.concurrent('a secret that the task moved is a concern once the owner has amended it away', async ({ expect }) => {
+  const repo = open();
+  repo.commit({ 'prod.env': `GITHUB=${TOKEN}\n`, kept: 'kept\n' });
+  const { id } = await repo.run([`git mv prod.env live.env; ${COMMIT}`, COMMIT], '--retries', '0');
+  repo.git('rm', 'prod.env');
+  repo.git('commit', '--amend', '-m', 'Without it');
+  expect((await refusal('land', id)).message).toContain('It conflicts');
+  await wait(id);
+  expect((await refusal('land', id)).message).toContain('would bring back a secret');
+  expect(await wait(id)).toMatchObject({ reason: 'concerns', concerns: [{ path: 'live.env' }] });
+  expect(repo.history()).not.toContain(TOKEN);
+});
+
 trySlowLimit(
   'largeFileMegabytes',
   'a larger file is a concern, with no check too, and holds up the tasks that follow',

@@ -21,7 +21,7 @@ import type { Landing, Move, Task } from '../task.ts';
 import { reopen, settle, withdraw } from '../transitions.ts';
 import type { TaskShell } from './shell.ts';
 import { type Doing, placeOf, type Shift } from './step.ts';
-import { findNeeds, undoUpdate, updateBranch } from './update.ts';
+import { findNeeds, type Needs, undoUpdate, updateBranch } from './update.ts';
 
 // Each round is a base that moved while the check ran.
 const ROUNDS = 5;
@@ -90,18 +90,29 @@ async function land(shell: TaskShell, find: Find, given: Task, shift: Shift): Pr
     }
     const updated = await updateBranch(site, task, subject, needs, shift);
     if (!('commit' in updated)) return handBackMerge(base, updated);
-    const move = await checkUpdate(shell, updated.commit, commit, shift);
+    const move = await checkUpdate(shell, updated.commit, commit, needs, shift);
     if (move) return move;
   }
   throw new ClankieError('git_failed', `${given.base} moved each time that the check ran.`, { hint: 'Land it again.' });
 }
 
 /** Makes an updated commit the task's, if its check passes. Otherwise it gives how the landing ends. */
-async function checkUpdate(shell: TaskShell, commit: string, before: string, shift: Shift): Promise<Move | undefined> {
+async function checkUpdate(
+  shell: TaskShell,
+  commit: string,
+  before: string,
+  needs: Needs,
+  shift: Shift,
+): Promise<Move | undefined> {
   const task = shift.read();
   const { home } = shell.sites.of(task);
   const history = await traceHistory(home, task, commit);
   const facts = { commit, changes: await describeChanges(home, history, commit) };
+  // A secret that was no concern because the base had it is one once the base has lost it.
+  if (needs.replay && listOpen(await findConcerns(shell.sites.of(task), task, history, shift.find)).length > 0) {
+    const back = handBack([], `It would bring back a secret or a large file that ${task.base} no longer has.`);
+    return (now) => back({ ...now, ...facts });
+  }
   const hasNewFiles = (await home.ask(['diff-tree', '--quiet', before, commit, '--'])) === undefined;
   const when = hasNewFiles ? ` once ${task.base} had been merged in` : ' when it was run again for the landing';
   // The base may have brought new dependencies.
