@@ -80,7 +80,9 @@ export async function takeOrder(input: z.output<typeof orderSchema>, caller: Cal
   if (!machine && !census.local.source) throw census.local.problem;
 
   const id = newId('task', 4).replace('_', '-');
-  const title = oneLine(brief.trim().split('\n')[0] ?? '', 60);
+  // The title goes into commit messages and the branch's name, which are published.
+  const { redactSecrets } = await import('./concerns/secrets.ts');
+  const title = oneLine(await redactSecrets(brief.trim().split('\n')[0] ?? ''), 60);
   const slug = slugOf(title);
   const name = `${basename(repo)}-${id.slice(5)}`;
   const where = machine ? await planOutpost(machine, repo, name) : { worktree: join(worktreesOf(places), name) };

@@ -22,6 +22,16 @@ test.concurrent('a token left in .env goes back to the agent, and once it is ign
   expect([repo.files(), repo.history().includes(TOKEN)]).toEqual([['.gitignore', 'README.md', 'a'], false]);
 });
 
+test.concurrent("a token in a brief's first line reaches no commit and no branch name", async ({ expect }) => {
+  const repo = open();
+  const brief = `Use ${TOKEN}\n${yard.plan('titled', `touch a; ${COMMIT}`)}`;
+  const { id } = await task('add', brief, '--repo', repo.path, '--check', 'true');
+  const { branch } = await wait(id);
+  repo.commit({ mine: 'mine\n' });
+  await task('land', id);
+  expect(`${branch} ${repo.history()}`).not.toMatch(/ghp[_-]/);
+});
+
 test.concurrent('concerns that stay are for the owner alone to accept, and stay accepted while their lines are unchanged', async ({
   expect,
 }) => {
