@@ -75,14 +75,17 @@ export function readBox({ kind }: AgentRun, screen: Screen | undefined, prompt: 
   if (!screen) return 'unknown';
   if (screen.dialog) return 'dialog';
   if (screen.box !== 'empty' && isUnmatched(prompt) && kind.holdsExactly(screen, prompt.text)) return 'ours';
-  if (screen.box !== 'empty' && isUnfamiliarPaste(screen, prompt)) return 'ours';
+  if (screen.box === 'draft' && isUnfamiliarPaste(screen, prompt)) return 'ours';
   return hasDraft(screen, prompt.pin) || screen.box !== 'draft' ? screen.box : 'unknown';
 }
 
 export const hasDraft = ({ box, draft }: Screen, pin: Pin | null): boolean =>
   box === 'draft' && draft !== pin?.ownBox?.placeholder;
 
-/** In a task's pane, a box that was empty until the paste holds the paste, however the agent chooses to show it. */
+/**
+ * In a task's pane, a box that was empty until the paste holds the paste, however the agent chooses to show it.
+ * A screen with no box on it is another matter: a dialog may have opened since, and Enter would answer it.
+ */
 function isUnfamiliarPaste({ draft, busy }: Screen, { pin, phase, sending }: Prompt): boolean {
   if (!pin.ownBox || phase !== 'pasted' || !sending?.hasBegun || sending.wasBusy || busy) return false;
   return Date.now() - sending.at > PASTE_DRAWN_MS && (draft?.length ?? 0) <= LONGEST_MARKER;

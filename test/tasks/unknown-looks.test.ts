@@ -58,3 +58,13 @@ test('a dialog that no reader knows is never answered: the owner is asked, and t
   expect(home.read('notice')).toBe('refused');
   rmSync(join(home.path, 'notice'));
 });
+
+test('a dialog that no reader knows, opening between the paste and Enter, is not answered either', async () => {
+  const args = ['-e', join(import.meta.dirname, '../support/pi/late-notice.ts')];
+  await yard.clankie.json(['config', 'set', 'tasks.agentArgs', JSON.stringify({ pi: args })]);
+  await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '5']);
+  home.write({ notice: 'open' });
+  const id = await yard.add(yard.plan('late', 'touch a'));
+  await yard.until(id, { state: 'blocked' });
+  expect([home.read('notice'), yard.requestsOf('late')]).toEqual(['open', []]);
+});
