@@ -73,6 +73,18 @@ test.concurrent("neither a file that Git would convert nor a link of the set-up'
   expect([repo.git('diff', '--name-only', idle.commit, 'main'), repo.read('node_modules/y')]).toEqual(['a\nb', '']);
 });
 
+test.concurrent("no commit that lands holds a link of the set-up's, so a rebase spares the owner's folder", async ({
+  expect,
+}) => {
+  const repo = open({ '.gitignore': 'data/\n' });
+  repo.write({ 'data/mine': 'mine\n' });
+  const { id } = await repo.run(`touch a; ${COMMIT}`, '--setup', `ln -s "${repo.path}/data" data`);
+  await task('land', id);
+  expect(repo.git('log', '--format=%s', '--', 'data')).toBe('');
+  repo.git('rebase', '--force-rebase', '--root');
+  expect([repo.files(), repo.read('data/mine')]).toEqual([['.gitignore', 'a'], 'mine\n']);
+});
+
 test.concurrent("a worktree has the owner's submodules, follows the base's, and loses nothing written in one", async ({
   expect,
 }) => {

@@ -55,22 +55,22 @@ export async function areSigned(git: Git, commits: string[]): Promise<boolean> {
 }
 
 /**
- * Copies `commits`, given oldest first, and gives the last one's copy. Files, authors and messages stay as they are.
+ * Copies `commits`, given oldest first, and gives the last one's copy. Authors and messages stay, and so do files, but for `trees`.
  * What a commit in `without` changed becomes part of the next one. A commit that need not change is not copied.
  */
 export async function copyCommits(
   git: Git,
   commits: string[],
-  { sign = false, without = [] as string[] },
+  { sign = false, without = [] as string[], trees = new Map<string, string>() },
 ): Promise<string> {
   const copies = new Map<string, string>();
   let last = '';
   for (const id of commits) {
     const old = await readCommit(git, id);
     const parents = old.parents.map((parent) => copies.get(parent) ?? parent);
-    const isSame = parents.join() === old.parents.join() && (old.isSigned || !sign);
+    const isSame = !trees.has(id) && parents.join() === old.parents.join() && (old.isSigned || !sign);
     if (without.includes(id) && parents[0]) last = parents[0];
-    else last = isSame ? id : await writeCommit(git, { ...old, parents }, sign);
+    else last = isSame ? id : await writeCommit(git, { ...old, parents, tree: trees.get(id) ?? old.tree }, sign);
     copies.set(id, last);
   }
   return last;

@@ -25,6 +25,8 @@ export async function stamp({ runner, folder }: Git, host: Host, paths: string[]
   return Object.fromEntries(await Promise.all(stamps));
 }
 
+export const isLink = (stamp: string | undefined): boolean => stamp?.startsWith(LINK) ?? false;
+
 /** The part of `litter` that is among `paths`, and is still as it was. */
 export async function keepUntouched(git: Git, host: Host, litter: Litter, paths: string[]): Promise<Litter> {
   const stamps = await stamp(

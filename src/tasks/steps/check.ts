@@ -4,11 +4,13 @@ import { describeChanges, listChanged } from '../git/changes.ts';
 import { traceHistory } from '../git/history.ts';
 import { findLooseLink } from '../git/nested.ts';
 import { seal } from '../git/seal.ts';
+import { dropLinks } from '../git/setup-links.ts';
+import { isLink } from '../git/stamps.ts';
 import { listStrays } from '../ignored.ts';
 import { addBaseCommits, updateLineage } from '../lineage.ts';
 import { listPaths, writeSweepMessage } from '../messages.ts';
-import { hasWorktree } from '../sites/site.ts';
-import type { Move } from '../task.ts';
+import { hasWorktree, moveBranch, type Site } from '../sites/site.ts';
+import type { Move, Task } from '../task.ts';
 import { fail, goTo, judgeCheck, judgeConcerns, sendBack, settle } from '../transitions.ts';
 import type { TaskShell } from './shell.ts';
 import { type Doing, placeOf } from './step.ts';
@@ -33,7 +35,8 @@ export function checkingStep(shell: TaskShell): Doing {
       await site.send();
       await site.fetch();
       task = shift.save((now) => ({ ...updateLineage(now, shift.find), isSweptUp: now.isSweptUp || sealed.isSweptUp }));
-      const { commit, ...concerns } = await findConcernsAndTidy(site, task, sealed.commit, shift.find);
+      const unlinked = await dropSetupLinks(site, task, sealed.commit);
+      const { commit, ...concerns } = await findConcernsAndTidy(site, task, unlinked, shift.find);
       const history = await traceHistory(site.home, task, commit);
       const changes = await describeChanges(site.home, history, commit);
       // A check lists them itself, just before it runs.
@@ -62,6 +65,14 @@ export function checkingStep(shell: TaskShell): Doing {
     }
     return fail('check_failed', `These changed each time that the check ran: ${listPaths(moved)}.`);
   };
+}
+
+async function dropSetupLinks(site: Site, task: Task, commit: string): Promise<string> {
+  const links = task.setupFiles.filter((path) => isLink(task.litter[path]));
+  if (links.length === 0) return commit;
+  const copy = await dropLinks(site.home, await traceHistory(site.home, task, commit), commit, links);
+  if (copy !== commit) await moveBranch(site, task, commit, copy);
+  return copy;
 }
 
 const refuse =
