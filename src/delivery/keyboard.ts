@@ -102,10 +102,10 @@ export async function findLoneShell(herdr: Herdr, paneId: string): Promise<PaneP
   return shell && others.length === 0 && SHELL.test(shell.name) ? shell : undefined;
 }
 
-/** For a pane that Clankie has just opened. Enters a command line, unless a program is in front of the shell. */
-export async function typeIntoNewShell(herdr: Herdr, paneId: string, lineFor: (shell: string) => string) {
+/** For a pane that Clankie has just opened. Types into its shell, unless a program is in front of that. */
+export async function typeIntoNewShell(herdr: Herdr, paneId: string, textFor: (shell: string) => string) {
   const shell = await findLoneShell(herdr, paneId);
-  if (shell) await herdr.sendRaw(paneId, `${lineFor(shell.name)}\r`);
+  if (shell) await herdr.sendRaw(paneId, textFor(shell.name));
   return shell !== undefined;
 }
 

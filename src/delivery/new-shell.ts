@@ -7,7 +7,10 @@ import { findLoneShell, typeIntoNewShell } from './keyboard.ts';
 const LOOK_MS = 50;
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 8000;
-// A question in a profile takes its answer from the start of the line. Each `n` declines one, and the rest still runs.
+const ANSWER_TAKEN_MS = 3000;
+const SILENT_PROFILE_MS = 10_000;
+const YES_OR_NO = /[[(]y(es)?\/no?[\])]\W*$/i;
+// Any other question in a profile takes its answer from the start of the line. Each `n` declines one, and the rest still runs.
 const DECLINE = 'nnnn=1 ';
 const HAS_NO_ASSIGNMENTS = /csh|pwsh|elvish|xonsh/;
 
@@ -38,8 +41,15 @@ export async function prepareShell(
     );
   const findCwd = async () => (await whenAlone(() => findLoneShell(herdr, paneId)))?.cwd;
   const run = async (lineFor: (shell: string) => string) =>
-    (await whenAlone(() => typeIntoNewShell(herdr, paneId, lineFor))) && reachPrompt(herdr, paneId, deadline);
+    (await whenAlone(() => typeIntoNewShell(herdr, paneId, (shell) => `${lineFor(shell)}\r`))) &&
+    reachPrompt(herdr, paneId, deadline);
 
+  // What is typed before a question has appeared would be its answer.
+  const hasSpoken = async () => deadline.signal?.aborted || (await herdr.readScreen(paneId)).text.trim();
+  await pollUntil(hasSpoken, {
+    timeoutMs: Math.min(SILENT_PROFILE_MS, (deadline.giveUpAt - Date.now()) / 2),
+    everyMs: LOOK_MS,
+  });
   if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
   const mustMove = (await findCwd()) !== folder && !/\p{Cc}/u.test(folder);
   if (mustMove && !(await run(() => `cd ${shellQuote(folder)}`))) return NO_PROMPT;
@@ -57,14 +67,33 @@ export async function prepareShell(
 
 /** Types a harmless command until the shell runs it. By then the shell has read everything that was typed before. */
 async function reachPrompt(herdr: Herdr, paneId: string, { giveUpAt, signal }: Deadline): Promise<boolean> {
+  const readRows = async () => (await herdr.readScreen(paneId)).text.trimEnd().split('\n');
+  let declined = '';
   for (let waitMs = FIRST_WAIT_MS; !signal?.aborted && Date.now() < giveUpAt; await sleep(LOOK_MS, signal)) {
+    const rows = await readRows();
+    if (YES_OR_NO.test(rows.at(-1) ?? '') && rows.join() !== declined) {
+      if (await decline(herdr, paneId, rows, readRows)) declined = rows.join();
+      continue;
+    }
     const word = `ready-${randomBytes(3).toString('hex')}`;
-    const lineFor = (shell: string) => `${HAS_NO_ASSIGNMENTS.test(shell) ? '' : DECLINE}echo ${word}`;
+    const lineFor = (shell: string) => `${HAS_NO_ASSIGNMENTS.test(shell) ? '' : DECLINE}echo ${word}\r`;
     if (!(await typeIntoNewShell(herdr, paneId, lineFor))) continue;
     // The line is echoed as it is typed too, so only the word on a row of its own counts.
-    const hasRun = async () => (await herdr.readScreen(paneId)).text.split('\n').some((row) => row.trim() === word);
+    const hasRun = async () => (await readRows()).some((row) => row.trim() === word);
     if (await pollUntil(hasRun, { timeoutMs: waitMs, everyMs: LOOK_MS })) return true;
     waitMs = Math.min(waitMs * 2, LONGEST_WAIT_MS);
   }
   return false;
+}
+
+/** Types `n`. Enter follows only if the shell still waits at that question, since it would be a yes to the next one. */
+async function decline(herdr: Herdr, paneId: string, rows: string[], readRows: () => Promise<string[]>) {
+  if (!(await typeIntoNewShell(herdr, paneId, () => 'n'))) return false;
+  const squeeze = (lines: string[]) => lines.join('').replace(/\s/g, '');
+  const [asked, answered] = [squeeze(rows), `${squeeze(rows)}n`];
+  const hasGoneOn = async () =>
+    ![asked, answered].includes(squeeze(await readRows())) || !(await findLoneShell(herdr, paneId));
+  const isOver = await pollUntil(hasGoneOn, { timeoutMs: ANSWER_TAKEN_MS, everyMs: LOOK_MS });
+  if (!isOver && squeeze(await readRows()) === answered) await typeIntoNewShell(herdr, paneId, () => '\r');
+  return true;
 }

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { attachClient } from '../support/herdr/attach.ts';
@@ -10,6 +10,10 @@ import { createYard } from './support.ts';
 const yard = await createYard({ onEnd: afterAll });
 await attachClient(yard.herdr);
 const home = inFolder(yard.sandbox.home);
+// A shell reports its real folder, which a link makes differ from the worktree's path.
+mkdirSync(join(home.path, 'disk'));
+rmSync(yard.clankie.places.worktrees, { force: true, recursive: true });
+symlinkSync(join(home.path, 'disk'), yard.clankie.places.worktrees);
 const usual = home.read('.bashrc');
 yard.repo.write({ 'draft.txt': 'Not ready.\n' });
 
@@ -26,11 +30,13 @@ function expectCheckoutUntouched() {
 
 const PROFILES = {
   bash: [
-    `sleep 1; read -n 1 -p 'Update? [Y/n] ' one; read -p 'Fetch? [Y/n] ' two; echo "$one \${two:0:1}" > ~/answers; cd ~/'my repo'`,
+    `sleep 1; read -n 1 -p 'Update? [Y/n] ' one; read -p 'Fetch? [Y/n] ' two; echo "$one $two" > ~/answers; cd ~/'my repo'`,
   ],
   zsh: [
     'exec zsh',
-    { '.zshrc': `read -k 1 'one?Update? [Y/n] '; read -k 1 two; echo "$one $two" > ~/answers; cd ~/'my repo'\n` },
+    {
+      '.zshrc': `read -k 1 'one?Update? [Y/n] '; read -k 1 'two?Fetch? (y/N) '; echo "$one $two" > ~/answers; cd ~/'my repo'\n`,
+    },
   ],
   fish: [
     'exec fish',

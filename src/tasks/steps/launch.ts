@@ -17,7 +17,7 @@ import type { Sites } from '../sites/sites.ts';
 import type { Move, Task } from '../task.ts';
 import { fail, goTo } from '../transitions.ts';
 import { findAgent } from './agent.ts';
-import { checkFolder } from './agent-folder.ts';
+import { checkFolder, realWorktreeOf } from './agent-folder.ts';
 import { findLaunchArgs, refusesAddedArgs } from './launch-args.ts';
 import { closeOwnPane, findOpened, labelOf } from './own-pane.ts';
 import { type Doing, type Fleet, findOverdue, holdFor, verifySession } from './step.ts';
@@ -51,8 +51,8 @@ export function launchingSteps(fleet: Fleet, startSeconds: () => number, sites: 
 
   const launching: Doing = async (task, { signal }) => {
     const { herdr } = await verifySession(fleet, task);
-    const { id: name, kind, pane, worktree } = task;
-    const wanted = { folder: worktree, variables: variablesFor(kind) };
+    const { id: name, kind, pane } = task;
+    const wanted = { folder: realWorktreeOf(task), variables: variablesFor(kind) };
     const args = await findLaunchArgs(task, sites.of(task).runner, signal);
     let isPrepared = false;
     for (const giveUpAt = Date.now() + startSeconds() * 1000; pane && !signal.aborted; await sleep(LOOK_MS, signal)) {
