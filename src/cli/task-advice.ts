@@ -11,7 +11,7 @@ export function adviseOn(standing: Standing): string | undefined {
   if (state === 'queued' || state === 'working' || state === 'checking') return `Next: ${task('wait')}, or walk away.`;
   if (state === 'failed' && setup && setup.exit_code !== 0) {
     const credentials = 'A set-up gets no credential unless `clankie repo set DIR --setup-env NAME` names it.';
-    return `Next: correct the set-up with \`clankie repo set\` or ${task('edit', ' --setup CMD')}, then ${task('resume')}. ${credentials}`;
+    return `Next: correct the set-up with ${task('edit', ' --setup CMD')}, or with \`clankie repo set\` if it came from there, then ${task('resume')}. ${credentials}`;
   }
   if (state === 'failed') return `Next: ${task('revise', ' TEXT')}, ${task('resume')} or ${task('cancel')}.`;
   if (reason === 'no_changes') return `Next: ${task('revise', ' TEXT')} or ${task('cancel')}.`;

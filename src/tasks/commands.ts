@@ -52,7 +52,7 @@ export function adopt(task: Task, configured: Configured): Task {
   const next = { ...task, ...configured };
   return {
     ...next,
-    ...(differs(task, next, 'check') && { checked: null }),
+    ...(differs(task, next, 'check') && { checked: null, described: undefined }),
     ...(differs(task, next, 'setup') && { isSetUp: false, setupResult: null }),
   };
 }

@@ -11,6 +11,7 @@ const DEPENDENCIES =
   /(^|\/)(node_modules|__pycache__|\.(pnpm-store|tox|nox|gradle|terraform|next|nuxt|turbo|parcel-cache))\/$/;
 // Python puts the first in a virtual environment. The second is how Cargo, pytest and others mark a cache.
 const CACHE_MARKS = ['pyvenv.cfg', 'CACHEDIR.TAG'];
+const PYTHON_FOLDERS = ['bin', 'lib', 'lib64', 'include', 'share', 'etc'];
 
 /** A worktree's ignored files and folders, those in its submodules included. */
 export async function listIgnored(site: Site, { worktree }: Task): Promise<string[]> {
@@ -63,6 +64,20 @@ export async function canBeMadeAgain({ host }: Site, { worktree }: Task, path: s
   for (const mark of path.endsWith('/') ? CACHE_MARKS : [])
     if (await host.stat(posix.join(worktree, path, mark))) return true;
   return false;
+}
+
+/** What somebody may have put directly in such a folder: any plain file, and in a Python environment any other folder. */
+export async function listAddedTo(site: Site, { worktree }: Task, folder: string): Promise<string[]> {
+  const isPython = await site.host.stat(posix.join(worktree, folder, 'pyvenv.cfg'));
+  const usual = ['.*', ...CACHE_MARKS, ...(isPython ? PYTHON_FOLDERS : [])].flatMap((name) => ['!', '-name', name]);
+  const find = ['find', `./${folder.slice(0, -1)}`, '-mindepth', '1', '-maxdepth', '1', ...usual];
+  const { exitCode, output, problem } = await site.runner.run(worktree, [
+    ...find,
+    ...(isPython ? [] : ['-type', 'f']),
+    '-print0',
+  ]);
+  if (exitCode !== 0) throw new ClankieError('program_failed', `find failed: ${oneLine(problem, 400)}`);
+  return output.split('\0').flatMap((path) => path.slice(2) || []);
 }
 
 async function listIgnoredIn(git: Git): Promise<string[]> {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { UNLESS_HEAVY } from '../support/heavy.ts';
@@ -18,7 +18,7 @@ function addSubmodule(repo, library, path) {
 test.concurrent('a clean-up deletes only what can be made again, and says where the rest is', async ({ expect }) => {
   const repo = open({ '.gitignore': 'data/\nbuild/\nnode_modules/\nclash\nlate\n' });
   const fill = (folder) => `mkdir ${folder}; head -c 6000000 /dev/urandom > ${folder}/large`;
-  const work = `touch a; ${fill('data')}; ${fill('node_modules')}; echo one > data/notes; echo two > build/notes; echo three > clash`;
+  const work = `touch a; ${fill('data')}; ${fill('node_modules')}; mkdir node_modules/x; mv node_modules/large node_modules/x; echo five > node_modules/notes; echo one > data/notes; echo two > build/notes; echo three > clash`;
   const { id, left_out, worktree } = await repo.run(work, '--setup', 'mkdir -p build; touch build/made');
   expect(left_out).toEqual(['build/', 'clash', 'data/', 'node_modules/']);
   // The owner's, written after the check and before the landing's.
@@ -28,12 +28,12 @@ test.concurrent('a clean-up deletes only what can be made again, and says where 
   const { cleanup } = await task('show', id);
   expect(cleanup).toMatchObject({
     worktree_removed: true,
-    archived: ['build/', 'data/', 'late'],
+    archived: ['build/', 'data/', 'late', 'node_modules/notes'],
     deleted: ['node_modules/'],
   });
   expect(['data/notes', 'build/notes'].map((path) => readArchived(cleanup, path))).toEqual(['one\n', 'two\n']);
   expect(stdout).toContain(
-    `No commit held build/, data/, late: see ${cleanup.archive}, which is kept for 30 days. Deleted, as it can be made again: node_modules/.`,
+    `No commit held build/, data/, late, node_modules/notes: see ${cleanup.archive}, which is kept for 30 days. Deleted, as it can be made again: node_modules/.`,
   );
   const all = execFileSync('sh', ['-c', `for file in ${id}-*; do tar -xOf $file ./clash; done; true`], {
     cwd: clankie.places.attic,
@@ -50,6 +50,21 @@ test.concurrent("a folder that was moved into one of the check's is kept", async
   await task('wait', id);
   await task('land', id);
   expect(readArchived((await task('show', id)).cleanup, 'out/research/notes')).toBe('mine\n');
+});
+
+test.concurrent('a landing passes a file that the owner has renormalised, and makes no link in their checkout', async ({
+  expect,
+}) => {
+  const repo = open({ 'old.txt': 'one\r\ntwo\r\n', '.gitignore': 'cache\ndata/\n' });
+  repo.commit({ '.gitattributes': '*.txt text eol=lf\n' });
+  repo.write({ 'cache/x': '', 'data/x': '' });
+  const setup = `ln -s '${repo.path}/cache' cache && ln -s '${repo.path}/data' data`;
+  const { id } = await repo.run('touch a old.txt', '--setup', setup, '--check', 'test -e cache/x -a -e data/x');
+  repo.git('add', '--renormalize', '.');
+  repo.git('commit', '-m', 'Renormalise');
+  expect(await task('land', id)).toMatchObject({ state: 'landed' });
+  expect(repo.git('ls-files').split('\n')).toEqual(['.gitattributes', '.gitignore', 'a', 'old.txt']);
+  expect(['cache', 'data'].map((name) => readdirSync(join(repo.path, name)))).toEqual([['x'], ['x']]);
 });
 
 test.concurrent("neither a file that Git would convert nor a link of the set-up's is the agent's work", async ({

@@ -38,6 +38,24 @@ export async function listUnconverted(git: Git, entries: Entry[]): Promise<strin
   return found;
 }
 
+/** Git distrusts files that are as new as its index, and reads them again. This makes the index the newer. */
+export async function trustIndex(git: Git): Promise<void> {
+  const gitFolder = await git.run(['rev-parse', '--absolute-git-dir']);
+  await git.runner.run('/', ['sh', '-c', 'sleep 1.1; touch "$1"', 'sh', `${gitFolder}/index`]);
+}
+
+/** Git refuses a merge that touches an unconverted file. Checking it out writes the same bytes, which Git then trusts. */
+export async function settleUnconverted(git: Git, among: string[]): Promise<void> {
+  const wanted = new Set(among);
+  const paths = await listUnconverted(
+    git,
+    (await listDirty(git)).filter(({ path }) => wanted.has(path)),
+  );
+  if (paths.length === 0) return;
+  await git.run(['checkout-index', '-f', '-u', '-z', '--stdin'], { input: paths.join('\0'), like: 'check' });
+  await trustIndex(git);
+}
+
 /** Each tracked path, with the letter that `git ls-files -v` gives it. */
 export async function listIndex(git: Git): Promise<{ tag: string; mode: string; id: string; path: string }[]> {
   return (await git.list(['ls-files', '-v', '-s', '-z'])).map((line) => {

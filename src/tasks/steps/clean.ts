@@ -5,7 +5,7 @@ import { type Git, headOf } from '../git/git.ts';
 import { hasOwnCommits } from '../git/nested.ts';
 import { survey, unhide } from '../git/seal.ts';
 import { listFilledPlaceholders } from '../git/submodules.ts';
-import { canBeMadeAgain, listStrays } from '../ignored.ts';
+import { canBeMadeAgain, listAddedTo, listStrays } from '../ignored.ts';
 import { listPaths } from '../messages.ts';
 import { endTaskProcesses } from '../processes.ts';
 import { hasWorktree, type Site } from '../sites/site.ts';
@@ -87,11 +87,13 @@ async function archiveLeftovers(
   if (unreadable.length > 0)
     return `These cannot be archived, since their names are not UTF-8: ${listPaths(unreadable)}.`;
   for (const { path, kilobytes } of await measure(site, task, strays)) {
-    if (kilobytes > limits.strayKilobytes && (await canBeMadeAgain(site, task, path))) {
-      deleted.push(path);
-    } else {
-      archived.push(path);
-      total += kilobytes;
+    const isDeleted = kilobytes > limits.strayKilobytes && (await canBeMadeAgain(site, task, path));
+    if (isDeleted) deleted.push(path);
+    for (const kept of isDeleted
+      ? await measure(site, task, await listAddedTo(site, task, path))
+      : [{ path, kilobytes }]) {
+      archived.push(kept.path);
+      total += kept.kilobytes;
     }
   }
   if (total > limits.strayMegabytes * 1000)

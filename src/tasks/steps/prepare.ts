@@ -5,7 +5,7 @@ import { requireBase } from '../git/base.ts';
 import { type Git, headOf } from '../git/git.ts';
 import { decryptingFlags, shareKeys } from '../git/git-crypt.ts';
 import { installHooks } from '../git/hooks.ts';
-import { listDirty } from '../git/status.ts';
+import { listDirty, trustIndex } from '../git/status.ts';
 import { updateSubmodules } from '../git/submodules.ts';
 import { recordIgnored } from '../ignored.ts';
 import { inheritLineage } from '../lineage.ts';
@@ -77,10 +77,8 @@ async function complete(site: Site, task: Task): Promise<Partial<Task>> {
   const git = site.repo.at(task.worktree);
   const gitFolder = await git.run(['rev-parse', '--absolute-git-dir']);
   if (!task.machine) await shareKeys(site.home, gitFolder);
-  if ((await listDirty(git)).length > 0) {
-    // Git distrusts files as new as its index, and would convert them in the agent's `git commit -a`.
-    await site.runner.run('/', ['sh', '-c', 'sleep 1.1; touch "$1"', 'sh', `${gitFolder}/index`]);
-  }
+  // Otherwise the agent's `git commit -a` would convert them.
+  if ((await listDirty(git)).length > 0) await trustIndex(git);
   await installHooks(site, git);
   await updateSubmodules(site, git);
   const ignored = await recordIgnored(site, { ...task, gitFolder, strays: [] });

@@ -4,7 +4,7 @@ import type { CommandResult } from '../../hosts/runner.ts';
 import { archive, setAside } from '../attic.ts';
 import { shellOptionsOf } from '../command-options.ts';
 import { survey } from '../git/seal.ts';
-import { stamp } from '../git/stamps.ts';
+import { isLink, stamp } from '../git/stamps.ts';
 import { listStrays, recordIgnored } from '../ignored.ts';
 import { endCommandProcesses } from '../processes.ts';
 import { hasWorktree } from '../sites/site.ts';
@@ -95,7 +95,8 @@ export class TaskShell {
 
   async #run(what: 'setup' | 'check', task: Task, shift: Shift): Promise<CommandResult> {
     const site = this.sites.of(task);
-    const { work, litter } = await survey(placeOf(site, task));
+    const place = placeOf(site, task);
+    const { work, litter } = await survey(place);
     // A pass must not rest on what an earlier run left, or on what was only taken for that.
     await setAside(
       site,
@@ -104,6 +105,16 @@ export class TaskShell {
     );
     // Whatever is there before it runs is not its own, however lately it was written.
     const strays = (await listStrays(site, task)).slice(0, limits.litterFiles);
+    if (what === 'setup') {
+      // Run again, `ln -s` would follow its own link, and put a second one in the owner's folder.
+      const made = task.ignored.filter((path) => !path.endsWith('/') && !strays.includes(path));
+      const stamps = { ...(await stamp(place.git, site.host, made)), ...litter };
+      await setAside(
+        site,
+        task,
+        [...made, ...task.setupFiles].filter((path) => isLink(stamps[path])),
+      );
+    }
     shift.save((now) => ({ ...now, strays, running: { what, had: work.map(({ path }) => path) } }));
     const options = shellOptionsOf(task, what);
     const result = await site.runner.shell(task.worktree, task[what] ?? '', task.commandSeconds, shift.signal, options);

@@ -5,6 +5,7 @@ import type { Git, Merge } from '../git/git.ts';
 import { continuesBase, type History } from '../git/history.ts';
 import { withOwnersHooks } from '../git/hooks.ts';
 import { areSigned, copyCommits, mustSign, readCommit, readMessages, writeCommit } from '../git/rewrite.ts';
+import { settleUnconverted } from '../git/status.ts';
 import { updateSubmodules } from '../git/submodules.ts';
 import { addBaseCommits } from '../lineage.ts';
 import { moveBranch, type Site } from '../sites/site.ts';
@@ -66,8 +67,10 @@ export async function updateBranch(
   let [head, made] = [commit, own];
   if (needs.merge || needs.replay) {
     await site.send([incoming]);
+    const changed = await listChanged(git, `${commit}...${incoming}`);
     // Git would overwrite an ignored file without a word, and refuse for one that the set-up or the check made.
-    await setAside(site, task, await listInTheWay(git, site.host, await listChanged(git, `${commit}...${incoming}`)));
+    await setAside(site, task, await listInTheWay(git, site.host, changed));
+    await settleUnconverted(git, changed);
     const stopped = await (await withOwnersHooks(git)).merge(
       incoming,
       `Merge ${task.base} into ${task.id}\n\n${task.title}`,
