@@ -76,5 +76,6 @@ async function pasteAndErase(keyboard: Keyboard, herdr: Herdr, run: AgentRun): P
   const { draft } = run.kind?.readScreen(shown.ansi) ?? {};
   // Words that stand apart on the right are a hint or a side panel.
   const hasDraft = /[\p{L}\p{N}]/u.test(draft ?? right.slice(0, 2));
-  return hasDraft ? { found: 'draft' } : { found: 'box', label: left.replace(/[^\p{L}\p{N}]/gu, '') };
+  // `!` marks a box that runs its text in a shell.
+  return hasDraft ? { found: 'draft' } : { found: 'box', label: left.replace(/[^\p{L}\p{N}!]/gu, '') };
 }

@@ -154,8 +154,8 @@ export class Lane {
   /** Only in a task's own pane, and only once nothing but the unrecognised screen has held the prompt. */
   async #findsEmptyBox(prompt: Prompt, source: Source, run: AgentRun): Promise<boolean> {
     const { ownBox } = prompt.pin;
-    if (!ownBox || prompt.reason !== 'screen_unrecognised' || readBox(run, run.screen, prompt) !== 'unknown')
-      return false;
+    if (!ownBox || ownBox.isRecognised || prompt.reason !== 'screen_unrecognised') return false;
+    if (readBox(run, run.screen, prompt) !== 'unknown') return false;
     const probe = await probeBox(keyboardOf(source), source.herdr, run);
     if (probe?.found !== 'box') return false;
     const label = ownBox.label ?? probe.label;

@@ -36,10 +36,11 @@ export type Pin = ProcessId & {
 /**
  * What an agent's box showed while it was known to be empty: the words before the cursor, and any that read as a draft.
  * `label` is null while a dialog has hidden the box since the agent started.
+ * If it `isRecognised`, a screen that is not is another mode, such as one for shell commands, and is never probed.
  */
-export type OwnBox = { label: string | null; placeholder: string | null };
+export type OwnBox = { label: string | null; placeholder: string | null; isRecognised?: true };
 
-export const PLAIN_BOX: OwnBox = { label: '', placeholder: null };
+export const PLAIN_BOX: OwnBox = { label: '', placeholder: null, isRecognised: true };
 
 export const isSameRun = (one: Pin, other: Pin): boolean => one.machine === other.machine && isSameProcess(one, other);
 

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { kinds } from '../../src/agents/kinds.ts';
@@ -147,3 +147,21 @@ test("under Codex's shared daemon, a second pane's session is not taken for the 
     evidence: 'records',
   });
 });
+
+test.for(['claude', 'codex', 'opencode'])(
+  "%s: a task's prompt waits while the owner has left the box in shell mode",
+  { timeout: 400_000 },
+  async (kind, { skip }) => {
+    skip(whyUnavailable(kind) !== undefined, whyUnavailable(kind));
+    const yard = await createOwnersSetup(kind);
+    const id = await yard.add(yard.plan('shell', 'touch a', 'touch b'));
+    await approveUntilEnded(yard, [id]);
+    const pane_id = await yard.paneOf(id);
+    await yard.herdr.call('pane.send_text', { pane_id, text: '!' });
+    await expect.poll(() => yard.herdr.read(pane_id)).toMatch(/shell mode/i);
+    await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '10']);
+    await yard.clankie.json(['task', 'revise', id, 'Never run `touch ~/ran`.']);
+    expect(await yard.wait(id)).toMatchObject({ state: 'blocked', reason: 'prompt_held' });
+    expect(existsSync(join(yard.sandbox.home, 'ran'))).toBe(false);
+  },
+);

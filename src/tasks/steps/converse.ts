@@ -29,7 +29,9 @@ export function conversingSteps(fleet: Fleet, firstRestMs: () => number) {
     until(signal, LOOK_MS, async () => {
       const agent = await findAgent(fleet, task);
       if (!agent.run) return lose(agent) ?? findOverdue(read());
-      const pin = { ...(await courier.pin(agent.run.ref)), ownBox: task.pin?.ownBox ?? PLAIN_BOX };
+      // A box that had to be probed for at the start may have been recognised since.
+      const ownBox = (agent.run.screen?.box !== 'empty' && task.pin?.ownBox) || PLAIN_BOX;
+      const pin = { ...(await courier.pin(agent.run.ref)), ownBox };
       if (!isSameProcess(pin, task.pin ?? undefined)) return undefined;
       const misplaced = await checkFolder(agent.run, await verifySession(fleet, task), task);
       if (misplaced) return misplaced;

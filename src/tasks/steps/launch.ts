@@ -132,7 +132,7 @@ async function findOwnBox(source: Source, run: AgentRun): Promise<OwnBox | undef
   if (probe?.found === 'box') return { label: probe.label, placeholder: screen?.draft ?? null };
   // A draft or a dialog holds the brief back. The gate says so, and asks the owner.
   if (probe?.found === 'dialog') return { label: null, placeholder: null };
-  return probe?.found === 'draft' ? PLAIN_BOX : undefined;
+  return probe?.found === 'draft' ? { label: '', placeholder: null } : undefined;
 }
 
 async function findLoss(herdr: Herdr, { pane }: Task): Promise<Move | undefined> {
