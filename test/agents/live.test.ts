@@ -93,7 +93,7 @@ function drive(session, kind, pane) {
         const mayStand = last?.outcome !== 'finished' || NO_FINAL_ENDING.includes(kind.name);
         const isOver =
           last?.type === 'ended' &&
-          (!last.provisional || (mayStand && (await look()).box === 'empty' && !(await look()).busy));
+          (!last.provisional || (mayStand && (await look()).box !== 'unknown' && !(await look()).busy));
         return isOver && kind.normalise(steps[0].text ?? '') === kind.normalise(text) && last;
       }).catch(explain),
   };
@@ -210,7 +210,7 @@ describe.for(['pi', 'claude', 'codex', 'opencode', 'gemini', 'qwen', 'omp'])('re
     expect((await ending('ask')).answer).toContain('Blue');
   });
 
-  if (['gemini', 'qwen', 'omp'].includes(name)) {
+  if (name === 'gemini' || name === 'omp') {
     live('gets the answers that were ticked', async () => {
       const { say, dialog, press, ending, see } = await start(name, { integration: false });
       await say('tick');

@@ -135,6 +135,17 @@ describe('omp', () => {
     expect(await find({ session: { kind: 'path', value: b } }, [sibling])).toEqual([true, 'a']);
   });
 
+  test('takes the transcript that it noted for its terminal, unless the note is older than the run', async () => {
+    const { open, processes, write, find } = setUp('omp');
+    const a = write(file('a'), ...header(1));
+    write(file('b'), ...header(2));
+    writeFileSync(write('.omp/agent/terminal-sessions/pts-6'), `${run.cwd}\n${a}\n`);
+    open[run.pid] = ['/dev/pts/6'];
+    expect(await find({}, [sibling])).toEqual([true, 'a']);
+    processes[run.pid].startedAt = Date.now() + 60_000;
+    expect(await find({}, [sibling])).toEqual([false]);
+  });
+
   test('before it has written, believes its arguments, and herdr only about its own folder', async () => {
     const { write, find, locate } = setUp('omp');
     const foreign = write(file('foreign', '--other--'), ...header(1, '/other'));

@@ -7,7 +7,7 @@ import { type Fields, parseFields, timeOf } from './json.ts';
 // A subagent's transcript is called after the subagent instead.
 const TRANSCRIPT = /^\d{4}-\d\d-\d\dT[^_]*_(.+)\.jsonl$/;
 
-/** omp holds its transcript open once it has written to it. Until then, herdr's report or its arguments may name it. */
+/** omp mostly holds its transcript open. Otherwise its note for its terminal, herdr or its arguments may name it. */
 export const locateWith =
   (tail: RecordReader['tail']): RecordReader['locate'] =>
   async (host, run, siblings) => {
@@ -23,7 +23,8 @@ export const locateWith =
     const held = open.flatMap((path) => sourceAt(path) ?? []);
     if (held[0] && held.length === 1) return certain(held[0]);
 
-    const reported = run.session?.kind === 'path' ? sourceAt(run.session.value) : undefined;
+    const noted = await readTerminalNote(host, posix.dirname(store), open, facts.startedAt);
+    const reported = noted ?? (run.session?.kind === 'path' ? sourceAt(run.session.value) : undefined);
     if (reported) {
       const { cwd } = await readSession(host, reported.path);
       if (cwd === run.cwd) return certain(reported);
@@ -52,6 +53,16 @@ export const locateWith =
 function sourceAt(path: string): Source | undefined {
   const conversation = TRANSCRIPT.exec(posix.basename(path))?.[1];
   return conversation ? { conversation, path } : undefined;
+}
+
+/** omp notes each terminal's folder and transcript. A note from before the run is an earlier omp's. */
+async function readTerminalNote(host: Host, home: string, open: string[], since: number): Promise<Source | undefined> {
+  const terminal = open.find((path) => /^\/dev\/(pts\/|ttys)\d+$/.test(path));
+  if (!terminal) return undefined;
+  const note = posix.join(home, 'terminal-sessions', terminal.slice('/dev/'.length).replace('/', '-'));
+  if (((await host.stat(note))?.modifiedAt ?? 0) < since) return undefined;
+  const [, path] = (await host.readPart(note, 0, 16_000)).toString().split('\n');
+  return path ? sourceAt(path) : undefined;
 }
 
 /** The header follows a line that is kept for the title. */

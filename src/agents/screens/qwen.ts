@@ -4,7 +4,6 @@ import { findNumberedList, type List } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
 import { allowingPathMarks, digitChoices, MOST_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
 import { blockOf, inkOf, isIndented, paragraphsOf, parseRows, type Row, type Span, sliceRow, unwrap } from './rows.ts';
-import { tickChoices } from './ticks.ts';
 
 const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLLBAR = /^.{20,} [█│]$/;
@@ -99,6 +98,6 @@ function readChoices(list: List): Choice[] {
   const { options } = list;
   // The last option of a question, which has a pointer of its own, is a field.
   const isTyping = /^ +❯/.test(options.at(-1)?.row.text ?? '');
-  if (!/^\[.\] /.test(options[0]?.label ?? '')) return digitChoices(list, isTyping);
-  return tickChoices(options).map((choice) => (isTyping ? { ...choice, keys: [] } : choice));
+  // Where several can be ticked, keys that arrive together act on the old selection, and would tick the wrong one.
+  return /^\[.\] /.test(options[0]?.label ?? '') ? [] : digitChoices(list, isTyping);
 }
