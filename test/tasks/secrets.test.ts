@@ -19,6 +19,8 @@ test.for([
   ['app.py', `API_KEY: str = "${VALUE}"`],
   ['app.py', `os.environ["API_KEY"] = "${VALUE}"`],
   ['app.ts', `const apiKey: string = '${VALUE}';`],
+  ['call.sh', `curl -H "Authorization: Bearer ${VALUE}"`],
+  ['app.py', `connect('redis://:${VALUE}@cache.internal')`],
   ['deploy', privateKey.export({ type: 'pkcs1', format: 'pem' })],
 ])('a secret is found in %s', async ([path, text]) => expect(await findSecrets(text, path)).not.toEqual([]));
 
@@ -29,6 +31,9 @@ test.for([
   ['app.js', 'const token = process.env.SERVICE_ACCESS_TOKEN_V2;\nconst apiKey = await readKey256FromDisk(path);'],
   ['app.py', 'tokenizer = "bert2base3uncased"\npassword = "test-password-123"'],
   ['compose.yml', 'url: postgres://postgres:postgres@localhost:5432/app\nproxy: http://user:pass@127.0.0.1'],
+  ['app.go', 'token := oauth2AccessTokenV2'],
+  ['app.py', 'private_key = ed25519.Ed25519PrivateKey'],
+  ['Web.config', `publicKeyToken="${VALUE.slice(0, 16)}"`],
   ['package-lock.json', `"js-tokens": "^4.0.0", "integrity": "sha512-${VALUE}"`],
 ])('none is found in %s', async ([path, text]) => expect(await findSecrets(text, path)).toEqual([]));
 

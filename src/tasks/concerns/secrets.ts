@@ -22,6 +22,8 @@ const ASSIGNMENT = new RegExp(
   'dgi',
 );
 const VARIABLE = /^[ \t]*(?:export +)?(\w+) *= *["']?([^\s"']{8,500})/dgm;
+// A token in a header, and a password in an address with no user, as Redis has it.
+const UNNAMED = /(?:\bBearer +|\b[a-z]{3,12}:\/\/:)([\w+/=.~-]{16,2000})/dgi;
 const PLACEHOLDER = /example|sample|dummy|placeholder|change.?me|your[_-]|xxxx|redacted|^[$<{%(/]|^\d+$|^https?:/i;
 
 const STOCK_LOGIN = /^[\w+:]+:\/\/[^:@/]*:(pass|passwd|password|secret|postgres|root|test|guest)@/i;
@@ -45,16 +47,20 @@ export async function findSecrets(content: string, path: string, known = new Map
       found.push({ start, end: start + value.length, what });
   }
   const isForSecrets = isSecret(`/${path}`);
-  for (const { 2: value = '', indices } of content.matchAll(ASSIGNMENT)) {
-    const [start = 0, end = 0] = indices?.[2] ?? [];
-    if (!PLACEHOLDER.test(value) && (isForSecrets || looksRandom(value)))
-      found.push({ start, end, what: 'It looks like a key or a password.' });
+  function add([start, end]: [number, number] = [0, 0]): void {
+    found.push({ start, end, what: 'It looks like a key or a password.' });
   }
+  for (const { 1: quote, 2: value = '', index, indices } of content.matchAll(ASSIGNMENT)) {
+    const isPublic = /public_?key_?$/i.test(content.slice(Math.max(index - 12, 0), index));
+    const isKey = looksRandom(value) && !isPublic && (quote || !isIdentifier(value));
+    if (!PLACEHOLDER.test(value) && (isForSecrets || isKey)) add(indices?.[2]);
+  }
+  for (const { 1: value = '', indices } of content.matchAll(UNNAMED))
+    if (!PLACEHOLDER.test(value) && looksRandom(value)) add(indices?.[1]);
   // In a file such as `.env`, a key may have any name.
   for (const { 1: name = '', 2: value = '', indices } of isForSecrets ? content.matchAll(VARIABLE) : []) {
-    const [start = 0, end = 0] = indices?.[2] ?? [];
     if (isSecretVariable(name, value) || (looksRandom(value) && !/public|publishable|_id$/i.test(name)))
-      found.push({ start, end, what: 'It looks like a key or a password.' });
+      add(indices?.[2]);
   }
   return found;
 }
@@ -71,6 +77,10 @@ export async function redactSecrets(text: string, known?: Map<string, string>): 
   const values = (await findSecrets(text, 'text', known)).map(({ start, end }) => text.slice(start, end));
   return values.reduce((rest, value) => rest.replaceAll(value, '[secret]'), text);
 }
+
+/** A name in code, such as `oauth2AccessTokenV2`: two capitalised words in a row are rare in a random string. */
+const isIdentifier = (value: string): boolean =>
+  /([A-Z][a-z]{2,}){2}/.test(value) && !/[+/=~-]/.test(value) && value.length < 32;
 
 function looksRandom(value: string): boolean {
   if (!/^[\w+/=.~-]{16,}$/.test(value)) return false;
