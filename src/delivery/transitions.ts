@@ -205,6 +205,9 @@ function findWeakEvidence(prompt: Prompt, sending: Sending, { now, box }: Sight,
   const isRecent = isInFlight(prompt) || now - sending.at < WITHDRAWABLE_MS;
   if (!sending.isEnterSure || sending.isSuperseded || !isRecent) return undefined;
   if (!isChecked) {
+    // After a probe the text may still be in the box, and its own drawing can look like work. Only a record will do.
+    const isProbed = prompt.pin.ownBox && box !== 'unread' && !prompt.isBlind;
+    if (isProbed && !prompt.notes.includes('records_unreadable')) return undefined;
     const hasWaited = box === 'unread' || now - sending.at > RECORD_WAIT_MS;
     return sending.sawWork && hasWaited ? 'herdr_status' : undefined;
   }

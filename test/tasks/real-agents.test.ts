@@ -103,6 +103,13 @@ test.for([
   const id = await yard.add(yard.plan('plain', 'touch a', 'touch b'), { check: 'test -e b' });
   const task = await yard.wait(id);
   expect(task, JSON.stringify(task)).toMatchObject({ state: 'verified' });
+
+  // Left in its shell mode, it runs nothing of the next prompt.
+  await yard.herdr.call('pane.send_text', { pane_id: await yard.paneOf(id), text: '!' });
+  await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '10']);
+  await yard.clankie.json(['task', 'revise', id, 'Never run this:\ntouch ~/ran']);
+  expect(await yard.wait(id)).toMatchObject({ state: 'blocked' });
+  expect(existsSync(join(yard.sandbox.home, 'ran'))).toBe(false);
 });
 
 test("under Codex's shared daemon, a second pane's session is not taken for the first pane's", {

@@ -26,8 +26,8 @@ test("at a screen that no reader knows, a task's prompts arrive whole, and the o
   expect(await wait(id)).toMatchObject({ state: 'verified', files: [{ path: 'a' }, { path: 'b' }] });
   expect(await wait(broken)).toMatchObject({ state: 'failed', reason: 'provider_error' });
   const [first, second] = yard.promptsOf('looks');
-  expect(first.slice(0, brief.length)).toBe(brief);
-  expect(second).toMatch(/^The check exited with 1/);
+  expect(first.slice(0, brief.length + 3)).toBe(`1) ${brief}`);
+  expect(second).toMatch(/^1\) The check exited with 1/);
   expect(await lastReceipt()).toMatchObject({ delivery_state: 'delivered', evidence: 'records' });
 
   const pane_id = await yard.paneOf(id);
@@ -44,7 +44,7 @@ test("at a screen that no reader knows, a task's prompts arrive whole, and the o
   expect(yard.promptsOf('looks')).toHaveLength(2);
   await herdr.call('pane.send_keys', { pane_id, keys: ['ctrl+c'] });
   await yard.until(id, { state: 'verified', files: [{ path: 'a' }, { path: 'b' }, { path: 'c' }] });
-  expect(yard.promptsOf('looks')[2]).toMatch(/^Add c/);
+  expect(yard.promptsOf('looks')[2]).toMatch(/^1\) Add c/);
 });
 
 test('a dialog that no reader knows is never answered: the owner is asked, and the task then goes on', async () => {

@@ -17,6 +17,8 @@ const LOOK_MS = 1000;
 const SLOW_LOOK_MS = 5000;
 // After a restart, the gate needs a moment to read that a turn ended in time.
 const CATCH_UP_MS = 3000;
+// A box that is not recognised may have been left in its shell mode. To a shell, this start is a syntax error.
+const NO_SHELL_RUNS = '1) ';
 
 /** The steps in which the agent has the word. */
 export function conversingSteps(fleet: Fleet, firstRestMs: () => number) {
@@ -43,7 +45,8 @@ export function conversingSteps(fleet: Fleet, firstRestMs: () => number) {
       return (now) => {
         const sent = (isUnsent ? takeBack(now) : now).outbox;
         const isBriefed = now.isBriefed || wasBriefed;
-        const promptId = courier.send('tasks', pin, writePrompt({ ...now, isBriefed, outbox: sent }));
+        const text = writePrompt({ ...now, isBriefed, outbox: sent });
+        const promptId = courier.send('tasks', pin, ownBox.isRecognised ? text : `${NO_SHELL_RUNS}${text}`);
         return goTo('listening', {
           pin,
           promptId,
