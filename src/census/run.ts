@@ -81,6 +81,12 @@ export class AgentRun {
     return isBelieved ? reported : undefined;
   }
 
+  /** herdr never ends a launch while it takes the agent for blocked, as the command line on the screen can make it. */
+  get isLaunching(): boolean {
+    const isFalselyBlocked = this.pane.status === 'blocked' && this.screen?.box === 'empty' && !this.screen.dialog;
+    return this.pane.isLaunching && !isFalselyBlocked;
+  }
+
   /** The run as its siblings' readers need it. */
   get asRun(): Run | undefined {
     return this.process && { ...this.process, session: this.session ? this.pane.session : undefined };

@@ -61,7 +61,7 @@ export function toSight(prompt: Prompt, presence: Presence, now: number): Sight 
   }
   return {
     now,
-    obstacle: run.pane.isLaunching && run.verdict?.status !== 'blocked' ? 'starting' : undefined,
+    obstacle: !prompt.sending && run.isLaunching && run.verdict?.status !== 'blocked' ? 'starting' : undefined,
     box: readBox(run, run.screen, prompt),
     status: run.verdict?.status ?? 'unknown',
     sequence: run.pane.sequence,

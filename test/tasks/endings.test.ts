@@ -36,7 +36,7 @@ test('what cannot work is refused at once, with the cause, and leaves nothing be
     message: 'maki is not installed: neither the service nor your login shell finds it.',
   });
   expect([await call('task.list'), await panes(), repo.git('branch', '--format=%(refname:short)')]).toEqual([
-    { tasks: [] },
+    { tasks: [], total: 0, truncated: false },
     [],
     'main',
   ]);

@@ -172,3 +172,13 @@ test.for(['claude', 'codex', 'opencode'])(
     expect(existsSync(join(yard.sandbox.home, 'ran'))).toBe(false);
   },
 );
+
+test('gemini takes a task though herdr reads its command line as a dialog', { timeout: 400_000 }, async ({ skip }) => {
+  skip(whyUnavailable('gemini') !== undefined, whyUnavailable('gemini'));
+  const yard = await createOwnersSetup('gemini');
+  // With no question of trust, the line `❯ gemini --allowed-tools=…` stays on the screen.
+  const { home } = yard.sandbox;
+  inFolder(home).write({ '.gemini/trustedFolders.json': JSON.stringify({ [home]: 'TRUST_FOLDER' }) });
+  const task = await yard.wait(await yard.add(yard.plan('line', 'touch a', 'touch b'), { check: 'test -e b' }));
+  expect(task, JSON.stringify(task)).toMatchObject({ state: 'verified' });
+});

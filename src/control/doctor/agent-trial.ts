@@ -109,7 +109,7 @@ async function judgeScreen(kind: string, run: AgentRun, pid: number, keyboard: K
     });
     return sleep(DIALOG_SETTLE_MS).then(() => undefined);
   }
-  if (run.pane.isLaunching) return undefined;
+  if (run.isLaunching || run.ownStatus === 'busy') return undefined;
 
   const tasksWork = 'Tasks work, but `tell` will ask you before it types. Try its default look, or a tested version.';
   if (run.screen?.box === 'empty') {

@@ -124,8 +124,8 @@ function timeStart(task: Task): Task {
 
 /** How the new agent's box looks, once the agent is ready for the gate. */
 async function findOwnBox(source: Source, run: AgentRun): Promise<OwnBox | undefined> {
-  const { process, pane, kind, screen, verdict } = run;
-  if (!process || pane.isLaunching || run.ownStatus === 'busy') return undefined;
+  const { process, kind, screen, verdict } = run;
+  if (!process || run.isLaunching || run.ownStatus === 'busy') return undefined;
   if (!kind) return verdict?.status === 'idle' || verdict?.status === 'done' ? PLAIN_BOX : undefined;
   if (screen?.box === 'empty') return PLAIN_BOX;
   const probe = await probeBox(keyboardOf(source), source.herdr, run);
