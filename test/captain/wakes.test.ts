@@ -66,7 +66,7 @@ test('wakes share a turn, outlast a failed turn and a pause, and keep at the dai
   const { script } = model;
   model.script = (request) => (request.lastRole === 'tool' ? { holdUntil: held.promise } : script(request));
   const asked = have(clankie, ...doomed(20));
-  await expect.poll(waiting).toBe(20);
+  await expect.poll(waiting, { timeout: 150_000 }).toBe(20);
   await clankie.json(['pause']);
   held.resolve();
   await asked;

@@ -58,9 +58,14 @@ async function approveUntilEnded(yard, ids) {
   const look = async () => {
     await approve(yard);
     const tasks = await Promise.all(ids.map(yard.show));
-    return tasks.every(({ state }) => /verified|finished|failed/.test(state));
+    const isStuck = ({ reason }) => reason === 'prompt_held' || reason === 'delivery_unknown';
+    return tasks.every((task) => /verified|finished|failed/.test(task.state) || isStuck(task));
   };
-  await expect.poll(look, { timeout: 300_000, interval: 300 }).toBe(true);
+  await until('the tasks to end', look, { timeoutMs: 300_000, intervalMs: 300 });
+  for (const { id, state, reason } of await Promise.all(ids.map(yard.show))) {
+    const screen = await yard.herdr.read(await yard.paneOf(id));
+    expect(state, `${reason} ${JSON.stringify(await yard.call('receipt.list'))}\n${screen}`).not.toBe('blocked');
+  }
 }
 
 test.for(kinds.map(({ name }) => name))(
