@@ -8,7 +8,7 @@ import { addRemote, hasSsh } from '../support/sshd.ts';
 import { COMMIT, makeToken, pathsOf, shareYard } from './repositories.ts';
 
 describe.skipIf(!hasSsh || !isHeavy)('on another machine (needs sshd and CLANKIE_TEST_HEAVY=1)', async () => {
-  if (!hasSsh || !isHeavy) return test('is skipped');
+  if (!hasSsh || !isHeavy) return test.skip("tasks keep the repository's rules", () => {});
   const { sandbox, clankie, open, use, newPath, task, wait } = await shareYard();
   const far = await addRemote(sandbox, 'far');
   const planner = await startPlanner(far.sandbox);
