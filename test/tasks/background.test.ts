@@ -19,8 +19,12 @@ test('a task waits for an agent that ends its turn to wait for a command, but no
   await clankie.json(['config', 'set', 'tasks.commandSeconds', '2']);
   const serves = await add('Run sleep 600, then say I will wait.', { agent: 'claude' });
 
-  expect(await wait(done)).toMatchObject({ state: 'finished', reason: 'no_changes' });
-  expect(await wait(serves)).toMatchObject({ state: 'finished', answer: 'It is a server.' });
+  expect(await wait(done)).toMatchObject({ state: 'finished', reason: 'no_changes', tokens: { input_tokens: 100 } });
+  expect(await wait(serves)).toMatchObject({
+    state: 'finished',
+    answer: 'It is a server.',
+    tokens: { input_tokens: 200 },
+  });
   expect([await yard.show(builds), await yard.show(next)]).toMatchObject([{ state: 'working' }, { state: 'queued' }]);
   writeFileSync(join(sandbox.home, 'go'), '');
   expect(await wait(builds)).toMatchObject({ state: 'verified', answer: 'Built.', tokens: { input_tokens: 200 } });

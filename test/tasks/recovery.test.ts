@@ -27,7 +27,8 @@ test('after herdr restarts a task is interrupted, and resume brings back one age
   await expect.poll(async () => (await clankie.fleet()).agents).toContainEqual(expect.objectContaining({ name: id }));
 
   await clankie.json(['task', 'resume', id]);
-  expect(await wait(id)).toMatchObject({ state: 'verified' });
+  const resumed = await wait(id);
+  expect(resumed, `${resumed.detail}\n${resumed.screen}`).toMatchObject({ state: 'verified' });
   expect(yard.promptsOf('long')).toEqual([
     expect.stringContaining('Plan long.'),
     expect.stringContaining('was cut off'),

@@ -32,7 +32,7 @@ function takeTurn(origin, content, text, status) {
 }
 
 function submit(prompt) {
-  const [, command, answer] = /^Run (.*), then say (.*)/.exec(prompt) ?? [];
+  const [, command, answer] = /Run (.*), then say (.*)/.exec(prompt) ?? [];
   if (!command) return takeTurn('human', prompt, 'It is a server.\nTASK: DONE', 'shell');
   takeTurn('human', prompt, answer, 'shell');
   exec(command, () => takeTurn('task-notification', '<task-notification>', 'Built.\nTASK: DONE', 'idle'));
