@@ -1,4 +1,5 @@
-import { hasExited, isBareShell, isOfKind } from '../../census/process.ts';
+import { hasExited, isBareShell, isOfKind, isSameProcess } from '../../census/process.ts';
+import type { AgentRun } from '../../census/run.ts';
 import { pollUntil } from '../../core/waiting.ts';
 import { hasDraft } from '../../delivery/sight.ts';
 import type { Herdr, Pane } from '../../herdr/client.ts';
@@ -51,13 +52,19 @@ export async function closeOwnPane(
       if (isOver) await fleet.courier.interrupt(source, run);
       return { why: `There is a draft in ${pane.paneId}.`, hasAgent: true };
     }
-    if (run?.verdict?.status === 'working' && !isOver)
+    if (run && isWorking(run, task) && !isOver)
       return { why: `An agent is working in ${pane.paneId}.`, hasAgent: true };
   }
   await herdr.closePane(pane.paneId);
   const agent = run?.process;
   if (agent?.birth) await pollUntil(() => hasExited(runs.host, agent), { timeoutMs: DYING_MS });
   return undefined;
+}
+
+// The records of an agent that herdr has just brought back end in the middle of the turn that was cut off.
+function isWorking({ verdict, process, screen, pane, ownStatus }: AgentRun, { pin }: Task): boolean {
+  const isShown = screen?.busy || pane.status === 'working' || ownStatus === 'busy';
+  return verdict?.status === 'working' && (isShown || (pin !== null && isSameProcess(pin, process)));
 }
 
 // herdr saves a name only after the launch, and late, so the conversation may be all that is left to know an agent by.
