@@ -79,3 +79,8 @@ test.each([
   expect(protectText(prepared, 'omp').text.trimEnd()).toBe(text);
   expect(protectText(prepared, 'pi')).toEqual(prepared);
 });
+
+test("no frame of Qwen Code's start-up spinner is a dialog", () => {
+  const screens = [...'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'].map((frame) => `  ➜ shop · git:(main) · m\n  ${frame} Initializing...`);
+  expect(screens.map((screen) => kindOf('qwen').readScreen(screen).box)).toEqual(Array(10).fill('unknown'));
+});

@@ -70,9 +70,9 @@ trySlowLimit(
     // They are measured as they lie on the disk, which may compress them and adds some blocks of its own.
     const fill = (path, kilobytes) => `head -c ${kilobytes * 1000} /dev/urandom > ${path}`;
     const work = [
-      'mkdir big small; touch main big/CACHEDIR.TAG small/CACHEDIR.TAG "odd\n1\tname.o"; seq -f z%g.o 300 | xargs touch',
+      'mkdir -p big/debug small; touch main big/CACHEDIR.TAG small/CACHEDIR.TAG "odd\n1\tname.o"; seq -f z%g.o 300 | xargs touch',
       ...[fill('small.o', limit - 100), fill('small/a', limit - 100), 'ln small.o twin.o'],
-      ...[fill('big.o', limit * 2), fill('big/a', limit * FAR)],
+      ...[fill('big.o', limit * 2), fill('big/debug/a', limit * FAR)],
     ];
     // These come first in Git's list, and are more than a task remembers.
     const setup = 'seq -f a%g.o 5001 | xargs touch';

@@ -80,6 +80,8 @@ function readToolDialog(rows: Row[]): Dialog | undefined {
   if (!rows[end]?.text.startsWith('  ⠏') || rows.slice(end).some(({ text }) => !text)) return undefined;
   // A hint on how to see the whole of a long command is at the left edge.
   const start = rows.slice(0, end).findLastIndex(({ text }) => /^ {2}\S/.test(text));
+  // At start-up the spinner turns below the footer, and passes through the same frame.
+  if (rows[start]?.text.startsWith('  ➜') || rows[end].text.includes('Initializing')) return undefined;
   const body = rows
     .slice(Math.max(start, 0), end)
     .map((row) => replaceStart(withoutEnd(row, /←$/), /^( +(?:❯ )?)(\[.\]) (\d+\.)/, '$1$3 $2'));
