@@ -19,7 +19,7 @@ export default function lateNotice(pi) {
       }));
     class Editor extends CustomEditor {
       handleInput(keys) {
-        super.handleInput(keys);
+        // The paste is never drawn. A frame that showed it would rightly get the Enter, and race with the dialog.
         if (hasOpened || !keys.includes('\x1b[201~')) return;
         hasOpened = true;
         void open();
