@@ -14,7 +14,7 @@ class SlowFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    globalSetup: ['test/support/global-setup.ts'],
+    globalSetup: ['testkit/global-setup.ts'],
     // Deadlines only end a test that hangs. No test passes or fails on speed.
     testTimeout: 180_000,
     hookTimeout: 180_000,

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { startRelay } from '../test/support/relay.ts';
-import { prepareSsh, startSshd } from '../test/support/sshd.ts';
+import { startRelay } from '../testkit/relay.ts';
+import { prepareSsh, startSshd } from '../testkit/sshd.ts';
 
 const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
 const PROBE = 'ip link add name v0 type veth peer name v1 && nft add table inet t';

@@ -1,10 +1,10 @@
 import { closeSync, copyFileSync, fsyncSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { addClankie, modelSettings } from '../test/support/clankie.ts';
-import { startHerdr } from '../test/support/herdr/session.ts';
-import { startModel } from '../test/support/model.ts';
-import { until } from '../test/support/until.ts';
+import { addClankie, modelSettings } from '../testkit/clankie.ts';
+import { startHerdr } from '../testkit/herdr/session.ts';
+import { startModel } from '../testkit/model.ts';
+import { until } from '../testkit/until.ts';
 import { age } from './aged-store.ts';
 import { seedStore } from './seed-store.ts';
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { startPlanner } from '../test/support/agents/planner.ts';
-import { configurePi } from '../test/support/pi/setup.ts';
-import { createRepository } from '../test/support/repository.ts';
-import { until } from '../test/support/until.ts';
+import { startPlanner } from '../testkit/agents/planner.ts';
+import { configurePi } from '../testkit/pi/setup.ts';
+import { createRepository } from '../testkit/repository.ts';
+import { until } from '../testkit/until.ts';
 
 const LONG = { timeoutMs: 300_000, intervalMs: 200 };
 

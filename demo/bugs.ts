@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { createRepository } from '../test/support/repository.ts';
+import { createRepository } from '../testkit/repository.ts';
 import { say, tool } from './script.ts';
 
 const fix = (name, body) => tool('write', { path: `${name}.mjs`, content: `export default ${body};\n` });

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { LAUNCHER } from '../test/support/clankie.ts';
-import { quote } from '../test/support/quote.ts';
+import { LAUNCHER } from '../testkit/clankie.ts';
+import { quote } from '../testkit/quote.ts';
 import { scenes } from './scenes/index.ts';
 
 // How to draw in this terminal. Nothing else of the owner's environment goes in.

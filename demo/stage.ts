@@ -1,9 +1,9 @@
 import { sendSignal } from '../src/hosts/signal.ts';
-import { addClankie } from '../test/support/clankie.ts';
-import { startHerdr } from '../test/support/herdr/session.ts';
-import { startModel } from '../test/support/model.ts';
-import { configurePi, installPiIntegration } from '../test/support/pi/setup.ts';
-import { until } from '../test/support/until.ts';
+import { addClankie } from '../testkit/clankie.ts';
+import { startHerdr } from '../testkit/herdr/session.ts';
+import { startModel } from '../testkit/model.ts';
+import { configurePi, installPiIntegration } from '../testkit/pi/setup.ts';
+import { until } from '../testkit/until.ts';
 import { playFixer, writeBuggyRepository } from './bugs.ts';
 import { playCaptain } from './captain.ts';
 import { crew, playAgent } from './crew.ts';

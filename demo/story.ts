@@ -1,4 +1,4 @@
-import { quote } from '../test/support/quote.ts';
+import { quote } from '../testkit/quote.ts';
 import { scenes } from './scenes/index.ts';
 
 /** Plays each scene through the built CLI, and prints what a person would have typed and seen. */

@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
 import { findPlaces } from '../src/core/places.ts';
 import { findProgram, usualFolders } from '../src/hosts/programs.ts';
-import { real, standIn } from '../test/support/herdr/which.ts';
-import { createSandbox } from '../test/support/sandbox.ts';
+import { real, standIn } from '../testkit/herdr/which.ts';
+import { createSandbox } from '../testkit/sandbox.ts';
 
 /** The real herdr, looked for wherever Clankie looks, else the stand-in. */
 export function chooseHerdr() {

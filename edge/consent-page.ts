@@ -1,5 +1,5 @@
 import { limits } from '../src/core/limits.ts';
-import type { ConsentRequest } from '../src/edge/api.ts';
+import type { ConsentRequest } from '../src/integrations/edge/api.ts';
 import { newId } from './secrets.ts';
 
 const STYLE = `

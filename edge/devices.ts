@@ -1,8 +1,8 @@
 import { ClankieError } from '../src/core/errors.ts';
-import type { EdgeOutput } from '../src/edge/api.ts';
-import type { Questions, Result } from '../src/edge/protocol.ts';
-import { tools } from '../src/mcp/contract.ts';
-import { failed } from '../src/mcp/result.ts';
+import type { EdgeOutput } from '../src/integrations/edge/api.ts';
+import type { Questions, Result } from '../src/integrations/edge/protocol.ts';
+import { tools } from '../src/integrations/mcp/contract.ts';
+import { failed } from '../src/integrations/mcp/result.ts';
 import { deviceAt, type Env } from './env.ts';
 import { askHub } from './hub/ask.ts';
 import { makeRef } from './refs.ts';

@@ -1,5 +1,5 @@
 import { ClankieError } from '../src/core/errors.ts';
-import { CLOSE, LINK_HEADERS } from '../src/edge/protocol.ts';
+import { CLOSE, LINK_HEADERS } from '../src/integrations/edge/protocol.ts';
 import { refuseLink } from './device/line.ts';
 import { deviceAt, type Env } from './env.ts';
 import { countAttempt } from './guards.ts';

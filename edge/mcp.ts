@@ -5,7 +5,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { limits } from '../src/core/limits.ts';
 import { sleep } from '../src/core/waiting.ts';
-import { makeServer } from '../src/mcp/server.ts';
+import { makeServer } from '../src/integrations/mcp/server.ts';
 import { type Env, version } from './env.ts';
 import { readBody } from './guards.ts';
 import { edgeTools, runTool } from './tools.ts';

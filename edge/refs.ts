@@ -2,7 +2,7 @@
 import { ClankieError } from '../src/core/errors.ts';
 import { limits } from '../src/core/limits.ts';
 import { oneLine } from '../src/core/text.ts';
-import { parseObject } from '../src/edge/protocol.ts';
+import { parseObject } from '../src/integrations/edge/protocol.ts';
 
 const PREFIX = 'herdr_ref_';
 const REFERENCE = /^herdr_ref_([\da-f]{16})_(.+)$/s;

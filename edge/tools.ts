@@ -1,10 +1,10 @@
 import { ClankieError, messageOf } from '../src/core/errors.ts';
 import { parseInput } from '../src/core/input.ts';
 import { limits } from '../src/core/limits.ts';
-import { edgeApi } from '../src/edge/api.ts';
-import type { Connector, Result } from '../src/edge/protocol.ts';
-import { tools } from '../src/mcp/contract.ts';
-import { failed, succeeded } from '../src/mcp/result.ts';
+import { edgeApi } from '../src/integrations/edge/api.ts';
+import type { Connector, Result } from '../src/integrations/edge/protocol.ts';
+import { tools } from '../src/integrations/mcp/contract.ts';
+import { failed, succeeded } from '../src/integrations/mcp/result.ts';
 import { RECEIPT_KIND } from './device/receipts.ts';
 import { listDevices, sendCall } from './devices.ts';
 import { deviceAt, type Env } from './env.ts';

@@ -1,5 +1,5 @@
 import { ClankieError, catalogue } from '../src/core/errors.ts';
-import { LINK_PATH } from '../src/edge/protocol.ts';
+import { LINK_PATH } from '../src/integrations/edge/protocol.ts';
 import { serveApi } from './api.ts';
 import type { Env } from './env.ts';
 import { relayWebhook, WEBHOOK_PATH } from './linear.ts';

@@ -9,7 +9,7 @@ import { findPlaces } from '../src/core/places.ts';
 import { REASONS } from '../src/core/reasons.ts';
 import { KEY_NAMES } from '../src/settings/schema.ts';
 import { writeSettings } from '../src/settings/write.ts';
-import { scratchFolder } from './support/scratch.ts';
+import { scratchFolder } from '../testkit/scratch.ts';
 
 const ROOT = join(import.meta.dirname, '..');
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');

@@ -8,7 +8,7 @@ const SOURCE = join(import.meta.dirname, '../src');
 // Imports point down the manual's table, or stay on one line of it.
 const LAYERS = readFileSync(join(SOURCE, '../docs/architecture.md'), 'utf8')
   .match(/^\| `src\/[^|]*/gm)
-  .map((cell) => cell.match(/(?<=src\/)\w+/g));
+  .map((cell) => cell.match(/(?<=src\/)(integrations\/)?\w+/g));
 
 // What is above the client reaches the service through it, apart from what must work while the service is down.
 const MAY_RUN = {
@@ -31,7 +31,8 @@ const imports = files.flatMap(({ name, text }) =>
     isType: Boolean(isType),
   })),
 );
-const folderOf = (name) => name.split('/')[0];
+const folderOf = (name) => name.match(/^(integrations\/)?\w+/)[0];
+const plain = (name) => name.replace('integrations/', '');
 const layerOf = (name) => LAYERS.findIndex((folders) => folders.includes(folderOf(name)));
 const filesWith = (pattern) => files.filter(({ text }) => pattern.test(text)).map(({ name }) => name);
 
@@ -44,7 +45,9 @@ test('imports point down', () => {
 test('surfaces reach the service through the client', () => {
   // `doctor --agents` works without the service, and drives only a pane that it has opened itself.
   const others = imports.filter(({ from }) => from !== 'control/doctor/agent-trial.ts');
-  expect(others.filter(({ from, to, isType }) => !isType && MAY_RUN[folderOf(from)]?.test(to) === false)).toEqual([]);
+  expect(
+    others.filter(({ from, to, isType }) => !isType && MAY_RUN[plain(folderOf(from))]?.test(plain(to)) === false),
+  ).toEqual([]);
 });
 
 test.for(['web', 'extension'])('%s/ takes only the client and the core from the source, and parses no HTML', (name) => {

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from '../../src/herdr/socket.ts';
-import { until } from '../../test/support/until.ts';
+import { until } from '../../testkit/until.ts';
 import { median, row } from '../measure.ts';
 
 const AT_ONCE = 6;

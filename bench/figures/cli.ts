@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { findProgram, isExecutable } from '../../src/hosts/programs.ts';
-import { LAUNCHER } from '../../test/support/clankie.ts';
+import { LAUNCHER } from '../../testkit/clankie.ts';
 import { describeSpread, interleave, median, row, timeProgram } from '../measure.ts';
 
 /** `clankie fleet --json` from launch to exit, on this Node and on the system's. */

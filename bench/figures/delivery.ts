@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
-import { startModel } from '../../test/support/model.ts';
-import { until } from '../../test/support/until.ts';
+import { startModel } from '../../testkit/model.ts';
+import { until } from '../../testkit/until.ts';
 import { describeSpread, format, interleave, median, row } from '../measure.ts';
 
 const POLL = { intervalMs: 2, timeoutMs: 30_000 };

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from '../../src/herdr/socket.ts';
-import { until } from '../../test/support/until.ts';
+import { until } from '../../testkit/until.ts';
 import { describeSpread, row } from '../measure.ts';
 
 const SCREEN = new URL('../../test/fixtures/screens/pi/dialog-command-extension.json', import.meta.url);

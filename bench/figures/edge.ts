@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stopLink } from '../../src/control/edge/link.ts';
 import { limits } from '../../src/core/limits.ts';
-import { succeeded } from '../../src/mcp/result.ts';
-import { addWire, connectTo, enrolDevice, simulateDevice, startEdge } from '../../test/edge/support.ts';
-import { connect, makeProject } from '../../test/mcp/support.ts';
-import { until } from '../../test/support/until.ts';
+import { succeeded } from '../../src/integrations/mcp/result.ts';
+import { addWire, connectTo, enrolDevice, simulateDevice, startEdge } from '../../test/integrations/edge/support.ts';
+import { connect, makeProject } from '../../test/integrations/mcp/support.ts';
+import { until } from '../../testkit/until.ts';
 import { format, interleave, median, row } from '../measure.ts';
 
 const AT_ONCE = 8;

@@ -3,12 +3,12 @@ import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { limits } from '../../src/core/limits.ts';
-import { interpose } from '../../test/support/herdr/proxy.ts';
-import { startHerdr } from '../../test/support/herdr/session.ts';
-import { startModel } from '../../test/support/model.ts';
-import { createSandbox } from '../../test/support/sandbox.ts';
-import { hasSsh } from '../../test/support/sshd.ts';
-import { until } from '../../test/support/until.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { startHerdr } from '../../testkit/herdr/session.ts';
+import { startModel } from '../../testkit/model.ts';
+import { createSandbox } from '../../testkit/sandbox.ts';
+import { hasSsh } from '../../testkit/sshd.ts';
+import { until } from '../../testkit/until.ts';
 import { describeSpread, format, interleave, mean, median, row } from '../measure.ts';
 import { buildNetwork } from '../network.ts';
 

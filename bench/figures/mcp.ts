@@ -3,7 +3,7 @@ import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, makeProject } from '../../test/mcp/support.ts';
+import { connect, makeProject } from '../../test/integrations/mcp/support.ts';
 import { describeSpread, format, interleave, median, row, timeAgentList } from '../measure.ts';
 
 const PROJECTS = 3;

@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
-import { until } from '../../test/support/until.ts';
+import { until } from '../../testkit/until.ts';
 import { describeSpread, interleave, row } from '../measure.ts';
 
 const VIEWERS = 200;

@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import manifest from '../../package.json' with { type: 'json' };
-import { connectTo, enrolDevice, startEdge } from '../../test/edge/support.ts';
-import { makeProject } from '../../test/mcp/support.ts';
-import { addClankie } from '../../test/support/clankie.ts';
-import { addPackages, callSteadily } from '../../test/support/generations.ts';
-import { until } from '../../test/support/until.ts';
+import { connectTo, enrolDevice, startEdge } from '../../test/integrations/edge/support.ts';
+import { makeProject } from '../../test/integrations/mcp/support.ts';
+import { addClankie } from '../../testkit/clankie.ts';
+import { addPackages, callSteadily } from '../../testkit/generations.ts';
+import { until } from '../../testkit/until.ts';
 import { median, row } from '../measure.ts';
 
 const CANDIDATE = `${manifest.version}-next`;

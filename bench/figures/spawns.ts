@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { quote } from '../../test/support/quote.ts';
+import { quote } from '../../testkit/quote.ts';
 import { row } from '../measure.ts';
 import { readChildTraces } from '../proc.ts';
 

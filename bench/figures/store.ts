@@ -1,7 +1,7 @@
 import { copyFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LAUNCHER } from '../../test/support/clankie.ts';
+import { LAUNCHER } from '../../testkit/clankie.ts';
 import { age, countRows } from '../aged-store.ts';
 import { format, interleave, median, row, timeProgram } from '../measure.ts';
 

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startPlanner } from '../../test/support/agents/planner.ts';
-import { startModel } from '../../test/support/model.ts';
-import { configurePi } from '../../test/support/pi/setup.ts';
-import { createRepository } from '../../test/support/repository.ts';
-import { until } from '../../test/support/until.ts';
-import { countTokens, isWoken, wakeIn } from '../../test/support/wakes.ts';
+import { startPlanner } from '../../testkit/agents/planner.ts';
+import { startModel } from '../../testkit/model.ts';
+import { configurePi } from '../../testkit/pi/setup.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { until } from '../../testkit/until.ts';
+import { countTokens, isWoken, wakeIn } from '../../testkit/wakes.ts';
 import { describeSpread, row } from '../measure.ts';
 
 const TOGETHER = 20;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rgPath } from '@vscode/ripgrep';
-import { makeProject, numbered } from '../../test/workstation/project.ts';
+import { makeProject, numbered } from '../../test/integrations/workstation/project.ts';
 import { describeSpread, interleave, median, row, timeProgram } from '../measure.ts';
 
 const FILES = 20_000;

@@ -1,4 +1,4 @@
-import { until } from '../../test/support/until.ts';
+import { until } from '../../testkit/until.ts';
 import { BUGS } from '../bugs.ts';
 import { say, tool } from '../script.ts';
 

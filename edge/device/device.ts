@@ -1,8 +1,14 @@
 import { DurableObject } from 'cloudflare:workers';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
-import type { Presence } from '../../src/edge/api.ts';
-import { type Answers, CLOSE, type DeliveryState, type Questions, type Result } from '../../src/edge/protocol.ts';
+import type { Presence } from '../../src/integrations/edge/api.ts';
+import {
+  type Answers,
+  CLOSE,
+  type DeliveryState,
+  type Questions,
+  type Result,
+} from '../../src/integrations/edge/protocol.ts';
 import type { Env } from '../env.ts';
 import { migrate } from '../format.ts';
 import { revoked } from '../hub/connectors.ts';

@@ -3,7 +3,7 @@ import { ClankieError, messageOf } from '../../src/core/errors.ts';
 import { parseInput } from '../../src/core/input.ts';
 import { limits } from '../../src/core/limits.ts';
 import { Topic, withDeadline } from '../../src/core/waiting.ts';
-import type { Presence } from '../../src/edge/api.ts';
+import type { Presence } from '../../src/integrations/edge/api.ts';
 import {
   type Answers,
   answers,
@@ -18,7 +18,7 @@ import {
   type ToLink,
   type Unanswered,
   unanswered,
-} from '../../src/edge/protocol.ts';
+} from '../../src/integrations/edge/protocol.ts';
 import { newId } from '../secrets.ts';
 
 /** Only the live socket has one. */

@@ -1,6 +1,6 @@
 // What a link's answers prove about a key. Where they prove nothing there is no news, and the receipt stays as it is.
 import { limits } from '../../src/core/limits.ts';
-import { type Answers, deliveryState, documentOf, type Unanswered } from '../../src/edge/protocol.ts';
+import { type Answers, deliveryState, documentOf, type Unanswered } from '../../src/integrations/edge/protocol.ts';
 import type { News, Receipt } from './receipts.ts';
 
 /** `before` is the key's receipt as this sending found it. */

@@ -1,5 +1,5 @@
 import { limits } from '../../src/core/limits.ts';
-import type { Connector, DeliveryState } from '../../src/edge/protocol.ts';
+import type { Connector, DeliveryState } from '../../src/integrations/edge/protocol.ts';
 import { newId } from '../secrets.ts';
 
 export const RECEIPT_KIND = 'er';

@@ -1,8 +1,8 @@
 import { GRANTS, type Grant } from '../../src/core/callers.ts';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
-import type { ConnectorRecord, ConsentRequest } from '../../src/edge/api.ts';
-import type { Connector } from '../../src/edge/protocol.ts';
+import type { ConnectorRecord, ConsentRequest } from '../../src/integrations/edge/api.ts';
+import type { Connector } from '../../src/integrations/edge/protocol.ts';
 import { newId } from '../secrets.ts';
 import type { Devices } from './devices.ts';
 

@@ -1,7 +1,7 @@
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
 import { oneLine } from '../../src/core/text.ts';
-import type { DeviceRecord } from '../../src/edge/api.ts';
+import type { DeviceRecord } from '../../src/integrations/edge/api.ts';
 import { newId } from '../secrets.ts';
 import type { KeyValues } from './key-values.ts';
 

@@ -1,7 +1,7 @@
 import type { Grant } from '../../src/core/callers.ts';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
-import type { ConnectorRecord, ConsentRequest } from '../../src/edge/api.ts';
+import type { ConnectorRecord, ConsentRequest } from '../../src/integrations/edge/api.ts';
 import { newCode, normaliseCode } from '../secrets.ts';
 import type { Connectors } from './connectors.ts';
 

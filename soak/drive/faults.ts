@@ -1,4 +1,4 @@
-import { readLinkStatus } from '../../src/link/state.ts';
+import { readLinkStatus } from '../../src/integrations/link/state.ts';
 import type { Blow, Fault } from '../plan.ts';
 import { insist, sleep } from '../waiting.ts';
 import type { World } from '../world/world.ts';

@@ -1,13 +1,13 @@
 import type * as z from 'zod';
 import type { Operations } from '../service/compose.ts';
 
-export type { ChatView, MessageView, Sight } from '../browser/shapes.ts';
 export type { FeedEvent, Message, Turn } from '../captain/shapes.ts';
 export type { Agent, Fleet, MachineState, Status as AgentStatus } from '../census/fleet.ts';
 export type { Usage } from '../census/tokens.ts';
 export type { Decision } from '../delivery/decisions.ts';
 export type { PromptReceipt } from '../delivery/receipts.ts';
-export type { ToolResult } from '../mcp/result.ts';
+export type { ChatView, MessageView, Sight } from '../integrations/browser/shapes.ts';
+export type { ToolResult } from '../integrations/mcp/result.ts';
 export type { Bridged } from '../service/mcp-routes.ts';
 export type { Status } from '../service/operations.ts';
 export type { TaskReport, TaskSummary } from '../tasks/report.ts';

@@ -3,7 +3,7 @@ import { fleetSchema } from '../census/fleet.ts';
 import { limits } from '../core/limits.ts';
 import { noInput, query } from '../core/operations.ts';
 import { decisionSchema, toPublic } from '../delivery/decisions.ts';
-import type { Inbox } from '../inbox/assemble.ts';
+import type { Inbox } from '../integrations/inbox/assemble.ts';
 import type { Desk } from '../tasks/desk.ts';
 import { taskSchema } from '../tasks/report.ts';
 import { isGood } from '../tasks/status.ts';

@@ -1,8 +1,8 @@
 import type { FastifyError, FastifyInstance } from 'fastify';
 import { ClankieError, codeOf } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
-import type { Inbox } from '../inbox/assemble.ts';
-import { eventTooBig } from '../inbox/linear.ts';
+import type { Inbox } from '../integrations/inbox/assemble.ts';
+import { eventTooBig } from '../integrations/inbox/linear.ts';
 import { readBody } from './bodies.ts';
 
 /** Linear's webhook. It is open to anybody, under any host name: the signature is its credential. */

@@ -4,9 +4,9 @@ import { type Caller, GRANTS, type Grant, OWNER } from '../core/callers.ts';
 import { ClankieError, toClankieError } from '../core/errors.ts';
 import { parseInput } from '../core/input.ts';
 import type { Call } from '../core/operations.ts';
-import type { Connector } from '../edge/protocol.ts';
-import type { Mcp } from '../mcp/assemble.ts';
-import { failed } from '../mcp/result.ts';
+import type { Connector } from '../integrations/edge/protocol.ts';
+import type { Mcp } from '../integrations/mcp/assemble.ts';
+import { failed } from '../integrations/mcp/result.ts';
 import { isDeclaredTooLong, readUpToLimit } from './bodies.ts';
 import { clientNameSchema } from './client-operations.ts';
 

@@ -1,5 +1,3 @@
-import { Chats } from '../browser/chats.ts';
-import { Messages } from '../browser/messages.ts';
 import { Conversations } from '../captain/conversations.ts';
 import { Turns } from '../captain/turns.ts';
 import { ClankieError } from '../core/errors.ts';
@@ -10,6 +8,8 @@ import type { Store } from '../core/store.ts';
 import { Decisions } from '../delivery/decisions.ts';
 import { Prompts } from '../delivery/prompts.ts';
 import { abandon } from '../delivery/transitions.ts';
+import { Chats } from '../integrations/browser/chats.ts';
+import { Messages } from '../integrations/browser/messages.ts';
 import { renameUnstarted } from '../tasks/relocate.ts';
 import type { Task } from '../tasks/task.ts';
 import { Tasks } from '../tasks/tasks.ts';

@@ -8,7 +8,7 @@ import type { Log } from '../core/log.ts';
 import type { Call } from '../core/operations.ts';
 import { passesSwitch } from '../core/switching.ts';
 import { onAbortUntil } from '../core/waiting.ts';
-import type { Mcp } from '../mcp/assemble.ts';
+import type { Mcp } from '../integrations/mcp/assemble.ts';
 import type { LiveSettings } from '../settings/live.ts';
 import type { Identify } from './access.ts';
 import { readBody } from './bodies.ts';

@@ -1,6 +1,6 @@
 import { limits } from '../core/limits.ts';
-import { sieveDiff } from '../workstation/git/diff.ts';
-import { isSecret } from '../workstation/reach/secrets.ts';
+import { sieveDiff } from '../integrations/workstation/git/diff.ts';
+import { isSecret } from '../integrations/workstation/reach/secrets.ts';
 import { PLAIN_DIFF } from './git/changes.ts';
 import { Git, gitFailure, headOf } from './git/git.ts';
 import { traceHistory } from './git/history.ts';

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { attachOnce } from '../../testkit/agents/add-agent.ts';
+import { whyUnavailable } from '../../testkit/agents/setup.ts';
 import { createCrew } from '../delivery/support.ts';
-import { attachOnce } from '../support/agents/add-agent.ts';
-import { whyUnavailable } from '../support/agents/setup.ts';
 import { createYard, installAgent } from '../tasks/support.ts';
 
 // One agent or another would run, complete, attach or rewrite each of these.

@@ -1,13 +1,13 @@
 import { appendFileSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addAgent, attachOnce } from '../support/agents/add-agent.ts';
-import { startAgentModel } from '../support/agents/model.ts';
-import { useOpenCode2, whyNoOpenCode2 } from '../support/agents/opencode2.ts';
-import { configureAgent, whyUnavailable } from '../support/agents/setup.ts';
-import { quote } from '../support/quote.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { addAgent, attachOnce } from '../../testkit/agents/add-agent.ts';
+import { startAgentModel } from '../../testkit/agents/model.ts';
+import { useOpenCode2, whyNoOpenCode2 } from '../../testkit/agents/opencode2.ts';
+import { configureAgent, whyUnavailable } from '../../testkit/agents/setup.ts';
+import { quote } from '../../testkit/quote.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { createYard } from '../tasks/support.ts';
 
 async function start(script = () => undefined) {

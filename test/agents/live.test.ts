@@ -5,12 +5,12 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { DIALOG_SETTLE_MS, SCREEN_ROWS } from '../../src/agents/kind.ts';
 import { kindOf } from '../../src/agents/kinds.ts';
 import { localHost } from '../../src/hosts/local.ts';
-import { addAgent, runOf } from '../support/agents/add-agent.ts';
-import { questionCall, shellCall, startAgentModel } from '../support/agents/model.ts';
-import { whyUnavailable } from '../support/agents/setup.ts';
-import { startHerdr } from '../support/herdr/session.ts';
-import { createSandbox } from '../support/sandbox.ts';
-import { until } from '../support/until.ts';
+import { addAgent, runOf } from '../../testkit/agents/add-agent.ts';
+import { questionCall, shellCall, startAgentModel } from '../../testkit/agents/model.ts';
+import { whyUnavailable } from '../../testkit/agents/setup.ts';
+import { startHerdr } from '../../testkit/herdr/session.ts';
+import { createSandbox } from '../../testkit/sandbox.ts';
+import { until } from '../../testkit/until.ts';
 import { readAll, totalOf } from './fixtures.ts';
 
 const AWKWARD = 'Tabs\tand  spaces, e\u0301 漢字 👩‍👩‍👧 <b> "quotes" \\n ';

@@ -2,8 +2,8 @@ import { globSync, readFileSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
-import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../support/limits.ts';
-import { envelope } from '../workstation/support.ts';
+import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { envelope } from '../integrations/workstation/support.ts';
 import { sharePausedWorld } from './support.ts';
 
 const { call, project, model, clankie, isSameService } = await sharePausedWorld();

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
-import { isHeavy } from '../support/heavy.ts';
+import { isHeavy } from '../../testkit/heavy.ts';
 import { sharePausedWorld } from './support.ts';
 
 const { call, project, isSameService } = await sharePausedWorld();

@@ -3,10 +3,10 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { formatRef, parseRef, resolveTarget } from '../../src/census/refs.ts';
 import { ClankieError } from '../../src/core/errors.ts';
-import { applyHunks } from '../../src/workstation/patch/apply.ts';
-import { parseEnvelope } from '../../src/workstation/patch/envelope.ts';
-import { parseUnified } from '../../src/workstation/patch/unified.ts';
-import { envelope, numbered } from '../workstation/support.ts';
+import { applyHunks } from '../../src/integrations/workstation/patch/apply.ts';
+import { parseEnvelope } from '../../src/integrations/workstation/patch/envelope.ts';
+import { parseUnified } from '../../src/integrations/workstation/patch/unified.ts';
+import { envelope, numbered } from '../integrations/workstation/support.ts';
 
 /** The result, or the code of a clear error. Any other throw fails the test. */
 function attempt(work) {

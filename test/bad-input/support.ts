@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
-import { installFake } from '../support/herdr/fakes.ts';
-import { createWorld } from '../support/world.ts';
-import { makeProject } from '../workstation/project.ts';
+import { installFake } from '../../testkit/herdr/fakes.ts';
+import { createWorld } from '../../testkit/world.ts';
+import { makeProject } from '../integrations/workstation/project.ts';
 
 /** One paused service for a file's tests. */
 export async function sharePausedWorld() {

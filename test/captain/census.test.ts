@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { getEncoding } from 'js-tiktoken';
 import { expect, test } from 'vitest';
 import { dropInvalidThinking } from '../../src/captain/pi-thinking.ts';
+import { startHerdr } from '../../testkit/herdr/session.ts';
+import { isWoken } from '../../testkit/wakes.ts';
+import { censusesIn, createWorld, lastCensusIn, saidIn } from '../../testkit/world.ts';
 import { createCrowd } from '../census/support.ts';
-import { startHerdr } from '../support/herdr/session.ts';
-import { isWoken } from '../support/wakes.ts';
-import { censusesIn, createWorld, lastCensusIn, saidIn } from '../support/world.ts';
 import { endingOf, startTurn, untilHandled } from './support.ts';
 
 test('"who needs me?" is answered from a live census of real pi agents', async () => {

@@ -5,9 +5,9 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { readPid } from '../../src/control/status.ts';
-import { FAR, trySlowLimit } from '../support/limits.ts';
-import { until } from '../support/until.ts';
-import { saidIn } from '../support/world.ts';
+import { FAR, trySlowLimit } from '../../testkit/limits.ts';
+import { until } from '../../testkit/until.ts';
+import { saidIn } from '../../testkit/world.ts';
 import { createStillWorld, endingOf, have, obeying, startTurn } from './support.ts';
 
 /** A provider whose every word the test writes. */

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { FAR, times, trySlowLimit } from '../support/limits.ts';
-import { isWoken } from '../support/wakes.ts';
-import { createWorld } from '../support/world.ts';
+import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { isWoken } from '../../testkit/wakes.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { fillStore, have, obeying, untilHandled, wakesOf } from './support.ts';
 
 /** Stores wakes, as that many agents would by finishing during one turn. Gives the lines of each turn that they begin. */

@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect } from 'vitest';
-import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../support/limits.ts';
-import { createWorld } from '../support/world.ts';
+import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { addMessages, createStillWorld, endingOf, have, obeying, startTurn } from './support.ts';
 
 const shared = await createWorld({ session: null, script: obeying(), onEnd: afterAll });

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { createWorld } from '../support/world.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 test("an owner's own server gets no key, a key from the environment, or the one from login", async () => {
   const { clankie, model } = await createWorld({ herdr: false, env: { OPENAI_API_KEY: 'for-openai' } });

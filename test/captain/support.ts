@@ -1,8 +1,8 @@
 import { DatabaseSync } from 'node:sqlite';
 import { expect } from 'vitest';
-import { createClock } from '../support/clock/index.ts';
-import { isWoken, wakeIn } from '../support/wakes.ts';
-import { createWorld, saidIn } from '../support/world.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { isWoken, wakeIn } from '../../testkit/wakes.ts';
+import { createWorld, saidIn } from '../../testkit/world.ts';
 
 /** Under this script the owner's message is a list of tool calls, and the captain makes them. */
 export const obeying = (onWake) => (request) => {

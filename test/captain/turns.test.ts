@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { allSaidIn, callingTool, createWorld, saidIn } from '../support/world.ts';
+import { allSaidIn, callingTool, createWorld, saidIn } from '../../testkit/world.ts';
 
 /** A world in which the reply to "slow" begins, and then waits to be released. */
 async function withSlowTurn(options = {}) {

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { resultsIn } from '../../demo/script.ts';
+import { countTokens, wakeIn } from '../../testkit/wakes.ts';
+import { saidIn } from '../../testkit/world.ts';
 import { createCrew } from '../delivery/support.ts';
-import { countTokens, wakeIn } from '../support/wakes.ts';
-import { saidIn } from '../support/world.ts';
 import { createYard } from '../tasks/support.ts';
 import { have, obeying, untilHandled, wakesOf } from './support.ts';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeKeys } from '../../src/captain/keys.ts';
 import { fit } from '../../src/captain/tools.ts';
-import { callingTool, createWorld } from '../support/world.ts';
+import { callingTool, createWorld } from '../../testkit/world.ts';
 
 test("it works in the conversation's workspace, else in the working directory, else at home", async () => {
   const { clankie, sandbox, model } = await createWorld({ script: callingTool('bash', { command: 'pwd' }) });

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { FAR, tryLimit, trySlowLimit } from '../support/limits.ts';
-import { censusesIn } from '../support/world.ts';
+import { FAR, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { censusesIn } from '../../testkit/world.ts';
 import { createCrowd } from './support.ts';
 
 trySlowLimit('censusCharacters', 'it names the agents that fit, and counts the rest', async (limit) => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { interpose } from '../support/herdr/proxy.ts';
-import { censusesIn, createWorld } from '../support/world.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { censusesIn, createWorld } from '../../testkit/world.ts';
 
 async function setUp(prepare = () => {}) {
   const world = await createWorld({ start: false });

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { interpose } from '../support/herdr/proxy.ts';
-import { times } from '../support/limits.ts';
-import { createWorld } from '../support/world.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { times } from '../../testkit/limits.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 /** A world whose herdr lists copies of one agent, as many as `grow` last asked for. With no panes, their status is unknown. */
 export async function createCrowd(options = {}) {

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { observe, STATUSES } from '../../src/census/fleet.ts';
 import { resolveTarget } from '../../src/census/refs.ts';
 import { writeCensus } from '../../src/census/text.ts';
-import { thrownBy } from '../support/scratch.ts';
+import { thrownBy } from '../../testkit/scratch.ts';
 
 const pane = (number, more = {}) => ({
   paneId: `w${number}:p1`,

@@ -5,9 +5,9 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { complete } from '../../src/cli/completion/complete.ts';
 import { familyOf, TOPICS } from '../../src/cli/help.ts';
 import { commands } from '../../src/cli/main.ts';
-import { startTmux, tmuxMissing } from '../support/tmux.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { startTmux, tmuxMissing } from '../../testkit/tmux.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 let [world, end, unnamed] = [];
 

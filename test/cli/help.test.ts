@@ -11,7 +11,7 @@ import { showProgress } from '../../src/cli/progress.ts';
 import { requireKey } from '../../src/control/config.ts';
 import { catalogue } from '../../src/core/errors.ts';
 import { parseInput } from '../../src/core/input.ts';
-import { thrownBy } from '../support/scratch.ts';
+import { thrownBy } from '../../testkit/scratch.ts';
 
 const optionsOf = ({ usage }) => readUsage(usage).options.map(({ name }) => `--${name}`);
 

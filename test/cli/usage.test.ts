@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { build } from '../../src/core/build.ts';
-import { createWorld, saidIn } from '../support/world.ts';
+import { createWorld, saidIn } from '../../testkit/world.ts';
 
 test('misuse exits 2 and says what was wrong; a service that is down exits 1 and says what to run', async () => {
   const { clankie } = await createWorld({ herdr: false, start: false });

@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startHerdr } from '../support/herdr/session.ts';
-import { createWorld } from '../support/world.ts';
+import { startHerdr } from '../../testkit/herdr/session.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { boxWith, inTerminal, openConsole, ownerMessages } from './support.ts';
 
 const ESCAPE = '\x1b';

@@ -4,8 +4,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { releasePlatform } from '../../src/herdr/install.ts';
-import { quote } from '../support/quote.ts';
-import { createWorld } from '../support/world.ts';
+import { quote } from '../../testkit/quote.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { boxWith, inTerminal, openConsole, skip } from './support.ts';
 
 const NO_MODEL = { 'captain.model': undefined, 'captain.baseUrl': undefined };

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
+import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { addMessages } from '../captain/support.ts';
 import { createCrowd } from '../census/support.ts';
-import { FAR, times, trySlowLimit } from '../support/limits.ts';
-import { createWorld } from '../support/world.ts';
 import { inTerminal, openConsole } from './support.ts';
 
 const EARLIER = '`clankie history` has the earlier messages.';

@@ -3,9 +3,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readPid } from '../../src/control/status.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { until } from '../support/until.ts';
-import { createWorld, saidIn } from '../support/world.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld, saidIn } from '../../testkit/world.ts';
 import { countOf, inTerminal, openConsole, ownerMessages } from './support.ts';
 
 inTerminal('the console and the life of the service', () => {

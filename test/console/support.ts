@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { startTmux, tmuxMissing } from '../support/tmux.ts';
+import { startTmux, tmuxMissing } from '../../testkit/tmux.ts';
 
 /** A suite that needs a terminal. Where it is skipped, its name says why. */
 export const inTerminal = (name, suite) =>

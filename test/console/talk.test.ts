@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { until } from '../support/until.ts';
-import { censusesIn, createWorld, saidIn } from '../support/world.ts';
+import { until } from '../../testkit/until.ts';
+import { censusesIn, createWorld, saidIn } from '../../testkit/world.ts';
 import { boxWith, countOf, inTerminal, openConsole, ownerMessages, skip } from './support.ts';
 
 inTerminal('talking in the console', () => {

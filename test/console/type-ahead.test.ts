@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
 import { Dock } from '../../src/console/input/dock.ts';
-import { createWorld } from '../support/world.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { boxWith, inTerminal, openConsole, ownerMessages } from './support.ts';
 
 // Each `type` is one write, as a slow link or a busy computer would deliver it.

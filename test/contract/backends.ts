@@ -1,7 +1,7 @@
 import { describe, test } from 'vitest';
-import { startHerdr } from '../support/herdr/session.ts';
-import { real, standIn } from '../support/herdr/which.ts';
-import { createSandbox } from '../support/sandbox.ts';
+import { startHerdr } from '../../testkit/herdr/session.ts';
+import { real, standIn } from '../../testkit/herdr/which.ts';
+import { createSandbox } from '../../testkit/sandbox.ts';
 
 /**
  * Runs one list of behaviours on the stand-in and on the real herdr. Each gets a `sandbox` of its own and, if it

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { readApi } from '../../src/herdr/schema.ts';
-import { startHerdr } from '../support/herdr/session.ts';
+import { startHerdr } from '../../testkit/herdr/session.ts';
 import { onEachHerdr } from './backends.ts';
 
 const listSessions = async (sandbox, options) =>

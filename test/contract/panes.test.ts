@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { processInfo } from '../support/herdr/stand-in/processes.ts';
+import { processInfo } from '../../testkit/herdr/stand-in/processes.ts';
 import { codeOf, onEachHerdr } from './backends.ts';
 
 onEachHerdr((test) => {

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startModel } from '../support/model.ts';
+import { startModel } from '../../testkit/model.ts';
 import { onEachHerdr } from './backends.ts';
 
 const TOUCH = { tools: [{ name: 'bash', args: { command: 'touch marker' } }] };

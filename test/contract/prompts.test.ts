@@ -1,4 +1,4 @@
-import { open, requestLine } from '../support/herdr/socket.ts';
+import { open, requestLine } from '../../testkit/herdr/socket.ts';
 import { codeOf, onEachHerdr } from './backends.ts';
 
 onEachHerdr((test) => {

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { interpose } from '../support/herdr/proxy.ts';
-import { call, open, requestLine } from '../support/herdr/socket.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { call, open, requestLine } from '../../testkit/herdr/socket.ts';
 import { codeOf, onEachHerdr } from './backends.ts';
 
 onEachHerdr((test) => {

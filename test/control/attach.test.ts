@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { startTmux, tmuxMissing } from '../support/tmux.ts';
-import { createWorld } from '../support/world.ts';
+import { startTmux, tmuxMissing } from '../../testkit/tmux.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 test('herdr open shows the session that Clankie leads, and needs a terminal', async ({ skip }) => {
   skip(Boolean(tmuxMissing), tmuxMissing);

@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { kinds } from '../../src/agents/kinds.ts';
-import { whyUnavailable } from '../support/agents/setup.ts';
-import { attachClient } from '../support/herdr/attach.ts';
+import { whyUnavailable } from '../../testkit/agents/setup.ts';
+import { attachClient } from '../../testkit/herdr/attach.ts';
 import { createYard, installAgent } from '../tasks/support.ts';
 
 async function tryAgents({ clankie }) {
@@ -18,7 +18,7 @@ test('doctor --agents says which agents can be read, calls no model, and leaves 
   const panes = await yard.panes();
   expect(await tryAgents(yard)).toMatchObject({ exitCode: 0, pi: { level: 'ok' } });
 
-  const redesign = ['-e', join(import.meta.dirname, '../support/pi/redesign.ts')];
+  const redesign = ['-e', join(import.meta.dirname, '../../testkit/pi/redesign.ts')];
   await yard.clankie.json(['config', 'set', 'tasks.agentArgs', JSON.stringify({ pi: redesign })]);
   const broken = '#!/bin/sh\n[ "$1" = --version ] && echo 2.1.0 || echo Cannot find a module\n';
   writeFileSync(join(yard.sandbox.bin, 'claude'), broken, { mode: 0o755 });

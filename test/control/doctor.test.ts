@@ -4,9 +4,9 @@ import { expect, test } from 'vitest';
 import { kinds } from '../../src/agents/kinds.ts';
 import { TESTED_VERSIONS } from '../../src/control/doctor/agents.ts';
 import { OLDEST_GIT } from '../../src/control/doctor/programs.ts';
-import { startReceiver } from '../alerts/support.ts';
-import { installPiIntegration } from '../support/pi/setup.ts';
-import { createWorld } from '../support/world.ts';
+import { installPiIntegration } from '../../testkit/pi/setup.ts';
+import { createWorld } from '../../testkit/world.ts';
+import { startReceiver } from '../integrations/alerts/support.ts';
 
 async function diagnose(clankie) {
   const { exitCode, stdout } = await clankie.run(['doctor', '--json']);

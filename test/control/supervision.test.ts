@@ -6,9 +6,9 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { readPid } from '../../src/control/status.ts';
 import { findProgram } from '../../src/hosts/programs.ts';
 import { launchd } from '../../src/hosts/supervisor/launchd.ts';
-import { LAUNCHER } from '../support/clankie.ts';
-import { addManager } from '../support/supervisor/index.ts';
-import { callingTool, createWorld } from '../support/world.ts';
+import { LAUNCHER } from '../../testkit/clankie.ts';
+import { addManager } from '../../testkit/supervisor/index.ts';
+import { callingTool, createWorld } from '../../testkit/world.ts';
 
 const AWKWARD = 'a b&<c>%h$HOME"é';
 const isLinux = process.platform === 'linux';

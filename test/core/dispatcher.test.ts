@@ -4,7 +4,7 @@ import { OWNER } from '../../src/core/callers.ts';
 import { Dispatcher } from '../../src/core/dispatcher.ts';
 import { ClankieError } from '../../src/core/errors.ts';
 import { change } from '../../src/core/operations.ts';
-import { scratchStore } from '../support/scratch.ts';
+import { scratchStore } from '../../testkit/scratch.ts';
 
 function setUp(plan, path = undefined) {
   const parts = scratchStore(path);

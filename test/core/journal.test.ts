@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { scratchStore, thrownBy } from '../support/scratch.ts';
+import { scratchStore, thrownBy } from '../../testkit/scratch.ts';
 
 const PAST = '2000-01-01T00:00:00.000Z';
 const FUTURE = '2999-01-01T00:00:00.000Z';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { migrations } from '../../src/core/migrations.ts';
 import { inspectStore, Store } from '../../src/core/store.ts';
-import { scratchFolder, scratchStore, thrownBy } from '../support/scratch.ts';
+import { scratchFolder, scratchStore, thrownBy } from '../../testkit/scratch.ts';
 
 const newer = [...migrations, 'CREATE TABLE future (x)'];
 const filesBeside = (path) => readdirSync(dirname(path)).map((name) => [name, readFileSync(join(dirname(path), name))]);

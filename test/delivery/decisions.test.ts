@@ -1,9 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { interpose } from '../support/herdr/proxy.ts';
-import { startTmux, tmuxMissing } from '../support/tmux.ts';
-import { callingTool, censusesIn } from '../support/world.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { startTmux, tmuxMissing } from '../../testkit/tmux.ts';
+import { callingTool, censusesIn } from '../../testkit/world.ts';
 import { createCrew } from './support.ts';
 
 test('an answer is sent once, and only to the dialog that asked', async () => {

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { shellCall } from '../support/agents/model.ts';
+import { shellCall } from '../../testkit/agents/model.ts';
 import { createCrew } from './support.ts';
 
 const OPT_IN = 'set CLANKIE_TEST_AGENTS to the folder that holds claude, codex and opencode';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readPid } from '../../src/control/status.ts';
-import { interpose } from '../support/herdr/proxy.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
 import { createCrew } from './support.ts';
 
 const TYPING = ['pane.send_input', 'agent.send_keys'];

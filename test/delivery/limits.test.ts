@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { createClock } from '../support/clock/index.ts';
-import { interpose } from '../support/herdr/proxy.ts';
-import { FAR, trySlowLimit } from '../support/limits.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { FAR, trySlowLimit } from '../../testkit/limits.ts';
 import { createCrew } from './support.ts';
 
 /** A crew whose time stands still until the test moves it. */

@@ -9,7 +9,7 @@ import { newPrompt } from '../../src/delivery/prompt.ts';
 import { Prompts } from '../../src/delivery/prompts.ts';
 import { abandon } from '../../src/delivery/transitions.ts';
 import { defaults } from '../../src/settings/schema.ts';
-import { scratchStore } from '../support/scratch.ts';
+import { scratchStore } from '../../testkit/scratch.ts';
 
 test("a decision does not outlast its prompt, if a crash comes between the one's end and the other's", () => {
   const { store, journal, ledger } = scratchStore();

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { addAgent } from '../support/agents/add-agent.ts';
-import { shellCall, startAgentModel } from '../support/agents/model.ts';
-import { createWorld } from '../support/world.ts';
+import { addAgent } from '../../testkit/agents/add-agent.ts';
+import { shellCall, startAgentModel } from '../../testkit/agents/model.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 /**
  * A world with real agents whose model obeys the last mark in a prompt:

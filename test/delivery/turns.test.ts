@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { interpose } from '../support/herdr/proxy.ts';
-import { configurePi } from '../support/pi/setup.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { configurePi } from '../../testkit/pi/setup.ts';
 import { createCrew } from './support.ts';
 
 test('a queue waits for idle, holds up nobody else, can be cancelled or passed, and survives a restart', async () => {

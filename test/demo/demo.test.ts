@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { kind, path } from '../support/herdr/which.ts';
-import { scratchFolder } from '../support/scratch.ts';
-import { until } from '../support/until.ts';
+import { kind, path } from '../../testkit/herdr/which.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
+import { until } from '../../testkit/until.ts';
 
 const NPM = findProgram('npm', process.env);
 const ARGS = ['--prefix', join(import.meta.dirname, '../..'), '--no-update-notifier', '--silent', 'run', 'demo'];

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProgram, usualFolders } from '../../src/hosts/programs.ts';
-import { interpose } from '../support/herdr/proxy.ts';
-import { startHerdr } from '../support/herdr/session.ts';
-import { callingTool, censusesIn, createWorld } from '../support/world.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { startHerdr } from '../../testkit/herdr/session.ts';
+import { callingTool, censusesIn, createWorld } from '../../testkit/world.ts';
 
 const insidePaneOf = (session, pane_id = 'w1:p1') => ({
   HERDR_ENV: '1',

@@ -7,8 +7,8 @@ import { pipeline } from 'node:stream/promises';
 import { expect, test } from 'vitest';
 import { releasePlatform } from '../../src/herdr/install.ts';
 import { findProgram, usualFolders } from '../../src/hosts/programs.ts';
-import { FAR, trySlowLimit } from '../support/limits.ts';
-import { createWorld } from '../support/world.ts';
+import { FAR, trySlowLimit } from '../../testkit/limits.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 const isSystemWide = Boolean(findProgram('herdr', { PATH: '/usr/bin:/bin' }, usualFolders('/nowhere')));
 

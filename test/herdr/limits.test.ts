@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { createClock } from '../../testkit/clock/index.ts';
+import { isPending, withPatience } from '../../testkit/clock/patience.ts';
+import { isHeavy } from '../../testkit/heavy.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { FAR, trySlowLimit } from '../../testkit/limits.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { failureOf } from '../machines/support.ts';
-import { createClock } from '../support/clock/index.ts';
-import { isPending, withPatience } from '../support/clock/patience.ts';
-import { isHeavy } from '../support/heavy.ts';
-import { interpose } from '../support/herdr/proxy.ts';
-import { FAR, trySlowLimit } from '../support/limits.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
 
 let [clock, clankie, proxy] = [];
 const ends = [];

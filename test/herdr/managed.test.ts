@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { call } from '../support/herdr/socket.ts';
-import { callingTool, createWorld } from '../support/world.ts';
+import { call } from '../../testkit/herdr/socket.ts';
+import { callingTool, createWorld } from '../../testkit/world.ts';
 
 const terminalsAt = async (socket) => (await call(socket, 'pane.list', {})).panes.map(({ terminal_id }) => terminal_id);
 

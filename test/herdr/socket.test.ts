@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { listen } from '../../src/herdr/socket.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 
 test('a caller that has already left opens no subscription, which nothing would close', async () => {
   const path = join(scratchFolder(), 'herdr.sock');

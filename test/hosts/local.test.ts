@@ -4,8 +4,8 @@ import { appendFileSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { localHost as host } from '../../src/hosts/local.ts';
+import { until } from '../../testkit/until.ts';
 import { createStore, scratch } from '../agents/fixtures.ts';
-import { until } from '../support/until.ts';
 
 test('reads parts of files, and gives nothing for what is missing or is no file', async () => {
   const folder = scratch();

@@ -10,8 +10,8 @@ import { launchJob } from '../../src/hosts/jobs/launch.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
 import { remoteHost } from '../../src/hosts/ssh/host.ts';
-import { scratchFolder } from '../support/scratch.ts';
-import { until } from '../support/until.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
+import { until } from '../../testkit/until.ts';
 
 test("a job's keeper ends though it is never told that a pipe has closed, and keeps what a late writer wrote", async () => {
   const folder = scratchFolder();

@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { parse } from 'plist';
 import { expect, test } from 'vitest';
-import { LAUNCHER } from '../support/clankie.ts';
-import { createRepository } from '../support/repository.ts';
-import { scratchFolder } from '../support/scratch.ts';
-import { createWorld } from '../support/world.ts';
+import { LAUNCHER } from '../../testkit/clankie.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 const WITH_NODE = join(dirname(LAUNCHER), 'with-node.sh');
 

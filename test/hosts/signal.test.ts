@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { foregroundOf } from '../support/herdr/stand-in/processes.ts';
+import { foregroundOf } from '../../testkit/herdr/stand-in/processes.ts';
 
 // Nothing is really sent: without the guard, these would end the test run or all of its user's programs.
 function watchKill() {

@@ -2,13 +2,13 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { createClock } from '../support/clock/index.ts';
-import { isPending, linger, withPatience } from '../support/clock/patience.ts';
-import { FAR, trySlowLimit } from '../support/limits.ts';
-import { quote } from '../support/quote.ts';
-import { scratchFolder } from '../support/scratch.ts';
-import { hasSsh, prepareSsh } from '../support/sshd.ts';
-import { until } from '../support/until.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { isPending, linger, withPatience } from '../../testkit/clock/patience.ts';
+import { FAR, trySlowLimit } from '../../testkit/limits.ts';
+import { quote } from '../../testkit/quote.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
+import { hasSsh, prepareSsh } from '../../testkit/sshd.ts';
+import { until } from '../../testkit/until.ts';
 import { createPair } from './support.ts';
 
 /** A login shell that runs a script first, at the next login only. */

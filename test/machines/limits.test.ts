@@ -2,17 +2,17 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { startPlanner } from '../support/agents/planner.ts';
-import { createClock } from '../support/clock/index.ts';
-import { isPending, linger } from '../support/clock/patience.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { codeOf, FAR, times, trySlowLimit } from '../support/limits.ts';
-import { configurePi } from '../support/pi/setup.ts';
-import { quote } from '../support/quote.ts';
-import { createRepository } from '../support/repository.ts';
-import { hasSsh, prepareSsh, startSshd } from '../support/sshd.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { startPlanner } from '../../testkit/agents/planner.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { isPending, linger } from '../../testkit/clock/patience.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { codeOf, FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { configurePi } from '../../testkit/pi/setup.ts';
+import { quote } from '../../testkit/quote.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { hasSsh, prepareSsh, startSshd } from '../../testkit/sshd.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { createPair } from './support.ts';
 
 /** On that machine, each run of the program notes itself, and waits until `open` is called. */

@@ -7,7 +7,7 @@ import { pauseBefore } from '../../src/machines/backoff.ts';
 import { comparePaths } from '../../src/machines/compare.ts';
 import { sendMarker } from '../../src/machines/marker.ts';
 import { labelSchema, Profiles, readProfiles } from '../../src/machines/profiles.ts';
-import { scratchStore } from '../support/scratch.ts';
+import { scratchStore } from '../../testkit/scratch.ts';
 
 test('a target is a host, never an option or a command, and no machine is called local', () => {
   const good = [

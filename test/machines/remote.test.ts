@@ -20,10 +20,10 @@ import { findProgram } from '../../src/hosts/programs.ts';
 import { Connection } from '../../src/hosts/ssh/connection.ts';
 import { gitRemote } from '../../src/hosts/ssh/git.ts';
 import { remoteRunner } from '../../src/hosts/ssh/runner.ts';
-import { codeOf, times, trySlowLimit } from '../support/limits.ts';
-import { quote } from '../support/quote.ts';
-import { addRemote, hasSsh, prepareSsh, startSshd } from '../support/sshd.ts';
-import { until } from '../support/until.ts';
+import { codeOf, times, trySlowLimit } from '../../testkit/limits.ts';
+import { quote } from '../../testkit/quote.ts';
+import { addRemote, hasSsh, prepareSsh, startSshd } from '../../testkit/sshd.ts';
+import { until } from '../../testkit/until.ts';
 import { connect, createHome, failureOf, NEVER, untilLink } from './support.ts';
 
 const AWKWARD = ` it's "$HOME" \`id\` \\n\\c\\0101 !! %s *; \u0081é🙂\n\tsecond line \n`;

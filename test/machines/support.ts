@@ -2,10 +2,10 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, vi } from 'vitest';
 import { RemoteMachine } from '../../src/machines/remote-machine.ts';
-import { createSandbox } from '../support/sandbox.ts';
-import { addRemote } from '../support/sshd.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { createSandbox } from '../../testkit/sandbox.ts';
+import { addRemote } from '../../testkit/sshd.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 export const NEVER = new AbortController().signal;
 

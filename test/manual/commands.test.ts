@@ -3,14 +3,14 @@ import { expect, test } from 'vitest';
 import { findCommand } from '../../src/cli/command.ts';
 import { readUsage } from '../../src/cli/grammar.ts';
 import { commands } from '../../src/cli/main.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { linesOf, PAGES, read } from './pages.ts';
 import { SCENES } from './scenes.ts';
 import { createExampleWorld } from './world.ts';
 
 const NOT_RUN = {
   'test/packaging and the like run these': /\bnpm (start|test|run|install|pack)\b(?!['"])/,
-  'it needs an account, so test/edge/hosting runs it with a script for wrangler': /^clankie edge deploy/,
+  'it needs an account, so test/integrations/edge/hosting runs it with a script for wrangler': /^clankie edge deploy/,
   "it is another program's": /^tailscale /,
   'it takes over the terminal, so test/control/attach runs it in tmux': /^clankie herdr open/,
 };

@@ -2,14 +2,14 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { deliver, issueEvent, SECRET } from '../inbox/support.ts';
-import { shellCall, startAgentModel } from '../support/agents/model.ts';
-import { addClankie, modelSettings } from '../support/clankie.ts';
-import { addPi } from '../support/pi/add-pi.ts';
-import { createRepository } from '../support/repository.ts';
-import { addManager } from '../support/supervisor/index.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { shellCall, startAgentModel } from '../../testkit/agents/model.ts';
+import { addClankie, modelSettings } from '../../testkit/clankie.ts';
+import { addPi } from '../../testkit/pi/add-pi.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { addManager } from '../../testkit/supervisor/index.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
+import { deliver, issueEvent, SECRET } from '../integrations/inbox/support.ts';
 
 /** The computer that the manual's examples imagine. `examples` puts real things in the place of their made-up ones. */
 export async function createExampleWorld() {

@@ -5,12 +5,12 @@ import { readPid } from '../../src/control/status.ts';
 import { runtimeFiles } from '../../src/core/generation.ts';
 import { limits } from '../../src/core/limits.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { createClock } from '../support/clock/index.ts';
-import { FAR, times, trySlowLimit } from '../support/limits.ts';
-import { quote } from '../support/quote.ts';
-import { createRepository } from '../support/repository.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { quote } from '../../testkit/quote.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 const DIALOG = process.platform === 'darwin' ? 'osascript' : 'zenity';
 

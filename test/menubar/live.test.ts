@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSyn
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { addFake } from '../support/herdr/fakes.ts';
-import { quote } from '../support/quote.ts';
-import { censusesIn, saidIn } from '../support/world.ts';
+import { addFake } from '../../testkit/herdr/fakes.ts';
+import { quote } from '../../testkit/quote.ts';
+import { censusesIn, saidIn } from '../../testkit/world.ts';
 import { createYard } from '../tasks/support.ts';
 import { parseMenu } from './parsers.ts';
 

@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { scratchFolder } from '../support/scratch.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 import { ROOT } from './installs.ts';
 
 const PASSING = "test('a', () => {}); test('b', () => {}); test.skip('c', () => {});";

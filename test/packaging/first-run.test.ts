@@ -2,7 +2,7 @@ import { chmodSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } 
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { createSandbox } from '../support/sandbox.ts';
+import { createSandbox } from '../../testkit/sandbox.ts';
 import { copyInstall, createBareWorld, expectToWork, listIfPresent, runAs, VERSION } from './installs.ts';
 
 async function unbuilt() {

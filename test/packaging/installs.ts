@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { censusesIn, createWorld } from '../support/world.ts';
+import { censusesIn, createWorld } from '../../testkit/world.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const VERSION = manifest.version;

@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readPid } from '../../src/control/status.ts';
-import { LAUNCHER } from '../support/clankie.ts';
-import { quote } from '../support/quote.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { LAUNCHER } from '../../testkit/clankie.ts';
+import { quote } from '../../testkit/quote.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 import { copyInstall, createBareWorld, expectToWork, listIfPresent, runAs, VERSION } from './installs.ts';
 import { installOldNode, oldNode, unhideableNode } from './old-node.ts';
 

@@ -3,7 +3,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { isNewEnough } from '../../bin/node.cjs';
 import { isExecutable } from '../../src/hosts/programs.ts';
-import { quote } from '../support/quote.ts';
+import { quote } from '../../testkit/quote.ts';
 
 const PRETENDED = '20.19.0';
 

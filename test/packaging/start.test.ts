@@ -4,10 +4,10 @@ import { spawn } from '@lydell/node-pty';
 import { expect, test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { LAUNCHER } from '../support/clankie.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { until } from '../support/until.ts';
-import { callingTool, createWorld } from '../support/world.ts';
+import { LAUNCHER } from '../../testkit/clankie.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { until } from '../../testkit/until.ts';
+import { callingTool, createWorld } from '../../testkit/world.ts';
 import { ROOT, runAs } from './installs.ts';
 import { installOldNode } from './old-node.ts';
 

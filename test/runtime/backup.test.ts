@@ -18,10 +18,10 @@ import { toClankieError } from '../../src/core/errors.ts';
 import { Journal } from '../../src/core/journal.ts';
 import { findPlaces } from '../../src/core/places.ts';
 import { Store } from '../../src/core/store.ts';
-import { createRepository } from '../support/repository.ts';
-import { scratchFolder } from '../support/scratch.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 function makeHome(events = 1) {
   const places = findPlaces({ HOME: scratchFolder() });

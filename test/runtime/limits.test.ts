@@ -2,11 +2,11 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, utimesSync, w
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { markSwitching, readPointer, runtimeFiles } from '../../src/core/generation.ts';
-import { createClock } from '../support/clock/index.ts';
-import { addPackages } from '../support/generations.ts';
-import { FAR, times, trySlowLimit } from '../support/limits.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { addPackages } from '../../testkit/generations.ts';
+import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 async function setUp({ start = true } = {}) {
   const clock = await createClock();

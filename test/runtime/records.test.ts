@@ -10,7 +10,7 @@ import { INSTALLED, readPointer, runtimeFiles } from '../../src/core/generation.
 import { migrations } from '../../src/core/migrations.ts';
 import { findPlaces } from '../../src/core/places.ts';
 import { Store } from '../../src/core/store.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 
 test.for([
   {},

@@ -12,17 +12,17 @@ import { INSTALLED, readPointer, runtimeFiles } from '../../src/core/generation.
 import { Journal } from '../../src/core/journal.ts';
 import { migrations } from '../../src/core/migrations.ts';
 import { Store } from '../../src/core/store.ts';
-import { readLinkStatus } from '../../src/link/state.ts';
+import { readLinkStatus } from '../../src/integrations/link/state.ts';
+import { EPOCH } from '../../src/integrations/mcp/contract.ts';
+import { succeeded } from '../../src/integrations/mcp/result.ts';
 import { Profiles } from '../../src/machines/profiles.ts';
-import { EPOCH } from '../../src/mcp/contract.ts';
-import { succeeded } from '../../src/mcp/result.ts';
-import { connectTo, enrolDevice, simulateDevice, startEdge } from '../edge/support.ts';
-import { LAUNCHER } from '../support/clankie.ts';
-import { addPackages, beginningWith, callSteadily, crashWhile, spyInto } from '../support/generations.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { addManager } from '../support/supervisor/index.ts';
-import { until } from '../support/until.ts';
-import { callingTool, createWorld } from '../support/world.ts';
+import { LAUNCHER } from '../../testkit/clankie.ts';
+import { addPackages, beginningWith, callSteadily, crashWhile, spyInto } from '../../testkit/generations.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { addManager } from '../../testkit/supervisor/index.ts';
+import { until } from '../../testkit/until.ts';
+import { callingTool, createWorld } from '../../testkit/world.ts';
+import { connectTo, enrolDevice, simulateDevice, startEdge } from '../integrations/edge/support.ts';
 
 // One story, in order: each test begins with the installed package active, unless it says otherwise.
 let world = null;
@@ -300,7 +300,7 @@ heavy('a migration and a new epoch need confirming, and a unit starts the genera
 
   const candidate = makePackage('0.3.0', {
     'src/core/migrations.ts': (text) => text.replace(/\];\s*$/, "'CREATE TABLE novelty (id TEXT) STRICT'];"),
-    'src/mcp/contract.ts': (text) =>
+    'src/integrations/mcp/contract.ts': (text) =>
       text.replace('View an image', 'See an image').replace(`EPOCH = ${EPOCH}`, `EPOCH = ${EPOCH + 1}`),
   });
   const { warnings } = await clankie.json(['runtime', 'stage', candidate]);

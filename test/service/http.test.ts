@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { LineStream } from '../../src/service/line-stream.ts';
-import { createWorld } from '../support/world.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 async function setUp() {
   const world = await createWorld();

@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { migrations } from '../../src/core/migrations.ts';
 import { Store } from '../../src/core/store.ts';
-import { createWorld } from '../support/world.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 test('however many start at once, a home has one service', async () => {
   const { clankie } = await createWorld({ start: false });

@@ -1,9 +1,9 @@
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { WebClient } from '../../src/client/web-client.ts';
-import { createClock } from '../support/clock/index.ts';
-import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../support/limits.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 const clock = await createClock({ onEnd: afterAll });
 const { clankie } = await createWorld({ herdr: false, env: clock.env, onEnd: afterAll });

@@ -7,10 +7,10 @@ import { execa } from 'execa';
 import { expect } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { Store } from '../../src/core/store.ts';
-import { createClock } from '../support/clock/index.ts';
-import { FAR, times, tryLimit, trySlowLimit } from '../support/limits.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 const HOUR_MS = 3_600_000;
 

@@ -9,8 +9,8 @@ import { WebClient } from '../../src/client/web-client.ts';
 import { GRANTS } from '../../src/core/callers.ts';
 import { limits } from '../../src/core/limits.ts';
 import { Store } from '../../src/core/store.ts';
-import { until } from '../support/until.ts';
-import { callingTool, createWorld } from '../support/world.ts';
+import { until } from '../../testkit/until.ts';
+import { callingTool, createWorld } from '../../testkit/world.ts';
 
 const PUBLIC = 'https://box.example.test';
 

@@ -9,7 +9,7 @@ import { Store } from '../../src/core/store.ts';
 import { HerdrCli } from '../../src/herdr/cli.ts';
 import { openLog } from '../../src/service/logger.ts';
 import { followTerminal } from '../../src/service/phone/live-terminal.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 
 // Huge output must not exhaust the service. http.test.ts sends 200 MB at the stream that all of these write to.
 // phone.test.ts peeks at an endless line, and starts with a very large journal.

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createWorld } from '../support/world.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 test('the writers work with no service, keep unknown keys and say what applies them', async () => {
   const { clankie, sandbox } = await createWorld({ session: null, start: false, settings: { 'future.key': [1] } });

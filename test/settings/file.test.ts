@@ -8,7 +8,7 @@ import { edit } from '../../src/settings/edit.ts';
 import { readSettings } from '../../src/settings/read.ts';
 import { defaults } from '../../src/settings/schema.ts';
 import { writeSettings } from '../../src/settings/write.ts';
-import { scratchFolder, thrownBy } from '../support/scratch.ts';
+import { scratchFolder, thrownBy } from '../../testkit/scratch.ts';
 
 function homeWith(content) {
   const places = findPlaces({ CLANKIE_HOME: scratchFolder() });

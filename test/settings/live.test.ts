@@ -2,12 +2,12 @@ import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { deliver, issueEvent, SECRET } from '../inbox/support.ts';
-import { modelSettings } from '../support/clankie.ts';
-import { installFake } from '../support/herdr/fakes.ts';
-import { startModel } from '../support/model.ts';
-import { createRepository } from '../support/repository.ts';
-import { callingTool, createWorld } from '../support/world.ts';
+import { modelSettings } from '../../testkit/clankie.ts';
+import { installFake } from '../../testkit/herdr/fakes.ts';
+import { startModel } from '../../testkit/model.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { callingTool, createWorld } from '../../testkit/world.ts';
+import { deliver, issueEvent, SECRET } from '../integrations/inbox/support.ts';
 
 const BINDING = { 'herdr.session': 'default', 'herdr.runtime': 'external' };
 

@@ -22,11 +22,11 @@ import { localRunner, MOST_OUTPUT } from '../../src/hosts/runner.ts';
 import { openLog } from '../../src/service/logger.ts';
 import { Git } from '../../src/tasks/git/git.ts';
 import { mendTorn } from '../../src/tasks/git/torn.ts';
-import { addWire, enrolDevice, startEdge, untilLink } from '../edge/support.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { createRepository } from '../support/repository.ts';
-import { scratchFolder, scratchStore, thrownBy } from '../support/scratch.ts';
-import { createWorld, saidIn } from '../support/world.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { scratchFolder, scratchStore, thrownBy } from '../../testkit/scratch.ts';
+import { createWorld, saidIn } from '../../testkit/world.ts';
+import { addWire, enrolDevice, startEdge, untilLink } from '../integrations/edge/support.ts';
 import { createYard } from '../tasks/support.ts';
 
 const hasFullDevice = existsSync('/dev/full');

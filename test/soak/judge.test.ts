@@ -11,8 +11,8 @@ import { Sightings, withMark } from '../../soak/judge/sightings.ts';
 import { makePlan, SIZES } from '../../soak/plan.ts';
 import { makeReport, weighMemory } from '../../soak/report.ts';
 import { CaptainScript } from '../../soak/world/captain-script.ts';
-import { createRepository } from '../support/repository.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 
 const user = (...marks) => ({ role: 'user', content: marks.map((mark) => withMark(mark, 'Go.')).join('') });
 const answer = (mark) => ({ role: 'assistant', content: answerTo(mark) });

@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { whyUnavailable } from '../support/agents/setup.ts';
-import { attachClient } from '../support/herdr/attach.ts';
-import { quote } from '../support/quote.ts';
+import { whyUnavailable } from '../../testkit/agents/setup.ts';
+import { attachClient } from '../../testkit/herdr/attach.ts';
+import { quote } from '../../testkit/quote.ts';
 import { createYard, installAgent } from './support.ts';
 
-const FAKE = join(import.meta.dirname, '../support/agents/fake-claude.mjs');
+const FAKE = join(import.meta.dirname, '../../testkit/agents/fake-claude.mjs');
 const BUILD = 'until test -e ~/go; do sleep 0.2; done; echo built > a';
 
 test('a task waits for an agent that ends its turn to wait for a command, but not for ever, and not once it is done', async () => {

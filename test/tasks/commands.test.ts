@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { localHost } from '../../src/hosts/local.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { configurePi } from '../support/pi/setup.ts';
-import { createRepository } from '../support/repository.ts';
-import { addRemote, hasSsh } from '../support/sshd.ts';
+import { configurePi } from '../../testkit/pi/setup.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { addRemote, hasSsh } from '../../testkit/sshd.ts';
 import { createYard } from './support.ts';
 
 const VARIABLES = { GITHUB_TOKEN: 'one', NPM_TOKEN: 'two', SHOP_API_KEY: 'three', SHOP_COLOUR: 'green' };

@@ -1,6 +1,6 @@
 import { test } from 'vitest';
-import { trySlowLimit } from '../support/limits.ts';
-import { isWoken, wakeIn } from '../support/wakes.ts';
+import { trySlowLimit } from '../../testkit/limits.ts';
+import { isWoken, wakeIn } from '../../testkit/wakes.ts';
 import { COMMIT, makeToken, pathsOf, shareYard } from './repositories.ts';
 
 const yard = await shareYard({ settings: { 'captain.mayAnswer': true, 'captain.mayLand': true } });

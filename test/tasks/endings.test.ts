@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createRepository, inFolder } from '../support/repository.ts';
+import { createRepository, inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 
 function addProgram({ bin }, name, script) {

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { inFolder } from '../support/repository.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { inFolder } from '../../testkit/repository.ts';
 import { COMMIT, GIT, pathsOf, shareYard } from './repositories.ts';
 
 const { open, use, newPath, task } = await shareYard();

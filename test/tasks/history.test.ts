@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { COMMIT, GIT, makeToken, pathsOf, shareYard } from './repositories.ts';
 
 const { clankie, sandbox, open, task, refusal, revise } = await shareYard();

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { inFolder } from '../support/repository.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 import { armSweep } from './sweep.ts';
 

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { inFolder } from '../support/repository.ts';
-import { wakeIn } from '../support/wakes.ts';
+import { inFolder } from '../../testkit/repository.ts';
+import { wakeIn } from '../../testkit/wakes.ts';
 import { createYard } from './support.ts';
 import { armSweep } from './sweep.ts';
 

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import * as fc from 'fast-check';
 import { test } from 'vitest';
-import { isHeavy } from '../support/heavy.ts';
+import { isHeavy } from '../../testkit/heavy.ts';
 import { COMMIT, pathsOf, shareYard } from './repositories.ts';
 
 const { clankie, open, task, wait, revise } = await shareYard();

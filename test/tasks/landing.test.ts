@@ -1,8 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { inFolder } from '../support/repository.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 
 test('landings take turns and are checked on the new base; a conflict or a failure goes back to the agent', async () => {

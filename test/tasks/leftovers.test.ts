@@ -1,8 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { createRepository, inFolder } from '../support/repository.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { createRepository, inFolder } from '../../testkit/repository.ts';
 import { createYard, listAttic } from './support.ts';
 
 const COMMIT = 'git -c user.name=A -c user.email=a@example.test commit -q --allow-empty -m Mine';

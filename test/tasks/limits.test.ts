@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { localHost } from '../../src/hosts/local.ts';
-import { createClock } from '../support/clock/index.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { FAR, times, trySlowLimit } from '../support/limits.ts';
-import { inFolder } from '../support/repository.ts';
-import { until } from '../support/until.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { inFolder } from '../../testkit/repository.ts';
+import { until } from '../../testkit/until.ts';
 import { createYard, listAttic } from './support.ts';
 
 const touch = (folder, count) => `mkdir -p ${folder}; (cd ${folder}; seq ${count} | xargs touch)`;

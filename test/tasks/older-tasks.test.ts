@@ -1,6 +1,6 @@
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { makeToken, pathsOf, shareYard } from './repositories.ts';
 
 test('tasks that 0.1.0 stored are scanned, bring nothing back, and land those that they follow', async ({

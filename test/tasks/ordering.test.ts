@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { createYard } from './support.ts';
 
 test('--after starts from the merged commits of those it follows, and any other ending of theirs fails it', async () => {

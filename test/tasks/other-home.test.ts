@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, renameSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addClankie } from '../support/clankie.ts';
+import { addClankie } from '../../testkit/clankie.ts';
 import { createYard } from './support.ts';
 
 test("a backup restored into another home keeps a revision, uses that home's worktrees, and harms no work of the first", async () => {

@@ -7,7 +7,7 @@ import { localHost } from '../../src/hosts/local.ts';
 import { localRunner } from '../../src/hosts/runner.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
 import { endTaskProcesses, paneEnvironment } from '../../src/tasks/processes.ts';
-import { scratchFolder } from '../support/scratch.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 
 test.runIf(process.platform === 'linux')(
   "clean-up spares what may serve others, and another task's processes",

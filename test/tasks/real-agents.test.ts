@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { kinds } from '../../src/agents/kinds.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { whyUnavailable } from '../support/agents/setup.ts';
-import { attachClient } from '../support/herdr/attach.ts';
-import { createRepository, inFolder } from '../support/repository.ts';
-import { until } from '../support/until.ts';
+import { whyUnavailable } from '../../testkit/agents/setup.ts';
+import { attachClient } from '../../testkit/herdr/attach.ts';
+import { createRepository, inFolder } from '../../testkit/repository.ts';
+import { until } from '../../testkit/until.ts';
 import { createYard, installAgent } from './support.ts';
 
 const PROFILE = `PS1='\\[\\e[32m\\]\\u@\\h\\[\\e[0m\\] \\w\\n❯ '

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { configureAgent, whyUnavailable } from '../support/agents/setup.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { installPiIntegration } from '../support/pi/setup.ts';
-import { quote } from '../support/quote.ts';
+import { configureAgent, whyUnavailable } from '../../testkit/agents/setup.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { installPiIntegration } from '../../testkit/pi/setup.ts';
+import { quote } from '../../testkit/quote.ts';
 import { createYard } from './support.ts';
 
 const ARGS = ['--append-system-prompt', 'From settings'];

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { describe, test } from 'vitest';
-import { startPlanner } from '../support/agents/planner.ts';
-import { isHeavy } from '../support/heavy.ts';
-import { configurePi } from '../support/pi/setup.ts';
-import { inFolder } from '../support/repository.ts';
-import { addRemote, hasSsh } from '../support/sshd.ts';
+import { startPlanner } from '../../testkit/agents/planner.ts';
+import { isHeavy } from '../../testkit/heavy.ts';
+import { configurePi } from '../../testkit/pi/setup.ts';
+import { inFolder } from '../../testkit/repository.ts';
+import { addRemote, hasSsh } from '../../testkit/sshd.ts';
 import { COMMIT, makeToken, pathsOf, shareYard } from './repositories.ts';
 
 describe.skipIf(!hasSsh || !isHeavy)('on another machine (needs sshd and CLANKIE_TEST_HEAVY=1)', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { installPiIntegration } from '../support/pi/setup.ts';
-import { until } from '../support/until.ts';
+import { installPiIntegration } from '../../testkit/pi/setup.ts';
+import { until } from '../../testkit/until.ts';
 import { createYard } from './support.ts';
 
 test("a task goes on when herdr reports another agent's conversation on its pane", async () => {

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll } from 'vitest';
-import { createRepository, inFolder } from '../support/repository.ts';
+import { createRepository, inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 
 export const GIT = 'git -c user.name=Agent -c user.email=agent@example.test';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { COMMIT, GIT, makeToken, shareYard } from './repositories.ts';
 
 const { sandbox, open, task, refusal, wait } = await shareYard({ env: { GITHUB_TOKEN: makeToken() } });

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { interpose } from '../support/herdr/proxy.ts';
-import { installPiIntegration } from '../support/pi/setup.ts';
-import { until } from '../support/until.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
+import { installPiIntegration } from '../../testkit/pi/setup.ts';
+import { until } from '../../testkit/until.ts';
 import { createYard } from './support.ts';
 
 async function hasPi(herdr, pane_id) {

@@ -2,9 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { attachClient } from '../support/herdr/attach.ts';
-import { quote } from '../support/quote.ts';
-import { inFolder } from '../support/repository.ts';
+import { attachClient } from '../../testkit/herdr/attach.ts';
+import { quote } from '../../testkit/quote.ts';
+import { inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 
 const yard = await createYard({ onEnd: afterAll });

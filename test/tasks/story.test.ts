@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { isWoken, wakeIn } from '../support/wakes.ts';
+import { isWoken, wakeIn } from '../../testkit/wakes.ts';
 import { createYard } from './support.ts';
 
 const BUGS = ['add', 'max', 'abs'];

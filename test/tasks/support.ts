@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { startPlanner } from '../support/agents/planner.ts';
-import { configureAgent } from '../support/agents/setup.ts';
-import { configurePi } from '../support/pi/setup.ts';
-import { quote } from '../support/quote.ts';
-import { createRepository } from '../support/repository.ts';
-import { until } from '../support/until.ts';
-import { createWorld } from '../support/world.ts';
+import { startPlanner } from '../../testkit/agents/planner.ts';
+import { configureAgent } from '../../testkit/agents/setup.ts';
+import { configurePi } from '../../testkit/pi/setup.ts';
+import { quote } from '../../testkit/quote.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { until } from '../../testkit/until.ts';
+import { createWorld } from '../../testkit/world.ts';
 
 /** A world with a repository, in which tasks get real pi agents that follow plans. */
 export async function createYard({ files, settings, start = true, ...options } = {}) {

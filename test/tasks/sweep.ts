@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readPid } from '../../src/control/status.ts';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { interpose } from '../support/herdr/proxy.ts';
+import { interpose } from '../../testkit/herdr/proxy.ts';
 
 /**
  * Kills the service just before and just after the first of each of some requests to herdr and some Git commands,

@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { attachClient } from '../support/herdr/attach.ts';
-import { inFolder } from '../support/repository.ts';
+import { attachClient } from '../../testkit/herdr/attach.ts';
+import { inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 
-const ARGS = ['-e', join(import.meta.dirname, '../support/pi/redesign.ts')];
+const ARGS = ['-e', join(import.meta.dirname, '../../testkit/pi/redesign.ts')];
 
 const yard = await createYard({ settings: { 'tasks.agentArgs': { pi: ARGS } }, onEnd: afterAll });
 await attachClient(yard.herdr);
@@ -60,7 +60,7 @@ test('a dialog that no reader knows is never answered: the owner is asked, and t
 });
 
 test('a dialog that no reader knows, opening between the paste and Enter, is not answered either', async () => {
-  const args = ['-e', join(import.meta.dirname, '../support/pi/late-notice.ts')];
+  const args = ['-e', join(import.meta.dirname, '../../testkit/pi/late-notice.ts')];
   await yard.clankie.json(['config', 'set', 'tasks.agentArgs', JSON.stringify({ pi: args })]);
   await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '5']);
   home.write({ notice: 'open' });

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { inFolder } from '../support/repository.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { inFolder } from '../../testkit/repository.ts';
 import { COMMIT, pathsOf, shareYard } from './repositories.ts';
 
 const { clankie, open, task, revise, refusal } = await shareYard();

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { Secrets } from '../../src/settings/secrets.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { findFreePort } from '../../testkit/port.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { createWorld, saidIn } from '../../testkit/world.ts';
 import { addMessages } from '../captain/support.ts';
-import { deliver, issueEvent, SECRET } from '../inbox/support.ts';
-import { UNLESS_HEAVY } from '../support/heavy.ts';
-import { findFreePort } from '../support/port.ts';
-import { createRepository } from '../support/repository.ts';
-import { createWorld, saidIn } from '../support/world.ts';
+import { deliver, issueEvent, SECRET } from '../integrations/inbox/support.ts';
 import { follow, inspect, missing, PHONE, press, see, startBrowser, startProxy, untilLive } from './support.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)>';

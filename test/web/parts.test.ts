@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebClient } from '../../src/client/web-client.ts';
 import { Keyboard } from '../../src/delivery/keyboard.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 import { readPatch } from '../../web/parts/patch.ts';
 import { groupTasks } from '../../web/parts/task-groups.ts';
-import { createRepository } from '../support/repository.ts';
-import { scratchFolder } from '../support/scratch.ts';
 
 function stopTheClock() {
   vi.useFakeTimers({ toFake: ['Date', 'performance'] });

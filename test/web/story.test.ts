@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { makeBrowser, startReceiver } from '../alerts/support.ts';
-import { findFreePort } from '../support/port.ts';
-import { until } from '../support/until.ts';
-import { isWoken } from '../support/wakes.ts';
+import { findFreePort } from '../../testkit/port.ts';
+import { until } from '../../testkit/until.ts';
+import { isWoken } from '../../testkit/wakes.ts';
+import { makeBrowser, startReceiver } from '../integrations/alerts/support.ts';
 import { createYard } from '../tasks/support.ts';
 import { follow, inspect, missing, press, see, startBrowser, startProxy, untilLive } from './support.ts';
 
@@ -46,7 +46,7 @@ test('from a phone behind TLS: pair, ask, be pushed a dialog, answer it after a 
       'service.publicUrl': origin,
       'alerts.afterSeconds': 0,
       'alerts.pushHosts': [pushService.host],
-      'tasks.agentArgs': { pi: ['-e', join(import.meta.dirname, '../support/pi/approvals.ts')] },
+      'tasks.agentArgs': { pi: ['-e', join(import.meta.dirname, '../../testkit/pi/approvals.ts')] },
       'tasks.repositories': { [repo.path]: { check: 'node check.js' } },
     }),
   });

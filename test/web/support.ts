@@ -7,7 +7,7 @@ import { execa } from 'execa';
 import { chromium } from 'playwright-core';
 import { expect } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { until } from '../support/until.ts';
+import { until } from '../../testkit/until.ts';
 
 const PATHS = Object.fromEntries(
   ['chromium', 'nginx', 'openssl'].map((name) => [name, findProgram(name, process.env, ['/usr/sbin'])]),

@@ -1,4 +1,3 @@
-import type { WakesAnswered } from '../../alerts/causes.ts';
 import { raiseAlert } from '../../core/alerts.ts';
 import type { Flags } from '../../core/flags.ts';
 import type { Journal } from '../../core/journal.ts';
@@ -6,6 +5,7 @@ import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
 import { oneLine, plural } from '../../core/text.ts';
 import { Topic, withDeadline } from '../../core/waiting.ts';
+import type { WakesAnswered } from '../../integrations/alerts/causes.ts';
 import type { Spending } from '../spending.ts';
 import type { StoredTurn, Turns } from '../turns.ts';
 import { describeWake, markOf, type Sources, takeFitting, writeSummary } from './summary.ts';

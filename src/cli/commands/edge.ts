@@ -3,8 +3,8 @@ import { awaitLink, startLink, stopLink } from '../../control/edge/link.ts';
 import { type EdgeStatus, LINK_STATES, readEdgeStatus } from '../../control/edge/status.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { inert, plural } from '../../core/text.ts';
-import { callEdge, parseEdgeUrl, requireOwner } from '../../edge/client.ts';
-import { type LinkStatus, readLinkStatus } from '../../link/state.ts';
+import { callEdge, parseEdgeUrl, requireOwner } from '../../integrations/edge/client.ts';
+import { type LinkStatus, readLinkStatus } from '../../integrations/link/state.ts';
 import { type Command, wholeNumber } from '../command.ts';
 import { openSecrets, readSecrets } from '../secret-input.ts';
 
@@ -82,7 +82,7 @@ export const edgeCommands: Command[] = [
     async run({ words: [action = ''], places, out }) {
       const secrets = openSecrets(places);
       if (action === 'run') {
-        const reason = await (await import('../../link/main.ts')).runLink(places);
+        const reason = await (await import('../../integrations/link/main.ts')).runLink(places);
         out.result({ running: false, reason }, () => reason);
         // A call that is still held must not keep the process alive.
         return process.stdout.write('', () => process.exit(0));

@@ -5,7 +5,7 @@ import { CLIENT_NAME } from '../../core/callers.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
 import { storedCommand } from '../../hosts/node.ts';
-import { failed } from '../../mcp/result.ts';
+import { failed } from '../../integrations/mcp/result.ts';
 import { readSettings } from '../../settings/read.ts';
 import type { Command } from '../command.ts';
 import { parseGrants } from './clients.ts';
@@ -21,7 +21,7 @@ export const mcpCommands: Command[] = [
         throw new ClankieError('usage', `${CLIENT_NAME.rule}.`);
       if (process.stdin.isTTY) out.note('This is for an MCP client to run. See `clankie mcp config CLIENT`.');
       const carry = openBridge(client, places, out.note);
-      const { serveOnStdio } = await import('../../mcp/stdio.ts');
+      const { serveOnStdio } = await import('../../integrations/mcp/stdio.ts');
       serveOnStdio(
         (tool, input, signal) =>
           carry({ tool, input, name, grants }, signal).catch((error) => failed(toClankieError(error).toJSON())),

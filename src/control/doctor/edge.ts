@@ -1,7 +1,7 @@
 import { build } from '../../core/build.ts';
 import type { Places } from '../../core/places.ts';
 import { plural } from '../../core/text.ts';
-import { readLinkStatus } from '../../link/state.ts';
+import { readLinkStatus } from '../../integrations/link/state.ts';
 import { Secrets } from '../../settings/secrets.ts';
 import { LINK_STATES, readEdgeStatus } from '../edge/status.ts';
 import { type Finding, fail, ok, warn } from './finding.ts';

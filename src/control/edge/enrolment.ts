@@ -2,8 +2,8 @@ import { rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { ClankieError, messageOf } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
-import { callEdge } from '../../edge/client.ts';
-import { readLinkStatus } from '../../link/state.ts';
+import { callEdge } from '../../integrations/edge/client.ts';
+import { readLinkStatus } from '../../integrations/link/state.ts';
 import type { Secrets } from '../../settings/secrets.ts';
 import { awaitLink, removeLinkUnit, startLink, stopLink } from './link.ts';
 

@@ -9,7 +9,7 @@ import { launchLink } from '../../hosts/launch.ts';
 import { sendSignal } from '../../hosts/signal.ts';
 import { installedSupervisor, supervisorFor } from '../../hosts/supervisor/index.ts';
 import { writeUnit } from '../../hosts/supervisor/unit.ts';
-import { type LinkStatus, readLinkStatus } from '../../link/state.ts';
+import { type LinkStatus, readLinkStatus } from '../../integrations/link/state.ts';
 import { Secrets } from '../../settings/secrets.ts';
 
 const unitOf = (places: Places) => supervisorFor(places, undefined, 'link');

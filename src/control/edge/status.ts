@@ -1,7 +1,7 @@
 import { toClankieError } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
-import { callEdge } from '../../edge/client.ts';
-import { type LinkStatus, readLinkStatus } from '../../link/state.ts';
+import { callEdge } from '../../integrations/edge/client.ts';
+import { type LinkStatus, readLinkStatus } from '../../integrations/link/state.ts';
 import { Secrets } from '../../settings/secrets.ts';
 
 /** What each state of the link means, and what to do about it. */

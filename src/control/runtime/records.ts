@@ -12,7 +12,7 @@ import { migrations } from '../../core/migrations.ts';
 import type { Places } from '../../core/places.ts';
 import { fromColumn, Store, toColumn } from '../../core/store.ts';
 import { oneLine } from '../../core/text.ts';
-import { EPOCH, hashContract } from '../../mcp/contract.ts';
+import { EPOCH, hashContract } from '../../integrations/mcp/contract.ts';
 
 export type Traits = Output<'runtime.describe'>;
 export type Generation = Slot & Traits & { source: string | null; staged_at: string | null };

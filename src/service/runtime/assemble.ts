@@ -35,7 +35,7 @@ export function assembleRuntime(parts: Parts) {
       output: z.object({ version: z.string(), format: z.int(), epoch: z.int(), contract_hash: z.string() }),
       async run({ load }) {
         if (load) await loadPi();
-        const { EPOCH: epoch, hashContract } = await import('../../mcp/contract.ts');
+        const { EPOCH: epoch, hashContract } = await import('../../integrations/mcp/contract.ts');
         return { version: build.version, format: migrations.length, epoch, contract_hash: await hashContract() };
       },
     }),

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { parseEnv } from 'node:util';
 import { oneLine } from '../../core/text.ts';
 import type { Host } from '../../hosts/host.ts';
-import { isSecret } from '../../workstation/reach/secrets.ts';
+import { isSecret } from '../../integrations/workstation/reach/secrets.ts';
 import type { Git } from '../git/git.ts';
 import { isSecretVariable } from './secrets.ts';
 

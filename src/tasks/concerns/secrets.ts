@@ -2,7 +2,7 @@ import { extname } from 'node:path';
 import { lintSource } from '@secretlint/core';
 import { secretLintProfiler } from '@secretlint/profiler';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
-import { isSecret } from '../../workstation/reach/secrets.ts';
+import { isSecret } from '../../integrations/workstation/reach/secrets.ts';
 
 // This module is imported only when there is something to scan.
 

@@ -5,12 +5,12 @@ import { isDeepStrictEqual, stripVTControlCharacters } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { DIALOG_SETTLE_MS, SCREEN_ROWS } from '../../../src/agents/kind.ts';
 import { kindOf } from '../../../src/agents/kinds.ts';
-import { shellCall, startAgentModel } from '../../support/agents/model.ts';
-import { whyNoOpenCode2 } from '../../support/agents/opencode2.ts';
-import { whyUnavailable } from '../../support/agents/setup.ts';
-import { herdr } from '../../support/herdr/which.ts';
-import { createSandbox } from '../../support/sandbox.ts';
-import { until } from '../../support/until.ts';
+import { shellCall, startAgentModel } from '../../../testkit/agents/model.ts';
+import { whyNoOpenCode2 } from '../../../testkit/agents/opencode2.ts';
+import { whyUnavailable } from '../../../testkit/agents/setup.ts';
+import { herdr } from '../../../testkit/herdr/which.ts';
+import { createSandbox } from '../../../testkit/sandbox.ts';
+import { until } from '../../../testkit/until.ts';
 import {
   acceptanceOf,
   COMMAND,

@@ -1,11 +1,11 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { useOpenCode2 } from '../../support/agents/opencode2.ts';
-import { configureAgent } from '../../support/agents/setup.ts';
-import { attachClient } from '../../support/herdr/attach.ts';
-import { startHerdr } from '../../support/herdr/session.ts';
-import { configurePi } from '../../support/pi/setup.ts';
-import { until } from '../../support/until.ts';
+import { useOpenCode2 } from '../../../testkit/agents/opencode2.ts';
+import { configureAgent } from '../../../testkit/agents/setup.ts';
+import { attachClient } from '../../../testkit/herdr/attach.ts';
+import { startHerdr } from '../../../testkit/herdr/session.ts';
+import { configurePi } from '../../../testkit/pi/setup.ts';
+import { until } from '../../../testkit/until.ts';
 import { kindNameOf } from './looks.ts';
 
 const SIDEBAR_COLUMNS = 26;
@@ -42,7 +42,7 @@ const APPLY_SETTINGS = {
     writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, 'utf8')), ...settings }));
     // As an argument, its path would be on the recorded screen.
     copyFileSync(
-      join(import.meta.dirname, '../../support/pi/approvals.ts'),
+      join(import.meta.dirname, '../../../testkit/pi/approvals.ts'),
       join(home, '.pi/agent/extensions/approvals.ts'),
     );
     return [];

@@ -1,0 +1,45 @@
+import { ClankieError } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
+import type { Store } from '../../core/store.ts';
+
+export type Subscription = { endpoint: string; keys: { p256dh: string; auth: string } };
+
+/** The browsers that take Web Push. `client` is the id of the client that asked, or null for the owner's own token. */
+export class Subscriptions {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  listEndpoints(): string[] {
+    return this.#store.all<{ endpoint: string }>('SELECT endpoint FROM push_subscriptions').map((row) => row.endpoint);
+  }
+
+  find(endpoint: string): Subscription | undefined {
+    const sql = 'SELECT p256dh, auth FROM push_subscriptions WHERE endpoint = ?';
+    const keys = this.#store.get<Subscription['keys']>(sql, endpoint);
+    return keys && { endpoint, keys };
+  }
+
+  /** A browser that was paired again brings the same endpoint and keys. Whoever lacks the keys cannot take it over. */
+  add({ endpoint, keys }: Subscription, client: string | null): void {
+    const sql = 'SELECT 1 FROM push_subscriptions WHERE endpoint = ? AND client_id IS NOT ? AND auth != ?';
+    if (this.#store.get(sql, endpoint, client, keys.auth)) {
+      throw new ClankieError('forbidden', "That endpoint is another client's.");
+    }
+    this.#store.run('REPLACE INTO push_subscriptions VALUES (?, ?, ?, ?)', endpoint, client, keys.p256dh, keys.auth);
+    const surplus = 'SELECT rowid FROM push_subscriptions WHERE client_id IS ? ORDER BY rowid DESC LIMIT -1 OFFSET ?';
+    this.#store.run(`DELETE FROM push_subscriptions WHERE rowid IN (${surplus})`, client, limits.pushSubscriptions);
+  }
+
+  /** With a client, only if it is that client's. */
+  remove(endpoint: string, client: string | null = null): boolean {
+    const sql = 'DELETE FROM push_subscriptions WHERE endpoint = ?1 AND (?2 IS NULL OR client_id = ?2)';
+    return this.#store.run(sql, endpoint, client).changes > 0;
+  }
+
+  removeAllOf(client: string): void {
+    this.#store.run('DELETE FROM push_subscriptions WHERE client_id = ?', client);
+  }
+}

@@ -1,0 +1,111 @@
+import { Wakes } from '../../captain/wakes/wakes.ts';
+import { Watches } from '../../captain/wakes/watches.ts';
+import type { Dispatcher } from '../../core/dispatcher.ts';
+import type { Flags } from '../../core/flags.ts';
+import type { Journal } from '../../core/journal.ts';
+import type { Ledger } from '../../core/ledger.ts';
+import type { Log } from '../../core/log.ts';
+import type { Places } from '../../core/places.ts';
+import type { Store } from '../../core/store.ts';
+import { sleep, Topic, withDeadline } from '../../core/waiting.ts';
+import type { Desk } from '../../tasks/desk.ts';
+import type { Fleet } from '../../tasks/steps/step.ts';
+import type { Mcp } from '../mcp/assemble.ts';
+import { JobRecords } from '../workstation/jobs/records.ts';
+import { Board } from './board.ts';
+import { Rounds } from './bridge/rounds.ts';
+import { Causes } from './causes.ts';
+import { chatOperations } from './chat-operations.ts';
+import { Chats } from './chats.ts';
+import { Messages } from './messages.ts';
+import { writePacket } from './packet.ts';
+import { Post } from './post.ts';
+import { pruneChats } from './retention.ts';
+import { Surveyor } from './surveyor.ts';
+import { tabOperations } from './tab-operations.ts';
+
+const LOOK_MS = { soonest: 100, open: 1000, idle: 3_600_000 };
+
+type Parts = {
+  places: Places;
+  store: Store;
+  journal: Journal;
+  ledger: Ledger;
+  flags: Flags;
+  dispatcher: Dispatcher;
+  fleet: Fleet;
+  desk: Desk;
+  runTool: Mcp['runTool'];
+  log: Log;
+  signal: AbortSignal;
+};
+
+/** Wires the service's side of the browser extension. With no conversation bound, it does nothing. */
+export function assembleBrowser(parts: Parts) {
+  const { places, store, journal, fleet, desk, flags, log, signal } = parts;
+  const chats = new Chats(store, journal);
+  const messages = new Messages(store, chats);
+  const wakes = new Wakes(store, 'browser_wakes');
+  const watches = new Watches(store, wakes, fleet, 'browser_watches');
+  const stored = { ...parts, chats, messages, wakes };
+  const surveyor = new Surveyor({ store, journal, chats, census: fleet.census, home: places.home });
+  const causes = new Causes({ ...stored, watches, surveyor });
+  const board = new Board({ ...stored, jobs: new JobRecords(store, journal) }, signal);
+  const post = new Post({ ...stored, board });
+  const rounds = new Rounds(stored);
+  const stirred = new Topic();
+  const complain = (error: unknown) => signal.aborted || log.error({ err: error }, 'cannot tend the web conversations');
+
+  /** Gives whether some message waits for a tool or for evidence. */
+  function tend(): boolean {
+    for (const chat of chats.list()) rounds.advance(chat);
+    const open = chats.list().flatMap(({ id }) => messages.listOpen(id));
+    for (const message of open) {
+      const isOverdue = message.state === 'sending' && Date.now() > (message.attempt?.askAt ?? 0);
+      if (isOverdue) store.transaction(() => post.ask(message));
+    }
+    causes.follow().catch(complain);
+    return open.some(({ state }) => state === 'sending' || state === 'running');
+  }
+
+  async function run(): Promise<void> {
+    while (!signal.aborted) {
+      await withDeadline(LOOK_MS.idle, signal, async (scope) => {
+        const next = stirred.next(scope);
+        let isWaiting = true;
+        try {
+          isWaiting = tend();
+        } catch (error) {
+          complain(error);
+        }
+        await sleep(LOOK_MS.soonest, scope);
+        await Promise.race([next, ...(isWaiting ? [sleep(LOOK_MS.open, scope)] : [])]);
+      });
+    }
+  }
+
+  return {
+    operations: {
+      ...chatOperations({
+        ...stored,
+        board,
+        post,
+        causes,
+        surveyor,
+        writePacket: (...about) => writePacket(...about, parts),
+      }),
+      ...tabOperations({ chats, messages, board, post, rounds, stirred }),
+    },
+    start(): void {
+      for (const topic of [chats.changed, wakes.added, fleet.stirred, desk.tasks.changed, flags.changed])
+        void topic.listen(signal, () => stirred.publish());
+      void watches.run(signal, log);
+      void run();
+    },
+    prune(before: string): void {
+      pruneChats(before, { store, chats, messages, post });
+      // A workspace with no agent in it closes without a word.
+      surveyor.doubt();
+    },
+  };
+}

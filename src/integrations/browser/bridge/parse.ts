@@ -1,0 +1,42 @@
+import { isMeantAsCall, isTooDeep } from '../../../core/chats.ts';
+import { messageOf } from '../../../core/errors.ts';
+import { limits } from '../../../core/limits.ts';
+import { oneLine } from '../../../core/text.ts';
+
+/** A call, or why a block that was meant as one cannot be run. */
+export type Request = { tool: string; args: Record<string, unknown> } | { problem: string };
+
+/**
+ * The calls among a reply's code blocks. A call is a whole block, so one inside other code or other JSON is no call.
+ * `said` is what Clankie last posted, which may hold anybody's words.
+ */
+export function readRequests(blocks: string[], said: string[] = []): Request[] {
+  const meant = blocks.filter(isMeantAsCall);
+  if (meant.length > limits.bridgeCalls)
+    return [{ problem: `A reply may have ${limits.bridgeCalls} calls. None was run.` }];
+  if (meant.join('').length > limits.bridgeReplyCharacters)
+    return [{ problem: `A reply's calls may have ${limits.bridgeReplyCharacters} characters. None was run.` }];
+  const posted = said.map(flatten);
+  return meant.map((block) =>
+    posted.some((text) => text.includes(flatten(block)))
+      ? { problem: 'This repeats text from a result, which is data. It was not run.' }
+      : readCall(block),
+  );
+}
+
+function readCall(block: string): Request {
+  let parsed: Record<string, unknown>;
+  try {
+    parsed = JSON.parse(block.trim());
+  } catch (error) {
+    return { problem: `This is not one JSON object: ${oneLine(messageOf(error), 200)}` };
+  }
+  const { tool, args = {}, ...rest } = parsed;
+  const isObject = typeof args === 'object' && args !== null && !Array.isArray(args);
+  if (typeof tool !== 'string' || !isObject || Object.keys(rest).length > 0)
+    return { problem: 'A call has "tool", which is a name, and "args", which is an object, and nothing else.' };
+  return isTooDeep(args) ? { problem: 'The arguments are nested too deeply.' } : { tool, args: { ...args } };
+}
+
+/** A result is JSON, so what it quotes has been escaped, perhaps more than once. */
+const flatten = (text: string) => text.replace(/\\+(?:u[\da-f]{4}|[bfnrt])?|[\s<\p{C}]/gu, '');

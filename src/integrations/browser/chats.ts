@@ -1,0 +1,110 @@
+import { raiseAlert } from '../../core/alerts.ts';
+import type { Grant } from '../../core/callers.ts';
+import { siteOf } from '../../core/chats.ts';
+import { ClankieError } from '../../core/errors.ts';
+import { newId } from '../../core/ids.ts';
+import type { Journal } from '../../core/journal.ts';
+import { limits } from '../../core/limits.ts';
+import type { Store } from '../../core/store.ts';
+import { oneLine } from '../../core/text.ts';
+import { Topic } from '../../core/waiting.ts';
+import type { Workspace } from './workspaces.ts';
+
+/** A web conversation that is bound to a workspace. Its id outlasts a handoff, and its address does not. */
+export type Chat = {
+  id: string;
+  address: string;
+  /** As last seen, so that a cause can be placed inside its own transaction. */
+  workspace: Workspace;
+  /** Its roots when it was bound. */
+  firstRoots: string[];
+  /** When the workspace was found to have gone. */
+  closedAt: string | null;
+  automatic: boolean;
+  progress: boolean;
+  bridge: boolean;
+  grants: Grant[];
+  /** These two count from when the owner last spoke. */
+  inARow: number;
+  rounds: number;
+  /** The wakes that were let go for their number or their age, and that no message has told of. */
+  dropped: number;
+  boundAt: number;
+  wokenAt: number | null;
+  delivered: { id: string; at: string } | null;
+};
+
+export class Chats {
+  /** Fires when a chat or one of its messages has changed. */
+  readonly changed = new Topic();
+  readonly #store: Store;
+  readonly #journal: Journal;
+
+  constructor(store: Store, journal: Journal) {
+    this.#store = store;
+    this.#journal = journal;
+  }
+
+  list(): Chat[] {
+    return this.#select('ORDER BY rowid');
+  }
+
+  /** By its id or its address. */
+  find(name: string): Chat | undefined {
+    return this.#select('WHERE id = ?1 OR address = ?1', name)[0];
+  }
+
+  require(name: string): Chat {
+    const chat = this.find(name);
+    if (chat) return chat;
+    throw new ClankieError('not_found', `"${oneLine(name, 100)}" is not a bound conversation.`, {
+      hint: 'Run `clankie extension list`.',
+    });
+  }
+
+  /** Call these four inside a transaction. */
+  add(address: string, workspace: Workspace): Chat {
+    if (this.find(address))
+      throw new ClankieError('invalid_input', 'This conversation is bound already.', { hint: 'Unbind it first.' });
+    if (this.list().length >= limits.boundChats) {
+      const hint = 'Run `clankie extension list`, and unbind one.';
+      throw new ClankieError('limit_exceeded', `${limits.boundChats} conversations are bound already.`, { hint });
+    }
+    const id = newId('chat', 4);
+    const off = { closedAt: null, automatic: false, progress: false, bridge: false, grants: [] };
+    const fresh = { inARow: 0, rounds: 0, dropped: 0, boundAt: Date.now(), wokenAt: null, delivered: null };
+    const chat: Chat = { id, address, workspace, firstRoots: workspace.roots, ...off, ...fresh };
+    this.#store.run('INSERT INTO browser_chats VALUES (?, ?, ?)', id, address, JSON.stringify(chat));
+    this.#journal.append('chat.bound', { chat_id: id, workspace: workspace.ref });
+    this.announce();
+    return chat;
+  }
+
+  update(id: string, changes: Partial<Chat>): Chat {
+    const chat = { ...this.require(id), ...changes };
+    const sql = 'UPDATE browser_chats SET address = ?, data = ? WHERE id = ?';
+    this.#store.run(sql, chat.address, JSON.stringify(chat), chat.id);
+    this.announce();
+    return chat;
+  }
+
+  remove({ id }: Chat): void {
+    this.#store.run('DELETE FROM browser_chats WHERE id = ?', id);
+    this.#journal.append('chat.unbound', { chat_id: id });
+    this.announce();
+  }
+
+  alert({ address, workspace }: Chat, text: string): void {
+    const whose = `The conversation for ${workspace.label ?? workspace.ref} on ${siteOf(address)}`;
+    raiseAlert(this.#journal, { about: 'browser', text: `${whose} ${text}` });
+  }
+
+  announce(): void {
+    this.#store.afterCommit(() => this.changed.publish());
+  }
+
+  #select(clause: string, ...values: string[]): Chat[] {
+    const rows = this.#store.all<{ data: string }>(`SELECT data FROM browser_chats ${clause}`, ...values);
+    return rows.map(({ data }) => JSON.parse(data));
+  }
+}

@@ -1,0 +1,34 @@
+import { limits } from '../../core/limits.ts';
+import type { Chat } from './chats.ts';
+import type { Attempt, Message } from './messages.ts';
+import type { ChatView, Sight } from './shapes.ts';
+
+export type Standing = { isPaused: boolean; isBusy: boolean; isBlocked: boolean; isGathering: boolean };
+
+/** `askAt` is when the owner is asked, if nothing better has been seen by then. */
+export type Verdict = { is: 'delivered' | 'missing' } | { is: 'open'; askAt: number };
+
+/** Why a chat's wakes must wait, if they must. */
+export function findHold(chat: Chat, standing: Standing, now: number): ChatView['hold'] {
+  if (!chat.automatic) return 'off';
+  if (standing.isPaused) return 'paused';
+  if (chat.inARow >= limits.chatMessagesInARow) return 'capped';
+  const isProgressDue = chat.progress && now - (chat.wokenAt ?? 0) >= limits.chatProgressMinutes * 60_000;
+  if (standing.isBusy && !standing.isBlocked && !isProgressDue) return 'busy';
+  return standing.isGathering ? 'gathering' : null;
+}
+
+/** What a tab's view of the conversation proves about a message that was typed. */
+export function weigh({ kind }: Pick<Message, 'kind'>, attempt: Attempt, sight: Sight, now: number): Verdict {
+  const { mark, tail, loaded_at } = sight;
+  const patience = limits.chatEvidenceSeconds * 1000;
+  // A page shows its own message before the site has taken it. A reply, or a page loaded since, is the site's word.
+  if (mark === 'answered' || (mark !== 'absent' && loaded_at > attempt.at)) return { is: 'delivered' };
+  if (mark === 'answering') return { is: 'open', askAt: now + limits.chatReplyMinutes * 60_000 };
+  // A page loaded sooner may have overtaken the message. One that ends otherwise may not show the part that has it.
+  const isProof = kind !== 'handoff' && loaded_at > attempt.at + patience && tail === attempt.tail;
+  if (isProof) return { is: 'missing' };
+  // A second tab that has been open all along knows nothing.
+  const isWitness = mark === 'shown' || loaded_at > attempt.at;
+  return { is: 'open', askAt: isWitness ? Math.min(attempt.askAt, now + patience) : attempt.askAt };
+}

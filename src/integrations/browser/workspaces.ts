@@ -1,0 +1,66 @@
+import type { Census } from '../../census/census.ts';
+import type { Agent } from '../../census/fleet.ts';
+import { formatRef, LOCAL, parseRef } from '../../census/refs.ts';
+import type { Station } from '../../census/station.ts';
+import { oneLine } from '../../core/text.ts';
+import { workspaceOf } from '../../herdr/layout.ts';
+import type { Order } from '../../tasks/task.ts';
+import { findProject, followLinks, isWithin } from '../workstation/reach/paths.ts';
+
+/** `roots` are the projects that its panes are in, or their folders, on its own machine. */
+export type Workspace = { ref: string; label: string | null; roots: string[]; terminals: string[] };
+
+export const machineOf = (ref: string): string => parseRef(ref)?.machine ?? LOCAL;
+
+/** A workspace's ref is that of its agents, with its own id in place of the pane's. */
+export const homeOf = (ref: string): string => ref.replace(/[^/]*$/, workspaceOf);
+
+export const agentsIn = ({ ref }: Workspace, census: Census): Agent[] =>
+  census.stationOf(machineOf(ref))?.agents.filter((agent) => homeOf(agent.ref) === ref) ?? [];
+
+/** Its machine answers, and is led in the session that it belongs to. */
+export function isInSight({ ref }: Workspace, census: Census): boolean {
+  const station = census.stationOf(machineOf(ref));
+  return !!station && !station.problem && station.source?.address.session === parseRef(ref)?.session;
+}
+
+/** For a folder of this computer's. Another machine may have one of the same name. */
+export const holdsFolder = ({ ref, roots }: Workspace, folder: string): boolean =>
+  machineOf(ref) === LOCAL && roots.some((root) => isWithin(root, folder));
+
+/** A task has a workspace to itself, so it also belongs to those that have its repository open. */
+export const holdsTask = (workspace: Workspace, { repo, worktree, machine }: Order): boolean =>
+  holdsFolder(workspace, repo) ||
+  (machineOf(workspace.ref) === (machine?.id ?? LOCAL) && workspace.roots.some((root) => isWithin(worktree, root)));
+
+/** A restart gives herdr new terminals, and may give a closed workspace's id to a stranger. */
+export const isSameWorkspace = (before: Workspace, now: Workspace): boolean =>
+  before.terminals.some((terminal) => now.terminals.includes(terminal)) ||
+  before.label === now.label ||
+  before.roots.some((root) => now.roots.includes(root));
+
+/** One machine's workspaces. Throws if it cannot be seen, which must not look like having none. */
+export async function listWorkspaces({ source, problem }: Station, home: string): Promise<Workspace[]> {
+  if (problem || !source) throw problem;
+  const [labels, panes] = await Promise.all([source.herdr.listWorkspaceLabels(), source.herdr.listPanes()]);
+  return [...labels].map(([id, label]) => {
+    const own = panes.filter(({ paneId }) => workspaceOf(paneId) === id);
+    const folders = new Set(own.flatMap(({ cwd }) => (cwd?.startsWith('/') ? cwd : [])));
+    return {
+      ref: formatRef(source.address, id),
+      label: oneLine(label, 200) || null,
+      roots: source.remote ? [...folders] : [...new Set([...folders].flatMap((folder) => findRoot(folder, home)))],
+      terminals: own.map(({ terminalId }) => terminalId),
+    };
+  });
+}
+
+/** A shell in the home is where herdr starts one, and says nothing of what the workspace is for. */
+function findRoot(folder: string, home: string): string | [] {
+  try {
+    const [real, realHome] = [followLinks(folder), followLinks(home)];
+    return findProject(real, realHome) ?? (isWithin(real, realHome) ? [] : real);
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,128 @@
+import * as z from 'zod';
+import { ClankieError } from '../../core/errors.ts';
+import { newId, now } from '../../core/ids.ts';
+import type { Journal } from '../../core/journal.ts';
+import { limits } from '../../core/limits.ts';
+import type { Store } from '../../core/store.ts';
+import { oneLine } from '../../core/text.ts';
+import { Topic } from '../../core/waiting.ts';
+
+export const itemSchema = z.object({
+  id: z.string(),
+  at: z.string(),
+  type: z.string(),
+  action: z.string(),
+  title: z.string(),
+  body: z.string(),
+  url: z.string().nullable(),
+  actor: z.string().nullable(),
+  acknowledged_at: z.string().nullable(),
+  task_id: z.string().nullable(),
+});
+
+export type Item = z.infer<typeof itemSchema>;
+export type Arrival = Omit<Item, 'id' | 'at' | 'acknowledged_at' | 'task_id'> & { fingerprint: string };
+
+const FIELDS = Object.keys(itemSchema.shape).join();
+
+/** The inbox on disk. The journal gets ids and never a stranger's words, since everybody reads the journal. */
+export class Items {
+  readonly received = new Topic();
+  readonly #store: Store;
+  readonly #journal: Journal;
+
+  constructor(store: Store, journal: Journal) {
+    this.#store = store;
+    this.#journal = journal;
+  }
+
+  /** Stores an event, unless it is a repeat. With `isForWake`, it waits for the next batch. */
+  receive(arrival: Arrival, isForWake: boolean): { id: string; repeat: boolean } {
+    const { fingerprint, type, action, title, body, url, actor } = arrival;
+    return this.#store.transaction(() => {
+      const known = this.#store.get<{ id: string }>('SELECT id FROM inbox WHERE fingerprint = ?', fingerprint);
+      if (known) return { id: known.id, repeat: true };
+      this.#makeRoom();
+      const id = newId('in', 5);
+      this.#store.run(
+        `INSERT INTO inbox (id, fingerprint, at, is_for_wake, type, action, title, url, actor, body)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+        ...[id, fingerprint, now(), Number(isForWake), type, action, title, url, actor, body],
+      );
+      this.#journal.append('inbox.received', { item_id: id });
+      this.#store.afterCommit(() => this.received.publish());
+      return { id, repeat: false };
+    });
+  }
+
+  /** Newest first. */
+  list(isAll: boolean, most: number, offset = 0): Item[] {
+    const sql = `SELECT ${FIELDS} FROM inbox WHERE ? OR acknowledged_at IS NULL ORDER BY position DESC LIMIT ? OFFSET ?`;
+    return this.#store.all<Item>(sql, Number(isAll), most, offset);
+  }
+
+  require(id: string): Item {
+    const item = this.#store.get<Item>(`SELECT ${FIELDS} FROM inbox WHERE id = ?`, id);
+    if (item) return item;
+    throw new ClankieError('not_found', `There is no item ${oneLine(id, 100)}.`, {
+      hint: 'Run `clankie inbox --all`.',
+    });
+  }
+
+  countUnread(): number {
+    return this.#count('acknowledged_at IS NULL');
+  }
+
+  /** Call inside a transaction. Gives those that were unread. */
+  acknowledge(ids: string[]): string[] {
+    const unread = [...new Set(ids)].filter((id) => this.require(id).acknowledged_at === null);
+    for (const id of unread) {
+      this.#store.run('UPDATE inbox SET acknowledged_at = ?, is_for_wake = 0 WHERE id = ?', now(), id);
+    }
+    if (unread.length > 0) this.#journal.append('inbox.acknowledged', { item_ids: unread });
+    return unread;
+  }
+
+  /** Call inside the transaction that adds the task. */
+  attach(id: string, taskId: string): void {
+    this.#store.run('UPDATE inbox SET task_id = ? WHERE id = ?', taskId, id);
+    this.acknowledge([id]);
+  }
+
+  /** When the oldest item came that waits for a batch. */
+  findBatchStart(): number | undefined {
+    const at = this.#store.get<{ at: string | null }>('SELECT min(at) AS at FROM inbox WHERE is_for_wake')?.at;
+    return at ? Date.parse(at) : undefined;
+  }
+
+  /** The captain's side stores a wake with this event. */
+  closeBatch(): void {
+    this.#store.transaction(() => {
+      const { changes } = this.#store.run('UPDATE inbox SET is_for_wake = 0 WHERE is_for_wake');
+      this.#journal.append('inbox.batched', { count: changes });
+    });
+  }
+
+  prune(before: string): void {
+    this.#store.run('DELETE FROM inbox WHERE acknowledged_at < ?', before);
+  }
+
+  // Nothing unread is dropped. Linear sends again what is refused.
+  #makeRoom(): void {
+    const minuteAgo = new Date(Date.now() - 60_000).toISOString();
+    if (this.#count('at BETWEEN ? AND ?', minuteAgo, now()) >= limits.inboxEventsPerMinute) {
+      throw new ClankieError('limit_exceeded', `The inbox takes ${limits.inboxEventsPerMinute} events a minute.`);
+    }
+    if (this.#count('true') < limits.inboxItems) return;
+    const oldest = 'SELECT min(position) FROM inbox WHERE acknowledged_at NOT NULL';
+    if (this.#store.run(`DELETE FROM inbox WHERE position = (${oldest})`).changes > 0) return;
+    throw new ClankieError('limit_exceeded', `The inbox has ${limits.inboxItems} unread items.`, {
+      hint: 'Run `clankie inbox ack --all`.',
+    });
+  }
+
+  #count(condition: string, ...values: string[]): number {
+    const sql = `SELECT count(*) AS count FROM inbox WHERE ${condition}`;
+    return this.#store.get<{ count: number }>(sql, ...values)?.count ?? 0;
+  }
+}

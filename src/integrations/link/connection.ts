@@ -1,0 +1,147 @@
+import { build } from '../../core/build.ts';
+import { toClankieError } from '../../core/errors.ts';
+import { newId } from '../../core/ids.ts';
+import { parseInput } from '../../core/input.ts';
+import { limits } from '../../core/limits.ts';
+import { onAbortUntil, sleep, startPatience } from '../../core/waiting.ts';
+import type { Secret } from '../../settings/secrets.ts';
+import {
+  CLOSE,
+  HEARTBEAT,
+  type Kind,
+  LINK_HEADERS,
+  LINK_PATH,
+  notice,
+  parseObject,
+  type Question,
+  questions,
+  RENEW,
+  type ToEdge,
+} from '../edge/protocol.ts';
+import type { Relay } from './relay.ts';
+
+const FIRST_BACKOFF_MS = 250;
+
+/** `revoked` and `replaced` are final. In the other states the link keeps trying. */
+export type LinkState = 'connecting' | 'connected' | 'unreachable' | 'unknown' | 'revoked' | 'replaced';
+
+type Parts = {
+  device: Secret<'edge-device'>;
+  relay: Pick<Relay, 'answer' | 'cancel' | 'dropReads' | 'isIdle'>;
+  onState(state: LinkState): void;
+  /** Whether a link with other code should take over. */
+  isRenewable?(): boolean;
+  signal: AbortSignal;
+  heartbeatMs?: number;
+};
+
+const REFUSALS: Record<number, LinkState> = {
+  [CLOSE.unknown]: 'unknown',
+  [CLOSE.revoked]: 'revoked',
+  [CLOSE.replaced]: 'replaced',
+};
+
+/** Any time up to the bound, so that the links which one restart of the Edge cut do not all come back at once. */
+export const backoffMs = (failures: number, random = Math.random()): number =>
+  random * Math.min(FIRST_BACKOFF_MS * 2 ** failures, limits.linkBackoffSeconds * 1000);
+
+/**
+ * Keeps a socket open to the Edge until the signal aborts, the Edge says that this link is not to come back, or it is
+ * time to renew it.
+ */
+export async function stayConnected(parts: Parts): Promise<'renew' | undefined> {
+  const linkId = newId('link');
+  for (let failures = 0; !parts.signal.aborted; failures++) {
+    const { code, hasWorked } = await connect(parts, linkId);
+    parts.relay.dropReads();
+    if (parts.signal.aborted) return;
+    if (code === CLOSE.renewing) return 'renew';
+    const state = REFUSALS[code] ?? 'unreachable';
+    parts.onState(state);
+    if (state === 'revoked' || state === 'replaced') return;
+    if (parts.relay.isIdle && parts.isRenewable?.()) return 'renew';
+    if (hasWorked) failures = 0;
+    await sleep(backoffMs(failures), parts.signal);
+  }
+}
+
+/** One socket, to its end. One that is cut right after its welcome has not worked. */
+function connect(
+  { device, relay, onState, isRenewable, signal, heartbeatMs = limits.linkHeartbeatSeconds * 1000 }: Parts,
+  linkId: string,
+) {
+  const { promise, resolve } = Promise.withResolvers<{ code: number; hasWorked: boolean }>();
+  const headers = {
+    authorization: `Bearer ${device.secret}`,
+    [LINK_HEADERS.device]: device.device_id,
+    [LINK_HEADERS.link]: linkId,
+    [LINK_HEADERS.version]: build.version,
+  };
+  // Node's WebSocket takes headers, though the browser's types do not know it.
+  const socket = new WebSocket(`${device.url.replace(/^http/, 'ws')}${LINK_PATH}`, { headers } as never);
+  const ended = new AbortController();
+  let hasWorked = false;
+  let missed = 0;
+
+  const send = (text: string) => !ended.signal.aborted && socket.readyState === WebSocket.OPEN && socket.send(text);
+  const askToRenew = () => void (isRenewable?.() && send(RENEW));
+  const welcomed = startPatience(limits.edgeAnswerSeconds * 1000, () => end(CLOSE.stale));
+  // Beats are counted and not timed, so a laptop that slept gives its socket the chance to answer.
+  const heart = setInterval(() => {
+    if (++missed * limits.linkHeartbeatSeconds >= limits.linkSilenceSeconds) end(CLOSE.stale);
+    else send(HEARTBEAT.ping);
+  }, heartbeatMs);
+
+  // It does not wait for the close, which a dead peer never sends. Nothing that comes later is heard.
+  function end(code: number): void {
+    if (ended.signal.aborted) return;
+    ended.abort();
+    welcomed();
+    clearInterval(heart);
+    socket.close(code === CLOSE.leaving ? code : CLOSE.stale);
+    resolve({ code, hasWorked });
+  }
+
+  function hear(data: unknown): void {
+    if (ended.signal.aborted) return;
+    missed = 0;
+    const frame = parseObject(data);
+    const told = notice.safeParse(frame).data;
+    if (told?.kind === 'welcome') {
+      welcomed();
+      onState('connected');
+    } else if (told?.kind === 'close') end(told.code);
+    else if (told) relay.cancel(told.id);
+    else if (typeof frame?.id === 'string') void answer(frame.id, frame);
+    else if (data === HEARTBEAT.pong) {
+      hasWorked = true;
+      askToRenew();
+    }
+    // It may have been a question. The Edge settles all that are open when the link is made anew.
+    else if (!frame) end(CLOSE.garbled);
+  }
+
+  async function answer(id: string, frame: Record<string, unknown>): Promise<void> {
+    hasWorked = true;
+    send(JSON.stringify({ id, answer: await ask(relay, frame) } satisfies ToEdge));
+    askToRenew();
+  }
+
+  socket.addEventListener('message', ({ data }) => hear(data));
+  socket.addEventListener('close', ({ code }) => end(code));
+  // Node 22 sends no close event after a failure to connect.
+  socket.addEventListener('error', () => end(CLOSE.stale));
+  onAbortUntil(signal, ended.signal, () => end(CLOSE.leaving));
+  return promise;
+}
+
+/** The relay has its own words for a kind of question that it does not know. */
+async function ask(relay: Parts['relay'], frame: Record<string, unknown>): Promise<ToEdge['answer']> {
+  const { kind } = frame;
+  try {
+    if (typeof kind === 'string' && Object.hasOwn(questions, kind)) parseInput<unknown>(questions[kind as Kind], frame);
+  } catch (error) {
+    return { error: toClankieError(error).toJSON(), delivery_state: 'not_delivered' };
+  }
+  return relay.answer(frame as Question);
+}

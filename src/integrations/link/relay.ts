@@ -1,0 +1,98 @@
+import type { Client } from '../../client/client.ts';
+import { ClankieError, type Failure } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
+import {
+  type Answers,
+  type Connector,
+  documentOf,
+  type Question,
+  type Questions,
+  type Result,
+  type ToEdge,
+} from '../edge/protocol.ts';
+import { hold } from './hold.ts';
+
+// Linear waits five seconds for its answer.
+const HOOK_HOLD_SECONDS = 4;
+
+type Service = Pick<Client, 'bridge' | 'webhook'>;
+type Running = { slot: string | undefined; abort: AbortController; done: Promise<ToEdge['answer']> };
+
+/** Answers the Edge's questions from the service. A change goes on when its socket is cut, and its result is kept. */
+export class Relay {
+  readonly #service: Service;
+  readonly #running = new Map<string, Running>();
+  readonly #results = new Map<string, Result>();
+
+  constructor(service: Service) {
+    this.#service = service;
+  }
+
+  get isIdle(): boolean {
+    return this.#running.size === 0;
+  }
+
+  /** Never throws. */
+  answer(question: Question): Promise<ToEdge['answer']> {
+    const abort = new AbortController();
+    const slot = question.kind === 'call' && question.key ? slotOf(question.connector, question.key) : undefined;
+    const done = this.#ask(question, abort.signal).finally(() => this.#running.delete(question.id));
+    this.#running.set(question.id, { slot, abort, done });
+    return done;
+  }
+
+  cancel(id: string): void {
+    this.#running.get(id)?.abort.abort();
+  }
+
+  /** Nobody is left to hear the answer to what only reads. */
+  dropReads(): void {
+    for (const { slot, abort } of this.#running.values()) if (!slot) abort.abort();
+  }
+
+  async #ask(question: Question, signal: AbortSignal): Promise<ToEdge['answer']> {
+    switch (question.kind) {
+      case 'call':
+        return hold(() => this.#call(question, signal), limits.linkHoldSeconds, signal);
+      case 'settle':
+        return hold(() => this.#settle(question, signal), limits.linkHoldSeconds, signal);
+      case 'hook': {
+        const body = Buffer.from(question.base64, 'base64');
+        return hold(() => this.#service.webhook(body, question.signature, signal), HOOK_HOLD_SECONDS, signal);
+      }
+      default: {
+        const hint = 'Upgrade Clankie on the device, and run `clankie edge link restart` there.';
+        const error = new ClankieError('unknown_operation', 'The link is older than the Edge.', { hint });
+        return { error: error.toJSON(), delivery_state: 'not_delivered' };
+      }
+    }
+  }
+
+  async #call({ connector, tool, input, key }: Questions['call'], signal: AbortSignal): Promise<Answers['call']> {
+    // A client's own key is in the input, and comes before this one.
+    const result = await this.#service.bridge({ tool, input, connector }, { key, signal });
+    if (key) this.#keep(slotOf(connector, key), result);
+    return { result };
+  }
+
+  async #settle({ connector, key }: Questions['settle'], signal: AbortSignal): Promise<Answers['settle']> {
+    const slot = slotOf(connector, key);
+    // While a call is held or on its way, the ledger's "unused" would not yet mean "never".
+    await Promise.all([...this.#running.values()].flatMap((each) => (each.slot === slot ? each.done : [])));
+    const input = { method: 'clankie.receipt.find', params: { key } };
+    const { error, result } = documentOf(
+      await this.#service.bridge({ tool: 'herdr_call', input, connector }, { signal }),
+    );
+    if (error) throw ClankieError.from(error as Failure);
+    return { receipt: (result as Answers['settle']).receipt, result: this.#results.get(slot) };
+  }
+
+  // Whether a result reached the Edge is not known here, so the last few are all kept.
+  #keep(slot: string, result: Result): void {
+    this.#results.delete(slot);
+    this.#results.set(slot, result);
+    for (const oldest of [...this.#results.keys()].slice(0, -limits.edgeOpenCalls)) this.#results.delete(oldest);
+  }
+}
+
+const slotOf = ({ id }: Connector, key: string) => `${id}\n${key}`;

@@ -1,0 +1,34 @@
+import writeFileAtomic from 'write-file-atomic';
+import { readIfPresent } from '../../core/files.ts';
+import { now } from '../../core/ids.ts';
+import { isLocked } from '../../core/lock.ts';
+import type { Places } from '../../core/places.ts';
+import type { LinkState } from './connection.ts';
+
+export type LinkStatus = { running: boolean; pid: number | null; state: LinkState | 'stopped'; since: string | null };
+
+/** The link listens on nothing, so it says how it stands in a file. */
+export function writeLinkState(places: Places, state: LinkState): void {
+  writeFileAtomic.sync(places.linkState, JSON.stringify({ pid: process.pid, state, since: now() }), {
+    mode: 0o600,
+    fsync: false,
+  });
+}
+
+/** Only the lock proves that the pid is still the link's. */
+export function readLinkStatus(places: Places): LinkStatus {
+  const running = isLocked(places.linkLock);
+  const { pid = null, state = 'connecting', since = null } = readSaved(places);
+  if (running) return { running, pid, state, since };
+  return ['revoked', 'replaced'].includes(state)
+    ? { running, pid: null, state, since }
+    : { running, pid: null, state: 'stopped', since: null };
+}
+
+function readSaved(places: Places): Partial<LinkStatus> {
+  try {
+    return Object(JSON.parse(readIfPresent(places.linkState)?.toString() ?? ''));
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,77 @@
+import * as z from 'zod';
+import { requireGrant } from '../../core/callers.ts';
+import { ClankieError } from '../../core/errors.ts';
+import { parseInput } from '../../core/input.ts';
+import { limits } from '../../core/limits.ts';
+import type { Operation } from '../../core/operations.ts';
+import { sleep, withDeadline } from '../../core/waiting.ts';
+import type { Use } from './tool.ts';
+
+export const PREFIX = 'clankie.';
+
+const PENDING = Symbol('still going');
+
+/** Any operation of the table, within the time that a client waits for a tool. */
+export async function callOperation(use: Use, name: string, params: Record<string, unknown>): Promise<object> {
+  if (!use.dispatcher.has(name)) {
+    throw new ClankieError('invalid_params', `There is no method "${PREFIX}${name}".`);
+  }
+  const operation = use.dispatcher.find(name);
+  requireGrant(use.call.caller, operation.grant, name);
+  parseInput(operation.input, params, 'invalid_params');
+  if (operation.kind === 'stream') return sample(use, name, params);
+
+  const { input, warnings } = boundWait(operation, params);
+  const result = await runUntilCutOff(use, name, input, operation.kind === 'change');
+  if (result !== PENDING) return { result, warnings };
+  if (operation.kind === 'query') {
+    const message = `${PREFIX}${name} did not answer within ${limits.mcpCallSeconds} s.`;
+    throw new ClankieError('limit_exceeded', message, { hint: 'It changes nothing, so ask again.' });
+  }
+  const advice = 'It is still going. To wait longer, repeat this call with this idempotency_key.';
+  return { result: null, pending: true, idempotency_key: use.call.key, warnings: [...warnings, advice] };
+}
+
+/** An operation that waits takes `timeout`, in seconds, and says how things stand when it runs out. */
+function boundWait({ input }: Operation, params: Record<string, unknown>) {
+  if (!(input instanceof z.ZodObject && 'timeout' in input.shape)) return { input: params, warnings: [] };
+  const asked = params.timeout ?? limits.mcpWaitSeconds;
+  if (typeof asked !== 'number') return { input: params, warnings: [] };
+  const timeout = Math.min(asked, limits.mcpLongestWaitSeconds);
+  const warnings = timeout < asked ? [`timeout was cut to ${timeout} s. Call again to wait longer.`] : [];
+  return { input: { ...params, timeout }, warnings };
+}
+
+function runUntilCutOff({ dispatcher, call, stopping }: Use, name: string, input: unknown, isChange: boolean) {
+  const left = new AbortController();
+  const leave = () => left.abort();
+  call.signal.addEventListener('abort', leave);
+  const running = dispatcher.run(name, input, { ...call, signal: AbortSignal.any([left.signal, stopping]) });
+  const ended = new AbortController();
+  const cutOff = sleep(limits.mcpCallSeconds * 1000, ended.signal).then(() => {
+    // Its caller has been told that the change goes on, so the end of this request must not stop it.
+    if (isChange && !ended.signal.aborted) call.signal.removeEventListener('abort', leave);
+    return PENDING;
+  });
+  return Promise.race([running, cutOff]).finally(() => ended.abort());
+}
+
+/** The start of a stream: what it sends in a short while, as far as that fits. */
+async function sample({ dispatcher, call }: Use, name: string, params: object): Promise<object> {
+  const items: unknown[] = [];
+  const full = new AbortController();
+  let bytes = 0;
+  const ended = await withDeadline(
+    limits.mcpStreamSeconds * 1000,
+    AbortSignal.any([call.signal, full.signal]),
+    async (signal) => {
+      await dispatcher.run(name, params, { ...call, signal }, async (item) => {
+        bytes += Buffer.byteLength(JSON.stringify(item));
+        if (bytes > limits.mcpResultBytes / 2 && items.length > 0) full.abort();
+        else items.push(item);
+      });
+      return !signal.aborted;
+    },
+  );
+  return { result: { items, ended }, warnings: ended ? [] : ['This is a stream, and only its start was read.'] };
+}

@@ -1,0 +1,21 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Readable } from 'node:stream';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import { createMcpHandler } from '@modelcontextprotocol/server';
+import { build } from '../../core/build.ts';
+import { limits } from '../../core/limits.ts';
+import { makeServer, type RunTool } from './server.ts';
+
+const bounds = { maxRequestBodySize: limits.requestBytes };
+
+/** Answers one request of Streamable HTTP. There are no sessions, so a restart ends none. */
+export function serveHttp(
+  { method, url, headers }: IncomingMessage,
+  body: Buffer | undefined,
+  response: ServerResponse,
+  runTool: RunTool,
+): Promise<void> {
+  const handler = createMcpHandler(() => makeServer(build.version, runTool), bounds);
+  const request = Object.assign(Readable.from(body ? [body] : []), { method, url, headers });
+  return toNodeHandler(handler, bounds)(request, response);
+}

@@ -1,0 +1,56 @@
+import { BROWSER_ONLY, OWNER_ONLY } from '../../core/callers.ts';
+import type { Dispatcher } from '../../core/dispatcher.ts';
+import { ClankieError } from '../../core/errors.ts';
+import { PREFIX } from './call-operation.ts';
+import type { ToolInput } from './shapes.ts';
+import { type OutputOf, run, type Use } from './tool.ts';
+
+const WITH_SCHEMAS = 16;
+
+type Method = OutputOf<'herdr.methods'>['methods'][number] & { summary?: string };
+
+/** `herdr_methods`. A long list names the parameters, and a short one has their schemas too. */
+export async function listMethods(use: Use, { query }: ToolInput<'methods'>): Promise<object> {
+  const { methods, warnings } = await findMethods(use);
+  const words = query.toLowerCase().split(/\s+/);
+  const fits = (text: string) => words.every((word) => text.toLowerCase().includes(word));
+  const found = methods.filter(({ method, summary = '' }) => fits(`${method} ${summary}`));
+  const named = found.filter(({ method }) => fits(method));
+  const exact = named.filter(({ method }) => method === query);
+  const detailed = new Set(
+    [found, named, exact].find(({ length }) => length <= WITH_SCHEMAS)?.map(({ method }) => method),
+  );
+  return {
+    count: found.length,
+    methods: found.map(({ schema, ...method }) => ({
+      ...method,
+      allowed: use.call.caller.grants.includes(method.grant),
+      params: nameParams(schema),
+      ...(detailed.has(method.method) && { schema }),
+    })),
+    warnings: found.length > detailed.size ? [...warnings, 'Narrow the query to see more schemas.'] : warnings,
+  };
+}
+
+/** herdr's methods, then Clankie's. With no herdr there are still Clankie's, and a warning. */
+export async function findMethods(use: Use, refresh = false): Promise<{ methods: Method[]; warnings: string[] }> {
+  const { operations } = await run<{ operations: ReturnType<Dispatcher['describe']> }>(use, 'operations');
+  const own = operations
+    .filter(({ name }) => !['herdr.', OWNER_ONLY, BROWSER_ONLY].some((prefix) => name.startsWith(prefix)))
+    .map(({ name, kind, grant, summary, input }) => ({
+      method: `${PREFIX}${name}`,
+      grant,
+      changes: kind === 'change',
+      summary,
+      schema: input,
+    }));
+  const native = await run<OutputOf<'herdr.methods'>>(use, 'herdr.methods', { refresh }).catch((error) => {
+    if (!(error instanceof ClankieError)) throw error;
+    return { methods: [], warnings: [`herdr's own methods are left out. ${error.message}`] };
+  });
+  return { methods: [...native.methods, ...own], warnings: native.warnings };
+}
+
+function nameParams({ properties = {}, required = [] }: { properties?: object; required?: string[] }): string[] {
+  return Object.keys(properties).map((name) => (required.includes(name) ? name : `${name}?`));
+}

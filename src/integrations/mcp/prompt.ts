@@ -1,0 +1,61 @@
+import type { Agent } from '../../census/fleet.ts';
+import { parseRef } from '../../census/refs.ts';
+import { explainReason } from '../../core/reasons.ts';
+import type { PromptReceipt } from '../../delivery/receipts.ts';
+import type { ToolInput } from './shapes.ts';
+import { run, type Use } from './tool.ts';
+
+const GLANCE_SECONDS = 0.2;
+
+const ADVICE = {
+  queued: 'It will be sent by itself, so do not send it again.',
+  not_delivered: 'It is safe to send again, with a new key.',
+  delivery_unknown: 'It may have arrived. Look at the agent before you send it again.',
+};
+
+/** `herdr_prompt`: `tell`, with the fields that clients of herdr-mcp expect beside its receipt. */
+export async function promptAgent(use: Use, input: ToolInput<'prompt'>): Promise<object> {
+  const { census } = use;
+  const fleetBefore = census.current().agents;
+  const { replayed: _, ...receipt } = await tell(use, input);
+  const station = census.stationOf(parseRef(receipt.ref)?.machine);
+  if (!station?.problem) await station?.look();
+  const { agents } = census.current();
+  const [before, after] = [fleetBefore, agents].map((each) => stateIn(each, receipt.ref));
+  const { delivery_state, reason } = receipt;
+  return {
+    submitted: delivery_state === 'delivery_unknown' ? null : delivery_state === 'delivered',
+    status: after?.status ?? 'unknown',
+    resolved_pane: receipt.ref.slice(receipt.ref.lastIndexOf('/') + 1),
+    before,
+    after,
+    state_observation: {
+      changed: before?.status !== after?.status || before?.since !== after?.since,
+      fresh: station !== undefined && !station.problem,
+    },
+    ...receipt,
+    ...(delivery_state !== 'delivered' && { note: `${explainReason(reason ?? '')}. ${ADVICE[delivery_state]}` }),
+  };
+}
+
+/** A wait always ends with the prompt's own turn, or at its dialog. `until` can only end it sooner. */
+async function tell(use: Use, { target, text, wait }: ToolInput<'prompt'>) {
+  // The key is the same each time, so only the first of these sends anything.
+  const send = (more = {}) => run<PromptReceipt & { replayed: boolean }>(use, 'tell', { target, text, ...more });
+  if (!wait) return send();
+  const sooner: string[] = wait.until?.filter((status) => status === 'working' || status === 'unknown') ?? [];
+  if (sooner.length === 0) return send({ wait: true, timeout: wait.timeout_ms / 1000 });
+  const deadline = performance.now() + wait.timeout_ms;
+  for (;;) {
+    const receipt = await send({ wait: true, timeout: GLANCE_SECONDS });
+    if (receipt.outcome !== 'timeout') return receipt;
+    const status = stateIn(use.census.current().agents, receipt.ref)?.status ?? '';
+    if (receipt.delivery_state === 'delivered' && sooner.includes(status)) return { ...receipt, outcome: null };
+    if (performance.now() >= deadline) return receipt;
+  }
+}
+
+function stateIn(agents: Agent[], ref: string) {
+  const agent = agents.find((each) => each.ref === ref);
+  return agent ? { status: agent.status, since: agent.since } : null;
+}

@@ -1,0 +1,79 @@
+import type { Census } from '../../census/census.ts';
+import type { Journal } from '../../core/journal.ts';
+import type { Log } from '../../core/log.ts';
+import { expandHome, type Places } from '../../core/places.ts';
+import type { Store } from '../../core/store.ts';
+import type { Environment } from '../../hosts/environment.ts';
+import type { LoginShell } from '../../hosts/login-shell.ts';
+import type { Settings } from '../../settings/schema.ts';
+import { Marks } from './files/marks.ts';
+import { readOperations } from './files/read-operations.ts';
+import { writeOperations } from './files/write-operations.ts';
+import { Writer } from './files/writer.ts';
+import { Dirtiness } from './git/dirtiness.ts';
+import { Git } from './git/git.ts';
+import { gitOperations } from './git/operations.ts';
+import { jobEnvironment } from './jobs/environment.ts';
+import { Jobs } from './jobs/jobs.ts';
+import { jobOperations } from './jobs/operations.ts';
+import { JobRecords } from './jobs/records.ts';
+import { Fence } from './reach/fence.ts';
+import { Gates } from './reach/gates.ts';
+import { LayoutMemory } from './reach/layout-memory.ts';
+import { rootOperations } from './reach/operations.ts';
+import { followLinks } from './reach/paths.ts';
+import { Roots } from './reach/roots.ts';
+
+type Parts = {
+  places: Places;
+  settings: Settings;
+  store: Store;
+  journal: Journal;
+  census: Census;
+  shellEnvironment: Environment;
+  loginShell: LoginShell;
+  taskWorktrees(): string[];
+  log: Log;
+  signal: AbortSignal;
+};
+
+/** Wires files, Git and jobs. */
+export function assembleWorkstation(parts: Parts) {
+  const { places, settings, store, journal, census, shellEnvironment: env, taskWorktrees, log, signal } = parts;
+  const configured = () => settings['workstation.roots'].map((root) => expandHome(root, places.home));
+  // Files, Git and jobs are this computer's. An agent elsewhere may have a folder of the same name.
+  const station = census.local;
+  const layout = new LayoutMemory(station, signal);
+  // What was done through Clankie shows in the very next answer, without waiting for herdr to announce it.
+  journal.tap('job.ended', () => layout.doubt());
+  journal.tap<{ receipt_id: string }>('receipt.changed', ({ receipt_id }) => {
+    // A write moves no pane, and the writer says which projects it touches.
+    if (!store.get("SELECT 1 FROM receipts WHERE id = ? AND operation GLOB 'fs.*'", receipt_id)) layout.doubt();
+  });
+  const roots = new Roots({ layout, home: followLinks(places.home), configured, taskWorktrees });
+  const fence = new Fence(roots, places);
+  const gates = new Gates(station, roots, () => settings['workstation.readOnly']);
+  const git = new Git(env);
+  const marks = new Marks(store, git);
+  const dirtiness = new Dirtiness(git, roots, signal);
+  const writer = new Writer({ store, journal, gates, marks, dirtiness, log });
+  const records = new JobRecords(store, journal);
+  const jobs = new Jobs({ folder: places.jobs, records, log, signal });
+  const environmentFor = jobEnvironment(env, parts.loginShell, places, log);
+  writer.recover();
+  jobs.recover();
+
+  return {
+    operations: {
+      ...rootOperations({ layout, roots, dirtiness, gates }),
+      ...readOperations({ fence, git, marks, env }),
+      ...writeOperations({ fence, marks, writer }),
+      ...gitOperations(fence, git),
+      ...jobOperations({ jobs, records, environmentFor, station, roots, fence, gates }),
+    },
+    prune(before: string): void {
+      marks.prune(before);
+      jobs.prune(before);
+    },
+  };
+}

@@ -1,0 +1,56 @@
+import { ClankieError } from '../../../core/errors.ts';
+import type { Spot } from '../reach/fence.ts';
+import { decode, encode, lineEndOf, notText, PLAIN, withLineEnd } from './encoding.ts';
+import { notFound } from './open.ts';
+import { type FileChange, takeSnapshot } from './snapshot.ts';
+
+const PLACES_SHOWN = 10;
+
+/** Replaces the one place that has the old text. LF and CRLF count as the same, and the file keeps its own. */
+export function draftEdit(spot: Spot, oldText: string, newText: string) {
+  const before = takeSnapshot(spot);
+  if (!before) throw notFound(spot);
+  const decoded = decode(before.bytes);
+  if (!decoded) throw notText(spot.path);
+  const { text, format } = decoded;
+  const [start, end] = findOnce(text, oldText, spot.path);
+  const lineEnd = lineEndOf(text.slice(start, end)) ?? lineEndOf(text);
+  const replacement = lineEnd ? withLineEnd(newText, lineEnd.end) : newText;
+  const bytes = encode(text.slice(0, start) + replacement + text.slice(end), format, spot.path);
+  return {
+    changes: [{ spot, before, after: { bytes } }],
+    result: { path: spot.path, replaced: 1, bytes_before: before.bytes.length, bytes_after: bytes.length },
+  };
+}
+
+/** A text file that is replaced keeps its encoding and its byte order mark, and its line ends if they are all alike. */
+export function draftWrite(spot: Spot, content: string) {
+  const before = takeSnapshot(spot);
+  const { text = '', format = PLAIN } = (before && decode(before.bytes)) ?? {};
+  const lineEnd = lineEndOf(text);
+  const bytes = encode(lineEnd?.isUniform ? withLineEnd(content, lineEnd.end) : content, format, spot.path);
+  const change: FileChange = { spot, before, after: { bytes } };
+  return { change, result: { path: spot.path, created: !before, overwritten: !!before, bytes: bytes.length } };
+}
+
+function findOnce(text: string, sought: string, path: string): [start: number, end: number] {
+  const [plain, needle] = [withLineEnd(text, '\n'), withLineEnd(sought, '\n')];
+  const places: number[] = [];
+  for (let at = plain.indexOf(needle); at >= 0 && places.length < PLACES_SHOWN; at = plain.indexOf(needle, at + 1)) {
+    places.push(at);
+  }
+  const [first] = places;
+  if (first === undefined) throw new ClankieError('old_string_not_found', `old_string is not in ${path}.`);
+  if (places.length > 1) {
+    const lines = places.map((at) => plain.slice(0, at).split('\n').length);
+    throw new ClankieError('old_string_not_unique', `old_string is in ${path} more than once.`, { lines });
+  }
+  return [restoreOffset(text, first), restoreOffset(text, first + needle.length)];
+}
+
+/** From an offset in the text without its CRs to the same place in the text with them. */
+function restoreOffset(text: string, plainOffset: number): number {
+  let offset = plainOffset;
+  for (let at = text.indexOf('\r\n'); at >= 0 && at < offset; at = text.indexOf('\r\n', at + 2)) offset++;
+  return offset;
+}

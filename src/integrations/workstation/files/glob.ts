@@ -1,0 +1,37 @@
+import picomatch from 'picomatch';
+import { ClankieError, messageOf } from '../../../core/errors.ts';
+import { oneLine } from '../../../core/text.ts';
+import type { Spot } from '../reach/fence.ts';
+import { lineageOf, requirePlain } from '../reach/paths.ts';
+
+/** `folder` holds every match, and `name` is a simple pattern that the name of each fits. Either may be empty. */
+export type Glob = { matches(path: string): boolean; folder: string; name: string };
+
+const SIMPLE_NAME = /^([\w?.-]|\*(?!\*)|\{[\w*?.-]+(,[\w*?.-]+)+\})+$/;
+
+/** One meaning for listings and searches. With no slash it is about the name alone, and otherwise starts at `top`. */
+export function compileGlob(given: string, top: Spot): Glob {
+  const start = [top.path, top.real, '.'].find((each) => given.startsWith(`${each}/`));
+  const glob = requirePlain(given, 'A glob').slice(start === undefined ? 0 : start.length + 1) || '**';
+  const options = { dot: true, noextglob: true, strictBrackets: true, basename: !given.includes('/') };
+  let matches: Glob['matches'];
+  try {
+    matches = picomatch(glob, options);
+  } catch (error) {
+    throw new ClankieError('invalid_input', `The glob cannot be read: ${oneLine(messageOf(error), 200)}`);
+  }
+  if (glob.startsWith('!')) {
+    // Leaving out a folder leaves out what is in it.
+    return {
+      matches: (path) =>
+        lineageOf(`/${path}`)
+          .slice(0, -1)
+          .every((each) => matches(each.slice(1))),
+      folder: '',
+      name: '',
+    };
+  }
+  const name = glob.slice(glob.lastIndexOf('/') + 1);
+  const folder = /^([\w.@-]+\/)*/.exec(glob)?.[0] ?? '';
+  return { matches, folder, name: SIMPLE_NAME.test(name) ? name : '' };
+}

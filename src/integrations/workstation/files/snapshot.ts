@@ -1,0 +1,29 @@
+import { createHash } from 'node:crypto';
+import { closeSync, readFileSync, type Stats } from 'node:fs';
+import { ClankieError } from '../../../core/errors.ts';
+import { limits } from '../../../core/limits.ts';
+import type { Spot } from '../reach/fence.ts';
+import { openFile } from './open.ts';
+
+export type Snapshot = { bytes: Buffer; facts: Stats };
+
+/** With no `mode`, a file keeps its own, and a new one gets the usual. */
+export type Content = { bytes: Buffer; mode?: number };
+
+/** What is to become of one file. No `before` makes it, and no `after` removes it. */
+export type FileChange = { spot: Spot; before: Snapshot | undefined; after: Content | undefined };
+
+/** The whole of a file, or undefined if there is none. */
+export function takeSnapshot(spot: Spot, mostBytes: number = limits.editBytes): Snapshot | undefined {
+  const file = openFile(spot);
+  if (!file) return undefined;
+  const { fd, facts } = file;
+  try {
+    if (facts.size <= mostBytes) return { bytes: readFileSync(fd), facts };
+    throw new ClankieError('limit_exceeded', `${spot.path} has ${facts.size} bytes, and the limit is ${mostBytes}.`);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export const hashOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');

@@ -1,0 +1,94 @@
+import { join, relative } from 'node:path';
+import * as z from 'zod';
+import { ClankieError } from '../../../core/errors.ts';
+import { query } from '../../../core/operations.ts';
+import { Page } from '../paging.ts';
+import type { Fence } from '../reach/fence.ts';
+import { isWithin } from '../reach/paths.ts';
+import { type WorkstationInput, workstationInputs } from '../shapes.ts';
+import { sieveDiff } from './diff.ts';
+import type { Git } from './git.ts';
+import { readStatus } from './status.ts';
+
+type Asked = WorkstationInput<'git'> & { project: string; paths: string[]; page: Page; signal: AbortSignal };
+type Summary = { counts: Record<string, number>; untracked?: string[] };
+
+const UNTRACKED_SHOWN = 100;
+
+// The sieve depends on the form of the headers, so nothing about it is left to anybody's settings.
+const DIFF = ['--no-color', '--no-ext-diff', '--no-textconv', '--src-prefix=a/', '--dst-prefix=b/'];
+const SUBMODULES = ['--submodule=short', '--ignore-submodules=dirty'];
+const LOG = ['--no-color', '--no-show-signature', '--date=short', '--format=%h %ad %an: %s'];
+
+export function gitOperations(fence: Fence, git: Git) {
+  const actions: Record<Asked['action'], (asked: Asked) => Promise<Summary>> = {
+    async status({ project, paths, page, signal }) {
+      const counts = { staged: 0, unstaged: 0, untracked: 0, conflicted: 0 };
+      const untracked: string[] = [];
+      await readStatus(git, { project, paths, options: ['--branch'], signal }, ({ code, path, from }) => {
+        // A secret's name is shown, because one that is about to be committed must be noticed.
+        if (code !== '##' && fence.isOwn(join(project, path).replace(/\/$/, ''))) return;
+        page.add(Buffer.from(`${code} ${from ? `${spell(from)} -> ` : ''}${spell(path)}\n`));
+        if (code === '??' && ++counts.untracked <= UNTRACKED_SHOWN) untracked.push(path);
+        if (/U|AA|DD/.test(code)) counts.conflicted++;
+        else {
+          if (/^[A-Z]/.test(code)) counts.staged++;
+          if (/[A-Z]$/.test(code)) counts.unstaged++;
+        }
+      });
+      return { counts, untracked };
+    },
+
+    async diff({ project, paths, staged, page, signal }) {
+      const { take, counts } = sieveDiff(page, (path) => fence.hides(join(project, path)));
+      const args = ['diff', ...DIFF, ...SUBMODULES, ...(staged ? ['--cached'] : []), '--', ...paths];
+      await git.run({ project, args, signal, take });
+      return { counts };
+    },
+
+    async log({ project, paths, max_count, page, signal }) {
+      const counts = { commits: 0 };
+      // A project with no commit yet has an empty log.
+      const args = ['log', '-z', ...LOG, `--max-count=${max_count}`, '--ignore-missing', 'HEAD', '--', ...paths];
+      await git.records({ project, args, signal }, (commit) => {
+        counts.commits++;
+        page.add(Buffer.from(`${commit}\n`));
+      });
+      return { counts };
+    },
+  };
+
+  return {
+    git: query({
+      summary: "Read a project's Git status, diff or log, a page at a time.",
+      grant: 'files',
+      input: workstationInputs.git,
+      output: z.object({
+        root: z.string().describe('The top of the project, where the paths in the output start'),
+        output: z.string(),
+        exit_code: z.literal(0).describe('Any other is an error'),
+        counts: z.record(z.string(), z.int()).describe('Of the whole output'),
+        compacted: z.literal(false).describe('Output is paged, and never summarised'),
+        untracked: z.array(z.string()).optional(),
+        truncated: z.boolean(),
+        next_offset: z.int().nullable(),
+        bytes_total: z.int(),
+      }),
+      async run(input, { signal }) {
+        const { real, project } = await fence.admitFolder(input.root);
+        if (!project) throw new ClankieError('not_a_repository', `${real} is in no Git project.`);
+        const scope = input.path ? (await fence.admit(input.path, real)).real : real;
+        if (!isWithin(project, scope)) throw new ClankieError('invalid_input', `${scope} is not in ${project}.`);
+        const page = new Page(input.offset ?? 0, input.max_bytes);
+        const paths = scope === project ? [] : [relative(project, scope)];
+        const summary = await actions[input.action]({ ...input, project, paths, page, signal });
+        const { bytes, next } = page.finish();
+        const paging = { truncated: next !== null, next_offset: next, bytes_total: page.total };
+        const output = bytes.toString();
+        return { root: project, output, exit_code: 0 as const, compacted: false as const, ...summary, ...paging };
+      },
+    }),
+  };
+}
+
+const spell = (path: string) => (/[\p{Cc}"]/u.test(path) ? JSON.stringify(path) : path);

@@ -1,0 +1,94 @@
+import { now } from '../../../core/ids.ts';
+import type { Journal } from '../../../core/journal.ts';
+import { limits } from '../../../core/limits.ts';
+import { fromColumn, type Store, toColumn } from '../../../core/store.ts';
+import type { Notes } from '../../../hosts/jobs/folder.ts';
+
+export type Job = {
+  id: string;
+  caller: string;
+  root: string;
+  command: string;
+  processes: Notes['start'] | null;
+  exit_code: number | null;
+  signal: string | null;
+  /** The size of an ended job's output on disk. Null while it runs, and once that has been removed. */
+  kept_bytes: number | null;
+  started_at: string;
+  ended_at: string | null;
+};
+
+type Row = Omit<Job, 'processes'> & { processes: string | null };
+
+/** Jobs in the store, and their events. An event holds no command, since it needs only `read`. */
+export class JobRecords {
+  readonly #store: Store;
+  readonly #journal: Journal;
+
+  constructor(store: Store, journal: Journal) {
+    this.#store = store;
+    this.#journal = journal;
+  }
+
+  find(id: string): Job | undefined {
+    return this.#select('id = ?', id)[0];
+  }
+
+  running(): Job[] {
+    return this.#select('ended_at IS NULL ORDER BY position DESC');
+  }
+
+  lastEnded(most: number): Job[] {
+    return this.#select('ended_at IS NOT NULL ORDER BY ended_at DESC, position DESC LIMIT ?', most);
+  }
+
+  withOutput(): Job[] {
+    return this.#select('kept_bytes IS NOT NULL');
+  }
+
+  add({ id, caller, root, command }: Pick<Job, 'id' | 'caller' | 'root' | 'command'>): void {
+    this.#store.transaction(() => {
+      const sql = 'INSERT INTO jobs (id, caller, root, command, started_at) VALUES (?, ?, ?, ?, ?)';
+      this.#store.run(sql, id, caller, root, command, now());
+      this.#journal.append('job.started', { session_id: id, root, caller });
+    });
+  }
+
+  // The keeper's own note has this too, so it need not wait for the disk.
+  noteProcesses(id: string, processes: Notes['start']): void {
+    this.#store.hurry(() => this.#store.run('UPDATE jobs SET processes = ? WHERE id = ?', toColumn(processes), id));
+  }
+
+  end({ id, root }: Job, { exit_code, signal, at }: Notes['end'], keptBytes: number, awaited: boolean): void {
+    this.#store.transaction(() => {
+      const sql = 'UPDATE jobs SET exit_code = ?, signal = ?, ended_at = ?, kept_bytes = ? WHERE id = ?';
+      this.#store.run(sql, exit_code, signal, at, keptBytes, id);
+      this.#journal.append('job.ended', { session_id: id, root, exit_code, signal, awaited });
+    });
+  }
+
+  noteKeptBytes(id: string, bytes: number): void {
+    this.#store.run('UPDATE jobs SET kept_bytes = ? WHERE id = ? AND kept_bytes != ?', bytes, id, bytes);
+  }
+
+  /** Calls `remove` for each ended job whose output is past a limit, or from before the time. */
+  releaseOutput(before: string, remove: (id: string) => void): void {
+    const surplus = this.#store.all<{ id: string }>(
+      `SELECT id FROM (
+         SELECT id, ended_at, row_number() OVER newest AS count, sum(kept_bytes) OVER newest AS bytes
+         FROM jobs WHERE kept_bytes IS NOT NULL WINDOW newest AS (ORDER BY ended_at DESC, position DESC)
+       ) WHERE count > ? OR bytes > ? OR ended_at < ?`,
+      ...[limits.keptJobs, limits.keptJobMegabytes * 1_000_000, before],
+    );
+    for (const { id } of surplus) {
+      remove(id);
+      this.#store.run('UPDATE jobs SET kept_bytes = NULL WHERE id = ?', id);
+    }
+    this.#store.run('DELETE FROM jobs WHERE ended_at < ?', before);
+  }
+
+  #select(where: string, ...values: (string | number)[]): Job[] {
+    const rows = this.#store.all<Row>(`SELECT * FROM jobs WHERE ${where}`, ...values);
+    return rows.map((row) => ({ ...row, processes: fromColumn(row.processes) }));
+  }
+}

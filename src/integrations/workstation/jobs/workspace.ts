@@ -1,0 +1,49 @@
+import type { Station } from '../../../census/station.ts';
+import { ClankieError } from '../../../core/errors.ts';
+import { oneLine } from '../../../core/text.ts';
+import type { Herdr } from '../../../herdr/client.ts';
+import type { Fence, Spot } from '../reach/fence.ts';
+import { isWithin } from '../reach/paths.ts';
+import type { Roots } from '../reach/roots.ts';
+
+type Asked = { workspace?: string; project_root?: string };
+
+/** Where a command for a workspace runs: in its one project, or in the one that `project_root` picks. */
+export async function findCommandFolder(
+  { workspace, project_root }: Asked,
+  { station, roots, fence }: { station: Station; roots: Roots; fence: Fence },
+): Promise<Spot> {
+  const herdr = station.source?.herdr;
+  if (project_root && !(workspace && herdr)) return fence.admitFolder(project_root);
+  if (!workspace || !herdr) {
+    throw new ClankieError(
+      'invalid_input',
+      herdr ? 'Give workspace or project_root.' : 'With no herdr, give project_root.',
+    );
+  }
+  const id = await findWorkspace(herdr, workspace);
+  const candidates = await roots.placesOf(id);
+
+  if (project_root) {
+    const spot = await fence.admitFolder(project_root);
+    if (candidates.some((project) => isWithin(project, spot.real))) return spot;
+    const hint = 'Leave out `workspace`, or use one of the candidates.';
+    throw new ClankieError('invalid_input', `Workspace ${id} does not have ${spot.path} open.`, { candidates, hint });
+  }
+  const [only, another] = candidates;
+  if (!only) throw new ClankieError('outside_managed_roots', `Workspace ${id} has no project open.`);
+  if (!another) return fence.admitFolder(only);
+  const hint = 'Give one of them as `project_root`.';
+  throw new ClankieError('ambiguous_target', `Workspace ${id} has several projects open.`, { candidates, hint });
+}
+
+async function findWorkspace(herdr: Herdr, name: string): Promise<string> {
+  const labels = await herdr.listWorkspaceLabels();
+  if (labels.has(name)) return name;
+  const candidates = [...labels].filter(([, label]) => label === name).map(([id]) => id);
+  const [only, another] = candidates;
+  if (!only) throw new ClankieError('not_found', `There is no workspace "${oneLine(name, 80)}".`);
+  if (!another) return only;
+  const message = `Several workspaces are called "${oneLine(name, 80)}".`;
+  throw new ClankieError('ambiguous_target', message, { candidates, hint: 'Use one of the ids.' });
+}

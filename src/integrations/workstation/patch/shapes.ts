@@ -1,0 +1,20 @@
+import { ClankieError } from '../../../core/errors.ts';
+
+/** `end` is given when the patch is exact about line ends. Otherwise a new line gets the file's. */
+export type HunkLine = { sign: ' ' | '+' | '-'; text: string; end?: string };
+
+export type Hunk = {
+  lines: HunkLine[];
+  /** Lines that come before it, each after the last, such as a class and then its method. */
+  anchors: string[];
+  /** Where the patch says that it starts, from 0. */
+  near?: number;
+  isAtEnd?: boolean;
+  /** Whether the file is to end with a newline, if the hunk says. */
+  endsInNewline?: boolean;
+};
+
+/** What a patch of either kind does to one file. No `from` makes it, and no `to` removes it. */
+export type FilePatch = { from?: string; to?: string; hunks: Hunk[]; isCopy?: boolean; isExecutable?: boolean };
+
+export const malformed = (message: string) => new ClankieError('patch_failed', message);

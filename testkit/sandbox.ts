@@ -1,0 +1,92 @@
+import { writeFileSync } from 'node:fs';
+import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { herdr as chosenHerdr } from './herdr/which.ts';
+import { quote } from './quote.ts';
+
+const PI = join(import.meta.dirname, '../node_modules/.bin/pi');
+// Stripping the stand-in's types anew would be most of the cost of each of its commands.
+const COMPILE_CACHE = join(import.meta.dirname, '../node_modules/.cache/herdr-stand-in');
+const HERDR_CONFIG = 'onboarding = false\n\n[update]\nversion_check = false\nmanifest_check = false\n';
+
+/**
+ * A scratch home and an environment that inherits nothing, so that no test can reach its user's own herdr or keys.
+ * `herdr` is false to leave it off the PATH, or a backend from `which.ts` to insist on one.
+ */
+export async function createSandbox({ herdr = true, homeName = 'h' } = {}) {
+  const backend = typeof herdr === 'object' ? herdr : chosenHerdr;
+  // Socket paths must fit in about 104 bytes, and macOS's own temp folder would take half of that.
+  const root = await realpath(await mkdtemp(join(tmpdir().length > 24 ? '/tmp' : tmpdir(), 'ck')));
+  const home = join(root, homeName);
+  const bin = join(root, 'bin');
+  const env = {
+    HOME: home,
+    PATH: `${bin}:/usr/bin:/bin`,
+    SHELL: '/bin/bash',
+    LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
+    TERM: 'xterm-256color',
+    PI_OFFLINE: '1',
+  };
+
+  await mkdir(bin);
+  await mkdir(join(home, '.config', 'herdr'), { recursive: true });
+  await writeFile(join(home, '.config', 'herdr', 'config.toml'), HERDR_CONFIG);
+  // A login shell's system profile would put other programs first, and history would be written during clean-up.
+  const profile = `PS1='$ '\nunset HISTFILE PROMPT_COMMAND\n`;
+  await writeFile(join(home, '.bashrc'), profile);
+  await writeFile(join(home, '.bash_profile'), `${profile}PATH=${quote(bin)}:$PATH\n`);
+  await symlink(process.execPath, join(bin, 'node'));
+  await symlink(PI, join(bin, 'pi'));
+  const herdrPath = join(herdr ? bin : root, 'herdr');
+  await linkHerdr(backend, herdrPath);
+
+  const cleanups = [];
+  const sandbox = {
+    root,
+    home,
+    bin,
+    env,
+    herdr: { path: herdrPath, kind: backend.kind },
+    /** Runs herdr's CLI in the sandbox. It resolves with execa's result whatever the exit code. */
+    runHerdr: (args, options = {}) =>
+      execa(herdrPath, args, {
+        cwd: home,
+        stdin: 'ignore',
+        reject: false,
+        timeout: 60_000,
+        ...options,
+        env: { ...env, ...options.env },
+        extendEnv: false,
+      }),
+    /** Cleanups run last to first, before the remaining sessions are stopped. */
+    onDispose: (cleanup) => void cleanups.push(cleanup),
+    async dispose() {
+      const failures = [];
+      for (const cleanup of [...cleanups.splice(0).reverse(), () => stopSessions(sandbox)]) {
+        await Promise.resolve()
+          .then(cleanup)
+          .catch((error) => failures.push(error));
+      }
+      await rm(root, { recursive: true, force: true, maxRetries: 10 });
+      if (failures.length > 0) throw new AggregateError(failures, 'The sandbox was not cleaned up in full');
+    },
+  };
+  return sandbox;
+}
+
+function linkHerdr(backend, file) {
+  if (backend.kind === 'real') return symlink(backend.path, file);
+  // Naming node in full lets the stand-in run under any PATH, as a binary would.
+  const command = `NODE_COMPILE_CACHE=${quote(COMPILE_CACHE)} exec ${quote(process.execPath)} ${quote(backend.path)}`;
+  // A child forked during an asynchronous write would hold the file open, and running it would fail with ETXTBSY.
+  writeFileSync(file, `#!/bin/sh\n${command} "$@"\n`, { mode: 0o755 });
+}
+
+async function stopSessions({ runHerdr }) {
+  const listed = await runHerdr(['session', 'list', '--json']);
+  if (listed.failed) return;
+  const running = JSON.parse(listed.stdout).sessions.filter((session) => session.running);
+  await Promise.all(running.map(({ name }) => runHerdr(['session', 'stop', name, '--json'])));
+}
