@@ -1,5 +1,6 @@
 import { closeSync, existsSync, openSync, readSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
+import type { ZodType } from 'zod';
 import { ClankieError, messageOf } from './errors.ts';
 import { migrations } from './migrations.ts';
 import { openDatabase } from './sqlite.ts';
@@ -20,6 +21,32 @@ export class Store {
     for (let version = readVersion(this.#database); version < steps.length; version++) {
       this.transaction(() => this.#database.exec(`${steps[version]}; PRAGMA user_version = ${version + 1}`));
     }
+  }
+
+  /** The first row that a query gives, checked against its schema. */
+  row<Row>(schema: ZodType<Row>, sql: string, ...values: SQLInputValue[]): Row | undefined {
+    const row = this.#prepare(sql).get(...values);
+    return row && schema.parse(row);
+  }
+
+  rows<Row>(schema: ZodType<Row>, sql: string, ...values: SQLInputValue[]): Row[] {
+    return [...this.eachRow(schema, sql, ...values)];
+  }
+
+  /** Rows one at a time, for a reader that may stop early. */
+  *eachRow<Row>(schema: ZodType<Row>, sql: string, ...values: SQLInputValue[]): Iterable<Row> {
+    for (const row of this.#prepare(sql).iterate(...values)) yield schema.parse(row);
+  }
+
+  /** The only column of each row. */
+  column<Value>(schema: ZodType<Value>, sql: string, ...values: SQLInputValue[]): Value[] {
+    const rows = this.#prepare(sql).all(...values);
+    return rows.map((row) => schema.parse(Object.values(row)[0]));
+  }
+
+  /** The number that a query gives, such as a count. No row, or NULL, is 0. */
+  number(sql: string, ...values: SQLInputValue[]): number {
+    return Number(Object.values(this.#prepare(sql).get(...values) ?? {})[0] ?? 0);
   }
 
   get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined {
