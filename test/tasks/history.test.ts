@@ -48,6 +48,20 @@ test.concurrent('work that was once moved from the base to a branch lands when a
   ]);
 });
 
+test.concurrent('work that is moved from the base to a branch while a task runs lands if the task merges that branch', async ({
+  expect,
+}) => {
+  const repo = open();
+  const { id } = await repo.run(['touch first', `${GIT} merge -q --no-edit wip`]);
+  repo.commit({ feature: 'feature\n' });
+  repo.git('branch', 'wip');
+  repo.git('reset', '-q', '--hard', 'HEAD~1');
+  expect(pathsOf(await revise(id))).toEqual(['feature', 'first']);
+  repo.git('branch', '-D', 'wip');
+  await task('land', id);
+  expect(repo.files()).toEqual(['README.md', 'feature', 'first']);
+});
+
 test.concurrent('a task shows and lands the tasks that it follows, but never an earlier version of one', async ({
   expect,
 }) => {

@@ -8,6 +8,8 @@ const MADE_THERE = /^([\da-f]+) (?:commit|cherry-pick|revert)\b/gm;
 export type Origin = {
   base: string;
   start: string | null;
+  /** The last commit that was checked. */
+  commit: string | null;
   baseCommits?: string[];
   createdAt?: number;
   changes: { from: string } | null;
@@ -38,18 +40,7 @@ export async function traceHistory(git: Git, origin: Origin, commit: string, hom
   if (shared.includes(commit)) return { tip, shared, removed: [], from: known, commits: [] };
 
   const ahead = await listAfter([tip]);
-  // What left the base before the task was added can only have come from another branch, and on purpose.
-  const since = origin.createdAt ? [`--max-age=${Math.floor(origin.createdAt / 1000)}`] : [];
-  const log = await home.try([
-    'log',
-    '-g',
-    '--no-show-signature',
-    '--format=%H %gs',
-    ...since,
-    headOf(origin.base),
-    '--',
-  ]);
-  const ofBase = new Set([...(origin.baseCommits ?? []), ...[...log.output.matchAll(MADE_THERE)].map(([, id]) => id)]);
+  const ofBase = new Set([...(origin.baseCommits ?? []), ...(await listDiscarded(home, origin, ahead))]);
   const lost = ahead.filter((id) => ofBase.has(id));
   const newest = lost.at(-1);
   if (!newest)
@@ -58,6 +49,30 @@ export async function traceHistory(git: Git, origin: Origin, commit: string, hom
   const taken = await git.lines(['merge-base', '--independent', ...removed, ...shared]);
   const from = (await combine(git, taken)) ?? newest;
   return { tip, shared, removed, from, commits: await listAfter([tip, ...removed]) };
+}
+
+/** Those of `commits` that the owner made on the base while the task ran, and has since thrown away. */
+async function listDiscarded(home: Git, { base, start, commit, createdAt }: Origin, commits: string[]) {
+  // What left the base before the task was added can only have come from another branch, and on purpose.
+  const since = createdAt ? [`--max-age=${Math.floor(createdAt / 1000)}`] : [];
+  const log = await home.try(['log', '-g', '--no-show-signature', '--format=%H %gs', ...since, headOf(base), '--']);
+  const madeOnBase = new Set([...log.output.matchAll(MADE_THERE)].map(([, id]) => id));
+  const discarded: string[] = [];
+  for (const id of commits.filter((each) => madeOnBase.has(each))) {
+    // An earlier check has settled it, and `baseCommits` has the answer.
+    const settled = commit ?? start;
+    if (settled && (await home.isAncestor(id, settled))) continue;
+    const holders = await home.lines([
+      'for-each-ref',
+      '--format=%(refname)',
+      '--contains',
+      id,
+      'refs/heads',
+      'refs/remotes',
+    ]);
+    if (holders.every((ref) => /\/clankie[/-]/.test(ref) || ref.endsWith(`/${base}`))) discarded.push(id);
+  }
+  return discarded;
 }
 
 /**
