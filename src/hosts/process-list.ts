@@ -13,6 +13,11 @@ export const PANE_TAG_VARIABLE = 'CLANKIE_PANE_TAG';
 export const writeTagging = (tag: string): string =>
   `export ${COMMAND_TAG_VARIABLE}=${tag}; ulimit -S -x ${tag} 2>/dev/null`;
 
+/** The same for a pane's shell, which is running already. A 2 before the tag tells a pane's from a command's. */
+export async function tagPaneShell(runner: Runner, pid: number, tag: string): Promise<void> {
+  await runner.run('/', ['/bin/sh', '-c', 'prlimit --pid "$1" --locks="2$2:"', 'sh', String(pid), tag]);
+}
+
 export type ListedProcess = {
   pid: number;
   parent: number;
@@ -27,7 +32,7 @@ export type ListedProcess = {
 // Processes come and go meanwhile, so the tools' complaints and exit codes mean nothing.
 const LIST = `exec 2>/dev/null; export LC_ALL=C
 if [ -e /proc/self/stat ]; then
-  grep -alF "${PANE_TAG_VARIABLE}=$1" /proc/[0-9]*/environ | sed 's/^/pane /'
+  { grep -alF "${PANE_TAG_VARIABLE}=$1" /proc/[0-9]*/environ; grep -lE "^Max file locks +2$1 " /proc/[0-9]*/limits; } | sed 's/^/pane /'
   { grep -alF "${COMMAND_TAG_VARIABLE}=$1" /proc/[0-9]*/environ; grep -lE "^Max file locks +$1 " /proc/[0-9]*/limits; } | sed 's/^/command /'
   QUOTING_STYLE=literal ls -lnd /proc/[0-9]*/cwd | sed -n 's|^[^/]*/proc/\\([0-9]*\\)/cwd -> |cwd \\1 |p'
   cat /proc/[0-9]*/stat | sed -n 's/^\\([0-9]*\\) (\\(.*\\)) \\(.\\) \\([0-9]*\\) [^ ]* [^ ]* \\([^ ]*\\) .*/process \\1 \\4 \\3 \\5 \\2/p'

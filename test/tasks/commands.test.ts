@@ -65,7 +65,7 @@ describe.concurrent('task commands', () => {
       const web = join(repo.path, 'my web');
       await clankie.json(['repo', 'set', web, '--check', `${report}; sh test.sh && { ${stubborn}; }`]);
       const name = `mono-${machine}`;
-      const mend = `echo fixed > 'my web/src/app'; ${daemon('of-agent')}; ${daemon('elsewhere', { inside: 'cd /;' })}`;
+      const mend = `echo fixed > 'my web/src/app'; ${daemon('of-agent')}; ${daemon('elsewhere', { before: 'env -i', inside: 'cd /;' })}`;
       const brief = plan(name, "echo half > 'my web/src/app'", mend);
       const { id } = await clankie.json(['task', 'add', brief, '--machine', machine], { cwd: join(web, 'src') });
 
