@@ -2,7 +2,8 @@ import type * as z from 'zod';
 import { ClankieError, messageOf } from '../../src/core/errors.ts';
 import { parseInput } from '../../src/core/input.ts';
 import { limits } from '../../src/core/limits.ts';
-import { Topic, withDeadline } from '../../src/core/waiting.ts';
+import { Topic } from '../../src/core/topic.ts';
+import { withDeadline } from '../../src/core/waiting.ts';
 import type { Presence } from '../../src/integrations/edge/api.ts';
 import {
   type Answers,

@@ -1,4 +1,4 @@
-import { coalesce } from '../../src/core/waiting.ts';
+import { coalesce } from '../../src/core/coalesce.ts';
 import { Line } from '../line.ts';
 import { type TabState, type TabStatus, TEST_PAGE } from '../protocol.ts';
 import { findSite } from '../sites/index.ts';

@@ -7,7 +7,7 @@ import type { Log } from '../core/log.ts';
 import { expandHome, type Places } from '../core/places.ts';
 import { READING_ROOM } from '../core/reading-room.ts';
 import type { Store } from '../core/store.ts';
-import type { Topic } from '../core/waiting.ts';
+import type { Topic } from '../core/topic.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { SettingsChange } from '../settings/live.ts';
 import type { Settings } from '../settings/schema.ts';

@@ -3,7 +3,8 @@ import { ClankieError, toClankieError } from '../core/errors.ts';
 import { requireDirectory } from '../core/files.ts';
 import { limits } from '../core/limits.ts';
 import type { Log } from '../core/log.ts';
-import { sleep, Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
+import { sleep } from '../core/waiting.ts';
 import type { Conversations } from './conversations.ts';
 import type { Thought } from './mind.ts';
 import type { Minds } from './minds.ts';
@@ -89,7 +90,7 @@ export class Captain {
     const count = () => this.#running.size;
     return {
       count,
-      finish: async (signal: AbortSignal) => count() === 0 || this.#turnEnded.listen(signal, () => count() === 0),
+      finish: async (signal: AbortSignal) => count() === 0 || this.#turnEnded.until(signal, () => count() === 0),
       release: (): void => {
         if (--this.#holds === 0 && !this.#closing.signal.aborted) this.recover();
       },

@@ -46,7 +46,11 @@ export function conversationOperations({ captain, turns, conversations, minds, f
       watch({ conversation: name, limit }, emit, { signal }) {
         const [page, open] = [conversations.page(name, limit), turns.listOpen(name).map(toPublic)];
         void emit({ type: 'snapshot', ...page, turns: open, progress: captain.progressOf(name) });
-        return conversations.feed.listen(signal, ({ conversation, event }) => conversation === name && emit(event));
+        // `until`, so that an event which cannot be sent ends the stream with its error.
+        return conversations.feed.until(signal, ({ conversation, event }) => {
+          if (conversation === name) void emit(event);
+          return false;
+        });
       },
     }),
 

@@ -3,7 +3,7 @@ import { newId, now } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
 import { fromColumn, type Store, toColumn } from '../core/store.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import type { Conversation, FeedEvent, Message } from './shapes.ts';
 
 const PAGE_CHARACTERS = 1_000_000;

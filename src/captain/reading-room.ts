@@ -20,7 +20,7 @@ The owner did not write this. New items have come. Read the inbox, and report br
 
 /** A batch of items is a wake like any other, so it is kept, retried, paused and capped as they are. */
 export function wakeOnBatches(journal: Journal, conversations: Conversations, wakes: Wakes): void {
-  journal.tap<{ count: number }>('inbox.batched', ({ count }) => {
+  journal.onAppend('inbox.batched', ({ count }) => {
     conversations.touch(READING_ROOM, undefined);
     wakes.add(READING_ROOM, 'inbox', { agent: 'Linear', outcome: plural(count, 'new item') });
   });

@@ -67,7 +67,7 @@ export function turnOperations({ captain, turns, conversations, briefing, hasMod
       progress: progress && isOurs(progress.turn_id) ? progress : null,
     });
     if (turn.ended_at) return Promise.resolve();
-    return conversations.feed.listen(signal, ({ event }) => {
+    return conversations.feed.until(signal, ({ event }) => {
       if (event.type === 'snapshot') return false;
       if (event.type === 'turn' && event.turn.id === id) turn = event.turn;
       const about =

@@ -1,5 +1,6 @@
 import type { Usage } from '../census/tokens.ts';
 import { ClankieError, type Failure } from '../core/errors.ts';
+import type { EventType } from '../core/events.ts';
 import { newId, now } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
@@ -153,7 +154,7 @@ export class Turns {
     }
   }
 
-  #record(type: string, id: string): StoredTurn {
+  #record(type: Extract<EventType, `turn.${string}`>, id: string): StoredTurn {
     const turn = this.require(id);
     const { conversation, origin, state, usage, error } = turn;
     this.#journal.append(type, {

@@ -1,7 +1,8 @@
 import { ClankieError } from '../core/errors.ts';
 import type { Log } from '../core/log.ts';
 import { oneLine } from '../core/text.ts';
-import { Topic, withDeadline } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
+import { withDeadline } from '../core/waiting.ts';
 import { AgentTasks } from './agent-tasks.ts';
 import { type Agent, byNeed, countByStatus, type Fleet } from './fleet.ts';
 import type { ProcessId } from './process.ts';
@@ -148,7 +149,7 @@ export class Census {
       // It may have been started a moment ago.
       const looks = Promise.all(this.stations.flatMap((station) => (station.problem ? [] : station.look())));
       await withDeadline(SEARCH_MS, new AbortController().signal, (scope) =>
-        Promise.race([looks, this.changed.listen(scope, isKnown)]),
+        Promise.race([looks, this.changed.until(scope, isKnown)]),
       );
     }
     // A stale machine's agents count, so that a name never falls over to its namesake.

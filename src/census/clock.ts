@@ -1,6 +1,6 @@
 import type { AgentKind, Reading } from '../agents/kind.ts';
 import { kindOf } from '../agents/kinds.ts';
-import { coalesce } from '../core/waiting.ts';
+import { coalesce } from '../core/coalesce.ts';
 import type { Machine } from '../machines/machine.ts';
 import type { FleetRecords } from './records.ts';
 

@@ -46,7 +46,7 @@ export class FleetRecords {
   }
 
   saveReach(reason: string | undefined): void {
-    const [subject, machine] = this.#machine === LOCAL ? ['herdr'] : ['machine', this.#machine];
+    const [subject, machine] = this.#machine === LOCAL ? (['herdr'] as const) : (['machine', this.#machine] as const);
     this.#journal.append(`${subject}.${reason ? 'lost' : 'reached'}`, { machine, session: this.#session, reason });
   }
 

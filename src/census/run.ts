@@ -1,6 +1,7 @@
 import { type AgentKind, type OwnStatus, type Run, SCREEN_ROWS, type Screen } from '../agents/kind.ts';
+import { coalesce } from '../core/coalesce.ts';
 import { type ClankieError, isOutage } from '../core/errors.ts';
-import { coalesce, Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
 import type { Host } from '../hosts/host.ts';
 import { isAtRest, judge, patienceFor, type Signs, STILL_MS, type Verdict } from './judge.ts';

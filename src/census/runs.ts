@@ -1,6 +1,6 @@
 import type { AgentKind } from '../agents/kind.ts';
 import { kindOf } from '../agents/kinds.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
 import type { Host } from '../hosts/host.ts';
 import { isSameProcess, type ProcessId } from './process.ts';

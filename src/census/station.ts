@@ -1,7 +1,8 @@
 import { ClankieError, toClankieError } from '../core/errors.ts';
 import { now } from '../core/ids.ts';
 import type { Log } from '../core/log.ts';
-import { sleep, Topic, withDeadline } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
+import { sleep, withDeadline } from '../core/waiting.ts';
 import type { Pane } from '../herdr/client.ts';
 import { type Agent, countByStatus, type Insight, type MachineState, observe } from './fleet.ts';
 import { LOCAL, terminalOf } from './refs.ts';

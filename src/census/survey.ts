@@ -1,5 +1,6 @@
 import { codeOf } from '../core/errors.ts';
-import { sleep, Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
+import { sleep } from '../core/waiting.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
 
 const LABELS_EVERY_MS = 60_000;

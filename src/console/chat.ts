@@ -1,7 +1,7 @@
 import type { FeedEvent, Message } from '../client/types.ts';
 import { ClankieError, toClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import type { Connection } from './connection.ts';
 import { Outbox } from './outbox.ts';
 import { KEPT, Transcript } from './transcript.ts';

@@ -4,7 +4,8 @@ import { restartService, startService, type Warn } from '../control/lifecycle.ts
 import { readStatus } from '../control/status.ts';
 import { codeOf, type Failure, toClankieError } from '../core/errors.ts';
 import type { Places } from '../core/places.ts';
-import { sleep, Topic, withDeadline } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
+import { sleep, withDeadline } from '../core/waiting.ts';
 
 export type ConnectionState = 'starting' | 'restarting' | 'reconnecting' | 'up' | 'down';
 

@@ -1,5 +1,5 @@
 import type { Store } from './store.ts';
-import { Topic } from './waiting.ts';
+import { Topic } from './topic.ts';
 
 type Name = 'paused' | 'budget_told' | 'port' | 'copied_at' | 'runtime_read_at' | 'runtime_told_at' | 'alert_refusals';
 

@@ -1,9 +1,8 @@
 import { ClankieError } from './errors.ts';
+import type { EventFields, EventType, JournalEvent } from './events.ts';
 import { now } from './ids.ts';
 import type { Store } from './store.ts';
-import { Topic } from './waiting.ts';
-
-export type JournalEvent = { cursor: number; at: string; type: string; [field: string]: unknown };
+import { Topic } from './topic.ts';
 
 const PAGE = 500;
 
@@ -11,23 +10,23 @@ const PAGE = 500;
 export class Journal {
   readonly #store: Store;
   readonly #appended = new Topic();
-  readonly #taps = new Map<string, ((fields: never) => void)[]>();
+  readonly #handlers = new Map<EventType, ((fields: never) => void)[]>();
 
   constructor(store: Store) {
     this.#store = store;
   }
 
-  append(type: string, data: Record<string, unknown> = {}): void {
+  append<Type extends EventType>(type: Type, fields: EventFields[Type]): void {
     this.#store.transaction(() => {
-      this.#store.run('INSERT INTO journal (at, type, data) VALUES (?, ?, ?)', now(), type, JSON.stringify(data));
-      for (const read of this.#taps.get(type) ?? []) read(data as never);
+      this.#store.run('INSERT INTO journal (at, type, data) VALUES (?, ?, ?)', now(), type, JSON.stringify(fields));
+      for (const handler of this.#handlers.get(type) ?? []) handler(fields as never);
       this.#store.afterCommit(() => this.#appended.publish());
     });
   }
 
-  /** Reads each new event of a type inside its transaction, so that what `read` stores cannot be lost without it. */
-  tap<Fields>(type: string, read: (fields: Fields) => void): void {
-    this.#taps.set(type, [...(this.#taps.get(type) ?? []), read]);
+  /** Runs `handler` inside the transaction of each new event of a type, so that what it stores commits with the event. */
+  onAppend<Type extends EventType>(type: Type, handler: (fields: EventFields[Type]) => void): void {
+    this.#handlers.set(type, [...(this.#handlers.get(type) ?? []), handler]);
   }
 
   /** The cursor of the newest event, or 0. */
@@ -48,11 +47,7 @@ export class Journal {
       throw new ClankieError('cursor_expired', message, { oldest_cursor: floor, newest_cursor: head });
     }
     return this.#store
-      .all<JournalEvent & { data: string }>(
-        'SELECT * FROM journal WHERE cursor > ? ORDER BY cursor LIMIT ?',
-        since,
-        most,
-      )
+      .all<{ data: string }>('SELECT * FROM journal WHERE cursor > ? ORDER BY cursor LIMIT ?', since, most)
       .map(({ data, ...event }) => ({ ...event, ...JSON.parse(data) }));
   }
 

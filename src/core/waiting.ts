@@ -1,3 +1,5 @@
+// The page, the extension and the Edge share this file, so it cannot use node:timers/promises or node:events.
+
 const TICK_MS = 250;
 
 /** Resolves after `ms`, or at once when the signal aborts. */
@@ -25,42 +27,6 @@ export async function pollUntil<T>(
     if (answer) return answer as Exclude<T, false | null>;
     if (performance.now() >= deadline) return undefined;
     await sleep(everyMs);
-  }
-}
-
-/** Something that happens again and again, with listeners that leave when their signal aborts. */
-export class Topic<T = void> {
-  readonly #listeners = new Set<(value: T) => void>();
-
-  publish(value: T): void {
-    for (const listener of [...this.#listeners]) listener(value);
-  }
-
-  /** Listens until the signal aborts or the listener returns true, then resolves. */
-  listen(signal: AbortSignal, listener: (value: T) => unknown): Promise<void> {
-    return new Promise((resolve, reject) => {
-      if (signal.aborted) return resolve();
-      const leave = () => {
-        this.#listeners.delete(hear);
-        signal.removeEventListener('abort', leave);
-        resolve();
-      };
-      const hear = (value: T) => {
-        try {
-          if (listener(value) === true) leave();
-        } catch (error) {
-          reject(error);
-          leave();
-        }
-      };
-      this.#listeners.add(hear);
-      signal.addEventListener('abort', leave);
-    });
-  }
-
-  /** Resolves at the next publication, or when the signal aborts. */
-  next(signal: AbortSignal): Promise<void> {
-    return this.listen(signal, () => true);
   }
 }
 
@@ -103,47 +69,4 @@ export function startPatience(ms: number, expire: () => void): () => void {
     expire();
   }, TICK_MS);
   return () => clearInterval(timer);
-}
-
-/** Runs `work` one at a time. Calls that come while it runs share one more run, which starts after they came. */
-export function coalesce(work: () => Promise<void>): () => Promise<void> {
-  let running: Promise<void> | undefined;
-  let next: Promise<void> | undefined;
-  const start = () => {
-    next = undefined;
-    running = work().finally(() => {
-      running = undefined;
-    });
-    return running;
-  };
-  return () => {
-    if (running) next ??= running.then(start, start);
-    return next ?? start();
-  };
-}
-
-/** Runs work one piece at a time for each key, in the order in which it came. A failure holds up nothing. */
-export function serialise() {
-  const last = new Map<string, Promise<unknown>>();
-  return <T>(key: string, work: () => T | Promise<T>): Promise<T> => {
-    const own = Promise.allSettled([last.get(key)]).then(work);
-    last.set(key, own);
-    return own.finally(() => last.get(key) === own && last.delete(key));
-  };
-}
-
-/** Asks at each publication, and every `everyMs`, until there is an answer. Gives undefined when the signal aborts. */
-export async function askUntil<T>(
-  ask: () => T | undefined | Promise<T | undefined>,
-  { topic, everyMs, signal }: { topic: Pick<Topic<unknown>, 'next'>; everyMs: number; signal: AbortSignal },
-): Promise<T | undefined> {
-  while (!signal.aborted) {
-    const answer = await withDeadline(everyMs, signal, async (scope) => {
-      // Listening begins first, so that nothing which happens while it asks is missed.
-      const published = topic.next(scope);
-      return (await ask()) ?? published.then(() => undefined);
-    });
-    if (answer !== undefined) return answer;
-  }
-  return undefined;
 }

@@ -4,7 +4,7 @@ import type { Journal } from '../core/journal.ts';
 import type { Ledger } from '../core/ledger.ts';
 import { guard, type Log } from '../core/log.ts';
 import type { Store } from '../core/store.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import type { Settings } from '../settings/schema.ts';
 import { Courier } from './courier.ts';
 import { Decisions } from './decisions.ts';

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { SCREEN_ROWS } from '../agents/kind.ts';
 import type { AgentRun } from '../census/run.ts';
+import { backoffDelay } from '../core/backoff.ts';
 import { pollUntil } from '../core/waiting.ts';
 import type { Herdr } from '../herdr/client.ts';
 import type { Keyboard, Strokes } from './keyboard.ts';
@@ -31,7 +32,7 @@ export async function probeBox(keyboard: Keyboard, herdr: Herdr, run: AgentRun):
   const last = attempts.get(run) ?? { at: performance.now(), count: 0, ignored: 0 };
   attempts.set(run, last);
   const sinceMs = performance.now() - last.at;
-  const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** last.count, LONGEST_PAUSE_MS);
+  const pauseMs = backoffDelay(last.count, { first: FIRST_PAUSE_MS, longest: LONGEST_PAUSE_MS });
   // A screen that moves after a failed probe may be the owner, typing at the dialog.
   const isInUse = last.count > 0 && run.stillMs < FIRST_PAUSE_MS && sinceMs < LONGEST_PAUSE_MS;
   if (sinceMs < pauseMs || isInUse) return undefined;

@@ -5,7 +5,7 @@ import { newId, now } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Store } from '../core/store.ts';
 import { clip, oneLine } from '../core/text.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 
 export const DETAIL_CHARACTERS = 8000;
 

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { backoffDelay } from '../core/backoff.ts';
 import { shellQuote } from '../core/text.ts';
 import { pollUntil, sleep } from '../core/waiting.ts';
 import type { Herdr } from '../herdr/client.ts';
@@ -69,7 +70,7 @@ export async function prepareShell(
 async function reachPrompt(herdr: Herdr, paneId: string, { giveUpAt, signal }: Deadline): Promise<boolean> {
   const readRows = async () => (await herdr.readScreen(paneId)).text.trimEnd().split('\n');
   let declined = '';
-  for (let waitMs = FIRST_WAIT_MS; !signal?.aborted && Date.now() < giveUpAt; await sleep(LOOK_MS, signal)) {
+  for (let retries = 0; !signal?.aborted && Date.now() < giveUpAt; await sleep(LOOK_MS, signal)) {
     const rows = await readRows();
     if (YES_OR_NO.test(rows.at(-1) ?? '') && rows.join() !== declined) {
       if (await decline(herdr, paneId, rows, readRows)) declined = rows.join();
@@ -80,8 +81,8 @@ async function reachPrompt(herdr: Herdr, paneId: string, { giveUpAt, signal }: D
     if (!(await typeIntoNewShell(herdr, paneId, lineFor))) continue;
     // The line is echoed as it is typed too, so only the word on a row of its own counts.
     const hasRun = async () => (await readRows()).some((row) => row.trim() === word);
-    if (await pollUntil(hasRun, { timeoutMs: waitMs, everyMs: LOOK_MS })) return true;
-    waitMs = Math.min(waitMs * 2, LONGEST_WAIT_MS);
+    const timeoutMs = backoffDelay(retries++, { first: FIRST_WAIT_MS, longest: LONGEST_WAIT_MS });
+    if (await pollUntil(hasRun, { timeoutMs, everyMs: LOOK_MS })) return true;
   }
   return false;
 }

@@ -2,10 +2,10 @@ import * as z from 'zod';
 import type { Census } from '../census/census.ts';
 import { targetSchema } from '../census/operations.ts';
 import { requireGrant } from '../core/callers.ts';
+import { createKeyedQueue } from '../core/keyed-queue.ts';
 import { type Ledger, receiptSchema } from '../core/ledger.ts';
 import { limits } from '../core/limits.ts';
 import { change, query } from '../core/operations.ts';
-import { serialise } from '../core/waiting.ts';
 import type { Gate } from './gate.ts';
 import { pinTarget } from './pin.ts';
 import type { Prompts } from './prompts.ts';
@@ -29,7 +29,7 @@ export function promptOperations({ census, ledger, prompts, receipts, gate }: Pa
     return prompt ? receipts.describe(prompt) : ledger.find(id);
   };
   // Prompts are queued in the order in which they came, however long each takes to find its agent.
-  const inTurn = serialise();
+  const inTurn = createKeyedQueue();
   function pinInOrder(target: string) {
     const terminal = census.guessTerminal(target);
     const pinning = pinTarget(census, target);

@@ -7,7 +7,7 @@ import type { Ledger } from '../core/ledger.ts';
 import { limits } from '../core/limits.ts';
 import type { Store } from '../core/store.ts';
 import { clip } from '../core/text.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import type { Prompt } from './prompt.ts';
 
 /** The conversation that sent a prompt, and how long it expects the turn to take. */
@@ -77,8 +77,10 @@ export class Prompts {
       const fields = ['delivery_state', 'reason', 'evidence'] as const;
       if (fields.some((field) => before[field] !== after[field])) this.#ledger.settle(id, after);
       if (ending?.outcome !== before.ending?.outcome) {
-        const facts = ending && { outcome: ending.outcome, evidence: ending.evidence };
-        this.#journal.append(ending ? 'prompt.ended' : 'prompt.resumed', { receipt_id: id, ref: pin.ref, ...facts });
+        const about = { receipt_id: id, ref: pin.ref };
+        if (ending)
+          this.#journal.append('prompt.ended', { ...about, outcome: ending.outcome, evidence: ending.evidence });
+        else this.#journal.append('prompt.resumed', about);
       }
       this.#store.afterCommit(() => this.changed.publish(after));
     });

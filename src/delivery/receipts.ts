@@ -82,8 +82,8 @@ export class Receipts {
     if (isDone(prompt)) return prompt;
     await withDeadline(seconds * 1000, signal, (scope) =>
       Promise.race([
-        decisions.changed.listen(scope, () => isDone(prompt)),
-        prompts.changed.listen(scope, (changed) => {
+        decisions.changed.until(scope, () => isDone(prompt)),
+        prompts.changed.until(scope, (changed) => {
           if (changed.id === id) prompt = changed;
           return changed.id === id && isDone(prompt);
         }),

@@ -1,9 +1,9 @@
+import { coalesce } from '../core/coalesce.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Log } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import type { Store } from '../core/store.ts';
-import { coalesce } from '../core/waiting.ts';
 import type { Binding } from '../herdr/binding.ts';
 import type { HerdrCli } from '../herdr/cli.ts';
 import { localHost } from '../hosts/local.ts';

@@ -1,3 +1,4 @@
+import { backoffDelay } from '../core/backoff.ts';
 import { limits } from '../core/limits.ts';
 import type { Fault } from './machine.ts';
 
@@ -9,6 +10,6 @@ const KEY_FAULTS: Fault['kind'][] = ['key_refused', 'host_key_changed', 'host_ke
 /** The pause after so many failures in a row. It is spread, so that machines lost together are not tried together. */
 export function pauseBefore(failures: number, kind: Fault['kind'] | undefined, random = Math.random()): number {
   const isForKeys = kind !== undefined && KEY_FAULTS.includes(kind);
-  const most = (isForKeys ? limits.machineKeyRetrySeconds : limits.machineRetrySeconds) * 1000;
-  return (Math.min((isForKeys ? FIRST_FOR_KEYS_MS : FIRST_MS) * 2 ** failures, most) * (1 + random)) / 2;
+  const longest = (isForKeys ? limits.machineKeyRetrySeconds : limits.machineRetrySeconds) * 1000;
+  return (backoffDelay(failures, { first: isForKeys ? FIRST_FOR_KEYS_MS : FIRST_MS, longest }) * (1 + random)) / 2;
 }

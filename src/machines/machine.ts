@@ -1,4 +1,4 @@
-import type { Topic } from '../core/waiting.ts';
+import type { Topic } from '../core/topic.ts';
 import type { Herdr } from '../herdr/client.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { Host } from '../hosts/host.ts';

@@ -6,7 +6,7 @@ import { limits } from '../core/limits.ts';
 import { openDatabase } from '../core/sqlite.ts';
 import type { Store } from '../core/store.ts';
 import { oneLine } from '../core/text.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import type { SavedMachine } from '../herdr/cli.ts';
 import { sshTargetSchema } from '../hosts/ssh/command.ts';
 import { keys } from '../settings/schema.ts';
@@ -112,7 +112,7 @@ export class Profiles {
     }
   }
 
-  #announce(type: string, { id, ...rest }: Profile): void {
+  #announce(type: 'machine.added' | 'machine.renamed' | 'machine.removed', { id, ...rest }: Profile): void {
     this.#journal.append(type, { machine: id, ...rest });
     this.#store.afterCommit(() => this.changed.publish());
   }

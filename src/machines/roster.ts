@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { ClankieError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import { makeSocketFolder } from '../hosts/ssh/command.ts';
 import type { Machines, Profile } from './machine.ts';
 import { isSamePlace } from './profiles.ts';

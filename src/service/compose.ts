@@ -196,7 +196,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     await new Promise(setImmediate);
     stopping.abort();
     await Promise.all([closeListener(http), closeListener(local), unwatch(), lead.settle(), alerting]);
-    journal.append('service.stopped');
+    journal.append('service.stopped', {});
     store.close();
   }
   return { url, binding, operations, stop, finishAfter: (turnId: string) => captain.finishAfter(turnId) };

@@ -2,7 +2,7 @@ import { Census } from '../census/census.ts';
 import { FleetRecords } from '../census/records.ts';
 import { localSource, remoteSource } from '../census/source.ts';
 import type { Station } from '../census/station.ts';
-import type { Alert } from '../core/alerts.ts';
+import { backoffDelay } from '../core/backoff.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Log } from '../core/log.ts';
@@ -75,14 +75,14 @@ export async function watchFleet(
 
 /** For an owner who is looking at herdr. The alert is in the journal whatever comes of this. */
 export function showAlertsInHerdr(journal: Journal, store: Store, { local: { source } }: Census): void {
-  journal.tap<Alert>('alert', ({ text }) =>
+  journal.onAppend('alert', ({ text }) =>
     store.afterCommit(() => source?.herdr.notify('Clankie', text).catch(() => {})),
   );
 }
 
 // Only a server that is gone is started again. One that is slow or frozen may hold the owner's agents.
 async function keepServerUp(local: Station, start: () => Promise<unknown>, log: Log, signal: AbortSignal) {
-  let pauseMs = FIRST_PAUSE_MS;
+  let relapses = 0;
   let lastStartAt = Number.NEGATIVE_INFINITY;
   while (!signal.aborted) {
     if (!isServerAbsent(local.problem)) {
@@ -90,8 +90,8 @@ async function keepServerUp(local: Station, start: () => Promise<unknown>, log: 
       continue;
     }
     const isRelapse = performance.now() - lastStartAt < LONGEST_PAUSE_MS * 2;
-    pauseMs = isRelapse ? Math.min(pauseMs * 2, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS;
-    await sleep(pauseMs, signal);
+    relapses = isRelapse ? relapses + 1 : 0;
+    await sleep(backoffDelay(relapses, { first: FIRST_PAUSE_MS, longest: LONGEST_PAUSE_MS }), signal);
     if (signal.aborted || !isServerAbsent(local.problem)) continue;
     await start().then(
       () => log.info({}, 'started the managed herdr server again'),

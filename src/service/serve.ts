@@ -7,6 +7,7 @@ import { takeLock } from '../core/lock.ts';
 import type { Log } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import { clearRefusal, readRefusal, writeRefusal } from '../core/refusal.ts';
+import { Topic } from '../core/topic.ts';
 import { sleep } from '../core/waiting.ts';
 import { adoptEnvironment, childEnvironment } from '../hosts/environment.ts';
 import { launchService } from '../hosts/launch.ts';
@@ -40,6 +41,7 @@ export async function serve(places: Places, onReady: (service: Service) => void,
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => requestStop({ restart: false }));
   // One careless promise in a library must not take the captain down while nobody is watching.
   process.on('unhandledRejection', (error) => log.error({ err: error }, 'a promise broke with nobody waiting'));
+  Topic.onListenerError = (error) => log.error({ err: error }, 'a listener failed');
 
   let restart = false;
   try {

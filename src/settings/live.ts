@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { watch } from 'chokidar';
 import type { Failure } from '../core/errors.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import { changedKeys, RESTART_KEYS, type SettingKey, type Settings } from './schema.ts';
 import { measureDrift } from './watch.ts';
 

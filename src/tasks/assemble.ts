@@ -3,7 +3,7 @@ import type { Journal } from '../core/journal.ts';
 import { guard, type Log } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import type { Store } from '../core/store.ts';
-import type { Topic } from '../core/waiting.ts';
+import type { Topic } from '../core/topic.ts';
 import type { Runner } from '../hosts/runner.ts';
 import type { Machines } from '../machines/machine.ts';
 import type { SettingsChange } from '../settings/live.ts';

@@ -93,7 +93,7 @@ export function changingOperations({ desk, sites, journal, mayCaptainLand, recon
     output: z.object({ paused: z.boolean() }),
     plan: () => ({
       commit() {
-        if (flags.isPaused !== paused) journal.append(paused ? 'service.paused' : 'service.unpaused');
+        if (flags.isPaused !== paused) journal.append(paused ? 'service.paused' : 'service.unpaused', {});
         flags.set('paused', String(paused));
         return { paused };
       },

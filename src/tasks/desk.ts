@@ -1,6 +1,7 @@
 import { ClankieError } from '../core/errors.ts';
 import type { Flags } from '../core/flags.ts';
-import { Topic, withDeadline } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
+import { withDeadline } from '../core/waiting.ts';
 import type { Decisions } from '../delivery/decisions.ts';
 import type { Drift } from './drift.ts';
 import type { Queue } from './queue.ts';
@@ -44,7 +45,7 @@ export class Desk {
     let task = this.tasks.require(id);
     if (isDone(task)) return task;
     await withDeadline(seconds * 1000, signal, (scope) =>
-      this.tasks.changed.listen(scope, (changed) => {
+      this.tasks.changed.until(scope, (changed) => {
         if (changed.id === id) task = changed;
         return isDone(task);
       }),

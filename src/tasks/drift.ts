@@ -1,8 +1,9 @@
 import { once } from 'node:events';
+import { coalesce } from '../core/coalesce.ts';
 import { isOutage } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Log } from '../core/log.ts';
-import { coalesce, withDeadline } from '../core/waiting.ts';
+import { withDeadline } from '../core/waiting.ts';
 import { describeChanges } from './git/changes.ts';
 import { traceHistory } from './git/history.ts';
 import { survey } from './git/seal.ts';

@@ -1,4 +1,4 @@
-import { coalesce } from '../core/waiting.ts';
+import { coalesce } from '../core/coalesce.ts';
 import type { Drift } from './drift.ts';
 import { type Room, schedule, type Verdict } from './schedule.ts';
 import type { Task } from './task.ts';

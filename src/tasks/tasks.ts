@@ -5,11 +5,9 @@ import { limits } from '../core/limits.ts';
 import type { Store } from '../core/store.ts';
 import { describeState } from '../core/task-words.ts';
 import { oneLine } from '../core/text.ts';
-import { Topic } from '../core/waiting.ts';
+import { Topic } from '../core/topic.ts';
 import { isWatched, newsOf, runClock, statusOf } from './status.ts';
 import type { Move, State, Task } from './task.ts';
-
-export type TaskNews = { task_id: string; conversation: string | null; text: string };
 
 /** Tasks on disk. Each change is one transaction with the journal, and so with the wake or the alert that it causes. */
 export class Tasks {
@@ -153,7 +151,7 @@ export class Tasks {
     const text = `${task_id} ${task.landing && task.refusal ? `was not landed. ${task.refusal.message}` : `${how}: ${title}`}`;
     const conversations = new Set([task.conversation, task.askedBy].filter((name) => name !== null));
     for (const conversation of conversations.size > 0 ? conversations : [null])
-      this.#journal.append('task.news', { task_id, conversation, text } satisfies TaskNews);
+      this.#journal.append('task.news', { task_id, conversation, text });
   }
 
   #listIds(most: number, state: State | undefined): string[] {

@@ -1,4 +1,5 @@
 import { sumOf, type Tokens } from '../census/tokens.ts';
+import { backoffDelay } from '../core/backoff.ts';
 import { limits } from '../core/limits.ts';
 import { clip, plural } from '../core/text.ts';
 import type { Bookmark } from '../delivery/follow.ts';
@@ -64,7 +65,10 @@ export function endTurn(before: Task, turn: Turn, firstRestMs: number, now: numb
     clock: since === null ? before.clock : { spentMs: spentMs + Math.max(turn.heard.at - since, 0), since: now },
   };
   if (turn.isRateLimit && before.rest.count < limits.rateLimitWaits) {
-    const pause = Math.min(firstRestMs * 2 ** before.rest.count, Math.max(LONGEST_REST_MS, firstRestMs));
+    const pause = backoffDelay(before.rest.count, {
+      first: firstRestMs,
+      longest: Math.max(LONGEST_REST_MS, firstRestMs),
+    });
     return goTo('resting', { rest: { count: before.rest.count + 1, until: pause > 0 ? now + pause : null } })(task);
   }
   if (turn.outcome === 'interrupted' && turn.evidence !== 'process' && !task.mayLaunch) {

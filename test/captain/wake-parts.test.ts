@@ -6,7 +6,7 @@ import { assembleWakes } from '../../src/captain/wakes/assemble.ts';
 import { Tallies } from '../../src/census/tallies.ts';
 import { NO_USAGE } from '../../src/census/tokens.ts';
 import { Flags } from '../../src/core/flags.ts';
-import { Topic } from '../../src/core/waiting.ts';
+import { Topic } from '../../src/core/topic.ts';
 import { scratchStore } from '../../testkit/scratch.ts';
 
 /** The captain's side of wakes on a real store, with no fleet, no model and a clock that the test moves. */

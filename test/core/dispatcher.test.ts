@@ -71,7 +71,7 @@ test.each([
 test('a refused change to the store leaves no trace, and its key is still free', async () => {
   const { act, journal, ledger } = setUp(({ a }) => ({
     commit() {
-      journal.append('changed');
+      journal.append('changed', {});
       if (a === 0) throw new ClankieError('invalid_input', 'No.');
       return a;
     },

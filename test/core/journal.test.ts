@@ -6,7 +6,7 @@ const FUTURE = '2999-01-01T00:00:00.000Z';
 
 test('cursors go on across a restart, even when retention has emptied the journal', () => {
   const { path, store, journal } = scratchStore();
-  journal.append('one');
+  journal.append('one', {});
   journal.prune(FUTURE, 100);
   store.close();
   const reopened = scratchStore(path).journal;
@@ -16,7 +16,7 @@ test('cursors go on across a restart, even when retention has emptied the journa
 
 test('a reader behind retention, or ahead of the journal, is told so', () => {
   const { journal } = scratchStore();
-  for (const type of ['a', 'b', 'c', 'd']) journal.append(type);
+  for (const type of ['a', 'b', 'c', 'd']) journal.append(type, {});
   journal.prune(PAST, 2);
   expect(journal.read(2).map(({ type }) => type)).toEqual(['c', 'd']);
   for (const cursor of [1, 5]) {
@@ -30,11 +30,11 @@ test('a reader behind retention, or ahead of the journal, is told so', () => {
 
 test('a follower gets a backlog of several pages and then what is new, each once', async () => {
   const { store, journal } = scratchStore();
-  store.transaction(() => Array.from({ length: 1200 }, () => journal.append('old')));
+  store.transaction(() => Array.from({ length: 1200 }, () => journal.append('old', {})));
   const cursors = [];
   for await (const { cursor, type } of journal.follow(0, true, new AbortController().signal)) {
     cursors.push(cursor);
-    if (cursor === 1200) setImmediate(() => journal.append('new'));
+    if (cursor === 1200) setImmediate(() => journal.append('new', {}));
     if (type === 'new') break;
   }
   expect(cursors).toEqual(Array.from({ length: 1201 }, (_, at) => at + 1));

@@ -17,7 +17,7 @@ test('a new store is private, in WAL mode and at the newest format', () => {
 
 test('an older store gets only the migrations that it lacks, and keeps its rows', () => {
   const { path, store, journal } = scratchStore();
-  journal.append('kept');
+  journal.append('kept', {});
   store.close();
   const upgraded = new Store(path, newer);
   expect(upgraded.all('SELECT type FROM journal')).toEqual([{ type: 'kept' }]);
@@ -64,7 +64,7 @@ test('a transaction that throws writes nothing and announces nothing', () => {
   let announced = 0;
   const attempt = (fails) =>
     store.transaction(() => {
-      journal.append('fact');
+      journal.append('fact', {});
       store.afterCommit(() => announced++);
       if (fails) throw new Error('no');
     });

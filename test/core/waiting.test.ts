@@ -2,20 +2,7 @@ import { getEventListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { queryObjects } from 'node:v8';
 import { expect, test } from 'vitest';
-import { serialise, withDeadline } from '../../src/core/waiting.ts';
-
-test('work for one key goes in order, past a failure, and holds up no other key', async () => {
-  const inTurn = serialise();
-  const first = Promise.withResolvers();
-  const done = [];
-  const failing = inTurn('a', () => first.promise);
-  const second = inTurn('a', () => done.push('a'));
-  await inTurn('b', () => done.push('b'));
-  first.reject(new Error('It failed'));
-  await expect(failing).rejects.toThrow('It failed');
-  await second;
-  expect(done).toEqual(['b', 'a']);
-});
+import { withDeadline } from '../../src/core/waiting.ts';
 
 test('waits that overlap leave no listener on their parent, though garbage is collected meanwhile', async () => {
   const { signal } = new AbortController();

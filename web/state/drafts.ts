@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { Topic } from '../../src/core/waiting.ts';
+import { Topic } from '../../src/core/topic.ts';
 import { keep, recall } from './storage.ts';
 import { newKey } from './use-change.ts';
 

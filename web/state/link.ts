@@ -1,5 +1,6 @@
 import { toClankieError } from '../../src/core/errors.ts';
-import { sleep, Topic } from '../../src/core/waiting.ts';
+import { Topic } from '../../src/core/topic.ts';
+import { sleep } from '../../src/core/waiting.ts';
 import { applyFeed } from './chat.ts';
 import { client, happened, type Item, savePicture, state, update } from './store.ts';
 

@@ -3,7 +3,7 @@ import type { Decision, Fleet, Output, TaskSummary } from '../../src/client/type
 import { WebClient } from '../../src/client/web-client.ts';
 import type { Grant } from '../../src/core/callers.ts';
 import type { Failure } from '../../src/core/errors.ts';
-import { Topic } from '../../src/core/waiting.ts';
+import { Topic } from '../../src/core/topic.ts';
 import type { Chat } from './chat.ts';
 import { keep, recall } from './storage.ts';
 

@@ -1,7 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { CallName, Input, Output } from '../../src/client/types.ts';
+import { coalesce } from '../../src/core/coalesce.ts';
 import { type Failure, toClankieError } from '../../src/core/errors.ts';
-import { coalesce, sleep } from '../../src/core/waiting.ts';
+import { sleep } from '../../src/core/waiting.ts';
 import { client, happened } from './store.ts';
 
 const LEAST_GAP_MS = 300;

@@ -1,16 +1,14 @@
-import { type Alert, raiseAlert } from '../../core/alerts.ts';
+import { raiseAlert } from '../../core/alerts.ts';
 import type { Flags } from '../../core/flags.ts';
 import type { Journal } from '../../core/journal.ts';
 import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
-import type { Listener } from '../../delivery/prompts.ts';
 import type { Desk } from '../../tasks/desk.ts';
 import type { Fleet } from '../../tasks/steps/step.ts';
-import type { TaskNews } from '../../tasks/tasks.ts';
 import type { Conversations } from '../conversations.ts';
 import type { Spending } from '../spending.ts';
 import type { Turns } from '../turns.ts';
-import { type TurnEnded, Waker } from './waker.ts';
+import { Waker } from './waker.ts';
 import { Wakes } from './wakes.ts';
 import { watchOperation } from './watch-operation.ts';
 import { Watches } from './watches.ts';
@@ -40,15 +38,15 @@ export function assembleWakes(parts: Parts) {
   const watches = new Watches(store, wakes, fleet);
   const waker = new Waker({ ...parts, wakes, decisions: fleet.decisions });
 
-  journal.tap<TaskNews>('task.news', ({ task_id, conversation, text }) => {
+  journal.onAppend('task.news', ({ task_id, conversation, text }) => {
     if (conversation && conversations.find(conversation)) wakes.add(conversation, task_id, null);
     else raiseAlert(journal, { about: 'task', text, task_id });
   });
-  journal.tap<Partial<Listener> & { receipt_id: string }>('prompt.queued', ({ receipt_id, conversation, seconds }) => {
+  journal.onAppend('prompt.queued', ({ receipt_id, conversation, seconds }) => {
     if (conversation) watches.add(conversation, receipt_id, { dueAt: Date.now() + (seconds ?? PROMPT_SECONDS) * 1000 });
   });
-  journal.tap<TurnEnded>('turn.ended', (ended) => waker.settle(ended));
-  journal.tap<Alert>('alert', ({ text }) => conversations.notify(text));
+  journal.onAppend('turn.ended', (ended) => waker.settle(ended));
+  journal.onAppend('alert', ({ text }) => conversations.notify(text));
 
   function start(signal: AbortSignal): void {
     void wakes.added.listen(signal, (conversation) => {

@@ -1,11 +1,13 @@
 import { raiseAlert } from '../../core/alerts.ts';
+import { backoffDelay } from '../../core/backoff.ts';
+import type { EventFields } from '../../core/events.ts';
 import type { Flags } from '../../core/flags.ts';
 import type { Journal } from '../../core/journal.ts';
 import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
 import { oneLine, plural } from '../../core/text.ts';
-import { Topic, withDeadline } from '../../core/waiting.ts';
-import type { WakesAnswered } from '../../integrations/alerts/causes.ts';
+import { Topic } from '../../core/topic.ts';
+import { withDeadline } from '../../core/waiting.ts';
 import type { Spending } from '../spending.ts';
 import type { StoredTurn, Turns } from '../turns.ts';
 import { describeWake, markOf, type Sources, takeFitting, writeSummary } from './summary.ts';
@@ -17,8 +19,6 @@ const BACK_OFF_MS = { first: 5000, interrupted: 60_000, longest: 1_800_000 };
 const FAILURES_BEFORE_ALERT = 3;
 const BUDGET_LOOK_MS = 60_000;
 const IDLE_MS = 3_600_000;
-
-export type TurnEnded = { conversation: string; turn_id: string; state: string; reason?: string };
 
 type Parts = Sources & {
   store: Store;
@@ -72,7 +72,7 @@ export class Waker {
   }
 
   /** Call inside the transaction that ends a turn. */
-  settle({ conversation, turn_id, state, reason }: TurnEnded): void {
+  settle({ conversation, turn_id, state, reason }: EventFields['turn.ended']): void {
     const { wakes, store } = this.#parts;
     const claimed = wakes.list(conversation, turn_id);
     const shown = this.#shown.get(turn_id);
@@ -147,7 +147,7 @@ export class Waker {
       turn_id,
       task_ids: [...new Set(heard.flatMap(({ subject, news }) => (news ? [] : subject)))],
       only_decisions: heard.every((wake) => describeWake(wake, this.#parts)?.isAsking),
-    } satisfies WakesAnswered);
+    });
   }
 
   #backOff(conversation: string, wasInterrupted: boolean, reason = 'failed'): void {
@@ -155,7 +155,7 @@ export class Waker {
     const first = wasInterrupted ? BACK_OFF_MS.interrupted : BACK_OFF_MS.first;
     this.#failing.set(conversation, {
       count,
-      until: performance.now() + Math.min(first * 2 ** (count - 1), BACK_OFF_MS.longest),
+      until: performance.now() + backoffDelay(count - 1, { ...BACK_OFF_MS, first }),
     });
     if (count !== FAILURES_BEFORE_ALERT || wasInterrupted) return;
     const text = `The captain's turns in "${conversation}" keep failing (${reason}). Its wakes are kept, and it tries less and less often.`;

@@ -1,5 +1,5 @@
 import { fromColumn, type Store, toColumn } from '../../core/store.ts';
-import { Topic } from '../../core/waiting.ts';
+import { Topic } from '../../core/topic.ts';
 
 // A watched agent that finishes again and again while nobody listens must not fill the store.
 const KEPT_FOR_SUBJECT = 3;

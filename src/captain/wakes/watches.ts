@@ -1,9 +1,10 @@
+import { coalesce } from '../../core/coalesce.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
 import { clip, inert } from '../../core/text.ts';
-import { coalesce, withDeadline } from '../../core/waiting.ts';
+import { withDeadline } from '../../core/waiting.ts';
 import { type Bookmark, bookmarkOf, findEnding } from '../../delivery/follow.ts';
 import type { Ending, Pin } from '../../delivery/prompt.ts';
 import { MACHINE_REMOVED } from '../../delivery/transitions.ts';

@@ -22,7 +22,7 @@ export function assembleAlerts({ settings, secrets, store, journal, findClient, 
   const presence = new Presence();
   const channels = new Channels({ settings, secrets, subscriptions, refusals: new Refusals(new Flags(store)) });
   tapCauses({ store, journal, outbox, channels, decisionMs: () => settings['alerts.afterSeconds'] * 1000 });
-  journal.tap<{ client_id: string }>('client.revoked', ({ client_id }) => {
+  journal.onAppend('client.revoked', ({ client_id }) => {
     subscriptions.removeAllOf(client_id);
     store.afterCommit(() => {
       presence.leave(client_id);

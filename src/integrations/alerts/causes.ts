@@ -1,4 +1,3 @@
-import type { Alert } from '../../core/alerts.ts';
 import { newId } from '../../core/ids.ts';
 import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
@@ -6,7 +5,6 @@ import type { Store } from '../../core/store.ts';
 import { nameWithPlace } from '../../core/text.ts';
 import type { OpenDecision } from '../../delivery/decisions.ts';
 import type { Task } from '../../tasks/task.ts';
-import type { TaskNews } from '../../tasks/tasks.ts';
 import type { Channels } from './channels.ts';
 import type { Notice, Outbox } from './outbox.ts';
 import { writeTaskNotice } from './task-notice.ts';
@@ -19,9 +17,6 @@ const TITLES: Record<string, string> = {
   runtime: 'An upgrade of Clankie was rolled back',
 };
 
-/** A turn that wakes began has finished. With `only_decisions`, all that it heard of is still waiting for the owner. */
-export type WakesAnswered = { conversation: string; turn_id: string; task_ids: string[]; only_decisions: boolean };
-
 type Parts = { store: Store; journal: Journal; outbox: Outbox; channels: Channels; decisionMs(): number };
 
 /** Puts an alert in the outbox in the transaction of its cause. It reads rows, since memory changes only on commit. */
@@ -30,30 +25,30 @@ export function tapCauses({ store, journal, outbox, channels, decisionMs }: Part
   const read = <T>(table: 'decisions' | 'tasks', id: string): T =>
     JSON.parse(store.get<{ data: string }>(`SELECT data FROM ${table} WHERE id = ?`, id)?.data ?? '{}');
 
-  journal.tap<{ decision_id: string }>('decision.opened', ({ decision_id: id }) => {
+  journal.onAppend('decision.opened', ({ decision_id: id }) => {
     const { name, ref, question, detail } = read<OpenDecision>('decisions', id);
     const title = `${nameWithPlace(name, ref)} needs you`;
     const notice = { title, body: `${question}\n${detail}`, tag: id, url: `/#/decisions/${id}`, isUrgent: true };
     raise(notice, { decisionId: id, afterMs: decisionMs() });
   });
-  journal.tap<{ decision_id: string }>('decision.closed', ({ decision_id }) => outbox.withdraw(decision_id));
+  journal.onAppend('decision.closed', ({ decision_id }) => outbox.withdraw(decision_id));
 
   // News that wakes the captain waits a while for its reply, so that the two are one alert.
-  journal.tap<TaskNews>('task.news', ({ task_id: taskId, conversation }) => {
+  journal.onAppend('task.news', ({ task_id: taskId, conversation }) => {
     const notice = writeTaskNotice(read<Task>('tasks', taskId));
     if (notice) raise(notice, { taskId, afterMs: conversation ? limits.replySeconds * 1000 : 0 });
   });
   // It comes before the news that it brings, and makes older news untrue.
-  journal.tap<{ task_id: string }>('task.changed', ({ task_id }) => outbox.withdrawNews(task_id));
+  journal.onAppend('task.changed', ({ task_id }) => outbox.withdrawNews(task_id));
 
-  journal.tap<WakesAnswered>('wakes.answered', ({ conversation, turn_id, task_ids, only_decisions }) => {
+  journal.onAppend('wakes.answered', ({ conversation, turn_id, task_ids, only_decisions }) => {
     const body = store.get<{ reply: string | null }>('SELECT reply FROM turns WHERE id = ?', turn_id)?.reply?.trim();
     if (!body || only_decisions) return;
     const news = task_ids.flatMap((id) => outbox.withdrawNews(id) ?? []);
     raise({ ...headReply(conversation, news), body, tag: turn_id });
   });
 
-  journal.tap<Alert>('alert', ({ about, text, task_id }) => {
+  journal.onAppend('alert', ({ about, text, task_id }) => {
     if (about === 'task') return;
     const url = task_id ? `/#/tasks/${task_id}` : chatUrl('main');
     raise({ title: TITLES[about] ?? 'Clankie', body: text, tag: newId(about), url, isUrgent: false });

@@ -1,7 +1,7 @@
 import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 import { clip, inert, oneLine } from '../../core/text.ts';
-import { Topic } from '../../core/waiting.ts';
+import { Topic } from '../../core/topic.ts';
 
 const TITLE_CHARACTERS = 120;
 

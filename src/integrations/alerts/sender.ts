@@ -1,3 +1,4 @@
+import { backoffDelay } from '../../core/backoff.ts';
 import { limits } from '../../core/limits.ts';
 import type { Log } from '../../core/log.ts';
 import { sleep, withDeadline } from '../../core/waiting.ts';
@@ -68,7 +69,7 @@ export class Sender {
     do {
       try {
         if (isOver) outbox.finish(id);
-        else outbox.postpone(id, Date.now() + Math.min(BACK_OFF_MS.first * 2 ** tries, BACK_OFF_MS.longest));
+        else outbox.postpone(id, Date.now() + backoffDelay(tries, BACK_OFF_MS));
         break;
       } catch (error) {
         log.error({ err: error }, 'cannot record an alert');

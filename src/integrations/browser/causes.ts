@@ -4,22 +4,20 @@ import type { Watches } from '../../captain/wakes/watches.ts';
 import type { Agent } from '../../census/fleet.ts';
 import { LOCAL, terminalOf } from '../../census/refs.ts';
 import { BROWSER } from '../../core/callers.ts';
+import { coalesce } from '../../core/coalesce.ts';
 import { ClankieError } from '../../core/errors.ts';
+import type { EventFields } from '../../core/events.ts';
 import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
-import { coalesce } from '../../core/waiting.ts';
 import type { Desk } from '../../tasks/desk.ts';
 import type { Fleet } from '../../tasks/steps/step.ts';
-import type { TaskNews } from '../../tasks/tasks.ts';
 import type { Chat, Chats } from './chats.ts';
 import type { Surveyor } from './surveyor.ts';
 import { agentsIn, holdsFolder, holdsTask, homeOf, isInSight, machineOf } from './workspaces.ts';
 
 /** The start of a wake's subject, when it is about a job. */
 export const JOB = 'job ';
-
-export type JobEnded = { session_id: string; root: string; exit_code: number | null; signal: string | null };
 
 type Parts = {
   store: Store;
@@ -33,7 +31,7 @@ type Parts = {
   signal: AbortSignal;
 };
 
-export const endingOf = ({ exit_code, signal }: JobEnded): string =>
+export const endingOf = ({ exit_code, signal }: EventFields['job.ended']): string =>
   exit_code === null ? (signal ?? 'lost') : `exit ${exit_code}`;
 
 /** Stores a chat's wakes with their causes, and has its workspace's agents watched as the captain's are. */
@@ -45,11 +43,11 @@ export class Causes {
     this.#parts = parts;
     const { journal, desk, chats, wakes } = parts;
     const listening = () => chats.list().filter(({ closedAt }) => !closedAt);
-    journal.tap<TaskNews>('task.news', ({ task_id }) => {
+    journal.onAppend('task.news', ({ task_id }) => {
       const task = desk.tasks.require(task_id);
       for (const { id, workspace } of listening()) if (holdsTask(workspace, task)) wakes.add(id, task_id, null);
     });
-    journal.tap<JobEnded & { awaited: boolean }>('job.ended', (job) => {
+    journal.onAppend('job.ended', (job) => {
       const news = { agent: job.session_id, outcome: endingOf(job) };
       for (const { id, workspace } of job.awaited ? [] : listening())
         if (holdsFolder(workspace, job.root)) wakes.add(id, JOB + job.session_id, news);

@@ -7,7 +7,7 @@ import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 import { oneLine } from '../../core/text.ts';
-import { Topic } from '../../core/waiting.ts';
+import { Topic } from '../../core/topic.ts';
 import type { Workspace } from './workspaces.ts';
 
 /** A web conversation that is bound to a workspace. Its id outlasts a handoff, and its address does not. */

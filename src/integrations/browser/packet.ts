@@ -1,15 +1,30 @@
 import { describeWake } from '../../captain/wakes/summary.ts';
-import type { Journal, JournalEvent } from '../../core/journal.ts';
+import type { JournalEvent } from '../../core/events.ts';
+import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import { clip, inert, quote } from '../../core/text.ts';
 import type { Desk } from '../../tasks/desk.ts';
 import type { Fleet } from '../../tasks/steps/step.ts';
 import { nameWorkspace } from './board.ts';
-import { endingOf, type JobEnded } from './causes.ts';
+import { endingOf } from './causes.ts';
 import type { Chat } from './chats.ts';
 import { holdsFolder, holdsTask, homeOf } from './workspaces.ts';
 
 const ROOM = 200;
+const WORK_EVENTS = [
+  'task.added',
+  'task.changed',
+  'task.news',
+  'agent.appeared',
+  'agent.changed',
+  'agent.left',
+  'job.started',
+  'job.ended',
+] as const;
+
+type WorkEvent = JournalEvent<(typeof WORK_EVENTS)[number]>;
+
+const isWorkEvent = (event: JournalEvent): event is WorkEvent => WORK_EVENTS.some((type) => type === event.type);
 
 type Parts = { journal: Journal; desk: Desk; fleet: Fleet };
 
@@ -19,9 +34,9 @@ export function writePacket(chat: Chat, id: string, note: string, parts: Parts):
   const head = journal.head();
   const since = Math.max(journal.floor(), head - limits.handoffEvents);
   const events = journal.read(since, limits.handoffEvents);
-  const latest = new Map<unknown, JournalEvent>();
-  for (const event of events.filter(({ type }) => /^(task|agent|job)\./.test(type)).reverse()) {
-    const subject = event.task_id ?? event.session_id ?? event.ref;
+  const latest = new Map<string, WorkEvent>();
+  for (const event of events.filter(isWorkEvent).reverse()) {
+    const subject = 'task_id' in event ? event.task_id : 'session_id' in event ? event.session_id : event.ref;
     if (!latest.has(subject)) latest.set(subject, event);
   }
   const lines: string[] = [];
@@ -47,20 +62,20 @@ export function writePacket(chat: Chat, id: string, note: string, parts: Parts):
   ].join('\n');
 }
 
-function describe({ workspace }: Chat, event: JournalEvent, { desk, fleet }: Parts): object | undefined {
-  if (event.type.startsWith('job.')) {
-    const job = event as JournalEvent & JobEnded & { awaited?: boolean };
-    if (job.awaited || !holdsFolder(workspace, job.root)) return undefined;
-    return { job: job.session_id, outcome: event.type === 'job.ended' ? endingOf(job) : 'running' };
+function describe({ workspace }: Chat, event: WorkEvent, { desk, fleet }: Parts): object | undefined {
+  if ('session_id' in event) {
+    const hasEnded = event.type === 'job.ended';
+    if ((hasEnded && event.awaited) || !holdsFolder(workspace, event.root)) return undefined;
+    return { job: event.session_id, outcome: hasEnded ? endingOf(event) : 'running' };
   }
-  if (event.type.startsWith('agent.')) {
+  if ('ref' in event) {
     const { ref, name, status } = event;
-    if (homeOf(String(ref)) !== workspace.ref) return undefined;
+    if (homeOf(ref) !== workspace.ref) return undefined;
     const decision = fleet.decisions.list().find((each) => each.ref === ref);
     const asked = decision && { decision: decision.id, question: clip(decision.question, ROOM) };
     return { agent: name ?? ref, ref, status: event.type === 'agent.left' ? 'left' : status, ...asked };
   }
-  const task = desk.tasks.find(String(event.task_id));
+  const task = desk.tasks.find(event.task_id);
   if (!task || !holdsTask(workspace, task)) return undefined;
   const ended = describeWake({ id: 0, subject: task.id, news: null }, { desk, decisions: fleet.decisions });
   return ended?.fields(ROOM) ?? { task: task.id, title: task.title, state: desk.summaryOf(task.id).state };

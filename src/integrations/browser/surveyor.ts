@@ -1,5 +1,6 @@
 import type { Census } from '../../census/census.ts';
 import { ClankieError } from '../../core/errors.ts';
+import type { EventType } from '../../core/events.ts';
 import { now } from '../../core/ids.ts';
 import type { Journal } from '../../core/journal.ts';
 import type { Store } from '../../core/store.ts';
@@ -7,7 +8,14 @@ import type { Chat, Chats } from './chats.ts';
 import { isInSight, isSameWorkspace, listWorkspaces, machineOf, type Workspace } from './workspaces.ts';
 
 // After any of these a workspace may have opened a project, or have closed.
-const DOUBTS = ['task.added', 'job.started', 'agent.appeared', 'agent.left', 'herdr.reached', 'machine.reached'];
+const DOUBTS: EventType[] = [
+  'task.added',
+  'job.started',
+  'agent.appeared',
+  'agent.left',
+  'herdr.reached',
+  'machine.reached',
+];
 
 type Parts = { store: Store; journal: Journal; census: Census; chats: Chats; home: string };
 
@@ -19,7 +27,7 @@ export class Surveyor {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    for (const type of DOUBTS) parts.journal.tap(type, () => this.doubt());
+    for (const type of DOUBTS) parts.journal.onAppend(type, () => this.doubt());
   }
 
   doubt(): void {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { change, noInput, stream } from '../../core/operations.ts';
-import { type Topic, withDeadline } from '../../core/waiting.ts';
+import type { Topic } from '../../core/topic.ts';
+import { withDeadline } from '../../core/waiting.ts';
 import type { Board } from './board.ts';
 import type { Rounds } from './bridge/rounds.ts';
 import type { Chats } from './chats.ts';

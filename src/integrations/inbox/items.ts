@@ -5,7 +5,7 @@ import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 import { oneLine } from '../../core/text.ts';
-import { Topic } from '../../core/waiting.ts';
+import { Topic } from '../../core/topic.ts';
 
 export const itemSchema = z.object({
   id: z.string(),

@@ -1,3 +1,4 @@
+import { backoffDelay } from '../../core/backoff.ts';
 import { build } from '../../core/build.ts';
 import { toClankieError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
@@ -43,7 +44,7 @@ const REFUSALS: Record<number, LinkState> = {
 
 /** Any time up to the bound, so that the links which one restart of the Edge cut do not all come back at once. */
 export const backoffMs = (failures: number, random = Math.random()): number =>
-  random * Math.min(FIRST_BACKOFF_MS * 2 ** failures, limits.linkBackoffSeconds * 1000);
+  random * backoffDelay(failures, { first: FIRST_BACKOFF_MS, longest: limits.linkBackoffSeconds * 1000 });
 
 /**
  * Keeps a socket open to the Edge until the signal aborts, the Edge says that this link is not to come back, or it is

@@ -45,8 +45,8 @@ export function assembleWorkstation(parts: Parts) {
   const station = census.local;
   const layout = new LayoutMemory(station, signal);
   // What was done through Clankie shows in the very next answer, without waiting for herdr to announce it.
-  journal.tap('job.ended', () => layout.doubt());
-  journal.tap<{ receipt_id: string }>('receipt.changed', ({ receipt_id }) => {
+  journal.onAppend('job.ended', () => layout.doubt());
+  journal.onAppend('receipt.changed', ({ receipt_id }) => {
     // A write moves no pane, and the writer says which projects it touches.
     if (!store.get("SELECT 1 FROM receipts WHERE id = ? AND operation GLOB 'fs.*'", receipt_id)) layout.doubt();
   });

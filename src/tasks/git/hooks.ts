@@ -1,7 +1,7 @@
 import { isAbsolute, posix, resolve } from 'node:path';
 import { ClankieError } from '../../core/errors.ts';
+import { createKeyedQueue } from '../../core/keyed-queue.ts';
 import { oneLine } from '../../core/text.ts';
-import { serialise } from '../../core/waiting.ts';
 import { localHost } from '../../hosts/local.ts';
 import type { Site } from '../sites/site.ts';
 import type { Git } from './git.ts';
@@ -14,7 +14,7 @@ const PACK = 'COPYFILE_DISABLE=1 tar -chf - "$@" | base64';
 const UNPACK = `set -e; new="$1.$$"; mkdir -p "$new"; [ "$2" = 0 ] || base64 -d | tar -xf - -C "$new"
 echo '*' > "$new/.gitignore"; rm -rf "$1"; mv "$new" "$1"`;
 
-const inTurn = serialise();
+const inTurn = createKeyedQueue();
 
 /** Git in a task's worktree, running the hooks that a commit of the owner's would. */
 export async function withOwnersHooks(git: Git): Promise<Git> {

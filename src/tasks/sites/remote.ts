@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { homedir, hostname } from 'node:os';
 import { basename, join, posix, resolve } from 'node:path';
 import { ClankieError } from '../../core/errors.ts';
+import { createKeyedQueue } from '../../core/keyed-queue.ts';
 import { limits } from '../../core/limits.ts';
 import { oneLine } from '../../core/text.ts';
-import { serialise } from '../../core/waiting.ts';
 import { localHost } from '../../hosts/local.ts';
 import type { Machine } from '../../machines/machine.ts';
 import { Git, headOf } from '../git/git.ts';
@@ -27,7 +27,7 @@ const MOST_EXCLUDE_BYTES = 200_000;
 const PLAINLY = ['-q', '--no-tags', '--recurse-submodules=no'];
 
 /** Pushes to one repository go one at a time, since each locks the base. */
-const inTurn = serialise();
+const inTurn = createKeyedQueue();
 
 /** Where a new task will be on a machine. Each repository of this computer's has one of Clankie's there. */
 export async function planOutpost(machine: Machine, repo: string, folder: string) {

@@ -2,7 +2,7 @@ import { isSameProcess } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
 import { NO_TOKENS, sumOf } from '../../census/tokens.ts';
 import { inert } from '../../core/text.ts';
-import { askUntil } from '../../core/waiting.ts';
+import { askUntil } from '../../core/topic.ts';
 import { bookmarkOf, findEnding } from '../../delivery/follow.ts';
 import { type Ending, PLAIN_BOX, type Prompt, sourceOf } from '../../delivery/prompt.ts';
 import { answerOnScreen, writePrompt } from '../messages.ts';

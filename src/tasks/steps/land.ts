@@ -1,7 +1,7 @@
 import { ClankieError, isDiskFull, isOutage, toClankieError } from '../../core/errors.ts';
+import { createKeyedQueue } from '../../core/keyed-queue.ts';
 import { limits } from '../../core/limits.ts';
 import { oneLine } from '../../core/text.ts';
-import { serialise } from '../../core/waiting.ts';
 import { weighCargo } from '../cargo.ts';
 import { endLanding } from '../commands.ts';
 import { listOpen } from '../concerns/concern.ts';
@@ -28,7 +28,7 @@ const ROUNDS = 5;
 
 /** Lands one task at a time for each repository. */
 export function landingStep(shell: TaskShell, find: Find): Doing {
-  const inTurn = serialise();
+  const inTurn = createKeyedQueue();
   return async (task, shift) => {
     try {
       return await inTurn(task.repo, () => (shift.signal.aborted ? undefined : land(shell, find, task, shift)));

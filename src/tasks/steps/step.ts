@@ -1,6 +1,6 @@
 import type { Census } from '../../census/census.ts';
 import type { Source } from '../../census/source.ts';
-import type { Topic } from '../../core/waiting.ts';
+import type { Topic } from '../../core/topic.ts';
 import type { Courier } from '../../delivery/courier.ts';
 import type { Decisions } from '../../delivery/decisions.ts';
 import { Git } from '../git/git.ts';

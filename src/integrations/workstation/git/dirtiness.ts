@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { limits } from '../../../core/limits.ts';
-import { Topic, withDeadline } from '../../../core/waiting.ts';
+import { Topic } from '../../../core/topic.ts';
+import { withDeadline } from '../../../core/waiting.ts';
 import type { Spot } from '../reach/fence.ts';
 import { isWithin } from '../reach/paths.ts';
 import type { Root, Roots } from '../reach/roots.ts';
@@ -39,7 +40,7 @@ export class Dirtiness {
     const areKnown = () => entries.every(({ seen, from }) => seen.at >= from);
     if (!areKnown()) {
       this.#refresh();
-      await withDeadline(limits.dirtyMilliseconds, this.#signal, (scope) => this.#looked.listen(scope, areKnown));
+      await withDeadline(limits.dirtyMilliseconds, this.#signal, (scope) => this.#looked.until(scope, areKnown));
     }
     return entries.map(({ root, seen, from }) => ({ ...root, dirty: seen.at < from ? null : seen.dirty }));
   }

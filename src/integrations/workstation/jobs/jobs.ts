@@ -6,7 +6,8 @@ import { newId, now } from '../../../core/ids.ts';
 import { limits } from '../../../core/limits.ts';
 import type { Log } from '../../../core/log.ts';
 import { oneLine } from '../../../core/text.ts';
-import { pollUntil, sleep, Topic, withDeadline } from '../../../core/waiting.ts';
+import { Topic } from '../../../core/topic.ts';
+import { pollUntil, sleep, withDeadline } from '../../../core/waiting.ts';
 import { type Notes, notePath, readNote } from '../../../hosts/jobs/folder.ts';
 import { endGroup, isAlive } from '../../../hosts/jobs/group.ts';
 import { keeperLog, launchJob, type Order } from '../../../hosts/jobs/launch.ts';
@@ -110,7 +111,7 @@ export class Jobs {
 
   async #until(id: string, ms: number, signal: AbortSignal, isReached: (job: Job) => unknown): Promise<Job> {
     if (!isReached(this.get(id))) {
-      await withDeadline(ms, signal, (scope) => this.#changed.listen(scope, () => !!isReached(this.get(id))));
+      await withDeadline(ms, signal, (scope) => this.#changed.until(scope, () => !!isReached(this.get(id))));
     }
     return this.get(id);
   }

@@ -1,7 +1,8 @@
 import type { Station } from '../../../census/station.ts';
+import { coalesce } from '../../../core/coalesce.ts';
 import { type ClankieError, toClankieError } from '../../../core/errors.ts';
 import { now } from '../../../core/ids.ts';
-import { coalesce, sleep } from '../../../core/waiting.ts';
+import { sleep } from '../../../core/waiting.ts';
 import { followLayout, type Layout, readLayout } from '../../../herdr/layout.ts';
 
 // A snapshot of so few panes costs herdr less than watching them would.

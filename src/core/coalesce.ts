@@ -1,0 +1,16 @@
+/** Runs `work` one at a time. Calls that come while it runs share one more run, which starts after they came. */
+export function coalesce(work: () => Promise<void>): () => Promise<void> {
+  let running: Promise<void> | undefined;
+  let next: Promise<void> | undefined;
+  const start = () => {
+    next = undefined;
+    running = work().finally(() => {
+      running = undefined;
+    });
+    return running;
+  };
+  return () => {
+    if (running) next ??= running.then(start, start);
+    return next ?? start();
+  };
+}
