@@ -1,4 +1,4 @@
-import type { TaskReport } from '../../src/tasks/report.ts';
+import type { TaskReport } from '../../src/work/tasks/report.ts';
 import type { Evidence, TaskStory } from '../judge/evidence.ts';
 import { isInCommit, isInFolder, weighClaim } from '../judge/git.ts';
 import { withMark } from '../judge/sightings.ts';

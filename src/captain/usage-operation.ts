@@ -4,14 +4,14 @@ import { NO_USAGE, sumOf, type Usage, usageSchema, withTotal } from '../census/t
 import { dayOf } from '../core/ids.ts';
 import { limits } from '../core/limits.ts';
 import { query } from '../core/operations.ts';
-import { statusOf } from '../tasks/status.ts';
-import type { Tasks } from '../tasks/tasks.ts';
+import { statusOf } from '../work/tasks/status.ts';
+import type { TaskStore } from '../work/tasks/task-store.ts';
 import type { Spending } from './spending.ts';
 import type { Wakes } from './wakes/wakes.ts';
 
 const MOST_ROWS = 200;
 
-type Parts = { spending: Spending; tallies: Tallies; tasks: Tasks; wakes: Wakes };
+type Parts = { spending: Spending; tallies: Tallies; tasks: TaskStore; wakes: Wakes };
 
 const both = { captain: usageSchema, agents: usageSchema };
 
@@ -67,7 +67,7 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
           title: task.title,
           state: statusOf(task).state,
           captain: addUp(spending.listFor(task.id, firstDay)),
-          agents: withTotal(task.tokens),
+          agents: withTotal(task.author.tokens),
         })),
         omitted: { wakes: Math.max(spending.countWakes(firstDay) - MOST_ROWS, 0), tasks: recent.omitted },
       };

@@ -10,7 +10,7 @@ export type { ChatView, MessageView, Sight } from '../integrations/browser/shape
 export type { ToolResult } from '../integrations/mcp/result.ts';
 export type { Bridged } from '../service/mcp-routes.ts';
 export type { Status } from '../service/operations.ts';
-export type { TaskReport, TaskSummary } from '../tasks/report.ts';
+export type { TaskReport, TaskSummary } from '../work/tasks/report.ts';
 
 type Name = keyof Operations;
 

@@ -1,3 +1,5 @@
+import { SPLIT_TASKS } from './migration-10.ts';
+
 /** Migration N is at index N - 1. A released one is never edited: append another. */
 export const migrations: readonly string[] = [
   `
@@ -281,4 +283,5 @@ export const migrations: readonly string[] = [
     PRIMARY KEY (conversation, subject)
   ) STRICT;
   `,
+  SPLIT_TASKS,
 ];

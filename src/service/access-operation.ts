@@ -5,7 +5,7 @@ import { expandHome, type Places } from '../core/places.ts';
 import { probeFolder, probeServer } from '../hosts/access.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import type { Tasks } from '../tasks/tasks.ts';
+import type { TaskStore } from '../work/tasks/task-store.ts';
 
 const GUARDED_FOLDERS = ['Documents', 'Desktop', 'Downloads'];
 const MOST_FOLDERS = 20;
@@ -13,7 +13,7 @@ const MOST_FOLDERS = 20;
 const problem = z.string().nullable();
 
 /** macOS grants access to each program apart, so only the service can find out what the service may reach. */
-export function accessOperation(places: Places, settings: Settings, secrets: Secrets, tasks: Tasks) {
+export function accessOperation(places: Places, settings: Settings, secrets: Secrets, tasks: TaskStore) {
   return query({
     summary: 'Try, as the service, the folders that macOS guards or that are in use, and the servers that are set up.',
     grant: 'files',
@@ -25,7 +25,10 @@ export function accessOperation(places: Places, settings: Settings, secrets: Sec
     }),
     async run() {
       const chosen = [settings['captain.workingDirectory'] ?? '~', ...Object.keys(settings['tasks.repositories'])];
-      const used = [...tasks.followed.map(({ repo }) => repo), ...chosen.map((path) => expandHome(path, places.home))];
+      const used = [
+        ...tasks.followed.map(({ worktree }) => worktree.repo),
+        ...chosen.map((path) => expandHome(path, places.home)),
+      ];
       const paths = [...new Set([...GUARDED_FOLDERS.map((name) => join(places.home, name)), ...used])];
       const folders = paths
         .slice(0, MOST_FOLDERS)

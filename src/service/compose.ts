@@ -29,7 +29,7 @@ import { assembleMachines } from '../machines/assemble.ts';
 import { LiveSettings, type SettingsChange } from '../settings/live.ts';
 import { readSettings } from '../settings/read.ts';
 import { Secrets } from '../settings/secrets.ts';
-import { assembleTasks } from '../tasks/assemble.ts';
+import { assembleTasks } from '../work/tasks/assemble.ts';
 import { ensureToken, identifyLocal, identifyOverHttp } from './access.ts';
 import { accessOperation } from './access-operation.ts';
 import { applyKeptVariables, type Bound, bind } from './bind.ts';
@@ -113,7 +113,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     machines,
   });
   const { desk } = work;
-  showTasksInCensus(census, desk.tasks, store, signal);
+  showTasksInCensus(census, desk.tasks, signal);
   const lead = assembleCaptain({ ...shared, ledger, dispatcher, desk, shellEnvironment });
   const taskWorktrees = () => desk.tasks.listWorktrees();
   const workstation = assembleWorkstation({ ...shared, census, shellEnvironment, loginShell, taskWorktrees, signal });

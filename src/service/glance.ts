@@ -4,13 +4,13 @@ import { limits } from '../core/limits.ts';
 import { noInput, query } from '../core/operations.ts';
 import { decisionSchema, toPublic } from '../delivery/decisions.ts';
 import type { Inbox } from '../integrations/inbox/assemble.ts';
-import type { Desk } from '../tasks/desk.ts';
-import { taskSchema } from '../tasks/report.ts';
-import { isGood } from '../tasks/status.ts';
-import type { Fleet } from '../tasks/steps/step.ts';
+import type { Fleet } from '../work/assignments/fleet-access.ts';
+import { taskSchema } from '../work/tasks/report.ts';
+import { hasGoodResult } from '../work/tasks/status.ts';
+import type { TaskService } from '../work/tasks/task-service.ts';
 
 /** For what asks every few seconds. Unlike `task.list`, it starts no Git. */
-export function glanceOperation({ census, decisions }: Fleet, desk: Desk, inbox: Inbox) {
+export function glanceOperation({ census, decisions }: Fleet, desk: TaskService, inbox: Inbox) {
   return query({
     summary: 'Decisions, agents, and open and recent tasks, as last seen. It is cheap.',
     grant: 'read',
@@ -24,7 +24,7 @@ export function glanceOperation({ census, decisions }: Fleet, desk: Desk, inbox:
     run() {
       const open = desk.tasks.followed.filter(({ ending }) => !ending);
       // One that can still be landed stays, however many have come since.
-      const recent = [...desk.tasks.list(limits.menuItems), ...desk.tasks.followed.filter(isGood).reverse()];
+      const recent = [...desk.tasks.list(limits.menuItems), ...desk.tasks.followed.filter(hasGoodResult).reverse()];
       const ended = [...new Map(recent.map((task) => [task.id, task])).values()].filter(
         ({ ending }) => ending && ending.state !== 'landed' && ending.state !== 'cancelled',
       );

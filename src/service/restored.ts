@@ -2,6 +2,7 @@ import { Conversations } from '../captain/conversations.ts';
 import { Turns } from '../captain/turns.ts';
 import { ClankieError } from '../core/errors.ts';
 import { Flags } from '../core/flags.ts';
+import { newId } from '../core/ids.ts';
 import { Journal } from '../core/journal.ts';
 import { Ledger } from '../core/ledger.ts';
 import type { Store } from '../core/store.ts';
@@ -10,12 +11,7 @@ import { Prompts } from '../delivery/prompts.ts';
 import { abandon } from '../delivery/transitions.ts';
 import { Chats } from '../integrations/browser/chats.ts';
 import { Messages } from '../integrations/browser/messages.ts';
-import { renameUnstarted } from '../tasks/relocate.ts';
-import type { Task } from '../tasks/task.ts';
-import { Tasks } from '../tasks/tasks.ts';
-import { fail, takeBack } from '../tasks/transitions.ts';
-
-const DETAIL = 'The store was restored from a backup, and it may have gone further since. Look before you resume it.';
+import { TaskStore } from '../work/tasks/task-store.ts';
 
 /**
  * What a copy of the store has yet to do, the original may have done. So the first start on one ends all of that.
@@ -36,18 +32,11 @@ export function settleRestoredStore(store: Store): void {
       decisions.set(prompt.id, undefined);
     }
 
-    const tasks = new Tasks(store, journal);
-    const open = tasks.followed.filter(({ step }) => step !== 'settled' && step !== 'cleaning');
-    const interrupt = fail('interrupted', DETAIL, { retriesLeft: 0, mayLaunch: false, landing: null }, now);
-    // What the agent may not have been told, such as a revision, is kept for when the task is resumed.
-    const isUnsure = ({ promptId }: Task) => unsure.some(({ id }) => id === promptId);
-    // One update for each task, since a second in this transaction would not see the first.
-    const openIds = new Set(open.map(({ id }) => id));
-    for (const id of new Set([...openIds, ...tasks.listUnstarted()])) {
-      tasks.update(id, (stored) => {
-        const task = stored.start ? stored : renameUnstarted(stored);
-        return openIds.has(id) ? interrupt(isUnsure(task) ? takeBack(task) : task) : task;
-      });
+    const tasks = new TaskStore(store, journal);
+    const open = tasks.followed.filter(({ step }) => step !== 'ended' && step !== 'cleaning');
+    for (const { id, author } of new Map([...open, ...tasks.listUnstarted()].map((task) => [task.id, task])).values()) {
+      const isPromptInDoubt = unsure.some((prompt) => prompt.id === author.promptId);
+      tasks.dispatch(id, { type: 'restored', suffix: newId('', 2).replace('_', '-'), isPromptInDoubt });
     }
 
     const turns = new Turns(store, journal, new Conversations(store, journal));

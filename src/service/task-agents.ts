@@ -1,21 +1,23 @@
 import type { Census } from '../census/census.ts';
 import { terminalOf } from '../census/refs.ts';
-import type { Store } from '../core/store.ts';
-import { statusOf } from '../tasks/status.ts';
-import type { Task } from '../tasks/task.ts';
-import type { Tasks } from '../tasks/tasks.ts';
+import { statusOf } from '../work/tasks/status.ts';
+import type { Task } from '../work/tasks/task.ts';
+import type { TaskStore } from '../work/tasks/task-store.ts';
 
 /** Keeps the census told which agent works on which task, and how that task stands. */
-export function showTasksInCensus(census: Census, tasks: Tasks, store: Store, signal: AbortSignal): void {
+export function showTasksInCensus(census: Census, tasks: TaskStore, signal: AbortSignal): void {
   function show(task: Task): void {
-    const { id, pin, pane, machine, cleanup } = task;
+    const {
+      id,
+      author: { identity, pane },
+      worktree: { machine, cleanup },
+    } = task;
     const { state, reason } = statusOf(task);
-    const terminalId = (pin ?? pane)?.terminalId;
-    // An agent that is in the pane after these is somebody else's.
+    const terminalId = (identity ?? pane)?.terminalId;
+    // After a clean-up, an exit or a replacement, any agent in the pane is not the task's.
     if (!terminalId || cleanup || reason === 'exited' || reason === 'replaced') census.tasks.remove(id);
-    else census.tasks.set({ id, state, reason }, terminalOf({ machine: machine?.id, terminalId }), pin);
+    else census.tasks.set({ id, state, reason }, terminalOf({ machine: machine?.id, terminalId }), identity);
   }
-  const sql = "SELECT id FROM tasks WHERE closed_at IS NULL AND data ->> 'cleanup' IS NULL ORDER BY position";
-  for (const { id } of store.all<{ id: string }>(sql)) show(tasks.require(id));
+  for (const task of tasks.listUnclosed()) show(task);
   void tasks.changed.listen(signal, show);
 }

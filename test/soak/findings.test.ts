@@ -16,12 +16,12 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { toClankieError } from '../../src/core/errors.ts';
 import { findPlaces } from '../../src/core/places.ts';
 import { Store } from '../../src/core/store.ts';
+import { Git } from '../../src/git/git.ts';
+import { repairMerge } from '../../src/git/repair-merge.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { findProgram } from '../../src/hosts/programs.ts';
 import { localRunner, MOST_OUTPUT } from '../../src/hosts/runner.ts';
 import { openLog } from '../../src/service/logger.ts';
-import { Git } from '../../src/tasks/git/git.ts';
-import { mendTorn } from '../../src/tasks/git/torn.ts';
 import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { scratchFolder, scratchStore, thrownBy } from '../../testkit/scratch.ts';
@@ -122,7 +122,7 @@ test("a file that holds the owner's words is not taken for a torn one", async ()
   repo.git('reset', '--hard', 'HEAD^');
   repo.write({ a: 'ne', b: 'next\n', c: '', d: 'new\nand more\n', e: '' });
   const git = new Git(localRunner({ PATH: process.env.PATH, HOME: repo.path }, repo.path), repo.path);
-  await mendTorn(git, localHost, coming, 'HEAD');
+  await repairMerge(git, localHost, coming, 'HEAD');
   expect(repo.git('status', '--porcelain')).toBe('M b\n?? d\n?? e');
 });
 
@@ -134,7 +134,7 @@ test('a file that is too large to compare is left, and is not read', async () =>
   truncateSync(join(repo.path, 'b'), MOST_OUTPUT + 1);
   const git = new Git(localRunner({ PATH: process.env.PATH, HOME: repo.path }, repo.path), repo.path);
   const host = { ...localHost, readPart: () => Promise.reject(new Error('It was read')) };
-  expect(await mendTorn(git, host, coming, 'HEAD')).toBe(false);
+  expect(await repairMerge(git, host, coming, 'HEAD')).toBe(false);
 });
 
 test('a link that could not save its state does so when it can', async ({ skip }) => {

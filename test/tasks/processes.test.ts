@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { localHost } from '../../src/hosts/local.ts';
 import { localRunner } from '../../src/hosts/runner.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { endTaskProcesses, paneEnvironment } from '../../src/tasks/processes.ts';
+import { endTaskProcesses, paneEnvironment } from '../../src/work/worktrees/processes.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
 
 test.runIf(process.platform === 'linux')(

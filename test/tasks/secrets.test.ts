@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { findSecrets, redactSecrets } from '../../src/tasks/concerns/secrets.ts';
+import { findSecrets, redactSecrets } from '../../src/work/checks/concerns/secrets.ts';
 import { makeToken } from './repositories.ts';
 
 const VALUE = ['9f8e7d6c', '5b4a3928', '1706f5e4'].join('');

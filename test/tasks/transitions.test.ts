@@ -1,12 +1,12 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { NO_TOKENS } from '../../src/census/tokens.ts';
-import { cancel, clean, land, resume, revise } from '../../src/tasks/commands.ts';
-import { answerOnScreen, readEnding, writePrompt } from '../../src/tasks/messages.ts';
-import { readDeadline } from '../../src/tasks/order.ts';
-import { dueAt, isGood, newsOf, runClock, statusOf } from '../../src/tasks/status.ts';
-import { FAILURES, newTask } from '../../src/tasks/task.ts';
-import { endTurn, followAgent, goTo, judgeCheck, withdraw } from '../../src/tasks/transitions.ts';
+import { cancel, clean, land, resume, revise } from '../../src/work/tasks/commands.ts';
+import { answerOnScreen, readEnding, writePrompt } from '../../src/work/tasks/messages.ts';
+import { readDeadline } from '../../src/work/tasks/new-task.ts';
+import { dueAt, isGood, newsOf, runClock, statusOf } from '../../src/work/tasks/status.ts';
+import { FAILURES, newTask } from '../../src/work/tasks/task.ts';
+import { endTurn, followAgent, goTo, judgeCheck, withdraw } from '../../src/work/tasks/transitions.ts';
 
 const fresh = (more) =>
   newTask({

@@ -2,8 +2,8 @@ import { limits } from '../../core/limits.ts';
 import { describeDiffstat, describeState } from '../../core/task-words.ts';
 import { clip, clipStart, quote } from '../../core/text.ts';
 import type { Decisions } from '../../delivery/decisions.ts';
-import type { Desk } from '../../tasks/desk.ts';
-import type { TaskReport } from '../../tasks/report.ts';
+import type { TaskReport } from '../../work/tasks/report.ts';
+import type { TaskService } from '../../work/tasks/task-service.ts';
 import type { News, Wake } from './wakes.ts';
 
 const LONGEST_TEXT = 2000;
@@ -18,7 +18,7 @@ const OPENING =
 /** One wake as it stands now. `mark` tells whether a tool has shown the model the same. */
 export type Item = { headline: string; mark: string; isAsking: boolean; fields(room: number): object };
 
-export type Sources = { desk: Desk; decisions: Decisions };
+export type Sources = { desk: TaskService; decisions: Decisions };
 
 /** Gives nothing for a wake that has been overtaken: its question is answered, or its task is at work again. */
 export function describeWake({ subject, news }: Wake, { desk, decisions }: Sources): Item | undefined {

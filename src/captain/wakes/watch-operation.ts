@@ -3,8 +3,8 @@ import { targetSchema } from '../../census/operations.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { change } from '../../core/operations.ts';
 import { bookmarkOf } from '../../delivery/follow.ts';
-import { readDeadline } from '../../tasks/order.ts';
-import type { Fleet } from '../../tasks/steps/step.ts';
+import type { Fleet } from '../../work/assignments/fleet-access.ts';
+import { readDeadline } from '../../work/tasks/new-task.ts';
 import type { Watches } from './watches.ts';
 
 export function watchOperation(watches: Watches, { census, courier }: Fleet) {

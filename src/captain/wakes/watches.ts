@@ -8,8 +8,8 @@ import { withDeadline } from '../../core/waiting.ts';
 import { type Bookmark, bookmarkOf, findEnding } from '../../delivery/follow.ts';
 import type { Ending, Pin } from '../../delivery/prompt.ts';
 import { MACHINE_REMOVED } from '../../delivery/transitions.ts';
-import { findAgent } from '../../tasks/steps/agent.ts';
-import type { Fleet } from '../../tasks/steps/step.ts';
+import { findAgent } from '../../work/assignments/find-agent.ts';
+import type { Fleet } from '../../work/assignments/fleet-access.ts';
 import type { News, Wakes } from './wakes.ts';
 
 const LOOK_MS = { watching: 2000, idle: 3_600_000 };
@@ -140,7 +140,7 @@ export class Watches {
     const known = census.runOf(pin);
     const mayHaveEnded = !known || findEnding(known, heard, census.sinceOf(known));
     // A crash looks like a finish, so the process is looked at before either is reported.
-    const { run, gone } = mayHaveEnded ? await findAgent(this.#fleet, { pin }) : { run: known, gone: undefined };
+    const { run, gone } = mayHaveEnded ? await findAgent(this.#fleet, pin) : { run: known, gone: undefined };
     if (gone) return { news: { ...about, outcome: gone }, next: null };
     const ending = run && findEnding(run, heard, census.sinceOf(run));
     if (ending) {

@@ -4,7 +4,7 @@ import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 import { nameWithPlace } from '../../core/text.ts';
 import type { OpenDecision } from '../../delivery/decisions.ts';
-import type { Task } from '../../tasks/task.ts';
+import { selectTasks } from '../../work/tasks/tables.ts';
 import type { Channels } from './channels.ts';
 import type { Notice, Outbox } from './outbox.ts';
 import { writeTaskNotice } from './task-notice.ts';
@@ -22,7 +22,7 @@ type Parts = { store: Store; journal: Journal; outbox: Outbox; channels: Channel
 /** Puts an alert in the outbox in the transaction of its cause. It reads rows, since memory changes only on commit. */
 export function tapCauses({ store, journal, outbox, channels, decisionMs }: Parts): void {
   const raise = (notice: Notice, more?: Parameters<Outbox['add']>[2]) => outbox.add(notice, channels.list(), more);
-  const read = <T>(table: 'decisions' | 'tasks', id: string): T =>
+  const read = <T>(table: 'decisions', id: string): T =>
     JSON.parse(store.get<{ data: string }>(`SELECT data FROM ${table} WHERE id = ?`, id)?.data ?? '{}');
 
   journal.onAppend('decision.opened', ({ decision_id: id }) => {
@@ -35,7 +35,7 @@ export function tapCauses({ store, journal, outbox, channels, decisionMs }: Part
 
   // News that wakes the captain waits a while for its reply, so that the two are one alert.
   journal.onAppend('task.news', ({ task_id: taskId, conversation }) => {
-    const notice = writeTaskNotice(read<Task>('tasks', taskId));
+    const [notice] = selectTasks(store, 'WHERE id = ?', taskId).map(writeTaskNotice);
     if (notice) raise(notice, { taskId, afterMs: conversation ? limits.replySeconds * 1000 : 0 });
   });
   // It comes before the news that it brings, and makes older news untrue.

@@ -1,12 +1,14 @@
 import { plural } from '../../core/text.ts';
-import type { Task } from '../../tasks/task.ts';
+import type { Task } from '../../work/tasks/task.ts';
 import type { Notice } from './outbox.ts';
 
 /** What the owner is told of a task's news, if anything. One that a decision blocks is told of as that. */
 export function writeTaskNotice(task: Task): Notice | undefined {
-  const { id, title, ending, landing, refusal, changes, outage } = task;
+  const { id, title, ending, outage } = task;
+  const { request, error } = task.landing;
+  const changes = task.submission?.changes;
   if (!ending && outage?.isLong) {
-    const body = `${id} waits for ${task.machine?.label}, which cannot be reached.`;
+    const body = `${id} waits for ${task.worktree.machine?.label}, which cannot be reached.`;
     return {
       title: `Held: ${title}`,
       body,
@@ -17,18 +19,18 @@ export function writeTaskNotice(task: Task): Notice | undefined {
   }
   if (!ending) return undefined;
   const { state, reason, detail, at } = ending;
-  const notice = (heading: string, sentences: (string | null)[], isUrgent = false) => ({
+  const notice = (heading: string, sentences: (string | null | undefined)[], isUrgent = false) => ({
     title: `${heading}: ${title}`,
     body: sentences.filter(Boolean).join(' '),
-    tag: landing ? `${id}-landing-${landing.at}` : `${id}-${state}-${at}`,
+    tag: request ? `${id}-landing-${request.at}` : `${id}-${state}-${at}`,
     url: `/#/tasks/${id}`,
     isUrgent,
   });
   if (state === 'failed') return notice('Failed', [`${id} has failed (${reason}).`, detail], true);
   // The news is then how the landing ended. One that went well, or that the owner declined, is as they wished.
-  if (landing) {
-    if (!refusal || refusal.code === 'cancelled') return undefined;
-    return notice('Not landed', [`${id} was not landed.`, refusal.message], true);
+  if (request) {
+    if (!error || error.code === 'cancelled') return undefined;
+    return notice('Not landed', [`${id} was not landed.`, error.message], true);
   }
   const size = changes && `${plural(changes.count, 'file')} +${changes.additions} -${changes.deletions}.`;
   if (state === 'verified') return notice('Verified', [`${id} has passed its check.`, size]);

@@ -4,9 +4,9 @@ import type { Agent } from '../../census/fleet.ts';
 import type { Flags } from '../../core/flags.ts';
 import { limits } from '../../core/limits.ts';
 import { clip, plural, quote } from '../../core/text.ts';
-import type { Desk } from '../../tasks/desk.ts';
-import { statusOf } from '../../tasks/status.ts';
-import type { Fleet } from '../../tasks/steps/step.ts';
+import type { Fleet } from '../../work/assignments/fleet-access.ts';
+import { statusOf } from '../../work/tasks/status.ts';
+import type { TaskService } from '../../work/tasks/task-service.ts';
 import type { JobRecords } from '../workstation/jobs/records.ts';
 import { JOB } from './causes.ts';
 import type { Chat } from './chats.ts';
@@ -22,7 +22,7 @@ const RESTING_MS = 5500;
 // Every chat's view goes to the browser in one frame, which has a limit.
 const LISTED_AGENTS = 20;
 
-type Parts = { fleet: Fleet; desk: Desk; jobs: JobRecords; flags: Flags; wakes: Wakes; messages: Messages };
+type Parts = { fleet: Fleet; desk: TaskService; jobs: JobRecords; flags: Flags; wakes: Wakes; messages: Messages };
 
 /** How each chat stands, and what it would be told now. It stores nothing. */
 export class Board {

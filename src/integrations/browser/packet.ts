@@ -3,8 +3,8 @@ import type { JournalEvent } from '../../core/events.ts';
 import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import { clip, inert, quote } from '../../core/text.ts';
-import type { Desk } from '../../tasks/desk.ts';
-import type { Fleet } from '../../tasks/steps/step.ts';
+import type { Fleet } from '../../work/assignments/fleet-access.ts';
+import type { TaskService } from '../../work/tasks/task-service.ts';
 import { nameWorkspace } from './board.ts';
 import { endingOf } from './causes.ts';
 import type { Chat } from './chats.ts';
@@ -26,7 +26,7 @@ type WorkEvent = JournalEvent<(typeof WORK_EVENTS)[number]>;
 
 const isWorkEvent = (event: JournalEvent): event is WorkEvent => WORK_EVENTS.some((type) => type === event.type);
 
-type Parts = { journal: Journal; desk: Desk; fleet: Fleet };
+type Parts = { journal: Journal; desk: TaskService; fleet: Fleet };
 
 /** What a new conversation needs in order to go on: the last word on each task, agent and job, as many as fit. */
 export function writePacket(chat: Chat, id: string, note: string, parts: Parts): string {

@@ -4,7 +4,7 @@ import { formatRef, LOCAL, parseRef } from '../../census/refs.ts';
 import type { Station } from '../../census/station.ts';
 import { oneLine } from '../../core/text.ts';
 import { workspaceOf } from '../../herdr/layout.ts';
-import type { Order } from '../../tasks/task.ts';
+import type { Task } from '../../work/tasks/task.ts';
 import { findProject, followLinks, isWithin } from '../workstation/reach/paths.ts';
 
 /** `roots` are the projects that its panes are in, or their folders, on its own machine. */
@@ -29,7 +29,7 @@ export const holdsFolder = ({ ref, roots }: Workspace, folder: string): boolean 
   machineOf(ref) === LOCAL && roots.some((root) => isWithin(root, folder));
 
 /** A task has a workspace to itself, so it also belongs to those that have its repository open. */
-export const holdsTask = (workspace: Workspace, { repo, worktree, machine }: Order): boolean =>
+export const holdsTask = (workspace: Workspace, { worktree: { repo, path: worktree, machine } }: Task): boolean =>
   holdsFolder(workspace, repo) ||
   (machineOf(workspace.ref) === (machine?.id ?? LOCAL) && workspace.roots.some((root) => isWithin(worktree, root)));
 

@@ -4,15 +4,15 @@ import { limits } from '../../core/limits.ts';
 import { change, query } from '../../core/operations.ts';
 import { clip } from '../../core/text.ts';
 import type { Secrets } from '../../settings/secrets.ts';
-import type { changingOperations } from '../../tasks/changing-operations.ts';
-import type { Desk } from '../../tasks/desk.ts';
-import { orderSchema } from '../../tasks/order.ts';
+import type { changingOperations } from '../../work/tasks/changing-operations.ts';
+import { newTaskSchema } from '../../work/tasks/new-task.ts';
+import type { TaskService } from '../../work/tasks/task-service.ts';
 import { writeBrief } from './brief.ts';
 import { type Items, itemSchema } from './items.ts';
 
 const READING = { items: 25, characters: 600 };
 
-export type TaskParts = { desk: Desk; addTask: ReturnType<typeof changingOperations>['task.add'] };
+export type TaskParts = { desk: TaskService; addTask: ReturnType<typeof changingOperations>['task.add'] };
 
 const all = z.boolean().default(false).describe('Acknowledged items too');
 const offset = z.int().min(0).default(0);
@@ -72,10 +72,13 @@ export function inboxOperations({ items, secrets, desk, addTask }: TaskParts & {
     'inbox.task': change({
       summary: 'Make a task of an item, and acknowledge it. An item that has a task gives that one.',
       grant: 'approve',
-      input: z.strictObject({ id: z.string(), repo: orderSchema.shape.repo, agent: orderSchema.shape.agent }),
+      input: z.strictObject({ id: z.string(), repo: newTaskSchema.shape.repo, agent: newTaskSchema.shape.agent }),
       output: addTask.output,
       async plan({ id, ...order }, call) {
-        const adding = await addTask.plan(orderSchema.parse({ ...order, brief: writeBrief(items.require(id)) }), call);
+        const adding = await addTask.plan(
+          newTaskSchema.parse({ ...order, brief: writeBrief(items.require(id)) }),
+          call,
+        );
         if (!('commit' in adding)) throw new ClankieError('internal', 'A task must be added in one transaction.');
         return {
           commit(receiptId) {

@@ -11,7 +11,7 @@ import { failureSchema, stream } from '../../core/operations.ts';
 import { clip } from '../../core/text.ts';
 import { sleep, withDeadline } from '../../core/waiting.ts';
 import { decisionSchema } from '../../delivery/decisions.ts';
-import { taskSchema } from '../../tasks/report.ts';
+import { taskSchema } from '../../work/tasks/report.ts';
 import { nameOf } from '../clients.ts';
 import { frameSchema, terminalIdSchema } from './terminal-operations.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isSecret } from '../../../src/integrations/workstation/reach/secrets.ts';
+import { isSecret } from '../../../src/core/secret-paths.ts';
 
 const paths = (text) => text.trim().split(/\s+/);
 

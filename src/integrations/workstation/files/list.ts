@@ -3,7 +3,7 @@ import { lstat, opendir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
-import type { Git } from '../git/git.ts';
+import type { ReadOnlyGit } from '../../../git/read-only.ts';
 import type { Fence, Spot } from '../reach/fence.ts';
 import type { WorkstationInput } from '../shapes.ts';
 import { compileGlob } from './glob.ts';
@@ -11,7 +11,7 @@ import { compileGlob } from './glob.ts';
 export const ENTRY_TYPES = ['file', 'dir', 'symlink', 'other'] as const;
 
 type EntryType = (typeof ENTRY_TYPES)[number];
-type Parts = { fence: Fence; git: Git; signal: AbortSignal };
+type Parts = { fence: Fence; git: ReadOnlyGit; signal: AbortSignal };
 
 /** One page of a folder, level by level, so that a page which is cut short still shows the top. */
 export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, git, signal }: Parts) {
@@ -59,7 +59,7 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, gi
 }
 
 /** Folders that Git ignores are listed but not entered, unless the listing starts inside one. */
-async function findIgnored({ real, project }: Spot, git: Git, signal: AbortSignal): Promise<Set<string>> {
+async function findIgnored({ real, project }: Spot, git: ReadOnlyGit, signal: AbortSignal): Promise<Set<string>> {
   const ignored = new Set<string>();
   if (!project) return ignored;
   const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory', '--', real];

@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { ClankieError } from '../../../core/errors.ts';
 import { now } from '../../../core/ids.ts';
 import type { Store } from '../../../core/store.ts';
-import type { Git } from '../git/git.ts';
+import type { ReadOnlyGit } from '../../../git/read-only.ts';
 import { readStatus } from '../git/status.ts';
 import { versionOf } from './open.ts';
 import { type FileChange, hashOf } from './snapshot.ts';
@@ -12,9 +12,9 @@ type Mark = { hash: string; is_creator: number; read_version: string | null };
 /** What each caller last wrote to each file, which tells its own changes from anybody else's. */
 export class Marks {
   readonly #store: Store;
-  readonly #git: Git;
+  readonly #git: ReadOnlyGit;
 
-  constructor(store: Store, git: Git) {
+  constructor(store: Store, git: ReadOnlyGit) {
     this.#store = store;
     this.#git = git;
   }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { query } from '../../../core/operations.ts';
+import type { ReadOnlyGit } from '../../../git/read-only.ts';
 import type { Environment } from '../../../hosts/environment.ts';
-import type { Git } from '../git/git.ts';
 import type { Fence } from '../reach/fence.ts';
 import { workstationInputs } from '../shapes.ts';
 import { ENCODINGS } from './encoding.ts';
@@ -11,7 +11,7 @@ import { ENTRY_TYPES, listFolder } from './list.ts';
 import type { Marks } from './marks.ts';
 import { readPage } from './read.ts';
 
-type Parts = { fence: Fence; git: Git; marks: Marks; env: Environment };
+type Parts = { fence: Fence; git: ReadOnlyGit; marks: Marks; env: Environment };
 
 export function readOperations({ fence, git, marks, env }: Parts) {
   return {

@@ -2,10 +2,10 @@ import { relative } from 'node:path';
 import { limits } from '../../../core/limits.ts';
 import { Topic } from '../../../core/topic.ts';
 import { withDeadline } from '../../../core/waiting.ts';
+import type { ReadOnlyGit } from '../../../git/read-only.ts';
 import type { Spot } from '../reach/fence.ts';
 import { isWithin } from '../reach/paths.ts';
 import type { Root, Roots } from '../reach/roots.ts';
-import type { Git } from './git.ts';
 import { readStatus } from './status.ts';
 
 const LOOKS_AT_ONCE = 4;
@@ -15,7 +15,7 @@ type Seen = { dirty: boolean | null; at: number; changedAt: number };
 
 /** Whether each root has uncommitted changes. It never gives what it saw before a write, or the time asked for. */
 export class Dirtiness {
-  readonly #git: Git;
+  readonly #git: ReadOnlyGit;
   readonly #roots: Roots;
   readonly #signal: AbortSignal;
   readonly #looking = new Set<string>();
@@ -23,7 +23,7 @@ export class Dirtiness {
   #known = new Map<string, Seen>();
   #since = 0;
 
-  constructor(git: Git, roots: Roots, signal: AbortSignal) {
+  constructor(git: ReadOnlyGit, roots: Roots, signal: AbortSignal) {
     this.#git = git;
     this.#roots = roots;
     this.#signal = signal;

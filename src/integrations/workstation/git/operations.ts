@@ -2,12 +2,12 @@ import { join, relative } from 'node:path';
 import * as z from 'zod';
 import { ClankieError } from '../../../core/errors.ts';
 import { query } from '../../../core/operations.ts';
+import { filterDiff } from '../../../git/filter-diff.ts';
+import type { ReadOnlyGit } from '../../../git/read-only.ts';
 import { Page } from '../paging.ts';
 import type { Fence } from '../reach/fence.ts';
 import { isWithin } from '../reach/paths.ts';
 import { type WorkstationInput, workstationInputs } from '../shapes.ts';
-import { sieveDiff } from './diff.ts';
-import type { Git } from './git.ts';
 import { readStatus } from './status.ts';
 
 type Asked = WorkstationInput<'git'> & { project: string; paths: string[]; page: Page; signal: AbortSignal };
@@ -20,7 +20,7 @@ const DIFF = ['--no-color', '--no-ext-diff', '--no-textconv', '--src-prefix=a/',
 const SUBMODULES = ['--submodule=short', '--ignore-submodules=dirty'];
 const LOG = ['--no-color', '--no-show-signature', '--date=short', '--format=%h %ad %an: %s'];
 
-export function gitOperations(fence: Fence, git: Git) {
+export function gitOperations(fence: Fence, git: ReadOnlyGit) {
   const actions: Record<Asked['action'], (asked: Asked) => Promise<Summary>> = {
     async status({ project, paths, page, signal }) {
       const counts = { staged: 0, unstaged: 0, untracked: 0, conflicted: 0 };
@@ -40,7 +40,10 @@ export function gitOperations(fence: Fence, git: Git) {
     },
 
     async diff({ project, paths, staged, page, signal }) {
-      const { take, counts } = sieveDiff(page, (path) => fence.hides(join(project, path)));
+      const { take, counts } = filterDiff(
+        (bytes) => page.add(bytes),
+        (path) => fence.hides(join(project, path)),
+      );
       const args = ['diff', ...DIFF, ...SUBMODULES, ...(staged ? ['--cached'] : []), '--', ...paths];
       await git.run({ project, args, signal, take });
       return { counts };

@@ -1,4 +1,4 @@
-import type { Git } from './git.ts';
+import type { ReadOnlyGit } from '../../../git/read-only.ts';
 
 /** `code` is Git's two letters, or `##` for the branch. Paths are from the top of the project. */
 export type StatusEntry = { code: string; path: string; from?: string };
@@ -7,7 +7,7 @@ type Query = { project: string; paths: string[]; options?: string[]; signal?: Ab
 
 /** Calls `each` for every change, until it returns true. */
 export function readStatus(
-  git: Git,
+  git: ReadOnlyGit,
   { project, paths, options = [], signal }: Query,
   each: (entry: StatusEntry) => unknown,
 ): Promise<void> {

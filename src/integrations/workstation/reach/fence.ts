@@ -3,9 +3,9 @@ import { dirname, isAbsolute, resolve } from 'node:path';
 import { ClankieError } from '../../../core/errors.ts';
 import { requireDirectory } from '../../../core/files.ts';
 import { expandHome, type Places } from '../../../core/places.ts';
+import { isSecret } from '../../../core/secret-paths.ts';
 import { findProject, followLinks, isInRepository, isMissing, isWithin, lineageOf, requirePlain } from './paths.ts';
 import type { Roots } from './roots.ts';
-import { isSecret } from './secrets.ts';
 
 /** A path that has been let through. Only `real`, which has no links in it, is ever opened. */
 export type Spot = { path: string; real: string; root: string; project: string | undefined };

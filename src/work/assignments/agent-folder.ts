@@ -1,0 +1,46 @@
+import { realpathSync } from 'node:fs';
+import { findElsewhere } from '../../agents/launching.ts';
+import { isOfKind } from '../../census/process.ts';
+import type { AgentRun } from '../../census/run.ts';
+import type { Source } from '../../census/source.ts';
+import type { Worktree } from '../worktrees/worktree.ts';
+import type { AssignmentContext, AssignmentEvent } from './context.ts';
+
+// With one of these, Git works on another checkout, wherever it is run.
+const GIT_VARIABLES = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'];
+
+/** The path as a process in the worktree reports it. On another machine, links were followed when the task was added. */
+export const realPathOf = ({ machine, path }: Worktree): string => (machine ? path : realpathSync.native(path));
+
+/** Gives an event if the agent would work outside its worktree. */
+export async function checkAgentFolder(
+  run: AgentRun,
+  source: Source,
+  { read, worktree }: AssignmentContext,
+): Promise<AssignmentEvent | undefined> {
+  const { kind } = read();
+  const problem = await findProblem(run, source, kind, worktree);
+  if (!problem) return undefined;
+  const advice = 'Look at your shell profile, any alias for it, and tasks.agentArgs.';
+  return { type: 'agent_misplaced', detail: `${kind} was told nothing, since ${problem}. ${advice}` };
+}
+
+async function findProblem(
+  { process: agent, pane }: AgentRun,
+  { herdr, runs }: Source,
+  kind: string,
+  worktree: Worktree,
+) {
+  if (!agent) return undefined;
+  const folder = realPathOf(worktree);
+  // A wrapper can change folder after it was first seen, so herdr is asked afresh.
+  const { processes } = await herdr.foreground(pane.paneId);
+  for (const { pid, cwd, argv } of processes.filter((each) => each.pid === agent.pid || isOfKind(each, kind))) {
+    if (cwd !== undefined && !`${cwd}/`.startsWith(`${folder}/`)) return `it runs in ${cwd}, and not in its worktree`;
+    const option = findElsewhere(kind, argv);
+    if (option) return `${option} makes it work outside its worktree`;
+    const [variable] = Object.keys((await runs.host.process(pid, GIT_VARIABLES))?.environment ?? {});
+    if (variable) return `${variable} points its Git away from its worktree`;
+  }
+  return undefined;
+}

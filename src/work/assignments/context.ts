@@ -1,0 +1,57 @@
+import type { Tokens } from '../../census/tokens.ts';
+import type { Bookmark } from '../../delivery/follow.ts';
+import type { Ending, Pin } from '../../delivery/prompt.ts';
+import type { Runner } from '../../hosts/runner.ts';
+import type { Worktree } from '../worktrees/worktree.ts';
+import type { Assignment } from './assignment.ts';
+
+/** One of the agent's turns, as it ended. */
+export type AgentTurn = Pick<Ending, 'outcome' | 'evidence' | 'answer' | 'error' | 'isRateLimit'> & {
+  /** The prompt that should have begun it may not have arrived. */
+  isUndelivered: boolean;
+  end: Bookmark;
+  tokens: Tokens;
+};
+
+export type AgentLoss = Exclude<Ending['outcome'], 'finished'>;
+
+/** What the steps of an assignment report. */
+export type AssignmentEvent =
+  | { type: 'agent_found' | 'agent_missing' | 'agent_launched' | 'args_refused' | 'wait_ended' | 'overdue' }
+  | { type: 'pane_opened'; pane: Assignment['pane'] }
+  | { type: 'agent_ready'; identity: Pin }
+  | { type: 'held'; hold: Assignment['hold'] }
+  | { type: 'prompt_sent'; identity: Pin; promptId: string; isBriefed: boolean; sent: string[] }
+  | { type: 'prompt_tracked'; identity: Pin; records: Assignment['records']; isDelivered: boolean }
+  /** `followUp` is sent before the turn's result counts. `firstWaitMs` is the wait after a first rate limit. */
+  | { type: 'turn_ended'; turn: AgentTurn; followUp: string[]; firstWaitMs: number }
+  /** The agent has begun a turn that Clankie did not ask for, or one that had seemed over goes on. */
+  | { type: 'agent_continued'; promptId: string | null; after?: AgentTurn }
+  | { type: 'agent_lost'; outcome: AgentLoss }
+  | { type: 'agent_failed'; reason: 'never_started' | 'interrupted' | 'replaced'; detail: string; screen?: string }
+  | { type: 'agent_misplaced'; detail: string };
+
+/** What a step needs from the task that the agent works for. Its functions throw once the signal has aborted. */
+export type AssignmentContext = {
+  signal: AbortSignal;
+  title: string;
+  worktree: Worktree;
+  /** Clankie may answer the agent's question of folder trust. */
+  mayTrust: boolean;
+  /** How long a command that the agent left in the background is waited for. */
+  commandSeconds: number;
+  /** Runs programs on the agent's machine. */
+  findRunner(): Runner;
+  /** What an agent that knows nothing of the work is told first. */
+  writeBriefing(): string;
+  isOverdue(): boolean;
+  read(): Assignment;
+  dispatch(event: AssignmentEvent): void;
+  transaction(work: () => void): void;
+};
+
+/** Does one step, and gives the event that ends it. It gives nothing if it has dispatched that, or was aborted. */
+export type AssignmentStep = (context: AssignmentContext) => Promise<AssignmentEvent | undefined>;
+
+export const reportOverdue = ({ isOverdue }: AssignmentContext): AssignmentEvent | undefined =>
+  isOverdue() ? { type: 'overdue' } : undefined;

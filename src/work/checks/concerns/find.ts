@@ -1,0 +1,31 @@
+import { limits } from '../../../core/limits.ts';
+import { copyCommits, readCommit } from '../../../git/commits.ts';
+import { isAutoCommitMessage } from '../../worktrees/commit.ts';
+import type { BranchHistory } from '../../worktrees/history.ts';
+import type { TaskHost } from '../../worktrees/task-host.ts';
+import type { Acceptances } from './concern.ts';
+
+/**
+ * The concerns in all the commits that would land. `withoutLeaks` is given if a commit of Clankie's own is the only one
+ * that still holds something which the agent has removed. It makes a copy of the commits without that one, which the
+ * agent did not make and may be unable to rewrite.
+ */
+export async function findConcerns(host: TaskHost, { commits }: BranchHistory, accepted: Acceptances) {
+  // The scanners take long to load.
+  const { scanCommits } = await import('./scan.ts');
+  const findings = await scanCommits(host, commits);
+  const concerns = findings.map(({ concern }) => concern);
+  // The open ones come first, so that none is accepted unseen because the list was cut.
+  concerns.sort((one, other) => Number(one.key in accepted) - Number(other.key in accepted));
+
+  const removed = findings.filter(({ isRemoved, concern }) => isRemoved && !accepted[concern.key]);
+  const without: string[] = [];
+  for (const id of new Set(removed.map(({ commit }) => commit))) {
+    const { message, parents } = await readCommit(host.ownerRepo, id);
+    if (parents.length === 1 && isAutoCommitMessage(host.taskId, message)) without.push(id);
+  }
+  return {
+    concerns: concerns.slice(0, limits.taskFiles),
+    withoutLeaks: without.length > 0 ? () => copyCommits(host.ownerRepo, commits, { without }) : undefined,
+  };
+}

@@ -1,0 +1,80 @@
+import { join, posix } from 'node:path';
+import * as z from 'zod';
+import { isSamePath } from '../../core/files.ts';
+import { expandHome } from '../../core/places.ts';
+import type { Settings } from '../../settings/schema.ts';
+
+export const COMMAND_NAMES = ['check', 'setup'] as const;
+
+/** Folders are relative to the top of the repository, which is ''. */
+const commandConfigSchema = z.object({
+  command: z.string().nullable(),
+  folder: z.string(),
+  /** It was given with the task, so it does not follow the settings. */
+  isOwn: z.boolean(),
+  /** The credentials that it gets, by name. */
+  env: z.array(z.string()),
+});
+
+/** A task's check and set-up, and what else it takes from its repository's settings. */
+export const configSchema = z.object({
+  /** The checkout that the task was added in, which may be a linked worktree, and the folder in that checkout. */
+  top: z.string(),
+  folder: z.string(),
+  check: commandConfigSchema,
+  setup: commandConfigSchema,
+  commandSeconds: z.number(),
+  mayTrust: z.boolean(),
+});
+
+export type TaskConfig = z.infer<typeof configSchema>;
+export type CommandName = (typeof COMMAND_NAMES)[number];
+export type GivenCommands = Partial<Record<CommandName, string>>;
+
+type RepositorySettings = Settings['tasks.repositories'][string];
+
+/**
+ * Reads the settings for a task in a folder. Each field comes from the nearest folder at or above it that sets that
+ * field, and a command runs in the folder that it was set for. `given` commands become the task's own, and a task that
+ * has a config already keeps its own.
+ */
+export function readConfig(
+  repo: string,
+  earlier: Pick<TaskConfig, 'top' | 'folder'> & Partial<TaskConfig>,
+  given: GivenCommands,
+  { settings, home }: { settings: Settings; home: string },
+) {
+  const { top, folder } = earlier;
+  const entries = Object.entries(settings['tasks.repositories']);
+  const entryOf = (place: string) => entries.find(([path]) => isSamePath(expandHome(path, home), place))?.[1];
+  const levels = listUpwards(folder).map((level) => ({
+    folder: level,
+    entry: { ...entryOf(join(repo, level)), ...entryOf(join(top, level)) },
+  }));
+  const nearest = (field: keyof RepositorySettings) => levels.find(({ entry }) => entry[field] !== undefined);
+
+  function choose(name: CommandName): TaskConfig[CommandName] {
+    const isOwn = given[name] !== undefined || earlier[name]?.isOwn === true;
+    const found = isOwn ? earlier[name] : nearest(name);
+    const command = isOwn ? (given[name] ?? earlier[name]?.command) : nearest(name)?.entry[name];
+    const env = nearest(`${name}Env`)?.entry[`${name}Env`] ?? [];
+    return { command: command?.trim() || null, folder: found?.folder ?? folder, isOwn, env };
+  }
+  const config: TaskConfig = {
+    top,
+    folder,
+    check: choose('check'),
+    setup: choose('setup'),
+    commandSeconds: settings['tasks.commandSeconds'],
+    mayTrust: nearest('trust')?.entry.trust ?? false,
+  };
+  return { config, agent: nearest('agent')?.entry.agent ?? settings['tasks.agent'] };
+}
+
+/** Whether a command would do something else under the other config. */
+export const isChanged = (name: CommandName, one: TaskConfig, other: TaskConfig): boolean =>
+  one[name].command !== other[name].command || (one[name].command !== null && one[name].folder !== other[name].folder);
+
+/** `a/b`, `a`, and the top. */
+const listUpwards = (folder: string): string[] =>
+  folder === '' || folder === '.' ? [''] : [folder, ...listUpwards(posix.dirname(folder))];

@@ -1,0 +1,112 @@
+import { ClankieError } from '../../core/errors.ts';
+import { clip, oneLine, plural } from '../../core/text.ts';
+import { type Git, headOf, outputOf } from '../../git/git.ts';
+import { localHost } from '../../hosts/local.ts';
+import type { Worktree } from '../worktrees/worktree.ts';
+import type { Landing } from './landing.ts';
+
+const ADDRESS = /https?:\/\/\S+/g;
+const PART_CHARACTERS = 20_000;
+// What `writeBody` wrote, among whatever people have put before or after it.
+const OWN_PART = /## The brief[\s\S]*(?:, and it passed\.|No check was run\.)/;
+
+/** What a pull request says of a commit. */
+type Description = { title: string; brief: string; answer: string | null; check: string | null; commit: string };
+
+/** Throws if the remote's base lacks `shared`: the push would publish the owner's commits too. */
+export async function refuseUnpushedBase(repo: Git, id: string, base: string, shared: string[]): Promise<void> {
+  const { upstream, target } = await findRemotes(repo, base);
+  const copy = `refs/clankie/${id}-base`;
+  const flags = ['-q', '--no-tags', '--no-prune', '--no-recurse-submodules', '--no-write-fetch-head', '--refmap='];
+  const fetched = await repo.try(['fetch', ...flags, '--', upstream, `+${headOf(base)}:${copy}`], { like: 'login' });
+  const hint = `Push ${base} first, or take those commits off it. Then run \`clankie task land ${id} --pr\` again.`;
+  if (/couldn't find remote ref/.test(fetched.problem))
+    throw failure(`${upstream} has no branch ${base}, so a pull request would publish all of its commits.`, hint);
+  if (fetched.exitCode !== 0) throw failure(`git fetch failed: ${fetched.problem}`, writeRemoteHint(target));
+  const unpushed = await repo.lines(['log', '--no-show-signature', '--format=%h %s', ...shared, '--not', copy, '--']);
+  await repo.run(['update-ref', '-d', copy]);
+  if (unpushed.length === 0) return;
+  const names = unpushed.slice(0, 5).map((line) => oneLine(line, 80));
+  const what = `${plural(unpushed.length, 'commit')} of ${base} that ${upstream} lacks`;
+  throw failure(
+    `A pull request would also publish ${what}: ${names.join('; ')}${unpushed.length > 5 ? '; …' : ''}`,
+    hint,
+  );
+}
+
+/** It overwrites `pushed`, Clankie's own last push, which the agent may have amended since. It overwrites nobody else's. */
+export async function push(
+  repo: Git,
+  { base, branch }: Worktree,
+  commit: string,
+  pushed: string | null,
+): Promise<void> {
+  const { target } = await findRemotes(repo, base);
+  // The owner's hooks run here, from the owner's checkout: one may have large files to upload.
+  const lease = pushed ? [`--force-with-lease=${headOf(branch)}:${pushed}`] : [];
+  const args = ['push', '-q', '--no-follow-tags', ...lease, '--', target, `${commit}:${headOf(branch)}`];
+  const result = await repo.withHooks().try(args, { like: 'login' });
+  if (result.exitCode === 0) return;
+  const output = outputOf(result, 1500);
+  // Git says "failed to push" and nothing more only when the hook has refused.
+  if (/failed to push some refs/.test(output) && !/^ ! \[|^fatal: /m.test(output))
+    throw failure(
+      `The pre-push hook refused ${branch}: ${output}`,
+      'Pass its reason on with `clankie task revise`, or mend the hook.',
+    );
+  throw failure(`git push failed: ${output}`, writeRemoteHint(target));
+}
+
+/** Gives the address of the branch's pull request. Done twice, it makes one, and brings its description up to date. */
+export async function openPullRequest(
+  repo: Git,
+  { base, branch }: Worktree,
+  { pullRequest }: Landing,
+  description: Description,
+): Promise<string> {
+  const { redactSecrets } = await import('../checks/concerns/secrets.ts');
+  const { readEnvSecrets } = await import('../checks/concerns/env-files.ts');
+  const known = new Map(await readEnvSecrets(repo, localHost));
+  const title = await redactSecrets(description.title, known);
+  const body = await redactSecrets(writeBody(description), known);
+  const gh = (args: string[], input?: string) =>
+    repo.runner.run(repo.folder, ['gh', 'pr', ...args], { input, env: { GH_PROMPT_DISABLED: '1' } });
+  const { exitCode, output, problem } = await gh(
+    ['create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'],
+    body,
+  );
+  const reply = exitCode === 0 ? output : /already exists/.test(problem) ? problem : '';
+  const address = reply.match(ADDRESS)?.at(-1);
+  if (!address) throw failure(`${branch} was pushed, but gh opened no pull request: ${problem || output}`);
+  if (exitCode === 0 || pullRequest?.commit === description.commit) return address;
+
+  const viewed = await gh(['view', address, '--json', 'body', '--jq', '.body']);
+  const old = viewed.output.trimEnd();
+  const whole = OWN_PART.test(old) ? old.replace(OWN_PART, () => body) : [old, body].filter(Boolean).join('\n\n');
+  const edited = viewed.exitCode === 0 ? await gh(['edit', address, '--body-file', '-'], whole) : viewed;
+  if (edited.exitCode === 0) return address;
+  throw failure(
+    `${branch} was pushed, but the description of ${address} is still for an earlier commit: ${edited.problem}`,
+  );
+}
+
+/** In a fork, the base comes from one remote and branches go to another. */
+async function findRemotes(repo: Git, base: string): Promise<{ upstream: string; target: string }> {
+  const read = async (key: string) => (await repo.ask(['config', key]))?.replace(/^\.$/, '') || undefined;
+  const upstream = await read(`branch.${base}.remote`);
+  const target =
+    (await read(`branch.${base}.pushRemote`)) ?? (await read('remote.pushDefault')) ?? upstream ?? 'origin';
+  return { upstream: upstream ?? target, target };
+}
+
+function writeBody({ brief, answer, check, commit }: Description): string {
+  const verdict = check ? `Clankie ran \`${oneLine(check, 500)}\` on ${commit}, and it passed.` : 'No check was run.';
+  const report = answer ? ['## What the agent reports', clip(answer, PART_CHARACTERS)] : [];
+  return ['## The brief', clip(brief, PART_CHARACTERS), ...report, verdict].join('\n\n');
+}
+
+const writeRemoteHint = (name: string) =>
+  `Run \`git remote -v\` in the repository, and see that you can push to ${name}.`;
+
+const failure = (message: string, hint?: string) =>
+  new ClankieError('pull_request_failed', oneLine(message, 2000), { hint });

@@ -1,0 +1,146 @@
+import type { Flags } from '../../core/flags.ts';
+import type { Journal } from '../../core/journal.ts';
+import { guard, type Log } from '../../core/log.ts';
+import type { Places } from '../../core/places.ts';
+import type { Store } from '../../core/store.ts';
+import type { Topic } from '../../core/topic.ts';
+import type { Runner } from '../../hosts/runner.ts';
+import type { Machines } from '../../machines/machine.ts';
+import type { SettingsChange } from '../../settings/live.ts';
+import type { Settings } from '../../settings/schema.ts';
+import type { Fleet } from '../assignments/fleet-access.ts';
+import { readConfig } from '../checks/config.ts';
+import { pruneArchives } from '../worktrees/archive.ts';
+import { TaskHosts } from '../worktrees/task-hosts.ts';
+import { changingOperations } from './changing-operations.ts';
+import { findQuestion, readAnswer } from './decisions.ts';
+import { planTask } from './new-task.ts';
+import { createQueue } from './queue.ts';
+import { readingOperations } from './reading-operations.ts';
+import { relocateWorktrees } from './relocate.ts';
+import { ResultWatcher } from './result-watcher.ts';
+import { createStepHandlers } from './steps/handlers.ts';
+import type { Task } from './task.ts';
+import { TaskRunner } from './task-runner.ts';
+import { TaskService } from './task-service.ts';
+import { TaskStore } from './task-store.ts';
+
+const RETRY_MS = 5000;
+
+type Dependencies = {
+  places: Places;
+  settings: Settings;
+  settingsChanged: Topic<SettingsChange>;
+  store: Store;
+  journal: Journal;
+  flags: Flags;
+  runner: Runner;
+  machines: Machines;
+  fleet: Fleet;
+  log: Log;
+};
+
+/** Wires tasks to the fleet. Nothing runs until `start`. */
+export function assembleTasks(dependencies: Dependencies) {
+  const { places, settings, settingsChanged, store, journal, flags, runner, machines, fleet, log } = dependencies;
+  const { census, decisions, stirred } = fleet;
+  const tasks = new TaskStore(store, journal);
+  const hosts = new TaskHosts(census, runner, places.attic);
+  const watcher = new ResultWatcher(tasks, hosts, fleet, log);
+  const queue = createQueue(tasks, watcher, () => ({
+    isPaused: flags.isPaused,
+    isReachable: ({ worktree }) => hosts.describeMachine(worktree)?.reachable ?? false,
+    maxRunning: settings['tasks.maxRunning'],
+  }));
+  const desk = new TaskService(tasks, () => ({
+    decisionOf: (id) => decisions.about(id)?.id,
+    waitOf: queue.explainWaits(),
+  }));
+  const taskRunner = new TaskRunner(tasks, createStepHandlers(fleet, hosts, store, settings), log);
+  decisions.onTaskAnswer = ({ subject }, choice, caller) =>
+    void tasks.dispatch(subject, readAnswer(tasks.require(subject), choice, caller));
+
+  const running = new AbortController();
+  const { signal } = running;
+  const syncDecision = guard(log, 'cannot record a decision', (task: Task) =>
+    decisions.set(task.id, findQuestion(task)),
+  );
+  function sync(task: Task): void {
+    taskRunner.sync(task);
+    watcher.sync(task);
+    syncDecision(task);
+  }
+  let outageTimer: NodeJS.Timeout | undefined;
+  const trackMachines = guard<void>(log, 'cannot hold a task for its machine', () => {
+    if (signal.aborted) return;
+    const announceAfterMs = settings['delivery.raiseAfterSeconds'] * 1000;
+    for (const { id, worktree } of tasks.followed.filter(({ worktree }) => worktree.machine)) {
+      const machine = hosts.describeMachine(worktree);
+      const lastSeenAt = machine?.as_of ? Date.parse(machine.as_of) : null;
+      if (machine)
+        tasks.dispatch(id, { type: 'machine_seen', isReachable: machine.reachable, lastSeenAt, announceAfterMs });
+      else tasks.dispatch(id, { type: 'machine_removed' });
+    }
+    // An outage becomes long without any event, so it is polled.
+    if (tasks.followed.some(({ outage }) => outage && !outage.isLong)) {
+      clearTimeout(outageTimer);
+      outageTimer = setTimeout(trackMachines, Math.min(announceAfterMs, RETRY_MS)).unref();
+    }
+  });
+  function advance(): void {
+    if (signal.aborted) return;
+    queue.advance().catch((error) => {
+      log.error({ err: error }, 'cannot start a task');
+      setTimeout(advance, RETRY_MS).unref();
+    });
+  }
+  function onChange(): void {
+    advance();
+    desk.changed.publish();
+  }
+
+  async function start(): Promise<void> {
+    await relocateWorktrees(tasks, hosts, places, log);
+    void tasks.changed.listen(signal, (task) => {
+      sync(task);
+      onChange();
+      if (task.worktree.machine) queueMicrotask(trackMachines);
+    });
+    void settingsChanged.listen(signal, onChange);
+    void flags.changed.listen(signal, onChange);
+    void census.changed.listen(signal, () => {
+      trackMachines();
+      advance();
+    });
+    void stirred.listen(signal, () => watcher.noticeActivity());
+    trackMachines();
+    // A crash may have come between a task's last change and the closing of its decision.
+    const asked = decisions.list().flatMap(({ subject }) => tasks.find(subject) ?? []);
+    for (const task of [...asked, ...tasks.followed]) sync(task);
+    watcher.noticeActivity();
+    advance();
+  }
+  async function stop(): Promise<void> {
+    running.abort();
+    watcher.close();
+    await taskRunner.stop();
+  }
+  function prune(before: string): void {
+    tasks.prune(before);
+    pruneArchives(places.attic, before);
+  }
+
+  const shared = { service: desk, watcher, hosts, flags };
+  const operations = {
+    ...readingOperations(shared),
+    ...changingOperations({
+      ...shared,
+      journal,
+      mayCaptainLand: () => settings['captain.mayLand'],
+      rereadConfig: ({ worktree, config }, given = {}) =>
+        readConfig(worktree.repo, config, given, { settings, home: places.home }).config,
+      planTask: (input, caller) => planTask(input, caller, { places, settings, runner, tasks, census, machines }),
+    }),
+  };
+  return { desk, operations, start, stop, prune };
+}

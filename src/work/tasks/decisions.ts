@@ -1,0 +1,114 @@
+import type { Caller } from '../../core/callers.ts';
+import { ClankieError } from '../../core/errors.ts';
+import { clip, clipStart, inert, oneLine, plural } from '../../core/text.ts';
+import { type Choice, DETAIL_CHARACTERS, type Question } from '../../delivery/decisions.ts';
+import { listPaths } from '../../git/paths.ts';
+import { formatConcerns } from '../checks/concerns/concern.ts';
+import type { LandingRequest } from '../landings/landing.ts';
+import type { TaskEvent } from './events.ts';
+import { writeConcerns } from './messages.ts';
+import { listOpenConcerns } from './status.ts';
+import type { Task, TaskEnding } from './task.ts';
+
+const LISTED_CONCERNS = 50;
+
+type Asked = Omit<Question, 'ref' | 'name'>;
+
+/** What the owner must decide about a task, if anything. Its agent's dialogs are decisions of their own. */
+export function findQuestion(task: Task): Question | undefined {
+  const asked = chooseQuestion(task);
+  // A decision's `ref` is empty when it has no agent.
+  return asked && { ...asked, ref: task.author.identity?.ref ?? '', name: task.id };
+}
+
+function chooseQuestion(task: Task): Asked | undefined {
+  const { step, ending, author, landing } = task;
+  if (step === 'awaiting_answer') return relayQuestion(task);
+  if (author.hold?.reason === 'delivery_unknown') return askAboutPrompt(task, author.hold.about);
+  if (step !== 'ended') return undefined;
+  if (ending.reason === 'concerns') return askAboutConcerns(task, ending);
+  return landing.request?.phase === 'proposed' ? askToLand(task, landing.request) : undefined;
+}
+
+function relayQuestion({ author: { answer, lastTurnEnd } }: Task): Asked {
+  const words = answer ? inert(answer).trim() : '';
+  const paragraphs = words.split(/\n\s*\n/);
+  const asked = paragraphs.findLast((paragraph) => paragraph.includes('?')) ?? paragraphs.at(-1);
+  const question = clipStart(oneLine(asked || 'The agent has a question. Its pane shows it.'), 1000);
+  const detail = oneLine(words) === question ? '' : clipStart(words, DETAIL_CHARACTERS);
+  return { about: 'task', question, detail, choices: [], accepts_text: true, fingerprint: `${lastTurnEnd.at}` };
+}
+
+const askAboutPrompt = ({ title }: Task, promptId: string): Asked => ({
+  about: 'task',
+  question: 'A prompt for this task was typed, and nothing shows that it arrived. Look at its pane.',
+  detail: title,
+  choices: [
+    { id: 'again', label: 'Send it again' },
+    { id: 'cancel', label: 'Cancel the task' },
+  ],
+  fingerprint: promptId,
+});
+
+function askAboutConcerns(task: Task, { at }: TaskEnding): Asked {
+  const { id, author, submission } = task;
+  const open = listOpenConcerns(task);
+  const more = open.length > LISTED_CONCERNS ? `\n\`clankie task show ${id} --json\` lists them all.` : '';
+  const words = author.answer && clip(inert(author.answer).trim(), DETAIL_CHARACTERS / 4);
+  return {
+    about: 'task',
+    question: `Accept ${plural(open.length, 'concern')} about ${id}?`,
+    detail: `${formatConcerns(open, LISTED_CONCERNS)}${more}\n\n${words ? `The agent says:\n${words}` : 'The agent says nothing.'}`,
+    choices: [
+      { id: 'back', label: 'Send it back' },
+      { id: 'accept', label: 'Accept' },
+    ],
+    fingerprint: `concerns ${submission?.commit} ${at}`,
+  };
+}
+
+function askToLand({ id, title, check, worktree }: Task, request: LandingRequest): Asked {
+  const { base, ignoredFiles } = worktree;
+  const { asPullRequest, contents } = request;
+  const others = Object.keys(contents.tasks);
+  const detail = [
+    title,
+    check ? `Verified at ${check.commit.slice(0, 12)} by: ${oneLine(check.command, 300)}` : 'It has no check.',
+    ...(others.length > 0 ? [`It brings along ${others.join(', ')}, which it is built on.`] : []),
+    `${plural(contents.fileCount, 'file')}: ${listPaths(contents.files)}`,
+    ...(ignoredFiles.length > 0 ? [`Ignored by Git, so not in the commit: ${listPaths(ignoredFiles)}`] : []),
+  ].join('\n');
+  return {
+    about: 'landing',
+    question: asPullRequest ? `Open a pull request for ${id}, against ${base}?` : `Land ${id} on ${base}?`,
+    detail,
+    choices: [
+      { id: 'yes', label: asPullRequest ? 'Open it' : 'Land it' },
+      { id: 'no', label: 'Not now' },
+    ],
+    fingerprint: `${request.approvedCommit} ${request.at}`,
+  };
+}
+
+/** The event that an answer stands for. Only a captain's call has a `turnId`. */
+export function readAnswer(task: Task, choice: Choice, caller: Caller): TaskEvent {
+  switch (choice.id) {
+    case 'again':
+      return { type: 'send_again' };
+    case 'cancel':
+      return { type: 'cancel' };
+    case 'back':
+      return { type: 'revise', text: `These were not accepted. Undo them.\n${writeConcerns(listOpenConcerns(task))}` };
+    case 'accept':
+      if (!caller.turnId) return { type: 'accept_concerns', by: caller.id };
+      throw new ClankieError('forbidden', 'Only the owner can accept a concern.', {
+        hint: 'Leave it for them, or send it back.',
+      });
+    case 'yes':
+    case 'no':
+      if (!caller.turnId) return { type: choice.id === 'yes' ? 'approve_landing' : 'decline_landing' };
+      throw new ClankieError('forbidden', 'The captain cannot give itself the go-ahead to land.');
+    default:
+      return { type: 'revise', text: `The answer to your question:\n${choice.label}` };
+  }
+}

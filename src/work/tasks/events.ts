@@ -1,0 +1,64 @@
+import type { Failure } from '../../core/errors.ts';
+import type { CommitChanges } from '../../git/changes.ts';
+import type { AssignmentEvent } from '../assignments/context.ts';
+import type { CheckResult } from '../checks/check.ts';
+import type { Acceptances } from '../checks/concerns/concern.ts';
+import type { TaskConfig } from '../checks/config.ts';
+import type { LandingContents, LandingRequest } from '../landings/landing.ts';
+import type { Worktree, WorktreeCleanup } from '../worktrees/worktree.ts';
+import type { Submission, Task } from './task.ts';
+
+/** What a caller asks for. `config` is what the settings say now, and `by` is who asks. */
+type Command =
+  | { type: 'revise'; text: string; config?: TaskConfig }
+  | { type: 'resume'; config?: TaskConfig }
+  | { type: 'edit'; config: TaskConfig }
+  | { type: 'cancel'; by?: string }
+  | { type: 'accept_concerns'; by: string }
+  | { type: 'request_landing'; request: LandingRequest; by?: string }
+  | { type: 'clean' | 'send_again' | 'approve_landing' | 'decline_landing' };
+
+type WorktreeEvent =
+  | { type: 'admitted' | 'worktree_ready' | 'set_up' | 'worktree_missing' | 'auto_committed' | 'nothing_changed' }
+  | { type: 'dependency_failed' | 'setup_failed' | 'check_unstable' | 'commit_refused'; detail: string }
+  | { type: 'worktree_updated'; changes: Partial<Worktree> }
+  | { type: 'submitted'; submission: Submission; accepted: Acceptances; baseCommits: string[] }
+  /** Nothing changed while the check ran. It is null if the task has none. */
+  | { type: 'checked'; check: CheckResult | null }
+  /** The check ended, but its result may not count. */
+  | { type: 'check_ran'; check: CheckResult }
+  | { type: 'recounted'; changes: CommitChanges }
+  | { type: 'worktree_changed'; detail: string }
+  | { type: 'cleaned'; cleanup: WorktreeCleanup; survivors: Worktree['survivors'] };
+
+type LandingEvent =
+  | { type: 'merge_started'; baseCommits: string[] }
+  | { type: 'merge_committed'; commit: string }
+  /** `when` says, for a message, what the check ran on. */
+  | { type: 'merge_checked'; submission: Submission; check: CheckResult | null; when: string }
+  | { type: 'forwarding_started'; contents: LandingContents }
+  | { type: 'pushed'; commit: string }
+  | { type: 'pull_request_opened'; url: string; commit: string }
+  | { type: 'landed' }
+  /** The task's commit reached the base as part of another task's. */
+  | { type: 'landed_with'; id: string; commit: string }
+  /** With no message for the agent, the task is only checked again. */
+  | { type: 'landing_sent_back'; detail: string; messages: string[]; submission?: Submission }
+  | { type: 'landing_failed'; error: Failure };
+
+type ServiceEvent =
+  | { type: 'step_failed'; error: Failure }
+  | { type: 'machine_seen'; isReachable: boolean; lastSeenAt: number | null; announceAfterMs: number }
+  | { type: 'machine_removed' }
+  | { type: 'relocated'; path: string }
+  /** `suffix` tells a copy's branch and worktree from the original's. */
+  | { type: 'restored'; suffix: string; isPromptInDoubt: boolean };
+
+export type TaskEvent = Command | WorktreeEvent | AssignmentEvent | LandingEvent | ServiceEvent;
+
+/** Gives the task after an event of one type. It is pure, and gives the same task if nothing changes. */
+export type TaskTransition<Type extends TaskEvent['type'], Before extends Task = Task> = (
+  task: Before,
+  event: TaskEvent & { type: Type },
+  now: number,
+) => Task;

@@ -1,0 +1,152 @@
+import { ClankieError } from '../../core/errors.ts';
+import type { TaskEvent, TaskTransition } from './events.ts';
+import { runClock } from './status.ts';
+import type { Task, TaskAt, TaskStep } from './task.ts';
+import * as agent from './transitions/agent.ts';
+import { end, enter, fail, failAs, goTo, withWorktree } from './transitions/basics.ts';
+import * as checks from './transitions/checks.ts';
+import * as commands from './transitions/commands.ts';
+import * as landings from './transitions/landings.ts';
+import * as recovery from './transitions/recovery.ts';
+
+// The life of a task:
+//
+//   queued → preparing → setting_up → finding_agent → opening_pane → launching → starting
+//     ↑                                     ↓                                       │
+//     │     rate_limited ───────────→   prompting ←─────────────────────────────────┘
+//     │          ↑                          ↓   ↖──────────────╮ a failed check, or concerns
+//     │          └────────────────── awaiting_reply ───→ checking ───→ ended ⇄ landing
+//     │                                     ⇅                           │ ⇅       ↓
+//     │                              awaiting_answer                    │ cleaning
+//     └──────────────────────────── resume, revise, edit ───────────────┘
+//
+// Any step before `ended` can also fail, which ends the task.
+
+type Transitions<Before extends Task> = { [Type in TaskEvent['type']]?: TaskTransition<Type, Before> };
+
+/** The events that each step expects, and where they lead. */
+const BY_STEP: { [Step in TaskStep]: Transitions<TaskAt<Step>> } = {
+  queued: {
+    admitted: (task) => enter(task, task.next),
+    dependency_failed: failAs('dependency_failed'),
+  },
+  preparing: {
+    worktree_ready: goTo('setting_up'),
+    dependency_failed: failAs('dependency_failed'),
+  },
+  setting_up: {
+    set_up: goTo('finding_agent'),
+    setup_failed: failAs('never_started'),
+  },
+  finding_agent: {
+    agent_found: goTo('prompting'),
+    agent_missing: (task) => enter(task, 'opening_pane', agent.forgetLaunch(task.author)),
+  },
+  opening_pane: {
+    pane_opened: (task, { pane }) => enter(task, 'launching', { pane }),
+  },
+  launching: {
+    agent_launched: (task, _, now) => enter(task, 'starting', { startingSince: now }),
+  },
+  starting: {
+    held: agent.holdStart,
+    agent_ready: (task, { identity }) => enter(task, 'prompting', { identity }),
+    args_refused: (task) => enter(task, 'finding_agent', { refusesAddedArgs: true }),
+    agent_misplaced: agent.failMisplaced,
+  },
+  prompting: {
+    prompt_sent: (task, event) => enter(task, 'awaiting_reply', agent.recordPrompt(event)),
+    agent_lost: agent.relaunchOrFail,
+    agent_misplaced: agent.failMisplaced,
+  },
+  awaiting_reply: {
+    prompt_tracked: agent.trackPrompt,
+    held: agent.hold,
+    turn_ended: agent.endTurn, // → checking, awaiting_answer, rate_limited, prompting, or a failure
+    agent_continued: agent.followAgent,
+    agent_lost: agent.relaunchOrFail,
+  },
+  awaiting_answer: {
+    agent_continued: agent.followAgent,
+    agent_lost: agent.relaunchOrFail,
+  },
+  rate_limited: {
+    wait_ended: goTo('prompting'),
+    agent_continued: agent.followAgent,
+    agent_lost: agent.relaunchOrFail,
+  },
+  checking: {
+    auto_committed: (task) => ({ ...task, isAutoCommitted: true }),
+    submitted: checks.submit,
+    check_ran: (task, { check }) => ({ ...task, check }),
+    checked: checks.concludeCheck, // → ended as verified, finished or blocked; or prompting, while retries last
+    nothing_changed: (task, _, now) => end({ ...task, check: null }, { state: 'finished', reason: 'no_changes' }, now),
+    commit_refused: checks.sendBackUnchecked,
+    setup_failed: (task, { detail }, now) => fail({ ...task, check: null }, 'check_failed', detail, now),
+    check_unstable: failAs('check_failed'),
+    worktree_missing: checks.remakeOrFail,
+    agent_continued: agent.followAgent,
+  },
+  ended: {
+    recounted: checks.recount,
+    worktree_changed: checks.withdrawResult,
+    agent_continued: agent.followAgent,
+    accept_concerns: checks.acceptConcerns,
+    approve_landing: landings.approve, // → landing
+    decline_landing: landings.decline,
+  },
+  landing: {
+    merge_started: landings.startMerge,
+    merge_committed: (task, { commit }) => landings.withRequest(task, { madeCommit: commit }),
+    merge_checked: landings.concludeMerge,
+    recounted: checks.recount,
+    forwarding_started: (task, { contents }) => landings.withRequest(task, { phase: 'forwarding', contents }),
+    landed: landings.finish, // → cleaning
+    pushed: landings.recordPush,
+    pull_request_opened: landings.recordPullRequest, // → ended
+    landing_failed: landings.giveUp, // → ended
+    step_failed: landings.giveUp,
+    landing_sent_back: landings.sendBack, // → queued
+    worktree_changed: landings.withdrawResult, // → ended
+    agent_continued: landings.followAgent, // → awaiting_reply
+  },
+  cleaning: {
+    cleaned: (task, { cleanup, survivors }) => withWorktree({ ...task, step: 'ended' }, { cleanup, survivors }),
+    step_failed: (task, { error }) => recovery.abandonCleanup(task, error.message),
+  },
+};
+
+/** Expected in every step from `queued` to `checking`. */
+const BEFORE_ENDING: Transitions<Task> = {
+  overdue: (task, _, now) => fail(task, 'deadline', 'Its time is up. The agent has not been stopped.', now),
+  agent_failed: agent.failAgent,
+  step_failed: recovery.failStep,
+};
+
+/** Expected in every step. A command that the task is not ready for throws `task_not_ready`. */
+const ALWAYS: Transitions<Task> = {
+  revise: commands.revise,
+  resume: commands.resume,
+  edit: commands.edit,
+  send_again: commands.sendAgain,
+  cancel: commands.cancel, // → cleaning
+  clean: commands.clean, // → cleaning
+  request_landing: landings.request, // → landing, or a decision for the owner
+  landed_with: landings.finishWithOther, // → cleaning
+  worktree_updated: (task, { changes }) => withWorktree(task, changes),
+  machine_seen: recovery.trackOutage,
+  machine_removed: recovery.abandonMachine,
+  relocated: recovery.relocate,
+  restored: recovery.interruptRestored,
+};
+
+/** The only way in which a task changes. It is pure. It throws for an event that the task's step does not expect. */
+export function reduce(task: Task, event: TaskEvent, now: number): Task {
+  const { type } = event;
+  const found = BY_STEP[task.step][type] ?? (task.ending ? undefined : BEFORE_ENDING[type]) ?? ALWAYS[type];
+  if (!found)
+    throw new ClankieError('task_not_ready', `${task.id} is at the step ${task.step}, and cannot take ${type}.`);
+  // TypeScript cannot follow that the transition was chosen by this very step and type.
+  const next = (found as TaskTransition<TaskEvent['type']>)(task, event, now);
+  return next === task ? task : runClock(next, now);
+}

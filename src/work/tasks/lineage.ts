@@ -1,0 +1,46 @@
+import type { Acceptances } from '../checks/concerns/concern.ts';
+import { addBaseCommits, type Worktree } from '../worktrees/worktree.ts';
+import type { TaskEvent } from './events.ts';
+import type { FindTask, Task } from './task.ts';
+
+// A task's lineage is what its branch holds that is not its own work: commits of the base, and of the tasks that it follows.
+
+/** For a task that has yet to start from the commits of those that it follows. */
+export function inheritLineage({ after, worktree }: Task, find: FindTask) {
+  const parents = (worktree.created ? [] : after).map((id) => {
+    const parent = find(id);
+    if (!parent?.submission) throw new Error(`It follows ${id}, which has no commit.`);
+    return { id, commit: parent.submission.commit, lineage: findLineage(parent, find) };
+  });
+  const builtOn = parents.flatMap(({ id, commit, lineage }) => [...lineage.builtOn, { id, commit }]);
+  return {
+    parents,
+    baseCommits: [...new Set(parents.flatMap(({ lineage }) => lineage.baseCommits))],
+    builtOn: [...new Map(builtOn.map((each) => [`${each.id} ${each.commit}`, each])).values()],
+  };
+}
+
+/** The lineage as it is now: what the task took from tasks that have landed since counts as the base's. */
+export function findLineage({ worktree }: Task, find: FindTask): Pick<Worktree, 'baseCommits' | 'builtOn'> {
+  // A task is pruned only once its work is in the base.
+  const builtOn = worktree.builtOn.filter(({ id }) => find(id) && find(id)?.ending?.state !== 'landed');
+  const landed = worktree.builtOn
+    .map(({ commit }) => commit)
+    .filter((commit) => !builtOn.some((each) => each.commit === commit));
+  return { baseCommits: addBaseCommits(worktree, landed).baseCommits, builtOn };
+}
+
+/** Gives an event if the stored lineage is out of date. */
+export function updateLineage(task: Task, find: FindTask): TaskEvent[] {
+  const changes = findLineage(task, find);
+  return changes.builtOn.length === task.worktree.builtOn.length ? [] : [{ type: 'worktree_updated', changes }];
+}
+
+export const withCurrentLineage = <T extends Task>(task: T, find: FindTask): T => ({
+  ...task,
+  worktree: { ...task.worktree, ...findLineage(task, find) },
+});
+
+/** A concern that the owner accepted for a task that this one is built on counts as accepted here too. */
+export const inheritAcceptances = ({ worktree, accepted }: Task, find: FindTask): Acceptances =>
+  Object.assign({}, ...worktree.builtOn.map(({ id }) => find(id)?.accepted), accepted);

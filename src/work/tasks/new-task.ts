@@ -1,0 +1,182 @@
+import { basename, isAbsolute, join } from 'node:path';
+import * as z from 'zod';
+import { kinds } from '../../agents/kinds.ts';
+import { programOf } from '../../agents/launching.ts';
+import type { Census } from '../../census/census.ts';
+import { LOCAL } from '../../census/refs.ts';
+import { type Caller, requireGrant } from '../../core/callers.ts';
+import { ClankieError } from '../../core/errors.ts';
+import { requireDirectory } from '../../core/files.ts';
+import { newId } from '../../core/ids.ts';
+import { limits } from '../../core/limits.ts';
+import { expandHome, type Places } from '../../core/places.ts';
+import { oneLine } from '../../core/text.ts';
+import { prepareText } from '../../delivery/text.ts';
+import { Git, headOf } from '../../git/git.ts';
+import { findRepository } from '../../git/repository.ts';
+import type { Runner } from '../../hosts/runner.ts';
+import type { Machine, Machines } from '../../machines/machine.ts';
+import { agentKindSchema, type Settings } from '../../settings/schema.ts';
+import { newAssignment } from '../assignments/assignment.ts';
+import { COMMAND_NAMES, readConfig, type TaskConfig } from '../checks/config.ts';
+import { planRemoteWorktree } from '../worktrees/remote-host.ts';
+import { newWorktree } from '../worktrees/worktree.ts';
+import { worktreesOf } from './relocate.ts';
+import { newTask, type Task } from './task.ts';
+import type { TaskStore } from './task-store.ts';
+
+const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export const commandSchema = z
+  .string()
+  .max(10_000)
+  .refine((text) => !text.includes('\0'), 'it has a NUL');
+
+export const newTaskSchema = z.strictObject({
+  brief: z.string().describe('All that the agent needs. The first line is the title'),
+  repo: z.string().describe('An absolute path. In a monorepo, the package'),
+  machine: z.string().optional().describe('Where the agent runs. repo is still a path here'),
+  agent: z.string().optional().describe('pi, claude, codex, …'),
+  check: commandSchema.optional().describe("Shell command. By default, the repository's from settings"),
+  setup: commandSchema.optional(),
+  retries: z.int().min(0).max(limits.taskRetries).default(2),
+  base: z.string().optional(),
+  after: z.array(z.string()).max(limits.taskDependencies).default([]).describe('Tasks whose commits it starts from'),
+  deadline: z.string().default('2h'),
+});
+
+type Dependencies = {
+  places: Places;
+  settings: Settings;
+  runner: Runner;
+  tasks: TaskStore;
+  census: Census;
+  machines: Machines;
+};
+
+/** Checks everything that can be known before a task starts, and throws the first thing that is wrong. */
+export async function planTask(
+  input: z.output<typeof newTaskSchema>,
+  caller: Caller,
+  dependencies: Dependencies,
+): Promise<Task> {
+  const { places, settings, runner, tasks, census, machines } = dependencies;
+  if (input.check !== undefined || input.setup !== undefined)
+    requireGrant(caller, 'shell', 'A check or set-up of your own');
+  const brief = requireWords(input.brief, 'brief');
+  const deadlineMs = readDeadline(input.deadline);
+  const path = expandHome(input.repo, places.home);
+  if (!isAbsolute(path)) throw new ClankieError('invalid_input', 'repo: the path must be absolute.');
+  const after = [...new Set(input.after)];
+  const earlier = after.map((id) => tasks.require(id));
+  const git = new Git(runner, requireDirectory(path));
+  const { repo, top, base } = await findRepository(git, input.base ?? earlier[0]?.worktree.base);
+  const mismatch = earlier.find(({ worktree }) => worktree.repo !== repo || worktree.base !== base);
+  if (mismatch) {
+    throw new ClankieError(
+      'invalid_input',
+      `${mismatch.id} is for ${mismatch.worktree.base} in ${mismatch.worktree.repo}, and this task for ${base} in ${repo}.`,
+    );
+  }
+  // Git gives the folder without links, and ends it with a slash.
+  const folder = (await git.run(['rev-parse', '--show-prefix'])).replace(/\/$/, '');
+  const { config, agent } = readConfig(repo, { top, folder }, input, { settings, home: places.home });
+  // A task that it follows may make the folder.
+  if (after.length === 0) await requireFolders(git, base, config);
+  const machine = input.machine === undefined || input.machine === LOCAL ? undefined : machines.find(input.machine);
+  // One that has only just been added may not have been looked at yet.
+  if (machine) await census.requireStation(machine.profile.id).verify();
+  const kind = await chooseKind(input.agent ?? agent, machine?.runner ?? runner, machine);
+  if (!machine && !census.local.source) throw census.local.problem;
+
+  const id = newId('task', 4).replace('_', '-');
+  // The title goes into commit messages and the branch's name, which are published.
+  const { redactSecrets } = await import('../checks/concerns/secrets.ts');
+  const title = oneLine(await redactSecrets(brief.trim().split('\n')[0] ?? ''), 60);
+  const slug = slugOf(title);
+  const name = `${basename(repo)}-${id.slice(5)}`;
+  const where = machine
+    ? await planRemoteWorktree(machine, repo, name)
+    : { machine: null, path: join(worktreesOf(places), name) };
+  const agentArgs = settings['tasks.agentArgs'];
+  const args = (Object.hasOwn(agentArgs, kind) && agentArgs[kind]) || [];
+  const createdAt = Date.now();
+  return newTask({
+    id,
+    title,
+    brief,
+    config,
+    after,
+    retries: input.retries,
+    deadlineMs,
+    conversation: caller.conversation ?? null,
+    createdAt,
+    worktree: newWorktree({ repo, base, branch: `clankie/${id.slice(5)}${slug && `-${slug}`}`, ...where }),
+    author: newAssignment({ name: id, kind, args, createdAt }),
+  });
+}
+
+/** A worktree holds only what is committed, so a command for any other folder would have nowhere to run. */
+async function requireFolders(git: Git, base: string, config: TaskConfig): Promise<void> {
+  for (const name of COMMAND_NAMES) {
+    const { command, folder } = config[name];
+    if (!command || !folder || (await git.ask(['rev-parse', '-q', '--verify', `${headOf(base)}:${folder}`]))) continue;
+    const message = `The ${name === 'check' ? 'check' : 'set-up'} would run in ${folder}/, and ${base} has no such folder.`;
+    throw new ClankieError('directory_missing', message, {
+      hint: 'Commit the folder, or add the task at the top of the repository.',
+    });
+  }
+}
+
+function slugOf(title: string): string {
+  const words =
+    title
+      .normalize('NFKD')
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? [];
+  return words.slice(0, 5).join('-').slice(0, 40);
+}
+
+/** Text for an agent, refused now if delivery would refuse it later. */
+export function requireWords(text: string, name: string): string {
+  if (text.trim() === '') throw new ClankieError('invalid_input', `The ${name} is empty.`);
+  if (
+    Buffer.byteLength(text) <= limits.briefBytes &&
+    Buffer.byteLength(prepareText(text, false).text) <= limits.briefBytes
+  )
+    return text.toWellFormed();
+  throw new ClankieError('limit_exceeded', `The ${name} is over ${limits.briefBytes} bytes.`, {
+    hint: 'Save it in a file, and name the file.',
+  });
+}
+
+export function readDeadline(text: string): number {
+  const parts = /^(\d+(\.\d+)?[smhd])+$/.test(text) ? [...text.matchAll(/([\d.]+)([smhd])/g)] : [];
+  const ms = parts.reduce((sum, [, count, unit]) => sum + Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS], 0);
+  if (ms < 1000)
+    throw new ClankieError(
+      'invalid_input',
+      `A deadline is a time such as 90s, 45m, 2h or 1h30m, not "${oneLine(text, 40)}".`,
+    );
+  if (ms > limits.deadlineHours * UNIT_MS.h)
+    throw new ClankieError('limit_exceeded', `A deadline is at most ${limits.deadlineHours} hours.`);
+  return ms;
+}
+
+async function chooseKind(wanted: string | undefined, runner: Runner, machine: Machine | undefined): Promise<string> {
+  if (wanted !== undefined && !agentKindSchema.safeParse(wanted).success) {
+    throw new ClankieError(
+      'invalid_input',
+      `"${oneLine(wanted, 40)}" is no kind of agent. One is a word such as pi or claude.`,
+    );
+  }
+  const candidates = wanted ? [wanted] : kinds.map(({ name }) => name);
+  const found = await runner.findFirst(candidates.map(programOf));
+  const kind = candidates.find((each) => programOf(each) === found);
+  if (kind) return kind;
+  const what = wanted ? `${programOf(wanted)} is not installed` : `None of ${candidates.join(', ')} is installed`;
+  const why = machine
+    ? ` on ${machine.profile.label}: your login shell there does not find it`
+    : ': neither the service nor your login shell finds it';
+  throw new ClankieError('agent_missing', `${what}${why}.`);
+}

@@ -1,0 +1,38 @@
+import { coalesce } from '../../core/coalesce.ts';
+import type { ResultWatcher } from './result-watcher.ts';
+import { type Admission, type QueueConditions, schedule } from './schedule.ts';
+import type { Task } from './task.ts';
+import type { TaskStore } from './task-store.ts';
+
+/** Starts queued tasks when the schedule allows. */
+export function createQueue(tasks: TaskStore, watcher: ResultWatcher, readConditions: () => QueueConditions) {
+  function decide(): Map<string, Admission> {
+    const { followed } = tasks;
+    return followed.some(({ step }) => step === 'queued')
+      ? schedule(followed, tasks.find, readConditions())
+      : new Map();
+  }
+  return {
+    /** Gives what each queued task waits for. The schedule is computed once, and only if one is asked about. */
+    explainWaits(): (task: Task) => string | null {
+      let admissions: Map<string, Admission> | undefined;
+      return ({ id, step }) => {
+        if (step !== 'queued') return null;
+        admissions ??= decide();
+        const admission = admissions.get(id);
+        return admission?.outcome === 'wait' ? admission.why : null;
+      };
+    },
+
+    advance: coalesce(async () => {
+      const starting = [...decide()].flatMap(([id, { outcome }]) => (outcome === 'start' ? tasks.require(id) : []));
+      // Nothing is built on a result that no longer stands.
+      await watcher.refresh(...new Set(starting.flatMap(({ worktree, after }) => (worktree.created ? [] : after))));
+      for (const [id, admission] of decide()) {
+        if (admission.outcome === 'fail') tasks.dispatch(id, { type: 'dependency_failed', detail: admission.why });
+        else if (admission.outcome === 'start' && starting.some((task) => task.id === id))
+          tasks.dispatch(id, { type: 'admitted' });
+      }
+    }),
+  };
+}

@@ -1,0 +1,171 @@
+import * as z from 'zod';
+import { formatRef, LOCAL } from '../../census/refs.ts';
+import { tokensSchema } from '../../census/tokens.ts';
+import { limits } from '../../core/limits.ts';
+import { failureSchema } from '../../core/operations.ts';
+import { clipStart } from '../../core/text.ts';
+import { fileChangeSchema } from '../../git/changes.ts';
+import { concernSchema } from '../checks/concerns/concern.ts';
+import type { CommandRun } from '../worktrees/worktree.ts';
+import { dueAt, statusOf } from './status.ts';
+import { REASONS, STATES, type Task } from './task.ts';
+
+const LISTED_OUTPUT = 400;
+
+const commandSchema = z.object({
+  command: z.string(),
+  exit_code: z.int().nullable(),
+  output: z.string().describe('The end of it'),
+  timed_out: z.boolean(),
+  seconds: z.number(),
+});
+
+export const taskSchema = z.object({
+  id: z.string(),
+  title: z.string(),
+  state: z.enum(STATES),
+  reason: z.enum(REASONS).nullable(),
+  detail: z.string().nullable().describe('What went wrong, or what it waits for, in words'),
+  decision_id: z.string().nullable(),
+  ref: z.string().nullable(),
+  agent: z.string(),
+  machine: z.string().describe('Where its worktree is'),
+  repo: z.string(),
+  base: z.string(),
+  branch: z.string(),
+  worktree: z.string(),
+  commit: z.string().nullable(),
+  check: commandSchema.extend({ commit: z.string() }).nullable().describe('The last one that ran'),
+  check_command: z.string().nullable(),
+  check_folder: z.string().describe('Where the check runs, from the top of the worktree'),
+  diffstat: z.object({ files: z.int(), additions: z.int(), deletions: z.int() }).nullable(),
+  flags: z.array(z.enum(['ending_unstated', 'committed_by_clankie'])),
+  pull_request: z.string().nullable(),
+  landing_error: failureSchema.nullable(),
+  cleanup: z
+    .object({
+      pane_closed: z.boolean(),
+      worktree_removed: z.boolean(),
+      why: z.string().nullable(),
+      archive: z.string().nullable().describe("A tar file on the task's machine"),
+      archived: z.array(z.string()).describe('What no commit held, and is now in the archive'),
+      deleted: z.array(z.string()).describe('Large folders of dependencies and caches'),
+      still_running: z.array(z.object({ pid: z.int(), name: z.string() })),
+    })
+    .nullable(),
+  conversation: z.string().nullable(),
+  created_at: z.string(),
+  updated_at: z.string(),
+});
+
+export const reportSchema = taskSchema.extend({
+  brief: z.string(),
+  answer: z.string().nullable(),
+  files: z.array(fileChangeSchema),
+  brings: z.array(z.string()).describe('Unlanded tasks that it is built on. They land with it, and `files` has theirs'),
+  concerns: z.array(
+    concernSchema
+      .omit({ key: true })
+      .extend({ accepted_by: z.string().nullable(), accepted_at: z.string().nullable() }),
+  ),
+  left_out: z.array(z.string()).describe('In the worktree and in no commit: what the check made, and ignored files'),
+  left_out_count: z.int().describe('More than the list has, if that is cut'),
+  setup: commandSchema.nullable(),
+  screen: z.string().nullable().describe('Of an agent that never got ready'),
+  after: z.array(z.string()),
+  retries: z.int(),
+  retries_left: z.int(),
+  deadline_at: z.string().nullable().describe('Null while its clock is stopped'),
+  tokens: tokensSchema,
+});
+
+export type TaskSummary = z.infer<typeof taskSchema>;
+export type TaskReport = z.infer<typeof reportSchema>;
+
+/** What is true of a task just now, and is not stored with it. */
+export type LiveFacts = { decisionOf(id: string): string | undefined; waitOf(task: Task): string | null };
+
+export function summarise(task: Task, { decisionOf, waitOf }: LiveFacts): TaskSummary {
+  const { id, title, conversation, config, submission, check, landing, worktree, author } = task;
+  const { repo, base, branch, machine, cleanup } = worktree;
+  const { identity, pane, hold, rateLimit } = author;
+  const changes = submission?.changes;
+  const waiting =
+    task.step === 'rate_limited' &&
+    `It goes on ${rateLimit.until ? `at ${toTime(rateLimit.until)}` : 'when it is resumed'}.`;
+  const away = task.outage && `${machine?.label} cannot be reached. The task goes on when it is back.`;
+  return {
+    id,
+    title,
+    ...statusOf(task),
+    detail: away || (task.ending?.detail ?? (waiting || waitOf(task))),
+    decision_id: decisionOf(id) ?? hold?.about ?? null,
+    ref: identity?.ref ?? (pane && formatRef({ machine: machine?.id, session: pane.session }, pane.paneId)),
+    agent: author.kind,
+    machine: machine?.id ?? LOCAL,
+    repo,
+    base,
+    branch,
+    worktree: worktree.path,
+    commit: submission?.commit ?? null,
+    check: check && { ...describeRun(check, LISTED_OUTPUT), commit: check.commit },
+    check_command: config.check.command,
+    check_folder: config.check.folder || '.',
+    diffstat: changes ? { files: changes.count, additions: changes.additions, deletions: changes.deletions } : null,
+    flags: [
+      ...(author.isEndingUnstated ? ['ending_unstated' as const] : []),
+      ...(task.isAutoCommitted ? ['committed_by_clankie' as const] : []),
+    ],
+    pull_request: landing.pullRequest?.url ?? null,
+    landing_error: landing.error,
+    cleanup: cleanup && {
+      pane_closed: cleanup.isPaneClosed,
+      worktree_removed: cleanup.isRemoved,
+      why: cleanup.whyKept,
+      ...(worktree.leftovers ?? { archive: null, archived: [], deleted: [] }),
+      still_running: worktree.survivors,
+    },
+    conversation,
+    created_at: toTime(task.createdAt),
+    updated_at: toTime(task.updatedAt),
+  };
+}
+
+export function report(task: Task, live: LiveFacts): TaskReport {
+  const { brief, after, retries, check, submission } = task;
+  const { answer, screen, tokens } = task.author;
+  const { ignoredFiles, generatedFiles, setupFiles, builtOn, setupRun } = task.worktree;
+  const due = dueAt(task);
+  const leftOut = [...ignoredFiles, ...Object.keys(generatedFiles).filter((path) => !setupFiles.includes(path))];
+  return {
+    ...summarise(task, live),
+    check: check && { ...describeRun(check), commit: check.commit },
+    brief,
+    answer,
+    files: submission?.changes.files ?? [],
+    brings: [...new Set(builtOn.map(({ id }) => id))],
+    concerns: (submission?.concerns ?? []).map(({ key, ...concern }) => {
+      const accepted = task.accepted[key];
+      return { ...concern, accepted_by: accepted?.by ?? null, accepted_at: accepted ? toTime(accepted.at) : null };
+    }),
+    left_out: leftOut.slice(0, limits.taskFiles),
+    left_out_count: leftOut.length,
+    setup: setupRun && describeRun(setupRun),
+    screen,
+    after,
+    retries,
+    retries_left: task.retriesLeft,
+    deadline_at: due === null ? null : toTime(due),
+    tokens,
+  };
+}
+
+const describeRun = ({ command, exitCode, output, isTimedOut, seconds }: CommandRun, most = Infinity) => ({
+  command,
+  exit_code: exitCode,
+  output: clipStart(output, most),
+  timed_out: isTimedOut,
+  seconds,
+});
+
+const toTime = (ms: number) => new Date(ms).toISOString();

@@ -1,0 +1,67 @@
+import { ClankieError } from '../../../core/errors.ts';
+import type { Store } from '../../../core/store.ts';
+import type { AssignmentStep } from '../../assignments/context.ts';
+import { findAgent, findContinuation } from '../../assignments/find-agent.ts';
+import type { Fleet } from '../../assignments/fleet-access.ts';
+import type { CheckContext } from '../../checks/run-command.ts';
+import type { TaskHosts } from '../../worktrees/task-hosts.ts';
+import type { TaskEvent } from '../events.ts';
+import { writeBriefing } from '../messages.ts';
+import { isOverdue } from '../status.ts';
+import type { FindTask, Task } from '../task.ts';
+
+/** The signal aborts when an event overrules the step, or the service stops. `read` and `dispatch` then throw. */
+export type StepContext = {
+  signal: AbortSignal;
+  read(): Task;
+  dispatch(...events: TaskEvent[]): Task;
+  find: FindTask;
+  dispatchTo(id: string, event: TaskEvent): void;
+};
+
+/** Does one step, and gives the event that ends it. It gives nothing if it has dispatched that, or was aborted. */
+export type StepHandler = (context: StepContext) => Promise<TaskEvent | undefined>;
+
+/** For a step that works in the worktree. `findContinuation` gives an event if the agent is working again. */
+export type WorkContext = StepContext & { worktree: CheckContext; findContinuation(): Promise<TaskEvent | undefined> };
+
+/** Throws if the task's machine is away. */
+export function openWorkContext(context: StepContext, hosts: TaskHosts, fleet: Fleet): WorkContext {
+  const { signal, read, dispatch } = context;
+  async function find(): Promise<TaskEvent | undefined> {
+    const { author, worktree } = read();
+    const agent = await findAgent(fleet, author.identity);
+    // An agent that cannot be seen may be working, so nothing is concluded.
+    if (agent.obstacle === 'machine_unreachable')
+      throw new ClankieError('machine_unreachable', `${worktree.machine?.label} cannot be reached.`);
+    return findContinuation(fleet, author, agent);
+  }
+  const worktree: CheckContext = {
+    host: hosts.of(read()),
+    signal,
+    read: () => read().worktree,
+    update: (changes) => void dispatch({ type: 'worktree_updated', changes }),
+    hasAgentContinued: async () => (await find()) !== undefined,
+  };
+  return { ...context, worktree, findContinuation: find };
+}
+
+/** Runs a step of an assignment for the task's author. */
+export function forAuthor(step: AssignmentStep, hosts: TaskHosts, store: Store): StepHandler {
+  return ({ signal, read, dispatch }) => {
+    const { title, worktree, config } = read();
+    return step({
+      signal,
+      title,
+      worktree,
+      mayTrust: config.mayTrust,
+      commandSeconds: config.commandSeconds,
+      findRunner: () => hosts.of(read()).runner,
+      writeBriefing: () => writeBriefing(read()),
+      isOverdue: () => isOverdue(read()),
+      read: () => read().author,
+      dispatch,
+      transaction: (work) => store.transaction(work),
+    });
+  };
+}

@@ -1,0 +1,45 @@
+import { createKeyedQueue } from '../../../core/keyed-queue.ts';
+import type { Store } from '../../../core/store.ts';
+import type { Settings } from '../../../settings/schema.ts';
+import type { AssignmentStep } from '../../assignments/context.ts';
+import { conversationSteps } from '../../assignments/converse.ts';
+import type { Fleet } from '../../assignments/fleet-access.ts';
+import { launchSteps } from '../../assignments/launch.ts';
+import type { TaskHosts } from '../../worktrees/task-hosts.ts';
+import type { TaskStep } from '../task.ts';
+import { check } from './check.ts';
+import { clean } from './clean.ts';
+import { forAuthor, openWorkContext, type StepContext, type StepHandler } from './context.ts';
+import { land } from './land.ts';
+import { prepare, setUp } from './prepare.ts';
+
+export type StepHandlers = Record<Exclude<TaskStep, 'queued' | 'ended'>, StepHandler>;
+
+/** The code that does each step of `lifecycle.ts`. */
+export function createStepHandlers(fleet: Fleet, hosts: TaskHosts, store: Store, settings: Settings): StepHandlers {
+  const open = (context: StepContext) => openWorkContext(context, hosts, fleet);
+  const author = (step: AssignmentStep) => forAuthor(step, hosts, store);
+  const launch = launchSteps(fleet, () => settings['tasks.startSeconds']);
+  const conversation = conversationSteps(fleet, () => settings['tasks.rateLimitSeconds'] * 1000);
+  const enqueue = createKeyedQueue();
+  return {
+    preparing: (context) => prepare(open(context)),
+    setting_up: (context) => setUp(open(context)),
+    finding_agent: author(launch.finding_agent),
+    opening_pane: author(launch.opening_pane),
+    launching: author(launch.launching),
+    starting: author(launch.starting),
+    prompting: author(conversation.prompting),
+    awaiting_reply: author(conversation.awaiting_reply),
+    awaiting_answer: author(conversation.awaiting_answer),
+    rate_limited: author(conversation.rate_limited),
+    checking: (context) => check(open(context)),
+    // One task at a time lands in each repository.
+    landing: (context) => enqueue(context.read().worktree.repo, () => land(open(context))),
+    cleaning(context) {
+      // This comes first, since the rest waits while the task's machine is away.
+      fleet.courier.withdraw(context.read().author.promptId);
+      return clean(open(context), fleet);
+    },
+  };
+}

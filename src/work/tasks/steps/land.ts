@@ -1,0 +1,176 @@
+import { ClankieError, isDiskFull, isOutage, toClankieError } from '../../../core/errors.ts';
+import { limits } from '../../../core/limits.ts';
+import { oneLine } from '../../../core/text.ts';
+import { requireBase } from '../../../git/branches.ts';
+import { describeChanges } from '../../../git/changes.ts';
+import { headOf, type StoppedMerge } from '../../../git/git.ts';
+import { listPaths } from '../../../git/paths.ts';
+import { repairMerge } from '../../../git/repair-merge.ts';
+import { describeFailure, hasPassed } from '../../checks/check.ts';
+import { listUnaccepted } from '../../checks/concerns/concern.ts';
+import { findConcerns } from '../../checks/concerns/find.ts';
+import { recordGeneratedFiles, runCheck, runSetup } from '../../checks/run-command.ts';
+import { fastForward, refuseOverwrite, resumeForward } from '../../landings/fast-forward.ts';
+import { openPullRequest, push, refuseUnpushedBase } from '../../landings/pull-request.ts';
+import { findNeeds, undoUpdate, updateBranch } from '../../landings/update-branch.ts';
+import { writeGitRefusal } from '../../worktrees/commit.ts';
+import { type BranchHistory, traceHistory } from '../../worktrees/history.ts';
+import { inspectWorktree, revealHiddenChanges } from '../../worktrees/inspect.ts';
+import type { TaskEvent } from '../events.ts';
+import { listLandingContents } from '../landing-contents.ts';
+import { inheritAcceptances, updateLineage } from '../lineage.ts';
+import { writeConflict } from '../messages.ts';
+import { hasGoodResult } from '../status.ts';
+import type { WorkContext } from './context.ts';
+
+// Each further round is for a base that moved while the check ran.
+const ROUNDS = 5;
+
+/** Brings the task up to date with its base, checks that, and moves the base or opens a pull request. */
+export async function land(context: WorkContext): Promise<TaskEvent | undefined> {
+  try {
+    if (readLanding(context).request.phase === 'merging') await context.worktree.host.git.abortMerge();
+    for (let round = 0; round < ROUNDS; round++) {
+      const event = await tryToLand(context, round === 0);
+      if (event) return event;
+    }
+    const { base } = context.read().worktree;
+    throw new ClankieError('git_failed', `${base} moved each time that the check ran.`, { hint: 'Land it again.' });
+  } catch (error) {
+    const { task, request, commit } = readLanding(context);
+    // The step goes on from its phase when the machine is back or the disk has room.
+    if ((task.worktree.machine && isOutage(error)) || isDiskFull(error)) throw error;
+    // The result still stands if the branch can be put back. If not, the result watcher withdraws it.
+    await undoUpdate(context.worktree.host, commit, request).catch(() => {});
+    return { type: 'landing_failed', error: toClankieError(error).toJSON() };
+  }
+}
+
+function readLanding({ read }: WorkContext) {
+  const task = read();
+  if (!hasGoodResult(task) || !task.landing.request) throw new Error(`${task.id} is not being landed.`);
+  return { task, request: task.landing.request, ...task.submission };
+}
+
+/** Gives nothing if another round is needed. The first round also takes up a landing that broke off. */
+async function tryToLand(context: WorkContext, isFirst: boolean): Promise<TaskEvent | undefined> {
+  const { dispatch, find, worktree } = context;
+  const { host } = worktree;
+  const repo = host.ownerRepo;
+  await recordGeneratedFiles(worktree);
+  dispatch(...updateLineage(context.read(), find));
+  const { task, request, commit, concerns } = readLanding(context);
+  const { base } = task.worktree;
+  const { asPullRequest } = request;
+  await requireBase(repo, base);
+  const history = await traceHistory(repo, task, commit);
+  const { tip } = history;
+  if (!tip) return undefined;
+  if (history.shared.includes(commit)) return finish(context);
+  const branch = { ...history, tip, commit, base, title: task.title };
+  const needs = await findNeeds(repo, branch, asPullRequest);
+  const brokenOff = isFirst && request.phase;
+  if (brokenOff === 'forwarding' && !asPullRequest && (await resumeForward(repo, base, tip, commit, !needs)))
+    return finish(context);
+  if (brokenOff === 'merging') await host.send([tip]).then(() => repairMerge(host.git, host.files, tip, 'HEAD'));
+
+  const continued = await context.findContinuation();
+  if (continued) return continued;
+  if (brokenOff) await undoUpdate(host, commit, request);
+  const contents = await listLandingContents(repo, task, find);
+  await revealHiddenChanges(host.git);
+  const { commit: head, work } = await inspectWorktree(host, task.worktree);
+  if (work.length > 0 || head !== commit)
+    return { type: 'worktree_changed', detail: 'Its worktree has changed since it was checked.' };
+  // The commit was never scanned, or the owner accepted a list that was cut.
+  if ((!concerns || concerns.length >= limits.taskFiles) && (await hasOpenConcerns(context, history)))
+    return { type: 'landing_sent_back', messages: [], detail: 'Its commits may hold a secret or a large file.' };
+  const shared = needs?.replay || history.shared.length === 0 ? [tip] : history.shared;
+  await (asPullRequest
+    ? refuseUnpushedBase(repo, task.id, base, shared)
+    : refuseOverwrite(repo, base, commit, history.from));
+
+  if (needs) {
+    const updated = await updateBranch(host, branch, needs, {
+      onMerge: (baseCommits) => dispatch({ type: 'merge_started', baseCommits }),
+      onCommit: (made) => dispatch({ type: 'merge_committed', commit: made }),
+    });
+    return 'commit' in updated ? checkMerge(context, updated.commit, needs.replay) : sendMergeBack(base, updated);
+  }
+  const changes = await describeChanges(repo, history.from, commit);
+  dispatch({ type: 'recounted', changes }, { type: 'forwarding_started', contents });
+  if (asPullRequest) return publish(context);
+  return (await fastForward(repo, base, tip, commit)) ? finish(context) : undefined;
+}
+
+/** Checks the commit that brought the task up to date. */
+async function checkMerge(context: WorkContext, commit: string, isReplayed: boolean): Promise<TaskEvent | undefined> {
+  const { task, commit: before, concerns } = readLanding(context);
+  const { config, worktree } = task;
+  const repo = context.worktree.host.ownerRepo;
+  const history = await traceHistory(repo, task, commit);
+  const submission = { commit, concerns, changes: await describeChanges(repo, history.from, commit) };
+  // A secret that was no concern because the base had it becomes one once the base has lost it.
+  if (isReplayed && (await hasOpenConcerns(context, history))) {
+    const detail = `It would bring back a secret or a large file that ${worktree.base} no longer has.`;
+    return { type: 'landing_sent_back', messages: [], detail, submission };
+  }
+  const hasNewFiles = (await repo.ask(['diff-tree', '--quiet', before, commit, '--'])) === undefined;
+  const when = hasNewFiles ? ` once ${worktree.base} had been merged in` : ' when it was run again for the landing';
+  // The base may have brought new dependencies.
+  const setup = config.check.command && hasNewFiles && (await runSetup(context.worktree, config));
+  if (setup && !hasPassed(setup))
+    return { type: 'worktree_changed', detail: `The set-up command ${describeFailure(setup)}${when}.` };
+  const { check, changed } = await runCheck(context.worktree, config, commit);
+  const continued = await context.findContinuation();
+  if (continued) return continued;
+  if (changed.length > 0)
+    return { type: 'worktree_changed', detail: `These changed while it was checked: ${listPaths(changed)}.` };
+  const checked = { type: 'merge_checked', submission, check, when } as const;
+  if (check && !hasPassed(check)) return checked;
+  context.dispatch(checked);
+  return undefined;
+}
+
+async function hasOpenConcerns({ read, find, worktree }: WorkContext, history: BranchHistory): Promise<boolean> {
+  const accepted = inheritAcceptances(read(), find);
+  return listUnaccepted((await findConcerns(worktree.host, history, accepted)).concerns, accepted).length > 0;
+}
+
+function sendMergeBack(base: string, { conflicts, refusal }: StoppedMerge): TaskEvent {
+  const [message, detail] =
+    conflicts.length > 0
+      ? [writeConflict(base, conflicts), `It conflicts with ${base} in ${listPaths(conflicts)}.`]
+      : [
+          writeGitRefusal(`commit a merge of ${base}, which is still in progress`, refusal),
+          `A Git hook refused the merge of ${base}: ${oneLine(refusal, 600)}`,
+        ];
+  return { type: 'landing_sent_back', messages: [message], detail };
+}
+
+async function publish(context: WorkContext): Promise<TaskEvent> {
+  const { task, commit } = readLanding(context);
+  const { title, brief, author, config, worktree, landing } = task;
+  const repo = context.worktree.host.ownerRepo;
+  await push(repo, worktree, commit, landing.pushedCommit);
+  context.dispatch({ type: 'pushed', commit });
+  const description = { title, brief, answer: author.answer, check: config.check.command, commit };
+  return { type: 'pull_request_opened', url: await openPullRequest(repo, worktree, landing, description), commit };
+}
+
+/** The tasks that this one is built on have landed too. They are marked first, so that a crash cannot leave them out. */
+async function finish(context: WorkContext): Promise<TaskEvent> {
+  const { task, request } = readLanding(context);
+  const { base, builtOn } = task.worktree;
+  for (const other of new Set(builtOn.map(({ id }) => id))) {
+    const commit = context.find(other)?.submission?.commit;
+    // Its work may have landed as a copy, or with a merge by hand.
+    if (
+      commit &&
+      (request.contents.tasks[other] === commit ||
+        (await context.worktree.host.ownerRepo.isAncestor(commit, headOf(base))))
+    )
+      context.dispatchTo(other, { type: 'landed_with', id: task.id, commit });
+  }
+  return { type: 'landed' };
+}

@@ -1,0 +1,159 @@
+import * as z from 'zod';
+import { raiseAlert } from '../../core/alerts.ts';
+import { ClankieError } from '../../core/errors.ts';
+import type { Journal } from '../../core/journal.ts';
+import { limits } from '../../core/limits.ts';
+import type { Store } from '../../core/store.ts';
+import { describeState } from '../../core/task-words.ts';
+import { oneLine } from '../../core/text.ts';
+import { Topic } from '../../core/topic.ts';
+import type { TaskEvent } from './events.ts';
+import { reduce } from './lifecycle.ts';
+import { newsKeyOf, statusOf } from './status.ts';
+import { isFollowed, selectTasks, TASKS_JOINED, writeTask } from './tables.ts';
+import type { Task, TaskState } from './task.ts';
+
+/** Stores tasks. Each change is one transaction with its journal events, and so with the wake or alert that it causes. */
+export class TaskStore {
+  readonly changed = new Topic<Task>();
+  readonly #store: Store;
+  readonly #journal: Journal;
+  readonly #followed = new Map<string, Task>();
+
+  constructor(store: Store, journal: Journal) {
+    this.#store = store;
+    this.#journal = journal;
+    for (const task of selectTasks(store, 'WHERE is_followed ORDER BY position')) this.#followed.set(task.id, task);
+  }
+
+  /** The tasks that may need something done without being asked, oldest first. */
+  get followed(): Task[] {
+    return [...this.#followed.values()].sort((one, other) => one.createdAt - other.createdAt);
+  }
+
+  readonly find = (id: string): Task | undefined =>
+    this.#followed.get(id) ?? selectTasks(this.#store, 'WHERE id = ?', id)[0];
+
+  require(id: string): Task {
+    const task = this.find(id);
+    if (task) return task;
+    // Branches and worktrees show an id without its first word, and people shorten it as they do a commit.
+    const start = /^(?:task-)?([\da-f]{3,8})$/.exec(id)?.[1];
+    const [meant, other] = start ? this.#listIds('tasks WHERE id GLOB ? LIMIT 2', `task-${start}*`) : [];
+    const hint = meant && !other ? `Did you mean ${meant}?` : 'Run `clankie task list`.';
+    throw new ClankieError('not_found', `There is no task ${oneLine(id, 100)}.`, { hint });
+  }
+
+  /** Newest first. */
+  list(most: number, state?: TaskState): Task[] {
+    const order = 'ORDER BY position DESC LIMIT ?';
+    const ids = state
+      ? this.#listIds(`tasks WHERE state = ? ${order}`, state, most)
+      : this.#listIds(`tasks ${order}`, most);
+    return ids.map((id) => this.require(id));
+  }
+
+  /** The newest of those that have changed since a time, and how many more there are. */
+  listUpdatedSince(time: number, most: number): { tasks: Task[]; omitted: number } {
+    const ids = this.#listIds("tasks WHERE data ->> 'updatedAt' >= ? ORDER BY position DESC", time);
+    return { tasks: ids.slice(0, most).map((id) => this.require(id)), omitted: Math.max(ids.length - most, 0) };
+  }
+
+  count(state?: TaskState): number {
+    return this.#store.number('SELECT count(*) FROM tasks WHERE state = coalesce(?, state)', state ?? null);
+  }
+
+  /** Those that are open, those that ended badly and have not been resumed, cancelled or cleaned up, and `others`. */
+  listOutstanding(others: string[]): string[] {
+    const clause = `WHERE state IN ('queued', 'working', 'blocked', 'checking') OR id IN (SELECT value FROM json_each(?))
+      OR (state IN ('failed', 'finished') AND worktrees.data ->> 'cleanup' IS NULL
+        AND (state = 'failed' OR tasks.data ->> '$.ending.reason' = 'changed'))`;
+    return this.#listIds(`${TASKS_JOINED} ${clause} ORDER BY position`, JSON.stringify(others));
+  }
+
+  /** Those that have no branch or worktree yet. */
+  listUnstarted(): Task[] {
+    return selectTasks(this.#store, "WHERE worktrees.data ->> 'created' IS NULL");
+  }
+
+  /** Those that are open, or whose worktree has not been removed. */
+  listUnclosed(): Task[] {
+    return this.#listIds('tasks WHERE closed_at IS NULL ORDER BY position').map((id) => this.require(id));
+  }
+
+  /** Those on this computer that could go on, and whose worktree is not in the folder. */
+  listOutside(folder: string): Task[] {
+    const clause = `id IN (SELECT task_id FROM worktrees WHERE instr(data ->> 'path', ?) != 1 AND data ->> 'machine' IS NULL)`;
+    return selectTasks(this.#store, `WHERE ${clause} AND (state != 'landed' OR closed_at IS NULL)`, `${folder}/`);
+  }
+
+  /** The worktrees on this computer that have been made and not removed. */
+  listWorktrees(): string[] {
+    const sql = `SELECT worktrees.data ->> 'path' FROM tasks JOIN worktrees ON task_id = id
+      WHERE closed_at IS NULL AND worktrees.data ->> 'created' NOT NULL AND worktrees.data ->> 'machine' IS NULL`;
+    return this.#store.column(z.string(), sql);
+  }
+
+  add(task: Task): void {
+    if (this.followed.filter(({ ending }) => !ending).length >= limits.openTasks)
+      throw new ClankieError('limit_exceeded', `${limits.openTasks} tasks are queued or running already.`);
+    this.#store.transaction(() => {
+      this.#write(task);
+      this.#journal.append('task.added', {
+        task_id: task.id,
+        conversation: task.conversation,
+        repo: task.worktree.repo,
+      });
+    });
+  }
+
+  /** Applies events to a task, all or none. Call it once for a task in a transaction: a second call would not see the first. */
+  dispatch(id: string, ...events: TaskEvent[]): Task {
+    const [before, now] = [this.require(id), Date.now()];
+    const reduced = events.reduce((task, event) => reduce(task, event, now), before);
+    if (reduced === before) return before;
+    const task = { ...reduced, updatedAt: now };
+    this.#store.transaction(() => {
+      this.#write(task, before);
+      this.#announce(before, task);
+    });
+    return task;
+  }
+
+  prune(before: string): void {
+    this.#store.run('DELETE FROM tasks WHERE closed_at < ?', before);
+  }
+
+  #write(task: Task, before?: Task): void {
+    writeTask(this.#store, task, before);
+    this.#store.afterCommit(() => {
+      if (isFollowed(task)) this.#followed.set(task.id, task);
+      else this.#followed.delete(task.id);
+      this.changed.publish(task);
+    });
+  }
+
+  #announce(before: Task, task: Task): void {
+    const { id: task_id, title, step, landing } = task;
+    const { kind, rateLimit } = task.author;
+    const { state, reason } = statusOf(task);
+    const was = statusOf(before);
+    if (was.state !== state || was.reason !== reason) this.#journal.append('task.changed', { task_id, state, reason });
+
+    const isLimited = ({ author, ending }: Task) => author.kind === kind && author.rateLimit.count > 0 && !ending;
+    if (step === 'rate_limited' && before.step !== step && rateLimit.count === 1 && !this.followed.some(isLimited)) {
+      const text = `The provider of ${kind} has limited its rate. ${task_id} waits, and so do new tasks for ${kind}.`;
+      raiseAlert(this.#journal, { about: 'rate_limit', text, task_id });
+    }
+    if ([null, newsKeyOf(before)].includes(newsKeyOf(task))) return;
+    const how = `${state === 'failed' || state === 'landed' ? 'has' : 'is'} ${describeState({ state, reason })}`;
+    const text = `${task_id} ${landing.request && landing.error ? `was not landed. ${landing.error.message}` : `${how}: ${title}`}`;
+    const conversations = new Set([task.conversation, landing.askedBy].filter((name) => name !== null));
+    for (const conversation of conversations.size > 0 ? conversations : [null])
+      this.#journal.append('task.news', { task_id, conversation, text });
+  }
+
+  #listIds(from: string, ...values: (string | number)[]): string[] {
+    return this.#store.column(z.string(), `SELECT id FROM ${from}`, ...values);
+  }
+}

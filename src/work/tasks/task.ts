@@ -1,0 +1,139 @@
+import * as z from 'zod';
+import { changesSchema } from '../../git/changes.ts';
+import { type Assignment, HOLD_REASONS } from '../assignments/assignment.ts';
+import type { CheckResult } from '../checks/check.ts';
+import { acceptancesSchema, concernSchema } from '../checks/concerns/concern.ts';
+import { configSchema } from '../checks/config.ts';
+import { type Landing, NO_LANDING } from '../landings/landing.ts';
+import type { Worktree } from '../worktrees/worktree.ts';
+
+const ENDED_STATES = ['verified', 'finished', 'failed', 'cancelled', 'landed'] as const;
+
+export const STATES = ['queued', 'working', 'blocked', 'checking', ...ENDED_STATES] as const;
+
+export const FAILURES = [
+  'check_failed',
+  'exited',
+  'never_started',
+  'interrupted',
+  'provider_error',
+  'replaced',
+  'gave_up',
+  'deadline',
+  'dependency_failed',
+  'machine_removed',
+] as const;
+
+export const REASONS = [
+  ...FAILURES,
+  ...HOLD_REASONS,
+  'question',
+  'concerns',
+  'rate_limited',
+  'landing',
+  'machine_unreachable',
+  'no_changes',
+  'changed',
+] as const;
+
+const runningStepSchema = z.enum([
+  'preparing',
+  'setting_up',
+  'finding_agent',
+  'opening_pane',
+  'launching',
+  'starting',
+  'prompting',
+  'awaiting_reply',
+  'awaiting_answer',
+  'rate_limited',
+  'checking',
+]);
+
+const endingSchema = z.object({
+  /** `blocked` is for concerns: the agent has finished, and the owner must decide. */
+  state: z.enum([...ENDED_STATES, 'blocked']),
+  reason: z.enum(REASONS).nullable(),
+  detail: z.string().nullable(),
+  at: z.number(),
+  /** It is not announced, because the only one who would be told made the change. */
+  isQuiet: z.boolean(),
+});
+
+/** The commit that is checked, and would land. `concerns` is null for one from store format 9, which had no scan. */
+const submissionSchema = z.object({
+  commit: z.string(),
+  changes: changesSchema,
+  concerns: z.array(concernSchema).nullable(),
+});
+
+/** Times are milliseconds since the epoch. */
+const fieldsSchema = z.object({
+  id: z.string(),
+  title: z.string(),
+  brief: z.string(),
+  config: configSchema,
+  after: z.array(z.string()),
+  retries: z.int(),
+  deadlineMs: z.number(),
+  /** The conversation that added the task, and is woken for it. */
+  conversation: z.string().nullable(),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+
+  /** It rises when an event overrules the step that is running, which aborts that step. */
+  epoch: z.int(),
+  /** The task's machine cannot be reached. Once that `isLong`, it is announced. */
+  outage: z.object({ since: z.number(), isLong: z.boolean() }).nullable(),
+  /** The time that has counted toward the deadline, and since when it is counting now. */
+  clock: z.object({ spentMs: z.number(), since: z.number().nullable() }),
+  retriesLeft: z.int(),
+  submission: submissionSchema.nullable(),
+  /** Clankie has committed what the agent left uncommitted. */
+  isAutoCommitted: z.boolean(),
+  accepted: acceptancesSchema,
+  /** The last commit whose concerns were sent to the agent. */
+  questionedCommit: z.string().nullable(),
+});
+
+/** A row of `tasks`. The step is what is to be done next, and any step can be begun again after a crash. */
+export const taskRowSchema = z.discriminatedUnion('step', [
+  fieldsSchema.extend({ step: z.literal('queued'), next: runningStepSchema, ending: z.null() }),
+  fieldsSchema.extend({ step: runningStepSchema, ending: z.null() }),
+  fieldsSchema.extend({ step: z.enum(['ended', 'landing', 'cleaning']), ending: endingSchema }),
+]);
+
+type TaskParts = { worktree: Worktree; author: Assignment; check: CheckResult | null; landing: Landing };
+
+export type Task = z.infer<typeof taskRowSchema> & TaskParts;
+export type TaskStep = Task['step'];
+export type TaskAt<Step extends TaskStep> = Task & { step: Step };
+export type RunningStep = z.infer<typeof runningStepSchema>;
+export type TaskEnding = z.infer<typeof endingSchema>;
+export type Submission = z.infer<typeof submissionSchema>;
+export type TaskState = (typeof STATES)[number];
+export type TaskReason = (typeof REASONS)[number];
+export type FailureReason = (typeof FAILURES)[number];
+export type FindTask = (id: string) => Task | undefined;
+
+type Given = 'id' | 'title' | 'brief' | 'config' | 'after' | 'retries' | 'deadlineMs' | 'conversation' | 'createdAt';
+
+export const STOPPED_CLOCK = { spentMs: 0, since: null };
+
+export const newTask = (given: Pick<Task, Given | 'worktree' | 'author'>): Task => ({
+  ...given,
+  step: 'queued',
+  next: 'preparing',
+  ending: null,
+  updatedAt: given.createdAt,
+  epoch: 0,
+  outage: null,
+  clock: STOPPED_CLOCK,
+  retriesLeft: given.retries,
+  submission: null,
+  isAutoCommitted: false,
+  accepted: {},
+  questionedCommit: null,
+  check: null,
+  landing: NO_LANDING,
+});

@@ -1,0 +1,67 @@
+import { plural } from '../../../core/text.ts';
+import { describeFailure, hasPassed } from '../../checks/check.ts';
+import { addBaseCommits } from '../../worktrees/worktree.ts';
+import type { TaskTransition } from '../events.ts';
+import { writeCheckFailure, writeConcerns } from '../messages.ts';
+import { listOpenConcerns } from '../status.ts';
+import type { Submission, Task } from '../task.ts';
+import { end, enter, fail, notReady, withLanding } from './basics.ts';
+
+export const submit: TaskTransition<'submitted'> = (task, { submission, accepted, baseCommits }) => ({
+  ...task,
+  submission,
+  accepted,
+  worktree: addBaseCommits(task.worktree, baseCommits),
+});
+
+export const concludeCheck: TaskTransition<'checked'> = (before, { check }, now) => {
+  const task = { ...before, check };
+  const { submission } = task;
+  // A result for another commit or another command does not count, so the task is checked again.
+  const isForCommand = (check?.command ?? null) === task.config.check.command;
+  if (!submission || !isForCommand || (check && check.commit !== submission.commit)) return task;
+  if (!check || hasPassed(check)) return concludeConcerns(task, submission, now);
+  return sendBack(task, writeCheckFailure(task, check), `The check ${describeFailure(check)}.`, now);
+};
+
+export const sendBackUnchecked: TaskTransition<'commit_refused'> = (task, { detail }, now) =>
+  sendBack({ ...task, check: null }, detail, `No check ran. ${detail}`, now);
+
+export const remakeOrFail: TaskTransition<'worktree_missing'> = (task, _, now) =>
+  task.author.mayLaunch
+    ? enter(task, 'preparing')
+    : fail(task, 'check_failed', 'No check ran: its worktree is gone.', now);
+
+export const acceptConcerns: TaskTransition<'accept_concerns'> = (task, { by }, now) => {
+  if (task.ending?.reason !== 'concerns' || !task.submission) throw notReady(task, 'accepted');
+  const accepted = Object.fromEntries(listOpenConcerns(task).map(({ key }) => [key, { by, at: now }]));
+  return concludeConcerns({ ...task, accepted: { ...task.accepted, ...accepted } }, task.submission, now);
+};
+
+export const recount: TaskTransition<'recounted'> = (task, { changes }) => ({
+  ...task,
+  submission: task.submission && { ...task.submission, changes },
+});
+
+export const withdrawResult: TaskTransition<'worktree_changed'> = (task, event, now) => {
+  const detail = `${event.detail} \`clankie task resume ${task.id}\` commits and checks what is there now.`;
+  return end(withLanding(task, { request: null }), { state: 'finished', reason: 'changed', detail }, now);
+};
+
+/** The only way to `verified`, or with no check to `finished`. It is for a commit whose check, if it has one, passed. */
+function concludeConcerns(task: Task, { commit }: Submission, now: number): Task {
+  const open = listOpenConcerns(task);
+  if (open.length === 0) return end(task, { state: task.check ? 'verified' : 'finished' }, now);
+  // An agent that was told of the concerns and changed nothing has given its answer.
+  if (task.retriesLeft > 0 && task.questionedCommit !== commit)
+    return retry({ ...task, questionedCommit: commit }, writeConcerns(open));
+  const detail = `${plural(open.length, 'concern')} must be accepted or sent back.`;
+  return end(task, { state: 'blocked', reason: 'concerns', detail }, now);
+}
+
+/** Tells the agent what is wrong. With no retries left, the task fails with `detail`. */
+const sendBack = (task: Task, message: string, detail: string, now: number): Task =>
+  task.retriesLeft > 0 ? retry(task, message) : fail(task, 'check_failed', detail, now);
+
+const retry = (task: Task, message: string): Task =>
+  enter({ ...task, retriesLeft: task.retriesLeft - 1 }, 'prompting', { outbox: [...task.author.outbox, message] });

@@ -1,0 +1,77 @@
+import { ClankieError } from '../../../core/errors.ts';
+import { limits } from '../../../core/limits.ts';
+import { requeueSent } from '../../assignments/assignment.ts';
+import { COMMAND_NAMES, isChanged, type TaskConfig } from '../../checks/config.ts';
+import type { TaskTransition } from '../events.ts';
+import { statusOf } from '../status.ts';
+import type { RunningStep, Task } from '../task.ts';
+import { end, enter, notReady, overrule, reopen, withAuthor, withLanding, withWorktree } from './basics.ts';
+
+export const revise: TaskTransition<'revise'> = (task, { text, config = task.config }) => {
+  const { isBriefed, records } = task.author;
+  const outbox = [...task.author.outbox, text];
+  if (Buffer.byteLength([isBriefed && records ? '' : task.brief, ...outbox].join()) > limits.briefBytes)
+    throw new ClankieError('limit_exceeded', `The agent's next prompt would be over ${limits.briefBytes} bytes.`);
+  if (task.step === 'landing' || task.ending?.state === 'landed') throw notReady(task, 'revised');
+  if (task.ending) return reopen(adoptConfig(task, config), 'preparing', outbox);
+  if (task.step === 'queued') return { ...withAuthor(task, { outbox }), next: 'preparing' };
+  if (task.step !== 'checking' && task.step !== 'awaiting_answer') return withAuthor(task, { outbox });
+  return enter({ ...overrule(task), retriesLeft: task.retries }, 'preparing', { outbox, mayLaunch: true });
+};
+
+export const resume: TaskTransition<'resume'> = (task, { config = task.config }) => {
+  if (task.step === 'rate_limited') return enter(overrule(task), 'prompting', { mayLaunch: true });
+  const { state, reason } = statusOf(task);
+  if (state !== 'failed' && state !== 'cancelled' && reason !== 'changed') throw notReady(task, 'resumed');
+  return reopen(adoptConfig(task, config), findStepToResume(task));
+};
+
+function findStepToResume({ ending, author }: Task): RunningStep {
+  if (author.outbox.length > 0) return 'preparing';
+  if (ending?.reason === 'changed' || ending?.reason === 'check_failed') return 'checking';
+  // A deadline does not stop the agent, which may still be working, or have finished.
+  if (ending?.reason === 'deadline' && author.identity && (author.promptId || author.isBriefed))
+    return 'awaiting_reply';
+  return author.hasOpenQuestion ? 'awaiting_answer' : 'preparing';
+}
+
+/** A result that rested on the old check or set-up lapses, and the task is checked again. */
+export const edit: TaskTransition<'edit'> = (before, { config }) => {
+  const { state, reason } = statusOf(before);
+  const hasResult = before.ending !== null && state !== 'failed' && state !== 'cancelled';
+  const isGoing = before.step === 'cleaning' || before.worktree.cleanup?.isRemoved;
+  if (before.step === 'landing' || state === 'landed' || (hasResult && isGoing)) throw notReady(before, 'edited');
+  const task = adoptConfig(before, config);
+  if (!COMMAND_NAMES.some((name) => isChanged(name, before.config, config))) return task;
+  if (task.step === 'setting_up' || task.step === 'checking') return overrule(task);
+  return hasResult && reason !== 'no_changes' ? reopen(task, 'checking') : task;
+};
+
+/** Takes new commands, and forgets what the old ones did. */
+function adoptConfig(before: Task, config: TaskConfig): Task {
+  const { pullRequest } = before.landing;
+  let task: Task = { ...before, config };
+  if (isChanged('check', before.config, config))
+    task = withLanding({ ...task, check: null }, { pullRequest: pullRequest && { ...pullRequest, commit: null } });
+  return isChanged('setup', before.config, config) ? withWorktree(task, { isSetUp: false, setupRun: null }) : task;
+}
+
+/** The owner has looked, and says that the last prompt never arrived. */
+export const sendAgain: TaskTransition<'send_again'> = (task) => {
+  if (task.author.hold?.reason !== 'delivery_unknown') throw notReady(task, 'prompted again');
+  return enter(overrule(task), 'prompting', { ...requeueSent(task.author), hold: null, mayLaunch: true });
+};
+
+export const cancel: TaskTransition<'cancel'> = (task, { by }, now) => {
+  if (task.ending?.state === 'cancelled') return task;
+  if (task.landing.request?.phase === 'forwarding' || task.ending?.state === 'landed')
+    throw notReady(task, 'cancelled');
+  // Only a conversation that is waiting for the task, and did not cancel it, needs to be told.
+  const isQuiet = task.ending !== null || task.conversation === null || task.conversation === by;
+  return end(withLanding(overrule(task), { request: null }), { state: 'cancelled', isQuiet }, now);
+};
+
+export const clean: TaskTransition<'clean'> = (task) => {
+  if (!task.ending || task.step === 'landing') throw notReady(task, 'cleaned up');
+  return { ...overrule(task), step: 'cleaning' };
+};

@@ -1,0 +1,112 @@
+import { ClankieError, type Failure } from '../../../core/errors.ts';
+import { describeFailure, hasPassed } from '../../checks/check.ts';
+import type { LandingRequest } from '../../landings/landing.ts';
+import { addBaseCommits } from '../../worktrees/worktree.ts';
+import type { TaskTransition } from '../events.ts';
+import { writeCheckFailure } from '../messages.ts';
+import { type GoodTask, hasGoodResult } from '../status.ts';
+import type { Task, TaskAt } from '../task.ts';
+import * as agent from './agent.ts';
+import { end, notReady, overrule, reopen, withLanding } from './basics.ts';
+import * as checks from './checks.ts';
+
+type Landing = TaskAt<'landing'>;
+
+/** The one rule for whether a task may land: it has a good result, and its worktree is still there. */
+export function requireLandable(task: Task): asserts task is GoodTask {
+  if (!hasGoodResult(task) || task.step !== 'ended' || task.worktree.cleanup?.isRemoved) throw notReady(task, 'landed');
+}
+
+/** Throws unless the commit that the caller saw, which may be abbreviated, is the task's or `approved`. */
+export function requireCommit({ submission }: Task, seen: string | undefined, approved?: string): void {
+  if (seen === undefined || [submission?.commit, approved].some((own) => own?.startsWith(seen.toLowerCase()))) return;
+  throw new ClankieError('task_not_ready', 'This task has changed since you saw it.', {
+    hint: 'Read its changes again, and then land it.',
+    commit: submission?.commit ?? null,
+  });
+}
+
+/** A request in the phase `proposed` only asks the owner. */
+export const request: TaskTransition<'request_landing'> = (task, { request, by }) => {
+  requireCommit(task, request.approvedCommit);
+  requireLandable(task);
+  const { request: open, askedBy } = task.landing;
+  const asked = withLanding(task, { request, error: null, askedBy: by ?? askedBy });
+  if (request.phase !== 'proposed') return { ...overrule(asked), step: 'landing' };
+  const isRepeat = open?.phase === 'proposed' && open.asPullRequest === request.asPullRequest;
+  return isRepeat ? withRequest(asked, open) : asked;
+};
+
+export const approve: TaskTransition<'approve_landing'> = (task, _, now) =>
+  request(task, { type: 'request_landing', request: { ...requireProposal(task), phase: 'started' } }, now);
+
+export const decline: TaskTransition<'decline_landing', TaskAt<'ended'>> = (task) => {
+  const request = { ...requireProposal(task), isUnattended: task.landing.askedBy !== null };
+  const error = new ClankieError('cancelled', 'The owner said not to land it now.', {
+    hint: 'Leave it until they ask.',
+  });
+  return endLanding(withRequest(task, request), error.toJSON());
+};
+
+function requireProposal(task: Task): LandingRequest {
+  if (task.landing.request?.phase !== 'proposed') throw notReady(task, 'landed');
+  return task.landing.request;
+}
+
+export const withRequest = <T extends Task>(task: T, changes: Partial<LandingRequest>): T =>
+  withLanding(task, { request: task.landing.request && { ...task.landing.request, ...changes } });
+
+export const startMerge: TaskTransition<'merge_started'> = (task, { baseCommits }) =>
+  withRequest(
+    { ...task, worktree: addBaseCommits(task.worktree, baseCommits) },
+    { phase: 'merging', madeCommit: null },
+  );
+
+/** The commit that brought the task up to date becomes the task's. It goes on to land only if its check passed. */
+export const concludeMerge: TaskTransition<'merge_checked'> = (before, { submission, check, when }, now) => {
+  const task = { ...before, submission, check };
+  if (!check || hasPassed(check)) return withRequest(task, { phase: 'started' });
+  const [messages, detail] = [[writeCheckFailure(task, check, when)], `The check ${describeFailure(check)}${when}.`];
+  return sendBack(task, { type: 'landing_sent_back', messages, detail }, now);
+};
+
+export const recordPush: TaskTransition<'pushed'> = (task, { commit }) => withLanding(task, { pushedCommit: commit });
+
+export const recordPullRequest: TaskTransition<'pull_request_opened', Landing> = (task, { url, commit }) =>
+  endLanding(withLanding(task, { pullRequest: { url, commit } }), null);
+
+export const finish: TaskTransition<'landed', Landing> = (task, _, now) =>
+  end(endLanding(task, null), { state: 'landed' }, now);
+
+export const finishWithOther: TaskTransition<'landed_with'> = (task, { id, commit }, now) => {
+  if (!hasGoodResult(task) || task.submission.commit !== commit || task.step === 'landing') return task;
+  const outcome = { state: 'landed', detail: `It landed with ${id}.`, isQuiet: true } as const;
+  return end(withLanding(overrule(task), { request: null }), outcome, now);
+};
+
+export const giveUp = (task: Landing, { error }: { error: Failure }): Task => endLanding(task, error);
+
+/** What the agent does next has not been approved, so the task ends as any does, and must be landed again. */
+export const sendBack: TaskTransition<'landing_sent_back'> = (task, { detail, messages, submission }) => {
+  const hint = `Run \`clankie task wait ${task.id}\`, then land it again.`;
+  const error = new ClankieError('landing_sent_back', `${detail} It has gone back to its agent.`, { hint }).toJSON();
+  const next = messages.length > 0 ? 'preparing' : 'checking';
+  return withLanding(reopen({ ...task, submission: submission ?? task.submission }, next, messages), { error });
+};
+
+export const withdrawResult: TaskTransition<'worktree_changed'> = (task, event, now) =>
+  withError(checks.withdrawResult(task, event, now), event.detail, 'resume');
+
+export const followAgent: TaskTransition<'agent_continued'> = (task, event, now) =>
+  withError(agent.followAgent(task, event, now), 'Its agent is at work again.', 'wait');
+
+/** The task's result stands as it did before the landing. */
+const endLanding = (task: TaskAt<'landing' | 'ended'>, error: Failure | null): Task => ({
+  ...withLanding(withRequest(task, { phase: 'over' }), { error }),
+  step: 'ended',
+});
+
+function withError(task: Task, message: string, command: string): Task {
+  const error = new ClankieError('task_not_ready', message, { hint: `Run \`clankie task ${command} ${task.id}\`.` });
+  return withLanding(task, { error: error.toJSON() });
+}

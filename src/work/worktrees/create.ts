@@ -1,0 +1,91 @@
+import { ClankieError } from '../../core/errors.ts';
+import { isSamePath } from '../../core/files.ts';
+import { pollUntil } from '../../core/waiting.ts';
+import { requireBase } from '../../git/branches.ts';
+import { headOf } from '../../git/git.ts';
+import { decryptingFlags, shareKeys } from '../../git/git-crypt.ts';
+import { listDirty, trustIndex } from '../../git/status.ts';
+import { installHooks } from './hooks.ts';
+import { listGeneratedIgnored } from './ignored.ts';
+import { updateSubmodules } from './submodules.ts';
+import { hasWorktree, type TaskHost, type WorktreeContext } from './task-host.ts';
+import type { Worktree } from './worktree.ts';
+
+const LOCK_WAIT_MS = 30_000;
+
+type Inherited = Pick<Worktree, 'baseCommits' | 'builtOn'> & { parents: { id: string; commit: string }[] };
+
+/**
+ * Makes the branch and the worktree, or whatever of them is missing. A new branch starts from the merge of `parents`,
+ * or with none from the base. Gives the paths in which the parents conflict, if they do.
+ */
+export async function createWorktree(context: WorktreeContext, { parents, ...lineage }: Inherited) {
+  const { host, read, update } = context;
+  const { git, repo, ownerRepo } = host;
+  const { created, base, machine, isIncomplete } = read();
+  if (created && (await hasWorktree(host))) {
+    if (isIncomplete) update((await completeWorktree(host, read())).changes);
+    return undefined;
+  }
+  // Git cannot have both a branch `clankie` and a folder of branches of that name.
+  if (!created && read().branch.startsWith('clankie/') && (await ownerRepo.resolve(headOf('clankie'))))
+    update({ branch: read().branch.replace('/', '-') });
+  const { branch } = read();
+  const [first, ...others] = created ? [] : parents;
+  const from = created?.start ?? first?.commit ?? (await requireBase(ownerRepo, base));
+
+  await host.send([from, ...others.map(({ commit }) => commit)]);
+  await host.copyIgnoreRules();
+  await removeRemains(host, read());
+  update({ isIncomplete: true });
+  // A branch that has had work on it is never moved.
+  const hasWork = created && (await repo.resolve(headOf(branch)));
+  const what = hasWork ? [git.folder, branch] : ['--no-track', '-B', branch, git.folder, from];
+  await repo.run([...(machine ? [] : await decryptingFlags(repo)), 'worktree', 'add', '-q', ...what], {
+    like: 'login',
+  });
+  const { gitFolder, changes } = await completeWorktree(host, read());
+  for (const { id, commit } of others) {
+    const stopped = await git.merge(commit, `Merge ${id} for ${host.taskId}`);
+    if (!stopped) continue;
+    await removeRemains(host, read());
+    await repo.run(['branch', '-D', branch]);
+    return stopped.conflicts;
+  }
+  if (others.length > 0) await updateSubmodules(host);
+  const start = created?.start ?? (await git.run(['rev-parse', '--verify', 'HEAD']));
+  update({ ...changes, ...(!created && (first ? lineage : { baseCommits: [start] })), created: { start, gitFolder } });
+  return undefined;
+}
+
+/** Gives a new worktree what the owner's checkout has and `git worktree add` leaves out. */
+async function completeWorktree(host: TaskHost, { machine, created }: Worktree) {
+  const gitFolder = await host.git.findGitFolder();
+  if (!machine) await shareKeys(host.ownerRepo, gitFolder);
+  // Files that are dirty already are unconverted ones, which the agent's `git commit -a` would otherwise convert.
+  if ((await listDirty(host.git)).length > 0) await trustIndex(host.git);
+  await installHooks(host);
+  await updateSubmodules(host);
+  const changes: Partial<Worktree> = {
+    created: created && { ...created, gitFolder },
+    isIncomplete: false,
+    isSetUp: false,
+    running: null,
+    generatedFiles: {},
+    generatedIgnored: await listGeneratedIgnored(host, gitFolder, []),
+    ignoredFiles: [],
+  };
+  return { gitFolder, changes };
+}
+
+/** Makes Git forget a worktree whose folder is gone, or removes one that was never finished and so holds no work. */
+async function removeRemains({ repo }: TaskHost, { path, created, machine }: Worktree): Promise<void> {
+  const findOwn = async () =>
+    (await repo.listWorktrees()).find((each) => (machine ? each.path === path : isSamePath(each.path, path)));
+  // A Git that the service started before it crashed may still be checking it out.
+  await pollUntil(async () => !(await findOwn())?.lock, { timeoutMs: LOCK_WAIT_MS, everyMs: 200 });
+  if (!(await findOwn())) return;
+  // Git refuses to remove a folder that has lost its `.git`, even when forced.
+  const { exitCode, problem } = await repo.try(['worktree', 'remove', ...(created ? [] : ['-f', '-f']), path]);
+  if (exitCode !== 0) throw new ClankieError('git_failed', `${path} is in the way: ${problem}`);
+}

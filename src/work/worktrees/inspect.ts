@@ -1,0 +1,42 @@
+import { type Git, headOf } from '../../git/git.ts';
+import { type DirtyFile, listDirty, listIndex, listUnconverted, listUntracked } from '../../git/status.ts';
+import { keepUntouched, type Stamps } from './stamps.ts';
+import type { TaskHost } from './task-host.ts';
+import type { Worktree } from './worktree.ts';
+
+export type WorktreeContents = {
+  /** Undefined when the worktree is not on its branch. */
+  commit: string | undefined;
+  /** What is uncommitted, apart from the next two. */
+  work: DirtyFile[];
+  /** What the set-up or the check made, and nobody has touched since. */
+  generated: Stamps;
+  unconverted: string[];
+};
+
+export async function inspectWorktree(host: TaskHost, { branch, generatedFiles }: Worktree): Promise<WorktreeContents> {
+  const { git } = host;
+  const [head, dirty] = await Promise.all([
+    git.try(['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--']),
+    listDirty(git),
+  ]);
+  const [commit, name] = head.output.split('\n');
+  const generated = await keepUntouched(host, generatedFiles, listUntracked(dirty));
+  const unconverted = await listUnconverted(git, dirty);
+  const skipped = new Set(unconverted);
+  const work = dirty.filter(
+    ({ code, path }) => !(code === '??' && Object.hasOwn(generated, path)) && !skipped.has(path),
+  );
+  return { commit: name === headOf(branch) ? commit : undefined, work, generated, unconverted };
+}
+
+/** Clears the flags that make Git overlook a changed file, which a check would see and a clean-up destroy. */
+export async function revealHiddenChanges(git: Git): Promise<void> {
+  const files = await listIndex(git);
+  const flagged = (pattern: RegExp) => files.flatMap(({ tag, path }) => (pattern.test(tag) ? path : []));
+  const clear = (flag: string, paths: string[]) =>
+    paths.length > 0 && git.run(['update-index', flag, '-z', '--stdin'], { input: paths.join('\0') });
+  await clear('--no-assume-unchanged', flagged(/[a-z]/));
+  const skipped = flagged(/s/i);
+  if (skipped.length > 0 && !(await git.isEnabled('core.sparseCheckout'))) await clear('--no-skip-worktree', skipped);
+}
