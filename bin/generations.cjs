@@ -14,7 +14,7 @@ const WATCHED = [
   { command: 'edge link run', mark: 'link-started.pid', reason: 'Its link crashed or was killed.' },
 ];
 
-/** @typedef {import('../src/core/generation.ts').Pointer} Pointer */
+/** @typedef {import('../src/core/generation.ts').GenerationPointer} Pointer */
 
 /**
  * Gives the generation to hand over to, or nothing for the installed package.

@@ -1,13 +1,13 @@
 import { constants } from 'node:os';
 import { findPlaces } from '../src/core/places.ts';
-import { findProgram, usualFolders } from '../src/hosts/programs.ts';
+import { commonBinFolders, findProgram } from '../src/hosts/programs.ts';
 import { real, standIn } from '../testkit/herdr/which.ts';
 import { createSandbox } from '../testkit/sandbox.ts';
 
 /** The real herdr, looked for wherever Clankie looks, else the stand-in. */
 export function chooseHerdr() {
   if (real || process.env.HERDR_BIN) return real ?? standIn;
-  const path = findProgram('herdr', {}, usualFolders(findPlaces().home));
+  const path = findProgram('herdr', {}, commonBinFolders(findPlaces().home));
   return path ? { path, kind: 'real' } : standIn;
 }
 

@@ -1,6 +1,6 @@
 import { ClankieError } from '../src/core/errors.ts';
 import type { EdgeOutput } from '../src/integrations/edge/api.ts';
-import type { Questions, Result } from '../src/integrations/edge/protocol.ts';
+import type { LinkRequests, RelayedResult } from '../src/integrations/edge/protocol.ts';
 import { tools } from '../src/integrations/mcp/contract.ts';
 import { failed } from '../src/integrations/mcp/result.ts';
 import { deviceAt, type Env } from './env.ts';
@@ -19,7 +19,7 @@ export async function listDevices(env: Env, offset: number): Promise<EdgeOutput<
 }
 
 /** Sends one call, once. A change gets a key if it has none, so that the device's ledger can say what became of it. */
-export async function sendCall(env: Env, deviceId: string, call: Questions['call']): Promise<Result> {
+export async function sendCall(env: Env, deviceId: string, call: LinkRequests['call']): Promise<RelayedResult> {
   const key = READS.has(call.tool) ? undefined : String(call.input.idempotency_key ?? '') || newId('edge', 12);
   const answer = await deviceAt(env, deviceId)
     .call({ ...call, key })

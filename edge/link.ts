@@ -1,6 +1,6 @@
 import { ClankieError } from '../src/core/errors.ts';
 import { CLOSE, LINK_HEADERS } from '../src/integrations/edge/protocol.ts';
-import { refuseLink } from './device/line.ts';
+import { refuseLink } from './device/link-socket.ts';
 import { deviceAt, type Env } from './env.ts';
 import { countAttempt } from './guards.ts';
 import { askHub } from './hub/ask.ts';

@@ -2,7 +2,7 @@ import { ClankieError, messageOf } from '../src/core/errors.ts';
 import { parseInput } from '../src/core/input.ts';
 import { limits } from '../src/core/limits.ts';
 import { edgeApi } from '../src/integrations/edge/api.ts';
-import type { Connector, Result } from '../src/integrations/edge/protocol.ts';
+import type { Connector, RelayedResult } from '../src/integrations/edge/protocol.ts';
 import { tools } from '../src/integrations/mcp/contract.ts';
 import { failed, succeeded } from '../src/integrations/mcp/result.ts';
 import { RECEIPT_KIND } from './device/receipts.ts';
@@ -32,7 +32,7 @@ export const edgeTools = [
 type Input = Record<string, unknown>;
 
 /** Never throws: a failure is a result, so that the model reads it. */
-export async function runTool(env: Env, connectorId: string, tool: string, given: Input): Promise<Result> {
+export async function runTool(env: Env, connectorId: string, tool: string, given: Input): Promise<RelayedResult> {
   try {
     // Models send null for what they mean to leave out.
     const input = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
@@ -66,7 +66,7 @@ async function relay(env: Env, connectorId: string, tool: string, { device: want
   return { ...result, content: [{ type: 'text' as const, text: JSON.stringify(document) }, ...rest] };
 }
 
-async function showReceipt(env: Env, deviceId: string, connector: Connector, id: string): Promise<Result> {
+async function showReceipt(env: Env, deviceId: string, connector: Connector, id: string): Promise<RelayedResult> {
   const shown = await deviceAt(env, deviceId).showReceipt(connector.id, id);
   if (!shown) throw new ClankieError('not_found', 'This connector has no such receipt, or it has expired.');
   return succeeded({ result: JSON.parse(shown), warnings: [] });

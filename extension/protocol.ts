@@ -1,12 +1,12 @@
 import type { ServiceState } from '../src/client/native.ts';
 
 /** Why a tab cannot type just now. */
-export type Wait = 'mismatch' | 'elsewhere' | 'loading' | 'draft' | 'replying' | 'dialog';
+export type WaitReason = 'mismatch' | 'elsewhere' | 'loading' | 'draft' | 'replying' | 'dialog';
 
 /** What a tab tells the worker about its page. `problem` is what no longer matches. */
-export type TabStatus = { site: string; address: string | null; wait: Wait | null; problem: string | null };
+export type TabStatus = { site: string; address: string | null; wait: WaitReason | null; problem: string | null };
 
-export type Check = { name: string; isMet: boolean };
+export type PageCheck = { name: string; isMet: boolean };
 
 /** `packet` is the handoff that the tab was opened for. `isHeld` says that another tab on its conversation is in use. */
 export type TabState = ServiceState & { packet: string | null; isHeld: boolean };

@@ -1,12 +1,12 @@
 import { existsSync, globSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { spell } from '../src/cli/command.ts';
+import { formatUsage } from '../src/cli/command.ts';
 import { commands } from '../src/cli/main.ts';
 import { catalogue } from '../src/core/errors.ts';
 import { limits } from '../src/core/limits.ts';
 import { findPlaces } from '../src/core/places.ts';
-import { REASONS } from '../src/core/reasons.ts';
+import { RECEIPT_REASONS } from '../src/core/receipt-reasons.ts';
 import { KEY_NAMES } from '../src/settings/schema.ts';
 import { writeSettings } from '../src/settings/write.ts';
 import { scratchFolder } from '../testkit/scratch.ts';
@@ -22,7 +22,7 @@ const namesIn = (page) =>
 test('the manual has every error, setting and command, and no other', () => {
   expect(namesIn('errors.md')).toEqual(Object.keys(catalogue).sort());
   expect(namesIn('settings.md')).toEqual(KEY_NAMES.toSorted());
-  expect(namesIn('commands.md')).toEqual(commands.map(spell).sort());
+  expect(namesIn('commands.md')).toEqual(commands.map(formatUsage).sort());
 });
 
 test('the manual gives each limit its real value', () => {
@@ -64,5 +64,7 @@ test('links between pages lead somewhere', () => {
 });
 
 test("the manual has every reason that a prompt's receipt can give", () => {
-  expect(Object.keys(REASONS).filter((reason) => !read('docs/delivery.md').includes(`\`${reason}\``))).toEqual([]);
+  expect(Object.keys(RECEIPT_REASONS).filter((reason) => !read('docs/delivery.md').includes(`\`${reason}\``))).toEqual(
+    [],
+  );
 });

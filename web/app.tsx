@@ -1,7 +1,7 @@
 import { useEffect } from 'preact/hooks';
 import { Icon, type IconName } from './parts/icon.tsx';
-import { watch } from './state/link.ts';
-import { hrefOf, type Route, useRoute } from './state/route.ts';
+import { subscribe } from './state/link.ts';
+import { hrefOf, type PageRoute, useRoute } from './state/route.ts';
 import { state, useStore } from './state/store.ts';
 import { useQuery } from './state/use-query.ts';
 import { AgentView } from './views/agent.tsx';
@@ -17,9 +17,9 @@ import { TaskView } from './views/task.tsx';
 export function App() {
   useStore();
   const route = useRoute();
-  const waiting = state.picture.decisions?.length ?? 0;
+  const waiting = state.snapshot.decisions?.length ?? 0;
   const conversation = (route.view === 'chat' && route.id) || 'main';
-  useEffect(() => watch({ conversation }), [conversation]);
+  useEffect(() => subscribe({ conversation }), [conversation]);
   useEffect(() => {
     document.title = waiting > 0 ? `(${waiting}) Clankie` : 'Clankie';
     navigator.setAppBadge?.(waiting).catch(() => {});
@@ -38,7 +38,7 @@ export function App() {
   );
 }
 
-function View({ view, id }: Route) {
+function View({ view, id }: PageRoute) {
   if (view === 'chat') return <ChatView name={id ?? 'main'} />;
   if (view === 'fleet') return id ? <AgentView terminalId={id} /> : <FleetView />;
   if (view === 'tasks') return id ? <TaskView id={id} /> : <TasksView />;

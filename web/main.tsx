@@ -1,13 +1,13 @@
 import { render } from 'preact';
 import { App } from './app.tsx';
 import { renewAlerts } from './state/alerts.ts';
-import { keepLinked } from './state/link.ts';
+import { keepConnected } from './state/link.ts';
 import { takeCodeFromAddress } from './state/pairing.ts';
 import { reportPresence } from './state/presence.ts';
 
 takeCodeFromAddress();
 render(<App />, document.body);
-void keepLinked();
+void keepConnected();
 reportPresence();
 
 // There is none on plain HTTP, other than on this computer.

@@ -1,38 +1,38 @@
 import { DurableObject } from 'cloudflare:workers';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
-import type { Presence } from '../../src/integrations/edge/api.ts';
+import type { DevicePresence } from '../../src/integrations/edge/api.ts';
 import {
-  type Answers,
   CLOSE,
   type DeliveryState,
-  type Questions,
-  type Result,
+  type LinkRequests,
+  type LinkResponses,
+  type RelayedResult,
 } from '../../src/integrations/edge/protocol.ts';
 import type { Env } from '../env.ts';
 import { migrate } from '../format.ts';
 import { revoked } from '../hub/connectors.ts';
-import { Line, refuseLink } from './line.ts';
-import { newsOfCall, newsOfLedger } from './news.ts';
-import { type Receipt, Receipts } from './receipts.ts';
+import { LinkSocket, refuseLink } from './link-socket.ts';
+import { updateFromCall, updateFromLedger } from './receipt-updates.ts';
+import { type EdgeReceipt, EdgeReceipts } from './receipts.ts';
 
 /** `error` is a failure as JSON. */
-type Outcome = { result: Result } | { error: string; delivery_state: DeliveryState; receiptId?: string };
+type Outcome = { result: RelayedResult } | { error: string; delivery_state: DeliveryState; receiptId?: string };
 
 const REVOKED = 'revoked';
 const LOOK_UP_SECONDS = 5;
 
 /** One computer: its link, and what has been sent over it. It never sends a call twice. */
 export class Device extends DurableObject<Env> {
-  readonly #line: Line;
-  readonly #receipts = new Receipts(this.ctx.storage.sql);
+  readonly #line: LinkSocket;
+  readonly #receipts = new EdgeReceipts(this.ctx.storage.sql);
   // For a call that was admitted just before its connector was revoked.
   readonly #disconnected = new Set<string>();
 
   constructor(state: DurableObjectState, env: Env) {
     super(state, env);
     migrate(state.storage, 'device');
-    this.#line = new Line(state);
+    this.#line = new LinkSocket(state);
   }
 
   override async fetch(request: Request): Promise<Response> {
@@ -43,7 +43,7 @@ export class Device extends DurableObject<Env> {
   }
 
   override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): void {
-    this.#line.hear(socket, message);
+    this.#line.receive(socket, message);
   }
 
   override webSocketClose(socket: WebSocket, code: number): void {
@@ -54,7 +54,7 @@ export class Device extends DurableObject<Env> {
     this.#line.drop(socket, CLOSE.stale);
   }
 
-  async call(call: Questions['call']): Promise<Outcome> {
+  async call(call: LinkRequests['call']): Promise<Outcome> {
     const { connector, key } = call;
     const findReceipt = () => (key ? this.#receipts.find(connector.id, 'key', key) : undefined);
     // A failure speaks for the key, so an earlier sending counts too.
@@ -62,7 +62,7 @@ export class Device extends DurableObject<Env> {
       const { delivery_state = otherwise, id } = findReceipt() ?? {};
       return { error: JSON.stringify(error), delivery_state, receiptId: id };
     };
-    await this.#line.awaitReturn();
+    await this.#line.waitForReconnect();
     const refusal = this.#findRefusal(connector.id);
     if (refusal) return report(refusal, 'not_delivered');
 
@@ -70,7 +70,7 @@ export class Device extends DurableObject<Env> {
     const receipt = key ? this.#receipts.open(connector, key, before) : undefined;
     const answer = await this.#line.ask('call', call, limits.edgeCallSeconds);
     if (receipt) {
-      const news = newsOfCall(answer, before);
+      const news = updateFromCall(answer, before);
       if (news) this.#receipts.settle(receipt, news);
       else void this.#settle(receipt, limits.edgeCallSeconds);
     }
@@ -89,14 +89,14 @@ export class Device extends DurableObject<Env> {
     return JSON.stringify({ id, key, delivery_state, device_receipt_id, late_result: late });
   }
 
-  async hook(delivery: Questions['hook']): Promise<Answers['hook'] | undefined> {
-    await this.#line.awaitReturn();
+  async hook(delivery: LinkRequests['hook']): Promise<LinkResponses['hook'] | undefined> {
+    await this.#line.waitForReconnect();
     if (!this.#line.canAsk('hook')) return undefined;
     const answer = await this.#line.ask('hook', delivery, limits.edgeAnswerSeconds);
     return 'error' in answer ? undefined : answer;
   }
 
-  presence(): Presence {
+  presence(): DevicePresence {
     return this.#line.describe();
   }
 
@@ -121,10 +121,10 @@ export class Device extends DurableObject<Env> {
   }
 
   /** Asks the device's ledger what became of a key. With no answer, the receipt stays as it is. */
-  async #settle(receipt: Receipt, seconds: number): Promise<void> {
+  async #settle(receipt: EdgeReceipt, seconds: number): Promise<void> {
     if (!this.#line.canAsk('settle')) return;
     const connector = { id: receipt.connector_id, name: receipt.connector_name, grants: ['read' as const] };
-    const news = newsOfLedger(await this.#line.ask('settle', { connector, key: receipt.key }, seconds), receipt);
+    const news = updateFromLedger(await this.#line.ask('settle', { connector, key: receipt.key }, seconds), receipt);
     if (news) this.#receipts.settle(receipt, news);
   }
 }

@@ -5,7 +5,7 @@ import { newId } from '../secrets.ts';
 export const RECEIPT_KIND = 'er';
 const TRIM_EVERY = 100;
 
-export type Receipt = {
+export type EdgeReceipt = {
   id: string;
   connector_id: string;
   connector_name: string;
@@ -20,27 +20,28 @@ export type Receipt = {
   sent_at: number;
 };
 
-export type News = Pick<Receipt, 'delivery_state'> & Partial<Pick<Receipt, 'device_receipt_id' | 'late_result'>>;
+export type ReceiptUpdate = Pick<EdgeReceipt, 'delivery_state'> &
+  Partial<Pick<EdgeReceipt, 'device_receipt_id' | 'late_result'>>;
 
 /**
  * What the Edge knows of each key that it has sent to one device. It answers no retry: the device's ledger does. It is
  * here so that a retry which cannot be sent is not called `not_delivered` when an earlier one may have arrived.
  */
-export class Receipts {
+export class EdgeReceipts {
   readonly #sql: SqlStorage;
 
   constructor(sql: SqlStorage) {
     this.#sql = sql;
   }
 
-  find(connectorId: string, field: 'id' | 'key', value: string): Receipt | undefined {
+  find(connectorId: string, field: 'id' | 'key', value: string): EdgeReceipt | undefined {
     const query = `SELECT * FROM receipts WHERE connector_id = ? AND ${field} = ? AND sent_at > ?`;
-    return this.#sql.exec<Receipt>(query, connectorId, value, oldest()).toArray()[0];
+    return this.#sql.exec<EdgeReceipt>(query, connectorId, value, oldest()).toArray()[0];
   }
 
   /** Stored before the call is sent, so that a crash leaves the truth behind. */
-  open({ id: connectorId, name }: Connector, key: string, before: Receipt | undefined): Receipt {
-    const receipt: Receipt = {
+  open({ id: connectorId, name }: Connector, key: string, before: EdgeReceipt | undefined): EdgeReceipt {
+    const receipt: EdgeReceipt = {
       id: before?.id ?? newId(RECEIPT_KIND),
       connector_id: connectorId,
       connector_name: name,
@@ -60,8 +61,8 @@ export class Receipts {
   }
 
   settle(
-    { connector_id, key, attempt }: Receipt,
-    { delivery_state, device_receipt_id = null, late_result = null }: News,
+    { connector_id, key, attempt }: EdgeReceipt,
+    { delivery_state, device_receipt_id = null, late_result = null }: ReceiptUpdate,
   ): void {
     const query = `UPDATE receipts SET delivery_state = ?, device_receipt_id = coalesce(?, device_receipt_id),
       late_result = coalesce(?, late_result) WHERE connector_id = ? AND key = ? AND attempt = ?`;
@@ -69,11 +70,11 @@ export class Receipts {
   }
 
   /** Those that the device's ledger has not spoken of, newest first. Older ones are settled when they are asked for. */
-  listOpen(): Receipt[] {
+  listOpen(): EdgeReceipt[] {
     this.#dropOld();
     const query = `SELECT * FROM receipts WHERE delivery_state = 'delivery_unknown' AND device_receipt_id IS NULL
       ORDER BY rowid DESC LIMIT ?`;
-    return this.#sql.exec<Receipt>(query, limits.edgeOpenCalls).toArray();
+    return this.#sql.exec<EdgeReceipt>(query, limits.edgeOpenCalls).toArray();
   }
 
   dropResults(): void {

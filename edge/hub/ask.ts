@@ -1,11 +1,14 @@
 import { ClankieError } from '../../src/core/errors.ts';
 import type { Env } from '../env.ts';
-import type { Parts } from './hub.ts';
+import type { HubTables } from './hub.ts';
 
-type Method<P extends keyof Parts, M extends keyof Parts[P]> = Extract<Parts[P][M], (...args: never[]) => unknown>;
+type Method<P extends keyof HubTables, M extends keyof HubTables[P]> = Extract<
+  HubTables[P][M],
+  (...args: never[]) => unknown
+>;
 
 /** Calls a method of one of the hub's parts, with that method's own types and refusals. */
-export async function askHub<P extends keyof Parts, M extends keyof Parts[P] & string>(
+export async function askHub<P extends keyof HubTables, M extends keyof HubTables[P] & string>(
   env: Env,
   part: P,
   method: M,

@@ -7,17 +7,17 @@ import { Devices } from './devices.ts';
 import { KeyValues } from './key-values.ts';
 import { Requests } from './requests.ts';
 
-export type Parts = { kv: KeyValues; devices: Devices; connectors: Connectors; requests: Requests };
+export type HubTables = { kv: KeyValues; devices: Devices; connectors: Connectors; requests: Requests };
 
 /**
  * The one object that knows who is who. No call's input or result passes through it. For some minutes after a
  * deployment a new Worker may be calling an old object, so a method that is in use keeps its name and its arguments.
  */
 export class Hub extends DurableObject<Env> {
-  #parts: Parts | undefined;
+  #parts: HubTables | undefined;
 
   /** Runs one method of one part as a transaction. A refusal is a value, since RPC would log it as a crash. */
-  run(part: keyof Parts, method: string, args: unknown[]): string {
+  run(part: keyof HubTables, method: string, args: unknown[]): string {
     try {
       this.#parts ??= openParts(this.ctx.storage);
       const target = Object(this.#parts[part]);
@@ -29,7 +29,7 @@ export class Hub extends DurableObject<Env> {
   }
 }
 
-function openParts(storage: DurableObjectStorage): Parts {
+function openParts(storage: DurableObjectStorage): HubTables {
   migrate(storage, 'hub');
   const { sql } = storage;
   const kv = new KeyValues(sql);

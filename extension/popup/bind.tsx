@@ -1,8 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Output } from '../../src/client/types.ts';
-import { type Act, Hint } from './parts.tsx';
+import { type CallService, Hint } from './controls.tsx';
 
-export function Bind({ address, act }: { address: string; act: Act }) {
+export function Bind({ address, act }: { address: string; act: CallService }) {
   const [workspaces, setWorkspaces] = useState<Output<'browser.workspaces'>['workspaces']>();
   useEffect(() => void act('browser.workspaces', {}).then((found) => setWorkspaces(found?.workspaces ?? [])), []);
   return (

@@ -1,12 +1,12 @@
 import { useEffect } from 'preact/hooks';
 import type { ChatView } from '../../src/client/types.ts';
 import { limits } from '../../src/core/limits.ts';
-import type { Wait } from '../protocol.ts';
-import { describe } from '../standing.ts';
+import { describeChat } from '../chat-status.ts';
+import type { WaitReason } from '../protocol.ts';
+import { type CallService, Notice, Switch } from './controls.tsx';
 import { Handoff } from './handoff.tsx';
-import { type Act, Notice, Switch } from './parts.tsx';
 
-type Props = { chat: ChatView; wait: Wait | 'held' | null; act: Act };
+type Props = { chat: ChatView; wait: WaitReason | 'held' | null; act: CallService };
 
 export function Bound({ chat, wait, act }: Props) {
   const { id, address, message, automatic, progress, bridge, grants } = chat;
@@ -51,7 +51,7 @@ export function Bound({ chat, wait, act }: Props) {
         <h2>
           {chat.label ?? chat.workspace} <small>{chat.workspace}</small>
         </h2>
-        <p class="note">{describe(chat, wait)}</p>
+        <p class="note">{describeChat(chat, wait)}</p>
         <ul class="rows agents" aria-label="Agents">
           {chat.agents.map(({ ref, name, status }) => (
             <li key={ref}>

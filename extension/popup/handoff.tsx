@@ -1,9 +1,9 @@
 import { useState } from 'preact/hooks';
 import type { ChatView } from '../../src/client/types.ts';
 import { limits } from '../../src/core/limits.ts';
-import { type Act, Notice } from './parts.tsx';
+import { type CallService, Notice } from './controls.tsx';
 
-export function Handoff({ chat: { id, handoff }, act }: { chat: ChatView; act: Act }) {
+export function Handoff({ chat: { id, handoff }, act }: { chat: ChatView; act: CallService }) {
   const [note, setNote] = useState('');
   if (handoff) {
     return (

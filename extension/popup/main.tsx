@@ -1,12 +1,12 @@
 import { render } from 'preact';
-import { Line } from '../line.ts';
+import { PortClient } from '../port-client.ts';
 import type { PopupState } from '../protocol.ts';
 import { Popup } from './popup.tsx';
 
 const RECONNECT_MS = 500;
 
 const [{ id: tabId = -1 } = {}] = await chrome.tabs.query({ active: true, lastFocusedWindow: true });
-const line: Line<PopupState> = new Line({
+const line: PortClient<PopupState> = new PortClient({
   connect: () => chrome.runtime.connect({ name: String(tabId) }),
   onState: (state) => render(<Popup state={state} line={line} tabId={tabId} />, document.body),
   onBreak: () => setTimeout(() => line.open(), RECONNECT_MS),

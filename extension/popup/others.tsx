@@ -1,7 +1,7 @@
 import type { ChatView } from '../../src/client/types.ts';
 import { plural } from '../../src/core/text.ts';
+import { needsOwner } from '../chat-status.ts';
 import { findSite } from '../sites/index.ts';
-import { needsOwner } from '../standing.ts';
 
 /** The bound conversations, each a link. One whose tab is closed hears nothing until it is opened. */
 export function Others({ chats }: { chats: ChatView[] }) {

@@ -1,11 +1,11 @@
 import { useEffect, useState } from 'preact/hooks';
-import { type Check, TEST_PAGE } from '../protocol.ts';
+import { type PageCheck, TEST_PAGE } from '../protocol.ts';
 
-const SILENT: Check[] = [{ name: 'An answer from the page', isMet: false }];
+const SILENT: PageCheck[] = [{ name: 'An answer from the page', isMet: false }];
 
 /** Asks the tab what its adapter finds. */
 export function PageTest({ tabId, site }: { tabId: number; site: string }) {
-  const [checks, setChecks] = useState<Check[]>();
+  const [checks, setChecks] = useState<PageCheck[]>();
   useEffect(() => {
     chrome.tabs.sendMessage(tabId, TEST_PAGE).then(setChecks, () => setChecks(SILENT));
   }, [tabId]);

@@ -1,23 +1,23 @@
 import { useState } from 'preact/hooks';
 import type { ChatView } from '../../src/client/types.ts';
 import { type Failure, toClankieError } from '../../src/core/errors.ts';
-import type { Line } from '../line.ts';
+import { WAIT_REASONS } from '../chat-status.ts';
+import type { PortClient } from '../port-client.ts';
 import type { PopupState } from '../protocol.ts';
 import { SITES } from '../sites/index.ts';
-import { WAITS } from '../standing.ts';
 import { Bind } from './bind.tsx';
 import { Bound } from './bound.tsx';
+import { type CallService, Hint, Notice } from './controls.tsx';
 import { Others } from './others.tsx';
 import { PageTest } from './page-test.tsx';
-import { type Act, Hint, Notice } from './parts.tsx';
 
 const NAMES = new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(SITES.map(({ name }) => name));
 
-export function Popup({ state, line, tabId }: { state: PopupState; line: Line<PopupState>; tabId: number }) {
+export function Popup({ state, line, tabId }: { state: PopupState; line: PortClient<PopupState>; tabId: number }) {
   const { problem, isConnecting, tab, chats } = state;
   const [failure, setFailure] = useState<Failure>();
   const [isTesting, setTesting] = useState(false);
-  const act: Act = (name, input) => {
+  const act: CallService = (name, input) => {
     setFailure(undefined);
     return line.call(name, input).catch((error) => void setFailure(toClankieError(error).toJSON()));
   };
@@ -66,13 +66,21 @@ export function Popup({ state, line, tabId }: { state: PopupState; line: Line<Po
   );
 }
 
-function Body({ state: { tab, chats, packet, isHeld }, chat, act }: { state: PopupState; chat?: ChatView; act: Act }) {
+function Body({
+  state: { tab, chats, packet, isHeld },
+  chat,
+  act,
+}: {
+  state: PopupState;
+  chat?: ChatView;
+  act: CallService;
+}) {
   if (tab && chat) return <Bound chat={chat} wait={isHeld ? 'held' : tab.wait} act={act} />;
   // Binding the new conversation by hand would keep the packet from counting there.
   if (chats.some(({ handoff }) => handoff?.id === packet)) {
     return (
       <Notice tone="ask" title="A conversation is moving here">
-        <p>{tab?.wait && `Just now ${WAITS[tab.wait]}. `}The binding follows when its packet is seen.</p>
+        <p>{tab?.wait && `Just now ${WAIT_REASONS[tab.wait]}. `}The binding follows when its packet is seen.</p>
       </Notice>
     );
   }

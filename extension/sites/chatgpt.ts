@@ -1,6 +1,6 @@
-import type { Site } from './site.ts';
+import type { SiteAdapter } from './site.ts';
 
-export const chatgpt: Site = {
+export const chatgpt: SiteAdapter = {
   name: 'ChatGPT',
   host: 'chatgpt.com',
   conversation: /^(?:\/g\/[^/]+)?\/c\/([\w-]+)$/,

@@ -1,6 +1,6 @@
-import type { Site } from './site.ts';
+import type { SiteAdapter } from './site.ts';
 
-export const claude: Site = {
+export const claude: SiteAdapter = {
   name: 'Claude',
   host: 'claude.ai',
   conversation: /^\/chat\/([\w-]+)$/,

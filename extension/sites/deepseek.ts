@@ -1,4 +1,4 @@
-import type { Site } from './site.ts';
+import type { SiteAdapter } from './site.ts';
 
 const ROW = 'data-virtual-list-item-key';
 const REPLY = ':has(.ds-markdown, .ds-think-content)';
@@ -6,7 +6,7 @@ const REPLY = ':has(.ds-markdown, .ds-think-content)';
 const keyOf = (message: Element) => message.closest(`[${ROW}]`)?.getAttribute(ROW);
 
 // Its buttons have no labels, and most of its classes are hashes. The drawings of the arrow and the square are what lasts.
-export const deepseek: Site = {
+export const deepseek: SiteAdapter = {
   name: 'DeepSeek',
   host: 'chat.deepseek.com',
   conversation: /^\/a\/chat\/s\/([\w-]+)$/,

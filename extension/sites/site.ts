@@ -1,5 +1,5 @@
 /** All that Clankie knows of one site. Its strings are CSS selectors. */
-export type Site = {
+export type SiteAdapter = {
   name: string;
   host: string;
   /** The path of a conversation, with its id as the first group. */

@@ -1,12 +1,12 @@
 import { coalesce } from '../../src/core/coalesce.ts';
-import { Line } from '../line.ts';
+import { PortClient } from '../port-client.ts';
 import { type TabState, type TabStatus, TEST_PAGE } from '../protocol.ts';
 import { findSite } from '../sites/index.ts';
-import type { Site } from '../sites/site.ts';
-import { makeAlarm } from './alarm.ts';
-import { Errands } from './errands.ts';
-import { Lookout } from './lookout.ts';
-import { Page } from './page.ts';
+import type { SiteAdapter } from '../sites/site.ts';
+import { ChatPage } from './page.ts';
+import { PageMonitor } from './page-monitor.ts';
+import { TabWorker } from './tab-worker.ts';
+import { makeTimer } from './timer.ts';
 
 const AFTER_MS = { change: 150, unsteady: 400, failure: 2000, mismatch: 5000, reconnect: 500 };
 
@@ -14,14 +14,14 @@ const site = findSite(location.hostname);
 if (site) attend(site);
 
 /** It takes orders from the worker's port alone, and listens for nothing that a page's script could send. */
-function attend(site: Site): void {
-  const page = new Page(site);
-  const lookout = new Lookout(page);
+function attend(site: SiteAdapter): void {
+  const page = new ChatPage(site);
+  const lookout = new PageMonitor(page);
   let state: TabState | undefined;
   let told = '';
-  const stepIn = makeAlarm(() => void step());
+  const stepIn = makeTimer(() => void step());
 
-  const line = new Line<TabState>({
+  const line = new PortClient<TabState>({
     connect: () => chrome.runtime.connect({ name: 'tab' }),
     onState(next) {
       state = next;
@@ -29,7 +29,7 @@ function attend(site: Site): void {
     },
     onBreak: reconnect,
   });
-  const errands = new Errands(page, lookout, line);
+  const errands = new TabWorker(page, lookout, line);
 
   // Connecting is what wakes a worker that the browser has put to sleep.
   function reconnect(): void {
@@ -42,7 +42,7 @@ function attend(site: Site): void {
     const ownIds = (state?.chats ?? []).flatMap(({ message, handoff }) =>
       [message?.id ?? [], handoff?.id ?? []].flat(),
     );
-    const status = errands.amend(lookout.look(ownIds));
+    const status = errands.amend(lookout.readStatus(ownIds));
     if (JSON.stringify(status) !== told) line.open().postMessage({ status });
     told = JSON.stringify(status);
     return status;

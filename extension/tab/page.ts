@@ -1,7 +1,7 @@
 import type { Sight } from '../../src/client/types.ts';
 import { isMeantAsCall } from '../../src/core/chats.ts';
-import type { Check } from '../protocol.ts';
-import type { Site } from '../sites/site.ts';
+import type { PageCheck } from '../protocol.ts';
+import type { SiteAdapter } from '../sites/site.ts';
 
 const DISABLED = ':disabled, [aria-disabled="true"], [class*="button--disabled"]';
 const DIALOG = 'dialog[open], [role="dialog"][aria-modal="true"], [role="alertdialog"]';
@@ -10,10 +10,10 @@ const DIALOG = 'dialog[open], [role="dialog"][aria-modal="true"], [role="alertdi
 export type Reply = { blocks: string[]; place: number };
 
 /** Reads the open page through its site's adapter. It changes nothing. */
-export class Page {
-  readonly site: Site;
+export class ChatPage {
+  readonly site: SiteAdapter;
 
-  constructor(site: Site) {
+  constructor(site: SiteAdapter) {
     this.site = site;
   }
 
@@ -55,7 +55,7 @@ export class Page {
   }
 
   /** A site has other pages too, such as its settings, on which nothing is expected. */
-  get isForTalk(): boolean {
+  get isChatPage(): boolean {
     return this.address !== null || location.pathname === this.site.start;
   }
 
@@ -95,10 +95,10 @@ export class Page {
     return this.isReplying ? 'answering' : 'shown';
   }
 
-  check(): Check[] {
+  check(): PageCheck[] {
     const { send, idle, stop, user, assistant } = this.site;
     const checks = [
-      { name: 'A conversation, by its address', isMet: this.isForTalk },
+      { name: 'A conversation, by its address', isMet: this.isChatPage },
       { name: 'One box to write in', isMet: this.composer !== undefined },
       { name: 'A button to send with', isMet: findShown(send, idle, stop).length > 0 },
     ];

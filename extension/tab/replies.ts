@@ -1,12 +1,12 @@
 import type { Reply } from './page.ts';
 
 /** A glance at a conversation whose own messages are on the page. */
-export type Glance = { address: string; turn: string; isReplying: boolean; isSteady: boolean; reply?: Reply };
+export type PageSnapshot = { address: string; turn: string; isReplying: boolean; isSteady: boolean; reply?: Reply };
 
 export type NewReply = { address: string; turn: string; blocks: string[] };
 
 /** Tells a reply that was written before this tab's eyes, and finished, from history. */
-export class Replies {
+export class ReplyDetector {
   /** The conversation as it was last seen with nothing being written. */
   #rest: { address: string; ending: string; place: number } | undefined;
   #isWatching = false;
@@ -22,7 +22,7 @@ export class Replies {
     this.#isWatching = false;
   }
 
-  take({ address, turn, isReplying, isSteady, reply }: Glance): NewReply | undefined {
+  take({ address, turn, isReplying, isSteady, reply }: PageSnapshot): NewReply | undefined {
     if (address !== this.#rest?.address) this.forget();
     if (isReplying) this.noteReplying(address);
     if (isReplying || (this.#isWatching && !isSteady)) return undefined;

@@ -1,4 +1,4 @@
-import type { Question } from '../../src/client/native.ts';
+import type { NativeRequest } from '../../src/client/native.ts';
 import type { ChatView } from '../../src/client/types.ts';
 
 /** A tab runs in a site's own process, so it learns only of that site's conversations. */
@@ -6,7 +6,7 @@ export const chatsOn = (host: string, chats: ChatView[]): ChatView[] =>
   chats.filter(({ address }) => address.startsWith(`${host}/`));
 
 /** A tab may report and carry, for its own site. Binding, switches and answers are the popup's. */
-export function mayTabAsk(host: string, chats: ChatView[], { name, input }: Question): boolean {
+export function mayTabAsk(host: string, chats: ChatView[], { name, input }: NativeRequest): boolean {
   const { chat, address, message } = Object(input);
   const own = chatsOn(host, chats);
   if (name === 'browser.claim') return own.some(({ id }) => id === chat);

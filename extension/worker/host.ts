@@ -1,23 +1,23 @@
 import type { ServiceState } from '../../src/client/native.ts';
 import { NATIVE_HOST } from '../../src/core/chats.ts';
 import { ClankieError } from '../../src/core/errors.ts';
-import { Line } from '../line.ts';
+import { PortClient } from '../port-client.ts';
 
 const RETRY_MS = { first: 1000, longest: 30_000 };
 // A reload should not cost a new process.
 const LINGER_MS = 20_000;
 
 /** The one connection to the native host, which is kept for as long as a tab or the popup is there. */
-export class Host {
+export class NativeHost {
   /** Unknown until the host has spoken. */
   state: ServiceState | undefined;
-  readonly line: Line<ServiceState>;
+  readonly port: PortClient<ServiceState>;
   #retryMs = RETRY_MS.first;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #isWanted = false;
 
   constructor(onChange: () => void) {
-    this.line = new Line<ServiceState>({
+    this.port = new PortClient<ServiceState>({
       connect: () => chrome.runtime.connectNative(NATIVE_HOST),
       onState: (state) => {
         [this.state, this.#retryMs] = [state, RETRY_MS.first];
@@ -28,7 +28,7 @@ export class Host {
         const problem = new ClankieError('service_lost', `The browser cannot reach Clankie. ${why}`, { hint }).toJSON();
         this.state = { chats: [], problem };
         onChange();
-        if (this.#isWanted) this.#later(this.#retryMs, () => this.line.open());
+        if (this.#isWanted) this.#later(this.#retryMs, () => this.port.open());
         this.#retryMs = Math.min(this.#retryMs * 2, RETRY_MS.longest);
       },
     });
@@ -38,11 +38,11 @@ export class Host {
     this.#isWanted = isWanted;
     if (isWanted) {
       clearTimeout(this.#timer);
-      this.line.open();
+      this.port.open();
       return;
     }
     this.#later(LINGER_MS, () => {
-      this.line.close();
+      this.port.close();
       this.state = undefined;
     });
   }

@@ -1,11 +1,11 @@
-import type { Answer, Question } from '../../src/client/native.ts';
+import type { NativeRequest, NativeResponse } from '../../src/client/native.ts';
 import type { ChatView } from '../../src/client/types.ts';
 import { siteOf } from '../../src/core/chats.ts';
 import { ClankieError, toClankieError } from '../../src/core/errors.ts';
 import type { PopupState, TabState, TabStatus } from '../protocol.ts';
 import { findSite } from '../sites/index.ts';
 import { chatsOn, mayTabAsk } from './access.ts';
-import { Host } from './host.ts';
+import { NativeHost } from './host.ts';
 import { markTab } from './toolbar.ts';
 
 type Port = chrome.runtime.Port;
@@ -16,13 +16,13 @@ type Peer = { tabId: number; site?: string; status?: TabStatus; told?: string };
 // Nothing here has to outlast the worker: the tabs connect again, and the service has the rest.
 const peers = new Map<Port, Peer>();
 const packets = new Map<number, string>();
-const host = new Host(broadcast);
+const host = new NativeHost(broadcast);
 
 chrome.runtime.onConnect.addListener((port) => {
   const peer = identify(port);
   if (!peer) return port.disconnect();
   peers.set(port, peer);
-  port.onMessage.addListener((message: Question | { status: TabStatus }) => {
+  port.onMessage.addListener((message: NativeRequest | { status: TabStatus }) => {
     if (!('status' in message)) return void answer(peer, message).then((reply) => peers.has(port) && post(port, reply));
     peer.status = message.status;
     broadcast();
@@ -44,13 +44,13 @@ function identify({ name, sender }: Port): Peer | undefined {
   return site && sender?.tab?.id !== undefined ? { tabId: sender.tab.id, site: site.host } : undefined;
 }
 
-async function answer({ site }: Peer, question: Question): Promise<Answer> {
+async function answer({ site }: Peer, question: NativeRequest): Promise<NativeResponse> {
   const { id, name, input } = question;
   try {
     if (site && (!host.state || host.state.problem)) throw new ClankieError('service_lost', 'Clankie is out of reach.');
     if (site && !mayTabAsk(site, host.state?.chats ?? [], question))
       throw new ClankieError('forbidden', 'A page may not ask for that.');
-    const result = await host.line.call(name, input as never);
+    const result = await host.port.call(name, input as never);
     if (name === 'browser.handoff') await openForPacket(result as ChatView);
     return { id, result };
   } catch (error) {

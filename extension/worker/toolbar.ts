@@ -1,6 +1,6 @@
 import type { ChatView } from '../../src/client/types.ts';
+import { needsOwner } from '../chat-status.ts';
 import type { TabStatus } from '../protocol.ts';
-import { needsOwner } from '../standing.ts';
 
 /** Shows on the extension's button how a tab's conversation stands, and keeps the tab alive while it is waited on. */
 export function markTab(tabId: number, chat: ChatView | undefined, status: TabStatus | undefined): void {

@@ -9,12 +9,12 @@ export type ScreenReader = {
    * styles, without which a placeholder looks like a draft, and `visible` moves when the owner scrolls back.
    * Pure, and never throws.
    */
-  readScreen(ansi: string): Screen;
+  readScreen(ansi: string): AgentScreen;
   /**
    * Whether the box holds this pasted text and nothing else, as far as a screen can show it: white space is not
    * compared, a scrolled box shows only the end, and a marker gives only a size.
    */
-  holdsExactly(screen: Screen, text: string): boolean;
+  holdsExactly(screen: AgentScreen, text: string): boolean;
   /** herdr's names for the keys that stop a turn. Send them only to a busy agent: an idle one may open a menu. */
   interruptKeys: readonly string[];
   /** What the agent would turn into something else as it submits a prompt. A space inside prevents that. */
@@ -29,7 +29,7 @@ export const SCREEN_ROWS = 200;
 /** Claude ignores keys for a moment after a dialog opens. Send a choice's keys only once it has been up this long. */
 export const DIALOG_SETTLE_MS = 500;
 
-export type Screen = {
+export type AgentScreen = {
   /** Where typing would go. Only `empty` permits it, and whatever is not positively recognised is `unknown`. */
   box: 'empty' | 'draft' | 'dialog' | 'unknown';
   /** As shown, a row a line. Codex, OpenCode and pi hide a draft while a dialog is open. */
@@ -45,18 +45,18 @@ export type Screen = {
   /** In place of the kind's own, where this screen needs others. */
   interruptKeys?: readonly string[];
   /** Set when `box` is `dialog`. Also when Claude holds one back behind a draft: `box` is then `draft`. */
-  dialog: Dialog | null;
+  dialog: AgentDialog | null;
 };
 
-export type Dialog = {
+export type AgentDialog = {
   question: string;
   /** The rest of what it shows, such as the command or the diff. Moving the selection does not change it. */
   detail: string;
   /** None for a picker whose rows cannot be read with confidence. */
-  choices: Choice[];
+  choices: DialogChoice[];
 };
 
-export type Choice = {
+export type DialogChoice = {
   /** Its place in the list, from "1". */
   id: string;
   label: string;
@@ -68,22 +68,22 @@ export type Choice = {
 /** The promises reject only if the host fails. A missing or malformed record is a value. */
 export type RecordReader = {
   /** `siblings` are the other live runs of this kind on the host. */
-  locate(host: Host, run: Run, siblings: readonly Run[]): Promise<Location>;
+  locate(host: Host, run: AgentProcess, siblings: readonly AgentProcess[]): Promise<RecordLocation>;
   /** The steps after a cursor, in order. One call does a bounded amount of work. */
-  read(host: Host, source: Source, cursor: string): Promise<Reading>;
+  read(host: Host, source: RecordSource, cursor: string): Promise<RecordBatch>;
   /** The last turn's steps, or as much of its end as a bounded read finds, and the cursor that follows them. */
-  tail(host: Host, source: Source): Promise<Reading>;
+  tail(host: Host, source: RecordSource): Promise<RecordBatch>;
   /** Before the first step of any source. */
   startCursor: string;
   /** After the last step so far. */
-  endCursor(host: Host, source: Source): Promise<string>;
+  endCursor(host: Host, source: RecordSource): Promise<string>;
   /** Makes a prompt as sent equal to the same prompt as recorded. Apply it to both. */
   normalise(text: string): string;
   /** What the agent itself publishes about its state. */
-  readOwnStatus?(host: Host, run: Run): Promise<OwnStatus | undefined>;
+  readOwnStatus?(host: Host, run: AgentProcess): Promise<OwnStatus | undefined>;
 };
 
-export type Run = {
+export type AgentProcess = {
   /** The leader of the pane's foreground process group. */
   pid: number;
   argv: readonly string[];
@@ -96,11 +96,11 @@ export type Run = {
 };
 
 /** One conversation's records. OpenCode keeps them all at one path, so it takes both fields to tell two apart. */
-export type Source = { conversation: string; path: string };
+export type RecordSource = { conversation: string; path: string };
 
-export type Location = {
+export type RecordLocation = {
   /** Likeliest first. Empty until the conversation has a record, which is mostly at its first prompt. */
-  sources: Source[];
+  sources: RecordSource[];
   /** There is one source, and it is this run's. Otherwise each may be another agent's. */
   certain: boolean;
   /** `certain` rests on folders and times alone, which one run of the agent outside herdr can upset. */
@@ -111,8 +111,8 @@ export type Location = {
   watch: string[];
 };
 
-export type Reading = {
-  steps: Step[];
+export type RecordBatch = {
+  steps: RecordStep[];
   /** Short, and good across restarts. */
   cursor: string;
   /** Read again at once: the call stopped at its bound. */
@@ -124,7 +124,7 @@ export type Reading = {
 };
 
 /** `at` is in milliseconds since the epoch, by the host's clock. */
-export type Step =
+export type RecordStep =
   /** The agent took a prompt: one step a submission. `id` is stable, and unique within the source. */
   | {
       type: 'prompt';
@@ -138,10 +138,10 @@ export type Step =
   | { type: 'queued'; at: number; text: string }
   /** The turn goes on. It takes back a provisional ending. */
   | { type: 'progress'; at: number }
-  | Ended
-  | Usage;
+  | EndedStep
+  | UsageStep;
 
-export type Ended = {
+export type EndedStep = {
   type: 'ended';
   at: number;
   outcome: 'finished' | 'interrupted' | 'provider_error' | 'rate_limit';
@@ -154,7 +154,7 @@ export type Ended = {
 };
 
 /** An increment: the sum of these steps is the conversation's total. `input` leaves out what was cached. */
-export type Usage = {
+export type UsageStep = {
   type: 'usage';
   input: number;
   output: number;

@@ -1,17 +1,17 @@
-import type { Source } from './kind.ts';
+import type { RecordSource } from './kind.ts';
 
 /** UUIDs for a new conversation: one that stays the same for a task, and one that is new at each launch. */
-export type NewIds = { ofTask: string; ofLaunch: string };
+export type ConversationIds = { ofTask: string; ofLaunch: string };
 
 type Launching = {
   /** The arguments that bring a conversation back, around the original ones. */
-  resume(source: Source, args: string[]): string[];
+  resume(source: RecordSource, args: string[]): string[];
   /** What keeps its commands in its folder. Every version takes these, and the owner's come later and so win. */
   always?: string[];
   /** What Clankie adds so that the agent is easier to follow. There are no `ids` when it resumes. */
-  add?(ids: NewIds | undefined): string[];
+  add?(ids: ConversationIds | undefined): string[];
   /** Only from this major version on. An earlier one exits without saying why. */
-  addsSince?: number;
+  addedArgsMinVersion?: number;
   /** Set in the pane's shell first. In the shell's own environment, herdr would take the shell for the agent. */
   variables?: Record<string, string>;
   /** Options with which the agent works in another folder than the one that it runs in. */
@@ -20,7 +20,7 @@ type Launching = {
   trust?: RegExp;
 };
 
-const withNewId = (ids: NewIds | undefined) => (ids ? ['--session-id', ids.ofLaunch] : []);
+const withNewId = (ids: ConversationIds | undefined) => (ids ? ['--session-id', ids.ofLaunch] : []);
 
 const LAUNCHING = new Map<string, Launching>([
   [
@@ -58,7 +58,7 @@ const LAUNCHING = new Map<string, Launching>([
       resume: ({ conversation }, args) => [...args, '--session', conversation],
       // In its shared server, a turn goes on after its pane is closed.
       add: () => ['--standalone'],
-      addsSince: 2,
+      addedArgsMinVersion: 2,
     },
   ],
   [
@@ -91,27 +91,27 @@ const PROGRAMS = new Map([
 export const programOf = (kind: string): string => PROGRAMS.get(kind) ?? kind;
 
 /** The arguments that Clankie adds to the owner's, less any option that the owner gives already. */
-export function addedArgsFor(kind: string, args: string[], ids: NewIds | undefined): string[] {
+export function addedArgsFor(kind: string, args: string[], ids: ConversationIds | undefined): string[] {
   const added = LAUNCHING.get(kind)?.add?.(ids) ?? [];
   return args.some((arg) => arg.split('=')[0] === added[0]) ? [] : added;
 }
 
-export const addsSince = (kind: string): number | undefined => LAUNCHING.get(kind)?.addsSince;
+export const addsSince = (kind: string): number | undefined => LAUNCHING.get(kind)?.addedArgsMinVersion;
 
 /** The option, if any, that makes the agent work outside the folder that it runs in. */
-export const findElsewhere = (kind: string, argv: readonly string[]): string | undefined =>
+export const findFolderOption = (kind: string, argv: readonly string[]): string | undefined =>
   argv.find((arg) => LAUNCHING.get(kind)?.elsewhere?.test(arg));
 
 export const variablesFor = (kind: string): Record<string, string> => LAUNCHING.get(kind)?.variables ?? {};
 
-export function argsFor(kind: string, given: string[], source: Source | null): string[] {
+export function argsFor(kind: string, given: string[], source: RecordSource | null): string[] {
   const launching = LAUNCHING.get(kind);
   const args = [...(launching?.always ?? []), ...given];
   return (source && launching?.resume(source, args)) ?? args;
 }
 
 /** The choice that accepts a folder trust dialog, if this is one. */
-export function findTrust<Choice extends { label: string }>(
+export function findTrustChoice<Choice extends { label: string }>(
   kind: string,
   { question, choices }: { question: string; choices: Choice[] },
 ): Choice | undefined {

@@ -6,30 +6,30 @@ import type { Log } from '../core/log.ts';
 import { Topic } from '../core/topic.ts';
 import { sleep } from '../core/waiting.ts';
 import type { Conversations } from './conversations.ts';
-import type { Thought } from './mind.ts';
-import type { Minds } from './minds.ts';
-import type { Openings } from './openings.ts';
-import { type Meter, RunningTurn } from './running-turn.ts';
-import type { Progress } from './shapes.ts';
+import type { TurnRequest } from './model-session.ts';
+import type { ModelSessionPool } from './model-session-pool.ts';
+import { RunningTurn, type UsageMeter } from './running-turn.ts';
+import type { Progress } from './schemas.ts';
+import type { TurnInputs } from './turn-inputs.ts';
 import type { StoredTurn, Turns } from './turns.ts';
 
 const RETRY_STORE_MS = 5000;
 
-export type CaptainParts = {
+export type CaptainDependencies = {
   turns: Turns;
   conversations: Conversations;
-  minds: Minds;
+  minds: ModelSessionPool;
   /** Gives a turn its view of the fleet. */
-  censusFor(turnId: string): Promise<Thought['census']>;
+  censusFor(turnId: string): Promise<TurnRequest['census']>;
   defaultDirectory(): string;
-  openings: Openings;
-  meter: Meter;
+  openings: TurnInputs;
+  meter: UsageMeter;
   log: Log;
 };
 
 /** Runs each conversation's turns, one at a time and in order. Conversations do not wait for each other. */
 export class Captain {
-  readonly #parts: CaptainParts;
+  readonly #parts: CaptainDependencies;
   readonly #running = new Map<string, RunningTurn>();
   readonly #draining = new Map<string, Promise<void>>();
   readonly #closing = new AbortController();
@@ -37,7 +37,7 @@ export class Captain {
   readonly #turnEnded = new Topic();
   #holds = 0;
 
-  constructor(parts: CaptainParts) {
+  constructor(parts: CaptainDependencies) {
     this.#parts = parts;
   }
 
@@ -154,7 +154,7 @@ export class Captain {
       : requireDirectory(defaultDirectory(), 'Run `clankie workdir set PATH`.');
     const opening = { text: openings.textFor(running.turn), note: openings.catchUpFor(conversation) };
     return minds.use(conversations.require(conversation).file, cwd, async (mind) =>
-      running.think(mind, { ...opening, census: await censusFor(id), caller: openings.callerFor(id) }),
+      running.run(mind, { ...opening, census: await censusFor(id), caller: openings.callerFor(id) }),
     );
   }
 }

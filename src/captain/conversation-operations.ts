@@ -5,11 +5,11 @@ import { ClankieError } from '../core/errors.ts';
 import { change, noInput, query, stream } from '../core/operations.ts';
 import type { Captain } from './captain.ts';
 import type { Conversations } from './conversations.ts';
-import type { Minds } from './minds.ts';
-import { conversationNameSchema, conversationSchema, feedEventSchema, messageSchema } from './shapes.ts';
-import { type Turns, toPublic } from './turns.ts';
+import type { ModelSessionPool } from './model-session-pool.ts';
+import { conversationNameSchema, conversationSchema, feedEventSchema, messageSchema } from './schemas.ts';
+import { type Turns, toPublicTurn } from './turns.ts';
 
-type Parts = { captain: Captain; turns: Turns; conversations: Conversations; minds: Minds; folder: string };
+type Parts = { captain: Captain; turns: Turns; conversations: Conversations; minds: ModelSessionPool; folder: string };
 
 const conversation = conversationNameSchema.default('main');
 const limit = z.int().min(1).max(1000).default(200);
@@ -44,7 +44,7 @@ export function conversationOperations({ captain, turns, conversations, minds, f
       input: z.strictObject({ conversation, limit }),
       output: feedEventSchema,
       watch({ conversation: name, limit }, emit, { signal }) {
-        const [page, open] = [conversations.page(name, limit), turns.listOpen(name).map(toPublic)];
+        const [page, open] = [conversations.page(name, limit), turns.listOpen(name).map(toPublicTurn)];
         void emit({ type: 'snapshot', ...page, turns: open, progress: captain.progressOf(name) });
         // `until`, so that an event which cannot be sent ends the stream with its error.
         return conversations.feed.until(signal, ({ conversation, event }) => {

@@ -4,7 +4,7 @@ import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
 import { fromColumn, type Store, toColumn } from '../core/store.ts';
 import { Topic } from '../core/topic.ts';
-import type { Conversation, FeedEvent, Message } from './shapes.ts';
+import type { Conversation, FeedEvent, Message } from './schemas.ts';
 
 const PAGE_CHARACTERS = 1_000_000;
 

@@ -3,7 +3,7 @@ import { makePrivateDirectory } from '../core/files.ts';
 import type { Places } from '../core/places.ts';
 import type { Settings } from '../settings/schema.ts';
 import { loadPi, type PiModel, type PiRuntime } from './pi.ts';
-import { limitSilence } from './pi-silence.ts';
+import { addIdleTimeout } from './pi-timeout.ts';
 
 const DEFAULT_CONTEXT_WINDOW = 32_768;
 
@@ -13,7 +13,7 @@ export type LoginDialogue = Parameters<PiRuntime['login']>[2];
 export type Provider = { id: string; name: string; logins: { kind: LoginKind; label: string }[]; ready: boolean };
 
 /** The providers and models that pi knows, the owner's own server if there is one, and the credentials for them. */
-export class Models {
+export class ModelCatalog {
   readonly runtime: PiRuntime;
   readonly #settings: ModelSettings;
 
@@ -22,12 +22,12 @@ export class Models {
     this.#settings = settings;
   }
 
-  static async open(places: Places, settings: ModelSettings): Promise<Models> {
+  static async open(places: Places, settings: ModelSettings): Promise<ModelCatalog> {
     makePrivateDirectory(places.state);
     const { ModelRuntime } = await loadPi();
     const runtime = await ModelRuntime.create({ authPath: places.credentials, modelsPath: null });
-    limitSilence(runtime);
-    const models = new Models(runtime, settings);
+    addIdleTimeout(runtime);
+    const models = new ModelCatalog(runtime, settings);
     if (settings['captain.model'] && settings['captain.baseUrl']) models.#addOwnServer(settings['captain.baseUrl']);
     return models;
   }

@@ -1,6 +1,6 @@
-import type { View } from '../census/text.ts';
-import { replay, type Update, writeUpdate } from '../census/updates.ts';
-import type { History } from './pi-history.ts';
+import type { CensusView } from '../census/text.ts';
+import { type CensusUpdate, replayUpdates, writeUpdate } from '../census/updates.ts';
+import type { PiHistory } from './pi-history.ts';
 
 const CENSUS_ENTRY = 'clankie.census';
 
@@ -8,17 +8,17 @@ const CENSUS_ENTRY = 'clankie.census';
  * Stores a census in the newest message, just before that message is first sent, so it stays there for good.
  * It joins a message rather than being one, because some servers insist that roles alternate.
  */
-export function attachCensus(history: History, view: View | undefined): void {
+export function attachCensus(history: PiHistory, view: CensusView | undefined): void {
   const entries = history.getBranch();
   const start = entries.findLastIndex(({ type }) => type === 'compaction');
   const at = entries.findLastIndex(
     (entry) => entry.type === 'message' && (entry.message.role === 'user' || entry.message.role === 'toolResult'),
   );
-  const told = replay(
+  const told = replayUpdates(
     entries
       .slice(start + 1)
       .flatMap((entry) =>
-        entry.type === 'custom' && entry.customType === CENSUS_ENTRY ? [entry.data as Update['changes']] : [],
+        entry.type === 'custom' && entry.customType === CENSUS_ENTRY ? [entry.data as CensusUpdate['changes']] : [],
       ),
   );
   // A retry sends the message as it was. Only a compaction, which changes the whole request, lets it have a new census.

@@ -1,14 +1,14 @@
 import { ClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { oneLine } from '../core/text.ts';
-import type { MindEvent } from './mind.ts';
+import type { ModelEvent } from './model-session.ts';
 import type { PiEvent, PiMessage } from './pi.ts';
-import { TIMED_OUT } from './pi-silence.ts';
+import { TIMED_OUT } from './pi-timeout.ts';
 
 export type PiReply = Extract<PiMessage, { role: 'assistant' }>;
 
 /** What one of pi's events means to Clankie. */
-export function translate(event: PiEvent): MindEvent[] {
+export function translateEvent(event: PiEvent): ModelEvent[] {
   switch (event.type) {
     case 'message_update': {
       const update = event.assistantMessageEvent;
@@ -45,7 +45,7 @@ export function textOf({ content = [] }: { content?: { type: string; text?: stri
   return content.flatMap(({ type, text }) => (type === 'text' && text ? [text] : [])).join('');
 }
 
-function used({ input, output, cacheRead, cacheWrite, totalTokens, cost }: PiReply['usage']): MindEvent {
+function used({ input, output, cacheRead, cacheWrite, totalTokens, cost }: PiReply['usage']): ModelEvent {
   const usage = {
     input_tokens: input,
     output_tokens: output,

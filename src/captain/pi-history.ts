@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { Pi } from './pi.ts';
 
-export type History = ReturnType<Pi['SessionManager']['open']>;
+export type PiHistory = ReturnType<Pi['SessionManager']['open']>;
 
 /** Opens what the model has read and written in a conversation. A file that pi cannot read is kept beside a new one. */
 export function openHistory(pi: Pi, path: string, cwd: string) {
@@ -24,7 +24,7 @@ export function openHistory(pi: Pi, path: string, cwd: string) {
 }
 
 /** pi keeps what it has summarised, on disk and in memory, though the model never reads it again. */
-function dropSummarised(history: History, path: string): boolean {
+function dropSummarised(history: PiHistory, path: string): boolean {
   const entries = history.getBranch();
   const firstKept = entries.findLast((entry) => entry.type === 'compaction')?.firstKeptEntryId;
   const start = entries.findIndex(({ id }) => id === firstKept);

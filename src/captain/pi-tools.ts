@@ -21,10 +21,10 @@ const DESCRIPTIONS: Record<string, string> = {
 // A command's time limit dies with the service, so the command goes too. It is one line, to keep line numbers near.
 const LIFELINE = `( (while kill -0 $$ && kill -0 ${process.pid}; do sleep 1; done; kill -0 $$ && kill -KILL -- -$$) </dev/null >/dev/null 2>&1 & )`;
 
-export type Workplace = { cwd: string; env: Environment; places: Places };
+export type ToolEnvironment = { cwd: string; env: Environment; places: Places };
 
 /** pi's own four tools, made safe to run inside a service. */
-export function makePiTools(pi: Pi, workplace: Workplace, currentCaller: () => Caller): PiTool[] {
+export function makePiTools(pi: Pi, workplace: ToolEnvironment, currentCaller: () => Caller): PiTool[] {
   const { cwd } = workplace;
   const fileTools = [
     pi.createReadToolDefinition(cwd),
@@ -58,7 +58,7 @@ function requiringGrant(tool: PiTool, currentCaller: () => Caller): PiTool {
   };
 }
 
-function makeShell(pi: Pi, { cwd, env }: Workplace, currentCaller: () => Caller): PiTool {
+function makeShell(pi: Pi, { cwd, env }: ToolEnvironment, currentCaller: () => Caller): PiTool {
   const shell = pi.createBashToolDefinition(cwd, {
     exposeSessionEnvironment: false,
     spawnHook: ({ command, cwd }) => ({
@@ -76,7 +76,7 @@ function makeShell(pi: Pi, { cwd, env }: Workplace, currentCaller: () => Caller)
 }
 
 // These run in the service's process. A pipe would hang it, and closing a file that it has locked drops the lock.
-function requireOrdinaryFile(given: string, { cwd, places }: Workplace): void {
+function requireOrdinaryFile(given: string, { cwd, places }: ToolEnvironment): void {
   const path = resolve(cwd, expandHome(given.replace(/^@/, ''), places.home));
   const facts = statSync(path, { throwIfNoEntry: false });
   const isLocked = [places.lock, places.store, `${places.store}-shm`].some((own) => isSamePath(own, path));

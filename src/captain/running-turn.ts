@@ -1,13 +1,13 @@
-import { NO_USAGE, sumOf, type Usage } from '../census/tokens.ts';
+import { addCounts, NO_USAGE, type Usage } from '../census/tokens.ts';
 import { ClankieError, toClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { clip } from '../core/text.ts';
 import type { Conversations } from './conversations.ts';
-import type { Mind, MindEvent, Thought } from './mind.ts';
-import type { Message, Progress } from './shapes.ts';
-import type { Ending, StoredTurn, Turns } from './turns.ts';
+import type { ModelEvent, ModelSession, TurnRequest } from './model-session.ts';
+import type { Message, Progress } from './schemas.ts';
+import type { StoredTurn, TurnResult, Turns } from './turns.ts';
 
-export type Meter = { add(turn: StoredTurn, usage: Usage): void; isSpent(): boolean };
+export type UsageMeter = { add(turn: StoredTurn, usage: Usage): void; isSpent(): boolean };
 
 /** One turn while it runs: writes what the model does into the transcript, and passes steering messages in. */
 export class RunningTurn {
@@ -18,12 +18,12 @@ export class RunningTurn {
   readonly #stopper = new AbortController();
   readonly #tools = new Map<string, Message>();
   readonly #offered: StoredTurn[] = [];
-  #mind: Mind | undefined;
-  readonly #meter: Meter;
+  #mind: ModelSession | undefined;
+  readonly #meter: UsageMeter;
   #usage: Usage;
   #requests = 0;
 
-  constructor(turn: StoredTurn, turns: Turns, conversations: Conversations, meter: Meter) {
+  constructor(turn: StoredTurn, turns: Turns, conversations: Conversations, meter: UsageMeter) {
     this.#meter = meter;
     this.#usage = turn.usage ?? NO_USAGE;
     this.turn = turn;
@@ -32,22 +32,22 @@ export class RunningTurn {
     this.#conversations = conversations;
   }
 
-  async think(mind: Mind, thought: Pick<Thought, 'text' | 'note' | 'caller' | 'census'>): Promise<string> {
+  async run(mind: ModelSession, thought: Pick<TurnRequest, 'text' | 'note' | 'caller' | 'census'>): Promise<string> {
     const { signal } = this.#stopper;
     if (signal.aborted) return '';
     this.#mind = mind;
-    const onEvent = (event: MindEvent) => {
+    const onEvent = (event: ModelEvent) => {
       try {
         this.#take(event);
       } catch (error) {
         this.stop(toClankieError(error));
       }
     };
-    return mind.think({ ...thought, signal, onEvent });
+    return mind.runTurn({ ...thought, signal, onEvent });
   }
 
   /** How it ended, given what `think` returned or threw. The first reason for stopping it wins. */
-  conclude(outcome: string | ClankieError): Ending {
+  conclude(outcome: string | ClankieError): TurnResult {
     const stopped: ClankieError | undefined = this.#stopper.signal.reason;
     const error = stopped ?? (outcome instanceof ClankieError ? outcome : undefined);
     return { reply: error ? null : String(outcome), usage: this.#usage, error: error?.toJSON() };
@@ -73,13 +73,13 @@ export class RunningTurn {
     }
   }
 
-  #take(event: MindEvent): void {
+  #take(event: ModelEvent): void {
     const { id: turn_id, conversation } = this.turn;
     const add = (role: Message['role'], text: string, tool?: Message['tool']) =>
       this.#conversations.add(conversation, { turn_id, role, text, tool });
     switch (event.type) {
       case 'heard':
-        this.#turns.markHeard(this.turn);
+        this.#turns.markInHistory(this.turn);
         this.#setActivity('thinking');
         if (++this.#requests > limits.requestsPerTurn) {
           throw new ClankieError(
@@ -128,7 +128,7 @@ export class RunningTurn {
         add('notice', event.text);
         break;
       case 'used':
-        this.#usage = sumOf(this.#usage, event.usage);
+        this.#usage = addCounts(this.#usage, event.usage);
         this.#turns.saveUsage(turn_id, this.#usage, () => this.#meter.add(this.turn, event.usage));
     }
   }

@@ -1,14 +1,14 @@
-import type { Tallies } from '../census/tallies.ts';
-import { scale, sumOf, type Usage } from '../census/tokens.ts';
+import type { DailyUsage } from '../census/daily-usage.ts';
+import { addCounts, scaleUsage, type Usage } from '../census/tokens.ts';
 import { raiseAlert } from '../core/alerts.ts';
 import type { Flags } from '../core/flags.ts';
 import { dayOf } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Store } from '../core/store.ts';
-import type { Turn } from './shapes.ts';
+import type { Turn } from './schemas.ts';
 
 /** What a woken turn used on one day. `subjects` are what it was woken for. */
-export type Spent = {
+export type WakeSpending = {
   day: string;
   turn_id: string;
   conversation: string;
@@ -16,8 +16,8 @@ export type Spent = {
   usage: Usage;
 };
 
-type Row = Omit<Spent, 'subjects' | 'usage'> & { subjects: string; usage: string };
-type Parts = { store: Store; tallies: Tallies; journal: Journal; flags: Flags; dailyTokens(): number };
+type Row = Omit<WakeSpending, 'subjects' | 'usage'> & { subjects: string; usage: string };
+type Parts = { store: Store; tallies: DailyUsage; journal: Journal; flags: Flags; dailyTokens(): number };
 
 /** The captain's tokens. Each call to the model is recorded as it ends, so a crash loses none of the count. */
 export class Spending {
@@ -35,9 +35,9 @@ export class Spending {
       tallies.add('captain', day, more);
       if (origin === 'owner') return;
       tallies.add('woken', day, more);
-      for (const subject of subjects) tallies.add(`for ${subject}`, day, scale(more, 1 / subjects.length));
+      for (const subject of subjects) tallies.add(`for ${subject}`, day, scaleUsage(more, 1 / subjects.length));
       const known = store.get<Row>('SELECT usage FROM spending WHERE day = ? AND turn_id = ?', day, id);
-      const usage = JSON.stringify(known ? sumOf(more, JSON.parse(known.usage)) : more);
+      const usage = JSON.stringify(known ? addCounts(more, JSON.parse(known.usage)) : more);
       store.run('REPLACE INTO spending VALUES (?, ?, ?, ?, ?)', day, id, conversation, JSON.stringify(subjects), usage);
     });
   }
@@ -48,7 +48,7 @@ export class Spending {
   }
 
   /** Newest first. */
-  listWakes(firstDay: string, most: number): Spent[] {
+  listWakes(firstDay: string, most: number): WakeSpending[] {
     const sql = 'SELECT * FROM spending WHERE day >= ? ORDER BY day DESC, rowid DESC LIMIT ?';
     const rows = this.#parts.store.all<Row>(sql, firstDay, most);
     return rows.map((row) => ({ ...row, subjects: JSON.parse(row.subjects), usage: JSON.parse(row.usage) }));
@@ -67,7 +67,7 @@ export class Spending {
   }
 
   /** Whether the day's budget is spent. The owner hears of that once. */
-  tellIfSpent(): boolean {
+  alertIfSpent(): boolean {
     const { store, journal, flags } = this.#parts;
     const { used, limit } = this.budget;
     const occasion = `${dayOf(Date.now())} ${limit}`;

@@ -1,11 +1,11 @@
 import type { Caller } from '../core/callers.ts';
 import type { Dispatcher } from '../core/dispatcher.ts';
 import { toClankieError } from '../core/errors.ts';
-import { isWalledOff } from '../core/reading-room.ts';
-import { quote } from '../core/text.ts';
-import { makeKeys } from './keys.ts';
+import { breaksInboxIsolation } from '../core/inbox-isolation.ts';
+import { toPromptJson } from '../core/text.ts';
 import type { Pi, PiTool } from './pi.ts';
-import { makePiTools, PI_TOOL_GRANTS, type Workplace } from './pi-tools.ts';
+import { makePiTools, PI_TOOL_GRANTS, type ToolEnvironment } from './pi-tools.ts';
+import { makeKeys } from './tool-keys.ts';
 import { withoutKeywords } from './tool-schema.ts';
 
 const RESULT_CHARACTERS = 50_000;
@@ -15,7 +15,7 @@ const CHECKED_ON_CALL = ['additionalProperties', 'minLength', 'maxLength', 'maxI
 export type Toolbox = { custom: PiTool[]; namesFor(caller: Caller): string[] };
 
 /** The way from a tool to the operations table. */
-export type Bridge = {
+export type OperationBridge = {
   dispatcher: Dispatcher;
   listKeys(prefix: string): string[];
   onResult(caller: Caller, result: unknown): void;
@@ -24,8 +24,8 @@ export type Bridge = {
 /** pi's own tools, and the operations that are marked as the captain's. */
 export function makeToolbox(
   pi: Pi,
-  workplace: Workplace,
-  { dispatcher, listKeys, onResult }: Bridge,
+  workplace: ToolEnvironment,
+  { dispatcher, listKeys, onResult }: OperationBridge,
   currentCaller: () => Caller,
 ): Toolbox {
   const keyOf = makeKeys(listKeys);
@@ -47,9 +47,9 @@ export function makeToolbox(
             key: keyOf(caller, callId, [name, parameters]),
           });
           onResult(caller, result);
-          return { content: [{ type: 'text', text: fit(result) }], details: {} };
+          return { content: [{ type: 'text', text: fitResult(result) }], details: {} };
         } catch (error) {
-          throw new Error(quote({ error: toClankieError(error) }));
+          throw new Error(toPromptJson({ error: toClankieError(error) }));
         }
       },
     }),
@@ -62,7 +62,7 @@ export function makeToolbox(
     // The shell and the file tools check the turn's grants when they are called.
     namesFor: (caller) =>
       tools.flatMap(({ name, tool, grant }) =>
-        (caller.grants.includes(grant) || Object.hasOwn(PI_TOOL_GRANTS, name)) && !isWalledOff(caller, name)
+        (caller.grants.includes(grant) || Object.hasOwn(PI_TOOL_GRANTS, name)) && !breaksInboxIsolation(caller, name)
           ? tool
           : [],
       ),
@@ -70,13 +70,13 @@ export function makeToolbox(
 }
 
 /** A result as JSON. A long list is cut between items and says so, which keeps it well-formed. */
-export function fit(result: unknown): string {
-  let text = quote(result);
+export function fitResult(result: unknown): string {
+  let text = toPromptJson(result);
   const [field, items] = Object.entries(result as object).find(([, value]) => Array.isArray(value)) ?? [];
   for (let kept = items?.length ?? 0; field && kept > 0 && text.length > RESULT_CHARACTERS; ) {
     kept = Math.floor((kept * RESULT_CHARACTERS) / text.length);
     const cut = `Only the first ${kept} of ${items.length} ${field} fit. Narrow the request, or use an offset.`;
-    text = quote({ ...(result as object), [field]: items.slice(0, kept), cut });
+    text = toPromptJson({ ...(result as object), [field]: items.slice(0, kept), cut });
   }
   return text;
 }

@@ -4,17 +4,23 @@ import { seatClaimSchema } from '../census/seat.ts';
 import { NO_USAGE, usageSchema } from '../census/tokens.ts';
 import { ClankieError } from '../core/errors.ts';
 import { requireDirectory } from '../core/files.ts';
+import { refuseCaptainInboxHistory } from '../core/inbox-isolation.ts';
 import { limits } from '../core/limits.ts';
 import { type Call, change, query, stream } from '../core/operations.ts';
-import { keepCaptainOut } from '../core/reading-room.ts';
-import type { Briefing } from './briefing.ts';
 import type { Captain } from './captain.ts';
 import type { Conversations } from './conversations.ts';
 import { missingModel } from './models.ts';
-import { conversationNameSchema, type FeedEvent, feedEventSchema, turnSchema } from './shapes.ts';
-import { type Turns, toPublic } from './turns.ts';
+import { conversationNameSchema, type FeedEvent, feedEventSchema, turnSchema } from './schemas.ts';
+import type { TurnCensus } from './turn-census.ts';
+import { type Turns, toPublicTurn } from './turns.ts';
 
-type Parts = { captain: Captain; turns: Turns; conversations: Conversations; briefing: Briefing; hasModel(): boolean };
+type Parts = {
+  captain: Captain;
+  turns: Turns;
+  conversations: Conversations;
+  briefing: TurnCensus;
+  hasModel(): boolean;
+};
 
 const sendSchema = z.strictObject({
   text: z.string().max(limits.messageCharacters).regex(/\S/, 'the message is empty'),
@@ -50,13 +56,13 @@ export function turnOperations({ captain, turns, conversations, briefing, hasMod
 
   function findFor({ caller }: Call, id: string) {
     const turn = turns.require(id);
-    keepCaptainOut(caller, turn.conversation);
+    refuseCaptainInboxHistory(caller, turn.conversation);
     return turn;
   }
 
   /** Passes on the events of one turn, and of the turn that it joins, until it ends. */
   function follow(id: string, signal: AbortSignal, pass: (event: FeedEvent) => void): Promise<void> {
-    let turn = toPublic(turns.require(id));
+    let turn = toPublicTurn(turns.require(id));
     const progress = captain.progressOf(turn.conversation);
     const isOurs = (turnId: string) => turnId === id || turnId === turn.joined;
     const messages = conversations.ofTurn(turn.joined ?? id);
@@ -107,7 +113,7 @@ export function turnOperations({ captain, turns, conversations, briefing, hasMod
       output: z.object({ turn: turnSchema, replayed: z.boolean() }),
       respond(id: string, { input, replayed }) {
         begin(id, input);
-        return { turn: toPublic(turns.require(id)), replayed };
+        return { turn: toPublicTurn(turns.require(id)), replayed };
       },
     }),
 
@@ -116,7 +122,7 @@ export function turnOperations({ captain, turns, conversations, briefing, hasMod
       grant: 'read',
       input: z.strictObject({ id: z.string() }),
       output: turnSchema,
-      run: ({ id }, call) => toPublic(findFor(call, id)),
+      run: ({ id }, call) => toPublicTurn(findFor(call, id)),
     }),
 
     'turn.follow': stream({

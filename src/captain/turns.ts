@@ -6,7 +6,7 @@ import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
 import { fromColumn, type Store, toColumn } from '../core/store.ts';
 import type { Conversations } from './conversations.ts';
-import type { Turn } from './shapes.ts';
+import type { Turn } from './schemas.ts';
 
 export const UNFINISHED = 'The turn was cut off first. The outcome is unknown.';
 
@@ -15,7 +15,7 @@ const BREAKS = ['turn_cut_short', 'disk_full', 'file_error', 'internal'];
 
 /** `heard` says that the turn's text is in the model's own history. `continuations` counts the crashes in it. */
 export type StoredTurn = Turn & { workspace: string | null; heard: boolean; continuations: number };
-export type Ending = { reply: string | null; usage: Usage | null; error?: Failure };
+export type TurnResult = { reply: string | null; usage: Usage | null; error?: Failure };
 
 type Row = Omit<StoredTurn, 'steer' | 'heard' | 'usage' | 'error'> & {
   position: number;
@@ -57,7 +57,7 @@ export class Turns {
   }
 
   /** Ended turns that the model has yet to be told about, newest first. */
-  *listOwed(conversation: string): Generator<StoredTurn> {
+  *listUnreported(conversation: string): Generator<StoredTurn> {
     const sql = 'SELECT * FROM turns INDEXED BY owed_turns WHERE conversation = ? AND is_owed ORDER BY position DESC';
     for (const row of this.#store.iterate<Row>(sql, conversation)) yield toTurn(row);
   }
@@ -109,7 +109,7 @@ export class Turns {
   }
 
   /** The model has this turn, those that joined it, and the note about earlier ones that came with it. */
-  markHeard({ id, conversation }: StoredTurn): void {
+  markInHistory({ id, conversation }: StoredTurn): void {
     this.#store.transaction(() => {
       const heard = 'UPDATE turns INDEXED BY open_turns SET heard = 1 WHERE conversation = ?2 AND ended_at IS NULL';
       this.#store.run(`${heard} AND (id = ?1 OR joined = ?1) AND NOT heard`, id, conversation);
@@ -121,7 +121,7 @@ export class Turns {
   }
 
   /** Ends a turn and those that joined it. Their tokens are counted once, on the first. */
-  end(id: string, { reply, usage, error }: Ending): void {
+  end(id: string, { reply, usage, error }: TurnResult): void {
     this.#store.transaction(() => {
       const turn = this.require(id);
       const { conversation } = turn;
@@ -165,7 +165,7 @@ export class Turns {
       usage: usage ?? undefined,
       reason: error?.code,
     });
-    this.#conversations.announce(conversation, { type: 'turn', turn: toPublic(turn) });
+    this.#conversations.announce(conversation, { type: 'turn', turn: toPublicTurn(turn) });
     return turn;
   }
 }
@@ -178,7 +178,7 @@ function isOwed({ heard, joined, origin }: StoredTurn, error: Failure | undefine
   );
 }
 
-export const toPublic = ({ workspace: _, heard: __, continuations: ___, ...turn }: StoredTurn): Turn => turn;
+export const toPublicTurn = ({ workspace: _, heard: __, continuations: ___, ...turn }: StoredTurn): Turn => turn;
 
 function toTurn({ position: _, is_owed: __, steer, heard, usage, error, ...row }: Row): StoredTurn {
   return { ...row, steer: steer === 1, heard: heard === 1, usage: fromColumn(usage), error: fromColumn(error) };

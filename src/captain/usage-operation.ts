@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Tallies } from '../census/tallies.ts';
-import { NO_USAGE, sumOf, type Usage, usageSchema, withTotal } from '../census/tokens.ts';
+import type { DailyUsage } from '../census/daily-usage.ts';
+import { addCounts, NO_USAGE, type Usage, usageSchema, withTotal } from '../census/tokens.ts';
 import { dayOf } from '../core/ids.ts';
 import { limits } from '../core/limits.ts';
 import { query } from '../core/operations.ts';
@@ -11,7 +11,7 @@ import type { Wakes } from './wakes/wakes.ts';
 
 const MOST_ROWS = 200;
 
-type Parts = { spending: Spending; tallies: Tallies; tasks: TaskStore; wakes: Wakes };
+type Parts = { spending: Spending; tallies: DailyUsage; tasks: TaskStore; wakes: Wakes };
 
 const both = { captain: usageSchema, agents: usageSchema };
 
@@ -75,4 +75,4 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
   });
 }
 
-const addUp = (days: Map<string, Usage>): Usage => [...days.values()].reduce(sumOf, NO_USAGE);
+const addUp = (days: Map<string, Usage>): Usage => [...days.values()].reduce(addCounts, NO_USAGE);

@@ -4,12 +4,12 @@ import { oneLine } from '../core/text.ts';
 import { Topic } from '../core/topic.ts';
 import { withDeadline } from '../core/waiting.ts';
 import { AgentTasks } from './agent-tasks.ts';
-import { type Agent, byNeed, countByStatus, type Fleet } from './fleet.ts';
+import { type Agent, byUrgency, countByStatus, type Fleet } from './fleet.ts';
+import { MachineCensus } from './machine-census.ts';
 import type { ProcessId } from './process.ts';
-import { isMeantBy, LOCAL, parseRef, resolveTarget } from './refs.ts';
+import { LOCAL, matchesTarget, parseRef, resolveTarget } from './refs.ts';
 import type { AgentRun } from './run.ts';
-import type { Source } from './source.ts';
-import { Station } from './station.ts';
+import type { CensusSource } from './source.ts';
 
 // How long a name that nobody had at the last look is sought on other machines.
 const SEARCH_MS = 1000;
@@ -24,23 +24,23 @@ export class Census {
   readonly synced = new Topic();
   // Those who hear of the change may change a task, so they hear after the task's own change is over.
   readonly tasks = new AgentTasks(() => queueMicrotask(() => this.changed.publish()));
-  readonly local: Station;
-  readonly #stations = new Map<string, { station: Station; leaving: AbortController }>();
+  readonly local: MachineCensus;
+  readonly #stations = new Map<string, { station: MachineCensus; leaving: AbortController }>();
   readonly #log: Log;
   #running: AbortSignal | undefined;
 
   /** With a failure in place of a source, there is no bound session, and that failure is why. */
-  constructor(local: Source | ClankieError, log: Log) {
+  constructor(local: CensusSource | ClankieError, log: Log) {
     this.#log = log;
     this.local = this.add(local);
   }
 
-  get stations(): Station[] {
+  get machines(): MachineCensus[] {
     return [...this.#stations.values()].map(({ station }) => station);
   }
 
-  add(source: Source | ClankieError): Station {
-    const station = new Station(source, this.#log);
+  add(source: CensusSource | ClankieError): MachineCensus {
+    const station = new MachineCensus(source, this.#log);
     const leaving = new AbortController();
     const { signal } = leaving;
     this.#stations.set(station.id, { station, leaving });
@@ -52,10 +52,10 @@ export class Census {
     return station;
   }
 
-  remove(station: Station): void {
+  remove(station: MachineCensus): void {
     this.#stations.get(station.id)?.leaving.abort();
     this.#stations.delete(station.id);
-    station.retire();
+    station.markRemoved();
     this.synced.publish();
     this.changed.publish();
   }
@@ -71,45 +71,45 @@ export class Census {
   }
 
   current(): Fleet {
-    const machines = this.stations.map((station) => station.describe());
+    const machines = this.machines.map((station) => station.describe());
     const { reachable, reason, stale, as_of, session } = this.local.describe();
-    const agents = this.#listAgents().sort(byNeed);
+    const agents = this.#listAgents().sort(byUrgency);
     return { reachable, reason, stale, as_of, session, counts: countByStatus(agents), machines, agents };
   }
 
   /** Undefined for a machine that has been removed. */
-  stationOf(machine: string = LOCAL): Station | undefined {
+  findMachine(machine: string = LOCAL): MachineCensus | undefined {
     return this.#stations.get(machine)?.station;
   }
 
-  requireStation(machine: string = LOCAL): Station {
-    const station = this.stationOf(machine);
+  requireMachine(machine: string = LOCAL): MachineCensus {
+    const station = this.findMachine(machine);
     if (station) return station;
     throw new ClankieError('machine_not_found', `The machine "${oneLine(machine, 100)}" is not in the fleet.`);
   }
 
   runOf(process: ProcessId & { machine?: string }): AgentRun | undefined {
-    return this.stationOf(process.machine)?.source?.runs.ofProcess(process);
+    return this.findMachine(process.machine)?.source?.runs.ofProcess(process);
   }
 
   /** By an agent's `terminal_id`. */
-  locateTerminal(terminal: string): { station: Station | undefined; run: AgentRun | undefined } {
+  locateTerminal(terminal: string): { machine: MachineCensus | undefined; run: AgentRun | undefined } {
     const [terminalId = '', machine] = terminal.split('@');
-    const station = this.stationOf(machine);
+    const station = this.findMachine(machine);
     const run = station?.source?.runs.inTerminal(terminalId);
-    return { station, run: run?.terminal === terminal ? run : undefined };
+    return { machine: station, run: run?.terminal === terminal ? run : undefined };
   }
 
   /** The agent that a target means, after a new look at its machine. No other machine is waited for. */
-  async resolve(target: string): Promise<{ agent: Agent; source: Source }> {
+  async resolve(target: string): Promise<{ agent: Agent; source: CensusSource }> {
     const station = await this.#chooseStation(target);
-    const source = await station.verify();
+    const source = await station.requireSource();
     const agent = resolveTarget(target, this.#listAgents(), this.#stations.size);
     return agent.machine === station.id ? { agent, source } : this.resolve(agent.ref);
   }
 
   /** The same, freshly inspected. */
-  async find(target: string): Promise<{ agent: Agent; run: AgentRun; source: Source }> {
+  async find(target: string): Promise<{ agent: Agent; run: AgentRun; source: CensusSource }> {
     const { agent: seen, source } = await this.resolve(target);
     const { run } = this.locateTerminal(seen.terminal_id);
     await run?.inspect({ relocate: true });
@@ -121,18 +121,18 @@ export class Census {
 
   /** The terminal that a target meant at the last look, or else the target itself. */
   guessTerminal(target: string): string {
-    return this.#listAgents().find((agent) => isMeantBy(target, agent))?.terminal_id ?? target;
+    return this.#listAgents().find((agent) => matchesTarget(target, agent))?.terminal_id ?? target;
   }
 
   /** Since when a run has had its present status. */
-  sinceOf({ address, terminal }: AgentRun): number {
-    const since = this.stationOf(address.machine)?.agents.find(({ terminal_id }) => terminal_id === terminal)?.since;
+  statusSince({ address, terminal }: AgentRun): number {
+    const since = this.findMachine(address.machine)?.agents.find(({ terminal_id }) => terminal_id === terminal)?.since;
     return since ? Date.parse(since) : Date.now();
   }
 
   #listAgents(): Agent[] {
     const taskOf = this.tasks.index();
-    return this.stations
+    return this.machines
       .flatMap(({ agents }) => agents)
       .map((agent) => {
         const task = taskOf(agent, this.locateTerminal(agent.terminal_id).run?.process);
@@ -140,20 +140,20 @@ export class Census {
       });
   }
 
-  async #chooseStation(target: string): Promise<Station> {
+  async #chooseStation(target: string): Promise<MachineCensus> {
     const ref = parseRef(target);
-    if (ref) return this.requireStation(ref.machine);
+    if (ref) return this.requireMachine(ref.machine);
     if (this.#stations.size === 1) return this.local;
-    const isKnown = () => this.#listAgents().some((agent) => isMeantBy(target, agent));
+    const isKnown = () => this.#listAgents().some((agent) => matchesTarget(target, agent));
     if (!isKnown()) {
       // It may have been started a moment ago.
-      const looks = Promise.all(this.stations.flatMap((station) => (station.problem ? [] : station.look())));
+      const looks = Promise.all(this.machines.flatMap((station) => (station.problem ? [] : station.poll())));
       await withDeadline(SEARCH_MS, new AbortController().signal, (scope) =>
         Promise.race([looks, this.changed.until(scope, isKnown)]),
       );
     }
     // A stale machine's agents count, so that a name never falls over to its namesake.
     if (!isKnown()) return this.local;
-    return this.requireStation(resolveTarget(target, this.#listAgents(), this.#stations.size).machine);
+    return this.requireMachine(resolveTarget(target, this.#listAgents(), this.#stations.size).machine);
   }
 }

@@ -3,12 +3,12 @@ import { AGENT_STATES, stateOf } from '../core/agent-states.ts';
 import { failureSchema } from '../core/operations.ts';
 import { oneLine } from '../core/text.ts';
 import type { Pane } from '../herdr/client.ts';
-import { type Address, formatRef, LOCAL, terminalOf } from './refs.ts';
+import { formatRef, LOCAL, type SessionAddress, terminalOf } from './refs.ts';
 
 /** In the order of who needs the owner most. */
 export const STATUSES = ['blocked', 'done', 'working', 'idle', 'unknown'] as const;
 
-export type Status = (typeof STATUSES)[number];
+export type AgentStatus = (typeof STATUSES)[number];
 
 /** Best first. */
 export const EVIDENCE = ['records', 'screen', 'herdr_status'] as const;
@@ -64,19 +64,23 @@ export type Agent = z.infer<typeof agentSchema>;
 export type AgentTask = z.infer<typeof agentTaskSchema>;
 export type Fleet = z.infer<typeof fleetSchema>;
 /** What better evidence than herdr's says of an agent. */
-export type Insight = Pick<Agent, 'status' | 'evidence' | 'question'>;
-export type Sighting = Address & {
+export type InferredFields = Pick<Agent, 'status' | 'evidence' | 'question'>;
+export type PaneListing = SessionAddress & {
   panes: Pane[];
-  insightOf?(pane: Pane): Insight | undefined;
+  insightOf?(pane: Pane): InferredFields | undefined;
   labels: Map<string, string>;
   at: string;
 };
-export type Fact = { type: 'agent.appeared' | 'agent.changed' | 'agent.left'; agent: Agent; previous?: Status };
+export type FleetChange = {
+  type: 'agent.appeared' | 'agent.changed' | 'agent.left';
+  agent: Agent;
+  previous?: AgentStatus;
+};
 
 /** The fleet after a look at herdr, and what is new in it. Agents are told apart by terminal: pane ids come round again. */
-export function observe(before: Agent[], sighting: Sighting): { agents: Agent[]; facts: Fact[] } {
+export function diffFleet(before: Agent[], sighting: PaneListing): { agents: Agent[]; facts: FleetChange[] } {
   const known = new Map(before.map((agent) => [agent.terminal_id, agent]));
-  const facts: Fact[] = [];
+  const facts: FleetChange[] = [];
   const agents = sighting.panes.map((pane) => {
     const agent = toAgent(pane, sighting);
     const old = known.get(agent.terminal_id);
@@ -92,23 +96,23 @@ export function observe(before: Agent[], sighting: Sighting): { agents: Agent[];
     }
     return agent;
   });
-  const left = [...known.values()].map((agent): Fact => ({ type: 'agent.left', agent }));
-  return { agents: agents.toSorted(byNeed), facts: [...left, ...facts] };
+  const left = [...known.values()].map((agent): FleetChange => ({ type: 'agent.left', agent }));
+  return { agents: agents.toSorted(byUrgency), facts: [...left, ...facts] };
 }
 
-export function countByStatus(agents: Agent[]): Record<Status, number> {
+export function countByStatus(agents: Agent[]): Record<AgentStatus, number> {
   const counts = { blocked: 0, done: 0, working: 0, idle: 0, unknown: 0 };
   for (const { status } of agents) counts[status]++;
   return counts;
 }
 
-export const toStatus = (herdrs: string): Status => STATUSES.find((status) => status === herdrs) ?? 'unknown';
+export const toStatus = (herdrs: string): AgentStatus => STATUSES.find((status) => status === herdrs) ?? 'unknown';
 
 /** What was only last seen comes last. */
-export const byNeed = (one: Agent, other: Agent): number =>
+export const byUrgency = (one: Agent, other: Agent): number =>
   Number(one.stale) - Number(other.stale) || AGENT_STATES.indexOf(stateOf(one)) - AGENT_STATES.indexOf(stateOf(other));
 
-function toAgent(pane: Pane, { machine, session, labels, at, insightOf }: Sighting): Agent {
+function toAgent(pane: Pane, { machine, session, labels, at, insightOf }: PaneListing): Agent {
   const insight = insightOf?.(pane);
   const tidy = (text: string | null | undefined) => (text ? oneLine(text, 200) : null);
   return {

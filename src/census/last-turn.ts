@@ -1,10 +1,10 @@
-import type { Ended, Step } from '../agents/kind.ts';
+import type { EndedStep, RecordStep } from '../agents/kind.ts';
 import { addTokens, NO_TOKENS, type Tokens } from './tokens.ts';
 
 /** An agent's latest turn, by its own records. With no `ending`, or a provisional one, it may still be going. */
-export type LastTurn = { ending: Ended | null; tokens: Tokens };
+export type LastTurn = { ending: EndedStep | null; tokens: Tokens };
 
-export function followTurn(turn: LastTurn | undefined, step: Step): LastTurn | undefined {
+export function followTurn(turn: LastTurn | undefined, step: RecordStep): LastTurn | undefined {
   const tokens = turn?.tokens ?? NO_TOKENS;
   switch (step.type) {
     case 'prompt':

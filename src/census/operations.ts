@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { limits } from '../core/limits.ts';
 import { noInput, query, stream } from '../core/operations.ts';
-import { clip, clipStart, inert, oneLine } from '../core/text.ts';
+import { clip, clipStart, escapeControls, oneLine } from '../core/text.ts';
 import type { Census } from './census.ts';
 import { agentTaskSchema, EVIDENCE, fleetSchema, STATUSES } from './fleet.ts';
 import type { AgentRun } from './run.ts';
@@ -80,7 +80,7 @@ export function censusOperations(census: Census) {
         const { herdr } = source;
         const { ref, name, status, task, evidence, pane_id } = agent;
         const read = await (lines ? herdr.readHistory(pane_id, lines) : herdr.readScreen(pane_id));
-        const whole = inert(read.text).trimEnd();
+        const whole = escapeControls(read.text).trimEnd();
         const text = clipStart(whole, limits.peekCharacters);
         return {
           ref,
@@ -97,15 +97,15 @@ export function censusOperations(census: Census) {
   };
 }
 
-function describeRun({ screen, records, verdict }: AgentRun) {
+function describeRun({ screen, records, inferred: verdict }: AgentRun) {
   const { dialog } = screen ?? {};
   const { ending, tokens } = records?.turn ?? {};
-  const tidy = (text: string | null) => text && clip(inert(text), limits.peekCharacters);
+  const tidy = (text: string | null) => text && clip(escapeControls(text), limits.peekCharacters);
   const isOver = ending && tokens && verdict?.status !== 'working';
   return {
     box: screen?.box ?? 'unknown',
     dialog: dialog
-      ? { question: inert(dialog.question), choices: dialog.choices.map(({ label }) => inert(label)) }
+      ? { question: escapeControls(dialog.question), choices: dialog.choices.map(({ label }) => escapeControls(label)) }
       : null,
     records_problem: records?.problem && oneLine(records.problem, 300),
     last_turn: isOver

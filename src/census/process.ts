@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { Foreground, PaneProcess } from '../herdr/client.ts';
-import { SHELL } from '../herdr/path.ts';
+import { SHELL_NAME } from '../herdr/transport.ts';
 import type { Host } from '../hosts/host.ts';
 
 /** One process for all time: a pid alone comes round again. `birth` is null if the host cannot see the process. */
@@ -19,7 +19,7 @@ export const isOfKind = ({ name, argv }: PaneProcess, kind: string): boolean =>
   [name, ...argv.slice(0, 2)].some((word) => basename(word).toLowerCase().split(/[-_.]/)[0] === kind);
 
 export const isBareShell = ({ name, argv }: PaneProcess): boolean =>
-  SHELL.test(name) && argv.slice(1).every((word) => word.startsWith('-'));
+  SHELL_NAME.test(name) && argv.slice(1).every((word) => word.startsWith('-'));
 
 export const isSameProcess = (one: ProcessId, other: ProcessId | undefined): boolean =>
   one.pid === other?.pid && one.birth === other.birth;

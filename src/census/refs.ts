@@ -5,13 +5,13 @@ import { oneLine } from '../core/text.ts';
 export const LOCAL = 'local';
 
 /** One herdr session. `machine` is the id of a profile, and is left out for this computer. */
-export type Address = { machine?: string; session: string };
+export type SessionAddress = { machine?: string; session: string };
 
 /** `id` is a pane's, or a tab's or a workspace's. */
-export const formatRef = ({ machine, session }: Address, id: string): string =>
+export const formatRef = ({ machine, session }: SessionAddress, id: string): string =>
   `${machine ? `ssh/${machine}` : LOCAL}/${session}/${id}`;
 
-export function parseRef(text: string): (Address & { id: string }) | undefined {
+export function parseRef(text: string): (SessionAddress & { id: string }) | undefined {
   const [, machine, session, id] = /^(?:local|ssh\/([^/]+))\/([^/]+)\/([^/]+)$/.exec(text) ?? [];
   return session && id ? { machine, session, id } : undefined;
 }
@@ -22,24 +22,24 @@ export const terminalOf = ({ machine, terminalId }: { machine?: string; terminal
 
 type Addressed = { ref: string; name: string | null; pane_id: string };
 
-export const isMeantBy = (target: string, { ref, name, pane_id }: Addressed): boolean =>
+export const matchesTarget = (target: string, { ref, name, pane_id }: Addressed): boolean =>
   // A name can be made to look like a ref, and must not draw what is meant for another machine.
   parseRef(target) ? target === ref : target === name || target === pane_id;
 
 /** Finds the one agent that a ref, name or pane id means. herdr never sees the text: it would take "2" for a position. */
 export function resolveTarget<Agent extends Addressed>(target: string, agents: readonly Agent[], machines = 1): Agent {
-  const found = agents.filter((agent) => isMeantBy(target, agent));
+  const found = agents.filter((agent) => matchesTarget(target, agent));
   const [only, second] = found;
   if (!only) throw new ClankieError('target_not_found', `No agent in the fleet is "${oneLine(target, 100)}".`);
   // Any machine may have a pane of that id, with or without an agent.
   if (!second && (machines === 1 || target !== only.pane_id)) return only;
-  throw ambiguity(
+  throw ambiguousTargetError(
     target,
     found.map(({ ref }) => ref),
   );
 }
 
-export function ambiguity(target: string, candidates: string[]): ClankieError {
+export function ambiguousTargetError(target: string, candidates: string[]): ClankieError {
   const why = candidates.length === 1 ? 'does not say which machine. It could be' : 'could be';
   const message = `"${oneLine(target, 100)}" ${why} ${candidates.join(' or ')}.`;
   return new ClankieError('ambiguous_target', message, { candidates });

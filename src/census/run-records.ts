@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { AgentKind, Location, Run, Source } from '../agents/kind.ts';
+import type { AgentKind, AgentProcess, RecordLocation, RecordSource } from '../agents/kind.ts';
 import { isOutage, messageOf } from '../core/errors.ts';
 import type { Host } from '../hosts/host.ts';
 import { followTurn, type LastTurn } from './last-turn.ts';
@@ -9,24 +9,24 @@ const SAMPLE_LETTERS = 30;
 // What is left of text after wrapping, frames and Markdown.
 const lettersOf = (text: string) => text.replace(/[^\p{L}\p{N}]/gu, '');
 
-export const sourceKey = ({ path, conversation }: Source): string => `${conversation}\n${path}`;
+export const sourceKey = ({ path, conversation }: RecordSource): string => `${conversation}\n${path}`;
 
 /** Follows one run's own records: where they are, and how its latest turn stands. */
 export class RunRecords {
   /** Every source that may be this run's. */
-  candidates: Source[] = [];
+  candidates: RecordSource[] = [];
   /** The one that is known to be. */
-  source: Source | undefined;
+  source: RecordSource | undefined;
   /** Why they cannot be read, as on a machine that lacks a program for it. */
   problem: string | undefined;
   readonly #kind: AgentKind;
   readonly #host: Host;
   readonly #onChange: () => void;
   #turn: LastTurn | undefined;
-  #inferred: Source | undefined;
+  #inferred: RecordSource | undefined;
   #unwritten: string | undefined;
   #cursor: string | undefined;
-  #claim: { source: Source; rivals: string } | undefined;
+  #claim: { source: RecordSource; rivals: string } | undefined;
   #watched = { paths: '', stop: () => {} };
   #isClosed = false;
 
@@ -46,7 +46,7 @@ export class RunRecords {
     return [this.source?.conversation, this.source?.path, this.#unwritten].includes(conversation);
   }
 
-  async locate(run: Run, siblings: Run[]): Promise<void> {
+  async locate(run: AgentProcess, siblings: AgentProcess[]): Promise<void> {
     const location = await this.#kind.locate(this.#host, run, siblings).catch(this.#fail);
     this.candidates = location.sources;
     this.#unwritten = location.unwritten;
@@ -74,7 +74,7 @@ export class RunRecords {
   }
 
   /** A prompt that was typed into this run has turned up in that source, so it is this run's. */
-  claim(source: Source): void {
+  claim(source: RecordSource): void {
     this.#claim = { source, rivals: this.#describeCandidates() };
     this.#follow(source);
   }
@@ -111,14 +111,14 @@ export class RunRecords {
     throw error;
   };
 
-  #follow(source: Source | undefined): void {
+  #follow(source: RecordSource | undefined): void {
     if ((source && sourceKey(source)) === (this.source && sourceKey(this.source))) return;
     this.source = source;
     this.#cursor = undefined;
     this.#turn = undefined;
   }
 
-  #watch({ watch }: Location): void {
+  #watch({ watch }: RecordLocation): void {
     if (this.#isClosed || watch.join('\n') === this.#watched.paths) return;
     this.#watched.stop();
     // If watching fails, the sweep of screens still finds each change, only later.

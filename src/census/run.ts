@@ -1,13 +1,13 @@
-import { type AgentKind, type OwnStatus, type Run, SCREEN_ROWS, type Screen } from '../agents/kind.ts';
+import { type AgentKind, type AgentProcess, type AgentScreen, type OwnStatus, SCREEN_ROWS } from '../agents/kind.ts';
 import { coalesce } from '../core/coalesce.ts';
 import { type ClankieError, isOutage } from '../core/errors.ts';
 import { Topic } from '../core/topic.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
 import type { Host } from '../hosts/host.ts';
-import { isAtRest, judge, patienceFor, type Signs, STILL_MS, type Verdict } from './judge.ts';
 import { findAgentProcess, hasExited, identifyProcess, isSameProcess, type ProcessId } from './process.ts';
-import { type Address, formatRef, terminalOf } from './refs.ts';
+import { formatRef, type SessionAddress, terminalOf } from './refs.ts';
 import { RunRecords, sourceKey } from './run-records.ts';
+import { endingDelayMs, type InferredStatus, inferStatus, looksIdle, STILL_MS, type StatusInputs } from './status.ts';
 
 // How long herdr's status, as last polled, can trail the screen and the records.
 export const HERDR_LAG_MS = 2500;
@@ -16,21 +16,21 @@ const REDRAW_MS = 120;
 const LEAST_GAP_MS = 40;
 const RELOCATE_GAP_MS = 1000;
 
-export type RunParts = {
-  address: Address;
+export type RunDependencies = {
+  address: SessionAddress;
   kind: AgentKind | undefined;
   herdr: Herdr;
   host: Host;
-  siblingsOf(run: AgentRun): Run[];
+  siblingsOf(run: AgentRun): AgentProcess[];
   onInspected(run: AgentRun): void;
 };
 
 /** What is known about the agent in one terminal, from its process, its records, its screen and herdr. */
 export class AgentRun {
   /** Fires when its records may have changed, and when it has left the fleet. */
-  readonly stirred = new Topic();
+  readonly activity = new Topic();
   readonly kind: AgentKind | undefined;
-  readonly address: Address;
+  readonly address: SessionAddress;
   /** Its `terminal_id` in the fleet. */
   readonly terminal: string;
   pane: Pane;
@@ -40,8 +40,8 @@ export class AgentRun {
   records: RunRecords | undefined;
   /** The styled screen as last read, and what it shows. */
   ansi = '';
-  screen: Screen | undefined;
-  verdict: Verdict | undefined;
+  screen: AgentScreen | undefined;
+  inferred: InferredStatus | undefined;
   ownStatus: OwnStatus | undefined;
   /** For how long its screen and its records had not changed, at the last inspection. */
   stillMs = 0;
@@ -51,7 +51,7 @@ export class AgentRun {
   restedMs = 0;
   /** What cut the last inspection off. All the rest is then as it was seen before. */
   outage: ClankieError | undefined;
-  readonly #parts: RunParts;
+  readonly #parts: RunDependencies;
   #restingSince: number | undefined;
   #changedAt = performance.now();
   #locatedSession: string | undefined;
@@ -63,7 +63,7 @@ export class AgentRun {
   #isUnseen = false;
   #isClosed = false;
 
-  constructor(pane: Pane, parts: RunParts) {
+  constructor(pane: Pane, parts: RunDependencies) {
     this.pane = pane;
     this.kind = parts.kind;
     this.address = parts.address;
@@ -89,7 +89,7 @@ export class AgentRun {
   }
 
   /** The run as its siblings' readers need it. */
-  get asRun(): Run | undefined {
+  get agentProcess(): AgentProcess | undefined {
     return this.process && { ...this.process, session: this.session ? this.pane.session : undefined };
   }
 
@@ -113,7 +113,7 @@ export class AgentRun {
   }
 
   /** The cheap look of the slow sweep: only a screen that has changed is inspected. */
-  async glance(): Promise<void> {
+  async inspectIfChanged(): Promise<void> {
     if (!this.kind) return;
     if (!this.process || (await this.#readScreen().catch(() => '')) !== this.ansi)
       await this.inspect({ relocate: true });
@@ -123,7 +123,7 @@ export class AgentRun {
     this.#isClosed = true;
     this.records?.close();
     for (const timer of this.#timers.values()) clearTimeout(timer);
-    this.stirred.publish();
+    this.activity.publish();
   }
 
   readonly #inspectSoon = coalesce(async () => {
@@ -154,7 +154,8 @@ export class AgentRun {
     if (await this.records?.confirm(ansi).catch(or(false))) hasNews = await this.#readRecords().catch(or(false));
     const located = this.#locatedSession;
     this.foreignSession = located && !this.records?.isIn(located) ? located : undefined;
-    this.ownStatus = this.asRun && (await kind?.readOwnStatus?.(this.#parts.host, this.asRun).catch(or(undefined)));
+    this.ownStatus =
+      this.agentProcess && (await kind?.readOwnStatus?.(this.#parts.host, this.agentProcess).catch(or(undefined)));
     this.#judge(await this.#weighHerdr(pane, this.ownStatus), hasNews);
   }
 
@@ -191,7 +192,7 @@ export class AgentRun {
       await records.locate({ ...process, session }, this.#parts.siblingsOf(this));
       this.#locatedSession = session?.value;
       // A new file can have been written whole before it was found, and is then not touched again.
-      if (records.candidates.some((source) => !known.has(sourceKey(source)))) this.stirred.publish();
+      if (records.candidates.some((source) => !known.has(sourceKey(source)))) this.activity.publish();
     }
     const { hasNews, hasEnded } = await records.advance();
     if (hasNews) this.#restingSince = undefined;
@@ -213,7 +214,7 @@ export class AgentRun {
     const hasRecords = (this.records?.candidates.length ?? 0) > 0;
     const isContested = pane.status === 'blocked' || (pane.status === 'working' && hasRecords);
     const wouldDiffer = () =>
-      judge({ ...signs, isHerdrDoubtful: true, turn: this.records?.turn, restedMs: Infinity, isUnseen: false })
+      inferStatus({ ...signs, isHerdrDoubtful: true, turn: this.records?.turn, restedMs: Infinity, isUnseen: false })
         .status !== pane.status;
     if (!isContested || !wouldDiffer()) return signs;
     if (pane.status === 'working' && performance.now() - this.#endedAt < HERDR_LAG_MS) {
@@ -226,22 +227,22 @@ export class AgentRun {
     return { ...signs, isHerdrDoubtful: guess === pane.status };
   }
 
-  #judge(signs: Omit<Signs, 'turn' | 'restedMs' | 'isUnseen'>, hasNews: boolean): void {
+  #judge(signs: Omit<StatusInputs, 'turn' | 'restedMs' | 'isUnseen'>, hasNews: boolean): void {
     const now = performance.now();
     const turn = this.records?.turn;
-    this.#restingSince = isAtRest({ ...signs, turn }) ? (this.#restingSince ?? now) : undefined;
+    this.#restingSince = looksIdle({ ...signs, turn }) ? (this.#restingSince ?? now) : undefined;
     const restedMs = now - (this.#restingSince ?? now);
     this.restedMs = restedMs;
-    this.verdict = judge({ ...signs, turn, restedMs, isUnseen: this.#isUnseen });
+    this.inferred = inferStatus({ ...signs, turn, restedMs, isUnseen: this.#isUnseen });
     if (hasNews) this.#later('redraw', REDRAW_MS);
     if (hasNews) this.#later('slow redraw', REDRAW_MS * 6);
-    if (turn && this.#restingSince && this.verdict.status === 'working')
-      this.#later('rest', patienceFor(turn) - restedMs);
-    if (turn && this.screen?.box === 'unknown' && this.verdict.status === 'working') this.#later('still', STILL_MS);
+    if (turn && this.#restingSince && this.inferred.status === 'working')
+      this.#later('rest', endingDelayMs(turn) - restedMs);
+    if (turn && this.screen?.box === 'unknown' && this.inferred.status === 'working') this.#later('still', STILL_MS);
   }
 
   #onRecordsTouched(): void {
-    this.stirred.publish();
+    this.activity.publish();
     this.#later('records', LEAST_GAP_MS);
     this.#later('location', this.#locatedAt + RELOCATE_GAP_MS - performance.now(), { relocate: true });
   }

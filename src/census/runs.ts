@@ -4,7 +4,7 @@ import { Topic } from '../core/topic.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
 import type { Host } from '../hosts/host.ts';
 import { isSameProcess, type ProcessId } from './process.ts';
-import type { Address } from './refs.ts';
+import type { SessionAddress } from './refs.ts';
 import { AgentRun } from './run.ts';
 
 const INSPECTED_AT_ONCE = 3;
@@ -12,10 +12,10 @@ const INSPECTED_AT_ONCE = 3;
 /** A dialog that nothing announces is found within 5 s among 20 agents, and within 30 s among 100. */
 const sweepMs = (agents: number) => 3200 + Math.max(agents - 20, 0) * 290;
 
-type Parts = { address: Address; herdr: Herdr; host: Host; kindOf?(name: string): AgentKind | undefined };
+type Parts = { address: SessionAddress; herdr: Herdr; host: Host; kindOf?(name: string): AgentKind | undefined };
 
 /** A run for each agent on one machine. Each is inspected when herdr or its records say so, and all are swept slowly. */
-export class Runs {
+export class AgentRuns {
   /** Fires after each inspection of a run. */
   readonly inspected = new Topic<AgentRun>();
   /** Fires after each list from herdr has been taken in. */
@@ -26,7 +26,7 @@ export class Runs {
   readonly kindOf: (name: string) => AgentKind | undefined;
   /** Until the first list has come, an agent that has no run may be there all the same. */
   hasSynced = false;
-  readonly #address: Address;
+  readonly #address: SessionAddress;
   readonly #byTerminal = new Map<string, AgentRun>();
   readonly #due = new Map<AgentRun, 'inspect' | 'glance'>();
   readonly #workers = new Set<Promise<void>>();
@@ -74,7 +74,7 @@ export class Runs {
   }
 
   /** Resolves when the inspections that are due now have been made. */
-  async settle(): Promise<void> {
+  async awaitInspections(): Promise<void> {
     await Promise.all(this.#workers);
   }
 
@@ -91,7 +91,7 @@ export class Runs {
       herdr: this.herdr,
       host: this.host,
       siblingsOf: (own) =>
-        this.all().flatMap((other) => (other !== own && other.kind === own.kind ? (other.asRun ?? []) : [])),
+        this.all().flatMap((other) => (other !== own && other.kind === own.kind ? (other.agentProcess ?? []) : [])),
       onInspected: (run) => this.inspected.publish(run),
     });
     this.#byTerminal.set(pane.terminalId, run);
@@ -116,7 +116,7 @@ export class Runs {
     const drain = async () => {
       for (const [run, what] of this.#due) {
         this.#due.delete(run);
-        await (what === 'inspect' ? run.inspect() : run.glance());
+        await (what === 'inspect' ? run.inspect() : run.inspectIfChanged());
       }
     };
     while (this.#due.size > 0 && this.#workers.size < INSPECTED_AT_ONCE) {

@@ -4,30 +4,36 @@ import type { Store } from '../core/store.ts';
 import type { Herdr } from '../herdr/client.ts';
 import { localHost } from '../hosts/local.ts';
 import type { Machine } from '../machines/machine.ts';
-import { Clock } from './clock.ts';
-import { FleetRecords } from './records.ts';
-import type { Address } from './refs.ts';
-import { Runs } from './runs.ts';
+import { FleetStore } from './fleet-store.ts';
+import type { SessionAddress } from './refs.ts';
+import { RemoteClock } from './remote-clock.ts';
+import { AgentRuns } from './runs.ts';
 
 /** One herdr session, and all that is needed to follow its agents. `remote` is missing for the bound session. */
-export type Source = { address: Address; herdr: Herdr; runs: Runs; records: FleetRecords; remote?: Machine };
+export type CensusSource = {
+  address: SessionAddress;
+  herdr: Herdr;
+  runs: AgentRuns;
+  records: FleetStore;
+  remote?: Machine;
+};
 
-export function localSource(session: string, herdr: Herdr, store: Store, journal: Journal): Source {
+export function localSource(session: string, herdr: Herdr, store: Store, journal: Journal): CensusSource {
   const address = { session };
-  const runs = new Runs({ address, herdr, host: localHost });
-  return { address, herdr, runs, records: new FleetRecords(store, journal, address) };
+  const runs = new AgentRuns({ address, herdr, host: localHost });
+  return { address, herdr, runs, records: new FleetStore(store, journal, address) };
 }
 
-export function remoteSource(remote: Machine, store: Store, journal: Journal): Source {
+export function remoteSource(remote: Machine, store: Store, journal: Journal): CensusSource {
   const { profile, herdr, host } = remote;
   const address = { machine: profile.id, session: profile.session };
-  const records = new FleetRecords(store, journal, address);
-  const { kindOf } = new Clock(remote, records);
-  return { address, herdr, runs: new Runs({ address, herdr, host, kindOf }), records, remote };
+  const records = new FleetStore(store, journal, address);
+  const { kindOf } = new RemoteClock(remote, records);
+  return { address, herdr, runs: new AgentRuns({ address, herdr, host, kindOf }), records, remote };
 }
 
 /** Why a machine cannot be seen: what its link says, or else what its herdr did. */
-export function explainLoss(machine: Machine, cause?: ClankieError): ClankieError {
+export function unreachableError(machine: Machine, cause?: ClankieError): ClankieError {
   const { profile } = machine;
   const { state, fault } = machine.link();
   const message =

@@ -1,7 +1,7 @@
 import { type AgentState, describeCounts, needsOwner, stateOf } from '../core/agent-states.ts';
 import { limits } from '../core/limits.ts';
 import { shortenHome } from '../core/places.ts';
-import { clip, clipStart, describeSpan, plural, quote } from '../core/text.ts';
+import { clip, clipStart, describeDuration, plural, toPromptJson } from '../core/text.ts';
 import type { Agent, Fleet, MachineState } from './fleet.ts';
 import { LOCAL } from './refs.ts';
 
@@ -9,7 +9,7 @@ import { LOCAL } from './refs.ts';
 export type Seat = { paneId: string; terminalId: string };
 
 /** What a census is written from. */
-export type View = Pick<Fleet, 'session' | 'agents'> & { machines: MachineState[]; seat?: Seat; home: string };
+export type CensusView = Pick<Fleet, 'session' | 'agents'> & { machines: MachineState[]; seat?: Seat; home: string };
 
 const HEADINGS: Record<AgentState, string> = {
   blocked: 'Blocked, waiting for a person',
@@ -34,7 +34,7 @@ const MOST_MACHINES = 12;
 const RESERVE = 255;
 
 /** The whole census, as the captain reads it. */
-export function writeCensus(view: View): string {
+export function writeCensus(view: CensusView): string {
   const { agents, seat } = view;
   const opening = [
     `Clankie attached this live census of ${describeScope(view)}. The owner did not write it.`,
@@ -47,22 +47,23 @@ export function writeCensus(view: View): string {
 
 export const writeBlock = (lines: string[]): string => ['<census>', ...lines, '</census>'].join('\n');
 
-export const describeScope = (view: View): string =>
-  isSpread(view) ? plural(view.machines.length, 'machine') : `herdr session ${quote(view.session)}`;
+export const describeScope = (view: CensusView): string =>
+  isSpread(view) ? plural(view.machines.length, 'machine') : `herdr session ${toPromptJson(view.session)}`;
 
-export const describeTotals = ({ agents }: View): string =>
+export const describeTotals = ({ agents }: CensusView): string =>
   `${plural(agents.length, 'agent')}${agents.length > 0 ? `: ${describeCounts(agents)}` : ''}.`;
 
-export const describeSeat = (view: View, { paneId }: Seat): string =>
+export const describeSeat = (view: CensusView, { paneId }: Seat): string =>
   `You are seated in ${isSpread(view) ? 'local ' : ''}pane ${paneId}`;
 
 /** The shortest words by which the captain can address an agent. */
-export const nameOf = (view: View, agent: Agent): string => (agent.name ? word(agent.name) : addressOf(view, agent));
+export const nameOf = (view: CensusView, agent: Agent): string =>
+  agent.name ? word(agent.name) : addressOf(view, agent);
 
 export const isUrgent = (agent: Agent): boolean => !agent.stale && needsOwner(agent);
 
 /** Lists agents under their states, in the room that `opening` leaves, and says what does not fit. */
-export function listAgents(view: View, agents: Agent[], opening: string[]): string[] {
+export function listAgents(view: CensusView, agents: Agent[], opening: string[]): string[] {
   const identify = (agent: Agent) =>
     [addressOf(view, agent), agent.name && word(agent.name), agent.stale && `was ${stateOf(agent)}`]
       .filter(Boolean)
@@ -82,7 +83,7 @@ export function listAgents(view: View, agents: Agent[], opening: string[]): stri
   return omitted.length > 0 ? [...lines, `Left out for space: ${omitted.join('; ')}. The fleet tool has them.`] : lines;
 }
 
-export function describeMachines(view: View): string[] {
+export function describeMachines(view: CensusView): string[] {
   if (!isSpread(view)) return [];
   const shown = view.machines.toSorted((one, other) => Number(one.reachable) - Number(other.reachable));
   const parts = shown.slice(0, MOST_MACHINES).map(({ id, label, reachable, age_seconds, counts }) => {
@@ -90,18 +91,18 @@ export function describeMachines(view: View): string[] {
       Object.values(counts).reduce((sum, count) => sum + count),
       'agent',
     );
-    const who = `${word(id, 64)}${label === id ? '' : ` ${quote(clip(label, 24))}`}`;
+    const who = `${word(id, 64)}${label === id ? '' : ` ${toPromptJson(clip(label, 24))}`}`;
     if (reachable) return `${who} ${agents}`;
-    return `${who} unreachable${age_seconds === null ? ', never seen' : `, ${agents} stale for ${describeSpan(age_seconds)}`}`;
+    return `${who} unreachable${age_seconds === null ? ', never seen' : `, ${agents} stale for ${describeDuration(age_seconds)}`}`;
   });
   const more = shown.length - parts.length;
   return [`Machines: ${[...parts, ...(more > 0 ? [`${more} more`] : [])].join('; ')}.`];
 }
 
-const isSpread = ({ machines }: View) => machines.length > 1;
+const isSpread = ({ machines }: CensusView) => machines.length > 1;
 
 // With several machines a pane id is no target, so each agent is given by its ref.
-const addressOf = (view: View, { ref, pane_id }: Agent) => (isSpread(view) ? word(ref, 160) : word(pane_id));
+const addressOf = (view: CensusView, { ref, pane_id }: Agent) => (isSpread(view) ? word(ref, 160) : word(pane_id));
 
 /** One entry for each agent that fits. The first of a state carries the heading. */
 function list(agents: Agent[], write: (agent: Agent) => string, room: number): string[] {
@@ -125,12 +126,15 @@ function describe(agent: Agent, home: string): string[] {
     kind && `(${word(kind)})`,
     task && task.id !== name && `for ${task.id}`,
     task?.reason && `reason ${task.reason}`,
-    cwd && `in ${quote(clipStart(machine === LOCAL ? shortenHome(cwd, home) : cwd, 48))}`,
-    workspace && workspace !== name && !cwd?.endsWith(`/${workspace}`) && `workspace ${quote(clip(workspace, 32))}`,
-    question && `asks ${quote(clip(question, 100))}`,
-    title && `title ${quote(clip(title, 72))}`,
+    cwd && `in ${toPromptJson(clipStart(machine === LOCAL ? shortenHome(cwd, home) : cwd, 48))}`,
+    workspace &&
+      workspace !== name &&
+      !cwd?.endsWith(`/${workspace}`) &&
+      `workspace ${toPromptJson(clip(workspace, 32))}`,
+    question && `asks ${toPromptJson(clip(question, 100))}`,
+    title && `title ${toPromptJson(clip(title, 72))}`,
   ].flatMap((part) => part || []);
 }
 
 const word = (text: string, most = 40) =>
-  text.length <= most && /^[\w:./-]+$/.test(text) ? text : quote(clip(text, most));
+  text.length <= most && /^[\w:./-]+$/.test(text) ? text : toPromptJson(clip(text, most));

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Step } from '../agents/kind.ts';
+import type { RecordStep } from '../agents/kind.ts';
 
 export const tokensSchema = z.object({
   input_tokens: z.number(),
@@ -25,13 +25,13 @@ export type Usage = z.infer<typeof usageSchema>;
 
 export const NO_USAGE: Usage = { ...NO_TOKENS, total_tokens: 0 };
 
-export function sumOf<Counts extends Record<string, number>>(one: Counts, other: Counts): Counts {
+export function addCounts<Counts extends Record<string, number>>(one: Counts, other: Counts): Counts {
   return Object.fromEntries(
     Object.entries(one).map(([field, count]) => [field, count + (other[field] ?? 0)]),
   ) as Counts;
 }
 
-export function addTokens(sum: Tokens, step: Extract<Step, { type: 'usage' }>): Tokens {
+export function addTokens(sum: Tokens, step: Extract<RecordStep, { type: 'usage' }>): Tokens {
   return {
     input_tokens: sum.input_tokens + step.input,
     output_tokens: sum.output_tokens + step.output,
@@ -47,7 +47,7 @@ export function withTotal(tokens: Tokens): Usage {
 }
 
 /** Tokens stay whole. */
-export function scale(usage: Usage, factor: number): Usage {
+export function scaleUsage(usage: Usage, factor: number): Usage {
   const scaled = Object.entries(usage).map(([field, count]) => [
     field,
     field === 'cost_usd' ? count * factor : Math.round(count * factor),

@@ -1,6 +1,7 @@
 import { stateOf } from '../core/agent-states.ts';
 import type { Agent } from './fleet.ts';
 import {
+  type CensusView,
   describeMachines,
   describeScope,
   describeSeat,
@@ -8,7 +9,6 @@ import {
   isUrgent,
   listAgents,
   nameOf,
-  type View,
   writeBlock,
   writeCensus,
 } from './text.ts';
@@ -17,10 +17,10 @@ import {
 type Fact = { mark: string; name?: string };
 
 /** What a conversation has been told of the fleet, by an agent's terminal or one of the keys below. */
-export type Told = ReadonlyMap<string, Fact>;
+export type KnownFacts = ReadonlyMap<string, Fact>;
 
 /** A census, and the changes that it makes to what has been told. Null takes a fact away. */
-export type Update = { text: string; changes: [key: string, fact: Fact | null][] };
+export type CensusUpdate = { text: string; changes: [key: string, fact: Fact | null][] };
 
 const [SCOPE, MACHINES, SEAT, OUT_OF_SIGHT] = ['scope', 'machines', 'seat', 'out of sight'];
 
@@ -29,13 +29,13 @@ const QUIET_CHARACTERS = 270;
 const GONE_CHARACTERS = 500;
 
 /** The next census for a conversation: the whole if it has had none, and otherwise the counts and what has changed. */
-export function writeUpdate(view: View | undefined, told: Told): Update | undefined {
+export function writeUpdate(view: CensusView | undefined, told: KnownFacts): CensusUpdate | undefined {
   if (!view) return told.size > 0 ? writeOutOfSight(told) : undefined;
   const facts = listFacts(view);
   const isChanged = (key: string) => facts.get(key)?.mark !== told.get(key)?.mark;
   const changes = [...new Set([...facts.keys(), ...told.keys()])]
     .filter(isChanged)
-    .map((key): Update['changes'][number] => [key, facts.get(key) ?? null]);
+    .map((key): CensusUpdate['changes'][number] => [key, facts.get(key) ?? null]);
   if (isChanged(SCOPE)) return { text: writeCensus(view), changes };
 
   const seating = view.seat ? [`${describeSeat(view, view.seat)}.`] : isChanged(SEAT) ? ['You have no seat now.'] : [];
@@ -55,7 +55,7 @@ export function writeUpdate(view: View | undefined, told: Told): Update | undefi
 }
 
 /** What has been told, after these updates. */
-export function replay(updates: Update['changes'][]): Told {
+export function replayUpdates(updates: CensusUpdate['changes'][]): KnownFacts {
   const told = new Map<string, Fact>();
   for (const [key, fact] of updates.flat()) {
     if (fact) told.set(key, fact);
@@ -64,12 +64,12 @@ export function replay(updates: Update['changes'][]): Told {
   return told;
 }
 
-const writeOutOfSight = (told: Told): Update => ({
+const writeOutOfSight = (told: KnownFacts): CensusUpdate => ({
   text: writeBlock(['The fleet cannot be seen now, so earlier censuses may be out of date. The fleet tool says why.']),
   changes: told.has(OUT_OF_SIGHT) ? [] : [[OUT_OF_SIGHT, { mark: 'yes' }]],
 });
 
-function listFacts(view: View): Told {
+function listFacts(view: CensusView): KnownFacts {
   const facts = new Map<string, Fact>([
     [SCOPE, { mark: describeScope(view) }],
     [MACHINES, { mark: view.machines.map(({ id, reachable }) => `${id} ${reachable}`).join() }],

@@ -3,8 +3,8 @@ import { Client } from '../client/client.ts';
 import { build } from '../core/build.ts';
 import { ClankieError, catalogue, codeOf, messageOf, toClankieError } from '../core/errors.ts';
 import { findPlaces, type Places } from '../core/places.ts';
-import { readUsage } from './grammar.ts';
 import { Printer } from './output.ts';
+import { parseUsage } from './usage.ts';
 
 export type Invocation = {
   words: string[];
@@ -38,7 +38,7 @@ export async function execute(command: Command, args: string[]): Promise<void> {
   try {
     if (['--help', '-h'].includes(own.find((word) => word !== '--json') ?? '')) {
       const { name, usage, summary } = command;
-      const { explainFully } = await import('./help.ts');
+      const { formatCommandHelp: explainFully } = await import('./help.ts');
       return out.result({ name, usage, summary }, () => explainFully(command));
     }
     const places = findPlaces();
@@ -57,23 +57,23 @@ export async function execute(command: Command, args: string[]): Promise<void> {
   }
 }
 
-export const spell = ({ name, usage }: Command): string => ['clankie', name, usage].filter(Boolean).join(' ');
+export const formatUsage = ({ name, usage }: Command): string => ['clankie', name, usage].filter(Boolean).join(' ');
 
 const misuse = (command: Command, message: string) =>
-  new ClankieError('usage', message, { hint: `Usage: ${spell(command)}` });
+  new ClankieError('usage', message, { hint: `Usage: ${formatUsage(command)}` });
 
 function pointAtHelp(error: ClankieError, { name }: Command): ClankieError {
   if (error.hint !== catalogue.usage.hint || name === 'help' || name === '') return error;
   return new ClankieError('usage', error.message, { hint: `Run \`clankie help ${name}\`.` });
 }
 
-export function wholeNumber(name: string, text: string | undefined): number | undefined {
+export function parseWholeNumber(name: string, text: string | undefined): number | undefined {
   if (text === undefined || /^\d{1,15}$/.test(text)) return text === undefined ? undefined : Number(text);
   throw new ClankieError('usage', `--${name} takes a whole number, not "${text}".`);
 }
 
 async function parse(command: Command, args: string[]): Promise<Pick<Invocation, 'words' | 'option' | 'flag'>> {
-  const { options: declared, words: expected } = readUsage(command.usage);
+  const { options: declared, words: expected } = parseUsage(command.usage);
   const options: ParseArgsOptionsConfig = {};
   for (const { name, short, value } of declared) {
     const multiple = value?.endsWith('...') ?? false;

@@ -1,9 +1,9 @@
 import { ClankieError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
-import { type Command, spell } from './command.ts';
-import { readUsage } from './grammar.ts';
-import { EXAMPLES, findMeaning } from './meanings.ts';
+import { describeArgument, EXAMPLES } from './argument-help.ts';
+import { type Command, formatUsage } from './command.ts';
 import { locateManual, paint, table } from './output.ts';
+import { parseUsage } from './usage.ts';
 
 /** Each command's first word, by what a person is trying to do. */
 export const TOPICS: Record<string, Record<string, string>> = {
@@ -91,14 +91,14 @@ export function unknownCommand(commands: Command[], [first = '', second]: string
   const meant = findNearest(given, family.length > 0 ? family.map(({ name }) => name) : commands.map(familyOf));
   if (family.length > 0 && (!meant || given === first))
     return new ClankieError('usage', `\`clankie ${first}\` needs one of these:`, {
-      hint: family.map(spell).join('\n'),
+      hint: family.map(formatUsage).join('\n'),
     });
   const hint = meant && `Did you mean \`clankie ${meant}\`? \`clankie help\` lists them all.`;
   return new ClankieError('usage', `There is no command "${oneLine(given, 100)}".`, { hint });
 }
 
 export function describeUnknownOption({ usage }: Command, word: string): string {
-  const { options, words } = readUsage(usage);
+  const { options, words } = parseUsage(usage);
   const [given = ''] = word.split('=');
   const meant = findNearest(
     given.replace(/^-+/, ''),
@@ -112,22 +112,27 @@ export function describeUnknownOption({ usage }: Command, word: string): string 
   return `There is no option "${oneLine(given, 60)}".${advice}`;
 }
 
-export function explainFully(command: Command): string {
+export function formatCommandHelp(command: Command): string {
   const { name, usage, summary } = command;
-  const { options, words } = readUsage(usage);
+  const { options, words } = parseUsage(usage);
   const rows = [
-    ...words.map((word) => word.replace(/[^A-Z]/g, '')).map((word) => [word, findMeaning(name, word)]),
-    ...options.map((option) => [`--${option.name} ${option.value ?? ''}`, findMeaning(name, `--${option.name}`)]),
+    ...words.map((word) => word.replace(/[^A-Z]/g, '')).map((word) => [word, describeArgument(name, word)]),
+    ...options.map((option) => [`--${option.name} ${option.value ?? ''}`, describeArgument(name, `--${option.name}`)]),
   ].flatMap(([argument, meaning]) => (meaning ? [[`  ${argument}`, meaning]] : []));
   const examples = EXAMPLES[name]?.map((line) => `  ${line}`).join('\n');
-  return [`Usage: ${paint('bold', spell(command))}`, summary, table(rows), examples && `For example:\n${examples}`]
+  return [
+    `Usage: ${paint('bold', formatUsage(command))}`,
+    summary,
+    table(rows),
+    examples && `For example:\n${examples}`,
+  ]
     .filter(Boolean)
     .join('\n\n');
 }
 
 function explainAll(listed: Command[]): string {
   const [first, second] = listed;
-  if (first && !second) return explainFully(first);
+  if (first && !second) return formatCommandHelp(first);
   return `${listed.map(explain).join('\n\n')}\n\nAdd --help to one of them for its arguments.`;
 }
 
@@ -152,7 +157,7 @@ function countEdits(from: string, to: string): number {
   return row.at(-1) ?? 0;
 }
 
-const explain = (command: Command) => `${paint('bold', spell(command))}\n    ${command.summary}`;
+const explain = (command: Command) => `${paint('bold', formatUsage(command))}\n    ${command.summary}`;
 
 function showTopics(): string {
   const rows = Object.entries(TOPICS).flatMap(([topic, families]) => [

@@ -11,13 +11,13 @@ import { extensionCommands } from './commands/extension.ts';
 import { inboxCommands } from './commands/inbox.ts';
 import { loginCommands } from './commands/login.ts';
 import { machineCommands } from './commands/machines.ts';
+import { maintenanceCommands } from './commands/maintenance.ts';
 import { mcpCommands } from './commands/mcp.ts';
 import { menubarActions } from './commands/menubar-actions.ts';
 import { pairingCommands } from './commands/pairing.ts';
 import { runtimeCommands } from './commands/runtime.ts';
 import { serviceCommands } from './commands/service.ts';
 import { settingsCommands } from './commands/settings.ts';
-import { upkeepCommands } from './commands/upkeep.ts';
 import { helpCommand, unknownCommand } from './help.ts';
 import { quickCommands } from './quick.ts';
 
@@ -57,7 +57,7 @@ export const commands: Command[] = [
   ...settingsCommands,
   ...loginCommands,
   ...pairingCommands,
-  ...upkeepCommands,
+  ...maintenanceCommands,
   ...backupCommands,
   ...runtimeCommands,
   ...mcpCommands,

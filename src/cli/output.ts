@@ -1,6 +1,6 @@
 import { build } from '../core/build.ts';
 import type { ClankieError } from '../core/errors.ts';
-import { inert, toJson } from '../core/text.ts';
+import { escapeControls, toJson } from '../core/text.ts';
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 
@@ -24,14 +24,14 @@ export class Printer {
   }
 
   readonly note = (message: string): void => {
-    process.stderr.write(`${paint('dim', inert(message), process.stderr)}\n`);
+    process.stderr.write(`${paint('dim', escapeControls(message), process.stderr)}\n`);
   };
 
   failure(error: ClankieError): void {
     if (this.isJson) process.stdout.write(`${toJson({ error })}\n`);
     else
       process.stderr.write(
-        `${paint('red', inert(error.message), process.stderr)}\n${inert(locateManual(error.hint))}\n`,
+        `${paint('red', escapeControls(error.message), process.stderr)}\n${escapeControls(locateManual(error.hint))}\n`,
       );
   }
 }

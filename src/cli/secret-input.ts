@@ -2,8 +2,8 @@ import { CALLER_VARIABLE } from '../core/callers.ts';
 import { ClankieError } from '../core/errors.ts';
 import type { Places } from '../core/places.ts';
 import { Secrets } from '../settings/secrets.ts';
-import { askLine } from './dialogue.ts';
 import { readStandardInput } from './input.ts';
+import { askLine } from './questions.ts';
 
 export function openSecrets(places: Places): Secrets {
   if (process.env[CALLER_VARIABLE])

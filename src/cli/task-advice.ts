@@ -4,7 +4,7 @@ type Standing = Pick<TaskSummary, 'id' | 'state' | 'reason' | 'decision_id' | 'c
   Partial<Pick<TaskReport, 'setup'>>;
 
 /** The command that an owner is likely to want next, if there is one. */
-export function adviseOn(standing: Standing): string | undefined {
+export function suggestNextCommand(standing: Standing): string | undefined {
   const { id, state, reason, decision_id, setup } = standing;
   const task = (verb: string, more = '') => `\`clankie task ${verb} ${id}${more}\``;
   if (decision_id) return 'Next: `clankie decisions`.';
@@ -15,12 +15,12 @@ export function adviseOn(standing: Standing): string | undefined {
   }
   if (state === 'failed') return `Next: ${task('revise', ' TEXT')}, ${task('resume')} or ${task('cancel')}.`;
   if (reason === 'no_changes') return `Next: ${task('revise', ' TEXT')} or ${task('cancel')}.`;
-  return isReady(standing) ? `Next: ${task('diff')}, then ${spellLanding(standing)}.` : undefined;
+  return isReadyToLand(standing) ? `Next: ${task('diff')}, then ${formatLandCommand(standing)}.` : undefined;
 }
 
-export const isReady = ({ state, reason }: Standing): boolean =>
+export const isReadyToLand = ({ state, reason }: Standing): boolean =>
   (state === 'verified' || state === 'finished') && reason === null;
 
 /** It names the commit, so that it lands nothing newer than what was shown. */
-export const spellLanding = ({ id, commit }: Standing): string =>
+export const formatLandCommand = ({ id, commit }: Standing): string =>
   `\`clankie task land ${id} --commit ${commit?.slice(0, 7)}\``;

@@ -5,9 +5,9 @@ import { isSuperseded } from '../core/generation.ts';
 import { limits } from '../core/limits.ts';
 import { readLines } from '../core/lines.ts';
 import type { Places } from '../core/places.ts';
-import { passesSwitch, sendPastSwitch } from '../core/switching.ts';
-import { explainBreak, post } from './transport.ts';
-import type { Bridged, CallName, Input, Output, StreamName, ToolResult } from './types.ts';
+import { isAllowedDuringSwitch, sendAfterSwitch } from '../core/switching.ts';
+import { explainConnectionError, post } from './transport.ts';
+import type { Bridged, CallName, Input, Output, ToolResult, WatchName } from './types.ts';
 
 const USUAL_WAIT_MS = (limits.herdrHistorySeconds + 15) * 1000;
 const LONGEST_LINE = 256_000_000;
@@ -16,7 +16,7 @@ const LONGEST_LINE = 256_000_000;
  * `key` makes a change safe to send again. `waitMs` bounds the service's silence: with 0 it waits for as long as the
  * service lives. `holdMs` is for a caller that cannot wait out a switch of generations.
  */
-export type CallOptions = { key?: string; signal?: AbortSignal; waitMs?: number; holdMs?: number };
+export type CallOptions = { key?: string; signal?: AbortSignal; waitMs?: number; switchWaitMs?: number };
 
 /** The one way from a surface to the service. Every failure is a ClankieError, unless the signal aborted. */
 export class Client {
@@ -56,12 +56,12 @@ export class Client {
       });
       return { status: response.statusCode ?? 500, body: JSON.stringify(await readJson(response)) };
     } catch (error) {
-      throw explainBreak(error, this.#places);
+      throw explainConnectionError(error, this.#places);
     }
   }
 
   /** Gives the items of a stream until it ends or the signal aborts. */
-  async *watch<N extends StreamName>(name: N, input: Input<N>, signal?: AbortSignal): AsyncGenerator<Output<N>> {
+  async *watch<N extends WatchName>(name: N, input: Input<N>, signal?: AbortSignal): AsyncGenerator<Output<N>> {
     try {
       const response = await this.#send(`/v1/${name}`, input, { signal, waitMs: USUAL_WAIT_MS });
       response.socket?.setTimeout(0);
@@ -71,7 +71,7 @@ export class Client {
         yield item;
       }
     } catch (error) {
-      if (!signal?.aborted) throw explainBreak(error, this.#places);
+      if (!signal?.aborted) throw explainConnectionError(error, this.#places);
     }
   }
 
@@ -83,15 +83,15 @@ export class Client {
       if (!isFenced || !generation || !isSuperseded(this.#places, generation)) return reply;
       throw new ClankieError('service_lost', `Generation ${generation} was replaced before it had answered.`);
     } catch (error) {
-      throw explainBreak(error, this.#places);
+      throw explainConnectionError(error, this.#places);
     }
   }
 
   #send(path: string, input: unknown, options: CallOptions): Promise<IncomingMessage> {
     const send = () => this.#sendNow(path, input, options);
-    return passesSwitch(path.replace('/v1/', ''))
+    return isAllowedDuringSwitch(path.replace('/v1/', ''))
       ? send()
-      : sendPastSwitch(this.#places, send, options.signal, options.holdMs);
+      : sendAfterSwitch(this.#places, send, options.signal, options.switchWaitMs);
   }
 
   async #sendNow(path: string, input: unknown, { key, signal, waitMs = 0 }: CallOptions): Promise<IncomingMessage> {
@@ -110,7 +110,7 @@ export class Client {
 }
 
 /** Whether trying again later, with the same key, is the right response to this failure. */
-export const isServiceAway = (error: unknown): boolean =>
+export const isServiceUnavailable = (error: unknown): boolean =>
   ['service_not_running', 'service_lost', 'service_switching'].includes(codeOf(error) ?? '');
 
 /** The pane that this process sits in, for the service to compare with its binding. */

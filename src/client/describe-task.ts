@@ -1,6 +1,6 @@
+import { describeState } from '../core/describe-task.ts';
 import { limits } from '../core/limits.ts';
-import { describeState } from '../core/task-words.ts';
-import { inert, oneLine } from '../core/text.ts';
+import { escapeControls, oneLine } from '../core/text.ts';
 import type { TaskReport, TaskSummary } from './types.ts';
 
 type CommandResult = NonNullable<TaskReport['setup']>;
@@ -16,7 +16,7 @@ const REASONS: Partial<Record<NonNullable<TaskSummary['reason']>, string>> = {
   no_changes: 'The agent changed nothing.',
 };
 
-export const FLAGS: Record<TaskSummary['flags'][number], string> = {
+export const FLAG_DESCRIPTIONS: Record<TaskSummary['flags'][number], string> = {
   ending_unstated: 'The agent did not say that it was done.',
   committed_by_clankie: 'Clankie committed what the agent left uncommitted.',
 };
@@ -64,16 +64,16 @@ export function listFacts(task: TaskReport): [string, string][] {
     ['check in', task.check_folder !== '.' && `${oneLine(task.check_folder)}/`],
     ['retries', task.retries_left < task.retries && `${task.retries - task.retries_left} of ${task.retries} used`],
     ['concerns', describeConcerns(task)],
-    ['brings', describeBrought(task)],
+    ['brings', describeIncludedTasks(task)],
     ['files', describeFiles(task)],
     ['left out', leftOut.join('\n')],
-    ['note', task.flags.map((flag) => FLAGS[flag]).join('\n')],
+    ['note', task.flags.map((flag) => FLAG_DESCRIPTIONS[flag]).join('\n')],
     ['landing', task.landing_error?.message],
     ['PR', task.pull_request],
     ['screen', task.screen && lastLines(task.screen)],
     ['answer', task.answer],
   ];
-  return facts.flatMap(([label, value]) => (value ? [[label, inert(String(value))]] : []));
+  return facts.flatMap(([label, value]) => (value ? [[label, escapeControls(String(value))]] : []));
 }
 
 /** A patch that is safe to print, in colour. Inside a hunk, a line such as `--- x` is a removal and no header. */
@@ -82,7 +82,7 @@ export function paintDiff(
   paint: (part: 'header' | 'hunk' | 'added' | 'removed', line: string) => string,
 ): string {
   let isInHunk = false;
-  return inert(diff).replace(/^.+$/gm, (line) => {
+  return escapeControls(diff).replace(/^.+$/gm, (line) => {
     if (/^(diff |@@)/.test(line)) isInHunk = line.startsWith('@');
     if (!isInHunk) return /^(diff |--- |\+\+\+ )/.test(line) ? paint('header', line) : line;
     if (line.startsWith('@')) return paint('hunk', line);
@@ -109,7 +109,7 @@ function describeConcerns({ concerns }: TaskReport): string {
   return (concerns.length > MOST_FILES ? [...lines, `and ${concerns.length - MOST_FILES} more`] : lines).join('\n');
 }
 
-export function describeBrought({ brings, state }: TaskReport): string {
+export function describeIncludedTasks({ brings, state }: TaskReport): string {
   if (brings.length === 0) return '';
   const verb = state === 'landed' ? 'landed' : 'lands';
   return `The work of ${brings.join(', ')} ${verb} with it, and is among its changes.`;

@@ -1,5 +1,5 @@
-import { explainReason } from '../core/reasons.ts';
-import { describeSpan, oneLine } from '../core/text.ts';
+import { explainReason } from '../core/receipt-reasons.ts';
+import { describeDuration, oneLine } from '../core/text.ts';
 import type { Message, Output, PromptReceipt } from './types.ts';
 
 /** A tool call in one line: its name, and the argument that says most. */
@@ -56,5 +56,5 @@ export function describeInterrupt({ ref, interrupted, reason }: Output<'interrup
 
 export function describeAge(since: string | number): string {
   const seconds = (Date.now() - new Date(since).getTime()) / 1000;
-  return seconds < 60 ? 'just now' : `${describeSpan(seconds)} ago`;
+  return seconds < 60 ? 'just now' : `${describeDuration(seconds)} ago`;
 }

@@ -12,9 +12,9 @@ export const BROWSER_CALLS = [
 
 export type BrowserCall = (typeof BROWSER_CALLS)[number];
 
-export type Question = { id: number; name: BrowserCall; input: unknown };
+export type NativeRequest = { id: number; name: BrowserCall; input: unknown };
 /** `id` is null if the question had none. */
-export type Answer = { id: number | null; result?: unknown; error?: Failure };
+export type NativeResponse = { id: number | null; result?: unknown; error?: Failure };
 
 /** With a problem, the service cannot be reached, and nothing is known of the chats. */
 export type ServiceState = { chats: ChatView[]; problem: Failure | null };

@@ -4,11 +4,11 @@ import { connect, type Socket } from 'node:net';
 import { ClankieError, codeOf } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { type Places, SOCKET_NAME } from '../core/places.ts';
-import { readRefusal } from '../core/refusal.ts';
+import { readRefusal } from '../core/startup-refusal.ts';
 
 const LONGEST_SOCKET_PATH = 100;
 
-export type Request = {
+export type SocketRequest = {
   path: string;
   input: unknown;
   headers: Record<string, string>;
@@ -17,7 +17,10 @@ export type Request = {
 };
 
 /** Sends one request over the home's socket. `idleMs` of silence ends it; 0 waits for as long as the service lives. */
-export function post(places: Places, { path, input, headers, signal, idleMs }: Request): Promise<IncomingMessage> {
+export function post(
+  places: Places,
+  { path, input, headers, signal, idleMs }: SocketRequest,
+): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     const body = Buffer.isBuffer(input) ? input : JSON.stringify(input);
     // The service hangs up on a longer one, and a broken pipe would look like its death.
@@ -34,7 +37,7 @@ export function post(places: Places, { path, input, headers, signal, idleMs }: R
 }
 
 /** Puts a broken connection into words. */
-export function explainBreak(error: unknown, places: Places): unknown {
+export function explainConnectionError(error: unknown, places: Places): unknown {
   const code = codeOf(error) ?? '';
   if (['ENOENT', 'ECONNREFUSED'].includes(code)) return explainDown(places);
   if (['ECONNRESET', 'EPIPE'].includes(code))

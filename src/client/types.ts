@@ -1,20 +1,20 @@
 import type * as z from 'zod';
 import type { Operations } from '../service/compose.ts';
 
-export type { FeedEvent, Message, Turn } from '../captain/shapes.ts';
-export type { Agent, Fleet, MachineState, Status as AgentStatus } from '../census/fleet.ts';
+export type { FeedEvent, Message, Turn } from '../captain/schemas.ts';
+export type { Agent, AgentStatus, Fleet, MachineState } from '../census/fleet.ts';
 export type { Usage } from '../census/tokens.ts';
-export type { Decision } from '../delivery/decisions.ts';
+export type { Decision } from '../decisions/decisions.ts';
 export type { PromptReceipt } from '../delivery/receipts.ts';
-export type { ChatView, MessageView, Sight } from '../integrations/browser/shapes.ts';
+export type { ChatView, MessageView, PageObservation as Sight } from '../integrations/browser/shapes.ts';
 export type { ToolResult } from '../integrations/mcp/result.ts';
 export type { Bridged } from '../service/mcp-routes.ts';
-export type { Status } from '../service/operations.ts';
+export type { ServiceStatus as Status } from '../service/operations.ts';
 export type { TaskReport, TaskSummary } from '../work/tasks/report.ts';
 
 type Name = keyof Operations;
 
-export type StreamName = { [N in Name]: Operations[N]['kind'] extends 'stream' ? N : never }[Name];
-export type CallName = Exclude<Name, StreamName>;
+export type WatchName = { [N in Name]: Operations[N]['kind'] extends 'stream' ? N : never }[Name];
+export type CallName = Exclude<Name, WatchName>;
 export type Input<N extends Name> = z.input<Operations[N]['input']>;
 export type Output<N extends Name> = z.output<Operations[N]['output']>;

@@ -1,6 +1,6 @@
 import { ClankieError } from '../core/errors.ts';
 import { LineSplitter } from '../core/lines.ts';
-import type { CallName, Input, Output, StreamName } from './types.ts';
+import type { CallName, Input, Output, WatchName } from './types.ts';
 
 type Options = { key?: string; signal?: AbortSignal };
 
@@ -24,7 +24,7 @@ export class WebClient {
   }
 
   /** Gives the items of a stream. `onBytes` hears of progress within an item, which on a slow link can take long. */
-  async *watch<N extends StreamName>(
+  async *watch<N extends WatchName>(
     name: N,
     input: Input<N>,
     { signal, onBytes }: { signal: AbortSignal; onBytes?(): void },

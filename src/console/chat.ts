@@ -2,34 +2,34 @@ import type { FeedEvent, Message } from '../client/types.ts';
 import { ClankieError, toClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { Topic } from '../core/topic.ts';
-import type { Connection } from './connection.ts';
-import { Outbox } from './outbox.ts';
-import { KEPT, Transcript } from './transcript.ts';
+import type { ServiceConnection } from './connection.ts';
+import { ConsoleOutbox } from './outbox.ts';
+import { TRANSCRIPT_LIMITS, Transcript } from './transcript.ts';
 import type { Drawing } from './view/lines.ts';
 import { failureNote } from './view/notes.ts';
 
 const MOST_EXPLAINED = 10;
 
 /** The conversation that the console is in: what it shows of it, and what it sends to it. */
-export class Chat {
+export class ConsoleChat {
   readonly changed = new Topic();
   /** What the owner said in a conversation before it was opened, oldest first. */
-  readonly recalled = new Topic<string[]>();
+  readonly historyLoaded = new Topic<string[]>();
   /** The text of a message that was not accepted. */
-  readonly refused = new Topic<string>();
-  readonly outbox: Outbox;
+  readonly inputRejected = new Topic<string>();
+  readonly outbox: ConsoleOutbox;
   name = '';
   transcript = new Transcript();
-  readonly #connection: Connection;
+  readonly #connection: ServiceConnection;
   readonly #signal: AbortSignal;
   #watching = new AbortController();
 
-  constructor(connection: Connection, signal: AbortSignal) {
+  constructor(connection: ServiceConnection, signal: AbortSignal) {
     this.#connection = connection;
     this.#signal = signal;
-    this.outbox = new Outbox(connection, signal, {
+    this.outbox = new ConsoleOutbox(connection, signal, {
       changed: () => this.changed.publish(),
-      refused: ({ text }, error) => this.handBack(text, error),
+      refused: ({ text }, error) => this.rejectInput(text, error),
     });
     signal.addEventListener('abort', () => this.#watching.abort());
   }
@@ -44,14 +44,15 @@ export class Chat {
     const take = (event: FeedEvent) => {
       this.transcript.apply(event);
       if (event.type === 'snapshot') {
-        if (isFirst) this.recalled.publish(event.messages.flatMap(({ role, text }) => (role === 'owner' ? text : [])));
+        if (isFirst)
+          this.historyLoaded.publish(event.messages.flatMap(({ role, text }) => (role === 'owner' ? text : [])));
         isFirst = false;
         void this.#explainNotices(event.messages);
       }
       this.changed.publish();
     };
     this.#connection
-      .watch('conversation.watch', { conversation, limit: KEPT.entries }, this.#watching.signal, take)
+      .watch('conversation.watch', { conversation, limit: TRANSCRIPT_LIMITS.entries }, this.#watching.signal, take)
       .catch(this.fail);
     this.changed.publish();
   }
@@ -60,7 +61,7 @@ export class Chat {
     // Refused here, it comes back at once even while the service is away.
     if (text.length > limits.messageCharacters) {
       const message = `A message holds at most ${limits.messageCharacters} characters.`;
-      this.handBack(
+      this.rejectInput(
         text,
         new ClankieError('limit_exceeded', message, { hint: 'Put it in a file, and name the file.' }),
       );
@@ -84,9 +85,9 @@ export class Chat {
   readonly fail = (error: unknown): void => this.note(failureNote(toClankieError(error)));
 
   /** Says why a text was not accepted, and returns it to the owner. */
-  handBack(text: string, error: unknown): void {
+  rejectInput(text: string, error: unknown): void {
     this.fail(error);
-    this.refused.publish(text);
+    this.inputRejected.publish(text);
   }
 
   // A snapshot leaves out the turns that have ended, and with them the hints of their failures.
@@ -95,7 +96,7 @@ export class Chat {
     const ids = new Set(messages.flatMap(({ role, turn_id }) => (role === 'notice' ? turn_id : [])));
     for (const id of [...ids].reverse().slice(0, MOST_EXPLAINED)) {
       const turn = await this.#connection.client.call('turn.show', { id }).catch(() => undefined);
-      if (turn) transcript.explain(turn);
+      if (turn) transcript.attachFailure(turn);
       this.changed.publish();
     }
   }

@@ -1,5 +1,5 @@
-import { Client, isServiceAway } from '../client/client.ts';
-import type { Fleet, Input, Output, Status, StreamName } from '../client/types.ts';
+import { Client, isServiceUnavailable } from '../client/client.ts';
+import type { Fleet, Input, Output, Status, WatchName } from '../client/types.ts';
 import { restartService, startService, type Warn } from '../control/lifecycle.ts';
 import { readStatus } from '../control/status.ts';
 import { codeOf, type Failure, toClankieError } from '../core/errors.ts';
@@ -18,7 +18,7 @@ const MOST_REVIVALS = 3;
 const REVIVAL_WINDOW_MS = 60_000;
 
 /** Keeps in touch with the service: its status and fleet while it is up, and the reason while it is not. */
-export class Connection {
+export class ServiceConnection {
   readonly client: Client;
   readonly changed = new Topic();
   status: Status | undefined;
@@ -53,7 +53,7 @@ export class Connection {
   }
 
   /** Resolves when no restart is half done, since walking away from one would leave the service stopped. */
-  async settle(): Promise<void> {
+  async finishRestart(): Promise<void> {
     while (this.#work?.state === 'restarting') await this.#work.done.catch(() => {});
   }
 
@@ -83,13 +83,13 @@ export class Connection {
   }
 
   /** Reads a stream, and opens it again whenever the service is back. Throws if the service refuses it. */
-  async watch<N extends StreamName>(name: N, input: Input<N>, signal: AbortSignal, take: (item: Output<N>) => void) {
+  async watch<N extends WatchName>(name: N, input: Input<N>, signal: AbortSignal, take: (item: Output<N>) => void) {
     while (!signal.aborted) {
       await this.untilUp(signal);
       try {
         for await (const item of this.client.watch(name, input, signal)) if (!signal.aborted) take(item);
       } catch (error) {
-        if (!isPassing(error)) throw error;
+        if (!isTransient(error)) throw error;
       }
       await sleep(RETRY_MS, signal);
     }
@@ -117,7 +117,7 @@ export class Connection {
         this.#see('up');
       }
     } catch (error) {
-      if (!isPassing(error)) throw error;
+      if (!isTransient(error)) throw error;
     } finally {
       watching.abort();
     }
@@ -185,5 +185,6 @@ export class Connection {
 }
 
 /** Whether the same request may work in a moment. */
-export const isPassing = (error: unknown): boolean =>
-  isServiceAway(error) || ['service_unresponsive', 'watcher_lagged', 'cursor_expired'].includes(codeOf(error) ?? '');
+export const isTransient = (error: unknown): boolean =>
+  isServiceUnavailable(error) ||
+  ['service_unresponsive', 'watcher_lagged', 'cursor_expired'].includes(codeOf(error) ?? '');

@@ -6,9 +6,9 @@ import {
   TuiAltScreen,
   VStack,
 } from '@earendil-works/pi-tui';
-import type { Chat } from './chat.ts';
-import type { Connection } from './connection.ts';
-import { Dock } from './input/dock.ts';
+import type { ConsoleChat } from './chat.ts';
+import type { ServiceConnection } from './connection.ts';
+import { InputPanel } from './input/panel.ts';
 import { drawFleetStrip } from './view/fleet-strip.ts';
 import { drawFooter } from './view/footer.ts';
 import { type Drawing, fit } from './view/lines.ts';
@@ -17,14 +17,14 @@ import { drawTaskStrip } from './view/task-reports.ts';
 import { inverse, yellow } from './view/theme.ts';
 import { TranscriptView } from './view/transcript-view.ts';
 
-type Parts = { connection: Connection; chat: Chat; label?: string; leave(): void };
+type Parts = { connection: ServiceConnection; chat: ConsoleChat; label?: string; leave(): void };
 
 /**
  * The whole terminal: the transcript scrolls above a dock that stays put. It is the alternate screen, since on the
  * main one pi-tui wipes the owner's scrollback at every resize.
  */
-export class Screen {
-  readonly dock: Dock;
+export class ConsoleScreen {
+  readonly input: InputPanel;
   readonly #parts: Parts;
   readonly #tui: TuiAltScreen;
   #nextSpin: NodeJS.Timeout | undefined;
@@ -40,7 +40,7 @@ export class Screen {
       openUrl: (url) => this.#copy(url),
     });
     const transcript = new TranscriptView(chat);
-    this.dock = new Dock(this.#tui, {
+    this.input = new InputPanel(this.#tui, {
       interrupt: () => void chat.interrupt().catch(chat.fail),
       toggleFolds: () => transcript.toggleFolds(),
       leave,
@@ -49,11 +49,11 @@ export class Screen {
       new VStack([
         { component: new ScrollView(transcript, { follow: 'end', primary: true }), basis: 0, grow: 1, minSize: 1 },
         { component: band((width) => this.#drawAbove(width)), shrink: 4 },
-        { component: this.dock, shrink: 1, minSize: 3 },
+        { component: this.input, shrink: 1, minSize: 3 },
         { component: band((width) => this.#drawBelow(width)), shrink: 0 },
       ]),
     );
-    this.#tui.setFocus(this.dock);
+    this.#tui.setFocus(this.input);
   }
 
   open(): void {
@@ -80,7 +80,7 @@ export class Screen {
     clearTimeout(this.#nextSpin);
     // The only timer that draws, and only while a turn runs.
     if (isUp && chat.transcript.running) this.#nextSpin = setTimeout(this.redraw, SPIN_MS).unref();
-    const warning = this.dock.isAboutToLeave ? [yellow('Press Ctrl+C again to leave.')] : [];
+    const warning = this.input.isAboutToLeave ? [yellow('Press Ctrl+C again to leave.')] : [];
     return ['', ...drawProgress(chat, isUp, width), ...warning];
   }
 

@@ -4,23 +4,23 @@ import { limits } from '../core/limits.ts';
 import { clip, clipStart } from '../core/text.ts';
 import type { Drawing } from './view/lines.ts';
 
-export const KEPT = {
+export const TRANSCRIPT_LIMITS = {
   entries: limits.consoleMessages,
   characters: limits.consoleCharacters,
   charactersEach: limits.consoleMessageCharacters,
 };
 
 /** A message, or a note that only this console shows. An entry that changes is replaced, so its drawing can be cached. */
-export type Entry = { order: number; message?: Message; failure?: Failure; note?: Drawing };
+export type TranscriptEntry = { order: number; message?: Message; failure?: Failure; note?: Drawing };
 
 /** The newest part of one conversation, as its feed tells it. */
 export class Transcript {
-  entries: readonly Entry[] = [];
+  entries: readonly TranscriptEntry[] = [];
   /** The turns that have not ended, oldest first. */
   readonly turns = new Map<string, Turn>();
   partial = '';
   /** Notes made while a reply streams. They stay below it, where they can be seen, and join the entries after it. */
-  asides: readonly Entry[] = [];
+  pendingNotes: readonly TranscriptEntry[] = [];
   activity: string | null = null;
   hasEarlier = false;
   // Notes made before the first snapshot belong after all that it brings.
@@ -37,7 +37,7 @@ export class Transcript {
         this.#replace(event.messages);
         this.turns.clear();
         for (const turn of event.turns) this.#takeTurn(turn);
-        this.partial = clipStart(event.progress?.partial ?? '', KEPT.charactersEach);
+        this.partial = clipStart(event.progress?.partial ?? '', TRANSCRIPT_LIMITS.charactersEach);
         this.activity = event.progress?.activity ?? null;
         break;
       case 'message':
@@ -47,22 +47,22 @@ export class Transcript {
         this.#takeTurn(event.turn);
         break;
       case 'delta':
-        this.partial = clipStart(this.partial + event.text, KEPT.charactersEach);
+        this.partial = clipStart(this.partial + event.text, TRANSCRIPT_LIMITS.charactersEach);
         break;
       case 'activity':
         this.activity = event.activity;
     }
-    if (!this.partial && this.asides.length > 0) this.#settle(this.asides);
+    if (!this.partial && this.pendingNotes.length > 0) this.#settle(this.pendingNotes);
   }
 
   addNote(note: Drawing): void {
-    const notes = [...this.asides, { order: 0, note }].slice(-KEPT.entries);
-    if (this.partial) this.asides = notes;
+    const notes = [...this.pendingNotes, { order: 0, note }].slice(-TRANSCRIPT_LIMITS.entries);
+    if (this.partial) this.pendingNotes = notes;
     else this.#settle(notes);
   }
 
   /** The notice of a failure holds only its message. The turn has the code and the hint. */
-  explain({ id, error }: Turn): void {
+  attachFailure({ id, error }: Turn): void {
     if (!error) return;
     this.entries = this.entries.map((entry) => {
       const { role, turn_id, text } = entry.message ?? {};
@@ -71,8 +71,8 @@ export class Transcript {
     });
   }
 
-  #settle(notes: readonly Entry[]): void {
-    this.asides = [];
+  #settle(notes: readonly TranscriptEntry[]): void {
+    this.pendingNotes = [];
     this.#keep([...this.entries, ...notes.map((note) => ({ ...note, order: this.#lastId + 0.5 }))]);
   }
 
@@ -98,26 +98,26 @@ export class Transcript {
     const wasRunning = this.running?.id;
     if (turn.ended_at) this.turns.delete(turn.id);
     else this.turns.set(turn.id, { ...turn, text: clip(turn.text, 1000) });
-    this.explain(turn);
+    this.attachFailure(turn);
     if (this.running?.id === wasRunning) return;
     this.partial = '';
     this.activity = null;
   }
 
-  #keep(entries: Entry[]): void {
-    let room = KEPT.characters;
+  #keep(entries: TranscriptEntry[]): void {
+    let room = TRANSCRIPT_LIMITS.characters;
     const lastDropped = entries.findLastIndex(({ message }, at) => {
       room -= message?.text.length ?? 0;
-      return room < 0 || entries.length - at > KEPT.entries;
+      return room < 0 || entries.length - at > TRANSCRIPT_LIMITS.entries;
     });
     this.hasEarlier ||= lastDropped >= 0;
     this.entries = entries.slice(lastDropped + 1);
   }
 }
 
-function toEntry(message: Message): Entry {
-  if (message.text.length <= KEPT.charactersEach) return { order: message.id, message };
+function toEntry(message: Message): TranscriptEntry {
+  if (message.text.length <= TRANSCRIPT_LIMITS.charactersEach) return { order: message.id, message };
   // A slice would keep the whole text alive.
-  const start = structuredClone(clip(message.text, KEPT.charactersEach));
+  const start = structuredClone(clip(message.text, TRANSCRIPT_LIMITS.charactersEach));
   return { order: message.id, message: { ...message, text: `${start}\n\n(\`clankie history\` has the rest.)` } };
 }

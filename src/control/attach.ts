@@ -2,7 +2,7 @@ import { readSeat } from '../client/client.ts';
 import { ClankieError } from '../core/errors.ts';
 import { isSamePath } from '../core/files.ts';
 import type { Places } from '../core/places.ts';
-import { HerdrCli, missingHerdr } from '../herdr/cli.ts';
+import { HerdrCli, herdrMissingError } from '../herdr/cli.ts';
 import { childEnvironment } from '../hosts/environment.ts';
 import { runInTerminal } from '../hosts/programs.ts';
 import { readSettings } from '../settings/read.ts';
@@ -12,7 +12,7 @@ import { readStatus } from './status.ts';
 export async function openHerdr(places: Places): Promise<number> {
   const settings = readSettings(places.settings);
   const cli = HerdrCli.find(settings, places);
-  if (!cli) throw missingHerdr(settings);
+  if (!cli) throw herdrMissingError(settings);
   const { active, configured } = (await readStatus(places)).herdr;
   const { session } = active ?? configured;
   const socket = (await cli.listSessions()).find(({ name }) => name === session)?.socket;
@@ -25,5 +25,5 @@ export async function openHerdr(places: Places): Promise<number> {
   // herdr draws in this terminal, so it does need to know which kind that is.
   const set = process.env.TERM_PROGRAM ? { TERM_PROGRAM: process.env.TERM_PROGRAM } : undefined;
   const env = childEnvironment(process.env, { socket, keep: settings['environment.keep'], set });
-  return runInTerminal(cli.path, HerdrCli.selecting(session), env);
+  return runInTerminal(cli.path, HerdrCli.sessionArgs(session), env);
 }

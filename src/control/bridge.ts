@@ -1,4 +1,4 @@
-import { type Client, isServiceAway } from '../client/client.ts';
+import { type Client, isServiceUnavailable } from '../client/client.ts';
 import type { Bridged, ToolResult } from '../client/types.ts';
 import { ClankieError, codeOf } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
@@ -42,7 +42,7 @@ export function openBridge(client: Client, places: Places, warn: Warn) {
           return result;
         } catch (error) {
           wasCut ||= ['service_lost', 'service_unresponsive'].includes(codeOf(error) ?? '');
-          if (!isServiceAway(error) || attempt === ATTEMPTS) throw error;
+          if (!isServiceUnavailable(error) || attempt === ATTEMPTS) throw error;
         }
         if (wasCut) await sleep(PAUSE_MS, signal);
         signal.throwIfAborted();

@@ -4,7 +4,7 @@ import { requireDirectory } from '../core/files.ts';
 import type { Places } from '../core/places.ts';
 import { isExecutable } from '../hosts/programs.ts';
 import { isSettingKey, KEY_NAMES, type SettingKey } from '../settings/schema.ts';
-import { absolute, type Saved, save, setModelName } from './setup.ts';
+import { type SavedSettings, saveSettings, setModelName, toAbsolutePath } from './setup.ts';
 
 const CAPTAINS_BOUNDS = [
   'captain.mayAnswer',
@@ -15,13 +15,15 @@ const CAPTAINS_BOUNDS = [
 ];
 
 /** Changes one setting, from what was typed. Undefined removes the key. */
-export async function setConfig(places: Places, name: string, text: string | undefined): Promise<Saved> {
+export async function setConfig(places: Places, name: string, text: string | undefined): Promise<SavedSettings> {
   const key = requireKey(name);
   if ((CAPTAINS_BOUNDS.includes(key) || /^(workstation|alerts|inbox)\./.test(key)) && process.env[CALLER_VARIABLE]) {
     throw new ClankieError('forbidden', 'The captain cannot change what it is allowed to do.');
   }
-  if (text === undefined) return save(places, { [key]: undefined });
-  return key === 'captain.model' ? setModelName(places, text) : save(places, { [key]: readValue(places, key, text) });
+  if (text === undefined) return saveSettings(places, { [key]: undefined });
+  return key === 'captain.model'
+    ? setModelName(places, text)
+    : saveSettings(places, { [key]: readValue(places, key, text) });
 }
 
 export function requireKey(name: string): SettingKey {
@@ -48,11 +50,11 @@ function readValue(places: Places, key: SettingKey, text: string): unknown {
     case 'tasks.repositories':
       return parseJson(text);
     case 'captain.workingDirectory':
-      return requireDirectory(absolute(places, text));
+      return requireDirectory(toAbsolutePath(places, text));
     case 'workstation.roots':
-      return splitPaths(text).map((path) => requireDirectory(absolute(places, path)));
+      return splitPaths(text).map((path) => requireDirectory(toAbsolutePath(places, path)));
     case 'herdr.bin': {
-      const path = absolute(places, text);
+      const path = toAbsolutePath(places, text);
       if (isExecutable(path)) return path;
       throw new ClankieError('invalid_input', `${path} is not a program.`);
     }

@@ -7,14 +7,14 @@ import { makePrivateDirectory, readIfPresent } from '../core/files.ts';
 import { limits } from '../core/limits.ts';
 import { isLocked } from '../core/lock.ts';
 import type { Places } from '../core/places.ts';
-import { clearRefusal, readRefusal } from '../core/refusal.ts';
+import { clearRefusal, readRefusal } from '../core/startup-refusal.ts';
 import { clipStart, oneLine } from '../core/text.ts';
 import { pollUntil } from '../core/waiting.ts';
 import { planBinding } from '../herdr/binding.ts';
 import { HerdrCli } from '../herdr/cli.ts';
 import { launchService } from '../hosts/launch.ts';
 import { localHost } from '../hosts/local.ts';
-import type { Detached } from '../hosts/programs.ts';
+import type { DetachedProcess } from '../hosts/programs.ts';
 import { sendSignal } from '../hosts/signal.ts';
 import { installedSupervisor } from '../hosts/supervisor/index.ts';
 import type { Supervisor } from '../hosts/supervisor/unit.ts';
@@ -30,7 +30,7 @@ export async function startService(places: Places, warn: Warn): Promise<{ status
 
   const since = Date.now();
   const supervisor = await findSupervisor(places, warn);
-  let child: Detached | undefined;
+  let child: DetachedProcess | undefined;
   let isAsked = false;
   const status = await pollUntil(
     async () => {
@@ -137,9 +137,9 @@ async function startSupervised(places: Places, supervisor: Supervisor): Promise<
   await supervisor.start();
 }
 
-export const readLastWords = (places: Places): string =>
+export const readCrashLog = (places: Places): string =>
   clipStart(oneLine(readIfPresent(places.crashLog)?.toString() ?? ''), 600);
 
 function crashed(places: Places, what: string): ClankieError {
-  return new ClankieError('start_failed', `Clankie did not start. ${what} ${readLastWords(places)}`.trim());
+  return new ClankieError('start_failed', `Clankie did not start. ${what} ${readCrashLog(places)}`.trim());
 }

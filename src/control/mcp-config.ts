@@ -2,14 +2,14 @@ import { ClankieError } from '../core/errors.ts';
 
 export const TOKEN_VARIABLE = 'CLANKIE_MCP_TOKEN';
 
-export type Launch = { command: string; args: string[]; env: Record<string, string> };
+export type McpCommand = { command: string; args: string[]; env: Record<string, string> };
 
-type Format = { file: string; stdio(launch: Launch): string; http?(url: string): string };
+type Format = { file: string; stdio(launch: McpCommand): string; http?(url: string): string };
 
 const json = (section: string, entry: object) => JSON.stringify({ [section]: { clankie: entry } }, null, 2);
 // Each client has its own way to name a variable, which keeps the token out of its file.
 const bearer = (before: string) => ({ Authorization: `Bearer ${before}${TOKEN_VARIABLE}}` });
-const commonStdio = (launch: Launch) => json('mcpServers', launch);
+const commonStdio = (launch: McpCommand) => json('mcpServers', launch);
 
 // JSON's strings and arrays are TOML's too. Codex would give up on a tool after 60 s, just as a full wait ends.
 const toml = (table: string, fields: object) =>
@@ -53,7 +53,7 @@ const FORMATS: Record<string, Format> = {
 export const MCP_CLIENTS = Object.keys(FORMATS);
 
 /** What to put in a client's settings, and in which file, to reach Clankie by a command or at a URL. */
-export function writeSnippet(client: string, way: Launch | { url: string }): { file: string; text: string } {
+export function renderSnippet(client: string, way: McpCommand | { url: string }): { file: string; text: string } {
   const format = Object.hasOwn(FORMATS, client) ? FORMATS[client] : undefined;
   if (!format) {
     throw new ClankieError('usage', `There is no snippet for "${client}".`, { hint: `Use ${MCP_CLIENTS.join(', ')}.` });

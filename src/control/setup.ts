@@ -1,37 +1,40 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { type ModelSettings, Models } from '../captain/models.ts';
+import { ModelCatalog, type ModelSettings } from '../captain/models.ts';
 import { ClankieError } from '../core/errors.ts';
 import { isSamePath, requireDirectory } from '../core/files.ts';
 import { expandHome, type Places } from '../core/places.ts';
-import { HerdrCli, type Session } from '../herdr/cli.ts';
+import { HerdrCli, type HerdrSession } from '../herdr/cli.ts';
 import { installHerdr, OFFICIAL_MANIFEST } from '../herdr/install.ts';
 import { readDocument } from '../settings/document.ts';
-import { interpret } from '../settings/read.ts';
-import { keys, type SettingKey, type Settings } from '../settings/schema.ts';
-import { type Changes, validate, writeSettings } from '../settings/write.ts';
+import { parseSettings } from '../settings/read.ts';
+import { type SettingKey, type Settings, settingDefinitions } from '../settings/schema.ts';
+import { type SettingsEdits, validateSetting, writeSettings } from '../settings/write.ts';
 
 export type { LoginDialogue, LoginKind, Provider } from '../captain/models.ts';
 export { MANAGED_SESSION } from '../herdr/choice.ts';
-export type { Session } from '../herdr/cli.ts';
+export type { HerdrSession as Session } from '../herdr/cli.ts';
 
 /** What a writer saved, and what the owner should know about it. */
-export type Saved = { saved: Changes; warnings: string[] };
+export type SavedSettings = { saved: SettingsEdits; warnings: string[] };
 
 /** The settings as far as they can be read: one wrong value must not stop a writer from mending it. */
-export const currentSettings = (places: Places): Settings => interpret(readDocument(places.settings)).settings;
+export const currentSettings = (places: Places): Settings => parseSettings(readDocument(places.settings)).settings;
 
-export const openModels = (places: Places): Promise<Models> => Models.open(places, currentSettings(places));
+export const openModels = (places: Places): Promise<ModelCatalog> => ModelCatalog.open(places, currentSettings(places));
 
 /** herdr's sessions, running or saved, or undefined with no herdr. */
-export async function listSessions(places: Places): Promise<Session[] | undefined> {
+export async function listSessions(places: Places): Promise<HerdrSession[] | undefined> {
   const sessions = await HerdrCli.find(currentSettings(places), places)?.listSessions();
   return sessions?.filter(({ exists }) => exists);
 }
 
-export async function setHerdr(places: Places, choice: { session?: string; runtime?: string }): Promise<Saved> {
+export async function setHerdr(places: Places, choice: { session?: string; runtime?: string }): Promise<SavedSettings> {
   const { session, runtime = 'external' } = choice;
-  const result = save(places, { ...(session !== undefined && { 'herdr.session': session }), 'herdr.runtime': runtime });
+  const result = saveSettings(places, {
+    ...(session !== undefined && { 'herdr.session': session }),
+    'herdr.runtime': runtime,
+  });
   const name = currentSettings(places)['herdr.session'];
   const sessions = runtime === 'external' ? await listSessions(places).catch(() => undefined) : undefined;
   if (sessions && !sessions.some((each) => each.name === name && each.running)) {
@@ -40,31 +43,31 @@ export async function setHerdr(places: Places, choice: { session?: string; runti
   return result;
 }
 
-export function setWorkingDirectory(places: Places, path: string): Saved {
-  return save(places, { 'captain.workingDirectory': requireDirectory(absolute(places, path)) });
+export function setWorkingDirectory(places: Places, path: string): SavedSettings {
+  return saveSettings(places, { 'captain.workingDirectory': requireDirectory(toAbsolutePath(places, path)) });
 }
 
 /** Replaces the whole choice of model, so that an old server's address never goes with a new model. */
 export async function setModel(
   places: Places,
   { model, baseUrl, contextWindow }: { model: string; baseUrl?: string; contextWindow?: string },
-): Promise<Saved> {
+): Promise<SavedSettings> {
   const changes = { 'captain.model': model, 'captain.baseUrl': baseUrl, 'captain.contextWindow': contextWindow };
-  return save(places, changes, await checkModel(places, validateAll(changes) as ModelSettings));
+  return saveSettings(places, changes, await checkModel(places, validateAll(changes) as ModelSettings));
 }
 
 /** Changes the model alone, and keeps the server. */
-export async function setModelName(places: Places, model: string): Promise<Saved> {
+export async function setModelName(places: Places, model: string): Promise<SavedSettings> {
   const changes = { 'captain.model': model };
   const settings = { ...currentSettings(places), ...validateAll(changes) } as Settings;
   const { 'captain.baseUrl': baseUrl } = settings;
-  if (!baseUrl) return save(places, changes, await checkModel(places, settings));
-  return save(places, changes, [`It will be asked for at ${baseUrl}. \`clankie model set\` changes both.`]);
+  if (!baseUrl) return saveSettings(places, changes, await checkModel(places, settings));
+  return saveSettings(places, changes, [`It will be asked for at ${baseUrl}. \`clankie model set\` changes both.`]);
 }
 
 /** What is wrong with a model server's address, for a dialog to say before it asks for more. */
-export function findAddressFault(address: string): ClankieError | undefined {
-  const { schema, expects } = keys['captain.baseUrl'];
+export function checkServerAddress(address: string): ClankieError | undefined {
+  const { schema, expects } = settingDefinitions['captain.baseUrl'];
   if (schema.safeParse(address).success) return undefined;
   const hint = 'Give all of it, as in http://localhost:11434/v1.';
   return new ClankieError('invalid_input', `It must be ${expects}.`, { hint });
@@ -75,12 +78,12 @@ export function setRepository(
   places: Places,
   folder: string,
   given: Record<string, string | string[] | undefined>,
-): Saved {
-  const path = requireDirectory(absolute(places, folder));
+): SavedSettings {
+  const path = requireDirectory(toAbsolutePath(places, folder));
   if (!isInCheckout(realpathSync(path)) && !existsSync(join(path, 'HEAD'))) {
     throw new ClankieError('not_a_repository', `${path} is not in a Git repository.`);
   }
-  let saved: Changes = {};
+  let saved: SettingsEdits = {};
   writeSettings(places, ({ settings, problems }) => {
     // What could not be read would be written over.
     const problem = problems.find(({ message }) => message.includes('tasks.repositories'));
@@ -111,7 +114,7 @@ export async function ensureHerdr(places: Places, manifest = OFFICIAL_MANIFEST) 
 
 async function checkModel(places: Places, settings: ModelSettings): Promise<string[]> {
   if (settings['captain.baseUrl']) return [];
-  const models = await Models.open(places, settings);
+  const models = await ModelCatalog.open(places, settings);
   models.chosen();
   return models.usable().then(
     () => [],
@@ -119,18 +122,20 @@ async function checkModel(places: Places, settings: ModelSettings): Promise<stri
   );
 }
 
-export function save(places: Places, changes: Changes, warnings: string[] = []): Saved {
+export function saveSettings(places: Places, changes: SettingsEdits, warnings: string[] = []): SavedSettings {
   const saved = validateAll(changes);
   const { problems } = writeSettings(places, saved);
   return { saved, warnings: [...problems.map(({ message }) => message), ...warnings] };
 }
 
-function validateAll(changes: Changes): Changes {
+function validateAll(changes: SettingsEdits): SettingsEdits {
   const entries = Object.entries(changes) as [SettingKey, unknown][];
-  return Object.fromEntries(entries.map(([key, value]) => [key, value === undefined ? value : validate(key, value)]));
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, value === undefined ? value : validateSetting(key, value)]),
+  );
 }
 
-export function absolute(places: Places, path: string): string {
+export function toAbsolutePath(places: Places, path: string): string {
   if (path === '') throw new ClankieError('invalid_input', 'The path is empty.');
   return resolve(expandHome(path, places.home));
 }

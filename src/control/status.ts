@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { Client, isServiceAway } from '../client/client.ts';
+import { Client, isServiceUnavailable } from '../client/client.ts';
 import type { Status } from '../client/types.ts';
 import { build, generation } from '../core/build.ts';
 import { ClankieError, toClankieError } from '../core/errors.ts';
@@ -7,17 +7,17 @@ import { readIfPresent } from '../core/files.ts';
 import { isSwitching } from '../core/generation.ts';
 import { isLocked } from '../core/lock.ts';
 import type { Places } from '../core/places.ts';
-import { readRefusal } from '../core/refusal.ts';
+import { readRefusal } from '../core/startup-refusal.ts';
 import { installedSupervisor } from '../hosts/supervisor/index.ts';
+import { diffSettings } from '../settings/diff.ts';
 import { defaults } from '../settings/schema.ts';
-import { measureDrift } from '../settings/watch.ts';
 
 const ANSWER_MS = 10_000;
 
 /** The service's own account, or undefined if nothing listens. */
 export function askStatus(places: Places): Promise<Status | undefined> {
   return new Client(places).call('status', {}, { waitMs: ANSWER_MS }).catch((error) => {
-    if (isServiceAway(error)) return undefined;
+    if (isServiceUnavailable(error)) return undefined;
     throw error;
   });
 }
@@ -29,7 +29,7 @@ export async function readStatus(places: Places): Promise<Status> {
     hung = toClankieError(error);
   });
   if (status) return status;
-  const { saved, error } = measureDrift(places.settings, defaults);
+  const { saved, error } = diffSettings(places.settings, defaults);
   return {
     running: false,
     reason: hung?.toJSON() ?? error ?? readRefusal(places)?.error ?? explainAbsence(places).toJSON(),

@@ -17,14 +17,14 @@ export type Caller = {
 export const OWNER: Caller = { id: 'owner', grants: GRANTS };
 
 /** No grant is enough for an operation whose name starts so: it could give its caller more. */
-export const OWNER_ONLY = 'client.';
+export const OWNER_ONLY_PREFIX = 'client.';
 
 /** The extension's native host. It says so with this header, which can only take grants away. */
 export const BROWSER: Caller = { id: 'browser', grants: ['read'] };
 export const BROWSER_HEADER = 'clankie-browser';
 
 /** Operations whose names start so are the extension's and the owner's: they reach a chat's bridge, and its grants. */
-export const BROWSER_ONLY = 'browser.';
+export const BROWSER_ONLY_PREFIX = 'browser.';
 
 export const CLIENT_NAME = {
   pattern: /^[A-Za-z0-9][\w.-]{0,63}$/,

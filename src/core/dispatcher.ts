@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { BROWSER, BROWSER_ONLY, OWNER, OWNER_ONLY, requireGrant } from './callers.ts';
+import { BROWSER, BROWSER_ONLY_PREFIX, OWNER, OWNER_ONLY_PREFIX, requireGrant } from './callers.ts';
 import { ClankieError } from './errors.ts';
+import { breaksInboxIsolation, inboxIsolationError, refuseCaptainInboxHistory } from './inbox-isolation.ts';
 import { parseInput } from './input.ts';
 import type { Ledger } from './ledger.ts';
 import { limits } from './limits.ts';
 import type { Call, Emit, Operation, OperationTable } from './operations.ts';
-import { isWalledOff, keepCaptainOut, walledOff } from './reading-room.ts';
 
 /** The one way into the operations table: checks the grant and the input, and puts changes through the ledger. */
 export class Dispatcher {
@@ -46,15 +46,15 @@ export class Dispatcher {
   async run(name: string, rawInput: unknown, call: Call, emit?: Emit<unknown>): Promise<unknown> {
     const operation = this.find(name);
     requireGrant(call.caller, operation.grant, name);
-    if (name.startsWith(OWNER_ONLY) && call.caller.id !== OWNER.id) {
+    if (name.startsWith(OWNER_ONLY_PREFIX) && call.caller.id !== OWNER.id) {
       throw new ClankieError('forbidden', `${name} is for the owner alone.`);
     }
-    if (name.startsWith(BROWSER_ONLY) && ![OWNER.id, BROWSER.id].includes(call.caller.id)) {
+    if (name.startsWith(BROWSER_ONLY_PREFIX) && ![OWNER.id, BROWSER.id].includes(call.caller.id)) {
       throw new ClankieError('forbidden', `${name} is for the browser extension and the owner.`);
     }
-    if (isWalledOff(call.caller, name)) throw walledOff();
+    if (breaksInboxIsolation(call.caller, name)) throw inboxIsolationError();
     const input = parseInput(operation.input, rawInput);
-    keepCaptainOut(call.caller, Object(input).conversation);
+    refuseCaptainInboxHistory(call.caller, Object(input).conversation);
     if (operation.kind === 'query') return operation.run(input, call);
     if (operation.kind === 'stream') {
       if (!emit) throw new ClankieError('invalid_input', `${name} is a stream, and this caller cannot read one.`);

@@ -1,8 +1,8 @@
 import { limits } from './limits.ts';
-import { isDamage, resultCodeOf, SQLITE_FULL } from './sqlite-errors.ts';
+import { isCorruption, resultCodeOf, SQLITE_FULL } from './sqlite-errors.ts';
 import { clip, clipStart } from './text.ts';
 
-type Entry = { http: number; hint: string; exit?: number };
+type ErrorDefinition = { http: number; hint: string; exit?: number };
 
 export const EXIT_REFUSED = 78;
 
@@ -131,7 +131,7 @@ export const catalogue = {
   turn_interrupted: { http: 409, hint: 'Your message is kept in the conversation.' },
   budget_reached: { http: 429, hint: 'The wakes are kept. Raise captain.dailyTokens, or wait until tomorrow.' },
   turn_cut_short: { http: 503, hint: 'Your message is kept in the conversation. Say "go on" to continue.' },
-} as const satisfies Record<string, Entry>;
+} as const satisfies Record<string, ErrorDefinition>;
 
 export type ErrorCode = keyof typeof catalogue;
 
@@ -150,7 +150,7 @@ export class ClankieError extends Error {
     const half = limits.errorCharacters / 2;
     super(message.length > half * 2 ? clip(message, half) + clipStart(message, half) : message, { cause });
     // A newer service may send a code that this client has never heard of.
-    const entry: Entry = catalogue[code] ?? catalogue.internal;
+    const entry: ErrorDefinition = catalogue[code] ?? catalogue.internal;
     this.code = code;
     this.hint = hint ?? entry.hint;
     this.details = details;
@@ -174,7 +174,7 @@ export class ClankieError extends Error {
 
 export function toClankieError(error: unknown): ClankieError {
   if (error instanceof ClankieError) return error;
-  if (isDamage(error)) {
+  if (isCorruption(error)) {
     return new ClankieError('store_damaged', `The store is damaged: ${messageOf(error)}.`, { cause: error });
   }
   if (isDiskFull(error))

@@ -1,7 +1,8 @@
 import type { Store } from './store.ts';
 import { Topic } from './topic.ts';
 
-type Name = 'paused' | 'budget_told' | 'port' | 'copied_at' | 'runtime_read_at' | 'runtime_told_at' | 'alert_refusals';
+type FlagName =
+  'paused' | 'budget_told' | 'port' | 'copied_at' | 'runtime_read_at' | 'runtime_told_at' | 'alert_refusals';
 
 /** The few facts about the service as a whole that must outlast a restart. */
 export class Flags {
@@ -16,11 +17,11 @@ export class Flags {
     return this.get('paused') === 'true';
   }
 
-  get(name: Name): string | undefined {
+  get(name: FlagName): string | undefined {
     return this.#store.get<{ value: string }>('SELECT value FROM flags WHERE name = ?', name)?.value;
   }
 
-  set(name: Name, value: string): void {
+  set(name: FlagName, value: string): void {
     this.#store.run('REPLACE INTO flags VALUES (?, ?)', name, value);
     this.#store.afterCommit(() => this.changed.publish());
   }

@@ -6,14 +6,14 @@ import { limits } from './limits.ts';
 import type { Places } from './places.ts';
 
 /** The package that npm installed. It is active until another generation is. */
-export const INSTALLED: Slot = { id: 'installed', root: null };
+export const INSTALLED: GenerationRef = { id: 'installed', root: null };
 
-export type Slot = { id: string; root: string | null };
+export type GenerationRef = { id: string; root: string | null };
 
 /** Which generation runs. Every version of Clankie reads this, so fields are added and never changed. */
-export type Pointer = {
-  active: Slot;
-  previous: Slot | null;
+export type GenerationPointer = {
+  active: GenerationRef;
+  previous: GenerationRef | null;
   /** When it was written, in milliseconds since the epoch. It tells one switch from the next. */
   at: number;
   /** Until then, a death of the service brings `previous` back, if that can still read the store. */
@@ -27,7 +27,7 @@ export type Pointer = {
   installed: string | null;
 };
 
-const UNMOVED: Pointer = {
+const INITIAL_POINTER: GenerationPointer = {
   active: INSTALLED,
   previous: null,
   at: 0,
@@ -54,13 +54,13 @@ export const runtimeFiles = ({ runtime }: Places) => ({
   reports: join(runtime, 'reports'),
 });
 
-export function readPointer(places: Places): Pointer {
+export function readPointer(places: Places): GenerationPointer {
   const file = runtimeFiles(places).pointer;
   // Every call asks, and most homes have none: a read that fails costs far more than a look.
   const saved = existsSync(file) && readIfPresent(file);
-  if (!saved) return UNMOVED;
+  if (!saved) return INITIAL_POINTER;
   try {
-    const pointer: Pointer = JSON.parse(saved.toString());
+    const pointer: GenerationPointer = JSON.parse(saved.toString());
     if (typeof pointer.active.id === 'string') return pointer;
   } catch {
     // It is reported below.

@@ -19,16 +19,16 @@ export const receiptSchema = z.object({
 
 export type Receipt = z.infer<typeof receiptSchema>;
 export type Settlement = Pick<Receipt, 'delivery_state'> & Partial<Pick<Receipt, 'reason' | 'evidence'>>;
-export type Noted = { id: string; replayed: boolean };
+export type ReceiptNotice = { id: string; replayed: boolean };
 export type Intent = {
   caller: string;
   key: string | undefined;
   operation: string;
   input: unknown;
   /** Told of the receipt as soon as there is one, so even if the change then fails. */
-  onReceipt?(receipt: Noted): void;
+  onReceipt?(receipt: ReceiptNotice): void;
 };
-export type Entry<Result> = { receiptId: string; result: Result };
+export type LedgerEntry<Result> = { receiptId: string; result: Result };
 
 type Row = Receipt & { fingerprint: string; result: string | null; error: string | null };
 
@@ -44,15 +44,15 @@ export class Ledger {
   }
 
   /** How many keyed changes are being made now. */
-  get underWay(): number {
+  get inFlightCount(): number {
     return this.#inFlight.size;
   }
 
   /** Runs `first` unless this key has been used, in which case it gives the first result or failure again. */
   async once<Result>(
     intent: Intent,
-    first: () => Promise<Entry<Result>>,
-  ): Promise<Entry<Result> & { replayed: boolean }> {
+    first: () => Promise<LedgerEntry<Result>>,
+  ): Promise<LedgerEntry<Result> & { replayed: boolean }> {
     if (intent.key === undefined) return { ...(await first()), replayed: false };
     const slot = `${intent.caller}\n${intent.key}`;
     while (this.#inFlight.has(slot)) await this.#inFlight.get(slot)?.catch(() => {});
@@ -68,7 +68,7 @@ export class Ledger {
   }
 
   /** A change to the store alone: it and its receipt are one transaction. If it throws, the key stays unused. */
-  commit<Result>(intent: Intent, change: (receiptId: string) => Result): Entry<Result> {
+  commit<Result>(intent: Intent, change: (receiptId: string) => Result): LedgerEntry<Result> {
     return this.#store.transaction(() => {
       const receiptId = this.#open(intent, { delivery_state: 'delivered', evidence: 'store' });
       const result = change(receiptId);
@@ -81,7 +81,7 @@ export class Ledger {
    * A change to the outside world. The receipt reads unknown before it starts, so a crash needs no repair.
    * `change` throws a ClankieError other than `delivery_unknown` only when it is sure that nothing happened.
    */
-  async perform<Result>(intent: Intent, change: () => Promise<Result>): Promise<Entry<Result>> {
+  async perform<Result>(intent: Intent, change: () => Promise<Result>): Promise<LedgerEntry<Result>> {
     const receiptId = this.#open(intent, { delivery_state: 'delivery_unknown', reason: 'no_reply_yet' });
     const close = (settlement: Settlement, result: unknown, error?: Failure) =>
       this.#store.transaction(() => {
@@ -155,7 +155,7 @@ export class Ledger {
   }
 }
 
-function replay<Result>(row: Row, intent: Intent): Entry<Result> {
+function replay<Result>(row: Row, intent: Intent): LedgerEntry<Result> {
   const details = { receipt_id: row.id };
   if (row.fingerprint !== fingerprint(intent)) {
     throw new ClankieError('key_reused', `The key "${intent.key}" was already used for a different request.`, details);

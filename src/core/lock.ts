@@ -1,7 +1,7 @@
 import { statSync, truncateSync } from 'node:fs';
 import { ClankieError, messageOf } from './errors.ts';
 import { openDatabase } from './sqlite.ts';
-import { isDamage, resultCodeOf, SQLITE_BUSY } from './sqlite-errors.ts';
+import { isCorruption, resultCodeOf, SQLITE_BUSY } from './sqlite-errors.ts';
 
 export type Lock = { release(): void };
 
@@ -13,7 +13,7 @@ export function takeLock(path: string, waitMs: number): Lock | undefined {
   try {
     return tryLock(path, waitMs);
   } catch (error) {
-    if (!isDamage(error)) throw error;
+    if (!isCorruption(error)) throw error;
     // What the file holds means nothing, and SQLite reads it only when nobody has the lock.
     truncateSync(path);
     return tryLock(path, waitMs);
@@ -41,7 +41,7 @@ export function isLocked(path: string): boolean {
     return false;
   } catch (error) {
     if (resultCodeOf(error) === SQLITE_BUSY) return true;
-    if (isDamage(error)) return false;
+    if (isCorruption(error)) return false;
     throw error;
   } finally {
     database.close();

@@ -4,7 +4,7 @@ type Write = (fields: Record<string, unknown>, message: string) => void;
 export type Log = { info: Write; warn: Write; error: Write };
 
 /** Wraps a callback so that what it throws, such as a full disk, is logged under `message`. */
-export const guard =
+export const logErrors =
   <T>(log: Log, message: string, listener: (value: T) => void) =>
   (value: T): void => {
     try {

@@ -6,7 +6,7 @@ import type { Intent } from './ledger.ts';
 /** `signal` aborts when the caller leaves or the service stops. */
 export type Call = { caller: Caller; signal: AbortSignal; key?: string; onReceipt?: Intent['onReceipt'] };
 
-type Described<I extends z.ZodType, O extends z.ZodType> = {
+type OperationBase<I extends z.ZodType, O extends z.ZodType> = {
   summary: string;
   grant: Grant;
   input: I;
@@ -15,53 +15,55 @@ type Described<I extends z.ZodType, O extends z.ZodType> = {
   captainTool?: string;
 };
 
-type MaybeLater<T> = T | Promise<T>;
+type MaybePromise<T> = T | Promise<T>;
 
-export type Query<I extends z.ZodType, O extends z.ZodType> = Described<I, O> & {
+export type QueryOperation<I extends z.ZodType, O extends z.ZodType> = OperationBase<I, O> & {
   kind: 'query';
-  run(input: z.output<I>, call: Call): MaybeLater<z.output<O>>;
+  run(input: z.output<I>, call: Call): MaybePromise<z.output<O>>;
 };
 
 /** What a change does, in one of the ledger's two ways. */
-export type Plan<Stored> = { commit(receiptId: string): Stored } | { perform(): Promise<Stored> };
+export type ChangePlan<Stored> = { commit(receiptId: string): Stored } | { perform(): Promise<Stored> };
 
-export type Change<I extends z.ZodType, O extends z.ZodType, Stored> = Described<I, O> & {
+export type ChangeOperation<I extends z.ZodType, O extends z.ZodType, Stored> = OperationBase<I, O> & {
   kind: 'change';
   /** The part of the input that a retry must repeat. By default, all of it. */
   identify?(input: z.output<I>): unknown;
   /** Looks and may refuse, but changes nothing. It is skipped on a replay. */
-  plan(input: z.output<I>, call: Call): MaybeLater<Plan<Stored>>;
+  plan(input: z.output<I>, call: Call): MaybePromise<ChangePlan<Stored>>;
   /** Turns the stored result into the reply, on a replay too. It may wait. By default, the result is the reply. */
   respond?(
     stored: Stored,
     call: Call & { input: z.output<I>; replayed: boolean; receiptId: string },
-  ): MaybeLater<z.output<O>>;
+  ): MaybePromise<z.output<O>>;
 };
 
 /** Sends one item. A source that can wait awaits it; one that cannot is cut off if its reader falls behind. */
 export type Emit<Item> = (item: Item) => Promise<void>;
 
-export type Stream<I extends z.ZodType, O extends z.ZodType> = Described<I, O> & {
+export type StreamOperation<I extends z.ZodType, O extends z.ZodType> = OperationBase<I, O> & {
   kind: 'stream';
   watch(input: z.output<I>, emit: Emit<z.output<O>>, call: Call): Promise<void>;
 };
 
 export type Operation =
-  Query<z.ZodType, z.ZodType> | Change<z.ZodType, z.ZodType, unknown> | Stream<z.ZodType, z.ZodType>;
+  | QueryOperation<z.ZodType, z.ZodType>
+  | ChangeOperation<z.ZodType, z.ZodType, unknown>
+  | StreamOperation<z.ZodType, z.ZodType>;
 
 export type OperationTable = Record<string, Operation>;
 
 export const query = <I extends z.ZodType, O extends z.ZodType>(
-  definition: Omit<Query<I, O>, 'kind'>,
-): Query<I, O> => ({ kind: 'query', ...definition });
+  definition: Omit<QueryOperation<I, O>, 'kind'>,
+): QueryOperation<I, O> => ({ kind: 'query', ...definition });
 
 export const change = <I extends z.ZodType, O extends z.ZodType, Stored = z.output<O>>(
-  definition: Omit<Change<I, O, Stored>, 'kind'>,
-): Change<I, O, Stored> => ({ kind: 'change', ...definition });
+  definition: Omit<ChangeOperation<I, O, Stored>, 'kind'>,
+): ChangeOperation<I, O, Stored> => ({ kind: 'change', ...definition });
 
 export const stream = <I extends z.ZodType, O extends z.ZodType>(
-  definition: Omit<Stream<I, O>, 'kind'>,
-): Stream<I, O> => ({ kind: 'stream', ...definition });
+  definition: Omit<StreamOperation<I, O>, 'kind'>,
+): StreamOperation<I, O> => ({ kind: 'stream', ...definition });
 
 export const noInput = z.strictObject({});
 

@@ -8,4 +8,4 @@ export function resultCodeOf(error: unknown): number | undefined {
   return errcode === undefined ? undefined : errcode & 0xff;
 }
 
-export const isDamage = (error: unknown): boolean => DAMAGE_CODES.includes(resultCodeOf(error) ?? 0);
+export const isCorruption = (error: unknown): boolean => DAMAGE_CODES.includes(resultCodeOf(error) ?? 0);

@@ -4,7 +4,7 @@ import type { ZodType } from 'zod';
 import { ClankieError, messageOf } from './errors.ts';
 import { migrations } from './migrations.ts';
 import { openDatabase } from './sqlite.ts';
-import { isDamage } from './sqlite-errors.ts';
+import { isCorruption } from './sqlite-errors.ts';
 
 /** The SQLite database that holds everything Clankie must not forget. Only the service writes to it. */
 export class Store {
@@ -88,7 +88,7 @@ export class Store {
   }
 
   /** Writes without waiting for the disk. It survives the death of this process, though not a loss of power. */
-  hurry(work: () => void): void {
+  withoutFsync(work: () => void): void {
     this.#database.exec('PRAGMA synchronous = NORMAL');
     try {
       work();
@@ -141,7 +141,7 @@ export function inspectStore(path: string, { newest = migrations.length, thoroug
     if (verdict !== 'ok') throw new ClankieError('store_damaged', `${path} is damaged: ${verdict}`);
     return version;
   } catch (error) {
-    if (!isDamage(error)) throw error;
+    if (!isCorruption(error)) throw error;
     throw new ClankieError('store_damaged', `${path} is damaged: ${messageOf(error)}.`);
   } finally {
     database.close();

@@ -8,13 +8,13 @@ const LOOK_MS = 20;
 const UNBEGUN = ['service_switching', 'ENOENT', 'ECONNREFUSED'];
 
 /** What watches or makes a switch cannot wait for it. */
-export const passesSwitch = (name: string): boolean => /^(status|service\.stop|runtime\.\w+)$/.test(name);
+export const isAllowedDuringSwitch = (name: string): boolean => /^(status|service\.stop|runtime\.\w+)$/.test(name);
 
-export const serviceSwitching = () =>
+export const switchingError = () =>
   new ClankieError('service_switching', 'Clankie is switching to another generation.', { started: false });
 
 /** Keeps a request back while one generation hands over to another, for at most `holdMs` if that is given. */
-export async function sendPastSwitch<T>(
+export async function sendAfterSwitch<T>(
   places: Places,
   send: () => Promise<T>,
   signal?: AbortSignal,
@@ -24,7 +24,7 @@ export async function sendPastSwitch<T>(
   for (let refusals = 0; ; ) {
     while (isSwitching(places) && !signal?.aborted) {
       if (holdMs) late ??= AbortSignal.timeout(holdMs);
-      if (late?.aborted) throw serviceSwitching();
+      if (late?.aborted) throw switchingError();
       await sleep(LOOK_MS, signal);
     }
     try {

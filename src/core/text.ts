@@ -2,7 +2,7 @@
 const UNSAFE = /(?![\t\n])[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Makes somebody else's text harmless in a terminal: what would act as a command becomes a visible escape. */
-export function inert(text: string): string {
+export function escapeControls(text: string): string {
   return text
     .toWellFormed()
     .replaceAll('\r\n', '\n')
@@ -13,7 +13,7 @@ export function inert(text: string): string {
 }
 
 export function oneLine(text: string, most = Number.POSITIVE_INFINITY): string {
-  return clip(inert(text.replace(/\s+/g, ' ').trim()), most);
+  return clip(escapeControls(text.replace(/\s+/g, ' ').trim()), most);
 }
 
 /** Keeps the start, in at most `most` UTF-16 units, and never half a character. */
@@ -32,21 +32,21 @@ export function toJson(value: unknown): string {
 }
 
 /** JSON for a prompt: nothing inside can close the tag that surrounds it. */
-export function quote(value: unknown): string {
+export function toPromptJson(value: unknown): string {
   return toJson(value).replaceAll('<', escapeForJson);
 }
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 /** A length of time, in its largest unit. Under a minute it does not count, so that text which holds it stays the same. */
-export function describeSpan(seconds: number): string {
+export function describeDuration(seconds: number): string {
   const minutes = Math.floor(seconds / 60);
   if (minutes < 60) return minutes < 1 ? 'under a minute' : `${minutes} min`;
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
 }
 
 /** An agent's name for people. Another machine may have one of the same name, so there it says which. */
-export function nameWithPlace(name: string | null, ref: string): string {
+export function nameWithMachine(name: string | null, ref: string): string {
   const machine = /^ssh\/([^/]+)\//.exec(ref)?.[1];
   return name && machine ? `${name} on ${machine}` : (name ?? ref);
 }

@@ -61,7 +61,7 @@ export async function withDeadline<T>(
  * Calls `expire` after about `ms` of time in which this process was listening. A plain timer fires after a stall
  * (loading pi, a laptop's sleep) before the answer that came meanwhile is read. Gives the function that cancels it.
  */
-export function startPatience(ms: number, expire: () => void): () => void {
+export function startActiveTimeout(ms: number, expire: () => void): () => void {
   let ticksLeft = Math.ceil(ms / TICK_MS);
   const timer = setInterval(() => {
     if (--ticksLeft > 0) return;

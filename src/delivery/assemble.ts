@@ -2,20 +2,20 @@ import type { Census } from '../census/census.ts';
 import type { AgentRun } from '../census/run.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Ledger } from '../core/ledger.ts';
-import { guard, type Log } from '../core/log.ts';
+import { type Log, logErrors } from '../core/log.ts';
 import type { Store } from '../core/store.ts';
 import { Topic } from '../core/topic.ts';
+import { Decisions } from '../decisions/decisions.ts';
+import { DialogDecisions } from '../decisions/dialogs.ts';
+import { paneOperations } from '../decisions/operations.ts';
 import type { Settings } from '../settings/schema.ts';
-import { Courier } from './courier.ts';
-import { Decisions } from './decisions.ts';
-import { Dialogs } from './dialogs.ts';
-import { Gate } from './gate.ts';
-import { questionAbout } from './held.ts';
-import { paneOperations } from './pane-operations.ts';
+import { questionAbout } from './held-prompts.ts';
+import { promptOperations } from './operations.ts';
 import type { Prompt } from './prompt.ts';
-import { promptOperations } from './prompt-operations.ts';
-import { Prompts } from './prompts.ts';
-import { Receipts } from './receipts.ts';
+import { PromptQueues } from './prompt-queues.ts';
+import { PromptSender } from './prompt-sender.ts';
+import { PromptStore } from './prompt-store.ts';
+import { PromptReceipts } from './receipts.ts';
 
 type Parts = {
   settings: Settings;
@@ -29,17 +29,17 @@ type Parts = {
 
 /** Wires the gate and the decisions to the census. */
 export function assembleDelivery({ settings, store, journal, ledger, census, log, signal }: Parts) {
-  const prompts = new Prompts(store, journal, ledger);
+  const prompts = new PromptStore(store, journal, ledger);
   const decisions = new Decisions(store, journal);
   const review = (prompt: Prompt) => decisions.set(prompt.id, questionAbout(prompt, Date.now()));
-  const guarded = <T>(listener: (value: T) => void) => guard(log, 'cannot record a decision', listener);
+  const guarded = <T>(listener: (value: T) => void) => logErrors(log, 'cannot record a decision', listener);
   void prompts.changed.listen(signal, guarded(review));
   // A crash may have come between a prompt's end and the closing of its decision.
   for (const prompt of decisions.list().flatMap(({ subject }) => prompts.find(subject) ?? [])) guarded(review)(prompt);
 
   const raiseAfterMs = () => settings['delivery.raiseAfterSeconds'] * 1000;
-  const gate = new Gate(store, raiseAfterMs, { prompts, census, log, review });
-  const dialogs = new Dialogs({ decisions, census });
+  const gate = new PromptQueues(store, raiseAfterMs, { prompts, census, log, review });
+  const dialogs = new DialogDecisions({ decisions, census });
   void census.inspected.listen(
     signal,
     guarded((run) => dialogs.review(run)),
@@ -49,12 +49,12 @@ export function assembleDelivery({ settings, store, journal, ledger, census, log
     guarded(() => dialogs.dropDeparted()),
   );
 
-  const receipts = new Receipts({ ledger, prompts, decisions });
+  const receipts = new PromptReceipts({ ledger, prompts, decisions });
   const operations = {
     ...promptOperations({ census, ledger, prompts, receipts, gate }),
     ...paneOperations({ census, decisions, gate, dialogs }),
   };
-  const courier = new Courier({ census, ledger, prompts, receipts, decisions, gate, dialogs });
+  const courier = new PromptSender({ census, ledger, prompts, receipts, decisions, gate, dialogs });
   const stirred = new Topic();
   for (const topic of [prompts.changed, decisions.changed, census.changed])
     void topic.listen(signal, () => stirred.publish());

@@ -1,9 +1,9 @@
-import type { Ended, Source } from '../agents/kind.ts';
+import type { EndedStep, RecordSource } from '../agents/kind.ts';
 import type { Evidence } from '../census/fleet.ts';
 import { isSameProcess, type ProcessId } from '../census/process.ts';
 import { NO_TOKENS, type Tokens } from '../census/tokens.ts';
 import type { Receipt } from '../core/ledger.ts';
-import type { Note } from './text.ts';
+import type { PromptNote } from './text.ts';
 
 export const OUTCOMES = [
   'finished',
@@ -18,7 +18,7 @@ export const OUTCOMES = [
 type Outcome = (typeof OUTCOMES)[number];
 
 /** The run that a prompt is for: a process and its conversation, as herdr and as the records name that. */
-export type Pin = ProcessId & {
+export type AgentIdentity = ProcessId & {
   ref: string;
   /** Missing for this computer. */
   machine?: string;
@@ -42,10 +42,11 @@ export type OwnBox = { label: string | null; placeholder: string | null; isRecog
 
 export const PLAIN_BOX: OwnBox = { label: '', placeholder: null, isRecognised: true };
 
-export const isSameRun = (one: Pin, other: Pin): boolean => one.machine === other.machine && isSameProcess(one, other);
+export const isSameRun = (one: AgentIdentity, other: AgentIdentity): boolean =>
+  one.machine === other.machine && isSameProcess(one, other);
 
 /** How a prompt's own turn ended. */
-export type Ending = {
+export type TurnEnding = {
   outcome: Exclude<Outcome, 'blocked' | 'timeout'>;
   evidence: Evidence | 'process' | null;
   answer: string | null;
@@ -59,9 +60,9 @@ export type Ending = {
  */
 export type Prompt = Pick<Receipt, 'delivery_state' | 'reason' | 'evidence'> & {
   id: string;
-  pin: Pin;
+  pin: AgentIdentity;
   text: string;
-  notes: Note[];
+  notes: PromptNote[];
   isNow: boolean;
   isCommand: boolean;
   /** The owner has allowed typing at a screen that cannot be read. */
@@ -71,21 +72,21 @@ export type Prompt = Pick<Receipt, 'delivery_state' | 'reason' | 'evidence'> & {
   queuedAt: number;
   /** When to bring it to the owner, if it is still held then. */
   raiseAt: number | null;
-  sending: Sending | null;
+  sending: SendAttempt | null;
   /** How far each source that may be the run's has been read, starting from its end just before the paste. */
-  marks: { source: Source; cursor: string }[];
+  marks: { source: RecordSource; cursor: string }[];
   /** The record that settled it. No other prompt may use that one. */
   record: string | null;
   /** An ending in the records that the agent may yet go on from. */
-  lastError: Ended | null;
+  lastError: EndedStep | null;
   /** The time of the latest record of its turn. */
   heardAt: number;
   tokens: Tokens;
   /** It is final once the phase is `closed`. Before that it was inferred, at `at`, and can be withdrawn. */
-  ending: (Ending & { at: number }) | null;
+  ending: (TurnEnding & { at: number }) | null;
 };
 
-export type Sending = {
+export type SendAttempt = {
   at: number;
   /** Set after the last look, in the instant before the text goes. A crash before that has typed nothing. */
   hasBegun: boolean;
@@ -107,12 +108,12 @@ export type Sending = {
   quietAt: number | null;
 };
 
-export type Request = Pick<
+export type PromptRequest = Pick<
   Prompt,
   'id' | 'pin' | 'text' | 'notes' | 'isNow' | 'isCommand' | 'isBlind' | 'queuedAt' | 'raiseAt'
 >;
 
-export const newPrompt = (request: Request): Prompt => ({
+export const newPrompt = (request: PromptRequest): Prompt => ({
   ...request,
   phase: 'queued',
   delivery_state: 'queued',
@@ -133,17 +134,17 @@ export const isUnmatched = ({ phase }: Prompt): boolean => phase === 'pasted' ||
 export const isInFlight = (prompt: Prompt): boolean => isUnmatched(prompt) && prompt.delivery_state === 'queued';
 
 /** The conversation in which the agent recorded it. */
-export function sourceOf({ record }: Prompt): Source | undefined {
+export function sourceOf({ record }: Prompt): RecordSource | undefined {
   const [conversation, path] = record?.split('\n') ?? [];
   return conversation && path ? { conversation, path } : undefined;
 }
 
-export function endingFrom({ outcome, answer, error }: Ended): Ending {
+export function endingFrom({ outcome, answer, error }: EndedStep): TurnEnding {
   const said = { evidence: 'records' as const, answer, error };
   return outcome === 'rate_limit' ? { ...said, outcome: 'provider_error', isRateLimit: true } : { ...said, outcome };
 }
 
-export const close = (prompt: Prompt, ending: Ending, at: number): Prompt => ({
+export const closePrompt = (prompt: Prompt, ending: TurnEnding, at: number): Prompt => ({
   ...prompt,
   phase: 'closed',
   marks: [],

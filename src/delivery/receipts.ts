@@ -5,9 +5,9 @@ import { ClankieError } from '../core/errors.ts';
 import { type Ledger, receiptSchema } from '../core/ledger.ts';
 import { limits } from '../core/limits.ts';
 import { withDeadline } from '../core/waiting.ts';
-import type { Decisions } from './decisions.ts';
+import type { Decisions } from '../decisions/decisions.ts';
 import { OUTCOMES, type Prompt } from './prompt.ts';
-import type { Prompts } from './prompts.ts';
+import type { PromptStore } from './prompt-store.ts';
 import { NOTES } from './text.ts';
 
 export const promptReceiptSchema = receiptSchema.extend({
@@ -26,10 +26,10 @@ export const promptReceiptSchema = receiptSchema.extend({
 
 export type PromptReceipt = z.infer<typeof promptReceiptSchema>;
 
-type Parts = { ledger: Ledger; prompts: Prompts; decisions: Decisions };
+type Parts = { ledger: Ledger; prompts: PromptStore; decisions: Decisions };
 
 /** A prompt's receipt with the news of its turn, and waiting for either. */
-export class Receipts {
+export class PromptReceipts {
   readonly #parts: Parts;
 
   constructor(parts: Parts) {
@@ -72,8 +72,8 @@ export class Receipts {
   /** The decision without which the prompt cannot go on. One that only waits for the agent's work can. */
   blockerOf({ id, delivery_state, reason, pin }: Prompt) {
     const { decisions } = this.#parts;
-    if (delivery_state === 'delivered') return decisions.about(terminalOf(pin));
-    return reason === 'working' ? undefined : decisions.about(id);
+    if (delivery_state === 'delivered') return decisions.forSubject(terminalOf(pin));
+    return reason === 'working' ? undefined : decisions.forSubject(id);
   }
 
   async #wait(id: string, seconds: number, signal: AbortSignal, isDone: (prompt: Prompt) => boolean): Promise<Prompt> {

@@ -1,7 +1,7 @@
 import { kindOf } from '../agents/kinds.ts';
 import { ClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
-import { inert } from '../core/text.ts';
+import { escapeControls } from '../core/text.ts';
 
 const PREFIX = 'Message: ';
 
@@ -13,7 +13,7 @@ export const NOTES = [
   'records_unreadable',
 ] as const;
 
-export type Note = (typeof NOTES)[number];
+export type PromptNote = (typeof NOTES)[number];
 
 // Each of these makes one agent or another run the text instead of reading it.
 const READS_AS_COMMAND = /^\s*([!/&]|\$\$?(\s|$)|[-=]>|\?btw|(exit|quit|:w?q!?|[.c])\s*$)/i;
@@ -25,13 +25,13 @@ const INVISIBLE = /[\u200b\u2060\ufeff]/g;
 const SWALLOWS_ENTER = /(\\|(^|\s)[@$#/:]\S*|(^|\s)@"[^"\n]*"?|[([{>]:[\w+-]*|\b(?!https?:)[a-z]+:\/\/\S*)$/;
 
 /** Makes text safe to paste into any agent's box, and says what it changed. */
-export function prepareText(original: string, isCommand: boolean): { text: string; notes: Note[] } {
+export function prepareText(original: string, isCommand: boolean): { text: string; notes: PromptNote[] } {
   const size = Buffer.byteLength(original);
   if (size > limits.promptBytes) throw tooLong(`The prompt has ${size} bytes, and the limit is ${limits.promptBytes}.`);
   if (original.trim() === '') throw new ClankieError('invalid_input', 'The prompt is empty.');
 
-  const notes: Note[] = [];
-  let text = inert(original).replace(INVISIBLE, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+  const notes: PromptNote[] = [];
+  let text = escapeControls(original).replace(INVISIBLE, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
   if (text !== original.replaceAll('\r\n', '\n')) notes.push('controls_escaped');
   if (isCommand && !/^\/\S[^\n]*$/.test(text)) {
     throw new ClankieError('invalid_input', 'A command is one line that starts with "/".');
@@ -54,10 +54,10 @@ export function prepareText(original: string, isCommand: boolean): { text: strin
 }
 
 /** Keeps one kind of agent from changing prepared text, as omp would make an emoji of the end of `slice(0, 8)`. */
-export function protectText({ text, notes }: { text: string; notes: Note[] }, kind: string) {
+export function protectText({ text, notes }: { text: string; notes: PromptNote[] }, kind: string) {
   const rewrites = kindOf(kind)?.rewrites;
   const spaced = rewrites ? text.replace(rewrites, (found) => `${found.slice(0, -1)} ${found.slice(-1)}`) : text;
-  return { text: spaced, notes: spaced === text ? notes : [...new Set<Note>([...notes, 'space_added'])] };
+  return { text: spaced, notes: spaced === text ? notes : [...new Set<PromptNote>([...notes, 'space_added'])] };
 }
 
 const tooLong = (message: string) =>

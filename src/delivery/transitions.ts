@@ -1,8 +1,8 @@
-import type { Ended } from '../agents/kind.ts';
-import type { Status } from '../census/fleet.ts';
-import { patienceFor } from '../census/judge.ts';
+import type { EndedStep } from '../agents/kind.ts';
+import type { AgentStatus } from '../census/fleet.ts';
+import { endingDelayMs } from '../census/status.ts';
 import { limits } from '../core/limits.ts';
-import { close, type Ending, endingFrom, isInFlight, type Prompt, type Sending } from './prompt.ts';
+import { closePrompt, endingFrom, isInFlight, type Prompt, type SendAttempt, type TurnEnding } from './prompt.ts';
 
 const ENTER_AGAIN_MS = 2000;
 const RECORD_WAIT_MS = 3000;
@@ -15,7 +15,7 @@ const HOUR_MS = 3_600_000;
 export const MACHINE_REMOVED = 'Its machine was removed from the fleet. The agent was not stopped.';
 
 /** How a prompt's run looks at one moment. */
-export type Sight = {
+export type Observation = {
   now: number;
   /** Set on proof that the run is over. */
   gone?: { outcome: 'exited' | 'replaced' | 'interrupted'; reason: string };
@@ -27,20 +27,20 @@ export type Sight = {
   box: 'empty' | 'ours' | 'draft' | 'dialog' | 'unknown' | 'unread';
   /** The screen is not recognised, and a probe has just found an empty box on it. */
   isProbed?: boolean;
-  status: Status;
+  status: AgentStatus;
   sequence: number;
   restedMs: number;
   /** The latest ending in the run's own records. */
-  lastEnding: Ended | null;
+  lastEnding: EndedStep | null;
 };
 
 /** `paste` types the text, `enter` presses Enter, and `submit` does both through herdr, unchecked. */
-export type Action = 'paste' | 'enter' | 'submit';
+export type TypingAction = 'paste' | 'enter' | 'submit';
 
-export type Move = { prompt: Prompt; action?: Action };
+export type PromptTransition = { prompt: Prompt; action?: TypingAction };
 
 /** The next state of a prompt, and what to type once that is stored. Give it the records first, with `absorb`. */
-export function advance(prompt: Prompt, sight: Sight, isNext: boolean): Move {
+export function advance(prompt: Prompt, sight: Observation, isNext: boolean): PromptTransition {
   if (prompt.phase === 'closed') return { prompt };
   if (sight.gone) {
     const ended = abandon(prompt, sight.gone.outcome, sight.gone.reason, sight.now);
@@ -61,14 +61,14 @@ export const markBegun = (prompt: Prompt): Prompt =>
   prompt.sending ? { ...prompt, sending: { ...prompt.sending, hasBegun: true } } : prompt;
 
 /** The prompt once herdr has said that it typed what `advance` asked for. */
-export const confirmTyped = (prompt: Prompt, action: Action): Prompt =>
+export const confirmTyped = (prompt: Prompt, action: TypingAction): Prompt =>
   action === 'paste' || !prompt.sending ? prompt : { ...prompt, sending: { ...prompt.sending, isEnterSure: true } };
 
 /** Ends a prompt that can go no further. One that may have been typed is `delivery_unknown`. */
-export function abandon(prompt: Prompt, outcome: Ending['outcome'], reason: string, now: number): Prompt {
+export function abandon(prompt: Prompt, outcome: TurnEnding['outcome'], reason: string, now: number): Prompt {
   const evidence = ['cancelled', 'expired', 'machine_removed'].includes(reason) ? null : 'process';
   const error = reason === 'machine_removed' ? MACHINE_REMOVED : null;
-  const ended = close(prompt, prompt.ending ?? { outcome, evidence, answer: null, error }, now);
+  const ended = closePrompt(prompt, prompt.ending ?? { outcome, evidence, answer: null, error }, now);
   if (prompt.delivery_state === 'delivered') return ended;
   return { ...ended, reason, delivery_state: prompt.sending ? 'delivery_unknown' : 'not_delivered' };
 }
@@ -82,7 +82,7 @@ function hasExpired(prompt: Prompt, now: number): boolean {
 }
 
 /** No Enter was ever due, the process is dead, and its records hold nothing new, so nobody submitted the text. */
-function diedInBox(prompt: Prompt, { gone, areRecordsRead }: Sight): boolean {
+function diedInBox(prompt: Prompt, { gone, areRecordsRead }: Observation): boolean {
   const { phase, sending, isCommand, pin } = prompt;
   if (phase !== 'pasted' || !isInFlight(prompt) || !areRecordsRead || sending?.sawRecords) return false;
   // A command, or a prompt that a busy agent holds, can be submitted and leave no record.
@@ -91,21 +91,21 @@ function diedInBox(prompt: Prompt, { gone, areRecordsRead }: Sight): boolean {
 }
 
 /** Which of a run's prompts may be typed next. One sent with `now` passes those that wait for the agent to be idle. */
-export function findNext(prompts: Prompt[], status: Status): Prompt | undefined {
+export function findNext(prompts: Prompt[], status: AgentStatus): Prompt | undefined {
   if (prompts.some(isInFlight)) return undefined;
   const queued = prompts.filter(({ phase }) => phase === 'queued');
   return (isOccupied(prompts, status) && queued.find(({ isNow }) => isNow)) || queued[0];
 }
 
 /** A turn of ours that has not ended keeps the agent busy, whatever it looks like for a moment. */
-export const isOccupied = (prompts: Prompt[], status: Status): boolean =>
+export const isOccupied = (prompts: Prompt[], status: AgentStatus): boolean =>
   status === 'working' ||
   prompts.some(({ phase, delivery_state, ending }) => phase !== 'closed' && delivery_state === 'delivered' && !ending);
 
 /** What becomes of an earlier prompt when a later one is typed: the box, and any new work, are no longer its own. */
 export function supersede(prompt: Prompt): Prompt {
   if (prompt.phase === 'closed' || !prompt.sending) return prompt;
-  if (prompt.ending) return close(prompt, prompt.ending, prompt.ending.at);
+  if (prompt.ending) return closePrompt(prompt, prompt.ending, prompt.ending.at);
   return { ...prompt, raiseAt: null, sending: { ...prompt.sending, entersLeft: 0, isSuperseded: true } };
 }
 
@@ -114,11 +114,11 @@ function requeue(prompt: Prompt): Prompt {
   return { ...prompt, phase: 'queued', sending: null, marks: [], notes };
 }
 
-function begin(prompt: Prompt, sight: Sight, isNext: boolean): Move {
+function begin(prompt: Prompt, sight: Observation, isNext: boolean): PromptTransition {
   const reason = sight.obstacle ?? (isNext ? findHold(prompt, sight) : 'earlier_prompt');
   if (reason) return { prompt: { ...prompt, reason } };
   const isChecked = sight.box === 'empty';
-  const sending: Sending = {
+  const sending: SendAttempt = {
     at: sight.now,
     hasBegun: false,
     sequence: sight.sequence,
@@ -136,7 +136,7 @@ function begin(prompt: Prompt, sight: Sight, isNext: boolean): Move {
   return { prompt: { ...next, phase: 'entered', notes: [...prompt.notes, 'box_not_checked'] }, action: 'submit' };
 }
 
-function findHold({ isNow, isBlind }: Prompt, { box, status, isProbed }: Sight): string | undefined {
+function findHold({ isNow, isBlind }: Prompt, { box, status, isProbed }: Observation): string | undefined {
   if (box === 'dialog' || status === 'blocked') return 'dialog';
   if (box === 'draft' || box === 'ours') return 'draft';
   if (status === 'working' && !isNow) return 'working';
@@ -145,10 +145,10 @@ function findHold({ isNow, isBlind }: Prompt, { box, status, isProbed }: Sight):
   return undefined;
 }
 
-function send(prompt: Prompt, before: Sending, sight: Sight): Move {
+function send(prompt: Prompt, before: SendAttempt, sight: Observation): PromptTransition {
   const { now, box, status, obstacle } = sight;
   const isLate = now - (before.enteredAt ?? before.at) > EVIDENCE_MS;
-  const giveUp = (reason: string, sending: Sending): Prompt => ({
+  const giveUp = (reason: string, sending: SendAttempt): Prompt => ({
     ...prompt,
     sending,
     raiseAt: null,
@@ -156,7 +156,10 @@ function send(prompt: Prompt, before: Sending, sight: Sight): Move {
     reason,
   });
   // From here on the owner may be editing it, so no more keys are sent.
-  const strand = (sending: Sending): Prompt => ({ ...giveUp('stranded', { ...sending, entersLeft: 0 }), raiseAt: now });
+  const strand = (sending: SendAttempt): Prompt => ({
+    ...giveUp('stranded', { ...sending, entersLeft: 0 }),
+    raiseAt: now,
+  });
   if (obstacle) return { prompt: isLate && isInFlight(prompt) ? giveUp(obstacle, before) : prompt };
   const wasCutOff = prompt.reason === 'machine_unreachable';
 
@@ -201,7 +204,7 @@ function send(prompt: Prompt, before: Sending, sight: Sight): Move {
 }
 
 /** What can stand in for a record. A record that comes later still replaces it. */
-function findWeakEvidence(prompt: Prompt, sending: Sending, { now, box }: Sight, isChecked: boolean) {
+function findWeakEvidence(prompt: Prompt, sending: SendAttempt, { now, box }: Observation, isChecked: boolean) {
   const isRecent = isInFlight(prompt) || now - sending.at < WITHDRAWABLE_MS;
   if (!sending.isEnterSure || sending.isSuperseded || !isRecent) return undefined;
   if (!isChecked) {
@@ -218,21 +221,22 @@ function findWeakEvidence(prompt: Prompt, sending: Sending, { now, box }: Sight,
   return sending.sawWork && goneMs > RECORD_WAIT_MS ? 'screen' : undefined;
 }
 
-function followRecords(prompt: Prompt, sight: Sight): Prompt {
+function followRecords(prompt: Prompt, sight: Observation): Prompt {
   const { now } = sight;
   // The screen may have been at rest since before the prompt, and not show its work yet.
   const restedMs = Math.min(sight.restedMs, now - prompt.heardAt);
   if (prompt.ending)
-    return now - prompt.ending.at > WITHDRAWABLE_MS ? close(prompt, prompt.ending, prompt.ending.at) : prompt;
-  if (sight.obstacle || restedMs < patienceFor({ ending: prompt.lastError })) return prompt;
-  const silent: Ending = { outcome: 'interrupted', evidence: 'screen', answer: null, error: null };
+    return now - prompt.ending.at > WITHDRAWABLE_MS ? closePrompt(prompt, prompt.ending, prompt.ending.at) : prompt;
+  if (sight.obstacle || restedMs < endingDelayMs({ ending: prompt.lastError })) return prompt;
+  const silent: TurnEnding = { outcome: 'interrupted', evidence: 'screen', answer: null, error: null };
   return { ...prompt, ending: { ...(prompt.lastError ? endingFrom(prompt.lastError) : silent), at: now } };
 }
 
 // With no record of the prompt, its turn is over once the agent has been quiet for a while. That can be wrong.
-function followStatus(prompt: Prompt, before: Sending, sight: Sight): Prompt {
+function followStatus(prompt: Prompt, before: SendAttempt, sight: Observation): Prompt {
   const { now, status, lastEnding } = sight;
-  if (prompt.ending && now - prompt.ending.at > WITHDRAWABLE_MS) return close(prompt, prompt.ending, prompt.ending.at);
+  if (prompt.ending && now - prompt.ending.at > WITHDRAWABLE_MS)
+    return closePrompt(prompt, prompt.ending, prompt.ending.at);
   if (sight.obstacle) return { ...prompt, sending: { ...before, quietAt: null } };
   if (status !== 'idle' && status !== 'done') return { ...prompt, ending: null, sending: { ...before, quietAt: null } };
   const sending = { ...before, quietAt: before.quietAt ?? now };
@@ -254,7 +258,7 @@ function followStatus(prompt: Prompt, before: Sending, sight: Sight): Prompt {
     };
   }
   const isRecorded = lastEnding && lastEnding.at >= before.at;
-  const ending: Ending = isRecorded
+  const ending: TurnEnding = isRecorded
     ? endingFrom(lastEnding)
     : { outcome: 'finished', evidence, answer: null, error: null };
   return { ...prompt, sending, ending: { ...ending, at: now } };

@@ -1,6 +1,6 @@
 import { ClankieError, isDiskFull } from '../core/errors.ts';
 import { clipStart, oneLine } from '../core/text.ts';
-import type { Captured } from '../hosts/programs.ts';
+import type { CapturedOutput } from '../hosts/programs.ts';
 import type { Runner, RunOptions } from '../hosts/runner.ts';
 
 const UNATTENDED = ['core.fsmonitor=false', 'rerere.enabled=false', 'submodule.recurse=false'];
@@ -46,7 +46,7 @@ export class Git {
   }
 
   /** Does not throw when Git fails. */
-  try(args: string[], options: RunOptions = {}): Promise<Captured> {
+  try(args: string[], options: RunOptions = {}): Promise<CapturedOutput> {
     const settings = [...(this.#hooks ?? [NO_HOOKS]), ...UNATTENDED];
     const argv = ['git', '-C', this.folder, ...settings.flatMap((setting) => ['-c', setting]), ...args];
     const like = options.like ?? (this.#hooks && 'check');
@@ -131,10 +131,10 @@ export class Git {
 export const headOf = (branch: string): string => `refs/heads/${branch}`;
 
 /** The end of all that Git and its hooks printed. */
-export const outputOf = ({ output, problem }: Captured, most: number): string =>
+export const outputOf = ({ output, problem }: CapturedOutput, most: number): string =>
   clipStart(`${output}\n${problem}`.trim(), most) || '(nothing)';
 
-export function gitFailure(args: string[], { problem, output }: Captured): ClankieError {
+export function gitFailure(args: string[], { problem, output }: CapturedOutput): ClankieError {
   const verb = args.find((word) => /^[a-z][a-z-]*$/.test(word));
   const code = isDiskFull(problem) || WRITE_FAILED.test(problem) ? 'disk_full' : 'git_failed';
   return new ClankieError(code, `git ${verb} failed: ${oneLine(problem || output, 600)}`);

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Host } from '../hosts/host.ts';
-import { MOST_OUTPUT } from '../hosts/runner.ts';
+import { MAX_OUTPUT } from '../hosts/runner.ts';
 import { listChanged } from './changes.ts';
 import type { Git } from './git.ts';
 import { type DirtyFile, listDirty, listUntracked, pathsOf } from './status.ts';
@@ -27,7 +27,7 @@ async function holdsStartOf(git: Git, host: Host, commit: string, path: string):
   const size = (await host.stat(file))?.size;
   if (!size) return true;
   // Git's output would be cut short of this size, and so long a read can break the link to a machine.
-  if (size > MOST_OUTPUT) return false;
+  if (size > MAX_OUTPUT) return false;
   const { exitCode, output } = await git.try(['cat-file', '--filters', `${commit}:${path}`]);
   // It may end in the middle of a character.
   const start = new TextDecoder('utf-8', { ignoreBOM: true }).decode(await host.readPart(file, 0, size), {

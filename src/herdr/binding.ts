@@ -1,18 +1,18 @@
 import type { Settings } from '../settings/schema.ts';
-import { type Choice, chooseSession } from './choice.ts';
+import { chooseSession, type SessionChoice } from './choice.ts';
 import type { HerdrCli } from './cli.ts';
 import { Herdr } from './client.ts';
 import { ensureServer, type ServerOptions } from './managed.ts';
 
 /** The herdr session that the service leads. It is resolved once, and never changes while the service runs. */
-export type Binding = Choice & { socket: string };
+export type Binding = SessionChoice & { socket: string };
 
 /** Works out what start-up would bind to, and changes nothing. `socket` is missing while the session does not answer. */
-export async function planBinding(cli: HerdrCli, settings: Settings): Promise<Choice & { socket?: string }> {
+export async function planBinding(cli: HerdrCli, settings: Settings): Promise<SessionChoice & { socket?: string }> {
   const configured = { session: settings['herdr.session'], runtime: settings['herdr.runtime'] };
   const sessions = await cli.listSessions();
   const own = sessions.find(({ name }) => name === configured.session);
-  const itAnswers = own !== undefined && (await new Herdr(own.socket).answers());
+  const itAnswers = own !== undefined && (await new Herdr(own.socket).isResponding());
   return { ...chooseSession(configured, sessions, itAnswers), socket: itAnswers ? own.socket : undefined };
 }
 

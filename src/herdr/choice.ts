@@ -1,14 +1,18 @@
 import { ClankieError } from '../core/errors.ts';
 import { shellQuote } from '../core/text.ts';
-import type { Session } from './cli.ts';
+import type { HerdrSession } from './cli.ts';
 
 export const MANAGED_SESSION = 'clankie';
 
-export type Configured = { session: string; runtime: 'auto' | 'external' | 'managed' };
-export type Choice = { session: string; runtime: 'external' | 'managed' };
+export type SessionSettings = { session: string; runtime: 'auto' | 'external' | 'managed' };
+export type SessionChoice = { session: string; runtime: 'external' | 'managed' };
 
 /** Which session to lead. Throws rather than lead one that the owner did not choose. */
-export function chooseSession({ session, runtime }: Configured, sessions: Session[], itAnswers: boolean): Choice {
+export function chooseSession(
+  { session, runtime }: SessionSettings,
+  sessions: HerdrSession[],
+  itAnswers: boolean,
+): SessionChoice {
   if (runtime === 'managed') return { session, runtime };
   if (itAnswers) return { session, runtime: 'external' };
   const existing = sessions.filter(({ exists }) => exists);

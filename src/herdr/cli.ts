@@ -5,7 +5,7 @@ import { ClankieError } from '../core/errors.ts';
 import { expandHome, type Places } from '../core/places.ts';
 import { oneLine } from '../core/text.ts';
 import { childEnvironment } from '../hosts/environment.ts';
-import { findProgram, isExecutable, runProgram, runTethered, usualFolders } from '../hosts/programs.ts';
+import { commonBinFolders, findProgram, isExecutable, runProgram, runTethered } from '../hosts/programs.ts';
 import type { Settings } from '../settings/schema.ts';
 
 const listSchema = z.object({
@@ -24,9 +24,9 @@ const machinesSchema = z.array(
 export type SavedMachine = z.infer<typeof machinesSchema>[number];
 
 /** `exists` is false for a `default` that has never run, which herdr lists all the same. */
-export type Session = { name: string; socket: string; running: boolean; exists: boolean };
+export type HerdrSession = { name: string; socket: string; running: boolean; exists: boolean };
 
-export type Integration = { kind: string; state: string };
+export type HerdrIntegration = { kind: string; state: string };
 
 /** Runs herdr's program on one session until it ends or the signal aborts. Gives its exit code. */
 export type RunHerdr = (
@@ -46,11 +46,11 @@ export class HerdrCli {
   /** A `herdr.bin` that is set is never replaced by another herdr. */
   static find(settings: Pick<Settings, 'herdr.bin'>, places: Places): HerdrCli | undefined {
     const chosen = settings['herdr.bin'] && expandHome(settings['herdr.bin'], places.home);
-    const path = chosen ?? findProgram('herdr', process.env, [places.bin, ...usualFolders(places.home)]);
+    const path = chosen ?? findProgram('herdr', process.env, [places.bin, ...commonBinFolders(places.home)]);
     return path && isExecutable(path) ? new HerdrCli(path) : undefined;
   }
 
-  async listSessions(): Promise<Session[]> {
+  async listSessions(): Promise<HerdrSession[]> {
     const sessions = parseSessions(await this.#run('session', 'list', '--json'), this.path);
     return sessions.map(({ name, running, session_dir, socket_path }) => ({
       name,
@@ -77,7 +77,7 @@ export class HerdrCli {
     return /\d+\.\d+\.\d+\S*/.exec(await this.#run('--version'))?.[0];
   }
 
-  async listIntegrations(): Promise<Integration[]> {
+  async listIntegrations(): Promise<HerdrIntegration[]> {
     const lines = (await this.#run('integration', 'status')).matchAll(/^([\w-]+): ([a-z ]+?) \(/gm);
     return [...lines].map(([, kind = '', state = '']) => ({ kind, state }));
   }
@@ -86,15 +86,15 @@ export class HerdrCli {
     return this.#run('api', 'schema', '--json');
   }
 
-  on(session: string): RunHerdr {
+  forSession(session: string): RunHerdr {
     return (args, signal, onOutput) => {
       const options = { cwd: '/', env: childEnvironment(process.env), signal };
-      return runTethered([this.path, ...HerdrCli.selecting(session), ...args], options, onOutput);
+      return runTethered([this.path, ...HerdrCli.sessionArgs(session), ...args], options, onOutput);
     };
   }
 
   /** The arguments that name a session. The `=` matters: a name may start with a dash. */
-  static selecting(session: string): string[] {
+  static sessionArgs(session: string): string[] {
     return [`--session=${session}`];
   }
 
@@ -115,7 +115,7 @@ export function parseSessions(output: string, program: string): z.infer<typeof l
   }
 }
 
-export function missingHerdr(settings: Pick<Settings, 'herdr.bin'>): ClankieError {
+export function herdrMissingError(settings: Pick<Settings, 'herdr.bin'>): ClankieError {
   const chosen = settings['herdr.bin'];
   if (!chosen) return new ClankieError('herdr_missing', 'herdr is not installed, so there is no fleet.');
   return new ClankieError('herdr_missing', `herdr.bin names ${chosen}, which is not a program, so there is no fleet.`, {

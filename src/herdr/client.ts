@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
-import { listen, parseResult, request } from './socket.ts';
+import { parseResult, request, subscribe } from './socket.ts';
 
 // herdr adds fields and values between releases, so only the ids are required.
 const text = z.string().optional().catch(undefined);
@@ -104,7 +104,7 @@ export class Herdr {
     return { version, protocol };
   }
 
-  answers(): Promise<boolean> {
+  isResponding(): Promise<boolean> {
     return this.listAgents().then(
       () => true,
       () => false,
@@ -207,9 +207,9 @@ export class Herdr {
   }
 
   /** Says when to look again. Events are replayed and dropped without notice, so their content is never used. */
-  async *hints(signal: AbortSignal): AsyncGenerator<'panes' | 'workspaces'> {
+  async *watchChanges(signal: AbortSignal): AsyncGenerator<'panes' | 'workspaces'> {
     const subscriptions = [...SHAPE_EVENTS, ...WORKSPACE_EVENTS].map((type) => ({ type }));
-    for await (const { event } of listen(this.socket, 'events.subscribe', { subscriptions }, signal)) {
+    for await (const { event } of subscribe(this.socket, 'events.subscribe', { subscriptions }, signal)) {
       if (event) yield String(event).startsWith('workspace') ? 'workspaces' : 'panes';
     }
   }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { limits } from '../core/limits.ts';
 import type { Herdr } from './client.ts';
-import { listen, parseResult, request } from './socket.ts';
+import { parseResult, request, subscribe } from './socket.ts';
 
 const id = z.string();
 const text = z.string().optional().catch(undefined);
@@ -40,7 +40,7 @@ export async function readLayout({ socket }: Herdr): Promise<Layout> {
 
 /** Calls `onChange` when the layout may have changed, and once at the start. Ends when the subscription does. */
 export async function followLayout({ socket }: Herdr, signal: AbortSignal, onChange: () => void): Promise<void> {
-  for await (const _ of listen(socket, 'events.subscribe', { subscriptions: EVENTS }, signal)) onChange();
+  for await (const _ of subscribe(socket, 'events.subscribe', { subscriptions: EVENTS }, signal)) onChange();
 }
 
 /** A pane's id starts with its workspace's, which is the only way to place a pane that has closed. */

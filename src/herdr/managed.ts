@@ -5,7 +5,7 @@ import type { Places } from '../core/places.ts';
 import { clipStart, oneLine } from '../core/text.ts';
 import { pollUntil } from '../core/waiting.ts';
 import type { Environment } from '../hosts/environment.ts';
-import { type Detached, startDetached } from '../hosts/programs.ts';
+import { type DetachedProcess, startDetached } from '../hosts/programs.ts';
 import { inOwnScope } from '../hosts/supervisor/systemd.ts';
 import { HerdrCli } from './cli.ts';
 import { Herdr } from './client.ts';
@@ -26,7 +26,7 @@ export async function ensureServer(session: string, options: ServerOptions): Pro
       const ending = server?.ending();
       listed ??= await find();
       if (!listed) return ending ? { ending } : undefined;
-      return (await new Herdr(listed.socket).answers()) && { socket: listed.socket };
+      return (await new Herdr(listed.socket).isResponding()) && { socket: listed.socket };
     },
     { timeoutMs: START_SECONDS * 1000 },
   );
@@ -42,8 +42,12 @@ export async function ensureServer(session: string, options: ServerOptions): Pro
   );
 }
 
-function launch(session: string, { cli, places, env, isUnderSystemd }: ServerOptions, errorLog: string): Detached {
-  const command = [cli.path, ...HerdrCli.selecting(session), 'server'];
+function launch(
+  session: string,
+  { cli, places, env, isUnderSystemd }: ServerOptions,
+  errorLog: string,
+): DetachedProcess {
+  const command = [cli.path, ...HerdrCli.sessionArgs(session), 'server'];
   const [file = '', ...args] = isUnderSystemd ? inOwnScope(`herdr session ${session}`, command) : command;
   return startDetached(file, args, { env, cwd: places.home, errorLog });
 }

@@ -2,10 +2,10 @@ import type { Grant } from '../core/callers.ts';
 
 export const PROMPT = 'agent.prompt';
 export const SUBSCRIBE = 'events.subscribe';
-export const WAITS = ['agent.wait', 'events.wait', 'pane.wait_for_output'];
+export const WAIT_METHODS = ['agent.wait', 'events.wait', 'pane.wait_for_output'];
 
 const READS = [
-  ...['ping', 'session.snapshot', SUBSCRIBE, ...WAITS],
+  ...['ping', 'session.snapshot', SUBSCRIBE, ...WAIT_METHODS],
   ...['workspace.list', 'workspace.get', 'tab.list', 'tab.get'],
   ...['agent.list', 'agent.get', 'agent.read', 'agent.explain'],
   ...['pane.list', 'pane.get', 'pane.current', 'pane.read', 'pane.process_info'],
@@ -24,7 +24,7 @@ export const GRANT_OF = { read: 'read', arrange: 'agents', control: 'shell' } as
 export type MethodClass = keyof typeof GRANT_OF;
 
 /** What is not known to be harmless, a method of a later herdr included, amounts to a shell. */
-export function classify(method: string): MethodClass {
+export function classifyMethod(method: string): MethodClass {
   if (READS.includes(method)) return 'read';
   return ARRANGEMENTS.includes(method) ? 'arrange' : 'control';
 }

@@ -6,9 +6,9 @@ import { limits } from '../core/limits.ts';
 import { oneLine } from '../core/text.ts';
 import { withDeadline } from '../core/waiting.ts';
 import type { Herdr } from './client.ts';
-import { classify, GRANT_OF, PROMPT, SUBSCRIBE, WAITS } from './methods.ts';
-import { type Api, readApi } from './schema.ts';
-import { isSurelyUndone, listen, request } from './socket.ts';
+import { classifyMethod, GRANT_OF, PROMPT, SUBSCRIBE, WAIT_METHODS } from './methods.ts';
+import { type HerdrApi, readApi } from './schema.ts';
+import { hadNoEffect, request, subscribe } from './socket.ts';
 
 const SCHEMA_KEPT_MS = 60_000;
 
@@ -16,15 +16,15 @@ type Params = Record<string, unknown>;
 type Send = (signal?: AbortSignal) => Promise<{ result: unknown; warnings: string[] }>;
 
 /** What must be asked of the computer that herdr runs on. */
-export type Surroundings = { printSchema(): Promise<string>; isFolder(path: string): Promise<boolean> };
+export type PassthroughHost = { printSchema(): Promise<string>; isFolder(path: string): Promise<boolean> };
 
 /** Any of herdr's methods, checked against the schema that the installed herdr gives. */
 export class Passthrough {
   readonly #herdr: Herdr;
-  readonly #around: Surroundings;
-  #known: { at: number; api: Promise<Api & { warnings: string[] }> } | undefined;
+  readonly #around: PassthroughHost;
+  #known: { at: number; api: Promise<HerdrApi & { warnings: string[] }> } | undefined;
 
-  constructor(herdr: Herdr, around: Surroundings) {
+  constructor(herdr: Herdr, around: PassthroughHost) {
     this.#herdr = herdr;
     this.#around = around;
   }
@@ -32,7 +32,7 @@ export class Passthrough {
   async list(refresh: boolean) {
     const { methods, warnings } = await this.#api(refresh);
     const describe = ([method, schema]: [string, Params]) => {
-      const kind = method === PROMPT ? 'arrange' : classify(method);
+      const kind = method === PROMPT ? 'arrange' : classifyMethod(method);
       return { method, grant: GRANT_OF[kind], changes: kind !== 'read', schema };
     };
     return { methods: [...methods].map(describe), warnings };
@@ -49,7 +49,9 @@ export class Passthrough {
     const warnings = [...api.warnings];
     const params = { ...given };
     let seconds: number = limits.herdrHistorySeconds;
-    const wait = WAITS.includes(method) ? cutWait(Number(given.timeout_ms ?? limits.mcpWaitSeconds * 1000)) : undefined;
+    const wait = WAIT_METHODS.includes(method)
+      ? capWait(Number(given.timeout_ms ?? limits.mcpWaitSeconds * 1000))
+      : undefined;
     if (wait) {
       warnings.push(...wait.warnings);
       params.timeout_ms = wait.ms;
@@ -65,7 +67,7 @@ export class Passthrough {
         return { result: await sending, warnings };
       } catch (thrown) {
         const error = toClankieError(thrown);
-        throw advise(classify(method) === 'read' ? error : judge(error, method), wait?.warnings);
+        throw advise(classifyMethod(method) === 'read' ? error : judge(error, method), wait?.warnings);
       }
     };
   }
@@ -74,7 +76,7 @@ export class Passthrough {
     return withDeadline(limits.mcpStreamSeconds * 1000, parent, async (signal) => {
       const events: object[] = [];
       let bytes = 0;
-      for await (const line of listen(this.#herdr.socket, SUBSCRIBE, params, signal)) {
+      for await (const line of subscribe(this.#herdr.socket, SUBSCRIBE, params, signal)) {
         if (!line.event) continue;
         bytes += Buffer.byteLength(JSON.stringify(line));
         if (bytes > limits.mcpResultBytes / 2 && events.length > 0) break;
@@ -108,13 +110,13 @@ export class Passthrough {
 }
 
 /** How much of a `timeout_ms` a client can be kept waiting for. */
-export function cutWait(askedMs: number): { ms: number; warnings: string[] } {
+export function capWait(askedMs: number): { ms: number; warnings: string[] } {
   const ms = Math.min(askedMs, limits.mcpLongestWaitSeconds * 1000);
   return { ms, warnings: ms < askedMs ? [`timeout_ms was cut to ${ms}.`] : [] };
 }
 
 /** What herdr would accept, and then act on something else. */
-async function refuseTraps(params: Params, around: Surroundings): Promise<void> {
+async function refuseTraps(params: Params, around: PassthroughHost): Promise<void> {
   const refuse = (message: string) => {
     throw new ClankieError('invalid_params', message, { hint: 'Correct it and call again. Nothing was sent.' });
   };
@@ -138,7 +140,7 @@ async function refuseTraps(params: Params, around: Surroundings): Promise<void> 
 }
 
 function judge(error: ClankieError, method: string): ClankieError {
-  if (isSurelyUndone(error)) return error;
+  if (hadNoEffect(error)) return error;
   return new ClankieError('delivery_unknown', `herdr may or may not have done ${method}. ${error.message}`);
 }
 

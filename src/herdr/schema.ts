@@ -16,10 +16,10 @@ const documentSchema = z.object({
   }),
 });
 
-export type Api = { protocol: number | undefined; methods: Map<string, Schema> };
+export type HerdrApi = { protocol: number | undefined; methods: Map<string, Schema> };
 
 /** Reads what `herdr api schema --json` prints. Each method gets a schema that stands alone and allows no stray field. */
-export function readApi(text: string): Api {
+export function readApi(text: string): HerdrApi {
   let document: z.infer<typeof documentSchema>;
   try {
     document = documentSchema.parse(JSON.parse(text, closeObjects));

@@ -5,7 +5,7 @@ import { ClankieError, codeOf, messageOf } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { readLines } from '../core/lines.ts';
 import { oneLine } from '../core/text.ts';
-import { startPatience } from '../core/waiting.ts';
+import { startActiveTimeout } from '../core/waiting.ts';
 
 const ABSENT_CODES = ['ENOENT', 'ECONNREFUSED'];
 // After these, herdr may have done some or all of what was asked.
@@ -30,7 +30,7 @@ export async function request(
   const { socket, wasSent } = send(path, method, params);
   const leave = () => socket.destroy(new Error('the wait was cut short'));
   signal?.addEventListener('abort', leave);
-  const cancel = startPatience(seconds * 1000, () =>
+  const cancel = startActiveTimeout(seconds * 1000, () =>
     socket.destroy(new Error(`it did not answer within ${seconds} s`)),
   );
   try {
@@ -46,7 +46,7 @@ export async function request(
 }
 
 /** Gives each line after a request that herdr keeps open, until either side ends it. */
-export async function* listen(path: string, method: string, params: object, signal: AbortSignal) {
+export async function* subscribe(path: string, method: string, params: object, signal: AbortSignal) {
   if (signal.aborted) return;
   const { socket, wasSent } = send(path, method, params);
   const close = () => socket.destroy();
@@ -69,7 +69,7 @@ export const isServerAbsent = (error: unknown): boolean =>
   error instanceof ClankieError && ABSENT_CODES.includes(codeOf(error.cause) ?? '');
 
 /** Whether the failure shows that herdr did none of what was asked. */
-export function isSurelyUndone({ code, details: { sent, herdr_code } }: ClankieError): boolean {
+export function hadNoEffect({ code, details: { sent, herdr_code } }: ClankieError): boolean {
   const isRefusal = typeof herdr_code === 'string' && !UNCERTAIN_CODES.includes(herdr_code);
   return sent === false || isRefusal || code === 'herdr_unsupported';
 }

@@ -16,7 +16,7 @@ const recordSchema = z.object({
 });
 
 /** A repaint of the screen, or of what has changed in it. `bytes` is base64. */
-export type Frame = TerminalSize & { full: boolean; bytes: string };
+export type TerminalFrame = TerminalSize & { full: boolean; bytes: string };
 
 type Observed = { runHerdr: RunHerdr; terminalId: string; size: TerminalSize };
 
@@ -24,7 +24,7 @@ type Observed = { runHerdr: RunHerdr; terminalId: string; size: TerminalSize };
 export async function observeTerminal(
   { runHerdr, terminalId, size }: Observed,
   signal: AbortSignal,
-  take: (frame: Frame) => void,
+  take: (frame: TerminalFrame) => void,
 ): Promise<void> {
   const words = ['terminal', 'session', 'observe', terminalId, '--cols', `${size.cols}`, '--rows', `${size.rows}`];
   const overrun = new AbortController();
@@ -48,11 +48,11 @@ export async function observeTerminal(
 }
 
 /** Changes when a pane may have been resized. herdr does not tell a terminal's size, and its layout can differ from it. */
-export async function readLayoutMark(socket: string, paneId: string): Promise<string> {
+export async function readLayoutFingerprint(socket: string, paneId: string): Promise<string> {
   return JSON.stringify(await request(socket, 'pane.layout', { pane_id: paneId }, limits.herdrCallSeconds));
 }
 
-function readFrame(line: string): Frame | undefined {
+function readFrame(line: string): TerminalFrame | undefined {
   try {
     const { width: cols, height: rows, full, bytes } = recordSchema.parse(JSON.parse(line));
     return { cols, rows, full, bytes };

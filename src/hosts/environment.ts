@@ -26,7 +26,7 @@ const SECRETS = [
   /^CLANKIE_(?!HOME$)/,
 ];
 
-export type ChildOptions = {
+export type ChildEnvironmentOptions = {
   /** The bound session's socket. */
   socket?: string;
   /** Secrets that the child gets all the same. Only the service itself gets them all. */
@@ -38,7 +38,7 @@ export type ChildOptions = {
 };
 
 /** Makes the environment of every process that Clankie starts. */
-export function childEnvironment(parent: NodeJS.ProcessEnv, options: ChildOptions = {}): Environment {
+export function childEnvironment(parent: NodeJS.ProcessEnv, options: ChildEnvironmentOptions = {}): Environment {
   const { socket, keep = [], pathFirst = [], pathLast = [], set } = options;
   const isPassedOn = (name: string, value: string) =>
     !LAUNCHER_MARKS.some((mark) => mark.test(name)) &&
@@ -59,7 +59,7 @@ export function childEnvironment(parent: NodeJS.ProcessEnv, options: ChildOption
 }
 
 /** Changes `target` in place. By default that is this process's own, for the children that a library starts. */
-export function adoptEnvironment(environment: Environment, target: NodeJS.ProcessEnv = process.env): void {
+export function replaceEnvironment(environment: Environment, target: NodeJS.ProcessEnv = process.env): void {
   for (const name of Object.keys(target)) if (!(name in environment)) delete target[name];
   Object.assign(target, environment);
 }

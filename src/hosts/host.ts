@@ -3,7 +3,7 @@
  * What does not exist is an empty result. Any other failure rejects, so that a failed probe never reads as a fact.
  */
 export type Host = {
-  stat(path: string): Promise<FileFacts | undefined>;
+  stat(path: string): Promise<FileInfo | undefined>;
   /** Up to `length` bytes from `start`; fewer at the end of the file. */
   readPart(path: string, start: number, length: number): Promise<Buffer>;
   /** The names in a folder, in no order. */
@@ -17,15 +17,15 @@ export type Host = {
   /** Runs one statement on an SQLite file, read-only. */
   query(path: string, sql: string, parameters?: readonly (string | number)[]): Promise<Record<string, unknown>[]>;
   /** Of its environment, only the named variables are given: the rest may hold secrets. */
-  process(pid: number, variables?: readonly string[]): Promise<ProcessFacts | undefined>;
+  process(pid: number, variables?: readonly string[]): Promise<ProcessInfo | undefined>;
   /** The files that a process has open. None if it forbids looking. */
   openFiles(pid: number): Promise<string[]>;
 };
 
 /** Times are milliseconds since the epoch, by the host's own clock. */
-export type FileFacts = { size: number; modifiedAt: number };
+export type FileInfo = { size: number; modifiedAt: number };
 
-export type ProcessFacts = {
+export type ProcessInfo = {
   /** May be up to a second early. */
   startedAt: number;
   /** With the pid, names this process for all time. Unlike `startedAt`, it does not move when the clock is set. */

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { makePrivateDirectory } from '../core/files.ts';
 import type { Places } from '../core/places.ts';
 import { childEnvironment } from './environment.ts';
-import { type Detached, startDetached } from './programs.ts';
+import { type DetachedProcess, startDetached } from './programs.ts';
 import { serveCommand } from './supervisor/unit.ts';
 
 /** Names a file. The link's keeper starts it again only while that is there. */
@@ -19,7 +19,7 @@ while [ -e "$${KEEPER_VARIABLE}" ]; do
 done`;
 
 /** Starts the service with no supervisor. */
-export function launchService(places: Places, parent: NodeJS.ProcessEnv): Detached {
+export function launchService(places: Places, parent: NodeJS.ProcessEnv): DetachedProcess {
   makeFolders(places);
   const [node = '', ...args] = serveCommand();
   const env = childEnvironment(parent, { keep: 'all', set: places.custom ? { CLANKIE_HOME: places.custom } : {} });

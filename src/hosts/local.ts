@@ -7,7 +7,7 @@ import { codeOf } from '../core/errors.ts';
 import { openDatabase } from '../core/sqlite.ts';
 import { childEnvironment } from './environment.ts';
 import type { Host } from './host.ts';
-import { DIG_SCRIPT, PS_OPTIONS, parseLsof, parseProc, parsePs, readFacts } from './process-facts.ts';
+import { PS_OPTIONS, parseLsof, parseProc, parsePs, READ_ENVIRONMENT_PERL, readProcessInfo } from './process-info.ts';
 import { runProgram } from './programs.ts';
 
 const MISSING = new Set(['ENOENT', 'ENOTDIR', 'ESRCH', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE']);
@@ -40,7 +40,7 @@ export const localHost: Host = {
       process.platform === 'linux'
         ? { show: readProc }
         : { show: askPs, dig: (pid: number) => askPerl(pid, variables) };
-    return readFacts({ ...reader, home: homedir() }, pid, variables);
+    return readProcessInfo({ ...reader, home: homedir() }, pid, variables);
   },
   openFiles: (pid) => (process.platform === 'linux' ? readDescriptors(pid) : askLsof(pid)),
 };
@@ -150,7 +150,7 @@ const unlessPrivate = <T>(promise: Promise<T>) =>
 const askPs = async (pid: number) => parsePs(await ask('/bin/ps', [...PS_OPTIONS, '-p', `${pid}`]));
 
 async function askPerl(pid: number, variables: readonly string[]): Promise<string[]> {
-  const args = ['-e', DIG_SCRIPT, `${pid}`, 'HOME', ...variables];
+  const args = ['-e', READ_ENVIRONMENT_PERL, `${pid}`, 'HOME', ...variables];
   return (await runProgram('/usr/bin/perl', args, childEnvironment({}), 5000)).stdout.split('\0');
 }
 

@@ -23,14 +23,14 @@ export function storedCommand({ state }: Places): string[] {
     makePrivateDirectory(state);
     writeFileAtomic.sync(copy, script, { mode: 0o600 });
   }
-  return ['/bin/sh', copy, findLastingNode(), launcher];
+  return ['/bin/sh', copy, findStableNode(), launcher];
 }
 
 /** The same, as the last line of a shell script, which lacks only its arguments. */
 export const storedExec = (places: Places): string => `exec ${storedCommand(places).map(shellQuote).join(' ')}`;
 
 // A link on PATH, such as Homebrew's, is pointed at each new version.
-function findLastingNode(): string {
+function findStableNode(): string {
   const onPath = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, 'node'));
   return onPath.find((path) => isAbsolute(path) && isSamePath(path, process.execPath)) ?? process.execPath;
 }

@@ -9,7 +9,13 @@ import { sendSignal } from './signal.ts';
 
 const PROBLEM_CHARACTERS = 4000;
 
-export type Finished = { ok: boolean; exitCode: number | undefined; stdout: string; stderr: string; problem: string };
+export type ProgramResult = {
+  ok: boolean;
+  exitCode: number | undefined;
+  stdout: string;
+  stderr: string;
+  problem: string;
+};
 
 /** Runs a program to its end. Failure is a value: `problem` is the program's own account, or the system's. */
 export async function runProgram(
@@ -17,7 +23,7 @@ export async function runProgram(
   args: string[],
   env: Environment,
   timeoutMs = 15_000,
-): Promise<Finished> {
+): Promise<ProgramResult> {
   // A child that outlived the deadline would hold the output open, and the caller with it.
   const deadline = { timeout: timeoutMs, killDescendants: true };
   const result = await execa(file, args, { ...deadline, env, extendEnv: false, stdin: 'ignore', reject: false });
@@ -30,14 +36,14 @@ export async function runProgram(
   };
 }
 
-export type Captured = { exitCode: number | null; output: string; problem: string; isCut: boolean };
+export type CapturedOutput = { exitCode: number | null; output: string; problem: string; isCut: boolean };
 
 /** Runs a program in a folder, and keeps the first `most` characters of its output. Failure is a value. */
 export async function captureProgram(
   file: string,
   args: string[],
   { most, seconds, ...options }: { cwd: string; env: Environment; input: string; seconds: number; most: number },
-): Promise<Captured> {
+): Promise<CapturedOutput> {
   const child = execa(file, args, {
     ...options,
     maxBuffer: most,
@@ -121,14 +127,14 @@ export async function runInTerminal(file: string, args: string[], env: Environme
   return exitCode ?? 1;
 }
 
-export type Detached = { ending(): string | undefined };
+export type DetachedProcess = { ending(): string | undefined };
 
 /** Starts a program in a session of its own, so that it outlives this process. Its stderr replaces `errorLog`. */
 export function startDetached(
   file: string,
   args: string[],
   { env, cwd, errorLog }: { env: Environment; cwd: string; errorLog: string },
-): Detached {
+): DetachedProcess {
   const errors = openSync(
     errorLog,
     constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_APPEND,
@@ -147,7 +153,7 @@ export function startDetached(
   return { ending: () => ending };
 }
 
-export type Streamed = { exitCode: number | null; problem: string; isTimedOut: boolean };
+export type StreamResult = { exitCode: number | null; problem: string; isTimedOut: boolean };
 type StreamOptions = { env: Environment; cwd: string; timeoutMs: number; signal?: AbortSignal };
 
 /**
@@ -158,7 +164,7 @@ export function streamProgram(
   [file = '', ...args]: string[],
   { env, cwd, timeoutMs, signal }: StreamOptions,
   take: (chunk: Buffer) => unknown,
-): Promise<Streamed> {
+): Promise<StreamResult> {
   return new Promise((resolve, reject) => {
     // In a session of its own it has no terminal to take over or to ask a question on.
     const child = spawn(file, args, { env, cwd, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
@@ -192,15 +198,15 @@ export function streamProgram(
   });
 }
 
-export type Exit = { exit_code: number | null; signal: string | null };
+export type ProcessExit = { exit_code: number | null; signal: string | null };
 
 /** Starts a program as the leader of a new process group, writing to two open files. Rejects if it cannot start. */
 export async function startGroup(
   [file = '', ...args]: string[],
   { cwd, output }: { cwd: string; output: number[] },
-): Promise<{ pid: number; exited: Promise<Exit> }> {
+): Promise<{ pid: number; exited: Promise<ProcessExit> }> {
   const child = spawn(file, args, { cwd, detached: true, stdio: ['ignore', ...output] });
-  const exited = new Promise<Exit>((resolve) =>
+  const exited = new Promise<ProcessExit>((resolve) =>
     child.on('exit', (exit_code, signal) => resolve({ exit_code, signal })),
   );
   await once(child, 'spawn');
@@ -223,7 +229,7 @@ export function isExecutable(path: string): boolean {
 }
 
 /** Where installers put programs. A service's PATH has none of these. */
-export function usualFolders(home: string): string[] {
+export function commonBinFolders(home: string): string[] {
   const own = ['.local/bin', 'bin', '.cargo/bin', '.local/share/mise/shims', '.nix-profile/bin'];
   const shared = [
     '/opt/homebrew/bin',

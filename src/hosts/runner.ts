@@ -6,9 +6,9 @@ import { withoutCredentials } from './credentials.ts';
 import { childEnvironment, type Environment } from './environment.ts';
 import type { LoginShell } from './login-shell.ts';
 import { writeTagging } from './process-list.ts';
-import { type Captured, captureProgram, findProgram, runTethered, usualFolders } from './programs.ts';
+import { type CapturedOutput, captureProgram, commonBinFolders, findProgram, runTethered } from './programs.ts';
 
-export const MOST_OUTPUT = 64_000_000;
+export const MAX_OUTPUT = 64_000_000;
 
 export type RunOptions = {
   input?: string;
@@ -32,7 +32,7 @@ export type CommandResult = { exitCode: number | null; output: string; isLate: b
 
 /** A computer on which programs can be run. Failure is a value. */
 export type Runner = {
-  run(cwd: string, argv: string[], options?: RunOptions): Promise<Captured>;
+  run(cwd: string, argv: string[], options?: RunOptions): Promise<CapturedOutput>;
   /** A shell command. Its process group ends with it, at its time limit, with the signal, or with the service. */
   shell(
     cwd: string,
@@ -54,10 +54,10 @@ export function localRunner(
 ): Runner {
   const home = given.HOME ?? homedir();
   const plain = () =>
-    childEnvironment(given, { socket: given.HERDR_SOCKET_PATH, keep: 'all', pathLast: usualFolders(home) });
+    childEnvironment(given, { socket: given.HERDR_SOCKET_PATH, keep: 'all', pathLast: commonBinFolders(home) });
   return {
     async run(cwd, argv, options = {}) {
-      const { input = '', most = MOST_OUTPUT, like } = options;
+      const { input = '', most = MAX_OUTPUT, like } = options;
       const [file = '', ...args] = programCommand(argv, options, alwaysKept());
       const env = { ...plain(), ...(like && { PATH: await pathWithLogin(plain(), ownFolder, login) }), ...options.env };
       return captureProgram(file, args, { cwd, env, input, most, seconds: limits.gitSeconds });
@@ -69,7 +69,7 @@ export function localRunner(
       const asked = Object.fromEntries(Object.entries(process.env).filter(([name]) => keep.includes(name)));
       const env = { ...(asked as Environment), ...plain(), PATH: await pathWithLogin(plain(), ownFolder, login) };
       const argv = shellCommand(command, { ...options, keep });
-      return keepEnd(seconds, parent, (signal, take) => runTethered(argv, { cwd, env, signal }, take));
+      return runKeepingTail(seconds, parent, (signal, take) => runTethered(argv, { cwd, env, signal }, take));
     },
 
     findFirst: async (programs) =>
@@ -93,7 +93,7 @@ export const pathWithLogin = async (env: Environment, ownFolder: string, login: 
   childEnvironment(env, { pathFirst: [ownFolder, ...(await login.path())] }).PATH as string;
 
 /** Times a command, ends it at its limit, and keeps the end of what it prints. */
-export function keepEnd(
+export function runKeepingTail(
   seconds: number,
   parent: AbortSignal,
   run: (signal: AbortSignal, take: (text: string) => void) => Promise<number | null>,

@@ -9,10 +9,10 @@ import type { HerdrCli } from '../herdr/cli.ts';
 import { localHost } from '../hosts/local.ts';
 import type { TypeIntoShell } from './marker.ts';
 import { machineOperations } from './operations.ts';
-import { type CallDevice, pathFinder } from './paths.ts';
-import { Profiles, placeSchema } from './profiles.ts';
+import { destinationSchema, Profiles } from './profiles.ts';
+import { MachineRegistry } from './registry.ts';
 import type { RemoteMachine } from './remote-machine.ts';
-import { Roster } from './roster.ts';
+import { type CallDevice, transportFinder } from './transports.ts';
 import { verifyOperations } from './verify-operations.ts';
 
 type Parts = {
@@ -49,16 +49,16 @@ export function assembleMachines(parts: Parts) {
     });
     void machine.keepConnected();
   };
-  const machines = new Roster(places.links, (machine) => isStarted && connect(machine));
-  machines.match(profiles.list());
-  void profiles.changed.listen(signal, () => machines.match(profiles.list()));
+  const machines = new MachineRegistry(places.sshSockets, (machine) => isStarted && connect(machine));
+  machines.sync(profiles.list());
+  void profiles.changed.listen(signal, () => machines.sync(profiles.list()));
 
   // A failed listing says nothing about the machines, so they stay as they were.
   const followHerdr = coalesce(async () => {
     try {
       const enabled = (await cli?.listMachines())?.filter((machine) => machine.enabled);
       if (!enabled || signal.aborted) return;
-      const leftOut = profiles.follow(enabled.filter((each) => placeSchema.safeParse(each).success));
+      const leftOut = profiles.syncFromHerdr(enabled.filter((each) => destinationSchema.safeParse(each).success));
       if (leftOut > 0) log.warn({ left_out: leftOut }, "there is no room for all of herdr's saved machines");
     } catch (error) {
       log.warn({ reason: messageOf(error) }, "cannot follow herdr's saved machines");
@@ -77,7 +77,7 @@ export function assembleMachines(parts: Parts) {
   }
   const operations = {
     ...machineOperations({ profiles, machines, followHerdr, takeCensus }),
-    ...verifyOperations(pathFinder(binding, machines, callDevice), typeIntoShell),
+    ...verifyOperations(transportFinder(binding, machines, callDevice), typeIntoShell),
   };
   return { machines, operations, start };
 }

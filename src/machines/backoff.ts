@@ -8,7 +8,7 @@ const FIRST_FOR_KEYS_MS = 30_000;
 const KEY_FAULTS: Fault['kind'][] = ['key_refused', 'host_key_changed', 'host_key_unknown'];
 
 /** The pause after so many failures in a row. It is spread, so that machines lost together are not tried together. */
-export function pauseBefore(failures: number, kind: Fault['kind'] | undefined, random = Math.random()): number {
+export function reconnectDelay(failures: number, kind: Fault['kind'] | undefined, random = Math.random()): number {
   const isForKeys = kind !== undefined && KEY_FAULTS.includes(kind);
   const longest = (isForKeys ? limits.machineKeyRetrySeconds : limits.machineRetrySeconds) * 1000;
   return (backoffDelay(failures, { first: isForKeys ? FIRST_FOR_KEYS_MS : FIRST_MS, longest }) * (1 + random)) / 2;

@@ -3,9 +3,9 @@ import { createServer, type Socket } from 'node:net';
 import { limits } from '../core/limits.ts';
 import { withDeadline } from '../core/waiting.ts';
 import { HerdrCli } from '../herdr/cli.ts';
-import type { Connection } from '../hosts/ssh/connection.ts';
-import { capture } from '../hosts/ssh/runner.ts';
-import { words } from '../hosts/ssh/script.ts';
+import type { SshConnection } from '../hosts/ssh/connection.ts';
+import { captureRemote } from '../hosts/ssh/runner.ts';
+import { shellWords } from '../hosts/ssh/script.ts';
 import { startSession } from '../hosts/ssh/session.ts';
 import { Slots } from '../hosts/ssh/slots.ts';
 
@@ -14,20 +14,20 @@ const SLOT_MS = 500;
 
 const bridgeCommand = (program: string, session: string) => [
   program,
-  ...HerdrCli.selecting(session),
+  ...HerdrCli.sessionArgs(session),
   'remote-api-bridge',
 ];
 
-export async function hasBridge(connection: Connection, program: string, session: string): Promise<boolean> {
+export async function hasBridge(connection: SshConnection, program: string, session: string): Promise<boolean> {
   const argv = [...bridgeCommand(program, session), '--check'];
-  return (await capture(connection, '/', argv, {}, limits.machineSilenceSeconds)).output.includes(
+  return (await captureRemote(connection, '/', argv, {}, limits.machineSilenceSeconds)).output.includes(
     'herdr-api-bridge-v1',
   );
 }
 
 /** Listens on the connection's socket until it closes, and joins each caller to a run of herdr's own bridge. */
-export async function serveBridge(connection: Connection, program: string, session: string): Promise<void> {
-  const script = `exec ${words(...bridgeCommand(program, session))}`;
+export async function serveBridge(connection: SshConnection, program: string, session: string): Promise<void> {
+  const script = `exec ${shellWords(...bridgeCommand(program, session))}`;
   const slots = new Slots(limits.machinePrograms);
 
   async function serve(caller: Socket): Promise<void> {

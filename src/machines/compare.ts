@@ -1,16 +1,22 @@
 import * as z from 'zod';
 import { limits } from '../core/limits.ts';
 import { plural } from '../core/text.ts';
-import { inspectPane, listPaneIds, type PaneFacts, type Path, paneFactsSchema } from '../herdr/path.ts';
+import {
+  type HerdrTransport,
+  inspectPane,
+  listPaneIds,
+  type PaneDetails,
+  paneDetailsSchema,
+} from '../herdr/transport.ts';
 
 const ROUNDS = 3;
 const LASTING = ['terminal_id', 'shell_pid'] as const;
-const FIELDS = Object.keys(paneFactsSchema.shape) as (keyof PaneFacts)[];
+const FIELDS = Object.keys(paneDetailsSchema.shape) as (keyof PaneDetails)[];
 
 const evidenceSchema = z.object({
   pane_id: z.string(),
-  a: paneFactsSchema.nullable(),
-  b: paneFactsSchema.nullable(),
+  a: paneDetailsSchema.nullable(),
+  b: paneDetailsSchema.nullable(),
   matches: z.boolean(),
 });
 
@@ -25,7 +31,7 @@ export const comparisonSchema = z.object({
 export type Comparison = z.infer<typeof comparisonSchema>;
 
 /** Whether two paths reach one session, by reading alone. Panes change between two reads, so a "no" is asked again. */
-export async function comparePaths(a: Path, b: Path): Promise<Comparison> {
+export async function compareSessions(a: HerdrTransport, b: HerdrTransport): Promise<Comparison> {
   for (let round = 1; ; round++) {
     const [inA, inB] = await Promise.all([listPaneIds(a), listPaneIds(b)]);
     const ids = new Set([...inA.filter((id) => inB.includes(id)), ...inA, ...inB]);
@@ -35,7 +41,7 @@ export async function comparePaths(a: Path, b: Path): Promise<Comparison> {
   }
 }
 
-async function comparePane(one: Path, other: Path, pane_id: string) {
+async function comparePane(one: HerdrTransport, other: HerdrTransport, pane_id: string) {
   const [a = null, b = null] = await Promise.all(
     [one, other].map(async (path) => (await inspectPane(path, pane_id))?.facts),
   );

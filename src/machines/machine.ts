@@ -3,18 +3,24 @@ import type { Herdr } from '../herdr/client.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { Host } from '../hosts/host.ts';
 import type { Runner } from '../hosts/runner.ts';
-import type { Fault } from '../hosts/ssh/faults.ts';
+import type { MachineFault } from '../hosts/ssh/faults.ts';
 import type { TerminalSize } from '../hosts/terminal-size.ts';
 
 /**
  * One herdr session on a computer that SSH reaches. `id` is made of `a-z`, `0-9` and `-`, is never `local`, and once
  * reached means this target and session for all time. A label can be given to another machine later, and need not be unique.
  */
-export type Profile = { id: string; label: string; target: string; session: string; origin: 'clankie' | 'herdr' };
+export type MachineProfile = {
+  id: string;
+  label: string;
+  target: string;
+  session: string;
+  origin: 'clankie' | 'herdr';
+};
 
-export { FAULTS, type Fault } from '../hosts/ssh/faults.ts';
+export { FAULT_KINDS as FAULTS, type MachineFault as Fault } from '../hosts/ssh/faults.ts';
 
-export type Link = {
+export type MachineLink = {
   /** `connecting` only until the first try has ended. Later tries are made while it is `down`. */
   state: 'connecting' | 'up' | 'down';
   /** Rises with each new connection. Ids that were read in an earlier epoch must be read again. */
@@ -22,11 +28,11 @@ export type Link = {
   /** When it came into this state, in milliseconds since 1970. */
   since: number;
   /** Set while it is `down`. */
-  fault: Fault | null;
+  fault: MachineFault | null;
 };
 
 /** Absolute paths on the machine. `state` is Clankie's folder there, and need not exist yet. */
-export type Folders = { home: string; state: string; worktrees: string; attic: string };
+export type MachineFolders = { home: string; state: string; worktrees: string; archive: string };
 
 /** Give `url` to the local `git fetch` or `git push`, with `env` added to its environment. */
 export type GitRemote = { url: string; env: Environment };
@@ -37,7 +43,7 @@ export type GitRemote = { url: string; env: Environment };
  * fail with `herdr_unreachable`, and all else with `machine_unreachable`.
  */
 export type Machine = {
-  readonly profile: Profile;
+  readonly profile: MachineProfile;
   readonly herdr: Herdr;
   /** A local path, for the functions in `src/herdr/` that take one. It is absent while the link is not up. */
   readonly socket: string;
@@ -49,9 +55,9 @@ export type Machine = {
   readonly signal: AbortSignal;
   /** Fires when the link's state, epoch or fault has changed. */
   readonly linkChanged: Topic;
-  link(): Link;
+  link(): MachineLink;
   /** Throws while the link is not up. */
-  folders(): Folders;
+  folders(): MachineFolders;
   /**
    * Runs herdr's own program there, on the profile's session, like `runTethered`: stdout and stderr come together, it
    * ends with the signal, and it gives the exit code, or null if it was ended.

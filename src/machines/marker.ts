@@ -4,24 +4,28 @@ import { ClankieError, messageOf } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { oneLine } from '../core/text.ts';
 import { pollUntil } from '../core/waiting.ts';
-import { inspectPane, type Path, readPane } from '../herdr/path.ts';
+import { type HerdrTransport, inspectPane, readPane } from '../herdr/transport.ts';
 
 const BACKSPACE = '\x7f';
 
 /** Types into a pane only if it is still that terminal and an idle shell, and says whether it did. */
-export type TypeIntoShell = (path: Path, pane: { id: string; terminalId: string }, text: string) => Promise<boolean>;
+export type TypeIntoShell = (
+  path: HerdrTransport,
+  pane: { id: string; terminalId: string },
+  text: string,
+) => Promise<boolean>;
 
-export const markSchema = z.object({
+export const markerResultSchema = z.object({
   typed_through: z.string(),
   read_through: z.string(),
   marker: z.string(),
   seen: z.boolean(),
 });
 
-const notIdle = (id: string, path: Path) =>
+const notIdle = (id: string, path: HerdrTransport) =>
   new ClankieError('pane_not_idle', `Pane ${oneLine(id, 40)} on ${path.name} is not an idle shell.`);
 
-export async function requireIdleShell(path: Path, id: string): Promise<{ id: string; terminalId: string }> {
+export async function requireIdleShell(path: HerdrTransport, id: string): Promise<{ id: string; terminalId: string }> {
   const found = await inspectPane(path, id);
   if (!found) {
     const hint = 'Run `herdr pane list` there for the ids.';
@@ -35,10 +39,10 @@ export async function requireIdleShell(path: Path, id: string): Promise<{ id: st
  * Types a marker through one path, looks for it through the other, and rubs it out. Enter is never pressed, so a line
  * that the owner has half typed is neither run nor lost. It is digits, which do nothing in vi's command mode either.
  */
-export async function sendMarker(from: Path, to: Path, id: string, type: TypeIntoShell) {
+export async function sendMarker(from: HerdrTransport, to: HerdrTransport, id: string, type: TypeIntoShell) {
   const pane = await requireIdleShell(from, id);
   const marker = String(randomInt(10 ** 13, 10 ** 14));
-  const shows = async (path: Path) => (await readPane(path, id)).replace(/\s/g, '').includes(marker);
+  const shows = async (path: HerdrTransport) => (await readPane(path, id)).replace(/\s/g, '').includes(marker);
   const mayRemain = (error: unknown) => {
     const message = `${messageOf(error)} The marker ${marker} may be left at the prompt of ${id} on ${from.name}.`;
     throw new ClankieError('delivery_unknown', message, { hint: 'Rub it out by hand. Nothing has been run.' });

@@ -1,14 +1,14 @@
 import * as z from 'zod';
 import { ClankieError } from '../core/errors.ts';
 import { change, noInput, query } from '../core/operations.ts';
-import { FAULTS, type Profile } from './machine.ts';
-import { labelSchema, type Profiles, placeSchema } from './profiles.ts';
+import { FAULTS, type MachineProfile } from './machine.ts';
+import { destinationSchema, labelSchema, type Profiles } from './profiles.ts';
+import type { MachineRegistry } from './registry.ts';
 import type { RemoteMachine } from './remote-machine.ts';
-import type { Roster } from './roster.ts';
 
 type Parts = {
   profiles: Profiles;
-  machines: Roster;
+  machines: MachineRegistry;
   followHerdr(): Promise<void>;
   takeCensus(machine: string): Promise<void>;
 };
@@ -53,12 +53,12 @@ export function machineOperations({ profiles, machines, followHerdr, takeCensus 
       grant: 'shell',
       input: z.strictObject({
         label: labelSchema,
-        target: placeSchema.shape.target,
-        session: placeSchema.shape.session.default('default'),
+        target: destinationSchema.shape.target,
+        session: destinationSchema.shape.session.default('default'),
       }),
       output: machineSchema,
       plan: ({ label, target, session }) => ({ commit: () => profiles.add(label, target, session) }),
-      respond: ({ id }: Profile, { signal }) => tryNow(id, signal),
+      respond: ({ id }: MachineProfile, { signal }) => tryNow(id, signal),
     }),
 
     'machine.retry': query({

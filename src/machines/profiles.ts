@@ -9,14 +9,17 @@ import { oneLine } from '../core/text.ts';
 import { Topic } from '../core/topic.ts';
 import type { SavedMachine } from '../herdr/cli.ts';
 import { sshTargetSchema } from '../hosts/ssh/command.ts';
-import { keys } from '../settings/schema.ts';
-import type { Profile } from './machine.ts';
+import { settingDefinitions } from '../settings/schema.ts';
+import type { MachineProfile } from './machine.ts';
 
 export const LOCAL = 'local';
 const LABEL_CHARACTERS = 64;
 const LISTED = 'SELECT id, label, target, session, origin FROM machines WHERE is_listed ORDER BY rowid';
 
-export const placeSchema = z.object({ target: sshTargetSchema, session: keys['herdr.session'].schema });
+export const destinationSchema = z.object({
+  target: sshTargetSchema,
+  session: settingDefinitions['herdr.session'].schema,
+});
 
 export const labelSchema = z
   .string()
@@ -24,7 +27,7 @@ export const labelSchema = z
   .regex(/^[\p{L}\p{N}]([\p{L}\p{M}\p{N} ._-]*[\p{L}\p{M}\p{N}])?$/u, 'a label has letters, digits, spaces and . _ -')
   .refine((label) => label.toLowerCase() !== LOCAL, `"${LOCAL}" is this computer`);
 
-type Wanted = Omit<Profile, 'id'>;
+type Wanted = Omit<MachineProfile, 'id'>;
 
 /** The profiles. The row of a machine that was ever reached stays, with its target and session, so a ref keeps its meaning. */
 export class Profiles {
@@ -37,25 +40,25 @@ export class Profiles {
     this.#journal = journal;
   }
 
-  list(): Profile[] {
-    return this.#store.all<Profile>(LISTED).map((row) => ({ ...row }));
+  list(): MachineProfile[] {
+    return this.#store.all<MachineProfile>(LISTED).map((row) => ({ ...row }));
   }
 
   /** Adding what is there already changes nothing. */
-  add(label: string, target: string, session: string): Profile {
+  add(label: string, target: string, session: string): MachineProfile {
     const rival = this.list().find((each) => each.label === label || each.id === label);
     if (!rival) return this.#enlist({ label, target, session, origin: 'clankie' }, label);
-    if (isSamePlace(rival, { target, session })) return rival;
+    if (isSameDestination(rival, { target, session })) return rival;
     throw new ClankieError('invalid_input', `"${label}" is session "${rival.session}" on ${rival.target} already.`, {
       hint: 'Choose another label, or remove that machine first.',
     });
   }
 
-  markReached({ id }: Profile): void {
+  markReached({ id }: MachineProfile): void {
     this.#store.run('UPDATE machines SET was_reached = 1 WHERE id = ? AND NOT was_reached', id);
   }
 
-  remove(profile: Profile): void {
+  remove(profile: MachineProfile): void {
     // No ref can hold the id of a mistyped target, so the corrected one may have it.
     this.#store.run('DELETE FROM machines WHERE id = ? AND NOT was_reached', profile.id);
     this.#store.run('UPDATE machines SET is_listed = 0 WHERE id = ?', profile.id);
@@ -66,24 +69,24 @@ export class Profiles {
    * Makes herdr's profiles those given, as far as there is room, and gives how many are left out. One whose target or
    * session was edited in herdr is a new machine.
    */
-  follow(saved: SavedMachine[]): number {
+  syncFromHerdr(saved: SavedMachine[]): number {
     return this.#store.transaction(() => {
       const before = this.list().filter(({ origin }) => origin === 'herdr');
-      const kept = saved.map((machine) => this.#find(toWanted(machine), machine.id)?.id);
+      const kept = saved.map((machine) => this.#find(toNewProfile(machine), machine.id)?.id);
       for (const profile of before) if (!kept.includes(profile.id)) this.remove(profile);
       let room = limits.machines - this.list().length;
       const fitting = saved.filter((_, at) => before.some(({ id }) => id === kept[at]) || room-- > 0);
-      for (const machine of fitting) this.#enlist(toWanted(machine), machine.id);
+      for (const machine of fitting) this.#enlist(toNewProfile(machine), machine.id);
       return saved.length - fitting.length;
     });
   }
 
   #find({ origin, target, session }: Wanted, knownAs: string) {
     const sql = 'SELECT * FROM machines WHERE origin = ? AND known_as = ? AND target = ? AND session = ?';
-    return this.#store.get<Profile & { is_listed: number }>(sql, origin, knownAs, target, session);
+    return this.#store.get<MachineProfile & { is_listed: number }>(sql, origin, knownAs, target, session);
   }
 
-  #enlist(wanted: Wanted, knownAs: string): Profile {
+  #enlist(wanted: Wanted, knownAs: string): MachineProfile {
     const { label, target, session, origin } = wanted;
     const known = this.#find(wanted, knownAs);
     const profile = { id: known?.id ?? this.#makeId(label), ...wanted };
@@ -112,18 +115,18 @@ export class Profiles {
     }
   }
 
-  #announce(type: 'machine.added' | 'machine.renamed' | 'machine.removed', { id, ...rest }: Profile): void {
+  #announce(type: 'machine.added' | 'machine.renamed' | 'machine.removed', { id, ...rest }: MachineProfile): void {
     this.#journal.append(type, { machine: id, ...rest });
     this.#store.afterCommit(() => this.changed.publish());
   }
 }
 
-type Place = z.infer<typeof placeSchema>;
+type Place = z.infer<typeof destinationSchema>;
 
-export const isSamePlace = (one: Place, other: Place): boolean =>
+export const isSameDestination = (one: Place, other: Place): boolean =>
   one.target === other.target && one.session === other.session;
 
-export const toWanted = ({ label, target, session }: SavedMachine): Wanted => ({
+export const toNewProfile = ({ label, target, session }: SavedMachine): Wanted => ({
   label: oneLine(label, LABEL_CHARACTERS) || target,
   target,
   session,
@@ -131,12 +134,12 @@ export const toWanted = ({ label, target, session }: SavedMachine): Wanted => ({
 });
 
 /** The profiles in a store, without writing to it. */
-export function readProfiles(path: string): Profile[] {
+export function readProfiles(path: string): MachineProfile[] {
   if (!existsSync(path)) return [];
   const database = openDatabase(path, { readOnly: true, timeout: 5000 });
   try {
     const hasTable = database.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'machines'").get();
-    return hasTable ? (database.prepare(LISTED).all() as Profile[]) : [];
+    return hasTable ? (database.prepare(LISTED).all() as MachineProfile[]) : [];
   } finally {
     database.close();
   }

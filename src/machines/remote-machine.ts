@@ -7,23 +7,23 @@ import { Topic } from '../core/topic.ts';
 import { withDeadline } from '../core/waiting.ts';
 import { HerdrCli } from '../herdr/cli.ts';
 import { Herdr } from '../herdr/client.ts';
-import { type Path, socketPath } from '../herdr/path.ts';
+import { type HerdrTransport, socketTransport } from '../herdr/transport.ts';
 import type { Host } from '../hosts/host.ts';
-import { keepSocketFolder, shortHash } from '../hosts/ssh/command.ts';
-import { type Fault, faultOf, lost, unreachable } from '../hosts/ssh/faults.ts';
+import { ensureSocketFolder, shortHash } from '../hosts/ssh/command.ts';
+import { connectionLostFault, type MachineFault, toFault, unreachableError } from '../hosts/ssh/faults.ts';
 import { gitRemote } from '../hosts/ssh/git.ts';
 import { remoteHost } from '../hosts/ssh/host.ts';
 import { remoteRunner } from '../hosts/ssh/runner.ts';
 import { runLeased } from '../hosts/ssh/session.ts';
 import { remoteWatch } from '../hosts/ssh/watch.ts';
 import { parseSize, SIZE_SCRIPT } from '../hosts/terminal-size.ts';
-import { pauseBefore } from './backoff.ts';
-import type { Folders, Link, Machine, Profile } from './machine.ts';
-import { findSession, type Reached, reach } from './reach.ts';
+import { reconnectDelay } from './backoff.ts';
+import { connectToHerdr, findSession, type HerdrConnection } from './connect.ts';
+import type { Machine, MachineFolders, MachineLink, MachineProfile } from './machine.ts';
 
 /** A machine, and the loop that keeps its one connection. */
 export class RemoteMachine implements Machine {
-  profile: Profile;
+  profile: MachineProfile;
   readonly socket: string;
   readonly signal: AbortSignal;
   readonly herdr: Herdr;
@@ -33,12 +33,12 @@ export class RemoteMachine implements Machine {
   readonly #tried = new Topic();
   readonly #hurried = new Topic();
   readonly #folder: string;
-  #link: Link = { state: 'connecting', epoch: 0, since: Date.now(), fault: null };
-  #reached: Reached | undefined;
+  #link: MachineLink = { state: 'connecting', epoch: 0, since: Date.now(), fault: null };
+  #reached: HerdrConnection | undefined;
   #isDoubting = false;
 
   /** `folder` is from `makeSocketFolder`. Nothing is tried until `keepConnected`. */
-  constructor(profile: Profile, folder: string, signal: AbortSignal) {
+  constructor(profile: MachineProfile, folder: string, signal: AbortSignal) {
     this.profile = profile;
     this.signal = signal;
     this.#folder = folder;
@@ -48,33 +48,33 @@ export class RemoteMachine implements Machine {
     this.host = { ...remoteHost(connection), watch: remoteWatch(connection, signal) };
   }
 
-  link(): Link {
+  link(): MachineLink {
     return this.#link;
   }
 
-  folders(): Folders {
-    const { home, stateHome } = this.#current().connection.facts;
+  folders(): MachineFolders {
+    const { home, stateHome } = this.#current().connection.remote;
     // Apart from the state of a Clankie that may run there too.
     const state = posix.join(stateHome, 'clankie-remote');
-    return { home, state, worktrees: posix.join(state, 'worktrees'), attic: posix.join(state, 'attic') };
+    return { home, state, worktrees: posix.join(state, 'worktrees'), archive: posix.join(state, 'attic') };
   }
 
   async runHerdr(args: string[], signal: AbortSignal, onOutput: (text: string) => void): Promise<number | null> {
     const { connection, program } = this.#current();
-    const argv = [program, ...HerdrCli.selecting(this.profile.session), ...args];
+    const argv = [program, ...HerdrCli.sessionArgs(this.profile.session), ...args];
     return runLeased(connection, argv, { cwd: '/', signal }, onOutput);
   }
 
   async measureTerminal(pid: number) {
-    return parseSize((await this.#current().connection.ask(`set -- ${pid}; ${SIZE_SCRIPT}`)).output.toString());
+    return parseSize((await this.#current().connection.runScript(`set -- ${pid}; ${SIZE_SCRIPT}`)).output.toString());
   }
 
   gitRemote(repository: string) {
     return gitRemote(this.#current().connection, repository);
   }
 
-  path(): Path {
-    const { name, call } = socketPath(`ssh/${this.profile.id}`, this.socket);
+  transport(): HerdrTransport {
+    const { name, call } = socketTransport(`ssh/${this.profile.id}`, this.socket);
     return { name, call: (...args) => call(...args).catch((error) => Promise.reject(this.#explain(error))) };
   }
 
@@ -90,22 +90,22 @@ export class RemoteMachine implements Machine {
   async keepConnected(): Promise<void> {
     for (let failures = 0; !this.signal.aborted; failures++) {
       try {
-        keepSocketFolder(this.#folder);
-        const reached = await reach(this.profile, this.#folder, this.signal);
+        ensureSocketFolder(this.#folder);
+        const reached = await connectToHerdr(this.profile, this.#folder, this.signal);
         const upAt = performance.now();
         await this.#use(reached);
         // A link that drops as soon as it is made must not be made again at full speed.
         if (performance.now() - upAt > limits.machineRetrySeconds * 1000) failures = 0;
         else failures = Math.min(failures, 3);
       } catch (error) {
-        this.#become('down', faultOf(error));
+        this.#become('down', toFault(error));
       }
-      const pauseMs = pauseBefore(failures, this.#link.fault?.kind);
+      const pauseMs = reconnectDelay(failures, this.#link.fault?.kind);
       await withDeadline(pauseMs, this.signal, (scope) => this.#hurried.next(scope));
     }
   }
 
-  async #use(reached: Reached): Promise<void> {
+  async #use(reached: HerdrConnection): Promise<void> {
     const { connection } = reached;
     try {
       if (connection.closed.aborted) return;
@@ -122,7 +122,7 @@ export class RemoteMachine implements Machine {
     }
   }
 
-  #become(state: Link['state'], fault: Fault | null): void {
+  #become(state: MachineLink['state'], fault: MachineFault | null): void {
     const before = this.#link;
     if (state !== before.state || fault?.message !== before.fault?.message) {
       const epoch = before.epoch + (state === 'up' ? 1 : 0);
@@ -132,13 +132,13 @@ export class RemoteMachine implements Machine {
     this.#tried.publish();
   }
 
-  #current(): Reached {
+  #current(): HerdrConnection {
     if (this.#reached && !this.#reached.connection.closed.aborted) return this.#reached;
-    throw unreachable(this.#whyDown(), false);
+    throw unreachableError(this.#whyDown(), false);
   }
 
-  #whyDown(): Fault {
-    const fault = this.#link.fault ?? lost(this.profile.target);
+  #whyDown(): MachineFault {
+    const fault = this.#link.fault ?? connectionLostFault(this.profile.target);
     return this.#link.state === 'connecting'
       ? { ...fault, message: `${this.profile.target} has not answered yet.` }
       : fault;
@@ -160,10 +160,10 @@ export class RemoteMachine implements Machine {
   }
 
   /** A forward stays open when the server behind it has gone, and each call would then count as sent. */
-  async #doubtSession({ connection, program }: Reached): Promise<void> {
+  async #doubtSession({ connection, program }: HerdrConnection): Promise<void> {
     if (this.#isDoubting) return;
     this.#isDoubting = true;
-    const fault = await findSession(connection, program, this.profile).then(() => undefined, faultOf);
+    const fault = await findSession(connection, program, this.profile).then(() => undefined, toFault);
     if (fault?.kind === 'no_session') connection.close(fault);
     this.#isDoubting = false;
   }

@@ -3,16 +3,16 @@ import type { Grant } from '../core/callers.ts';
 import { ClankieError } from '../core/errors.ts';
 import { change, query } from '../core/operations.ts';
 import { Slots } from '../hosts/ssh/slots.ts';
-import { comparePaths, comparisonSchema } from './compare.ts';
-import { markSchema, requireIdleShell, sendMarker, type TypeIntoShell } from './marker.ts';
-import type { FindPath } from './paths.ts';
+import { compareSessions, comparisonSchema } from './compare.ts';
+import { markerResultSchema, requireIdleShell, sendMarker, type TypeIntoShell } from './marker.ts';
+import type { FindTransport } from './transports.ts';
 
 const side = z
   .string()
   .describe("`local`, `ssh/MACHINE` or `edge/DEVICE`. A bare name is a machine's, or else a device's");
 const sides = z.strictObject({ a: side, b: side });
 
-export function verifyOperations(findPath: FindPath, type: TypeIntoShell) {
+export function verifyOperations(findPath: FindTransport, type: TypeIntoShell) {
   async function findBoth(names: z.infer<typeof sides>, grants: Grant[]) {
     const [a, b] = await Promise.all([findPath(names.a, grants), findPath(names.b, grants)]);
     if (a.name !== b.name) return [a, b] as const;
@@ -29,18 +29,18 @@ export function verifyOperations(findPath: FindPath, type: TypeIntoShell) {
       grant: 'read',
       input: sides,
       output: comparisonSchema,
-      run: async (names) => comparePaths(...(await findBoth(names, ['read']))),
+      run: async (names) => compareSessions(...(await findBoth(names, ['read']))),
     }),
 
     'machine.mark': change({
       summary: 'The same, and if they seem to, a marker each way in a pane that is an idle shell.',
       grant: 'shell',
       input: sides.extend({ pane_id: z.string().min(1) }),
-      output: comparisonSchema.extend({ markers: z.array(markSchema) }),
+      output: comparisonSchema.extend({ markers: z.array(markerResultSchema) }),
       async plan({ pane_id, ...names }) {
         const [a, b] = await findBoth(names, ['read', 'shell']);
         await requireIdleShell(a, pane_id);
-        const comparison = await comparePaths(a, b);
+        const comparison = await compareSessions(a, b);
         async function perform() {
           // Through the other path, that id may be a stranger's pane.
           if (comparison.same === false) return { ...comparison, markers: [] };

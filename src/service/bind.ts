@@ -3,7 +3,7 @@ import type { Places } from '../core/places.ts';
 import { type Binding, resolveBinding } from '../herdr/binding.ts';
 import { HerdrCli } from '../herdr/cli.ts';
 import type { ServerOptions } from '../herdr/managed.ts';
-import { adoptEnvironment, childEnvironment, type Environment } from '../hosts/environment.ts';
+import { childEnvironment, type Environment, replaceEnvironment } from '../hosts/environment.ts';
 import type { Settings } from '../settings/schema.ts';
 import { writeSettings } from '../settings/write.ts';
 import { prepareShell } from './shell.ts';
@@ -29,8 +29,8 @@ export async function bind(places: Places, settings: Settings, isUnderSystemd: b
 
 /** Gives a changed `environment.keep` to the processes that start from now on. */
 export function applyKeptVariables(shellEnvironment: Environment, places: Places, bound: Bound): void {
-  adoptEnvironment(prepareShell(places, bound), shellEnvironment);
-  if (bound.server) adoptEnvironment(serverEnvironment(bound.server.cli, bound.settings), bound.server.env);
+  replaceEnvironment(prepareShell(places, bound), shellEnvironment);
+  if (bound.server) replaceEnvironment(serverEnvironment(bound.server.cli, bound.settings), bound.server.env);
 }
 
 const serverEnvironment = ({ path }: HerdrCli, settings: Settings) =>

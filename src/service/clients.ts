@@ -91,7 +91,7 @@ export class Clients {
   #noteUse({ id, last_used_at }: Row): void {
     if (Date.now() - Date.parse(last_used_at ?? '') < NOTE_USE_EVERY_MS) return;
     try {
-      this.#store.hurry(() => this.#store.run('UPDATE clients SET last_used_at = ? WHERE id = ?', now(), id));
+      this.#store.withoutFsync(() => this.#store.run('UPDATE clients SET last_used_at = ? WHERE id = ?', now(), id));
     } catch {
       // A full disk is no reason to refuse a reader.
     }
@@ -99,7 +99,7 @@ export class Clients {
 }
 
 /** The name in a client's caller id. The owner's id is its name. */
-export const nameOf = ({ id }: Caller): string => id.split(':')[1] ?? id;
+export const clientNameOf = ({ id }: Caller): string => id.split(':')[1] ?? id;
 
 const toRecord = (row: Row): ClientRecord => clientSchema.parse({ ...row, grants: JSON.parse(row.grants) });
 

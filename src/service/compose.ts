@@ -5,16 +5,15 @@ import { build, generation } from '../core/build.ts';
 import type { Caller } from '../core/callers.ts';
 import { Dispatcher } from '../core/dispatcher.ts';
 import { Flags } from '../core/flags.ts';
-import { historyOperations } from '../core/history.ts';
 import { Journal } from '../core/journal.ts';
+import { journalOperations } from '../core/journal-operations.ts';
 import { Ledger } from '../core/ledger.ts';
 import { limits } from '../core/limits.ts';
-import { guard, type Log } from '../core/log.ts';
+import { type Log, logErrors } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import { Store } from '../core/store.ts';
 import { assembleDelivery } from '../delivery/assemble.ts';
-import { typeIntoShell } from '../delivery/keyboard.ts';
-import { adoptEnvironment, childEnvironment } from '../hosts/environment.ts';
+import { childEnvironment, replaceEnvironment } from '../hosts/environment.ts';
 import { localLoginShell } from '../hosts/login-shell.ts';
 import { localRunner } from '../hosts/runner.ts';
 import type { SupervisorKind } from '../hosts/supervisor/unit.ts';
@@ -26,6 +25,7 @@ import { assembleInbox } from '../integrations/inbox/assemble.ts';
 import { assembleMcp } from '../integrations/mcp/assemble.ts';
 import { assembleWorkstation } from '../integrations/workstation/assemble.ts';
 import { assembleMachines } from '../machines/assemble.ts';
+import { typeIntoShell } from '../panes/keyboard.ts';
 import { LiveSettings, type SettingsChange } from '../settings/live.ts';
 import { readSettings } from '../settings/read.ts';
 import { Secrets } from '../settings/secrets.ts';
@@ -37,12 +37,12 @@ import { clientOperations } from './client-operations.ts';
 import { Clients } from './clients.ts';
 import { followMachines, makeCensus, showAlertsInHerdr, watchFleet } from './fleet.ts';
 import { glanceOperation } from './glance.ts';
-import { keepTidy } from './housekeeping.ts';
 import { addLinearRoute } from './linear-route.ts';
 import { closeListener, listenOnPort, listenOnSocket } from './listeners.ts';
 import { type StopRequest, serviceOperations } from './operations.ts';
 import { assemblePhone } from './phone/assemble.ts';
 import { settleRestoredStore } from './restored.ts';
+import { runRetention } from './retention.ts';
 import { makeApp } from './routes.ts';
 import { assembleRuntime } from './runtime/assemble.ts';
 import { prepareShell } from './shell.ts';
@@ -77,7 +77,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const live = new LiveSettings(places.settings, chosen.settings);
   const bound = { ...chosen, settings: live.current };
   const { settings, binding } = bound;
-  adoptEnvironment(childEnvironment(process.env, { socket: binding?.socket, keep: 'all' }));
+  replaceEnvironment(childEnvironment(process.env, { socket: binding?.socket, keep: 'all' }));
   const secrets = new Secrets(places);
   const census = makeCensus(bound, store, journal, log);
   const remote = assembleMachines({
@@ -86,7 +86,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     binding,
     typeIntoShell,
     callDevice: (...call) => callHerdrOnDevice(secrets, ...call),
-    takeCensus: async (machine) => census.stationOf(machine)?.look(),
+    takeCensus: async (machine) => census.findMachine(machine)?.poll(),
     store,
     journal,
     log,
@@ -98,7 +98,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const shellEnvironment = prepareShell(places, bound);
   void live.changed.listen(
     signal,
-    guard(log, 'cannot apply the settings', ({ keys, isRestartNeeded, error }: SettingsChange) => {
+    logErrors(log, 'cannot apply the settings', ({ keys, isRestartNeeded, error }: SettingsChange) => {
       if (keys.includes('environment.keep')) applyKeptVariables(shellEnvironment, places, bound);
       if (error) log.warn({ problem: error.message }, 'the settings file is broken, so the last good settings stay');
       journal.append('settings.changed', { keys, restart_needed: isRestartNeeded });
@@ -112,18 +112,18 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     runner: localRunner(shellEnvironment, places.bin, loginShell, () => settings['environment.keep']),
     machines,
   });
-  const { desk } = work;
-  showTasksInCensus(census, desk.tasks, signal);
-  const lead = assembleCaptain({ ...shared, ledger, dispatcher, desk, shellEnvironment });
-  const taskWorktrees = () => desk.tasks.listWorktrees();
+  const { taskService } = work;
+  showTasksInCensus(census, taskService.tasks, signal);
+  const lead = assembleCaptain({ ...shared, ledger, dispatcher, taskService, shellEnvironment });
+  const taskWorktrees = () => taskService.tasks.listWorktrees();
   const workstation = assembleWorkstation({ ...shared, census, shellEnvironment, loginShell, taskWorktrees, signal });
   const { captain } = lead;
   const mcp = assembleMcp({ cli: bound.server?.cli, census, machines, dispatcher, ledger, log, signal });
-  const browser = assembleBrowser({ ...shared, ledger, dispatcher, desk, runTool: mcp.runTool, signal });
+  const browser = assembleBrowser({ ...shared, ledger, dispatcher, taskService, runTool: mcp.runTool, signal });
   const clients = new Clients(store, journal);
   const findClient = (caller: Caller) => clients.list().find(({ id }) => caller.id.endsWith(`:${id}`));
   const alerts = assembleAlerts({ ...shared, secrets, findClient });
-  const inbox = assembleInbox({ ...shared, secrets, desk, addTask: work.operations['task.add'] });
+  const inbox = assembleInbox({ ...shared, secrets, taskService, addTask: work.operations['task.add'] });
 
   const runtime = assembleRuntime({ ...shared, ledger, captain, requestStop });
 
@@ -131,7 +131,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const phone = assemblePhone({ bound, journal, dispatcher, census, clients, url: () => url });
   const operations = {
     ...serviceOperations({ places, bound, census, dispatcher, flags, supervisor, url: () => url, requestStop }),
-    'service.access': accessOperation(places, settings, secrets, desk.tasks),
+    'service.access': accessOperation(places, settings, secrets, taskService.tasks),
     ...runtime.operations,
     ...censusOperations(census),
     ...remote.operations,
@@ -139,7 +139,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     ...work.operations,
     ...workstation.operations,
     ...lead.operations,
-    ...historyOperations(journal),
+    ...journalOperations(journal),
     ...mcp.operations,
     ...browser.operations,
     ...clientOperations(clients),
@@ -147,7 +147,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     ...alerts.operations,
     ...inbox.operations,
     ...edgeOperations({ secrets, ledger, isPage: (caller) => findClient(caller)?.kind === 'page' }),
-    glance: glanceOperation(delivery.fleet, desk, inbox),
+    glance: glanceOperation(delivery.fleet, taskService, inbox),
   };
   dispatcher.add(operations);
 
@@ -188,7 +188,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     alerts.prune(before);
     inbox.prune(before);
   };
-  void keepTidy(prune, journal, log, signal);
+  void runRetention(prune, journal, log, signal);
 
   async function stop(): Promise<void> {
     // Turns end first, so that those who watch them hear how.

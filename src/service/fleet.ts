@@ -1,14 +1,14 @@
 import { Census } from '../census/census.ts';
-import { FleetRecords } from '../census/records.ts';
+import { FleetStore } from '../census/fleet-store.ts';
+import type { MachineCensus } from '../census/machine-census.ts';
 import { localSource, remoteSource } from '../census/source.ts';
-import type { Station } from '../census/station.ts';
 import { backoffDelay } from '../core/backoff.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Log } from '../core/log.ts';
 import type { Store } from '../core/store.ts';
 import { sleep } from '../core/waiting.ts';
-import { missingHerdr } from '../herdr/cli.ts';
+import { herdrMissingError } from '../herdr/cli.ts';
 import { Herdr } from '../herdr/client.ts';
 import { ensureServer } from '../herdr/managed.ts';
 import { isServerAbsent } from '../herdr/socket.ts';
@@ -24,7 +24,7 @@ const SMALL_FLEET = 20;
 /** Makes the census of the bound session. It sees nothing until `watchFleet`, so that others can listen first. */
 export function makeCensus({ settings, binding }: Bound, store: Store, journal: Journal, log: Log): Census {
   if (!binding) {
-    const missing = missingHerdr(settings);
+    const missing = herdrMissingError(settings);
     log.warn({ hint: missing.hint }, missing.message);
     return new Census(missing, log);
   }
@@ -41,19 +41,19 @@ export function followMachines(
 ) {
   function follow(): void {
     const listed = machines.list();
-    for (const station of census.stations) {
+    for (const station of census.machines) {
       const remote = station.source?.remote;
       if (remote && !listed.includes(remote)) census.remove(station);
     }
     for (const machine of listed) {
-      if (!census.stationOf(machine.profile.id)) census.add(remoteSource(machine, store, journal));
+      if (!census.findMachine(machine.profile.id)) census.add(remoteSource(machine, store, journal));
     }
   }
   follow();
   void machines.changed.listen(signal, follow);
   // These were removed while the service was down.
-  for (const machine of FleetRecords.listMachines(store)) {
-    if (!census.stationOf(machine)) new FleetRecords(store, journal, { machine, session: '' }).forget();
+  for (const machine of FleetStore.listMachines(store)) {
+    if (!census.findMachine(machine)) new FleetStore(store, journal, { machine, session: '' }).forget();
   }
 }
 
@@ -66,9 +66,10 @@ export async function watchFleet(
 ): Promise<void> {
   void census.keepFresh(signal);
   const { local } = census;
-  await local.look();
+  await local.poll();
   // A small fleet is read before the first question about it. A large one must not hold up start-up.
-  if (local.agents.length <= SMALL_FLEET) await Promise.race([local.source?.runs.settle(), sleep(FIRST_READING_MS)]);
+  if (local.agents.length <= SMALL_FLEET)
+    await Promise.race([local.source?.runs.awaitInspections(), sleep(FIRST_READING_MS)]);
   if (binding?.runtime !== 'managed' || !server) return;
   void keepServerUp(local, () => ensureServer(binding.session, server), log, signal);
 }
@@ -81,7 +82,7 @@ export function showAlertsInHerdr(journal: Journal, store: Store, { local: { sou
 }
 
 // Only a server that is gone is started again. One that is slow or frozen may hold the owner's agents.
-async function keepServerUp(local: Station, start: () => Promise<unknown>, log: Log, signal: AbortSignal) {
+async function keepServerUp(local: MachineCensus, start: () => Promise<unknown>, log: Log, signal: AbortSignal) {
   let relapses = 0;
   let lastStartAt = Number.NEGATIVE_INFINITY;
   while (!signal.aborted) {
@@ -98,6 +99,6 @@ async function keepServerUp(local: Station, start: () => Promise<unknown>, log: 
       (error) => log.error({ reason: messageOf(error) }, 'cannot start the managed herdr server'),
     );
     lastStartAt = performance.now();
-    await local.look();
+    await local.poll();
   }
 }

@@ -2,15 +2,15 @@ import * as z from 'zod';
 import { fleetSchema } from '../census/fleet.ts';
 import { limits } from '../core/limits.ts';
 import { noInput, query } from '../core/operations.ts';
-import { decisionSchema, toPublic } from '../delivery/decisions.ts';
+import { decisionSchema, toPublicDecision } from '../decisions/decisions.ts';
 import type { Inbox } from '../integrations/inbox/assemble.ts';
-import type { Fleet } from '../work/assignments/fleet-access.ts';
+import type { FleetAccess } from '../work/assignments/fleet-access.ts';
 import { taskSchema } from '../work/tasks/report.ts';
 import { hasGoodResult } from '../work/tasks/status.ts';
 import type { TaskService } from '../work/tasks/task-service.ts';
 
 /** For what asks every few seconds. Unlike `task.list`, it starts no Git. */
-export function glanceOperation({ census, decisions }: Fleet, desk: TaskService, inbox: Inbox) {
+export function glanceOperation({ census, decisions }: FleetAccess, taskService: TaskService, inbox: Inbox) {
   return query({
     summary: 'Decisions, agents, and open and recent tasks, as last seen. It is cheap.',
     grant: 'read',
@@ -22,16 +22,19 @@ export function glanceOperation({ census, decisions }: Fleet, desk: TaskService,
       unread: z.int().describe('Items in the inbox'),
     }),
     run() {
-      const open = desk.tasks.followed.filter(({ ending }) => !ending);
+      const open = taskService.tasks.followed.filter(({ ending }) => !ending);
       // One that can still be landed stays, however many have come since.
-      const recent = [...desk.tasks.list(limits.menuItems), ...desk.tasks.followed.filter(hasGoodResult).reverse()];
+      const recent = [
+        ...taskService.tasks.list(limits.menuItems),
+        ...taskService.tasks.followed.filter(hasGoodResult).reverse(),
+      ];
       const ended = [...new Map(recent.map((task) => [task.id, task])).values()].filter(
         ({ ending }) => ending && ending.state !== 'landed' && ending.state !== 'cancelled',
       );
       return {
-        decisions: decisions.list().map(toPublic),
+        decisions: decisions.list().map(toPublicDecision),
         fleet: census.current(),
-        tasks: desk.summarise([...open, ...ended]),
+        tasks: taskService.summarise([...open, ...ended]),
         unread: inbox.countUnread(),
       };
     },

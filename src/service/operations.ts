@@ -8,8 +8,8 @@ import { now } from '../core/ids.ts';
 import { change, failureSchema, noInput, query } from '../core/operations.ts';
 import type { Places } from '../core/places.ts';
 import type { SupervisorKind } from '../hosts/supervisor/unit.ts';
+import { diffSettings } from '../settings/diff.ts';
 import { RESTART_KEYS, RUNTIMES } from '../settings/schema.ts';
-import { measureDrift } from '../settings/watch.ts';
 import type { Bound } from './bind.ts';
 
 const statusSchema = z.object({
@@ -35,7 +35,7 @@ const statusSchema = z.object({
   }),
 });
 
-export type Status = z.infer<typeof statusSchema>;
+export type ServiceStatus = z.infer<typeof statusSchema>;
 export type StopRequest = { restart: boolean; afterTurn?: string };
 
 type Parts = {
@@ -59,7 +59,7 @@ export function serviceOperations({ places, bound, census, dispatcher, flags, su
       input: noInput,
       output: statusSchema,
       run() {
-        const { saved, changed, error } = measureDrift(places.settings, settings);
+        const { saved, changed, error } = diffSettings(places.settings, settings);
         const waiting = changed.filter((key) => RESTART_KEYS.includes(key));
         const { reachable, reason } = census.local.describe();
         const { agents } = census.local;

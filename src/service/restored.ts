@@ -6,11 +6,11 @@ import { newId } from '../core/ids.ts';
 import { Journal } from '../core/journal.ts';
 import { Ledger } from '../core/ledger.ts';
 import type { Store } from '../core/store.ts';
-import { Decisions } from '../delivery/decisions.ts';
-import { Prompts } from '../delivery/prompts.ts';
+import { Decisions } from '../decisions/decisions.ts';
+import { PromptStore } from '../delivery/prompt-store.ts';
 import { abandon } from '../delivery/transitions.ts';
 import { Chats } from '../integrations/browser/chats.ts';
-import { Messages } from '../integrations/browser/messages.ts';
+import { ChatMessages } from '../integrations/browser/messages.ts';
 import { TaskStore } from '../work/tasks/task-store.ts';
 
 /**
@@ -23,7 +23,7 @@ export function settleRestoredStore(store: Store): void {
   const journal = new Journal(store);
   const now = Date.now();
   store.transaction(() => {
-    const prompts = new Prompts(store, journal, new Ledger(store, journal));
+    const prompts = new PromptStore(store, journal, new Ledger(store, journal));
     const decisions = new Decisions(store, journal);
     const unsure = prompts.listOpen().filter(({ phase }) => phase !== 'taken');
     for (const prompt of unsure) {
@@ -45,7 +45,7 @@ export function settleRestoredStore(store: Store): void {
     for (const { id, usage } of cut) turns.end(id, { reply: null, usage, error: error.toJSON() });
 
     const chats = new Chats(store, journal);
-    const messages = new Messages(store, chats);
+    const messages = new ChatMessages(store, chats);
     for (const message of chats.list().flatMap(({ id }) => messages.listOpen(id)))
       messages.save({ ...message, state: 'dropped' });
 

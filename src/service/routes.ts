@@ -6,7 +6,7 @@ import { ClankieError, catalogue, toClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Log } from '../core/log.ts';
 import type { Call } from '../core/operations.ts';
-import { passesSwitch } from '../core/switching.ts';
+import { isAllowedDuringSwitch } from '../core/switching.ts';
 import { onAbortUntil } from '../core/waiting.ts';
 import type { Mcp } from '../integrations/mcp/assemble.ts';
 import type { LiveSettings } from '../settings/live.ts';
@@ -14,13 +14,13 @@ import type { Identify } from './access.ts';
 import { readBody } from './bodies.ts';
 import { LineStream } from './line-stream.ts';
 import { addMcpRoutes } from './mcp-routes.ts';
-import { type Calls, isResumable } from './runtime/calls.ts';
+import { isResumable, type OpenCalls } from './runtime/calls.ts';
 
 export type RouteParts = {
   dispatcher: Dispatcher;
   mcp: Mcp;
   settings: LiveSettings;
-  calls: Calls;
+  calls: OpenCalls;
   log: Log;
   stopping: AbortSignal;
 };
@@ -52,7 +52,7 @@ export function makeApp(
 
   // Before the body is read, so that a stranger costs nothing.
   app.addHook('onRequest', async (request, reply) => {
-    settings.catchUp();
+    settings.reloadIfChanged();
     // Such a route answers strangers, and makes its own checks.
     if ((request.routeOptions.config as { isOpen?: boolean }).isOpen) return;
     const caller = identify(request.raw);
@@ -76,7 +76,7 @@ export function makeApp(
     const { name = '' } = request.params as { name?: string };
     const isStream = name !== '' && dispatcher.find(name).kind === 'stream';
     const kind = isStream ? 'stream' : isResumable(request.url, request.body) ? 'resumable' : 'plain';
-    if (!passesSwitch(name)) calls.admit(reply.raw, kind);
+    if (!isAllowedDuringSwitch(name)) calls.admit(reply.raw, kind);
     if (stopping.aborted) throw serviceStopping({ started: false });
     return { caller: callers.get(request) as Caller, signal: left.signal, key: readKey(request) };
   }

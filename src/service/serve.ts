@@ -6,10 +6,10 @@ import { limits } from '../core/limits.ts';
 import { takeLock } from '../core/lock.ts';
 import type { Log } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
-import { clearRefusal, readRefusal, writeRefusal } from '../core/refusal.ts';
+import { clearRefusal, readRefusal, writeRefusal } from '../core/startup-refusal.ts';
 import { Topic } from '../core/topic.ts';
 import { sleep } from '../core/waiting.ts';
-import { adoptEnvironment, childEnvironment } from '../hosts/environment.ts';
+import { childEnvironment, replaceEnvironment } from '../hosts/environment.ts';
 import { launchService } from '../hosts/launch.ts';
 import { launchingSupervisor } from '../hosts/supervisor/index.ts';
 import { compose, type Service } from './compose.ts';
@@ -26,7 +26,7 @@ export async function serve(places: Places, onReady: (service: Service) => void,
     keep: 'all',
     set: places.custom ? { CLANKIE_HOME: places.custom } : {},
   });
-  adoptEnvironment(environment);
+  replaceEnvironment(environment);
   makePrivateDirectory(places.state);
   const lock = takeLock(places.lock, 500);
   if (!lock) throw new ClankieError('already_running', `Clankie is already running for ${places.state}.`).asRefusal();

@@ -5,11 +5,11 @@ import { readIfPresent } from '../core/files.ts';
 import { limits } from '../core/limits.ts';
 
 /** The settings file as its owner wrote it. `encode` turns edited text back into the file's own encoding. */
-export type Document = {
+export type SettingsDocument = {
   text: string;
   root: Node | undefined;
   encode(text: string): Buffer;
-  fault(offset: number, problem: string): ClankieError;
+  errorAt(offset: number, problem: string): ClankieError;
 };
 
 const ENCODINGS = [
@@ -34,7 +34,7 @@ const SYNTAX_PROBLEMS: Record<string, string> = {
 };
 
 /** Reads JSON with comments and trailing commas. A missing or empty file holds no settings. */
-export function readDocument(path: string): Document {
+export function readDocument(path: string): SettingsDocument {
   if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > limits.settingsBytes) {
     throw new ClankieError('settings_invalid', `${path} is larger than ${limits.settingsBytes} bytes.`);
   }
@@ -57,5 +57,5 @@ export function readDocument(path: string): Document {
   const [error] = errors;
   if (error) throw fault(error.offset, SYNTAX_PROBLEMS[printParseErrorCode(error.error)] ?? 'this is not valid JSON');
   if (root && root.type !== 'object') throw fault(root.offset, 'the settings must be one object, in { }');
-  return { text, root, encode, fault };
+  return { text, root, encode, errorAt: fault };
 }

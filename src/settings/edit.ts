@@ -9,7 +9,7 @@ import {
 } from 'jsonc-parser';
 
 /** Sets one value in JSON text, or removes it if undefined. Only what differs is rewritten, so comments inside it stay. */
-export function edit(text: string, path: JSONPath, value: unknown): string {
+export function editJson(text: string, path: JSONPath, value: unknown): string {
   if (value === undefined) return remove(text, path);
   const node = find(text, path);
   if (!node) return insert(text, path, value);
@@ -18,7 +18,7 @@ export function edit(text: string, path: JSONPath, value: unknown): string {
   if (node.type !== 'object' || typeof value !== 'object' || value === null) return write(text, path, value);
   const fields = new Map(Object.entries(value));
   const names = new Set([...Object.keys(getNodeValue(node)), ...fields.keys()]);
-  return [...names].reduce((edited, name) => edit(edited, [...path, name], fields.get(name)), text);
+  return [...names].reduce((edited, name) => editJson(edited, [...path, name], fields.get(name)), text);
 }
 
 /** Keeps the items that are wanted and in order, removes the others, and appends the rest. */

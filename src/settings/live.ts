@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { watch } from 'chokidar';
 import type { Failure } from '../core/errors.ts';
 import { Topic } from '../core/topic.ts';
+import { diffSettings } from './diff.ts';
 import { changedKeys, RESTART_KEYS, type SettingKey, type Settings } from './schema.ts';
-import { measureDrift } from './watch.ts';
 
 /** `keys` are those that this edit changed. */
 export type SettingsChange = { keys: SettingKey[]; isRestartNeeded: boolean; error: Failure | null };
@@ -25,7 +25,7 @@ export class LiveSettings {
   }
 
   /** Call before each request, so that one which follows a write does not race the watcher. */
-  catchUp(): void {
+  reloadIfChanged(): void {
     const version = this.#readVersion();
     if (version && version !== this.#version) this.#load();
   }
@@ -58,7 +58,7 @@ export class LiveSettings {
 
   #load(): void {
     this.#version = this.#readVersion();
-    const { saved, changed: keys, error } = measureDrift(this.#path, this.#saved);
+    const { saved, changed: keys, error } = diffSettings(this.#path, this.#saved);
     if (keys.length === 0 && error?.message === this.#error?.message) return;
     [this.#saved, this.#error] = [saved, error];
     for (const key of keys) if (!RESTART_KEYS.includes(key)) Object.assign(this.current, { [key]: saved[key] });

@@ -2,11 +2,11 @@ import { getNodeValue, type Node } from 'jsonc-parser';
 import type { ZodError } from 'zod';
 import type { ClankieError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
-import { type Document, readDocument } from './document.ts';
-import { defaults, isSettingKey, KEY_NAMES, keys, type Settings } from './schema.ts';
+import { readDocument, type SettingsDocument } from './document.ts';
+import { defaults, isSettingKey, KEY_NAMES, type Settings, settingDefinitions } from './schema.ts';
 
 /** `settings` holds the default in place of each value that `problems` names. */
-export type Reading = { settings: Settings; unknownKeys: string[]; problems: ClankieError[] };
+export type ParsedSettings = { settings: Settings; unknownKeys: string[]; problems: ClankieError[] };
 
 const SECTIONS = new Set(KEY_NAMES.map((name) => name.split('.')[0] as string));
 const loosely = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '');
@@ -14,13 +14,13 @@ const BY_LOOSE_NAME = new Map([...SECTIONS, ...KEY_NAMES].map((name) => [loosely
 
 /** Gives the settings, or throws the first thing that is wrong with them. */
 export function readSettings(path: string): Settings {
-  const { settings, problems } = interpret(readDocument(path));
+  const { settings, problems } = parseSettings(readDocument(path));
   if (problems[0]) throw problems[0];
   return settings;
 }
 
 /** Throws if the file could mean two things. A value of the wrong kind is a problem, which a writer can still mend. */
-export function interpret(document: Document): Reading {
+export function parseSettings(document: SettingsDocument): ParsedSettings {
   const settings: Record<string, unknown> = { ...defaults };
   const unknownKeys: string[] = [];
   const problems: ClankieError[] = [];
@@ -35,21 +35,21 @@ export function interpret(document: Document): Reading {
         unknownKeys.push(name);
         continue;
       }
-      if (seen.has(name)) throw document.fault(offset, `"${name}" is given twice`);
+      if (seen.has(name)) throw document.errorAt(offset, `"${name}" is given twice`);
       seen.add(name);
       if (label.includes('.')) {
         const [section, field] = known.split('.');
-        throw document.fault(offset, `write "${name}" as "${section}": { "${field}": … }`);
+        throw document.errorAt(offset, `write "${name}" as "${section}": { "${field}": … }`);
       }
-      if (known !== name) throw document.fault(offset, `"${name}" should be spelt "${known}"`);
+      if (known !== name) throw document.errorAt(offset, `"${name}" should be spelt "${known}"`);
       if (!isSettingKey(name)) {
-        if (node.type !== 'object') throw document.fault(offset, `"${name}" must be an object, in { }`);
+        if (node.type !== 'object') throw document.errorAt(offset, `"${name}" must be an object, in { }`);
         visit(node, `${name}.`);
-      } else if (node.type !== 'null' || keys[name].fallback !== undefined) {
+      } else if (node.type !== 'null' || settingDefinitions[name].fallback !== undefined) {
         refuseRepeats(document, node);
-        const parsed = keys[name].schema.safeParse(getNodeValue(node));
+        const parsed = settingDefinitions[name].schema.safeParse(getNodeValue(node));
         if (parsed.success) settings[name] = parsed.data;
-        else problems.push(document.fault(offset, describeMismatch(name, getNodeValue(node), parsed.error)));
+        else problems.push(document.errorAt(offset, describeMismatch(name, getNodeValue(node), parsed.error)));
       }
     }
   };
@@ -58,11 +58,11 @@ export function interpret(document: Document): Reading {
 }
 
 // The parser would keep the last of them without a word.
-function refuseRepeats(document: Document, node: Node): void {
+function refuseRepeats(document: SettingsDocument, node: Node): void {
   const seen = new Set<string>();
   for (const { children: [label, value] = [] } of node.type === 'object' ? (node.children ?? []) : []) {
     if (!label || !value) continue;
-    if (seen.has(label.value)) throw document.fault(label.offset, `"${oneLine(label.value, 80)}" is given twice`);
+    if (seen.has(label.value)) throw document.errorAt(label.offset, `"${oneLine(label.value, 80)}" is given twice`);
     seen.add(label.value);
     refuseRepeats(document, value);
   }
@@ -75,9 +75,9 @@ export function describeMismatch(name: keyof Settings, value: unknown, { issues:
     const steps = place.map((step) =>
       typeof step === 'number' ? `item ${step + 1}` : `"${oneLine(String(step), 200)}"`,
     );
-    return `${name} must be ${keys[name].expects}. The fault is at ${steps.join(' > ')}`;
+    return `${name} must be ${settingDefinitions[name].expects}. The fault is at ${steps.join(' > ')}`;
   }
   // An address may be wrong because it holds a password, which must not reach a log.
   const shown = name === 'captain.baseUrl' ? '' : `, not ${oneLine(JSON.stringify(value), 80)}`;
-  return `${name} must be ${keys[name].expects}${shown}`;
+  return `${name} must be ${settingDefinitions[name].expects}${shown}`;
 }

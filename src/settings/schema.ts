@@ -45,7 +45,7 @@ const repository = z.strictObject({
 });
 
 /** Every setting. In the file, `herdr.session` is the key `session` inside the object `herdr`. */
-export const keys = {
+export const settingDefinitions = {
   'herdr.session': key(
     z.string().regex(/^(?!\.\.?$)[\w.-]{1,64}$/),
     'a session name: 1 to 64 letters, digits, ".", "_" or "-"',
@@ -98,17 +98,19 @@ export const keys = {
   'service.port': key(whole(0, 65_535), 'a port from 0 to 65535', 4310),
 };
 
-export type SettingKey = keyof typeof keys;
-export type Settings = { readonly [K in SettingKey]: (typeof keys)[K]['fallback'] };
+export type SettingKey = keyof typeof settingDefinitions;
+export type Settings = { readonly [K in SettingKey]: (typeof settingDefinitions)[K]['fallback'] };
 
-export const KEY_NAMES = Object.keys(keys) as SettingKey[];
+export const KEY_NAMES = Object.keys(settingDefinitions) as SettingKey[];
 
 /** The binding and the port. Every other setting applies when it is saved. */
 export const RESTART_KEYS: SettingKey[] = ['herdr.session', 'herdr.runtime', 'herdr.bin', 'service.port'];
 
-export const isSettingKey = (name: string): name is SettingKey => Object.hasOwn(keys, name);
+export const isSettingKey = (name: string): name is SettingKey => Object.hasOwn(settingDefinitions, name);
 
-export const defaults = Object.fromEntries(KEY_NAMES.map((name) => [name, keys[name].fallback])) as Settings;
+export const defaults = Object.fromEntries(
+  KEY_NAMES.map((name) => [name, settingDefinitions[name].fallback]),
+) as Settings;
 
 export function changedKeys(before: Settings, after: Settings): SettingKey[] {
   return KEY_NAMES.filter((name) => JSON.stringify(before[name]) !== JSON.stringify(after[name]));

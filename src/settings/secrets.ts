@@ -43,7 +43,7 @@ const KINDS = {
 };
 
 export type SecretName = keyof typeof KINDS;
-export type Secret<N extends SecretName> = z.infer<(typeof KINDS)[N]['schema']>;
+export type StoredSecret<N extends SecretName> = z.infer<(typeof KINDS)[N]['schema']>;
 
 /** What must not be in settings, a file each. They are read at each use, so a change needs no restart. */
 export class Secrets {
@@ -59,18 +59,18 @@ export class Secrets {
   }
 
   /** No error quotes what it found, which may be the secret. */
-  read<N extends SecretName>(name: N): Secret<N> | undefined {
+  read<N extends SecretName>(name: N): StoredSecret<N> | undefined {
     const saved = readIfPresent(this.#pathOf(name));
     if (!saved) return undefined;
     const { schema, expects, mend } = KINDS[name];
     try {
-      return schema.parse(JSON.parse(saved.toString())) as Secret<N>;
+      return schema.parse(JSON.parse(saved.toString())) as StoredSecret<N>;
     } catch {
       throw new ClankieError('file_error', `${this.#pathOf(name)} does not hold ${expects}.`, { hint: mend });
     }
   }
 
-  write<N extends SecretName>(name: N, secret: Secret<N>): void {
+  write<N extends SecretName>(name: N, secret: StoredSecret<N>): void {
     const { schema, expects } = KINDS[name];
     if (!schema.safeParse(secret).success) {
       throw new ClankieError('invalid_input', `Expected ${expects}. Nothing was saved.`);

@@ -7,41 +7,48 @@ import { limits } from '../core/limits.ts';
 import { takeLock } from '../core/lock.ts';
 import type { Places } from '../core/places.ts';
 import { readDocument } from './document.ts';
-import { edit } from './edit.ts';
-import { describeMismatch, interpret, type Reading } from './read.ts';
-import { keys, type SettingKey } from './schema.ts';
+import { editJson } from './edit.ts';
+import { describeMismatch, type ParsedSettings, parseSettings } from './read.ts';
+import { type SettingKey, settingDefinitions } from './schema.ts';
 
 /** `undefined` removes a key. */
-export type Changes = Partial<Record<SettingKey, unknown>>;
+export type SettingsEdits = Partial<Record<SettingKey, unknown>>;
 
 /**
  * Changes the named keys and nothing else: comments, layout and unknown keys stay.
  * `changes` may be a function of what the file holds, which is read under the same lock.
  */
-export function writeSettings(places: Places, changes: Changes | ((present: Reading) => Changes)): Reading {
+export function writeSettings(
+  places: Places,
+  changes: SettingsEdits | ((present: ParsedSettings) => SettingsEdits),
+): ParsedSettings {
   makePrivateDirectory(places.state);
   const lock = takeLock(places.settingsLock, 10_000);
   if (!lock) throw new ClankieError('file_error', `Another command has been writing ${places.settings} for 10 s.`);
   try {
     const document = readDocument(places.settings);
-    const present = interpret(document);
+    const present = parseSettings(document);
     let text = document.root ? document.text : `${document.text.replace(/[^\n]$/, '$&\n')}{}\n`;
     for (const [name, value] of Object.entries(typeof changes === 'function' ? changes(present) : changes)) {
-      text = edit(text, name.split('.'), value === undefined ? undefined : validate(name as SettingKey, value));
+      text = editJson(
+        text,
+        name.split('.'),
+        value === undefined ? undefined : validateSetting(name as SettingKey, value),
+      );
     }
     const bytes = document.encode(text);
     if (bytes.length > limits.settingsBytes)
       throw new ClankieError('limit_exceeded', `${places.settings} would be over ${limits.settingsBytes} bytes.`);
     mkdirSync(dirname(places.settings), { recursive: true });
     writeFileAtomic.sync(places.settings, bytes, existsSync(places.settings) ? {} : { mode: 0o600 });
-    return interpret(readDocument(places.settings));
+    return parseSettings(readDocument(places.settings));
   } finally {
     lock.release();
   }
 }
 
-export function validate(name: SettingKey, value: unknown): unknown {
-  const parsed = keys[name].schema.safeParse(value);
+export function validateSetting(name: SettingKey, value: unknown): unknown {
+  const parsed = settingDefinitions[name].schema.safeParse(value);
   if (!parsed.success) throw new ClankieError('invalid_input', `${describeMismatch(name, value, parsed.error)}.`);
   return parsed.data;
 }

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { attachOnce } from '../../testkit/agents/add-agent.ts';
 import { whyUnavailable } from '../../testkit/agents/setup.ts';
 import { createCrew } from '../delivery/support.ts';
-import { createYard, installAgent } from '../tasks/support.ts';
+import { createYard, installAgent } from '../work/support.ts';
 
 // One agent or another would run, complete, attach or rewrite each of these.
 const AWKWARD = [

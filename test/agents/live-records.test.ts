@@ -8,7 +8,7 @@ import { configureAgent, whyUnavailable } from '../../testkit/agents/setup.ts';
 import { quote } from '../../testkit/quote.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
-import { createYard } from '../tasks/support.ts';
+import { createYard } from '../work/support.ts';
 
 async function start(script = () => undefined) {
   const { sandbox, herdr, clankie } = await createWorld();

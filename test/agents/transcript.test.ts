@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { kindOf } from '../../src/agents/kinds.ts';
-import { MOST_LINE_BYTES } from '../../src/agents/records/transcript.ts';
+import { MAX_LINE_BYTES } from '../../src/agents/records/transcript.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { createStore, entriesOf, readAll, recordPath, scratch, storyOf, toLines } from './fixtures.ts';
 
@@ -141,7 +141,7 @@ test('reads a file of hundreds of megabytes in bounded parts, and its tail witho
   const { steps, cursor } = await readAll(pi, source, pi.startCursor, host);
   const prompts = steps.filter(({ type }) => type === 'prompt').map(({ text }) => text);
   expect([prompts.length, prompts[1] === long, prompts.at(-1)]).toEqual([10_003, true, 'last']);
-  expect(Math.max(...sizes)).toBeLessThanOrEqual(MOST_LINE_BYTES);
+  expect(Math.max(...sizes)).toBeLessThanOrEqual(MAX_LINE_BYTES);
   expect(cursor).toBe(tail.cursor);
   expect(JSON.parse(cursor).offset).toBe(statSync(source.path).size);
 });

@@ -3,7 +3,7 @@ import { Conversations } from '../../src/captain/conversations.ts';
 import { Spending } from '../../src/captain/spending.ts';
 import { Turns } from '../../src/captain/turns.ts';
 import { assembleWakes } from '../../src/captain/wakes/assemble.ts';
-import { Tallies } from '../../src/census/tallies.ts';
+import { DailyUsage } from '../../src/census/daily-usage.ts';
 import { NO_USAGE } from '../../src/census/tokens.ts';
 import { Flags } from '../../src/core/flags.ts';
 import { Topic } from '../../src/core/topic.ts';
@@ -18,7 +18,7 @@ function setUp() {
     vi.useRealTimers();
   });
   const { store, journal } = scratchStore();
-  const [flags, tallies] = [new Flags(store), new Tallies(store)];
+  const [flags, tallies] = [new Flags(store), new DailyUsage(store)];
   const conversations = new Conversations(store, journal);
   const turns = new Turns(store, journal, conversations);
   const spending = new Spending({ store, tallies, journal, flags, dailyTokens: () => 1000 });

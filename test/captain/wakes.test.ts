@@ -5,7 +5,7 @@ import { resultsIn } from '../../demo/script.ts';
 import { countTokens, wakeIn } from '../../testkit/wakes.ts';
 import { saidIn } from '../../testkit/world.ts';
 import { createCrew } from '../delivery/support.ts';
-import { createYard } from '../tasks/support.ts';
+import { createYard } from '../work/support.ts';
 import { have, obeying, untilHandled, wakesOf } from './support.ts';
 
 test('a finish is handled once, whether the captain is idle, in a turn or dead; so are a question, a deadline and an exit', async () => {

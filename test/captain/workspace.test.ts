@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { makeKeys } from '../../src/captain/keys.ts';
-import { fit } from '../../src/captain/tools.ts';
+import { makeKeys } from '../../src/captain/tool-keys.ts';
+import { fitResult } from '../../src/captain/tools.ts';
 import { callingTool, createWorld } from '../../testkit/world.ts';
 
 test("it works in the conversation's workspace, else in the working directory, else at home", async () => {
@@ -84,7 +84,7 @@ test('its tools work, and it takes neither code nor instructions from the direct
 });
 
 test("a tool's long list is cut between items, and says so", () => {
-  const result = JSON.parse(fit({ counts: 3000, agents: Array(3000).fill({ title: 'x'.repeat(100) }) }));
+  const result = JSON.parse(fitResult({ counts: 3000, agents: Array(3000).fill({ title: 'x'.repeat(100) }) }));
   expect(JSON.stringify(result).length).toBeLessThanOrEqual(50_000);
   expect(result.cut).toContain(`Only the first ${result.agents.length} of 3000 agents fit.`);
 });

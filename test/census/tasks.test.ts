@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
 import { drawFleetStrip } from '../../src/console/view/fleet-strip.ts';
 import { lastCensusIn } from '../../testkit/world.ts';
-import { createYard } from '../tasks/support.ts';
+import { createYard } from '../work/support.ts';
 
 test("a task's agent has its task's state in the census, the strip and the list, also after a restart", async () => {
   const yard = await createYard();

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { observe, STATUSES } from '../../src/census/fleet.ts';
+import { diffFleet, STATUSES } from '../../src/census/fleet.ts';
 import { resolveTarget } from '../../src/census/refs.ts';
 import { writeCensus } from '../../src/census/text.ts';
 import { thrownBy } from '../../testkit/scratch.ts';
@@ -16,7 +16,7 @@ const pane = (number, more = {}) => ({
   cwd: '/home/u/app',
   ...more,
 });
-const look = (panes, before = [], at = 't0') => observe(before, { session: 'work', panes, labels: new Map(), at });
+const look = (panes, before = [], at = 't0') => diffFleet(before, { session: 'work', panes, labels: new Map(), at });
 const census = (panes, seat = undefined) =>
   writeCensus({ session: 'work', agents: look(panes).agents, machines: [], seat, home: '/home/u' });
 

@@ -3,8 +3,8 @@ import { getEncoding } from 'js-tiktoken';
 import { expect, test } from 'vitest';
 import { readCensus } from '../../demo/census.ts';
 import { AgentTasks } from '../../src/census/agent-tasks.ts';
-import { byNeed } from '../../src/census/fleet.ts';
-import { replay, writeUpdate } from '../../src/census/updates.ts';
+import { byUrgency } from '../../src/census/fleet.ts';
+import { replayUpdates, writeUpdate } from '../../src/census/updates.ts';
 import { AGENT_STATES, stateOf } from '../../src/core/agent-states.ts';
 
 const agent = (name, status, more = {}) => ({
@@ -19,7 +19,7 @@ const agent = (name, status, more = {}) => ({
 const viewOf = (agents, seat = undefined) => ({
   session: 'work',
   machines: [],
-  agents: agents.toSorted(byNeed),
+  agents: agents.toSorted(byUrgency),
   seat,
   home: '/h',
 });
@@ -28,7 +28,7 @@ const viewOf = (agents, seat = undefined) => ({
 function tell(...views) {
   const changes = [];
   return views.map((view) => {
-    const update = writeUpdate(view, replay(changes));
+    const update = writeUpdate(view, replayUpdates(changes));
     if (update) changes.push(JSON.parse(JSON.stringify(update.changes)));
     return update?.text;
   });

@@ -1,26 +1,26 @@
 import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
+import { describeArgument, EXAMPLES } from '../../src/cli/argument-help.ts';
 import { findCommand } from '../../src/cli/command.ts';
-import { readUsage } from '../../src/cli/grammar.ts';
-import { explainFully } from '../../src/cli/help.ts';
+import { formatCommandHelp } from '../../src/cli/help.ts';
 import { commands } from '../../src/cli/main.ts';
-import { EXAMPLES, findMeaning } from '../../src/cli/meanings.ts';
 import { locateManual } from '../../src/cli/output.ts';
 import { showProgress } from '../../src/cli/progress.ts';
+import { parseUsage } from '../../src/cli/usage.ts';
 import { requireKey } from '../../src/control/config.ts';
 import { catalogue } from '../../src/core/errors.ts';
 import { parseInput } from '../../src/core/input.ts';
 import { thrownBy } from '../../testkit/scratch.ts';
 
-const optionsOf = ({ usage }) => readUsage(usage).options.map(({ name }) => `--${name}`);
+const optionsOf = ({ usage }) => parseUsage(usage).options.map(({ name }) => `--${name}`);
 
 test('the help explains every option', () => {
   const unexplained = commands.flatMap((command) =>
-    optionsOf(command).filter((option) => option !== '--json' && !findMeaning(command.name, option)),
+    optionsOf(command).filter((option) => option !== '--json' && !describeArgument(command.name, option)),
   );
   expect(unexplained).toEqual([]);
-  const help = explainFully(findCommand(commands, ['tell']).command);
+  const help = formatCommandHelp(findCommand(commands, ['tell']).command);
   expect(help).toMatch(/^ {2}TARGET +An agent's name/m);
   expect(help).toMatch(/^ {2}--now +Send it though the agent is working$/m);
 });

@@ -4,10 +4,10 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { paintDiff } from '../../src/client/describe-task.ts';
 import { agentCommands } from '../../src/console/commands/agents.ts';
-import { Dock } from '../../src/console/input/dock.ts';
-import { Outbox } from '../../src/console/outbox.ts';
+import { InputPanel } from '../../src/console/input/panel.ts';
+import { ConsoleOutbox } from '../../src/console/outbox.ts';
 import { logIn } from '../../src/console/setup/login.ts';
-import { KEPT, Transcript } from '../../src/console/transcript.ts';
+import { TRANSCRIPT_LIMITS, Transcript } from '../../src/console/transcript.ts';
 import { drawFleetStrip } from '../../src/console/view/fleet-strip.ts';
 import { drawFooter } from '../../src/console/view/footer.ts';
 import { drawReply } from '../../src/console/view/messages.ts';
@@ -35,11 +35,11 @@ test('a long conversation is bounded in messages and in characters', () => {
   const transcript = new Transcript();
   transcript.apply(snapshot());
   for (let id = 1; id <= 5000; id++) transcript.apply({ type: 'message', message: message(id, 'owner', `${id}`) });
-  expect(transcript.entries).toHaveLength(KEPT.entries);
+  expect(transcript.entries).toHaveLength(TRANSCRIPT_LIMITS.entries);
   for (let id = 5001; id <= 5020; id++) {
     transcript.apply({ type: 'message', message: message(id, 'captain', 'x'.repeat(500_000)) });
   }
-  expect(textsOf(transcript).join('').length).toBeLessThanOrEqual(KEPT.characters);
+  expect(textsOf(transcript).join('').length).toBeLessThanOrEqual(TRANSCRIPT_LIMITS.characters);
   expect(transcript.entries.at(-1).message.id).toBe(5020);
 });
 
@@ -97,7 +97,7 @@ test('a message keeps its key while its answer is lost, and the next has another
   const call = async (_name, { text }, { key }) => {
     if (calls.push({ text, key }) === 1) throw new ClankieError('service_lost', 'Gone.');
   };
-  const outbox = new Outbox({ client: { call }, untilUp() {} }, new AbortController().signal, { changed() {} });
+  const outbox = new ConsoleOutbox({ client: { call }, untilUp() {} }, new AbortController().signal, { changed() {} });
   outbox.add({ text: 'one' });
   outbox.add({ text: 'two' });
   await outbox.emptied;
@@ -109,7 +109,7 @@ test.each([
   ['the browser calls back', true, ({ withdraw }) => withdraw.abort()],
   ['the owner presses Esc', false, ({ dock }) => dock.handleInput('\x1b')],
 ])('an OAuth login shows its address, and ends when %s', async (_, outcome, act) => {
-  const dock = new Dock({ requestRender() {}, terminal: { rows: 24 } }, {});
+  const dock = new InputPanel({ requestRender() {}, terminal: { rows: 24 } }, {});
   const withdraw = new AbortController();
   const notes = [];
   async function login(_provider, _kind, { notify, prompt }) {

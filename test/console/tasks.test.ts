@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createYard } from '../tasks/support.ts';
+import { createYard } from '../work/support.ts';
 import { inTerminal, openConsole } from './support.ts';
 
 inTerminal('tasks in the console', () => {

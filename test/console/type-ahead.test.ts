@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
-import { Dock } from '../../src/console/input/dock.ts';
+import { InputPanel } from '../../src/console/input/panel.ts';
 import { createWorld } from '../../testkit/world.ts';
 import { boxWith, inTerminal, openConsole, ownerMessages } from './support.ts';
 
@@ -44,7 +44,7 @@ inTerminal('keys typed ahead', () => {
 });
 
 function dockThatWaits() {
-  const dock = new Dock({ requestRender() {}, terminal: { rows: 24 } }, {});
+  const dock = new InputPanel({ requestRender() {}, terminal: { rows: 24 } }, {});
   const sent = [];
   dock.box.onSend = (text) => sent.push(text);
   const work = Promise.withResolvers();

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { kinds } from '../../src/agents/kinds.ts';
 import { whyUnavailable } from '../../testkit/agents/setup.ts';
 import { attachClient } from '../../testkit/herdr/attach.ts';
-import { createYard, installAgent } from '../tasks/support.ts';
+import { createYard, installAgent } from '../work/support.ts';
 
 async function tryAgents({ clankie }) {
   const { exitCode, stdout } = await clankie.run(['doctor', '--agents', '--json'], { timeout: 400_000 });

@@ -1,19 +1,19 @@
 import { expect, test } from 'vitest';
 import { Census } from '../../src/census/census.ts';
 import { ClankieError } from '../../src/core/errors.ts';
+import { Decisions } from '../../src/decisions/decisions.ts';
 import { assembleDelivery } from '../../src/delivery/assemble.ts';
-import { Decisions } from '../../src/delivery/decisions.ts';
-import { questionAbout } from '../../src/delivery/held.ts';
-import { Keyboard } from '../../src/delivery/keyboard.ts';
+import { questionAbout } from '../../src/delivery/held-prompts.ts';
 import { newPrompt } from '../../src/delivery/prompt.ts';
-import { Prompts } from '../../src/delivery/prompts.ts';
+import { PromptStore } from '../../src/delivery/prompt-store.ts';
 import { abandon } from '../../src/delivery/transitions.ts';
+import { Keyboard } from '../../src/panes/keyboard.ts';
 import { defaults } from '../../src/settings/schema.ts';
 import { scratchStore } from '../../testkit/scratch.ts';
 
 test("a decision does not outlast its prompt, if a crash comes between the one's end and the other's", () => {
   const { store, journal, ledger } = scratchStore();
-  const [prompts, before] = [new Prompts(store, journal, ledger), new Decisions(store, journal)];
+  const [prompts, before] = [new PromptStore(store, journal, ledger), new Decisions(store, journal)];
   const [ended, held] = ['ended', 'held'].map((text) => {
     const { result } = ledger.commit({ caller: 'owner', operation: 'tell', input: text }, (id) => {
       const prompt = { ...newPrompt({ id, text, pin: { ref: 'local/s/w1:p1' }, raiseAt: 0 }), reason: 'draft' };
@@ -27,7 +27,7 @@ test("a decision does not outlast its prompt, if a crash comes between the one's
 
   const census = new Census(new ClankieError('herdr_missing', 'No fleet.'), console);
   const parts = { settings: defaults, store, journal, ledger, census, log: console, signal: AbortSignal.abort() };
-  expect(assembleDelivery(parts).decisions.list()).toEqual([before.about(held.id)]);
+  expect(assembleDelivery(parts).decisions.list()).toEqual([before.forSubject(held.id)]);
 });
 
 test.for([

@@ -1,8 +1,8 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { absorb } from '../../src/delivery/evidence.ts';
 import { isInFlight, isUnmatched, newPrompt } from '../../src/delivery/prompt.ts';
-import { byClaim } from '../../src/delivery/reading.ts';
+import { applyRecords } from '../../src/delivery/record-matching.ts';
+import { byClaim } from '../../src/delivery/record-reading.ts';
 import { advance, confirmTyped, findNext, isOccupied, markBegun, supersede } from '../../src/delivery/transitions.ts';
 
 const SOURCE = { conversation: 'c', path: 'p' };
@@ -92,7 +92,7 @@ class World {
     const matcher = { normalise: (text) => text, isSpent: (record) => prompts.some((each) => each.record === record) };
     for (const prompt of prompts.filter(({ marks, sending }) => marks.length > 0 && sending.hasBegun).sort(byClaim)) {
       const steps = agent.records.slice(Number(prompt.marks[0].cursor));
-      prompts[prompts.indexOf(prompt)] = absorb(prompt, SOURCE, steps, String(agent.records.length), matcher);
+      prompts[prompts.indexOf(prompt)] = applyRecords(prompt, SOURCE, steps, String(agent.records.length), matcher);
     }
     const next = findNext(prompts, agent.isAtDialog ? 'blocked' : agent.isBusy ? 'working' : 'idle');
     for (const [at, before] of prompts.entries()) {

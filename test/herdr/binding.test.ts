@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findProgram, usualFolders } from '../../src/hosts/programs.ts';
+import { commonBinFolders, findProgram } from '../../src/hosts/programs.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
 import { startHerdr } from '../../testkit/herdr/session.ts';
 import { callingTool, censusesIn, createWorld } from '../../testkit/world.ts';
@@ -146,7 +146,7 @@ test("under a service's bare PATH it finds herdr in a home with a space", async 
 
 test('with no herdr it starts scrubbed, says that there is no fleet, and saves nothing', async ({ skip }) => {
   skip(
-    Boolean(findProgram('herdr', { PATH: '/usr/bin:/bin' }, usualFolders('/nowhere'))),
+    Boolean(findProgram('herdr', { PATH: '/usr/bin:/bin' }, commonBinFolders('/nowhere'))),
     'herdr is installed system-wide',
   );
   const env = { HERDR_SOCKET_PATH: '/stale.sock', HERDR_PANE_ID: 'w1:p1' };

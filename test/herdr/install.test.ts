@@ -6,11 +6,11 @@ import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { expect, test } from 'vitest';
 import { releasePlatform } from '../../src/herdr/install.ts';
-import { findProgram, usualFolders } from '../../src/hosts/programs.ts';
+import { commonBinFolders, findProgram } from '../../src/hosts/programs.ts';
 import { FAR, trySlowLimit } from '../../testkit/limits.ts';
 import { createWorld } from '../../testkit/world.ts';
 
-const isSystemWide = Boolean(findProgram('herdr', { PATH: '/usr/bin:/bin' }, usualFolders('/nowhere')));
+const isSystemWide = Boolean(findProgram('herdr', { PATH: '/usr/bin:/bin' }, commonBinFolders('/nowhere')));
 
 function* blanks(bytes) {
   const piece = Buffer.alloc(1_000_000, ' ');

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { readNote } from '../../src/hosts/jobs/folder.ts';
+import { readJobFile } from '../../src/hosts/jobs/folder.ts';
 import { isAlive } from '../../src/hosts/jobs/group.ts';
 import { launchJob } from '../../src/hosts/jobs/launch.ts';
 import { localHost } from '../../src/hosts/local.ts';
@@ -27,8 +27,8 @@ test("a job's keeper ends though it is never told that a pipe has closed, and ke
   const command = 'echo early; set -m; (until [ -e go ] || [ ! -e kqueue.cjs ]; do sleep 0.05; done; echo late) &';
   const job = join(folder, 'job');
   await launchJob(job, { id: 'j', command, cwd: folder, env });
-  await until('the job to end', () => readNote(job, 'end'));
-  const { keeper } = readNote(job, 'start');
+  await until('the job to end', () => readJobFile(job, 'end'));
+  const { keeper } = readJobFile(job, 'start');
   onTestFinished(async () => void ((await isAlive(keeper)) && sendSignal(keeper.pid, 'SIGKILL')));
   expect(await isAlive(keeper)).toBe(true);
   writeFileSync(join(folder, 'go'), '');
@@ -40,7 +40,7 @@ test("a job's keeper ends though it is never told that a pipe has closed, and ke
 /** A host whose scripts run in a shell here, as they would over SSH. */
 function reachedAs(system, env) {
   const ask = async (script) => ({ exitCode: 0, output: execFileSync('/bin/sh', ['-c', script], { env }) });
-  return remoteHost(() => ({ facts: { system, home: '/Users/nobody' }, route: { target: 'far' }, ask }));
+  return remoteHost(() => ({ remote: { system, home: '/Users/nobody' }, route: { target: 'far' }, runScript: ask }));
 }
 
 test.runIf(process.platform === 'linux')(

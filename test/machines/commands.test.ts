@@ -17,7 +17,7 @@ describe.skipIf(!hasSsh)('clankie machine', async () => {
   // A home this long leaves no room for a socket's name.
   const env = ({ root }) => ({ CLANKIE_HOME: join(root, 'a long name, 100% of it'.repeat(4)) });
   const { sandbox, herdr, clankie } = await createWorld({ onEnd: afterAll, env });
-  afterAll(() => rmSync(makeSocketFolder(clankie.places.links), { recursive: true }));
+  afterAll(() => rmSync(makeSocketFolder(clankie.places.sshSockets), { recursive: true }));
   const call = clankie.client.call.bind(clankie.client);
   const ssh = await prepareSsh(sandbox);
   const far = await addRemote(sandbox, 'far');

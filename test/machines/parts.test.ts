@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { sshTargetSchema } from '../../src/hosts/ssh/command.ts';
-import { explainLogin } from '../../src/hosts/ssh/faults.ts';
+import { explainLoginFailure } from '../../src/hosts/ssh/faults.ts';
 import { remoteHost } from '../../src/hosts/ssh/host.ts';
-import { Marks } from '../../src/hosts/ssh/script.ts';
-import { pauseBefore } from '../../src/machines/backoff.ts';
-import { comparePaths } from '../../src/machines/compare.ts';
+import { StreamMarkers } from '../../src/hosts/ssh/script.ts';
+import { reconnectDelay } from '../../src/machines/backoff.ts';
+import { compareSessions } from '../../src/machines/compare.ts';
 import { sendMarker } from '../../src/machines/marker.ts';
 import { labelSchema, Profiles, readProfiles } from '../../src/machines/profiles.ts';
 import { scratchStore } from '../../testkit/scratch.ts';
@@ -67,7 +67,7 @@ describe('profiles', () => {
   test("one of herdr's keeps its id when it is renamed, and gets a new one when it is pointed elsewhere", () => {
     const { profiles } = open();
     const follow = (more) => {
-      profiles.follow([{ id: 'f00', label: 'local', target: 'one', session: 'default', ...more }]);
+      profiles.syncFromHerdr([{ id: 'f00', label: 'local', target: 'one', session: 'default', ...more }]);
       profiles.markReached(profiles.list()[0]);
       return profiles.list().map(({ id, label }) => `${id} ${label}`);
     };
@@ -80,16 +80,18 @@ describe('profiles', () => {
 });
 
 test('pauses double up to a limit, are spread, and are long where a person must act', () => {
-  expect([0, 1, 2, 6, 5000].map((failures) => pauseBefore(failures, 'no_route', 1))).toEqual([
+  expect([0, 1, 2, 6, 5000].map((failures) => reconnectDelay(failures, 'no_route', 1))).toEqual([
     500, 1000, 2000, 30_000, 30_000,
   ]);
-  expect([pauseBefore(1, 'no_route', 0), pauseBefore(0, 'key_refused', 1), pauseBefore(9, 'key_refused', 1)]).toEqual([
-    500, 30_000, 600_000,
-  ]);
+  expect([
+    reconnectDelay(1, 'no_route', 0),
+    reconnectDelay(0, 'key_refused', 1),
+    reconnectDelay(9, 'key_refused', 1),
+  ]).toEqual([500, 30_000, 600_000]);
 });
 
 test('marks are found wherever the stream is cut, and all else is passed on', () => {
-  const marks = new Marks();
+  const marks = new StreamMarkers();
   const mark = (word) => `\x1e${marks.print('').split(' ').at(-2)} ${word}\n`;
   const stream = Buffer.from(`a\x1e\x1eb\n${mark('begin')}${mark(0)}\x1e${mark(255)}tail`);
   for (let size = 1; size <= stream.length; size++) {
@@ -109,12 +111,16 @@ test.for([
   ['Received disconnect from 10.0.0.1 port 22:2: Too many authentication failures\r\n', 'key_refused'],
   ['sh: 1: exec: ssh: not found\n', 'ssh_failed'],
   ['/bin/zsh: Permission denied\n', 'ssh_failed'],
-])('%j is %s', ([stderr, kind]) => expect(explainLogin('box', stderr).kind).toBe(kind));
+])('%j is %s', ([stderr, kind]) => expect(explainLoginFailure('box', stderr).kind).toBe(kind));
 
 test("macOS's answers are read, and a failure is not taken for a missing file", async () => {
   const hostThat = (output, exitCode = 0) => {
     const ask = async () => ({ exitCode, output: Buffer.from(output) });
-    return remoteHost(() => ({ facts: { system: 'Darwin', home: '/Users/u' }, route: { target: 'mac' }, ask }));
+    return remoteHost(() => ({
+      remote: { system: 'Darwin', home: '/Users/u' },
+      route: { target: 'mac' },
+      runScript: ask,
+    }));
   };
   expect(await hostThat('12 1700000000.250000000\n').stat('/a')).toEqual({ size: 12, modifiedAt: 1_700_000_000_250 });
   expect(await hostThat('stat: /a: stat: No such file or directory\n', 1).stat('/a')).toBeUndefined();
@@ -136,7 +142,7 @@ test('two clones of one computer look the same, and only a marker tells them apa
     return { name, read, call: async () => ({ pane, panes: [pane], process_info, read }) };
   });
   const type = async ({ read }, _, text) => Boolean(Object.assign(read, { text: read.text + text }));
-  expect((await comparePaths(a, b)).same).toBe(true);
+  expect((await compareSessions(a, b)).same).toBe(true);
   const { seen, marker } = await sendMarker(a, b, 'w1:p1', type);
   expect(seen).toBe(false);
   expect(a.read.text).toBe(marker + '\x7f'.repeat(marker.length));

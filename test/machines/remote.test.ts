@@ -17,7 +17,7 @@ import { limits } from '../../src/core/limits.ts';
 import { openDatabase } from '../../src/core/sqlite.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { Connection } from '../../src/hosts/ssh/connection.ts';
+import { SshConnection } from '../../src/hosts/ssh/connection.ts';
 import { gitRemote } from '../../src/hosts/ssh/git.ts';
 import { remoteRunner } from '../../src/hosts/ssh/runner.ts';
 import { codeOf, times, trySlowLimit } from '../../testkit/limits.ts';
@@ -161,16 +161,16 @@ describe.skipIf(!hasSsh)('a machine behind a real sshd', async () => {
   trySlowLimit('machineQueue', 'a full queue is answered in order, and more are refused', async (most) => {
     // Not by the relay, which would be silent while this process is busy.
     (await prepareSsh(home)).addHost('direct', sshd);
-    const connection = await Connection.open('direct', home.root, NEVER);
+    const connection = await SshConnection.open('direct', home.root, NEVER);
     onTestFinished(() => connection.close());
     const answers = times(most * 5, (at) =>
-      connection.ask(`echo ${at}`).then(
+      connection.runScript(`echo ${at}`).then(
         ({ output }) => Number(output),
         ({ code }) => code,
       ),
     );
     expect(await Promise.all(answers)).toEqual(times(most * 5, (at) => (at < most ? at : 'limit_exceeded')));
-    expect(String((await connection.ask('echo more')).output)).toBe('more\n');
+    expect(String((await connection.runScript('echo more')).output)).toBe('more\n');
 
     const programs = times(most * 2, () => codeOf(remoteRunner(() => connection).run('/', ['true'])));
     connection.close();
@@ -257,7 +257,7 @@ describe.skipIf(!hasSsh)('a machine behind a real sshd', async () => {
     writeFileSync(closed.sandbox.herdr.path, script, { mode: 0o755 });
     const bridged = await connect(home, 'closed');
     const { pane_id } = await remote.herdr.addShell();
-    const hints = bridged.herdr.hints(bridged.signal);
+    const hints = bridged.herdr.watchChanges(bridged.signal);
     const hint = hints.next();
     expect((await bridged.herdr.findPane(pane_id)).paneId).toBe(pane_id);
     await remote.herdr.call('pane.close', { pane_id });
@@ -269,10 +269,10 @@ describe.skipIf(!hasSsh)('a machine behind a real sshd', async () => {
   test('when sshd allows no more sessions, a command logs in for itself and reads go on', async () => {
     const tight = await startSshd(sandbox, await prepareSsh(home), { sshd: ['MaxSessions 1'] });
     (await prepareSsh(home)).addHost('tight', tight);
-    const connection = await Connection.open('tight', home.root, NEVER);
+    const connection = await SshConnection.open('tight', home.root, NEVER);
     onTestFinished(() => connection.close());
     expect(await remoteRunner(() => connection).run('/', ['echo', 'a'])).toMatchObject({ output: 'a\n', problem: '' });
-    expect(String((await connection.ask('echo b')).output)).toBe('b\n');
+    expect(String((await connection.runScript('echo b')).output)).toBe('b\n');
     await until('the second login', () => tight.logins() === 2);
   });
 
@@ -285,7 +285,7 @@ describe.skipIf(!hasSsh)('a machine behind a real sshd', async () => {
     const { sandbox } = await addRemote(home, name, { shell: has(name), session: null });
     mkdirSync(join(sandbox.home, '.config/fish'));
     writeFileSync(join(sandbox.home, profile), `${NOISE}${atLogin}\nalias aliased true\n`);
-    const connection = await Connection.open(name, home.root, NEVER);
+    const connection = await SshConnection.open(name, home.root, NEVER);
     onTestFinished(() => connection.close());
     const runner = remoteRunner(() => connection);
     const echo = ['sh', '-c', 'printf %s "$1$V"; cat', 'sh', AWKWARD];

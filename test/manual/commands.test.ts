@@ -1,8 +1,8 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { findCommand } from '../../src/cli/command.ts';
-import { readUsage } from '../../src/cli/grammar.ts';
 import { commands } from '../../src/cli/main.ts';
+import { parseUsage } from '../../src/cli/usage.ts';
 import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { linesOf, PAGES, read } from './pages.ts';
 import { SCENES } from './scenes.ts';
@@ -26,7 +26,7 @@ test('every command that the manual names exists, with its flags', () => {
     const words = line.trim().split(/ +/).slice(1);
     const { command, rest } = findCommand(commands, words) ?? {};
     if (!command) return words.length === 1 && commands.some(({ name }) => name.startsWith(`${words[0]} `));
-    const flags = readUsage(command.usage).options.map(({ name }) => `--${name}`);
+    const flags = parseUsage(command.usage).options.map(({ name }) => `--${name}`);
     return rest.every((word) => !/^--\w/.test(word) || flags.includes(word));
   };
   expect(named.length).toBeGreaterThan(200);

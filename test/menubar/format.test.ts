@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { writeMenu } from '../../src/cli/menubar/format.ts';
+import { formatMenu } from '../../src/cli/menubar/format.ts';
 import { buildMenu } from '../../src/cli/menubar/menu.ts';
 import { limits } from '../../src/core/limits.ts';
 import { parseMenu } from './parsers.ts';
@@ -57,7 +57,7 @@ const glanceWith = (text, agents = 1) => ({
 });
 
 test.each(['swiftbar', 'xbar', 'argos'])('no text changes what %s makes of the menu', async (bar) => {
-  const read = (text) => parseMenu(writeMenu(buildMenu(glanceWith(text)), bar, [PLUGIN]), bar);
+  const read = (text) => parseMenu(formatMenu(buildMenu(glanceWith(text)), bar, [PLUGIN]), bar);
   const shapeOf = ({ title, separators, lines }) => ({
     title,
     separators,
@@ -92,6 +92,6 @@ test('a big fleet is counted in full and listed in part, and a herdr that is awa
 
 test('a path that a bar cannot be given is refused', () => {
   const [menu, path] = [buildMenu(glanceWith('x')), `/it's "$HOME"/a|b`];
-  expect(() => writeMenu(menu, 'xbar', [path])).toThrow('xbar cannot run a path with such a character');
-  expect(parseMenu(writeMenu(menu, 'argos', [path]), 'argos').lines.at(-1).argv).toEqual([path, 'open']);
+  expect(() => formatMenu(menu, 'xbar', [path])).toThrow('xbar cannot run a path with such a character');
+  expect(parseMenu(formatMenu(menu, 'argos', [path]), 'argos').lines.at(-1).argv).toEqual([path, 'open']);
 });

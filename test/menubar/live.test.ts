@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { addFake } from '../../testkit/herdr/fakes.ts';
 import { quote } from '../../testkit/quote.ts';
 import { censusesIn, saidIn } from '../../testkit/world.ts';
-import { createYard } from '../tasks/support.ts';
+import { createYard } from '../work/support.ts';
 import { parseMenu } from './parsers.ts';
 
 const TYPED = `-n "it's" $(touch pwned) \\ & <b>`;

@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { makeChange } from '../../src/control/runtime/changes.ts';
-import { requireSameContract } from '../../src/control/runtime/judge.ts';
+import { requireSameContract } from '../../src/control/runtime/compatibility.ts';
+import { describeInstalled, GenerationStore } from '../../src/control/runtime/generation-store.ts';
 import { movePointer } from '../../src/control/runtime/pointer.ts';
-import { describeInstalled, Records } from '../../src/control/runtime/records.ts';
 import { INSTALLED, readPointer, runtimeFiles } from '../../src/core/generation.ts';
 import { migrations } from '../../src/core/migrations.ts';
 import { findPlaces } from '../../src/core/places.ts';
@@ -26,7 +26,7 @@ test.for([
 test("old generations and activations' backups go, but never the active one, the previous one or the owner's backups", async () => {
   const places = findPlaces({ CLANKIE_HOME: scratchFolder() });
   const { generations } = runtimeFiles(places);
-  const records = new Records(places);
+  const records = new GenerationStore(places);
   const { id: _, ...traits } = await describeInstalled();
   const added = [1, 2, 3, 4, 5, 6, 7].map((number) => {
     const root = join(generations, `p${number}`, 'node_modules/clankie');
@@ -46,7 +46,7 @@ test("old generations and activations' backups go, but never the active one, the
 
 test('a migration is announced and needs confirming, and once it is made a rollback is refused', async () => {
   const places = findPlaces({ CLANKIE_HOME: scratchFolder() });
-  const records = new Records(places);
+  const records = new GenerationStore(places);
   const { id: _, format, ...traits } = await describeInstalled();
   const g1 = records.add({ ...traits, format: format + 1, root: join(places.runtime, 'g1') });
   records.close();

@@ -7,7 +7,7 @@ import { makeBackup } from '../../src/control/backup/backup.ts';
 import { restoreBackup } from '../../src/control/backup/restore.ts';
 import { stopLink } from '../../src/control/edge/link.ts';
 import { stopService } from '../../src/control/lifecycle.ts';
-import { movePointer, noticeUpgrade, savePointer } from '../../src/control/runtime/pointer.ts';
+import { findUnusedUpgrade, movePointer, savePointer } from '../../src/control/runtime/pointer.ts';
 import { INSTALLED, readPointer, runtimeFiles } from '../../src/core/generation.ts';
 import { Journal } from '../../src/core/journal.ts';
 import { migrations } from '../../src/core/migrations.ts';
@@ -180,7 +180,7 @@ test('with g1 active, every way in runs it, and an upgrade of the installed pack
   expect(await clankie.json(['version'])).toEqual({ version: '0.2.0' });
   expect(readFileSync(join(clankie.places.bin, 'clankie'), 'utf8')).toContain(LAUNCHER);
   expect((await clankie.json(['service', 'print'])).text).toContain(LAUNCHER);
-  expect(noticeUpgrade(clankie.places)).toBeNull();
+  expect(findUnusedUpgrade(clankie.places)).toBeNull();
 
   savePointer(clankie.places, { ...readPointer(clankie.places), installed: 'as it was before npm replaced it' });
   expect((await clankie.run(['status'])).stderr).toContain(

@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { historyOperations } from '../../src/core/history.ts';
 import { Journal } from '../../src/core/journal.ts';
+import { journalOperations } from '../../src/core/journal-operations.ts';
 import { findPlaces } from '../../src/core/places.ts';
 import { Store } from '../../src/core/store.ts';
 import { HerdrCli } from '../../src/herdr/cli.ts';
@@ -23,7 +23,7 @@ function agentThatPrints(script) {
   const run = { pane: { paneId: 'w1:p1', terminalId: 'term_1' }, process: { pid: process.pid } };
   const herdr = { socket: join(folder, 'none') };
   return {
-    runHerdr: new HerdrCli(join(folder, 'herdr')).on('default'),
+    runHerdr: new HerdrCli(join(folder, 'herdr')).forSession('default'),
     measureTerminal: async () => undefined,
     herdr,
     run,
@@ -74,7 +74,7 @@ test('a viewer that never reads a very large journal is handed one page of it', 
   const journal = new Journal(store);
   const [pages, read] = [[], journal.read.bind(journal)];
   journal.read = (since) => pages[pages.push(read(since)) - 1];
-  void historyOperations(journal).events.watch({ since: 0, follow: true }, () => NEVER, { signal: untilTestEnds() });
+  void journalOperations(journal).events.watch({ since: 0, follow: true }, () => NEVER, { signal: untilTestEnds() });
   await sleep(10);
   journal.append('alert');
   await sleep(10);

@@ -4,7 +4,7 @@ import * as fc from 'fast-check';
 import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
 import { findPlaces } from '../../src/core/places.ts';
-import { edit } from '../../src/settings/edit.ts';
+import { editJson } from '../../src/settings/edit.ts';
 import { readSettings } from '../../src/settings/read.ts';
 import { defaults } from '../../src/settings/schema.ts';
 import { writeSettings } from '../../src/settings/write.ts';
@@ -203,7 +203,7 @@ test('any change of the repositories, in any layout, is saved exactly and loses 
   ];
   const property = fc.property(repositories, repositories, fc.constantFrom(...layouts), (before, after, lay) => {
     const original = lay(JSON.stringify({ tasks: { repositories: before } }, null, 2));
-    const edited = edit(original, ['tasks', 'repositories'], after);
+    const edited = editJson(original, ['tasks', 'repositories'], after);
     const errors = [];
     expect([parse(edited, errors, { allowTrailingComma: true }).tasks.repositories, errors]).toEqual([after, []]);
     const isRemoving = Object.entries(before).some(

@@ -20,14 +20,14 @@ import { Git } from '../../src/git/git.ts';
 import { repairMerge } from '../../src/git/repair-merge.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { localRunner, MOST_OUTPUT } from '../../src/hosts/runner.ts';
+import { localRunner, MAX_OUTPUT } from '../../src/hosts/runner.ts';
 import { openLog } from '../../src/service/logger.ts';
 import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { scratchFolder, scratchStore, thrownBy } from '../../testkit/scratch.ts';
 import { createWorld, saidIn } from '../../testkit/world.ts';
 import { addWire, enrolDevice, startEdge, untilLink } from '../integrations/edge/support.ts';
-import { createYard } from '../tasks/support.ts';
+import { createYard } from '../work/support.ts';
 
 const hasFullDevice = existsSync('/dev/full');
 
@@ -131,7 +131,7 @@ test('a file that is too large to compare is left, and is not read', async () =>
   const coming = repo.commit({ b: 'new\n' });
   repo.git('reset', '--hard', 'HEAD^');
   repo.write({ b: '' });
-  truncateSync(join(repo.path, 'b'), MOST_OUTPUT + 1);
+  truncateSync(join(repo.path, 'b'), MAX_OUTPUT + 1);
   const git = new Git(localRunner({ PATH: process.env.PATH, HOME: repo.path }, repo.path), repo.path);
   const host = { ...localHost, readPart: () => Promise.reject(new Error('It was read')) };
   expect(await repairMerge(git, host, coming, 'HEAD')).toBe(false);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebClient } from '../../src/client/web-client.ts';
-import { Keyboard } from '../../src/delivery/keyboard.ts';
+import { Keyboard } from '../../src/panes/keyboard.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
 import { readPatch } from '../../web/parts/patch.ts';

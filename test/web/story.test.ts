@@ -4,7 +4,7 @@ import { findFreePort } from '../../testkit/port.ts';
 import { until } from '../../testkit/until.ts';
 import { isWoken } from '../../testkit/wakes.ts';
 import { makeBrowser, startReceiver } from '../integrations/alerts/support.ts';
-import { createYard } from '../tasks/support.ts';
+import { createYard } from '../work/support.ts';
 import { follow, inspect, missing, press, see, startBrowser, startProxy, untilLive } from './support.ts';
 
 const CART = `export function total(items, coupon) {

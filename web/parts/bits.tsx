@@ -1,23 +1,25 @@
 import type { ComponentChildren } from 'preact';
 import type { Grant } from '../../src/core/callers.ts';
 import type { Failure } from '../../src/core/errors.ts';
-import { inert } from '../../src/core/text.ts';
-import type { Phase } from '../state/use-change.ts';
+import { escapeControls } from '../../src/core/text.ts';
+import type { ChangePhase } from '../state/use-change.ts';
 
 export type Tone = 'ask' | 'good' | 'busy' | 'bad' | 'quiet';
 
-type Holding = { children: ComponentChildren };
+type WithChildren = { children: ComponentChildren };
 
-export const Badge = ({ tone, children }: Holding & { tone: Tone }) => <span class={`badge ${tone}`}>{children}</span>;
+export const Badge = ({ tone, children }: WithChildren & { tone: Tone }) => (
+  <span class={`badge ${tone}`}>{children}</span>
+);
 
-export const Section = ({ title, children }: Holding & { title: string }) => (
+export const Section = ({ title, children }: WithChildren & { title: string }) => (
   <section>
     <h2>{title}</h2>
     {children}
   </section>
 );
 
-export const Empty = ({ title, children }: Partial<Holding> & { title: string }) => (
+export const Empty = ({ title, children }: Partial<WithChildren> & { title: string }) => (
   <div class="empty">
     <strong>{title}</strong>
     {children && <p>{children}</p>}
@@ -25,7 +27,7 @@ export const Empty = ({ title, children }: Partial<Holding> & { title: string })
 );
 
 /** Somebody else's text, as a terminal had it. It wraps, so that no part of a command is out of sight. */
-export const Screen = ({ text }: { text: string }) => <pre class="screen">{inert(text).trimEnd()}</pre>;
+export const TerminalText = ({ text }: { text: string }) => <pre class="screen">{escapeControls(text).trimEnd()}</pre>;
 
 /** Clankie's own words, which put commands in backticks. */
 const Words = ({ text }: { text: string }) => (
@@ -40,7 +42,7 @@ export const Problem = ({ failure }: { failure: Failure | null | undefined }) =>
   ) : null;
 
 /** How a change stands, when there is anything to say. */
-export const Progress = ({ phase, failure, giveUp }: { phase: Phase; failure?: Failure; giveUp(): void }) =>
+export const Progress = ({ phase, failure, giveUp }: { phase: ChangePhase; failure?: Failure; giveUp(): void }) =>
   phase === 'waiting' ? (
     <p class="note" role="status">
       No answer yet. Trying again: it will run once.{' '}
@@ -52,7 +54,7 @@ export const Progress = ({ phase, failure, giveUp }: { phase: Phase; failure?: F
     <Problem failure={failure} />
   );
 
-export const Lacking = ({ grant, to }: { grant: Grant; to: string }) => (
+export const MissingGrant = ({ grant, to }: { grant: Grant; to: string }) => (
   <p class="note">
     To {to}, this client needs the <code>{grant}</code> grant.
   </p>
@@ -61,10 +63,10 @@ export const Lacking = ({ grant, to }: { grant: Grant; to: string }) => (
 export const Loading = ({ failure }: { failure?: Failure }) =>
   failure ? <Problem failure={failure} /> : <p class="note">Loading…</p>;
 
-export const lastPart = (path: string | null): string => path?.split('/').at(-1) ?? '';
+export const baseName = (path: string | null): string => path?.split('/').at(-1) ?? '';
 
 /** Only the web's own addresses become links, and the other end learns nothing of this page. */
-export const OuterLink = ({ href, children }: Holding & { href: string }) =>
+export const ExternalLink = ({ href, children }: WithChildren & { href: string }) =>
   /^https?:\/\//i.test(href) ? (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
       {children}

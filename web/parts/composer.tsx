@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
 import { readDraft, useDraft, writeDraft } from '../state/drafts.ts';
-import { type Sending, useChange } from '../state/use-change.ts';
+import { type SendOptions, useChange } from '../state/use-change.ts';
 import { Progress } from './bits.tsx';
 import { Icon } from './icon.tsx';
 
@@ -11,7 +11,7 @@ type Props = {
   /** Whose draft it is. Give the component the same `key`. */
   name: string;
   label: string;
-  send(text: string, sending: Sending): Promise<unknown>;
+  send(text: string, sending: SendOptions): Promise<unknown>;
   children?: ComponentChildren;
 };
 

@@ -1,12 +1,12 @@
 import { useEffect, useState } from 'preact/hooks';
 import { describeAge } from '../../src/client/describe.ts';
 import type { Decision } from '../../src/client/types.ts';
-import { nameWithPlace, oneLine } from '../../src/core/text.ts';
+import { nameWithMachine, oneLine } from '../../src/core/text.ts';
 import { hrefOf } from '../state/route.ts';
-import { client, may, state, toast } from '../state/store.ts';
-import type { Sending } from '../state/use-change.ts';
-import { useTap } from '../state/use-tap.ts';
-import { Lacking, Progress, Screen } from './bits.tsx';
+import { client, hasGrant, state, toast } from '../state/store.ts';
+import type { SendOptions } from '../state/use-change.ts';
+import { useButtonChange } from '../state/use-tap.ts';
+import { MissingGrant, Progress, TerminalText } from './bits.tsx';
 import { Composer } from './composer.tsx';
 import { Markdown } from './markdown.tsx';
 
@@ -15,7 +15,7 @@ const SETTLE_MS = 400;
 /** `place` is its position in a list. */
 export function DecisionCard({ decision, place = 0 }: { decision: Decision; place?: number }) {
   const { id, ref, name, question, detail, choices, accepts_text, created_at } = decision;
-  const { tap, isBusy, ...change } = useTap();
+  const { tap, isBusy, ...change } = useButtonChange();
   // A tap that was meant for the card that was here a moment ago must not answer this one.
   const [settledAt, setSettledAt] = useState<number>();
   useEffect(() => {
@@ -23,13 +23,13 @@ export function DecisionCard({ decision, place = 0 }: { decision: Decision; plac
     return () => clearTimeout(timer);
   }, [place]);
 
-  const task = state.picture.tasks?.find((each) => each.decision_id === id);
-  const agent = state.picture.fleet?.agents.find((each) => each.ref === ref);
+  const task = state.snapshot.tasks?.find((each) => each.decision_id === id);
+  const agent = state.snapshot.fleet?.agents.find((each) => each.ref === ref);
   const agentHref = agent && hrefOf('fleet', agent.terminal_id);
   const href = task ? hrefOf('tasks', task.id) : agentHref;
-  const who = task?.title ?? nameWithPlace(name, ref);
+  const who = task?.title ?? nameWithMachine(name, ref);
 
-  async function answer(choice: string, sending: Sending) {
+  async function answer(choice: string, sending: SendOptions) {
     const answered = await client.call('answer', { id, choice }, sending).catch((error) => {
       // The card is about to go, and would take the reason with it.
       if (error.code !== 'service_lost') toast(error.message);
@@ -45,10 +45,10 @@ export function DecisionCard({ decision, place = 0 }: { decision: Decision; plac
         <time dateTime={created_at}>{describeAge(created_at)}</time>
       </p>
       <h3 id={id}>{question}</h3>
-      {detail && (accepts_text ? <Markdown text={dropEnding(detail, question)} /> : <Screen text={detail} />)}
+      {detail && (accepts_text ? <Markdown text={dropEnding(detail, question)} /> : <TerminalText text={detail} />)}
       {task && decision.about === 'landing' && location.hash !== href && <a href={href}>Read its changes</a>}
-      {!may('approve') ? (
-        <Lacking grant="approve" to="answer" />
+      {!hasGrant('approve') ? (
+        <MissingGrant grant="approve" to="answer" />
       ) : accepts_text ? (
         <Composer name={`answer ${id}`} label="Your answer" send={answer} />
       ) : choices.length === 0 ? (

@@ -1,8 +1,8 @@
 import { useMemo, useState } from 'preact/hooks';
-import { inert, plural } from '../../src/core/text.ts';
+import { escapeControls, plural } from '../../src/core/text.ts';
 import { useQuery } from '../state/use-query.ts';
 import { Loading } from './bits.tsx';
-import { type FilePatch, type Line, readPatch } from './patch.ts';
+import { type DiffLine, type FileDiff, readPatch } from './patch.ts';
 import { Counts } from './rows.tsx';
 
 const LINES_AT_A_TIME = 400;
@@ -25,14 +25,14 @@ export function Diff({ id, mark }: { id: string; mark: string }) {
   );
 }
 
-function File({ file, startsOpen }: { file: FilePatch; startsOpen: boolean }) {
+function File({ file, startsOpen }: { file: FileDiff; startsOpen: boolean }) {
   const [isOpen, setOpen] = useState(startsOpen);
   const [shown, setShown] = useState(LINES_AT_A_TIME);
   const rows = useMemo(() => isOpen && file.lines.slice(0, shown).map(drawLine), [file, isOpen, shown]);
   return (
     <details class="file" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>
-        <span class="path">{inert(file.path)}</span>
+        <span class="path">{escapeControls(file.path)}</span>
         <Counts {...file} />
       </summary>
       <div class="lines">{rows}</div>
@@ -45,12 +45,12 @@ function File({ file, startsOpen }: { file: FilePatch; startsOpen: boolean }) {
   );
 }
 
-const drawLine = ({ kind, number, text }: Line) => (
+const drawLine = ({ kind, number, text }: DiffLine) => (
   <div class={`line is-${kind}`}>
     <span class="number" aria-hidden="true">
       {number}
     </span>
     <span class="sign">{SIGNS[kind]}</span>
-    <span>{inert(text.replace(/\r$/, ''))}</span>
+    <span>{escapeControls(text.replace(/\r$/, ''))}</span>
   </div>
 );

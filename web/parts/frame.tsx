@@ -1,7 +1,7 @@
 import type { ComponentChildren, Ref } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { describeAge } from '../../src/client/describe.ts';
-import { describeStaleness, listAway } from '../../src/client/describe-fleet.ts';
+import { describeStaleness, listUnreachable } from '../../src/client/describe-fleet.ts';
 import { reconnect } from '../state/link.ts';
 import { state } from '../state/store.ts';
 import { Icon } from './icon.tsx';
@@ -20,7 +20,7 @@ type Props = {
 };
 
 /** What every view has: a title, word of whether it is live, and a part that scrolls. */
-export function Frame({ title, back, tools, dock, scroller, children }: Props) {
+export function ViewFrame({ title, back, tools, dock, scroller, children }: Props) {
   const heading = useRef<HTMLHeadingElement>(null);
   // A screen reader then says which view has opened.
   useLayoutEffect(() => heading.current?.focus({ preventScroll: true }), []);
@@ -50,10 +50,10 @@ export function Frame({ title, back, tools, dock, scroller, children }: Props) {
 }
 
 function Staleness() {
-  const { link, problem, picture } = state;
+  const { link, problem, snapshot: picture } = state;
   const { heardAt, fleet } = picture;
   if (link === 'live') {
-    const away = fleet ? listAway(fleet) : [];
+    const away = fleet ? listUnreachable(fleet) : [];
     if (!fleet?.reason && away.length > 0) {
       const named = away.slice(0, MOST_AWAY).map((machine) => `${machine.label} is ${describeStaleness(machine)}.`);
       return (

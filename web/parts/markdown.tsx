@@ -1,22 +1,22 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import type { ComponentChild } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { isTangled } from '../../src/client/markdown.ts';
-import { inert } from '../../src/core/text.ts';
-import { OuterLink } from './bits.tsx';
+import { isTooSlowToParse } from '../../src/client/markdown.ts';
+import { escapeControls } from '../../src/core/text.ts';
+import { ExternalLink } from './bits.tsx';
 
 const DEEPEST = 24;
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'", nbsp: '\u00a0' };
 
 /** Tokens become elements and text nodes. No HTML is ever parsed, and no image fetched. */
 export function Markdown({ text }: { text: string }) {
-  return useMemo(() => <div class="prose">{parse(inert(text))}</div>, [text]);
+  return useMemo(() => <div class="prose">{parse(escapeControls(text))}</div>, [text]);
 }
 
 function parse(text: string): ComponentChild {
   const asItIs = <p class="plain">{text}</p>;
   try {
-    return isTangled(text) ? asItIs : drawAll(new Lexer({ gfm: true, breaks: true }).lex(text), 0);
+    return isTooSlowToParse(text) ? asItIs : drawAll(new Lexer({ gfm: true, breaks: true }).lex(text), 0);
   } catch {
     // Quotes nested thousands deep overflow the parser's stack.
     return asItIs;
@@ -54,9 +54,9 @@ function draw(token: MarkedToken, depth: number): ComponentChild {
     case 'code':
       return <pre class="screen">{token.text}</pre>;
     case 'link':
-      return <OuterLink href={token.href}>{inside}</OuterLink>;
+      return <ExternalLink href={token.href}>{inside}</ExternalLink>;
     case 'image':
-      return <OuterLink href={token.href}>Image: {token.text || token.href}</OuterLink>;
+      return <ExternalLink href={token.href}>Image: {token.text || token.href}</ExternalLink>;
     case 'checkbox':
       return token.checked ? '☑ ' : '☐ ';
     case 'list_item':

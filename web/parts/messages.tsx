@@ -1,16 +1,17 @@
 import { useState } from 'preact/hooks';
 import { describeToolCall } from '../../src/client/describe.ts';
 import type { Message } from '../../src/client/types.ts';
-import { inert } from '../../src/core/text.ts';
-import { Screen } from './bits.tsx';
+import { escapeControls } from '../../src/core/text.ts';
+import { TerminalText } from './bits.tsx';
 import { Markdown } from './markdown.tsx';
 
 const TOOL_STATES = { running: 'Running', ok: 'Ran', error: 'Failed' };
 
 export function MessageView({ message: { role, text, tool } }: { message: Message }) {
   if (tool) return <ToolCall tool={tool} output={text} />;
-  if (role === 'owner') return <Said text={text} />;
-  if (role !== 'captain') return <p class={`aside ${role}`}>{inert(role === 'wake' ? `Woken: ${text}` : text)}</p>;
+  if (role === 'owner') return <OwnerMessage text={text} />;
+  if (role !== 'captain')
+    return <p class={`aside ${role}`}>{escapeControls(role === 'wake' ? `Woken: ${text}` : text)}</p>;
   return (
     <div class="reply">
       <span class="unseen">Captain: </span>
@@ -19,10 +20,10 @@ export function MessageView({ message: { role, text, tool } }: { message: Messag
   );
 }
 
-export const Said = ({ text, waiting }: { text: string; waiting?: string }) => (
+export const OwnerMessage = ({ text, waiting }: { text: string; waiting?: string }) => (
   <p class={waiting ? 'said queued' : 'said'}>
     {waiting ? <small>{waiting}</small> : <span class="unseen">You: </span>}
-    {inert(text)}
+    {escapeControls(text)}
   </p>
 );
 
@@ -33,7 +34,7 @@ function ToolCall({ tool, output }: { tool: NonNullable<Message['tool']>; output
       <summary>
         <b>{TOOL_STATES[tool.state]}</b> <span>{describeToolCall(tool)}</span>
       </summary>
-      {isOpen && <Screen text={`${tool.input}\n\n${output}`} />}
+      {isOpen && <TerminalText text={`${tool.input}\n\n${output}`} />}
     </details>
   );
 }

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import { clipStart } from '../../src/core/text.ts';
-import { Screen } from './bits.tsx';
+import { TerminalText } from './bits.tsx';
 
 const LAST_LINES = 15;
 const LAST_CHARACTERS = 1000;
@@ -17,7 +17,7 @@ export function Output({ text }: { text: string }) {
           Show what came before
         </button>
       )}
-      <Screen text={(isWhole ? whole : end) || 'It printed nothing.'} />
+      <TerminalText text={(isWhole ? whole : end) || 'It printed nothing.'} />
     </>
   );
 }

@@ -1,11 +1,11 @@
-export type Line = { kind: 'added' | 'removed' | 'same' | 'note'; number?: number; text: string };
-export type FilePatch = { path: string; additions: number; deletions: number; lines: Line[] };
+export type DiffLine = { kind: 'added' | 'removed' | 'same' | 'note'; number?: number; text: string };
+export type FileDiff = { path: string; additions: number; deletions: number; lines: DiffLine[] };
 
-const KINDS: Record<string, Line['kind']> = { '+': 'added', '-': 'removed', ' ': 'same' };
+const KINDS: Record<string, DiffLine['kind']> = { '+': 'added', '-': 'removed', ' ': 'same' };
 
 /** Reads Git's patch, which may be cut anywhere: the `diff` package refuses a hunk that ends early. */
-export function readPatch(patch: string): FilePatch[] {
-  const files: FilePatch[] = [];
+export function readPatch(patch: string): FileDiff[] {
+  const files: FileDiff[] = [];
   let at: { before: number; after: number } | undefined;
   for (const text of patch.split('\n')) {
     if (text.startsWith('diff --git ')) {

@@ -1,10 +1,10 @@
 import { describeAge } from '../../src/client/describe.ts';
-import { describePlace } from '../../src/client/describe-fleet.ts';
+import { formatMachineSuffix } from '../../src/client/describe-fleet.ts';
 import type { Agent, TaskSummary } from '../../src/client/types.ts';
 import { type AgentState, stateOf } from '../../src/core/agent-states.ts';
 import { hrefOf } from '../state/route.ts';
 import { state } from '../state/store.ts';
-import { Badge, lastPart, type Tone } from './bits.tsx';
+import { Badge, baseName, type Tone } from './bits.tsx';
 
 const LOOKS: Record<AgentState, [Tone, string]> = {
   done: ['good', 'Done'],
@@ -26,7 +26,7 @@ const badgeOf = ([tone, label]: [Tone, string]) => <Badge tone={tone}>{label}</B
 /** An agent that asked in words is idle, and needs the owner all the same. */
 export function AgentBadge({ agent }: { agent: Agent }) {
   if (agent.stale && agent.machine !== 'local') return badgeOf(['quiet', 'Stale']);
-  const isAsking = state.picture.decisions?.some(({ ref, accepts_text }) => accepts_text && ref === agent.ref);
+  const isAsking = state.snapshot.decisions?.some(({ ref, accepts_text }) => accepts_text && ref === agent.ref);
   return badgeOf(LOOKS[isAsking ? 'blocked' : stateOf(agent)]);
 }
 
@@ -36,8 +36,8 @@ export function TaskBadge({ task }: { task: TaskSummary }) {
 }
 
 export function nameOf(agent: Agent): string {
-  const { fleet } = state.picture;
-  return `${agent.name ?? agent.workspace ?? agent.pane_id}${fleet ? describePlace(fleet, agent) : ''}`;
+  const { fleet } = state.snapshot;
+  return `${agent.name ?? agent.workspace ?? agent.pane_id}${fleet ? formatMachineSuffix(fleet, agent) : ''}`;
 }
 
 export const Counts = ({ additions, deletions }: { additions: number; deletions: number }) => (
@@ -48,8 +48,8 @@ export const Counts = ({ additions, deletions }: { additions: number; deletions:
 
 /** A task's agent is named for the task's id, which says nothing of its work. */
 export function describeWork({ kind, name, question, title, cwd }: Agent): string {
-  const task = state.picture.tasks?.find(({ id }) => id === name);
-  return [kind, question || task?.title || title || lastPart(cwd)].filter(Boolean).join(' · ');
+  const task = state.snapshot.tasks?.find(({ id }) => id === name);
+  return [kind, question || task?.title || title || baseName(cwd)].filter(Boolean).join(' · ');
 }
 
 export const AgentRows = ({ agents }: { agents: Agent[] }) => (
@@ -75,7 +75,7 @@ export const TaskRows = ({ tasks }: { tasks: TaskSummary[] }) => (
           <strong>{task.title}</strong>
           <TaskBadge task={task} />
           <small>
-            {lastPart(task.repo)} · {task.detail ?? (task.diffstat ? <Counts {...task.diffstat} /> : task.agent)}
+            {baseName(task.repo)} · {task.detail ?? (task.diffstat ? <Counts {...task.diffstat} /> : task.agent)}
           </small>
           <time dateTime={task.updated_at}>{describeAge(task.updated_at)}</time>
         </a>

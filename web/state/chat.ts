@@ -3,7 +3,7 @@ import { limits } from '../../src/core/limits.ts';
 import { clipStart } from '../../src/core/text.ts';
 
 /** The newest part of one conversation. `turns` are those that have not ended. */
-export type Chat = {
+export type ChatState = {
   name: string;
   messages: Message[];
   hasEarlier: boolean;
@@ -12,9 +12,9 @@ export type Chat = {
   activity: string | null;
 };
 
-export const runningTurn = ({ turns }: Chat) => turns.find(({ state, joined }) => state === 'running' && !joined);
+export const runningTurn = ({ turns }: ChatState) => turns.find(({ state, joined }) => state === 'running' && !joined);
 
-export function applyFeed(before: Chat | undefined, name: string, event: FeedEvent): Chat {
+export function applyFeed(before: ChatState | undefined, name: string, event: FeedEvent): ChatState {
   const chat =
     before?.name === name ? before : { name, messages: [], hasEarlier: false, turns: [], partial: '', activity: null };
   switch (event.type) {

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { Topic } from '../../src/core/topic.ts';
-import { keep, recall } from './storage.ts';
+import { loadItem, saveItem } from './storage.ts';
 import { newKey } from './use-change.ts';
 
 /** The key is made with the text, so the same draft sent from any tab, before or after a reload, runs once. */
@@ -8,11 +8,11 @@ type Draft = { text: string; key: string };
 
 const written = new Topic<{ name: string; draft: Draft | undefined }>();
 
-export const readDraft = (name: string) => recall<Draft>(`draft ${name}`);
+export const readDraft = (name: string) => loadItem<Draft>(`draft ${name}`);
 
 export function writeDraft(name: string, text: string): void {
   const draft = text ? { text, key: newKey() } : undefined;
-  keep(`draft ${name}`, draft);
+  saveItem(`draft ${name}`, draft);
   written.publish({ name, draft });
 }
 

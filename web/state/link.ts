@@ -2,7 +2,7 @@ import { toClankieError } from '../../src/core/errors.ts';
 import { Topic } from '../../src/core/topic.ts';
 import { sleep } from '../../src/core/waiting.ts';
 import { applyFeed } from './chat.ts';
-import { client, happened, type Item, savePicture, state, update } from './store.ts';
+import { client, journalEvents, type StreamItem, saveSnapshot, state, update } from './store.ts';
 
 const FIRST_BYTES_MS = 6000;
 // Two heartbeats and a half.
@@ -10,11 +10,11 @@ const SILENCE_MS = 25_000;
 const LONGEST_PAUSE_MS = 5000;
 const SHORT_SECONDS = 2;
 
-export type Wish = { conversation: string; terminal_id?: string };
+export type Subscription = { conversation: string; terminal_id?: string };
 
-export const terminalItems = new Topic<Extract<Item, { part: 'terminal' | 'terminal_ended' }>>();
+export const terminalItems = new Topic<Extract<StreamItem, { part: 'terminal' | 'terminal_ended' }>>();
 
-let wish: Wish = { conversation: 'main' };
+let wish: Subscription = { conversation: 'main' };
 let attempt = new AbortController();
 /** Some proxies pass a response on only when it is whole. Short streams get through those. */
 let isHeldBack = false;
@@ -22,7 +22,7 @@ let isHeldBack = false;
 export const reconnect = (): void => attempt.abort();
 
 /** Changes what the stream carries. */
-export function watch(more: Partial<Wish>): void {
+export function subscribe(more: Partial<Subscription>): void {
   const next = { ...wish, ...more };
   if (next.conversation === wish.conversation && next.terminal_id === wish.terminal_id) return;
   wish = next;
@@ -30,12 +30,12 @@ export function watch(more: Partial<Wish>): void {
 }
 
 /** Holds the page's one stream open while the page can be seen. A hidden tab leaves its connection to the others. */
-export async function keepLinked(): Promise<never> {
+export async function keepConnected(): Promise<never> {
   addEventListener('online', reconnect);
   addEventListener('offline', reconnect);
-  addEventListener('pagehide', savePicture);
+  addEventListener('pagehide', saveSnapshot);
   document.addEventListener('visibilitychange', () => {
-    savePicture();
+    saveSnapshot();
     if (state.link === 'live') update({ link: 'connecting' });
     reconnect();
   });
@@ -52,15 +52,15 @@ export async function keepLinked(): Promise<never> {
       if (signal.aborted) continue;
       pauseMs = state.link === 'live' ? 250 : Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
       const error = toClankieError(thrown);
-      if (error.code === 'unauthorized') update({ link: 'revoked', token: undefined, picture: {} });
+      if (error.code === 'unauthorized') update({ link: 'revoked', token: undefined, snapshot: {} });
       else update({ link: 'lost', problem: error.code === 'service_lost' ? undefined : error.toJSON() });
-      savePicture();
+      saveSnapshot();
       await sleep(pauseMs, signal);
     }
   }
 }
 
-async function follow(wanted: Wish, signal: AbortSignal): Promise<void> {
+async function follow(wanted: Subscription, signal: AbortSignal): Promise<void> {
   const silence = new AbortController();
   let firstBytesAt: number | undefined;
   let timer = setTimeout(() => {
@@ -73,7 +73,7 @@ async function follow(wanted: Wish, signal: AbortSignal): Promise<void> {
     timer = setTimeout(() => silence.abort(), SILENCE_MS);
   };
   signal.addEventListener('abort', () => silence.abort(), { signal: silence.signal });
-  const input = { ...wanted, since: state.picture.cursor, seconds: isHeldBack ? SHORT_SECONDS : undefined };
+  const input = { ...wanted, since: state.snapshot.cursor, seconds: isHeldBack ? SHORT_SECONDS : undefined };
   try {
     for await (const item of client.watch('page.watch', input, { signal: silence.signal, onBytes })) {
       if (!signal.aborted) take(item, wanted);
@@ -86,20 +86,20 @@ async function follow(wanted: Wish, signal: AbortSignal): Promise<void> {
   }
 }
 
-function take(item: Item, { conversation }: Wish): void {
+function take(item: StreamItem, { conversation }: Subscription): void {
   switch (item.part) {
     case 'hello': {
       const { cursor, cursor_reset, ...me } = item.data;
       update({}, { me, cursor });
-      if (cursor_reset) happened.publish('*');
+      if (cursor_reset) journalEvents.publish('*');
       break;
     }
     case 'beat':
       update({ link: 'live', problem: undefined }, { heardAt: Date.now() });
       break;
     case 'event':
-      state.picture.cursor = item.data.cursor;
-      happened.publish(item.data.type);
+      state.snapshot.cursor = item.data.cursor;
+      journalEvents.publish(item.data.type);
       break;
     case 'fleet':
       update({}, { fleet: item.data });
@@ -109,10 +109,10 @@ function take(item: Item, { conversation }: Wish): void {
       update({}, item.data);
       break;
     case 'conversation':
-      update({}, { chat: applyFeed(state.picture.chat, conversation, item.data) });
+      update({}, { chat: applyFeed(state.snapshot.chat, conversation, item.data) });
       break;
     default:
       terminalItems.publish(item);
   }
-  if (state.link === 'live') state.picture.heardAt = Date.now();
+  if (state.link === 'live') state.snapshot.heardAt = Date.now();
 }

@@ -1,7 +1,7 @@
 import { toClankieError } from '../../src/core/errors.ts';
 import { renewAlerts } from './alerts.ts';
 import { reconnect } from './link.ts';
-import { keep, recall } from './storage.ts';
+import { loadItem, saveItem } from './storage.ts';
 import { client, state, toast, update } from './store.ts';
 
 export async function pair(code: string): Promise<void> {
@@ -9,7 +9,7 @@ export async function pair(code: string): Promise<void> {
   try {
     const { token } = await client.pair(code);
     if (token) {
-      keep('token', token);
+      saveItem('token', token);
       adopt(token);
       renewAlerts().catch(console.warn);
     }
@@ -31,10 +31,10 @@ export function takeCodeFromAddress(): void {
   };
   look();
   addEventListener('hashchange', look);
-  addEventListener('storage', ({ key }) => key === 'token' && adopt(recall('token')));
+  addEventListener('storage', ({ key }) => key === 'token' && adopt(loadItem('token')));
 }
 
 function adopt(token: string | undefined): void {
-  update({ token, link: 'connecting', picture: {} });
+  update({ token, link: 'connecting', snapshot: {} });
   reconnect();
 }

@@ -1,10 +1,10 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 
-export type Route = { view: string; id: string | undefined };
+export type PageRoute = { view: string; id: string | undefined };
 
 export const hrefOf = (view: string, id?: string): string => `#/${view}${id ? `/${encodeURIComponent(id)}` : ''}`;
 
-export function useRoute(): Route {
+export function useRoute(): PageRoute {
   const [route, setRoute] = useState(readRoute);
   useLayoutEffect(() => {
     const follow = () => setRoute(readRoute());
@@ -14,7 +14,7 @@ export function useRoute(): Route {
   return route;
 }
 
-function readRoute(): Route {
+function readRoute(): PageRoute {
   const [, view = '', id] = /^#\/([^/]*)(?:\/(.+))?/.exec(location.hash) ?? [];
   try {
     return { view, id: id && decodeURIComponent(id) };

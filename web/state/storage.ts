@@ -1,6 +1,6 @@
 // Storage can be full or forbidden. The page then works until it is closed.
 
-export function recall<T>(name: string): T | undefined {
+export function loadItem<T>(name: string): T | undefined {
   try {
     return JSON.parse(localStorage.getItem(name) ?? '');
   } catch {
@@ -9,7 +9,7 @@ export function recall<T>(name: string): T | undefined {
 }
 
 /** Undefined forgets it. */
-export function keep(name: string, value: unknown): void {
+export function saveItem(name: string, value: unknown): void {
   try {
     if (value === undefined) localStorage.removeItem(name);
     else localStorage.setItem(name, JSON.stringify(value));

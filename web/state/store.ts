@@ -4,13 +4,13 @@ import { WebClient } from '../../src/client/web-client.ts';
 import type { Grant } from '../../src/core/callers.ts';
 import type { Failure } from '../../src/core/errors.ts';
 import { Topic } from '../../src/core/topic.ts';
-import type { Chat } from './chat.ts';
-import { keep, recall } from './storage.ts';
+import type { ChatState } from './chat.ts';
+import { loadItem, saveItem } from './storage.ts';
 
-export type Item = Output<'page.watch'>;
+export type StreamItem = Output<'page.watch'>;
 
 /** What the service last said. It is kept, so that the page has something to show with no network. */
-type Picture = {
+type Snapshot = {
   heardAt?: number;
   cursor?: number;
   me?: { name: string; grants: Grant[] };
@@ -18,7 +18,7 @@ type Picture = {
   decisions?: Decision[];
   tasks?: TaskSummary[];
   paused?: boolean;
-  chat?: Chat;
+  chat?: ChatState;
 };
 
 type State = {
@@ -28,26 +28,26 @@ type State = {
   problem?: Failure;
   pairing?: 'busy' | Failure;
   toast?: { text: string };
-  picture: Picture;
+  snapshot: Snapshot;
 };
 
 const TOAST_MS = 5000;
 
-export const state: State = { token: recall('token'), link: 'connecting', picture: recall('picture') ?? {} };
+export const state: State = { token: loadItem('token'), link: 'connecting', snapshot: loadItem('picture') ?? {} };
 export const client = new WebClient('', () => state.token);
 const changed = new Topic();
 /** The type of each journal event, or `*` when some were skipped. */
-export const happened = new Topic<string>();
+export const journalEvents = new Topic<string>();
 
-export function update(news: Partial<State>, seen?: Picture): void {
+export function update(news: Partial<State>, seen?: Snapshot): void {
   Object.assign(state, news);
-  if (seen) state.picture = { ...state.picture, ...seen };
+  if (seen) state.snapshot = { ...state.snapshot, ...seen };
   changed.publish();
 }
 
-export const savePicture = (): void => keep('picture', state.token && state.picture);
+export const saveSnapshot = (): void => saveItem('picture', state.token && state.snapshot);
 
-export const may = (grant: Grant): boolean => state.picture.me?.grants.includes(grant) ?? false;
+export const hasGrant = (grant: Grant): boolean => state.snapshot.me?.grants.includes(grant) ?? false;
 
 export function toast(text: string): void {
   const shown = { text };

@@ -7,14 +7,14 @@ const RETRY_MS = 1000;
 // A tap from longer ago may no longer be meant.
 const GIVE_UP_MS = 120_000;
 
-export type Sending = { key: string; signal: AbortSignal };
-export type Phase = 'idle' | 'sending' | 'waiting';
+export type SendOptions = { key: string; signal: AbortSignal };
+export type ChangePhase = 'idle' | 'sending' | 'waiting';
 
 export const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
 /** Makes one change, and tries again under the same key while no answer comes and the owner stays on this view. */
 export function useChange() {
-  const [phase, setPhase] = useState<Phase>('idle');
+  const [phase, setPhase] = useState<ChangePhase>('idle');
   const [failure, setFailure] = useState<Failure>();
   const trying = useRef<AbortController | undefined>(undefined);
   const giveUp = () => trying.current?.abort();
@@ -23,7 +23,7 @@ export function useChange() {
   /** `unknown` means that the key must be kept for the next try. */
   async function run(
     key: string,
-    send: (sending: Sending) => Promise<unknown>,
+    send: (sending: SendOptions) => Promise<unknown>,
   ): Promise<'done' | 'refused' | 'unknown'> {
     if (trying.current) return 'unknown';
     trying.current = new AbortController();

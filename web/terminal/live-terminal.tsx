@@ -1,8 +1,8 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Failure } from '../../src/core/errors.ts';
-import { Lacking, Problem } from '../parts/bits.tsx';
-import { reconnect, terminalItems, watch } from '../state/link.ts';
-import { may, state } from '../state/store.ts';
+import { MissingGrant, Problem } from '../parts/bits.tsx';
+import { reconnect, subscribe, terminalItems } from '../state/link.ts';
+import { hasGrant, state } from '../state/store.ts';
 import type { Emulator } from './emulator.ts';
 import { KEYS, makeTypist } from './typing.ts';
 
@@ -25,7 +25,7 @@ function OpenTerminal({ terminalId, onClose }: { terminalId: string; onClose(): 
   const [isTyping, setTyping] = useState(false);
   const [isZoomed, setZoomed] = useState(false);
   const [isShowing, setShowing] = useState(false);
-  const isHerdrThere = state.picture.fleet?.agents.find((agent) => agent.terminal_id === terminalId)?.stale === false;
+  const isHerdrThere = state.snapshot.fleet?.agents.find((agent) => agent.terminal_id === terminalId)?.stale === false;
   const isLive = isShowing && isHerdrThere && state.link === 'live';
   const fail = (why: Failure) => {
     setFailure(why);
@@ -40,7 +40,7 @@ function OpenTerminal({ terminalId, onClose }: { terminalId: string; onClose(): 
         if (gone.signal.aborted || !box.current) return;
         const opened = openEmulator(box.current, type);
         setEmulator(opened);
-        watch({ terminal_id: terminalId });
+        subscribe({ terminal_id: terminalId });
         await terminalItems.listen(gone.signal, ({ part, data }) => {
           setShowing(part === 'terminal');
           if (part === 'terminal_ended') return fail(data);
@@ -53,7 +53,7 @@ function OpenTerminal({ terminalId, onClose }: { terminalId: string; onClose(): 
     );
     return () => {
       gone.abort();
-      watch({ terminal_id: undefined });
+      subscribe({ terminal_id: undefined });
     };
   }, [terminalId]);
   useEffect(() => emulator?.set({ isTyping, isZoomed }), [emulator, isTyping, isZoomed]);
@@ -68,7 +68,7 @@ function OpenTerminal({ terminalId, onClose }: { terminalId: string; onClose(): 
   return (
     <>
       <div class="bar">
-        {may('shell') && (
+        {hasGrant('shell') && (
           <label class="switch">
             <input type="checkbox" checked={isTyping} disabled={!isLive} onChange={() => setTyping(!isTyping)} /> Typing
           </label>
@@ -102,7 +102,7 @@ function OpenTerminal({ terminalId, onClose }: { terminalId: string; onClose(): 
         </div>
       )}
       {isTyping && <p class="note">Tap the screen to type. Keys go straight to the agent.</p>}
-      {!may('shell') && <Lacking grant="shell" to="type here" />}
+      {!hasGrant('shell') && <MissingGrant grant="shell" to="type here" />}
     </>
   );
 }

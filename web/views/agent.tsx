@@ -2,30 +2,30 @@ import { useState } from 'preact/hooks';
 import { describeInterrupt, describeReceipt } from '../../src/client/describe.ts';
 import type { Agent } from '../../src/client/types.ts';
 import { ClankieError } from '../../src/core/errors.ts';
-import { Empty, Lacking, Loading, lastPart, Progress, Screen, Section } from '../parts/bits.tsx';
+import { baseName, Empty, Loading, MissingGrant, Progress, Section, TerminalText } from '../parts/bits.tsx';
 import { Composer } from '../parts/composer.tsx';
 import { DecisionCard } from '../parts/decision-card.tsx';
-import { Frame } from '../parts/frame.tsx';
+import { ViewFrame } from '../parts/frame.tsx';
 import { Markdown } from '../parts/markdown.tsx';
 import { AgentBadge, nameOf, TaskRows } from '../parts/rows.tsx';
 import { readDraft, useDraft, writeDraft } from '../state/drafts.ts';
 import { hrefOf } from '../state/route.ts';
-import { client, may, state, toast } from '../state/store.ts';
+import { client, hasGrant, state, toast } from '../state/store.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useTap } from '../state/use-tap.ts';
+import { useButtonChange } from '../state/use-tap.ts';
 import { LiveTerminal } from '../terminal/live-terminal.tsx';
 
 /** An agent is known by its terminal, since a pane's id comes round again. */
 export function AgentView({ terminalId }: { terminalId: string }) {
-  const { fleet, decisions = [], tasks = [] } = state.picture;
+  const { fleet, decisions = [], tasks = [] } = state.snapshot;
   const agent = fleet?.agents.find(({ terminal_id }) => terminal_id === terminalId);
   if (!agent) return <Absent terminalId={terminalId} />;
   const asked = decisions.filter(({ ref }) => ref === agent.ref);
   const own = tasks.filter(({ ref }) => ref === agent.ref);
-  const dock = may('agents') ? <Tell agent={agent} /> : <Lacking grant="agents" to="tell it something" />;
+  const dock = hasGrant('agents') ? <Tell agent={agent} /> : <MissingGrant grant="agents" to="tell it something" />;
   return (
-    <Frame title={nameOf(agent)} back={hrefOf('fleet')} tools={<AgentBadge agent={agent} />} dock={dock}>
-      <p class="note">{[agent.kind, lastPart(agent.cwd), agent.ref].filter(Boolean).join(' · ')}</p>
+    <ViewFrame title={nameOf(agent)} back={hrefOf('fleet')} tools={<AgentBadge agent={agent} />} dock={dock}>
+      <p class="note">{[agent.kind, baseName(agent.cwd), agent.ref].filter(Boolean).join(' · ')}</p>
       {own.length > 0 && <TaskRows tasks={own} />}
       {asked.length > 0 && (
         <Section title="Needs you">
@@ -38,22 +38,24 @@ export function AgentView({ terminalId }: { terminalId: string }) {
       <Section title="Terminal">
         <LiveTerminal terminalId={terminalId} />
       </Section>
-    </Frame>
+    </ViewFrame>
   );
 }
 
 function Absent({ terminalId }: { terminalId: string }) {
   const draft = useDraft(`tell ${terminalId}`);
-  const title = state.picture.fleet?.reachable ? 'This agent has left the fleet' : 'This agent cannot be seen just now';
+  const title = state.snapshot.fleet?.reachable
+    ? 'This agent has left the fleet'
+    : 'This agent cannot be seen just now';
   return (
-    <Frame title="Agent" back={hrefOf('fleet')}>
+    <ViewFrame title="Agent" back={hrefOf('fleet')}>
       {state.link === 'live' ? <Empty title={title} /> : <Loading />}
       {draft && (
         <Section title="You had written">
           <p class="card plain">{draft.text}</p>
         </Section>
       )}
-    </Frame>
+    </ViewFrame>
   );
 }
 
@@ -65,7 +67,7 @@ function LastAnswer({ agent }: { agent: Agent }) {
     <Section title="Last answer">
       <div class="card">
         {answer && <Markdown text={answer} />}
-        {error && <Screen text={error} />}
+        {error && <TerminalText text={error} />}
       </div>
     </Section>
   );
@@ -74,7 +76,7 @@ function LastAnswer({ agent }: { agent: Agent }) {
 function Tell({ agent }: { agent: Agent }) {
   const [sent, setSent] = useState<{ id: string; text: string }>();
   const draftName = `tell ${agent.terminal_id}`;
-  const { tap, isBusy, ...change } = useTap();
+  const { tap, isBusy, ...change } = useButtonChange();
   const target = agent.ref;
   const interrupt = () =>
     tap(`interrupt ${agent.terminal_id} ${agent.since}`, async (sending) =>
@@ -118,7 +120,7 @@ async function requireSameAgent({ ref, terminal_id }: Agent, signal: AbortSignal
 
 function Receipt({ id, name, putBack }: { id: string; name: string; putBack(): void }) {
   const { data } = useQuery('receipt.show', { id }, /^(receipt|prompt)\./);
-  const { tap, isBusy, ...change } = useTap();
+  const { tap, isBusy, ...change } = useButtonChange();
   if (!data || !('ref' in data)) return null;
   const cancel = () => tap(`cancel ${id}`, (sending) => client.call('prompt.cancel', { id }, sending));
   return (

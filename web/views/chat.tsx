@@ -1,39 +1,43 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../src/core/errors.ts';
-import { Empty, Lacking, Loading, Problem } from '../parts/bits.tsx';
+import { Empty, Loading, MissingGrant, Problem } from '../parts/bits.tsx';
 import { Composer } from '../parts/composer.tsx';
-import { Frame } from '../parts/frame.tsx';
+import { ViewFrame } from '../parts/frame.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { Markdown } from '../parts/markdown.tsx';
-import { MessageView, Said } from '../parts/messages.tsx';
-import { type Chat, runningTurn } from '../state/chat.ts';
+import { MessageView, OwnerMessage } from '../parts/messages.tsx';
+import { type ChatState, runningTurn } from '../state/chat.ts';
 import { hrefOf } from '../state/route.ts';
-import { client, may, state, toast, update } from '../state/store.ts';
+import { client, hasGrant, state, toast, update } from '../state/store.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useTap } from '../state/use-tap.ts';
+import { useButtonChange } from '../state/use-tap.ts';
 
 const PAGE = 30;
 const NEAR_END_PX = 80;
 
 export function ChatView({ name }: { name: string }) {
-  const chat = state.picture.chat?.name === name ? state.picture.chat : undefined;
+  const chat = state.snapshot.chat?.name === name ? state.snapshot.chat : undefined;
   const scroller = useFollowingScroll();
-  const dock = may('shell') ? <Dock name={name} chat={chat} /> : <Lacking grant="shell" to="talk to the captain" />;
+  const dock = hasGrant('shell') ? (
+    <Dock name={name} chat={chat} />
+  ) : (
+    <MissingGrant grant="shell" to="talk to the captain" />
+  );
   return (
-    <Frame title="Captain" tools={<Conversations name={name} />} dock={dock} scroller={scroller}>
+    <ViewFrame title="Captain" tools={<Conversations name={name} />} dock={dock} scroller={scroller}>
       {chat ? <Transcript chat={chat} /> : <Loading />}
-    </Frame>
+    </ViewFrame>
   );
 }
 
-function Transcript({ chat }: { chat: Chat }) {
+function Transcript({ chat }: { chat: ChatState }) {
   const { name, messages, hasEarlier, turns, partial, activity } = chat;
   const queued = turns.filter(({ id, state }) => state === 'queued' && !messages.some(({ turn_id }) => turn_id === id));
 
   async function loadEarlier() {
     const before = messages[0]?.id;
     const page = await client.call('conversation.history', { conversation: name, limit: PAGE, before });
-    const now = state.picture.chat;
+    const now = state.snapshot.chat;
     if (!now || now.messages[0]?.id !== before) return;
     update({}, { chat: { ...now, messages: [...page.messages, ...now.messages], hasEarlier: page.has_earlier } });
   }
@@ -56,17 +60,17 @@ function Transcript({ chat }: { chat: Chat }) {
         {partial && <Markdown text={partial} />}
         {runningTurn(chat) && <p class="thinking">{activity ?? 'Working'}</p>}
         {queued.map(({ id, text, steer }) => (
-          <Said key={id} text={text} waiting={steer ? 'Steers at its next step' : 'Queued'} />
+          <OwnerMessage key={id} text={text} waiting={steer ? 'Steers at its next step' : 'Queued'} />
         ))}
       </div>
     </>
   );
 }
 
-function Dock({ name: conversation, chat }: { name: string; chat: Chat | undefined }) {
+function Dock({ name: conversation, chat }: { name: string; chat: ChatState | undefined }) {
   const running = chat && runningTurn(chat);
   const [steers, setSteers] = useState(true);
-  const { tap, isBusy, failure } = useTap();
+  const { tap, isBusy, failure } = useButtonChange();
   const stop = (id: string) =>
     tap(`stop ${id}`, (sending) => client.call('turn.interrupt', { conversation, id }, sending));
   return (

@@ -1,10 +1,10 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Grant } from '../../src/core/callers.ts';
 import { Badge, Progress, Section } from '../parts/bits.tsx';
-import { Frame } from '../parts/frame.tsx';
+import { ViewFrame } from '../parts/frame.tsx';
 import { type AlertState, readAlerts, turnAlertsOff, turnAlertsOn } from '../state/alerts.ts';
 import { hrefOf } from '../state/route.ts';
-import { may, state } from '../state/store.ts';
+import { hasGrant, state } from '../state/store.ts';
 import { newKey, useChange } from '../state/use-change.ts';
 
 const ALERTS: Record<AlertState, string> = {
@@ -24,11 +24,11 @@ const USES: [Grant, string][] = [
 export function ClientView() {
   const [alerts, setAlerts] = useState<AlertState>();
   const change = useChange();
-  const name = state.picture.me?.name;
+  const name = state.snapshot.me?.name;
   useEffect(() => void readAlerts().then(setAlerts), [change.phase]);
   const toggle = () => change.run(newKey(), alerts === 'on' ? turnAlertsOff : turnAlertsOn);
   return (
-    <Frame title="This client" back={hrefOf('now')}>
+    <ViewFrame title="This client" back={hrefOf('now')}>
       <Section title="Alerts">
         <div class="card">
           <p role="status">{alerts && ALERTS[alerts]}</p>
@@ -45,7 +45,7 @@ export function ClientView() {
           <Progress {...change} />
         </div>
       </Section>
-      {may('approve') && (
+      {hasGrant('approve') && (
         <Section title="The Edge">
           <a class="button" href={hrefOf('connectors')}>
             Connectors
@@ -56,7 +56,7 @@ export function ClientView() {
         <div class="card">
           {USES.map(([grant, use]) => (
             <p key={grant} class="bar">
-              {use} <Badge tone={may(grant) ? 'good' : 'quiet'}>{may(grant) ? grant : `no ${grant}`}</Badge>
+              {use} <Badge tone={hasGrant(grant) ? 'good' : 'quiet'}>{hasGrant(grant) ? grant : `no ${grant}`}</Badge>
             </p>
           ))}
         </div>
@@ -64,6 +64,6 @@ export function ClientView() {
           To unpair it, run <code>clankie clients revoke {name}</code>.
         </p>
       </Section>
-    </Frame>
+    </ViewFrame>
   );
 }

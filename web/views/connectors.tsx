@@ -2,13 +2,13 @@ import { useState } from 'preact/hooks';
 import { describeAge } from '../../src/client/describe.ts';
 import type { Output } from '../../src/client/types.ts';
 import { GRANTS, type Grant } from '../../src/core/callers.ts';
-import { CodeInput, Lacking, Loading, Progress, Section } from '../parts/bits.tsx';
-import { Frame } from '../parts/frame.tsx';
+import { CodeInput, Loading, MissingGrant, Progress, Section } from '../parts/bits.tsx';
+import { ViewFrame } from '../parts/frame.tsx';
 import { hrefOf } from '../state/route.ts';
-import { client, may, toast } from '../state/store.ts';
+import { client, hasGrant, toast } from '../state/store.ts';
 import { newKey, useChange } from '../state/use-change.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useTap } from '../state/use-tap.ts';
+import { useButtonChange } from '../state/use-tap.ts';
 
 type Asked = Output<'edge.request'> & { code: string };
 
@@ -23,9 +23,9 @@ const USES: Record<Grant, string> = {
 /** The Edge's connectors. A new one is found by its code, so nobody else can put a request before the owner. */
 export function ConnectorsView() {
   return (
-    <Frame title="Connectors" back={hrefOf('client')}>
-      {may('approve') ? <Connectors /> : <Lacking grant="approve" to="see to connectors" />}
-    </Frame>
+    <ViewFrame title="Connectors" back={hrefOf('client')}>
+      {hasGrant('approve') ? <Connectors /> : <MissingGrant grant="approve" to="see to connectors" />}
+    </ViewFrame>
   );
 }
 
@@ -80,7 +80,7 @@ type Answering = { onAnswer(words: string): void };
 
 function Request({ asked: { code, client_name, redirect_host }, onAnswer }: Answering & { asked: Asked }) {
   const [grants, setGrants] = useState<Grant[]>(['read']);
-  const { tap, isBusy, ...change } = useTap();
+  const { tap, isBusy, ...change } = useButtonChange();
   const toggle = (grant: Grant) => setGrants(GRANTS.filter((each) => grants.includes(each) !== (each === grant)));
   const approve = () =>
     tap(`approve ${code} ${grants}`, async (sending) =>
@@ -96,13 +96,13 @@ function Request({ asked: { code, client_name, redirect_host }, onAnswer }: Answ
       <p>
         It chose that name itself. Access will go to <strong>{redirect_host}</strong>.
       </p>
-      {GRANTS.filter(may).map((grant) => (
+      {GRANTS.filter(hasGrant).map((grant) => (
         <label key={grant} class="switch">
           <input type="checkbox" checked={grants.includes(grant)} onChange={() => toggle(grant)} />
           {USES[grant]}
         </label>
       ))}
-      {!GRANTS.every(may) && <p class="note">This page can give only the grants that it has.</p>}
+      {!GRANTS.every(hasGrant) && <p class="note">This page can give only the grants that it has.</p>}
       <div class="actions">
         <button type="button" disabled={isBusy} onClick={deny}>
           Deny
@@ -117,7 +117,7 @@ function Request({ asked: { code, client_name, redirect_host }, onAnswer }: Answ
 }
 
 function Connector({ id, name, redirect_host, grants, last_used_at, onAnswer }: Answering & Output<'edge.approve'>) {
-  const { tap, isBusy, ...change } = useTap();
+  const { tap, isBusy, ...change } = useButtonChange();
   const disconnect = () =>
     tap(`disconnect ${id}`, (sending) =>
       client.call('edge.disconnect', { connector: id }, sending).then(() => onAnswer(`Disconnected ${name}`)),

@@ -2,13 +2,13 @@ import { useState } from 'preact/hooks';
 import { describeAge } from '../../src/client/describe.ts';
 import type { Output } from '../../src/client/types.ts';
 import { limits } from '../../src/core/limits.ts';
-import { clip, inert } from '../../src/core/text.ts';
-import { Empty, Loading, OuterLink, Progress, Section } from '../parts/bits.tsx';
-import { Frame } from '../parts/frame.tsx';
+import { clip, escapeControls } from '../../src/core/text.ts';
+import { Empty, ExternalLink, Loading, Progress, Section } from '../parts/bits.tsx';
+import { ViewFrame } from '../parts/frame.tsx';
 import { hrefOf } from '../state/route.ts';
-import { client, may } from '../state/store.ts';
+import { client, hasGrant } from '../state/store.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useTap } from '../state/use-tap.ts';
+import { useButtonChange } from '../state/use-tap.ts';
 
 const FOLDED = 300;
 
@@ -19,13 +19,13 @@ export function InboxView() {
   const { data, failure } = useQuery('inbox.list', { all }, /^(inbox\.|task\.added)/);
   const { data: recent } = useQuery('task.list', { limit: 20 }, /^task\.added/);
   const repos = [...new Set(recent?.tasks.map(({ repo }) => repo))];
-  const tools = may('shell') && (
+  const tools = hasGrant('shell') && (
     <a class="button small" href={hrefOf('chat', 'linear-inbox')}>
       Ask about these
     </a>
   );
   return (
-    <Frame title="Inbox" tools={tools}>
+    <ViewFrame title="Inbox" tools={tools}>
       {!data && <Loading failure={failure} />}
       {data?.items.length === 0 && <Empty title="Nothing unread">Events from Linear show up here.</Empty>}
       {data && data.items.length > 0 && (
@@ -49,13 +49,13 @@ export function InboxView() {
           <option key={repo} value={repo} />
         ))}
       </datalist>
-    </Frame>
+    </ViewFrame>
   );
 }
 
 function ItemCard({ item, repos }: { item: Item; repos: string[] }) {
   const { id, at, type, action, title, body, url, actor, acknowledged_at, task_id } = item;
-  const { tap, isBusy, ...change } = useTap();
+  const { tap, isBusy, ...change } = useButtonChange();
   const [repo, setRepo] = useState<string>();
   const [isUnfolded, setUnfolded] = useState(false);
   // An agent gets the whole text, so the owner sees the whole text first.
@@ -70,13 +70,13 @@ function ItemCard({ item, repos }: { item: Item; repos: string[] }) {
   return (
     <article class="card">
       <p class="meta">
-        <span>{inert([type, action, actor].filter(Boolean).join(' · '))}</span>
+        <span>{escapeControls([type, action, actor].filter(Boolean).join(' · '))}</span>
         <time dateTime={at}>{describeAge(at)}</time>
       </p>
       <h3>
-        <OuterLink href={url ?? ''}>{inert(title)}</OuterLink>
+        <ExternalLink href={url ?? ''}>{escapeControls(title)}</ExternalLink>
       </h3>
-      {body && <p class="plain">{inert(isWhole ? body : clip(body, FOLDED))}</p>}
+      {body && <p class="plain">{escapeControls(isWhole ? body : clip(body, FOLDED))}</p>}
       {!isWhole && (
         <button type="button" class="link" onClick={() => setUnfolded(true)}>
           Show all
@@ -84,13 +84,13 @@ function ItemCard({ item, repos }: { item: Item; repos: string[] }) {
       )}
       {repo === undefined ? (
         <div class="actions">
-          {may('agents') && !acknowledged_at && (
+          {hasGrant('agents') && !acknowledged_at && (
             <button type="button" disabled={isBusy} onClick={acknowledge}>
               Mark as read
             </button>
           )}
           {task_id && <a href={hrefOf('tasks', task_id)}>See {task_id}</a>}
-          {may('approve') && !task_id && (
+          {hasGrant('approve') && !task_id && (
             <button type="button" onClick={() => setRepo(repos[0] ?? '')}>
               Make a task
             </button>

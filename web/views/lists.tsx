@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
-import { describeReach, isSpread } from '../../src/client/describe-fleet.ts';
+import { describeMachine, hasRemoteMachines } from '../../src/client/describe-fleet.ts';
 import { describeCounts, stateOf } from '../../src/core/agent-states.ts';
 import { Empty, Loading, Problem, Section } from '../parts/bits.tsx';
-import { Frame } from '../parts/frame.tsx';
+import { ViewFrame } from '../parts/frame.tsx';
 import { AgentRows, describeWork, nameOf, TaskRows } from '../parts/rows.tsx';
 import { groupTasks } from '../parts/task-groups.ts';
 import { state } from '../state/store.ts';
@@ -11,7 +11,7 @@ import { useQuery } from '../state/use-query.ts';
 const FILTER_FROM = 12;
 
 export function FleetView() {
-  const { fleet } = state.picture;
+  const { fleet } = state.snapshot;
   const [filter, setFilter] = useState('');
   const agents = fleet?.agents.filter((agent) =>
     [nameOf(agent), agent.workspace, stateOf(agent), describeWork(agent)]
@@ -20,7 +20,7 @@ export function FleetView() {
       .includes(filter.toLowerCase()),
   );
   return (
-    <Frame title="Fleet">
+    <ViewFrame title="Fleet">
       {!fleet && <Loading />}
       {fleet && (fleet.agents.length >= FILTER_FROM || filter) && (
         <input
@@ -41,24 +41,24 @@ export function FleetView() {
           {agents.length > 0 ? <AgentRows agents={agents} /> : <p class="note">None matches.</p>}
         </Section>
       )}
-      {fleet && isSpread(fleet) && (
+      {fleet && hasRemoteMachines(fleet) && (
         <Section title="Machines">
           {fleet.machines.map((machine) => (
             <p key={machine.id} class="note">
-              <strong>{machine.label}</strong>: {describeReach(machine)}. {machine.reason?.message}
+              <strong>{machine.label}</strong>: {describeMachine(machine)}. {machine.reason?.message}
             </p>
           ))}
         </Section>
       )}
-    </Frame>
+    </ViewFrame>
   );
 }
 
 export function TasksView() {
-  const { tasks: followed = [], paused } = state.picture;
+  const { tasks: followed = [], paused } = state.snapshot;
   const { data, failure } = useQuery('task.list', {}, /^task\./);
   return (
-    <Frame title="Tasks">
+    <ViewFrame title="Tasks">
       {paused && <p class="note">Clankie is paused, so queued tasks and wakes are held.</p>}
       {Object.entries(groupTasks(followed, data?.tasks ?? [])).map(
         ([title, tasks]) =>
@@ -78,6 +78,6 @@ export function TasksView() {
       {data?.tasks.length === 0 && (
         <Empty title="No tasks yet">Tell the captain what to do, and in which repository.</Empty>
       )}
-    </Frame>
+    </ViewFrame>
   );
 }

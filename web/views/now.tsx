@@ -1,10 +1,10 @@
 import { describeAge } from '../../src/client/describe.ts';
-import { listAway } from '../../src/client/describe-fleet.ts';
+import { listUnreachable } from '../../src/client/describe-fleet.ts';
 import { stateOf } from '../../src/core/agent-states.ts';
 import { oneLine } from '../../src/core/text.ts';
 import { Empty, Loading, Section } from '../parts/bits.tsx';
 import { DecisionCard } from '../parts/decision-card.tsx';
-import { Frame } from '../parts/frame.tsx';
+import { ViewFrame } from '../parts/frame.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { AgentRows, TaskRows } from '../parts/rows.tsx';
 import { isReady } from '../parts/task-groups.ts';
@@ -17,20 +17,20 @@ const MOST_AGENTS = 6;
 
 /** What needs the owner, first. */
 export function NowView() {
-  const { decisions, tasks = [], fleet, chat } = state.picture;
+  const { decisions, tasks = [], fleet, chat } = state.snapshot;
   const { data } = useQuery('task.list', { state: 'failed', limit: 5 }, /^task\./);
   const failed = data?.tasks.filter(({ updated_at }) => Date.now() - Date.parse(updated_at) < FAILED_WITHIN_MS) ?? [];
   const ended = [...tasks.filter((task) => isReady(task) && !task.decision_id), ...failed];
   const active = fleet?.agents.filter((agent) => ['working', 'checking', 'done'].includes(stateOf(agent))) ?? [];
   const reply = chat?.name === 'main' ? chat.messages.findLast(({ role }) => role === 'captain') : undefined;
-  const isSure = state.link === 'live' && fleet?.reachable && listAway(fleet).length === 0;
+  const isSure = state.link === 'live' && fleet?.reachable && listUnreachable(fleet).length === 0;
   const tools = (
     <a class="round" href={hrefOf('client')} aria-label="Alerts and this client">
       <Icon name="bell" />
     </a>
   );
   return (
-    <Frame title="Now" tools={tools}>
+    <ViewFrame title="Now" tools={tools}>
       {!decisions && <Loading />}
       {decisions && decisions.length > 0 && (
         <Section title="Needs you">
@@ -64,7 +64,7 @@ export function NowView() {
           {active.length > MOST_AGENTS && <a href={hrefOf('fleet')}>All {fleet?.agents.length} agents</a>}
         </Section>
       )}
-    </Frame>
+    </ViewFrame>
   );
 }
 
@@ -76,9 +76,9 @@ function excerpt(markdown: string): string {
 
 /** Where a tap on an alert leads. */
 export function DecisionView({ id }: { id: string }) {
-  const decision = state.picture.decisions?.find((each) => each.id === id);
+  const decision = state.snapshot.decisions?.find((each) => each.id === id);
   return (
-    <Frame title="Decision" back={hrefOf('now')}>
+    <ViewFrame title="Decision" back={hrefOf('now')}>
       {decision ? (
         <Section title="Needs you">
           <DecisionCard decision={decision} />
@@ -90,6 +90,6 @@ export function DecisionView({ id }: { id: string }) {
       ) : (
         <Loading />
       )}
-    </Frame>
+    </ViewFrame>
   );
 }

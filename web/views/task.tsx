@@ -1,52 +1,58 @@
 import { useState } from 'preact/hooks';
-import { describeBrought, describeTask, explainTask, FLAGS, locateConcern } from '../../src/client/describe-task.ts';
+import {
+  describeIncludedTasks,
+  describeTask,
+  explainTask,
+  FLAG_DESCRIPTIONS,
+  locateConcern,
+} from '../../src/client/describe-task.ts';
 import type { TaskReport } from '../../src/client/types.ts';
-import { clip, inert } from '../../src/core/text.ts';
-import { Badge, Lacking, Loading, lastPart, OuterLink, Problem, Progress, Section } from '../parts/bits.tsx';
+import { clip, escapeControls } from '../../src/core/text.ts';
+import { Badge, baseName, ExternalLink, Loading, MissingGrant, Problem, Progress, Section } from '../parts/bits.tsx';
 import { Composer } from '../parts/composer.tsx';
 import { DecisionCard } from '../parts/decision-card.tsx';
 import { Diff } from '../parts/diff.tsx';
-import { Frame } from '../parts/frame.tsx';
+import { ViewFrame } from '../parts/frame.tsx';
 import { Markdown } from '../parts/markdown.tsx';
 import { Output } from '../parts/output.tsx';
 import { TaskBadge } from '../parts/rows.tsx';
 import { isReady } from '../parts/task-groups.ts';
 import { hrefOf } from '../state/route.ts';
-import { client, may, state, toast } from '../state/store.ts';
+import { client, hasGrant, state, toast } from '../state/store.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useTap } from '../state/use-tap.ts';
+import { useButtonChange } from '../state/use-tap.ts';
 
 export function TaskView({ id }: { id: string }) {
-  const summary = state.picture.tasks?.find((each) => each.id === id);
+  const summary = state.snapshot.tasks?.find((each) => each.id === id);
   const { data: task, failure } = useQuery('task.show', { id }, /^task\.changed/, JSON.stringify(summary));
   const dock = task && task.state !== 'landed' && <Actions task={task} />;
   return (
-    <Frame title={id} back={hrefOf('tasks')} tools={task && <TaskBadge task={task} />} dock={dock}>
+    <ViewFrame title={id} back={hrefOf('tasks')} tools={task && <TaskBadge task={task} />} dock={dock}>
       {task ? <Report task={task} /> : <Loading failure={failure} />}
-    </Frame>
+    </ViewFrame>
   );
 }
 
 function Report({ task }: { task: TaskReport }) {
   const { id, title, brief, check, setup, answer, screen, pull_request } = task;
-  const decision = state.picture.decisions?.find((each) => each.id === task.decision_id);
-  const agent = !task.cleanup?.pane_closed && state.picture.fleet?.agents.find(({ ref }) => ref === task.ref);
+  const decision = state.snapshot.decisions?.find((each) => each.id === task.decision_id);
+  const agent = !task.cleanup?.pane_closed && state.snapshot.fleet?.agents.find(({ ref }) => ref === task.ref);
   const why = explainTask({ ...task, decision_id: null, pull_request: null });
   return (
     <>
       <div class="lead">
         <h2>{title}</h2>
         <p class="note">
-          {lastPart(task.repo)} · for {task.base} ·{' '}
+          {baseName(task.repo)} · for {task.base} ·{' '}
           {agent ? <a href={hrefOf('fleet', agent.terminal_id)}>watch {task.agent}</a> : task.agent}
         </p>
         {why && !decision && <p>{why}</p>}
         {task.flags.map((flag) => (
           <p key={flag} class="note">
-            {FLAGS[flag]}
+            {FLAG_DESCRIPTIONS[flag]}
           </p>
         ))}
-        {pull_request && <OuterLink href={pull_request}>Its pull request</OuterLink>}
+        {pull_request && <ExternalLink href={pull_request}>Its pull request</ExternalLink>}
         <Problem failure={task.landing_error} />
       </div>
       {decision && <DecisionCard key={decision.id} decision={decision} />}
@@ -63,15 +69,15 @@ function Report({ task }: { task: TaskReport }) {
         </Section>
       )}
       <Section title="Changes">
-        {task.brings.length > 0 && <p class="note">{describeBrought(task)}</p>}
+        {task.brings.length > 0 && <p class="note">{describeIncludedTasks(task)}</p>}
         <Diff id={id} mark={task.updated_at} />
         {task.left_out.length > 0 && (
-          <p class="note">In its worktree, and in no commit: {clip(inert(task.left_out.join(', ')), 500)}</p>
+          <p class="note">In its worktree, and in no commit: {clip(escapeControls(task.left_out.join(', ')), 500)}</p>
         )}
       </Section>
       {brief.trim() !== title && (
         <Section title="Brief">
-          <p class="card plain">{inert(brief)}</p>
+          <p class="card plain">{escapeControls(brief)}</p>
         </Section>
       )}
     </>
@@ -106,7 +112,7 @@ function Command({ title, result }: { title: string; result: NonNullable<TaskRep
     <Section title={title}>
       <details class="file" open={!hasPassed}>
         <summary>
-          <span class="path">{inert(command)}</span>
+          <span class="path">{escapeControls(command)}</span>
           <Badge tone={hasPassed ? 'good' : 'bad'}>{hasPassed ? `Passed in ${seconds} s` : fault}</Badge>
         </summary>
         <Output text={output} />
@@ -117,7 +123,7 @@ function Command({ title, result }: { title: string; result: NonNullable<TaskRep
 
 function Actions({ task }: { task: TaskReport }) {
   const { id } = task;
-  const { tap, isBusy, ...change } = useTap();
+  const { tap, isBusy, ...change } = useButtonChange();
   const [isRevising, setRevising] = useState(false);
   const hasStopped = task.state === 'failed' || task.state === 'cancelled';
   const act = (name: 'task.land' | 'task.resume' | 'task.cancel') =>
@@ -143,13 +149,13 @@ function Actions({ task }: { task: TaskReport }) {
         />
       )}
       <div class="actions">
-        {may('agents') && task.state !== 'cancelled' && button('Cancel', cancel)}
-        {may('agents') && button('Revise', () => setRevising(!isRevising))}
-        {may('agents') && hasStopped && button('Resume', () => act('task.resume'), 'primary')}
-        {may('approve') && isReady(task) && button(`Land on ${task.base}`, () => act('task.land'), 'primary')}
+        {hasGrant('agents') && task.state !== 'cancelled' && button('Cancel', cancel)}
+        {hasGrant('agents') && button('Revise', () => setRevising(!isRevising))}
+        {hasGrant('agents') && hasStopped && button('Resume', () => act('task.resume'), 'primary')}
+        {hasGrant('approve') && isReady(task) && button(`Land on ${task.base}`, () => act('task.land'), 'primary')}
       </div>
-      {isReady(task) && !may('approve') && <Lacking grant="approve" to="land it" />}
-      {!isReady(task) && !may('agents') && <Lacking grant="agents" to="revise or cancel it" />}
+      {isReady(task) && !hasGrant('approve') && <MissingGrant grant="approve" to="land it" />}
+      {!isReady(task) && !hasGrant('agents') && <MissingGrant grant="agents" to="revise or cancel it" />}
     </>
   );
 }

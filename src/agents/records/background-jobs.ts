@@ -1,4 +1,4 @@
-import type { Ended } from '../kind.ts';
+import type { EndedStep } from '../kind.ts';
 import type { Fields } from './json.ts';
 
 const MOST_JOBS = 20;
@@ -17,7 +17,7 @@ export function backgroundJobs(memory: Fields) {
     forget(): void {
       delete memory.jobs;
     },
-    mark: (ending: Ended): Ended =>
+    mark: (ending: EndedStep): EndedStep =>
       running.length > 0 && ending.outcome === 'finished' ? { ...ending, background: 'wakes' } : ending,
   };
 }

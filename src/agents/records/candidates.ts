@@ -1,31 +1,34 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
-import type { Location, RecordReader, Run, Source } from '../kind.ts';
+import type { AgentProcess, RecordLocation, RecordReader, RecordSource } from '../kind.ts';
 
 /** A conversation in the run's folder that has been written to since the run began. */
-export type Candidate = Source & { createdAt: number; modifiedAt: number };
+export type Candidate = RecordSource & { createdAt: number; modifiedAt: number };
 
-export const MOST_CANDIDATES = 20;
+export const MAX_CANDIDATES = 20;
 const MOST_FILES_LOOKED_AT = 300;
 
-export const NOWHERE: Location = Object.freeze({ sources: [], certain: false, watch: [] });
+export const NOT_FOUND: RecordLocation = Object.freeze({ sources: [], certain: false, watch: [] });
 
 /** Ids come from other programs, and become parts of paths. */
 export const isId = (value: unknown): value is string => typeof value === 'string' && /^\w[\w-]{0,99}$/.test(value);
 
 type Circumstances = {
-  run: Run;
-  siblings: readonly Run[];
+  run: AgentProcess;
+  siblings: readonly AgentProcess[];
   /** Whether the run could have begun this conversation itself. */
   couldBegin(first: Candidate): boolean;
-  tail: (source: Source) => ReturnType<RecordReader['tail']>;
+  tail: (source: RecordSource) => ReturnType<RecordReader['tail']>;
 };
 
 /**
  * Chooses where the records name no process. It is certain only of what a lone agent leaves: conversations that
  * follow one another. Any that overlap mean a second writer, such as an agent outside herdr or one run as a tool.
  */
-export async function chooseAmong(found: Candidate[], circumstances: Circumstances): Promise<Omit<Location, 'watch'>> {
+export async function chooseSource(
+  found: Candidate[],
+  circumstances: Circumstances,
+): Promise<Omit<RecordLocation, 'watch'>> {
   const { run, siblings, couldBegin, tail } = circumstances;
   const neighbours = siblings.filter(({ pid, cwd }) => pid !== run.pid && cwd === run.cwd);
   const taken = new Set(neighbours.map(({ session }) => session?.value));
@@ -45,7 +48,7 @@ export async function chooseAmong(found: Candidate[], circumstances: Circumstanc
 }
 
 /** The transcripts in a folder that changed since a time, newest first. In a large one, only the last by name. */
-export async function changedSince(host: Host, folder: string, since: number) {
+export async function listChangedSince(host: Host, folder: string, since: number) {
   const names = (await host.list(folder)).filter((name) => name.endsWith('.jsonl')).sort();
   const files = await Promise.all(
     names.slice(-MOST_FILES_LOOKED_AT).map(async (name) => {
@@ -54,7 +57,7 @@ export async function changedSince(host: Host, folder: string, since: number) {
     }),
   );
   const changed = files.filter(({ modifiedAt }) => modifiedAt >= since);
-  return changed.sort((a, b) => b.modifiedAt - a.modifiedAt).slice(0, MOST_CANDIDATES);
+  return changed.sort((a, b) => b.modifiedAt - a.modifiedAt).slice(0, MAX_CANDIDATES);
 }
 
 /** The value of an option, written as `--name value` or `--name=value`. */

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
-import type { Location, OwnStatus, Run, Source } from '../kind.ts';
-import { changedSince, isId, NOWHERE, optionOf } from './candidates.ts';
+import type { AgentProcess, OwnStatus, RecordLocation, RecordSource } from '../kind.ts';
+import { isId, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
 import { countOf, type Fields, readJson, stringOf } from './json.ts';
 
 // Claude cuts a longer folder name here, and adds a hash.
@@ -9,9 +9,13 @@ const LONGEST_NAME = 200;
 const MOST_FOLDERS = 500;
 
 /** Claude publishes each process's conversation, so no guess is needed unless that file is missing. */
-export async function locate(host: Host, run: Run, siblings: readonly Run[]): Promise<Location> {
+export async function locate(
+  host: Host,
+  run: AgentProcess,
+  siblings: readonly AgentProcess[],
+): Promise<RecordLocation> {
   const own = await findOwn(host, run);
-  if (!own) return NOWHERE;
+  if (!own) return NOT_FOUND;
   const projects = posix.join(own.home, 'projects');
   const folder = await findFolder(host, projects, stringOf(own.status.cwd) || run.cwd);
   const id = own.status.parkedJobId ? undefined : (own.status.sessionId ?? (await findNamed(host, run, folder)));
@@ -28,14 +32,14 @@ export async function locate(host: Host, run: Run, siblings: readonly Run[]): Pr
   for (const sibling of siblings.filter(({ pid, cwd }) => pid !== run.pid && cwd === run.cwd)) {
     taken.add((await findOwn(host, sibling))?.status.sessionId ?? sibling.session?.value);
   }
-  const files = folder ? await changedSince(host, folder, own.startedAt) : [];
+  const files = folder ? await listChangedSince(host, folder, own.startedAt) : [];
   const sources = files
-    .map(({ path }): Source => ({ conversation: posix.basename(path, '.jsonl'), path }))
+    .map(({ path }): RecordSource => ({ conversation: posix.basename(path, '.jsonl'), path }))
     .filter(({ conversation }) => !taken.has(conversation));
   return { sources, certain: false, watch: [own.file, folder ?? projects] };
 }
 
-export async function readOwnStatus(host: Host, run: Run): Promise<OwnStatus | undefined> {
+export async function readOwnStatus(host: Host, run: AgentProcess): Promise<OwnStatus | undefined> {
   const { status, sessionId, parkedJobId } = (await findOwn(host, run))?.status ?? {};
   if (parkedJobId || !isId(sessionId)) return undefined;
   if (status === 'shell') return 'background';
@@ -43,7 +47,11 @@ export async function readOwnStatus(host: Host, run: Run): Promise<OwnStatus | u
 }
 
 /** With no status file: the conversation that herdr reports, if it is filed under the run's folder, or else its argument's. */
-async function findNamed(host: Host, { session, argv }: Run, folder: string | undefined): Promise<string | undefined> {
+async function findNamed(
+  host: Host,
+  { session, argv }: AgentProcess,
+  folder: string | undefined,
+): Promise<string | undefined> {
   const reported = session?.value;
   if (isId(reported) && folder && (await host.stat(posix.join(folder, `${reported}.jsonl`)))) return reported;
   const given = optionOf(argv, '--session-id', '--resume', '-r');
@@ -51,7 +59,7 @@ async function findNamed(host: Host, { session, argv }: Run, folder: string | un
   return reported === undefined || reported === given ? given : undefined;
 }
 
-async function findOwn(host: Host, { pid, cwd }: Run) {
+async function findOwn(host: Host, { pid, cwd }: AgentProcess) {
   const facts = await host.process(pid, ['CLAUDE_CONFIG_DIR']);
   if (!facts) return undefined;
   const home = posix.resolve(cwd, facts.environment.CLAUDE_CONFIG_DIR ?? posix.join(facts.home, '.claude'));

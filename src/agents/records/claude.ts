@@ -1,8 +1,19 @@
-import type { RecordReader, Step } from '../kind.ts';
+import type { RecordReader, RecordStep } from '../kind.ts';
 import { locate, readOwnStatus } from './claude-files.ts';
-import { countOf, ended, type Fields, failed, fieldsOf, listOf, stringOf, textIn, timeOf, used } from './json.ts';
+import {
+  countOf,
+  endedStep,
+  errorStep,
+  type Fields,
+  fieldsOf,
+  listOf,
+  stringOf,
+  textIn,
+  timeOf,
+  usageSteps,
+} from './json.ts';
 import { normalise } from './normalise.ts';
-import { type Line, transcriptReader } from './transcript.ts';
+import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 // Claude escapes these tags with a backslash where the pasted text has them itself.
 const PASTE_TAG = /<\\?\/?pasted_content(?: id="[^"\n]{0,64}")?>/g;
@@ -20,7 +31,7 @@ export const claudeRecords: RecordReader = {
     ),
 };
 
-async function parse(entry: Fields, line: Line): Promise<Step[] | undefined> {
+async function parse(entry: Fields, line: TranscriptLine): Promise<RecordStep[] | undefined> {
   if (typeof entry.type !== 'string' || typeof entry.sessionId !== 'string') return undefined;
   const steps = entry.isSidechain === true ? [] : await stepsOf(entry, line);
   for (const step of steps) {
@@ -31,7 +42,7 @@ async function parse(entry: Fields, line: Line): Promise<Step[] | undefined> {
   return steps;
 }
 
-function stepsOf(entry: Fields, line: Line): Step[] | Promise<Step[]> {
+function stepsOf(entry: Fields, line: TranscriptLine): RecordStep[] | Promise<RecordStep[]> {
   const at = timeOf(entry.timestamp);
   const id = stringOf(entry.uuid) || `${line.offset}`;
   switch (entry.type) {
@@ -58,7 +69,7 @@ function stepsOf(entry: Fields, line: Line): Step[] | Promise<Step[]> {
 }
 
 /** Tools' results, hooks, commands and notices are all `user` entries too. Older versions do not give an origin. */
-function readUser(entry: Fields, id: string, at: number): Step[] {
+function readUser(entry: Fields, id: string, at: number): RecordStep[] {
   const { content } = fieldsOf(entry.message);
   const text = textIn(content);
   const origin = fieldsOf(entry.origin).kind;
@@ -73,7 +84,7 @@ function readUser(entry: Fields, id: string, at: number): Step[] {
       },
     ];
   }
-  if (text.startsWith('[Request interrupted by user')) return [ended(at, 'interrupted')];
+  if (text.startsWith('[Request interrupted by user')) return [endedStep(at, 'interrupted')];
   const isToolResult = listOf(content).some(({ type }) => type === 'tool_result');
   if (origin || isToolResult || text.startsWith('Stop hook feedback')) return [{ type: 'progress', at }];
   const isTyped = !(entry.isMeta || entry.isCompactSummary || entry.rowSource || NOT_TYPED.test(text));
@@ -88,12 +99,12 @@ function commandIn(text: string): string | undefined {
 }
 
 /** Each block of a reply has its own line, with the usage of the whole reply so far. */
-async function readAssistant(entry: Fields, at: number, line: Line): Promise<Step[]> {
+async function readAssistant(entry: Fields, at: number, line: TranscriptLine): Promise<RecordStep[]> {
   const { memory } = line;
   const message = fieldsOf(entry.message);
   const text = textIn(message.content);
   if (entry.isApiErrorMessage) {
-    return [failed(at, text, { status: entry.error === 'rate_limit' ? 429 : countOf(entry.apiErrorStatus) })];
+    return [errorStep(at, text, { status: entry.error === 'rate_limit' ? 429 : countOf(entry.apiErrorStatus) })];
   }
   if (message.model === '<synthetic>') return [];
 
@@ -106,7 +117,7 @@ async function readAssistant(entry: Fields, at: number, line: Line): Promise<Ste
     counted[name] = Math.max(before, countOf(fieldsOf(message.usage)[name]));
     return countOf(counted[name]) - before;
   };
-  const usage = used({
+  const usage = usageSteps({
     input: grown('input_tokens'),
     output: grown('output_tokens'),
     cache_read: grown('cache_read_input_tokens'),
@@ -114,18 +125,18 @@ async function readAssistant(entry: Fields, at: number, line: Line): Promise<Ste
   });
   if (message.stop_reason !== 'end_turn' || !text) return [...usage, { type: 'progress', at }];
   // A stop hook can still send it back to work, and older versions write nothing more.
-  return [...usage, ended(at, 'finished', { answer: await findAnswer(line), provisional: true })];
+  return [...usage, endedStep(at, 'finished', { answer: await findAnswer(line), provisional: true })];
 }
 
-async function readTurnEnd(entry: Fields, at: number, line: Line): Promise<Step[]> {
+async function readTurnEnd(entry: Fields, at: number, line: TranscriptLine): Promise<RecordStep[]> {
   // It only waits for its subagents, and goes on when they report.
   if (countOf(entry.pendingBackgroundAgentCount) > 0) return [{ type: 'progress', at }];
   // The turn has already ended, in an error or an interruption.
   if (line.memory.isOver) return [];
-  return [ended(at, 'finished', { answer: await findAnswer(line) })];
+  return [endedStep(at, 'finished', { answer: await findAnswer(line) })];
 }
 
-async function findAnswer({ memory, since }: Line): Promise<string> {
+async function findAnswer({ memory, since }: TranscriptLine): Promise<string> {
   if (!memory.hasReply) return '';
   const messages = (await since(countOf(memory.replyAt))).map(({ message }) => fieldsOf(message));
   const blocks = messages.filter(({ id }) => id === memory.reply).map(({ content }) => textIn(content));

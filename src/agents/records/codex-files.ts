@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
-import type { Location, Reading, Run, Source } from '../kind.ts';
-import { type Candidate, changedSince, chooseAmong, isId, NOWHERE, optionOf } from './candidates.ts';
+import type { AgentProcess, RecordBatch, RecordLocation, RecordSource } from '../kind.ts';
+import { type Candidate, chooseSource, isId, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
 import { fieldsOf, readHeader, timeOf } from './json.ts';
 
 // A thread that is rewound goes on in a new file, whose name has an id of its own after the thread's.
@@ -18,12 +18,12 @@ type Rollout = Candidate & { cwd: unknown };
 /** A Codex holds its rollouts open. One that leaves them to the daemon is found by its id, or by its folder. */
 export async function locate(
   host: Host,
-  run: Run,
-  siblings: readonly Run[],
-  tail: (source: Source) => Promise<Reading>,
-): Promise<Location> {
+  run: AgentProcess,
+  siblings: readonly AgentProcess[],
+  tail: (source: RecordSource) => Promise<RecordBatch>,
+): Promise<RecordLocation> {
   const facts = await host.process(run.pid, ['CODEX_HOME']);
-  if (!facts) return NOWHERE;
+  if (!facts) return NOT_FOUND;
   const home = posix.resolve(run.cwd, facts.environment.CODEX_HOME ?? posix.join(facts.home, '.codex'));
   const sessions = posix.join(home, 'sessions');
   const open = await host.openFiles(run.pid);
@@ -39,10 +39,10 @@ export async function locate(
   if (named && fits(named)) return { sources: [sourceOf(named)], certain: true, watch: [named.path, ...today] };
 
   const days = daysAround(sessions, Math.max(facts.startedAt, Date.now() - MOST_DAYS * DAY_MS), Date.now());
-  const changed = await Promise.all(days.map((day) => changedSince(host, day, facts.startedAt)));
+  const changed = await Promise.all(days.map((day) => listChangedSince(host, day, facts.startedAt)));
   const paths = new Set([...changed.flat(), ...(resumed ? [resumed] : [])].map(({ path }) => path));
   const candidates = (await describe(host, [...paths])).filter(fits);
-  const chosen = await chooseAmong(candidates, {
+  const chosen = await chooseSource(candidates, {
     run,
     // For the same reason, what is reported of a neighbour rules nothing out.
     siblings: siblings.map((other) => ({ ...other, session: null })),
@@ -53,7 +53,7 @@ export async function locate(
 }
 
 /** After `/new` the old rollout stays open, and until the next prompt the new conversation has only its lock. */
-async function locateOpen(host: Host, home: string, open: string[]): Promise<Location> {
+async function locateOpen(host: Host, home: string, open: string[]): Promise<RecordLocation> {
   const paths = open.filter((path) => ROLLOUT.test(path));
   const rollouts = (await describe(host, paths)).sort((a, b) => b.modifiedAt - a.modifiedAt);
   const unwritten = open.filter(
@@ -78,7 +78,7 @@ async function locateOpen(host: Host, home: string, open: string[]): Promise<Loc
 
 const idIn = (path: string, pattern: RegExp) => pattern.exec(path)?.[1];
 
-const sourceOf = ({ conversation, path }: Source): Source => ({ conversation, path });
+const sourceOf = ({ conversation, path }: RecordSource): RecordSource => ({ conversation, path });
 
 /** Ids are version 7 UUIDs, which begin with the time at which they were made. */
 const timeIn = (id: string) =>

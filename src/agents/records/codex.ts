@@ -1,8 +1,8 @@
-import type { RecordReader, Step } from '../kind.ts';
+import type { RecordReader, RecordStep } from '../kind.ts';
 import { locate } from './codex-files.ts';
-import { countOf, ended, type Fields, failed, fieldsOf, stringOf, textIn, timeOf, used } from './json.ts';
+import { countOf, endedStep, errorStep, type Fields, fieldsOf, stringOf, textIn, timeOf, usageSteps } from './json.ts';
 import { normalise } from './normalise.ts';
-import { type Line, transcriptReader } from './transcript.ts';
+import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 export const codexRecords: RecordReader = {
   ...transcriptReader(parse),
@@ -11,7 +11,7 @@ export const codexRecords: RecordReader = {
 };
 
 /** Only events count: the `response_item` lines repeat them, among text that nobody typed. */
-function parse(entry: Fields, line: Line): Step[] | undefined {
+function parse(entry: Fields, line: TranscriptLine): RecordStep[] | undefined {
   if (typeof entry.type !== 'string' || !entry.payload) return undefined;
   if (entry.type === 'world_state') noteCommands(fieldsOf(entry.payload), line.memory);
   if (entry.type !== 'event_msg') return [];
@@ -37,7 +37,7 @@ function parse(entry: Fields, line: Line): Step[] | undefined {
       return [event.error ? readError(event.error, at) : readAnswer(event, at, line.memory)];
     case 'turn_aborted':
       line.memory.isOver = true;
-      return [ended(at, 'interrupted')];
+      return [endedStep(at, 'interrupted')];
     default:
       return [];
   }
@@ -55,13 +55,17 @@ function noteCommands({ state }: Fields, memory: Fields): void {
 }
 
 /** Codex does not take another turn when a command that it left running ends. */
-function readAnswer(event: Fields, at: number, memory: Fields): Step {
-  const ending = ended(at, 'finished', { answer: stringOf(event.last_agent_message) });
+function readAnswer(event: Fields, at: number, memory: Fields): RecordStep {
+  const ending = endedStep(at, 'finished', { answer: stringOf(event.last_agent_message) });
   return Object.keys(fieldsOf(memory.running)).length > 0 ? { ...ending, background: 'unattended' } : ending;
 }
 
 /** Older versions write a prompt as an event, and newer ones as an item. Were both written, one would be enough. */
-function readPrompt({ memory, offset }: Line, form: string, prompt: { id: string; at: number; text: string }): Step[] {
+function readPrompt(
+  { memory, offset }: TranscriptLine,
+  form: string,
+  prompt: { id: string; at: number; text: string },
+): RecordStep[] {
   const isRepeat =
     memory.promptForm !== undefined &&
     memory.promptForm !== form &&
@@ -71,21 +75,21 @@ function readPrompt({ memory, offset }: Line, form: string, prompt: { id: string
 }
 
 /** The same count is written again after an interruption. Its total tells. */
-function readUsage(info: Fields, memory: Fields): Step[] {
+function readUsage(info: Fields, memory: Fields): RecordStep[] {
   const total = countOf(fieldsOf(info.total_token_usage).total_tokens);
   if (total === 0 || total === memory.total) return [];
   memory.total = total;
   const last = fieldsOf(info.last_token_usage);
   const [cache_read, cache_write] = [countOf(last.cached_input_tokens), countOf(last.cache_write_input_tokens)];
   const input = countOf(last.input_tokens) - cache_read - cache_write;
-  return used({ input, output: last.output_tokens, cache_read, cache_write });
+  return usageSteps({ input, output: last.output_tokens, cache_read, cache_write });
 }
 
 /** `codex_error_info` is a name, or an object with one name and perhaps an HTTP status under it. */
-function readError(error: unknown, at: number): Step {
+function readError(error: unknown, at: number): RecordStep {
   const { message, codex_error_info: info } = fieldsOf(error);
   const status = /limit|quota/.test(stringOf(info))
     ? 429
     : countOf(fieldsOf(Object.values(fieldsOf(info))[0]).http_status_code);
-  return failed(at, stringOf(message), { status });
+  return errorStep(at, stringOf(message), { status });
 }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import type { Host, ProcessFacts } from '../../hosts/host.ts';
-import type { OwnStatus, RecordReader, Run } from '../kind.ts';
-import { type Candidate, changedSince, chooseAmong, isId, NOWHERE, optionOf } from './candidates.ts';
+import type { Host, ProcessInfo } from '../../hosts/host.ts';
+import type { AgentProcess, OwnStatus, RecordReader } from '../kind.ts';
+import { type Candidate, chooseSource, isId, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
 import { fieldsOf, parseFields, readHeader, timeOf } from './json.ts';
 
 const MOST_REGISTRY_BYTES = 4 << 20;
@@ -15,14 +15,14 @@ export const locateWith =
   (tail: RecordReader['tail']): RecordReader['locate'] =>
   async (host, run, siblings) => {
     const facts = await host.process(run.pid, ['GEMINI_CLI_HOME']);
-    if (!facts) return NOWHERE;
+    if (!facts) return NOT_FOUND;
     const { registry, folder } = await findFolder(host, run, facts);
-    if (!folder) return { ...NOWHERE, watch: [registry] };
+    if (!folder) return { ...NOT_FOUND, watch: [registry] };
 
     const given = idGivenTo(run);
     const others = new Set(siblings.filter(({ pid }) => pid !== run.pid).map(idGivenTo));
     const found: Candidate[] = [];
-    for (const { path } of await changedSince(host, folder, facts.startedAt)) {
+    for (const { path } of await listChangedSince(host, folder, facts.startedAt)) {
       const { sessionId: conversation, startTime } = await readHeader(host, path, 16_000);
       if (!isId(conversation) || (conversation !== given && others.has(conversation))) continue;
       // Every start leaves a file with no prompt, and adds a summary to an old one. Only a turn shows whose a file is.
@@ -37,7 +37,7 @@ export const locateWith =
     const candidates = named ? found.filter((each) => each === named || each.createdAt >= named.modifiedAt) : found;
     if (named && candidates.length === 1)
       return { sources: [{ conversation: named.conversation, path: named.path }], certain: true, watch };
-    const chosen = await chooseAmong(candidates, {
+    const chosen = await chooseSource(candidates, {
       run,
       siblings,
       couldBegin: (first) => first === named || first.createdAt >= facts.startedAt,
@@ -50,11 +50,11 @@ export const locateWith =
  * As it starts, Gemini shows an empty box too early: its question of trust may yet take the box's place, and a
  * conversation that it resumes is not loaded. So it counts as busy until it has begun or resumed one in its records.
  */
-export async function readOwnStatus(host: Host, run: Run): Promise<OwnStatus | undefined> {
+export async function readOwnStatus(host: Host, run: AgentProcess): Promise<OwnStatus | undefined> {
   const facts = await host.process(run.pid, ['GEMINI_CLI_HOME']);
   if (!facts || Date.now() - facts.startedAt > LONGEST_START_MS) return undefined;
   const { folder } = await findFolder(host, run, facts);
-  const changed = folder ? await changedSince(host, folder, facts.startedAt) : [];
+  const changed = folder ? await listChangedSince(host, folder, facts.startedAt) : [];
   const id = optionOf(run.argv, '--resume', '-r');
   if (!id || !RESUMED_ID.test(id)) return changed.length > 0 ? undefined : 'busy';
 
@@ -67,10 +67,10 @@ export async function readOwnStatus(host: Host, run: Run): Promise<OwnStatus | u
   return last?.timestamp && timeOf(last.timestamp) < facts.startedAt ? 'busy' : undefined;
 }
 
-const idGivenTo = ({ argv }: Run) => optionOf(argv, '--session-id', '--resume', '-r');
+const idGivenTo = ({ argv }: AgentProcess) => optionOf(argv, '--session-id', '--resume', '-r');
 
 /** Each folder that Gemini has run in has a short name. The list only grows, by one for every worktree. */
-async function findFolder(host: Host, { cwd }: Run, facts: ProcessFacts) {
+async function findFolder(host: Host, { cwd }: AgentProcess, facts: ProcessInfo) {
   const home = posix.resolve(cwd, facts.environment.GEMINI_CLI_HOME ?? facts.home, '.gemini');
   const registry = posix.join(home, 'projects.json');
   const { projects } = parseFields((await host.readPart(registry, 0, MOST_REGISTRY_BYTES)).toString());

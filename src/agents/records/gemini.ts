@@ -1,8 +1,8 @@
-import type { RecordReader, Step } from '../kind.ts';
+import type { RecordReader, RecordStep } from '../kind.ts';
 import { normalise, textsIn } from './gemini-family.ts';
 import { locateWith, readOwnStatus } from './gemini-files.ts';
-import { countOf, ended, type Fields, failed, fieldsOf, listOf, stringOf, timeOf, used } from './json.ts';
-import { type Line, transcriptReader } from './transcript.ts';
+import { countOf, endedStep, errorStep, type Fields, fieldsOf, listOf, stringOf, timeOf, usageSteps } from './json.ts';
+import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 // Gemini CLI puts these to the model in the user's name.
 const NOT_TYPED = /^\s*(<(session_context|state_snapshot|hook_context)>|System: |I ran the following shell command)/;
@@ -18,7 +18,7 @@ export const geminiRecords: RecordReader = {
 };
 
 /** A message is written again whenever it changes. Other lines are the header, or edit the history: `$set`, `$patch`. */
-function parse(entry: Fields, { memory }: Line): Step[] | undefined {
+function parse(entry: Fields, { memory }: TranscriptLine): RecordStep[] | undefined {
   if (entry.projectHash || Object.keys(entry)[0]?.startsWith('$')) return [];
   if (typeof entry.id !== 'string' || !entry.timestamp || !('content' in entry)) return undefined;
   const at = timeOf(entry.timestamp);
@@ -30,7 +30,7 @@ function parse(entry: Fields, { memory }: Line): Step[] | undefined {
     case 'gemini':
       return entry.model ? [...countOnce(entry, memory), ...readReply(entry, at, memory)] : [];
     case 'info':
-      return CANCELLED.test(text) ? [ended(at, 'interrupted')] : [];
+      return CANCELLED.test(text) ? [endedStep(at, 'interrupted')] : [];
     case 'error':
       return readError(text, at);
     default:
@@ -38,7 +38,7 @@ function parse(entry: Fields, { memory }: Line): Step[] | undefined {
   }
 }
 
-function readUser({ id, content, displayContent }: Fields, at: number, memory: Fields): Step[] {
+function readUser({ id, content, displayContent }: Fields, at: number, memory: Fields): RecordStep[] {
   if (listOf(content).some(({ functionResponse }) => functionResponse)) return [];
   // The content has the text of each file that the prompt names with `@`.
   const text = textsIn(displayContent ?? content).join('');
@@ -47,11 +47,11 @@ function readUser({ id, content, displayContent }: Fields, at: number, memory: F
   return [{ type: 'prompt', id: stringOf(id), at, text, beginsTurn: true }];
 }
 
-function readReply({ content, toolCalls }: Fields, at: number, memory: Fields): Step[] {
+function readReply({ content, toolCalls }: Fields, at: number, memory: Fields): RecordStep[] {
   const calls = listOf(toolCalls);
   if (calls.length === 0) {
     // Its tool calls, if it has any, follow in a second writing of the message.
-    const ending = ended(at, 'finished', { answer: textsIn(content).join(''), provisional: true });
+    const ending = endedStep(at, 'finished', { answer: textsIn(content).join(''), provisional: true });
     return [memory.hasBackground ? { ...ending, background: 'unattended' } : ending];
   }
   memory.hasBackground ||= calls.some(({ args, status }) => fieldsOf(args).is_background && status === 'success');
@@ -59,11 +59,11 @@ function readReply({ content, toolCalls }: Fields, at: number, memory: Fields): 
   return calls.some(({ status }) => status === 'cancelled') ? [] : [{ type: 'progress', at }];
 }
 
-function countOnce({ id, tokens }: Fields, memory: Fields): Step[] {
+function countOnce({ id, tokens }: Fields, memory: Fields): RecordStep[] {
   if (!tokens || memory.counted === id) return [];
   memory.counted = stringOf(id).slice(0, 100);
   const { input, output, cached, thoughts } = fieldsOf(tokens);
-  return used({
+  return usageSteps({
     input: countOf(input) - countOf(cached),
     output: countOf(output) + countOf(thoughts),
     cache_read: cached,
@@ -72,7 +72,7 @@ function countOnce({ id, tokens }: Fields, memory: Fields): Step[] {
 }
 
 /** Commands write errors too, which end no turn. */
-function readError(text: string, at: number): Step[] {
+function readError(text: string, at: number): RecordStep[] {
   if (!text.startsWith('[API Error')) return [];
-  return [failed(at, text, { status: Number(/"code\\?": ?(\d{3})\b/.exec(text)?.[1] ?? 0) })];
+  return [errorStep(at, text, { status: Number(/"code\\?": ?(\d{3})\b/.exec(text)?.[1] ?? 0) })];
 }

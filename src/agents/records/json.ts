@@ -1,5 +1,5 @@
 import type { Host } from '../../hosts/host.ts';
-import type { Ended, Step, Usage } from '../kind.ts';
+import type { EndedStep, RecordStep, UsageStep } from '../kind.ts';
 
 /** Records are written by other programs, in versions unknown. These read a field of any shape without throwing. */
 export type Fields = Record<string, unknown>;
@@ -43,20 +43,23 @@ export async function readHeader(host: Host, path: string, mostBytes: number): P
   return parseFields(head.toString('utf8', 0, Math.max(head.indexOf(10), 0)));
 }
 
-export function ended(at: number, outcome: Ended['outcome'], rest: Partial<Ended> = {}): Ended {
+export function endedStep(at: number, outcome: EndedStep['outcome'], rest: Partial<EndedStep> = {}): EndedStep {
   const { answer, error, provisional = false } = rest;
   return { type: 'ended', at, outcome, answer: answer || null, error: error || null, provisional };
 }
 
 /** A provider's failure. Without a status, only its words tell a limit from another error. */
-export function failed(at: number, error: string, { status = 0, provisional = false } = {}): Ended {
+export function errorStep(at: number, error: string, { status = 0, provisional = false } = {}): EndedStep {
   const isLimit = status ? status === 429 : /\b429\b|rate.?limit|usage.?limit|too many requests|quota/i.test(error);
-  return ended(at, isLimit ? 'rate_limit' : 'provider_error', { error, provisional });
+  return endedStep(at, isLimit ? 'rate_limit' : 'provider_error', { error, provisional });
 }
 
 /** No step where nothing was used. */
-export function used(counts: Record<Exclude<keyof Usage, 'type' | 'cost'>, unknown>, cost?: unknown): Step[] {
-  const usage: Usage = {
+export function usageSteps(
+  counts: Record<Exclude<keyof UsageStep, 'type' | 'cost'>, unknown>,
+  cost?: unknown,
+): RecordStep[] {
+  const usage: UsageStep = {
     type: 'usage',
     input: countOf(counts.input),
     output: countOf(counts.output),
@@ -68,7 +71,7 @@ export function used(counts: Record<Exclude<keyof Usage, 'type' | 'cost'>, unkno
 }
 
 /** From the last prompt on. */
-export const lastTurn = (steps: Step[]): Step[] =>
+export const sliceLastTurn = (steps: RecordStep[]): RecordStep[] =>
   steps.slice(
     Math.max(
       0,

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
-import type { RecordReader, Run, Source } from '../kind.ts';
-import { type Candidate, changedSince, chooseAmong, NOWHERE, optionOf } from './candidates.ts';
+import type { AgentProcess, RecordReader, RecordSource } from '../kind.ts';
+import { type Candidate, chooseSource, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
 import { type Fields, parseFields, timeOf } from './json.ts';
 
 // A subagent's transcript is called after the subagent instead.
@@ -12,13 +12,13 @@ export const locateWith =
   (tail: RecordReader['tail']): RecordReader['locate'] =>
   async (host, run, siblings) => {
     const [facts, open] = await Promise.all([host.process(run.pid, ['TMPDIR']), host.openFiles(run.pid)]);
-    if (!facts) return NOWHERE;
+    if (!facts) return NOT_FOUND;
     // Profiles and variables can move omp's folder, but its store is always open there.
     const store = open.find((path) => path.endsWith('/agent.db')) ?? posix.join(facts.home, '.omp/agent/agent.db');
     const name = folderNameOf(run.cwd, facts.home, facts.environment.TMPDIR ?? '/tmp');
     const chosen = optionOf(run.argv, '--session-dir');
     const folder = chosen ? posix.resolve(run.cwd, chosen) : posix.join(posix.dirname(store), 'sessions', name);
-    const certain = (source: Source) => ({ sources: [source], certain: true, watch: [folder, source.path] });
+    const certain = (source: RecordSource) => ({ sources: [source], certain: true, watch: [folder, source.path] });
 
     const held = open.flatMap((path) => sourceAt(path) ?? []);
     if (held[0] && held.length === 1) return certain(held[0]);
@@ -33,7 +33,7 @@ export const locateWith =
     }
 
     const candidates: Candidate[] = [];
-    for (const { path, modifiedAt } of await changedSince(host, folder, facts.startedAt)) {
+    for (const { path, modifiedAt } of await listChangedSince(host, folder, facts.startedAt)) {
       const [source, { cwd, timestamp }] = [sourceAt(path), await readSession(host, path)];
       if (source && cwd === run.cwd && !(await isHeldByAnother(host, path, run, siblings)))
         candidates.push({ ...source, createdAt: timeOf(timestamp), modifiedAt });
@@ -41,7 +41,7 @@ export const locateWith =
     const resumed = sourceAt(posix.resolve(run.cwd, optionOf(run.argv, '--resume', '-r') ?? ''));
     if (resumed && candidates.every(({ path }) => path === resumed.path) && (await host.stat(resumed.path)))
       return certain(resumed);
-    const found = await chooseAmong(candidates, {
+    const found = await chooseSource(candidates, {
       run,
       siblings,
       couldBegin: ({ createdAt }) => createdAt >= facts.startedAt,
@@ -50,13 +50,18 @@ export const locateWith =
     return { ...found, watch: [folder, ...found.sources.map(({ path }) => path)] };
   };
 
-function sourceAt(path: string): Source | undefined {
+function sourceAt(path: string): RecordSource | undefined {
   const conversation = TRANSCRIPT.exec(posix.basename(path))?.[1];
   return conversation ? { conversation, path } : undefined;
 }
 
 /** omp notes each terminal's folder and transcript. A note from before the run is an earlier omp's. */
-async function readTerminalNote(host: Host, home: string, open: string[], since: number): Promise<Source | undefined> {
+async function readTerminalNote(
+  host: Host,
+  home: string,
+  open: string[],
+  since: number,
+): Promise<RecordSource | undefined> {
   const terminal = open.find((path) => /^\/dev\/(pts\/|ttys)\d+$/.test(path));
   if (!terminal) return undefined;
   const note = posix.join(home, 'terminal-sessions', terminal.slice('/dev/'.length).replace('/', '-'));
@@ -71,7 +76,12 @@ async function readSession(host: Host, path: string): Promise<Fields> {
   return lines.map(parseFields).find(({ type }) => type === 'session') ?? {};
 }
 
-async function isHeldByAnother(host: Host, path: string, run: Run, siblings: readonly Run[]): Promise<boolean> {
+async function isHeldByAnother(
+  host: Host,
+  path: string,
+  run: AgentProcess,
+  siblings: readonly AgentProcess[],
+): Promise<boolean> {
   const neighbours = siblings.filter(({ pid, cwd }) => pid !== run.pid && cwd === run.cwd);
   return (await Promise.all(neighbours.map(({ pid }) => host.openFiles(pid)))).flat().includes(path);
 }

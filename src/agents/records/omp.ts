@@ -1,17 +1,17 @@
-import type { RecordReader, Step } from '../kind.ts';
+import type { RecordReader, RecordStep } from '../kind.ts';
 import { backgroundJobs } from './background-jobs.ts';
-import { countOf, type Fields, failed, fieldsOf, listOf, stringOf, timeOf } from './json.ts';
+import { countOf, errorStep, type Fields, fieldsOf, listOf, stringOf, timeOf } from './json.ts';
 import { normalise } from './normalise.ts';
 import { locateWith } from './omp-files.ts';
 import { parsePiEntry } from './pi.ts';
-import { type Line, transcriptReader } from './transcript.ts';
+import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 const transcript = transcriptReader(parse);
 
 export const ompRecords: RecordReader = { ...transcript, locate: locateWith(transcript.tail), normalise };
 
 /** omp began as a fork of pi, and keeps its format. It adds a title, statuses of errors and jobs in the background. */
-function parse(entry: Fields, line: Line): Step[] | undefined {
+function parse(entry: Fields, line: TranscriptLine): RecordStep[] | undefined {
   if (entry.type === 'title') return [];
   const message = fieldsOf(entry.message);
   const { async: job, jobs: reported } = fieldsOf(message.details ?? entry.details);
@@ -23,14 +23,18 @@ function parse(entry: Fields, line: Line): Step[] | undefined {
   return parsePiEntry(entry, line)?.map((step) => amend(step, message, line.memory));
 }
 
-function amend(step: Step, { attribution, synthetic, steering, errorStatus }: Fields, memory: Fields): Step {
+function amend(
+  step: RecordStep,
+  { attribution, synthetic, steering, errorStatus }: Fields,
+  memory: Fields,
+): RecordStep {
   if (step.type === 'prompt') {
     if (attribution === 'agent' || synthetic) return { type: 'progress', at: step.at };
     if (!steering) backgroundJobs(memory).forget();
     return step;
   }
   if (step.type !== 'ended' || step.outcome === 'interrupted') return step;
-  if (step.error) return failed(step.at, step.error, { status: countOf(errorStatus), provisional: true });
+  if (step.error) return errorStep(step.at, step.error, { status: countOf(errorStatus), provisional: true });
   // omp goes on by itself while its list of things to do has any open.
   return backgroundJobs(memory).mark({ ...step, provisional: true });
 }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
-import type { Location, Reading, Run, Source } from '../kind.ts';
-import { chooseAmong, MOST_CANDIDATES, NOWHERE, optionOf } from './candidates.ts';
+import type { AgentProcess, RecordBatch, RecordLocation, RecordSource } from '../kind.ts';
+import { chooseSource, MAX_CANDIDATES, NOT_FOUND, optionOf } from './candidates.ts';
 import { countOf, stringOf } from './json.ts';
 import { queryIfKnown } from './opencode-store.ts';
 
@@ -10,18 +10,18 @@ const sessionsIn = (sessions: string, messages: string) => `
   SELECT id, time_created,
     coalesce((SELECT max(time_created) FROM ${messages} WHERE session_id = own.id), time_created) AS spoken
   FROM ${sessions} AS own WHERE parent_id IS NULL AND (id = ? OR (directory = ? AND (id = ? OR time_updated >= ?)))
-  ORDER BY id = ? DESC, time_updated DESC LIMIT ${MOST_CANDIDATES}`;
+  ORDER BY id = ? DESC, time_updated DESC LIMIT ${MAX_CANDIDATES}`;
 const SESSIONS = [sessionsIn('session', 'message'), sessionsIn('session_v2', 'session_message')];
 
 /** Every OpenCode of a user shares one store, which does not say which process a session belongs to. */
 export async function locate(
   host: Host,
-  run: Run,
-  siblings: readonly Run[],
-  tail: (source: Source) => Promise<Reading>,
-): Promise<Location> {
+  run: AgentProcess,
+  siblings: readonly AgentProcess[],
+  tail: (source: RecordSource) => Promise<RecordBatch>,
+): Promise<RecordLocation> {
   const facts = await host.process(run.pid, ['XDG_DATA_HOME', 'OPENCODE_DB']);
-  if (!facts) return NOWHERE;
+  if (!facts) return NOT_FOUND;
   const { XDG_DATA_HOME = posix.join(facts.home, '.local/share'), OPENCODE_DB = 'opencode.db' } = facts.environment;
   const folder = posix.resolve(run.cwd, XDG_DATA_HOME, 'opencode');
   const path = posix.resolve(folder, OPENCODE_DB);
@@ -42,7 +42,7 @@ export async function locate(
     createdAt: countOf(row.time_created),
     modifiedAt: countOf(row.spoken),
   }));
-  const chosen = await chooseAmong(candidates, {
+  const chosen = await chooseSource(candidates, {
     run,
     siblings,
     couldBegin: ({ createdAt, conversation }) => createdAt >= facts.startedAt || conversation === resumed,

@@ -1,7 +1,7 @@
 import { messageOf } from '../../core/errors.ts';
 import type { Host } from '../../hosts/host.ts';
-import type { Step } from '../kind.ts';
-import { countOf, type Fields, fieldsOf, used } from './json.ts';
+import type { RecordStep } from '../kind.ts';
+import { countOf, type Fields, fieldsOf, usageSteps } from './json.ts';
 
 /** Undefined if the file is not a store of the shape that the query expects. */
 export async function queryIfKnown(
@@ -19,8 +19,8 @@ export async function queryIfKnown(
 }
 
 /** Both versions count a reply's tokens alike. */
-export function usageOf({ tokens, cost }: Fields): Step[] {
+export function usageOf({ tokens, cost }: Fields): RecordStep[] {
   const { input, output, reasoning, cache } = fieldsOf(tokens);
   const { read: cache_read, write: cache_write } = fieldsOf(cache);
-  return used({ input, output: countOf(output) + countOf(reasoning), cache_read, cache_write }, cost);
+  return usageSteps({ input, output: countOf(output) + countOf(reasoning), cache_read, cache_write }, cost);
 }

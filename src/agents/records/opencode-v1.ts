@@ -1,14 +1,14 @@
 import type { Host } from '../../hosts/host.ts';
-import type { Reading, Source, Step } from '../kind.ts';
+import type { RecordBatch, RecordSource, RecordStep } from '../kind.ts';
 import {
   countOf,
-  ended,
+  endedStep,
+  errorStep,
   type Fields,
-  failed,
   fieldsOf,
-  lastTurn,
   listOf,
   parseFields,
+  sliceLastTurn,
   stringOf,
   timeOf,
 } from './json.ts';
@@ -37,14 +37,14 @@ const BEFORE_TAIL = `
   SELECT id, time_created FROM message WHERE session_id = ?
   ORDER BY time_created DESC, id DESC LIMIT 1 OFFSET ${BATCH - 1}`;
 
-export async function tail(host: Host, source: Source): Promise<Reading> {
+export async function tail(host: Host, source: RecordSource): Promise<RecordBatch> {
   const [before] = (await queryIfKnown(host, source.path, BEFORE_TAIL, [source.conversation])) ?? [];
   const reading = await read(host, source, JSON.stringify({ time: before?.time_created, id: before?.id }));
-  return { ...reading, steps: lastTurn(reading.steps) };
+  return { ...reading, steps: sliceLastTurn(reading.steps) };
 }
 
 /** OpenCode 1 fills its messages in as it goes, so the cursor waits at one that is unfinished. */
-export async function read(host: Host, { path, conversation }: Source, cursor: string): Promise<Reading> {
+export async function read(host: Host, { path, conversation }: RecordSource, cursor: string): Promise<RecordBatch> {
   const { time, id, asked, announced } = parseFields(cursor);
   const place = { time: countOf(time), id: stringOf(id), asked: stringOf(asked), announced: stringOf(announced) };
   const rows = await queryIfKnown(host, path, MESSAGES, [conversation, place.time, place.id]);
@@ -58,7 +58,7 @@ export async function read(host: Host, { path, conversation }: Source, cursor: s
       : at > lastReply && message.parts.length === 0 && at === messages.length - 1;
   const open = messages.findIndex((message, at) => isOpen(message, at) && !(isFull && at === 0));
 
-  const steps: Step[] = [];
+  const steps: RecordStep[] = [];
   for (const message of open < 0 ? messages : messages.slice(0, open)) {
     steps.push(...(message.data.role === 'assistant' ? readReply(message, place) : readPrompt(message, place)));
     Object.assign(place, { time: message.time, id: message.id });
@@ -84,8 +84,8 @@ const textOf = ({ parts }: Message) =>
     .join('\n');
 
 /** Says once that a reply is under way, and once for each prompt that waits behind it. */
-function announce(waiting: Message[], place: Place): Step[] {
-  const steps: Step[] = [];
+function announce(waiting: Message[], place: Place): RecordStep[] {
+  const steps: RecordStep[] = [];
   for (const message of waiting.slice(waiting.findIndex(({ id }) => id === place.announced) + 1)) {
     const { data, time: at, parts, id } = message;
     if (data.role === 'user' && parts.length === 0) break;
@@ -96,14 +96,14 @@ function announce(waiting: Message[], place: Place): Step[] {
   return steps;
 }
 
-function readPrompt(message: Message, place: Place): Step[] {
+function readPrompt(message: Message, place: Place): RecordStep[] {
   if (message.data.role !== 'user') return [];
   place.asked = message.id;
   const text = textOf(message);
   return text ? [{ type: 'prompt', id: message.id, at: message.time, text }] : [];
 }
 
-function readReply(message: Message, { asked }: Place): Step[] {
+function readReply(message: Message, { asked }: Place): RecordStep[] {
   const { mode, parentID, time } = message.data;
   const usage = usageOf(message.data);
   const at = timeOf(fieldsOf(time).completed) || message.time;
@@ -113,19 +113,19 @@ function readReply(message: Message, { asked }: Place): Step[] {
   return [...usage, (!isOvertaken && endingOf(message, at)) || { type: 'progress', at }];
 }
 
-function endingOf(message: Message, at: number): Step | undefined {
+function endingOf(message: Message, at: number): RecordStep | undefined {
   const { error, finish } = message.data;
   const answer = textOf(message);
   if (error) {
     const { name, data } = fieldsOf(error);
-    if (name === 'MessageAbortedError') return ended(at, 'interrupted', { answer });
+    if (name === 'MessageAbortedError') return endedStep(at, 'interrupted', { answer });
     const { message: words, statusCode } = fieldsOf(data);
     const provisional = name === 'ContextOverflowError';
-    return failed(at, stringOf(words) || stringOf(name), { status: countOf(statusCode), provisional });
+    return errorStep(at, stringOf(words) || stringOf(name), { status: countOf(statusCode), provisional });
   }
   // A refusal stops the turn with no ending of its own, unless the owner has set it to go on.
   const isRefused = message.parts.some((part) => REFUSED.test(stringOf(part.error)));
-  if (isRefused || !finish) return ended(at, 'interrupted', { answer, provisional: true });
+  if (isRefused || !finish) return endedStep(at, 'interrupted', { answer, provisional: true });
   if (finish === 'tool-calls' || message.parts.some(({ type }) => type === 'tool')) return undefined;
-  return ended(at, 'finished', { answer, provisional: finish !== 'stop' });
+  return endedStep(at, 'finished', { answer, provisional: finish !== 'stop' });
 }

@@ -1,6 +1,16 @@
 import type { Host } from '../../hosts/host.ts';
-import type { Ended, Reading, Source, Step } from '../kind.ts';
-import { countOf, ended, type Fields, failed, fieldsOf, lastTurn, parseFields, stringOf, timeOf } from './json.ts';
+import type { EndedStep, RecordBatch, RecordSource, RecordStep } from '../kind.ts';
+import {
+  countOf,
+  endedStep,
+  errorStep,
+  type Fields,
+  fieldsOf,
+  parseFields,
+  sliceLastTurn,
+  stringOf,
+  timeOf,
+} from './json.ts';
 import { queryIfKnown, usageOf } from './opencode-store.ts';
 
 /**
@@ -42,14 +52,14 @@ const HAS_JOB = `
   SELECT 1 FROM (SELECT data FROM session_message WHERE session_id = ? AND seq > ? AND type <> 'idle' ORDER BY seq LIMIT 1)
   WHERE iif(json_valid(data), data ->> '$.metadata.jobID', NULL) IS NOT NULL`;
 
-export async function tail(host: Host, source: Source): Promise<Reading> {
+export async function tail(host: Host, source: RecordSource): Promise<RecordBatch> {
   const [before] = (await queryIfKnown(host, source.path, BEFORE_TAIL, [source.conversation])) ?? [];
   const reading = await read(host, source, JSON.stringify({ seq: before?.seq }));
-  return { ...reading, steps: lastTurn(reading.steps) };
+  return { ...reading, steps: sliceLastTurn(reading.steps) };
 }
 
 /** OpenCode 2 numbers a session's messages, and fills a reply in as it goes. The cursor waits at an unfinished one. */
-export async function read(host: Host, source: Source, cursor: string): Promise<Reading> {
+export async function read(host: Host, source: RecordSource, cursor: string): Promise<RecordBatch> {
   const place = await toPlace(host, source, cursor);
   const rows = await queryIfKnown(host, source.path, MESSAGES, [source.conversation, place.seq]);
   const messages = (rows ?? []).map(toMessage);
@@ -61,7 +71,7 @@ export async function read(host: Host, source: Source, cursor: string): Promise<
   );
   const done = open < 0 || (open === 0 && messages.length === BATCH) ? messages : messages.slice(0, open);
 
-  const steps: Step[] = [];
+  const steps: RecordStep[] = [];
   for (const [at, message] of done.entries()) {
     for (const step of stepsOf(message, done[at + 1])) {
       const isWoken = step.type === 'ended' && step.outcome === 'finished' && (await hasJob(host, source, message));
@@ -81,7 +91,7 @@ export async function read(host: Host, source: Source, cursor: string): Promise<
 }
 
 /** A cursor with no `seq` is from before the session was upgraded. */
-async function toPlace(host: Host, { path, conversation }: Source, cursor: string): Promise<Place> {
+async function toPlace(host: Host, { path, conversation }: RecordSource, cursor: string): Promise<Place> {
   const fields = parseFields(cursor);
   const [time, id] = [countOf(fields.time), stringOf(fields.id)];
   const isOld = fields.seq === undefined && time > 0;
@@ -103,7 +113,7 @@ const toMessage = (row: Fields): Message => ({
 const isUnfinished = ({ type, data }: Message) => type === 'assistant' && !fieldsOf(data.time).completed;
 const isCompacting = ({ type, data }: Message) => type === 'compaction' && data.status === 'running';
 
-function stepsOf(message: Message, next: Message | undefined): Step[] {
+function stepsOf(message: Message, next: Message | undefined): RecordStep[] {
   const { id, type, data, time } = message;
   if (type === 'user') return stringOf(data.text) ? [{ type: 'prompt', id, at: time, text: stringOf(data.text) }] : [];
   if (type === 'idle') return [readIdle(message)];
@@ -113,27 +123,27 @@ function stepsOf(message: Message, next: Message | undefined): Step[] {
   return [...usageOf(data), ending ?? { type: 'progress', at }];
 }
 
-function readIdle({ data, time: at, answer }: Message): Ended {
+function readIdle({ data, time: at, answer }: Message): EndedStep {
   if (data.outcome !== 'failed')
-    return ended(at, data.outcome === 'succeeded' ? 'finished' : 'interrupted', { answer });
+    return endedStep(at, data.outcome === 'succeeded' ? 'finished' : 'interrupted', { answer });
   const { message, type, status } = fieldsOf(data.error);
-  return failed(at, stringOf(message) || stringOf(type), { status: countOf(status) });
+  return errorStep(at, stringOf(message) || stringOf(type), { status: countOf(status) });
 }
 
 /** No `idle` row follows a refused approval, or any turn that was upgraded from version 1. */
-function guessEnding({ data, answer }: Message, at: number): Ended | undefined {
+function guessEnding({ data, answer }: Message, at: number): EndedStep | undefined {
   const { type, message, status } = fieldsOf(data.error);
-  if (type === 'aborted') return ended(at, 'interrupted', { answer, provisional: true });
-  if (type) return failed(at, stringOf(message) || stringOf(type), { status: countOf(status), provisional: true });
-  return data.finish === 'stop' ? ended(at, 'finished', { answer, provisional: true }) : undefined;
+  if (type === 'aborted') return endedStep(at, 'interrupted', { answer, provisional: true });
+  if (type) return errorStep(at, stringOf(message) || stringOf(type), { status: countOf(status), provisional: true });
+  return data.finish === 'stop' ? endedStep(at, 'finished', { answer, provisional: true }) : undefined;
 }
 
-async function hasJob(host: Host, { path, conversation }: Source, { seq, time }: Message): Promise<boolean> {
+async function hasJob(host: Host, { path, conversation }: RecordSource, { seq, time }: Message): Promise<boolean> {
   return Boolean((await queryIfKnown(host, path, HAS_JOB, [conversation, time, conversation, seq]))?.length);
 }
 
 /** Prompts wait in a table of their own until the agent takes them. */
-async function readWaiting(host: Host, { path, conversation }: Source, place: Place): Promise<Step[]> {
+async function readWaiting(host: Host, { path, conversation }: RecordSource, place: Place): Promise<RecordStep[]> {
   const rows = (await queryIfKnown(host, path, WAITING, [conversation, place.queued])) ?? [];
   place.queued = Math.max(place.queued, ...rows.map((row) => countOf(row.enqueued_seq)));
   return rows.map((row) => ({ type: 'queued', at: countOf(row.time_created), text: stringOf(row.text) }));

@@ -1,5 +1,5 @@
 import type { Host } from '../../hosts/host.ts';
-import type { RecordReader, Source } from '../kind.ts';
+import type { RecordReader, RecordSource } from '../kind.ts';
 import { countOf } from './json.ts';
 import { normalise } from './normalise.ts';
 import { locate } from './opencode-files.ts';
@@ -25,7 +25,7 @@ export const opencodeRecords: RecordReader = {
  * Version 2 copies version 1's sessions into tables of its own, and leaves the old ones, which version 1 may go on
  * using. So a session is read from the tables that have its latest message.
  */
-async function readerOf(host: Host, { path, conversation }: Source) {
+async function readerOf(host: Host, { path, conversation }: RecordSource) {
   const [copy] = (await queryIfKnown(host, path, LAST_IN_V2, [conversation])) ?? [];
   if (!copy) return v1;
   const [original] = (await queryIfKnown(host, path, LAST_IN_V1, [conversation])) ?? [];

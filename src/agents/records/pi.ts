@@ -1,17 +1,28 @@
 import { posix } from 'node:path';
-import type { Host, ProcessFacts } from '../../hosts/host.ts';
-import type { Location, RecordReader, Run, Step } from '../kind.ts';
-import { type Candidate, changedSince, chooseAmong, NOWHERE, optionOf } from './candidates.ts';
-import { ended, type Fields, failed, fieldsOf, readHeader, readJson, stringOf, textIn, timeOf, used } from './json.ts';
+import type { Host, ProcessInfo } from '../../hosts/host.ts';
+import type { AgentProcess, RecordLocation, RecordReader, RecordStep } from '../kind.ts';
+import { type Candidate, chooseSource, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
+import {
+  endedStep,
+  errorStep,
+  type Fields,
+  fieldsOf,
+  readHeader,
+  readJson,
+  stringOf,
+  textIn,
+  timeOf,
+  usageSteps,
+} from './json.ts';
 import { normalise } from './normalise.ts';
-import { type Line, transcriptReader } from './transcript.ts';
+import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 // pi dates its first conversation as it starts, though it writes the file only at the first prompt.
 const LONGEST_START_MS = 60_000;
 
 export const piRecords: RecordReader = { ...transcriptReader(parsePiEntry), locate, normalise };
 
-export function parsePiEntry(entry: Fields, { offset }: Line): Step[] | undefined {
+export function parsePiEntry(entry: Fields, { offset }: TranscriptLine): RecordStep[] | undefined {
   if (typeof entry.type !== 'string' || typeof entry.id !== 'string' || !entry.timestamp) return undefined;
   const at = timeOf(entry.timestamp);
   // Compactions and summaries have a cost too.
@@ -23,29 +34,29 @@ export function parsePiEntry(entry: Fields, { offset }: Line): Step[] | undefine
   return message.role === 'toolResult' ? [...usageOf(message), { type: 'progress', at }] : [];
 }
 
-function stepOf({ stopReason, content, errorMessage }: Fields, at: number): Step {
+function stepOf({ stopReason, content, errorMessage }: Fields, at: number): RecordStep {
   const answer = textIn(content);
   switch (stopReason) {
     case 'stop':
-      return ended(at, 'finished', { answer });
+      return endedStep(at, 'finished', { answer });
     // Cut short by the limit on output. pi may compact and go on.
     case 'length':
-      return ended(at, 'finished', { answer, provisional: true });
+      return endedStep(at, 'finished', { answer, provisional: true });
     case 'aborted':
-      return ended(at, 'interrupted', { answer });
+      return endedStep(at, 'interrupted', { answer });
     case 'error':
-      return failed(at, stringOf(errorMessage), { provisional: true });
+      return errorStep(at, stringOf(errorMessage), { provisional: true });
     default:
       return { type: 'progress', at };
   }
 }
 
-function usageOf({ usage }: Fields): Step[] {
+function usageOf({ usage }: Fields): RecordStep[] {
   const { input, output, cacheRead, cacheWrite, cost } = fieldsOf(usage);
-  return used({ input, output, cache_read: cacheRead, cache_write: cacheWrite }, fieldsOf(cost).total);
+  return usageSteps({ input, output, cache_read: cacheRead, cache_write: cacheWrite }, fieldsOf(cost).total);
 }
 
-async function locate(host: Host, run: Run, siblings: readonly Run[]): Promise<Location> {
+async function locate(host: Host, run: AgentProcess, siblings: readonly AgentProcess[]): Promise<RecordLocation> {
   if (run.session?.kind !== 'path') return locateByFolder(host, run, siblings);
   const path = run.session.value;
   const { cwd } = await readHeader(host, path, 16_000);
@@ -60,16 +71,20 @@ async function locate(host: Host, run: Run, siblings: readonly Run[]): Promise<L
   return { sources: [sourceAt(path), ...own.sources], certain: true, isInferred: true, watch: [path, ...own.watch] };
 }
 
-async function locateByFolder(host: Host, run: Run, siblings: readonly Run[]): Promise<Location> {
+async function locateByFolder(
+  host: Host,
+  run: AgentProcess,
+  siblings: readonly AgentProcess[],
+): Promise<RecordLocation> {
   const facts = await host.process(run.pid, ['PI_CODING_AGENT_DIR', 'PI_CODING_AGENT_SESSION_DIR']);
-  if (!facts) return NOWHERE;
+  if (!facts) return NOT_FOUND;
   const folder = await findFolder(host, run, facts);
   const candidates: Candidate[] = [];
-  for (const { path, modifiedAt } of await changedSince(host, folder, facts.startedAt)) {
+  for (const { path, modifiedAt } of await listChangedSince(host, folder, facts.startedAt)) {
     const { cwd, timestamp } = await readHeader(host, path, 16_000);
     if (cwd === run.cwd) candidates.push({ ...sourceAt(path), createdAt: timeOf(timestamp), modifiedAt });
   }
-  const chosen = await chooseAmong(candidates, {
+  const chosen = await chooseSource(candidates, {
     run,
     siblings,
     couldBegin: ({ createdAt }) => createdAt >= facts.startedAt && createdAt < facts.startedAt + LONGEST_START_MS,
@@ -81,7 +96,11 @@ async function locateByFolder(host: Host, run: Run, siblings: readonly Run[]): P
 /** A transcript is called `<time>_<id>.jsonl`. */
 const sourceAt = (path: string) => ({ conversation: posix.basename(path, '.jsonl').replace(/^[^_]*_/, ''), path });
 
-async function findFolder(host: Host, { argv, cwd }: Run, { home, environment }: ProcessFacts): Promise<string> {
+async function findFolder(
+  host: Host,
+  { argv, cwd }: AgentProcess,
+  { home, environment }: ProcessInfo,
+): Promise<string> {
   const resolve = (path: string) =>
     posix.resolve(
       cwd,

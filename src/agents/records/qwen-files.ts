@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import type { Host, ProcessFacts } from '../../hosts/host.ts';
-import type { Location, Run, Source } from '../kind.ts';
-import { changedSince, isId, NOWHERE, optionOf } from './candidates.ts';
+import type { Host, ProcessInfo } from '../../hosts/host.ts';
+import type { AgentProcess, RecordLocation, RecordSource } from '../kind.ts';
+import { isId, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
 import { countOf, readJson } from './json.ts';
 
 // Qwen runs as a grandchild of the process that the shell started. These variables tell whose.
@@ -9,9 +9,13 @@ const PANE = ['HERDR_SOCKET_PATH', 'HERDR_PANE_ID'];
 const MOST_PROCESSES = 200;
 
 /** Qwen Code publishes each process's conversation, so no guess is needed unless that file is missing. */
-export async function locate(host: Host, run: Run, siblings: readonly Run[]): Promise<Location> {
+export async function locate(
+  host: Host,
+  run: AgentProcess,
+  siblings: readonly AgentProcess[],
+): Promise<RecordLocation> {
   const facts = await host.process(run.pid, ['QWEN_HOME', 'QWEN_RUNTIME_DIR', ...PANE]);
-  if (!facts) return NOWHERE;
+  if (!facts) return NOT_FOUND;
   const resolve = (path: string) =>
     posix.resolve(
       run.cwd,
@@ -21,7 +25,7 @@ export async function locate(host: Host, run: Run, siblings: readonly Run[]): Pr
   const project = run.cwd.replace(/[^a-zA-Z0-9]/g, '-');
   const folder = posix.join(resolve(facts.environment.QWEN_RUNTIME_DIR ?? home), 'projects', project, 'chats');
   const registry = posix.join(home, 'sessions');
-  const sourceOf = (conversation: string): Source => ({
+  const sourceOf = (conversation: string): RecordSource => ({
     conversation,
     path: posix.join(folder, `${conversation}.jsonl`),
   });
@@ -38,16 +42,16 @@ export async function locate(host: Host, run: Run, siblings: readonly Run[]): Pr
   }
 
   const taken = new Set(siblings.filter(({ pid }) => pid !== run.pid).map(idOf));
-  const sources = (await changedSince(host, folder, facts.startedAt))
+  const sources = (await listChangedSince(host, folder, facts.startedAt))
     .map(({ path }) => sourceOf(posix.basename(path, '.jsonl')))
     .filter(({ conversation }) => !taken.has(conversation));
   return { sources, certain: false, watch: [registry, folder] };
 }
 
-const idOf = ({ session, argv }: Run) => session?.value ?? optionOf(argv, '--session-id', '--resume', '-r');
+const idOf = ({ session, argv }: AgentProcess) => session?.value ?? optionOf(argv, '--session-id', '--resume', '-r');
 
 /** The conversation of the first live Qwen in the run's pane. A later one is a command that the first has started. */
-async function findPublished(host: Host, registry: string, run: Run, facts: ProcessFacts) {
+async function findPublished(host: Host, registry: string, run: AgentProcess, facts: ProcessInfo) {
   const names = (await host.list(registry)).filter((name) => /^\d+\.json$/.test(name)).slice(0, MOST_PROCESSES);
   const entries = await Promise.all(names.map((name) => readJson(host, posix.join(registry, name))));
   const likely = entries

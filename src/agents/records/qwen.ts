@@ -1,14 +1,14 @@
-import type { RecordReader, Step } from '../kind.ts';
+import type { RecordReader, RecordStep } from '../kind.ts';
 import { backgroundJobs } from './background-jobs.ts';
 import { normalise, textsIn } from './gemini-family.ts';
-import { countOf, ended, type Fields, failed, fieldsOf, listOf, stringOf, timeOf, used } from './json.ts';
+import { countOf, endedStep, errorStep, type Fields, fieldsOf, listOf, stringOf, timeOf, usageSteps } from './json.ts';
 import { locate } from './qwen-files.ts';
-import { type Line, transcriptReader } from './transcript.ts';
+import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 export const qwenRecords: RecordReader = { ...transcriptReader(parse), locate, normalise };
 
 /** No line says that a turn is over, and hooks or retries may prolong it, so every ending is provisional. */
-function parse(entry: Fields, { memory }: Line): Step[] | undefined {
+function parse(entry: Fields, { memory }: TranscriptLine): RecordStep[] | undefined {
   if (typeof entry.uuid !== 'string' || !entry.timestamp || !(fieldsOf(entry.message).parts || entry.systemPayload))
     return undefined;
   if (entry.isSidechain) return [];
@@ -26,7 +26,7 @@ function parse(entry: Fields, { memory }: Line): Step[] | undefined {
   return entry.type === 'assistant' ? readReply(parts, Boolean(entry.usageMetadata), at, memory) : [];
 }
 
-function readUser(entry: Fields, at: number, memory: Fields): Step[] {
+function readUser(entry: Fields, at: number, memory: Fields): RecordStep[] {
   const [text = ''] = textsIn(fieldsOf(entry.message).parts);
   const { isPromptRead } = memory;
   delete memory.isPromptRead;
@@ -39,7 +39,7 @@ function readUser(entry: Fields, at: number, memory: Fields): Step[] {
   return [{ type: 'progress', at }];
 }
 
-function toPrompt({ uuid, subtype }: Fields, at: number, text: string, memory: Fields): Step {
+function toPrompt({ uuid, subtype }: Fields, at: number, text: string, memory: Fields): RecordStep {
   delete memory.request;
   if (subtype === 'mid_turn_user_message') return { type: 'prompt', id: stringOf(uuid), at, text };
   backgroundJobs(memory).forget();
@@ -47,36 +47,37 @@ function toPrompt({ uuid, subtype }: Fields, at: number, text: string, memory: F
 }
 
 /** Each request to a model leaves an event, also a subagent's and those that Qwen makes for itself. */
-function readEvent(event: Fields, at: number, memory: Fields): Step[] {
+function readEvent(event: Fields, at: number, memory: Fields): RecordStep[] {
   const isOwnTurn = stringOf(event.prompt_id).includes('########') && !event.subagent_name;
   if (event['event.name'] === 'qwen-code.api_error' && isOwnTurn) {
     memory.request = 'failed';
-    return [failed(at, stringOf(event.error_message), { status: countOf(event.status_code), provisional: true })];
+    return [errorStep(at, stringOf(event.error_message), { status: countOf(event.status_code), provisional: true })];
   }
   if (event['event.name'] !== 'qwen-code.api_response') return [];
   if (isOwnTurn) memory.request = 'answered';
   const [input, cached] = [countOf(event.input_token_count), countOf(event.cached_content_token_count)];
   // Some providers count thoughts as output, and some only in the total.
   const output = Math.max(countOf(event.output_token_count), countOf(event.total_token_count) - input);
-  return used({ input: input - cached, output, cache_read: cached, cache_write: 0 });
+  return usageSteps({ input: input - cached, output, cache_read: cached, cache_write: 0 });
 }
 
-function readReply(parts: unknown, hasUsage: boolean, at: number, memory: Fields): Step[] {
+function readReply(parts: unknown, hasUsage: boolean, at: number, memory: Fields): RecordStep[] {
   const { request } = memory;
   delete memory.request;
   const answer = textsIn(parts).join('');
   // What had been streamed is kept when a request fails or is interrupted.
   if (request === 'failed' && !hasUsage) return [];
-  if (!request && !hasUsage) return [ended(at, 'interrupted', { answer, provisional: true })];
+  if (!request && !hasUsage) return [endedStep(at, 'interrupted', { answer, provisional: true })];
   const calls = listOf(parts).filter(({ functionCall }) => functionCall);
-  if (calls.length === 0) return [backgroundJobs(memory).mark(ended(at, 'finished', { answer, provisional: true }))];
+  if (calls.length === 0)
+    return [backgroundJobs(memory).mark(endedStep(at, 'finished', { answer, provisional: true }))];
   const stops = calls.map(({ functionCall }) => fieldsOf(functionCall)).filter(({ name }) => name === 'task_stop');
   backgroundJobs(memory).end(stops.map(({ args }) => fieldsOf(args).task_id));
   return [{ type: 'progress', at }];
 }
 
-function readToolResult({ message, toolCallResult }: Fields, at: number, memory: Fields): Step[] {
-  if (fieldsOf(toolCallResult).status === 'cancelled') return [ended(at, 'interrupted', { provisional: true })];
+function readToolResult({ message, toolCallResult }: Fields, at: number, memory: Fields): RecordStep[] {
+  if (fieldsOf(toolCallResult).status === 'cancelled') return [endedStep(at, 'interrupted', { provisional: true })];
   const { response } = fieldsOf(listOf(fieldsOf(message).parts)[0]?.functionResponse);
   const job = /^Background shell started\.\nid: (\S+)/.exec(stringOf(fieldsOf(response).output))?.[1];
   if (job) backgroundJobs(memory).start(job);

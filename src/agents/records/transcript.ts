@@ -1,12 +1,15 @@
 import { crc32 } from 'node:zlib';
 import type { Host } from '../../hosts/host.ts';
-import type { Reading, RecordReader, Step } from '../kind.ts';
-import { countOf, type Fields, fieldsOf, lastTurn, parseFields } from './json.ts';
+import type { RecordBatch, RecordReader, RecordStep } from '../kind.ts';
+import { countOf, type Fields, fieldsOf, parseFields, sliceLastTurn } from './json.ts';
 
 /** Turns one line into steps. Nothing at all means that the line is not of this format. */
-export type Parse = (entry: Fields, line: Line) => Step[] | undefined | Promise<Step[] | undefined>;
+export type LineParser = (
+  entry: Fields,
+  line: TranscriptLine,
+) => RecordStep[] | undefined | Promise<RecordStep[] | undefined>;
 
-export type Line = {
+export type TranscriptLine = {
   offset: number;
   /** What the parser carries from line to line. It is kept in the cursor, so it must stay small. */
   memory: Fields;
@@ -19,13 +22,13 @@ type Place = { offset: number; mark?: number; isMidLine: boolean; memory: Fields
 
 const CHUNK_BYTES = 1 << 20;
 /** Longer lines are skipped. Only images and tools' output come near it. */
-export const MOST_LINE_BYTES = 16 << 20;
+export const MAX_LINE_BYTES = 16 << 20;
 const MARK_BYTES = 256;
 const TAIL_BYTES = [1 << 18, 1 << 22];
 const NEWLINE = 10;
 
 /** Reads a transcript that grows by one JSON line at a time. */
-export function transcriptReader(parse: Parse): Pick<RecordReader, 'read' | 'tail' | 'startCursor' | 'endCursor'> {
+export function transcriptReader(parse: LineParser): Pick<RecordReader, 'read' | 'tail' | 'startCursor' | 'endCursor'> {
   const readEnd = async (host: Host, path: string, windows: number[]) => {
     const size = (await host.stat(path))?.size ?? 0;
     for (let index = 0; ; index++) {
@@ -34,7 +37,7 @@ export function transcriptReader(parse: Parse): Pick<RecordReader, 'read' | 'tai
       const reading = await readFrom(host, path, place, parse, size - offset + CHUNK_BYTES);
       const hasPrompt = reading.steps.some(({ type }) => type === 'prompt');
       if (hasPrompt || offset === 0 || index === windows.length - 1)
-        return { ...reading, steps: lastTurn(reading.steps) };
+        return { ...reading, steps: sliceLastTurn(reading.steps) };
     }
   };
   return {
@@ -56,7 +59,13 @@ function toPlace(cursor: string): Place {
   };
 }
 
-async function readFrom(host: Host, path: string, place: Place, parse: Parse, chunkBytes: number): Promise<Reading> {
+async function readFrom(
+  host: Host,
+  path: string,
+  place: Place,
+  parse: LineParser,
+  chunkBytes: number,
+): Promise<RecordBatch> {
   const lead = Math.min(place.offset, MARK_BYTES);
   const base = place.offset - lead;
   let wanted = lead + chunkBytes;
@@ -67,8 +76,8 @@ async function readFrom(host: Host, path: string, place: Place, parse: Parse, ch
       return { steps: [], cursor: JSON.stringify(place), more: false, recognised: true, restarted: false };
     return { ...(await readFrom(host, path, toPlace(''), parse, chunkBytes)), restarted: true };
   }
-  while (!place.isMidLine && bytes.length === wanted && wanted < MOST_LINE_BYTES && !bytes.includes(NEWLINE, lead)) {
-    wanted = Math.min(wanted * 4, MOST_LINE_BYTES);
+  while (!place.isMidLine && bytes.length === wanted && wanted < MAX_LINE_BYTES && !bytes.includes(NEWLINE, lead)) {
+    wanted = Math.min(wanted * 4, MAX_LINE_BYTES);
     bytes = await host.readPart(path, base, wanted);
   }
 
@@ -77,13 +86,13 @@ async function readFrom(host: Host, path: string, place: Place, parse: Parse, ch
   // A last line with no newline is still being written, and is left for the next call, unless it is being skipped.
   const isMidLine = first < 0 && (place.isMidLine || more);
   const end = first < 0 ? (isMidLine ? bytes.length : lead) : bytes.lastIndexOf(NEWLINE) + 1;
-  const steps: Step[] = [];
+  const steps: RecordStep[] = [];
   let [known, unknown] = [0, 0];
   for (const [from, to] of linesIn(bytes, place.isMidLine && first >= 0 ? first + 1 : lead)) {
     const since = async (offset: number) => {
       if (offset >= base) return entriesIn(bytes.subarray(offset - base, to + 1));
       const length = base + to + 1 - offset;
-      return length > MOST_LINE_BYTES ? [] : entriesIn(await host.readPart(path, offset, length));
+      return length > MAX_LINE_BYTES ? [] : entriesIn(await host.readPart(path, offset, length));
     };
     const entry = parseFields(bytes.toString('utf8', from, to));
     const parsed = await parse(entry, { offset: base + from, memory: place.memory, since });

@@ -1,8 +1,8 @@
-import type { Dialog, Screen } from '../kind.ts';
+import type { AgentDialog, AgentScreen } from '../kind.ts';
 
-type Marker = NonNullable<Screen['pasteMarker']>;
+type Marker = NonNullable<AgentScreen['pasteMarker']>;
 
-export const UNKNOWN: Screen = Object.freeze({
+export const UNKNOWN: AgentScreen = Object.freeze({
   box: 'unknown',
   draft: null,
   isScrolled: false,
@@ -11,13 +11,13 @@ export const UNKNOWN: Screen = Object.freeze({
   dialog: null,
 });
 
-export const dialogScreen = (dialog: Dialog): Screen => ({ ...UNKNOWN, box: 'dialog', dialog });
+export const dialogScreen = (dialog: AgentDialog): AgentScreen => ({ ...UNKNOWN, box: 'dialog', dialog });
 
 /**
  * The screen of an input box that shows these lines, a placeholder being one blank line.
  * `marker` matches a collapsed paste, with its size in a group called `lines` or `characters`.
  */
-export function boxScreen(lines: string[], marker: RegExp, state: { busy: boolean; isScrolled: boolean }): Screen {
+export function boxScreen(lines: string[], marker: RegExp, state: { busy: boolean; isScrolled: boolean }): AgentScreen {
   const draft = lines.join('\n');
   if (draft === '' && !state.isScrolled) return { ...UNKNOWN, ...state, box: 'empty' };
   // A narrow box wraps a marker like any other text.
@@ -28,13 +28,13 @@ export function boxScreen(lines: string[], marker: RegExp, state: { busy: boolea
 }
 
 /** In Vim's insert mode, the first Escape only leaves that mode. */
-export const withVim = (screen: Screen, isInserting: boolean): Screen =>
+export const withVim = (screen: AgentScreen, isInserting: boolean): AgentScreen =>
   isInserting ? { ...screen, interruptKeys: ['esc', 'esc'] } : screen;
 
 /** Makes a kind's `holdsExactly` from the marker that it would show for a text. */
 export const holdsExactlyBy =
   (markerFor: (text: string) => Marker | null) =>
-  ({ draft, isScrolled, pasteMarker }: Screen, text: string): boolean => {
+  ({ draft, isScrolled, pasteMarker }: AgentScreen, text: string): boolean => {
     const shown = squeeze(draft ?? '');
     if (shown === '') return false;
     if (isScrolled ? squeeze(text).endsWith(shown) : squeeze(text) === shown) return true;

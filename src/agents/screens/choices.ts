@@ -1,10 +1,10 @@
-import type { Choice } from '../kind.ts';
-import { indentOf, inkOf, type Row } from './rows.ts';
+import type { DialogChoice } from '../kind.ts';
+import { indentOf, type Row, visibleSpans } from './rows.ts';
 
-export type Option = { label: string; description: string; isSelected: boolean; row: Row };
+export type ListOption = { label: string; description: string; isSelected: boolean; row: Row };
 
 /** `start` and `end` bound its rows, the end excluded. */
-export type List = { options: Option[]; start: number; end: number };
+export type OptionList = { options: ListOption[]; start: number; end: number };
 
 const NUMBERED = /^( *(?:([❯›]) |[↑↓] )? ?)(\d{1,2})\. +(?=\S)/;
 // Rows beside a list may be this much wider than the list.
@@ -12,7 +12,7 @@ const WRAP_MARGIN = 4;
 const CHECKBOX = /^\[.\] /;
 
 /** The last list numbered from 1. A command or a description may hold numbered lines too, but not in its column. */
-export function findNumberedList(rows: Row[]): List | undefined {
+export function findNumberedList(rows: Row[]): OptionList | undefined {
   const marks = rows.map(({ text }) => NUMBERED.exec(text));
   const dotOf = (mark: RegExpExecArray) => mark[0].trimEnd().length;
   const pointed = marks.findLast((mark) => mark?.[2]);
@@ -25,7 +25,7 @@ export function findNumberedList(rows: Row[]): List | undefined {
   const start = marks.findLastIndex((mark) => mark?.[3] === '1' && Math.abs(dotOf(mark) - column) <= 1);
   if (start < 0) return undefined;
 
-  const options: Option[] = [];
+  const options: ListOption[] = [];
   let labelColumn = 0;
   let end = start;
   for (const [index, row] of rows.entries()) {
@@ -49,18 +49,18 @@ export function findNumberedList(rows: Row[]): List | undefined {
 /** A wrapped label keeps its colour, and a description has another. With no colours, a label wraps only at a full row. */
 function goesOn(rows: Row[], at: number): boolean {
   const [before, row] = rows.slice(at - 1) as [Row, Row];
-  if (!rows.flatMap(inkOf).some(({ fg, dim }) => fg || dim)) {
+  if (!rows.flatMap(visibleSpans).some(({ fg, dim }) => fg || dim)) {
     const joined = `${before.text} ${row.text.trim().split(' ')[0]}`;
     return rows.every(({ text }) => joined.length > text.length - WRAP_MARGIN);
   }
-  const [last, first] = [inkOf(before).at(-1), inkOf(row)[0]];
+  const [last, first] = [visibleSpans(before).at(-1), visibleSpans(row)[0]];
   return (last?.fg === first?.fg && last?.dim === first?.dim) || row.text.trimStart().startsWith('·');
 }
 
 export function toChoices<T extends { label: string; description?: string }>(
   options: T[],
   keysFor: (index: number, option: T) => string[],
-): Choice[] {
+): DialogChoice[] {
   return options.map((option, index) => ({
     id: `${index + 1}`,
     label: option.label,
@@ -75,7 +75,7 @@ export function arrowKeys(from: number, to: number, [back, forth] = ['up', 'down
 }
 
 /** The choices of an agent's own question. Where several can be ticked, Tab moves on. */
-export function questionChoices(options: Option[], keysFor: (index: number) => string[]): Choice[] {
+export function questionChoices(options: ListOption[], keysFor: (index: number) => string[]): DialogChoice[] {
   const choices = toChoices(options, keysFor);
   if (!options.every(({ label }) => CHECKBOX.test(label))) return choices;
   return [...choices, { id: `${choices.length + 1}`, label: 'Next', keys: keysFor(0).length > 0 ? ['tab'] : [] }];

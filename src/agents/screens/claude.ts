@@ -1,10 +1,9 @@
-import type { Choice, Dialog, Screen, ScreenReader } from '../kind.ts';
+import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
 import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
-import { arrowKeys, findNumberedList, type List, questionChoices, toChoices } from './choices.ts';
+import { arrowKeys, findNumberedList, type OptionList, questionChoices, toChoices } from './choices.ts';
 import {
-  blockOf,
+  dedent,
   indentOf,
-  inkOf,
   isIndented,
   paragraphsOf,
   parseRows,
@@ -12,6 +11,7 @@ import {
   sliceRow,
   toRow,
   unwrap,
+  visibleSpans,
 } from './rows.ts';
 
 const MARKER = /^\[Pasted text #\d+(?: \+(?<lines>\d+) lines?)?\]$/;
@@ -30,7 +30,7 @@ export const claudeScreen: ScreenReader = {
 const isRule = (row: Row | undefined) => /^(─.*─|▔.*▔)$/.test(row?.text ?? '');
 const isDivider = ({ text }: Row) => /^╌+$/.test(text);
 
-function readScreen(ansi: string): Screen {
+function readScreen(ansi: string): AgentScreen {
   const rows = parseRows(ansi);
   const bottom = rows.findLastIndex(isRule);
   const top = rows.slice(0, Math.max(bottom, 0)).findLastIndex(isRule);
@@ -45,15 +45,15 @@ function readScreen(ansi: string): Screen {
   return dialog ? { ...screen, box: screen.box === 'draft' ? 'draft' : 'dialog', busy: false, dialog } : screen;
 }
 
-function readBox(rows: Row[], top: number, bottom: number): Screen {
+function readBox(rows: Row[], top: number, bottom: number): AgentScreen {
   const [upper, first] = rows.slice(top) as [Row, Row];
   const footer = rows.slice(bottom + 1);
   // The list of sessions has a box with dim rules. It and a subagent's view would send a prompt elsewhere.
-  const isElsewhere = inkOf(upper)[0]?.dim || footer.some(({ text }) => /^ +◯ main$/.test(text));
+  const isElsewhere = visibleSpans(upper)[0]?.dim || footer.some(({ text }) => /^ +◯ main$/.test(text));
   if (isElsewhere || first.text.startsWith('!') || footer.length === 0 || !footer.every(isIndented)) return UNKNOWN;
 
   const body = rows.slice(top + 1, bottom).map((row) => sliceRow(row, 2));
-  const ink = body.flatMap(inkOf);
+  const ink = body.flatMap(visibleSpans);
   // The cursor covers a placeholder's first letter, unless the terminal has lost focus.
   const isPlaceholder = ink.some(({ dim }) => dim) && ink.every(({ dim, inverse }, at) => dim || (inverse && at === 0));
   const screen = boxScreen(isPlaceholder ? [''] : body.map(({ text }) => text), MARKER, {
@@ -65,8 +65,8 @@ function readBox(rows: Row[], top: number, bottom: number): Screen {
 
 /** A draft hides the footer's hint and a streaming answer hides the spinner, but the `❯` stays grey throughout. */
 function isBusy(above: Row[], first: Row, footer: Row[]): boolean {
-  const mark = first.text.startsWith('❯') ? inkOf(first)[0] : undefined;
-  if (mark?.fg && footer.flatMap(inkOf).some(({ fg }) => fg === mark.fg)) return true;
+  const mark = first.text.startsWith('❯') ? visibleSpans(first)[0] : undefined;
+  if (mark?.fg && footer.flatMap(visibleSpans).some(({ fg }) => fg === mark.fg)) return true;
   if (footer.some(({ text }) => /^ +([⏸⏵].* · )?esc to interrupt/.test(text))) return true;
   const status = above.findLast((row) => !isIndented(row))?.text ?? '';
   const hasSubagents = footer.some(({ text }) => /^ +[●⏺] main$/.test(text));
@@ -74,7 +74,7 @@ function isBusy(above: Row[], first: Row, footer: Row[]): boolean {
 }
 
 /** The dialog at the foot of these rows. One that is held back behind a draft has no focus. */
-function readDialog(rows: Row[], hasFocus: boolean): Dialog | undefined {
+function readDialog(rows: Row[], hasFocus: boolean): AgentDialog | undefined {
   // A rule may set a list's last option apart.
   const isInner = (row: Row, at: number) =>
     isDivider(row) || (isRule(row) && /^[ ❯]+[2-9]\. /.test(rows[at + 1]?.text ?? ''));
@@ -99,12 +99,16 @@ function readDialog(rows: Row[], hasFocus: boolean): Dialog | undefined {
   const question = asked ?? heading[0]?.slice(0, 1) ?? [];
   return {
     question: unwrap(question),
-    detail: blockOf(body.slice(0, start).filter((row) => !question.includes(row))),
+    detail: dedent(body.slice(0, start).filter((row) => !question.includes(row))),
     choices: list ? numberedChoices(list, body.slice(list.end), { hasFocus, isPanel }) : (plain?.choices ?? []),
   };
 }
 
-function numberedChoices({ options }: List, hints: Row[], { hasFocus, isPanel }: Record<string, boolean>): Choice[] {
+function numberedChoices(
+  { options }: OptionList,
+  hints: Row[],
+  { hasFocus, isPanel }: Record<string, boolean>,
+): DialogChoice[] {
   const selected = options.findIndex(({ isSelected }) => isSelected);
   // An option that is being written in would take a digit as text. Its hint is dim, with no colour as numbers have.
   const isTyping =
@@ -117,7 +121,11 @@ function numberedChoices({ options }: List, hints: Row[], { hasFocus, isPanel }:
 }
 
 /** A list with no numbers, as at first start. If a row may have wrapped, the rows cannot be counted. */
-function findPlainList(body: Row[], pointer: number, width: number): { start: number; choices: Choice[] } | undefined {
+function findPlainList(
+  body: Row[],
+  pointer: number,
+  width: number,
+): { start: number; choices: DialogChoice[] } | undefined {
   const pointed = body[pointer];
   const paragraph = paragraphsOf(body).at(-2);
   if (!pointed || !paragraph?.includes(pointed)) return undefined;

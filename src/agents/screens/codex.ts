@@ -1,7 +1,17 @@
-import type { Dialog, Screen, ScreenReader } from '../kind.ts';
+import type { AgentDialog, AgentScreen, ScreenReader } from '../kind.ts';
 import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
 import { arrowKeys, findNumberedList, toChoices } from './choices.ts';
-import { blockOf, indentOf, inkOf, isIndented, paragraphsOf, parseRows, type Row, sliceRow, unwrap } from './rows.ts';
+import {
+  dedent,
+  indentOf,
+  isIndented,
+  paragraphsOf,
+  parseRows,
+  type Row,
+  sliceRow,
+  unwrap,
+  visibleSpans,
+} from './rows.ts';
 
 const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLL_NOTE = / [↑↓]$/;
@@ -21,11 +31,11 @@ const isRule = (row: Row | undefined) => /^─{8,}$/.test(row?.text ?? '');
 const shadeOf = (row: Row | undefined) => row?.spans[0]?.bg;
 
 function hasFocus(row: Row | undefined): boolean {
-  const [first] = inkOf(row);
+  const [first] = visibleSpans(row);
   return Boolean(first && /^ *[›»]/.test(first.text) && first.bold && !first.dim);
 }
 
-function readScreen(ansi: string): Screen {
+function readScreen(ansi: string): AgentScreen {
   const rows = parseRows(ansi);
   const box = findBox(rows);
   if (box) return readBox(box);
@@ -46,7 +56,7 @@ function readScreen(ansi: string): Screen {
 function findBox(rows: Row[]): Box | undefined {
   const start = rows.findLastIndex((row) => !isIndented(row) && !isRule(row));
   const [top, first] = [rows[start - 1], rows[start]];
-  const [mark] = inkOf(first);
+  const [mark] = visibleSpans(first);
   // A list's selected row is bold throughout.
   if (!top || !mark || !hasFocus(first) || !/^. *$/.test(mark.text)) return undefined;
   const rest = rows.slice(start);
@@ -62,7 +72,7 @@ function findBox(rows: Row[]): Box | undefined {
   if (top.text || rule >= 0) return undefined;
   if (!mark.bg) {
     const gap = rest.findLastIndex(({ text }) => !text);
-    const hasFooter = gap >= 0 && (inkOf(first)[1]?.dim || isFooter(rest.slice(gap)));
+    const hasFooter = gap >= 0 && (visibleSpans(first)[1]?.dim || isFooter(rest.slice(gap)));
     return endingAt(hasFooter ? gap : rest.length, 0);
   }
   if (shadeOf(top) !== mark.bg) return undefined;
@@ -75,22 +85,23 @@ function findBox(rows: Row[]): Box | undefined {
 /** A tall draft leaves no room for a footer, and the owner may have emptied it. A draft is plain but for its markers. */
 const isFooter = (rows: Row[]) =>
   unwrap(rows).includes(' · ') ||
-  rows.flatMap(inkOf).some(({ bold, fg, text }) => bold || (fg && !text.startsWith('[')));
+  rows.flatMap(visibleSpans).some(({ bold, fg, text }) => bold || (fg && !text.startsWith('[')));
 
-function readBox({ above, body, footer, width }: Box): Screen {
+function readBox({ above, body, footer, width }: Box): AgentScreen {
   // A search of the history has its field in the footer, and leaves the box looking ready.
-  const [label] = inkOf(footer.at(-1));
+  const [label] = visibleSpans(footer.at(-1));
   if (label?.dim && /^ *[\w-]+:/.test(label.text)) return UNKNOWN;
 
   const typed = body.map((row) => sliceRow(row, 2));
-  const ink = typed.flatMap(inkOf);
+  const ink = typed.flatMap(visibleSpans);
   const isPlaceholder = ink.length > 0 && ink.every(({ dim }) => dim);
   // With no frame, what looks like the footer below a blank box may be the end of a draft.
   if (isPlaceholder ? footer.length === 0 : ink.length === 0 && width === 0) return UNKNOWN;
   // While Codex starts, this hint is its whole footer, and a dialog may yet take the box's place.
   if (unwrap(footer) === '? for shortcuts') return UNKNOWN;
   const hasArrow = (row: Row) =>
-    SCROLL_NOTE.test(row.text) && (inkOf(row).at(-1)?.dim || row.text.at(-3) === ' ' || row.text.length === width - 2);
+    SCROLL_NOTE.test(row.text) &&
+    (visibleSpans(row).at(-1)?.dim || row.text.at(-3) === ' ' || row.text.length === width - 2);
   const lines = typed.map((row) => (hasArrow(row) ? row.text.slice(0, -1).trimEnd() : row.text));
   const screen = boxScreen(isPlaceholder ? [''] : lines, MARKER, {
     busy: above.some(isStatusRow) || footer.some(hasBusyHint),
@@ -101,15 +112,15 @@ function readBox({ above, body, footer, width }: Box): Screen {
 
 /** `• Working (3s • esc to interrupt)`, with the time dim. An answer that quotes it is not dim. */
 const isStatusRow = (row: Row) =>
-  !isIndented(row) && inkOf(row).some(({ dim, text }) => dim && /\((\d+[hm] )*\d+s •/.test(text));
+  !isIndented(row) && visibleSpans(row).some(({ dim, text }) => dim && /\((\d+[hm] )*\d+s •/.test(text));
 
 /** While an answer streams there is no status row. Keys are bold, which a conversation's title is not. */
 const hasBusyHint = (row: Row) =>
   /esc (twice )?to interrupt|tab to queue/.test(row.text) &&
-  inkOf(row).some(({ bold, text }) => bold && /^ *(esc|tab) *$/.test(text));
+  visibleSpans(row).some(({ bold, text }) => bold && /^ *(esc|tab) *$/.test(text));
 
 /** `last` is the lowest row that touches the left edge: the selected option, or the end of the conversation. */
-function readDialog(rows: Row[], last: number): Dialog | undefined {
+function readDialog(rows: Row[], last: number): AgentDialog | undefined {
   const list = findNumberedList(rows);
   const selected = list?.options.findIndex(({ row }) => hasFocus(row)) ?? -1;
   const pointed = list?.options[selected]?.row;
@@ -127,13 +138,14 @@ function readDialog(rows: Row[], last: number): Dialog | undefined {
   });
   return {
     question: unwrap(question),
-    detail: blockOf(heading.filter((row) => !question.includes(row))),
+    detail: dedent(heading.filter((row) => !question.includes(row))),
     choices: isQuestion ? choices : choices.map((choice) => ({ ...choice, label: choice.label.replace(SHORTCUT, '') })),
   };
 }
 
-const isTitle = (row: Row | undefined) => Boolean(row?.text) && inkOf(row).every(({ bold }) => bold);
-const isCounter = (row: Row | undefined) => Boolean(inkOf(row)[0]?.dim && /^ +Question \d+\/\d/.test(row?.text ?? ''));
+const isTitle = (row: Row | undefined) => Boolean(row?.text) && visibleSpans(row).every(({ bold }) => bold);
+const isCounter = (row: Row | undefined) =>
+  Boolean(visibleSpans(row)[0]?.dim && /^ +Question \d+\/\d/.test(row?.text ?? ''));
 
 /** No frame parts a dialog from the answer above it. It begins at its bold title, or at a question's counter. */
 function findHeading(rows: Row[]): Row[] {

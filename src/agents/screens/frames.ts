@@ -1,7 +1,7 @@
-import { indentOf, inkOf, type Row, sliceRow, toRow } from './rows.ts';
+import { indentOf, type Row, sliceRow, toRow, visibleSpans } from './rows.ts';
 
 /** `title` is what the upper edge carries. A divider inside is a blank row in `body`. */
-export type Frame = { title: string; body: Row[] };
+export type BorderedBox = { title: string; body: Row[] };
 
 const LOWER_EDGE = /^ *(╰─[─┴]+╯?|\+-[-+]+\+)$/;
 const UPPER_EDGE = /^(?:╭─+|\+-+)(?: (.*?) [─-]*)?[─┬-]*[╮+]?$/;
@@ -9,7 +9,7 @@ const DIVIDER = /^(├[─┬┴┼]+┤|\+[-+]+\+)$/;
 const SIDE = /^[│|]/;
 
 /** The frame, rounded or in ASCII, that these rows end with. One taller than the pane has lost its upper edge. */
-export function findFrame(rows: Row[]): Frame | undefined {
+export function findFrame(rows: Row[]): BorderedBox | undefined {
   const lower = rows.at(-1);
   if (!lower || !LOWER_EDGE.test(lower.text)) return undefined;
   const left = indentOf(lower);
@@ -26,7 +26,7 @@ export function findFrame(rows: Row[]): Frame | undefined {
 
 /** A row less what ends it, such as a frame's side or a scrollbar. */
 export function withoutEnd(row: Row, end: RegExp): Row {
-  const last = inkOf(row).at(-1);
+  const last = visibleSpans(row).at(-1);
   return toRow(
     row.spans.map((span) => (span === last ? { ...span, text: span.text.trimEnd().replace(end, '') } : span)),
   );

@@ -1,11 +1,11 @@
-import type { Choice, ScreenReader } from '../kind.ts';
-import { arrowKeys, type List, toChoices } from './choices.ts';
-import { inkOf, type Row, type Span, unwrap } from './rows.ts';
+import type { DialogChoice, ScreenReader } from '../kind.ts';
+import { arrowKeys, type OptionList, toChoices } from './choices.ts';
+import { type Row, type Span, unwrap, visibleSpans } from './rows.ts';
 
 // What Gemini CLI's screen shares with that of Qwen Code, which began as a fork of it.
 
 /** The box scrolls from this height on, and shows no sign of it. */
-export const MOST_BOX_ROWS = 10;
+export const MAX_BOX_ROWS = 10;
 
 const LAST_DIGIT = 9;
 
@@ -15,7 +15,7 @@ const LAST_DIGIT = 9;
  */
 export function showsPlaceholder(body: Row[], words: RegExp, isCursor: (span: Span) => boolean): boolean {
   const [, ...afterFirst] = body.flatMap(({ spans }) => spans);
-  const colours = new Set(body.flatMap(inkOf).map(({ fg }) => fg));
+  const colours = new Set(body.flatMap(visibleSpans).map(({ fg }) => fg));
   const isIndented = body[0]?.text.startsWith('  ') ?? false;
   return isIndented && colours.size === 1 && !afterFirst.some(isCursor) && words.test(unwrap(body));
 }
@@ -29,7 +29,7 @@ export const allowingPathMarks =
       holdsExactly({ ...screen, draft: screen.draft.replace(/(^|\s)@/g, '$1') }, text));
 
 /** A digit picks its option at once, unless the selected option is a field, which would take it as text. */
-export function digitChoices({ options }: List, isTyping: boolean): Choice[] {
+export function digitChoices({ options }: OptionList, isTyping: boolean): DialogChoice[] {
   const selected = options.findIndex(({ isSelected }) => isSelected);
   return toChoices(options, (index) => {
     if (isTyping) return [];

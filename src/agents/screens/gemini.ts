@@ -1,10 +1,10 @@
-import type { Choice, Dialog, Screen, ScreenReader } from '../kind.ts';
+import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
 import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
-import { findNumberedList, type List } from './choices.ts';
+import { findNumberedList, type OptionList } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
-import { allowingPathMarks, digitChoices, MOST_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
+import { allowingPathMarks, digitChoices, MAX_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
 import {
-  blockOf,
+  dedent,
   indentOf,
   isIndented,
   paragraphsOf,
@@ -36,7 +36,7 @@ export const geminiScreen: ScreenReader = {
 
 const isEdge = ({ text }: Row) => /^(▄{8,}|▀{8,}|─{8,})$/.test(text);
 
-function readScreen(ansi: string): Screen {
+function readScreen(ansi: string): AgentScreen {
   const rows = parseRows(ansi);
   const dialog = readDialog(rows);
   if (dialog) return dialogScreen(dialog);
@@ -60,10 +60,10 @@ function readScreen(ansi: string): Screen {
   const isNormalMode = showsPlaceholder(body, /^Press 'i' for INSERT mode\.$/, ({ inverse }) => inverse);
   if (isShellFocused || isNormalMode || (!isEmpty && body.length === 1 && !body[0]?.text)) return UNKNOWN;
   const lines = isEmpty ? [''] : body.map(({ text }) => text);
-  return boxScreen(lines, MARKER, { busy, isScrolled: body.length >= MOST_BOX_ROWS });
+  return boxScreen(lines, MARKER, { busy, isScrolled: body.length >= MAX_BOX_ROWS });
 }
 
-function readDialog(rows: Row[]): Dialog | undefined {
+function readDialog(rows: Row[]): AgentDialog | undefined {
   const frame = findFrame(rows);
   if (!frame) return undefined;
   const body = frame.body.map((row) => replaceStart(row, /^( *)●(?= +\d+\. )/, '$1›'));
@@ -82,7 +82,7 @@ function readDialog(rows: Row[]): Dialog | undefined {
   const question = (asked ?? parts[0] ?? []).filter(({ text }) => text !== '(Select all that apply)');
   return {
     question: unwrap(question),
-    detail: blockOf(heading.filter((row) => !question.includes(row))),
+    detail: dedent(heading.filter((row) => !question.includes(row))),
     choices: readChoices(withDescriptions(list, rows.at(-1)?.text.length ?? 0)),
   };
 }
@@ -94,7 +94,7 @@ function unframe(row: Row): Row {
 }
 
 /** Without colour a description looks like the rest of a label. But a label wraps only where its row is full. */
-function withDescriptions(list: List, frameWidth: number): List {
+function withDescriptions(list: OptionList, frameWidth: number): OptionList {
   const options = list.options.map((option) => {
     const label = option.row.text.replace(/^[ ›]*\d+\. +/, '');
     const rest = option.label.startsWith(label) ? option.label.slice(label.length).trim() : '';
@@ -104,7 +104,7 @@ function withDescriptions(list: List, frameWidth: number): List {
   return { ...list, options };
 }
 
-function readChoices(list: List): Choice[] {
+function readChoices(list: OptionList): DialogChoice[] {
   const selected = list.options.findIndex(({ isSelected }) => isSelected);
   const isTyping = list.options[selected]?.row.spans.some(({ inverse }) => inverse) ?? false;
   const choices = digitChoices(list, isTyping);

@@ -1,5 +1,5 @@
 import { withoutEnd } from './frames.ts';
-import { inkOf, isIndented, type Row, sliceRow, trimBlank } from './rows.ts';
+import { isIndented, type Row, sliceRow, trimBlank, visibleSpans } from './rows.ts';
 
 /** `above` is all that precedes the editor and its status line. */
 export type Editor = { lines: Row[]; status: Row; above: Row[] };
@@ -62,4 +62,4 @@ function findAboveStatus(rows: Row[]): Editor | undefined {
 
 /** One column in, with coloured dots between its parts. Other agents' footers lie further in or at the edge. */
 export const isStatusBar = (row: Row): boolean =>
-  /^ \S/.test(row.text) && inkOf(row).some(({ text, fg }) => fg !== '' && /^[·-]$/.test(text));
+  /^ \S/.test(row.text) && visibleSpans(row).some(({ text, fg }) => fg !== '' && /^[·-]$/.test(text));

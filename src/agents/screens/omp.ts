@@ -1,9 +1,9 @@
-import type { Dialog, Screen, ScreenReader } from '../kind.ts';
+import type { AgentDialog, AgentScreen, ScreenReader } from '../kind.ts';
 import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
 import { arrowKeys, toChoices } from './choices.ts';
-import { type Frame, findFrame } from './frames.ts';
+import { type BorderedBox, findFrame } from './frames.ts';
 import { type Editor, findEditor, isStatusBar } from './omp-editor.ts';
-import { blockOf, indentOf, inkOf, paragraphsOf, parseRows, type Row, trimBlank, unwrap } from './rows.ts';
+import { dedent, indentOf, paragraphsOf, parseRows, type Row, trimBlank, unwrap, visibleSpans } from './rows.ts';
 import { tickChoices } from './ticks.ts';
 
 // Each symbol has three forms: Unicode, Nerd Font and ASCII.
@@ -33,7 +33,7 @@ export const ompScreen: ScreenReader = {
   rewrites: EMOTICON,
 };
 
-function readScreen(ansi: string): Screen {
+function readScreen(ansi: string): AgentScreen {
   const rows = parseRows(ansi);
   const last = rows.at(-1);
   const frame = findFrame(last && isStatusBar(last) ? trimBlank(rows.slice(0, -1)) : rows);
@@ -41,7 +41,7 @@ function readScreen(ansi: string): Screen {
 
   const editor = findEditor(rows);
   // The status is dim while a subagent is in view, and a prompt would go to that.
-  if (!editor || inkOf(editor.status).filter(({ dim }) => dim).length > 2) return UNKNOWN;
+  if (!editor || visibleSpans(editor.status).filter(({ dim }) => dim).length > 2) return UNKNOWN;
   const lines = editor.lines.map(({ text }) => text);
   // A draft's blank lines at the foot of the screen show only by the colour of their margin.
   // biome-ignore lint/suspicious/noControlCharactersInRegex: it looks for an escape sequence
@@ -62,7 +62,7 @@ function isBusy({ above }: Editor): boolean {
 const findPasteSize = ({ above }: Editor) =>
   /^[╰+][─-]* ?(\+?\d+) [a-z]*…? ?[─-]*[╯+]$/.exec(trimBlank(above).at(-1)?.text ?? '')?.[1];
 
-function readFrame(frame: Frame): Screen {
+function readFrame(frame: BorderedBox): AgentScreen {
   const pasted = /^Pasted (\d+) lines$/.exec(frame.title);
   // A long paste opens a menu of ways to attach it. Leaving the menu puts it in the editor as it is.
   if (pasted)
@@ -78,7 +78,7 @@ function readFrame(frame: Frame): Screen {
 }
 
 /** A heading, a list and a row of hints. Menus that filter or scroll are laid out otherwise. */
-function readDialog({ title, body }: Frame): Dialog | undefined {
+function readDialog({ title, body }: BorderedBox): AgentDialog | undefined {
   const paragraphs = paragraphsOf(body);
   const hints = unwrap(paragraphs.at(-1));
   // A tool's output has the same frame, but no hints.
@@ -94,8 +94,7 @@ function readDialog({ title, body }: Frame): Dialog | undefined {
     : toChoices(options, (index) => arrowKeys(selected, index));
   // A dialog with a time limit counts down after its title. Several questions have a row of tabs above them.
   const name = title.replace(/ \(\d+s\)$/, '');
-  if (name !== 'Ask')
-    return { question: name || 'A dialog is taller than its pane', detail: blockOf(heading), choices };
+  if (name !== 'Ask') return { question: name || 'A dialog is taller than its pane', detail: dedent(heading), choices };
   return { question: unwrap(heading.filter((row) => row.text && indentOf(row) === 0)), detail: '', choices };
 }
 

@@ -1,11 +1,10 @@
-import type { Choice, Dialog, Screen, ScreenReader } from '../kind.ts';
+import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
 import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
 import { arrowKeys, findNumberedList, questionChoices, toChoices } from './choices.ts';
 import {
-  blockOf,
   brightness,
+  dedent,
   indentOf,
-  inkOf,
   isIndented,
   paragraphsOf,
   parseRows,
@@ -14,11 +13,12 @@ import {
   sliceRow,
   trimBlank,
   unwrap,
+  visibleSpans,
 } from './rows.ts';
 
 const MARKER = /^\[Pasted ~(?<lines>\d+) lines?\]$/;
 const OWN_WORDS = /^Type your own/;
-const OK: Choice = { id: '1', label: 'ok', keys: ['enter'] };
+const OK: DialogChoice = { id: '1', label: 'ok', keys: ['enter'] };
 // The box scrolls with no sign of it, once it has this many rows or a third of the pane.
 const FEWEST_ROWS_TO_SCROLL = 6;
 // Buttons spill into it in a narrow pane.
@@ -34,22 +34,22 @@ export const opencodeScreen: ScreenReader = {
   interruptKeys: ['esc', 'esc'],
 };
 
-function readScreen(ansi: string): Screen {
+function readScreen(ansi: string): AgentScreen {
   const rows = parseRows(ansi);
   const end = rows.findLastIndex(({ text }) => /^ +┃/.test(text)) + 1;
   const last = rows[end - 1];
-  const [bar] = inkOf(last);
+  const [bar] = visibleSpans(last);
   // OpenCode keeps a margin, which a shell's prompt does not.
   if (!last || !bar || !rows.slice(end).every(isIndented)) return UNKNOWN;
   const title = rows.map(windowTitleOf).find(Boolean);
   if (title) return dialogScreen({ question: title, detail: '', choices: /^What's new in /.test(title) ? [OK] : [] });
-  if (inkOf(last).every(({ fg, bg }) => brightness(fg) < SHADED && brightness(bg) < SHADED)) return UNKNOWN;
+  if (visibleSpans(last).every(({ fg, bg }) => brightness(fg) < SHADED && brightness(bg) < SHADED)) return UNKNOWN;
 
   const column = indentOf(last);
   const panelStart =
     rows.slice(0, end).findLastIndex((row) => indentOf(row) !== column || row.text[column] !== '┃') + 1;
   // Completions sit directly on the box, with a bar of another colour.
-  const start = rows.findIndex((row, at) => at >= panelStart && inkOf(row)[0]?.fg === bar.fg);
+  const start = rows.findIndex((row, at) => at >= panelStart && visibleSpans(row)[0]?.fg === bar.fg);
   if (rows[start - 1] && !isIndented(rows[start - 1] as Row)) return UNKNOWN;
   // A wide pane has a sidebar on the same rows. The panel's first row is blank, and shows how far it reaches.
   const [padding] = sliceRow(rows[start] as Row, column + 1).spans;
@@ -75,9 +75,9 @@ function windowTitleOf(row: Row): string | undefined {
 }
 
 /** A blank row, the draft, a blank row, then `Build · model provider`. In shell mode the last has no model. */
-function readBox(panel: Row[], below: Row[], bar: Span, mostRows: number): Screen {
+function readBox(panel: Row[], below: Row[], bar: Span, mostRows: number): AgentScreen {
   const gap = panel.findLastIndex(({ text }) => !text);
-  const mode = panel.slice(gap + 1).flatMap(inkOf);
+  const mode = panel.slice(gap + 1).flatMap(visibleSpans);
   const dot = mode.findIndex(({ text }) => text.trim() === '·');
   const muted = mode[dot]?.fg;
   // Themes with no background draw no bottom edge.
@@ -87,7 +87,7 @@ function readBox(panel: Row[], below: Row[], bar: Span, mostRows: number): Scree
   if (mode[dot + 1]?.fg === muted) return UNKNOWN;
 
   const body = panel.slice(1, gap);
-  const ink = body.flatMap(inkOf);
+  const ink = body.flatMap(visibleSpans);
   const isPlaceholder = ink.length > 0 && muted !== '' && ink.every(({ fg }) => fg === muted);
   return boxScreen(isPlaceholder ? [''] : body.map(({ text }) => text), MARKER, {
     busy: below.some(({ text }) => /^ +([■⬝]{3}|\[⋯\])/.test(text)),
@@ -96,18 +96,18 @@ function readBox(panel: Row[], below: Row[], bar: Span, mostRows: number): Scree
 }
 
 /** `△ title`, what is asked for, and a row of buttons. The selected one has the colour of the bar. */
-function readPermission(panel: Row[], bar: Span): Dialog | undefined {
-  const [sign, title] = inkOf(panel[1]);
+function readPermission(panel: Row[], bar: Span): AgentDialog | undefined {
+  const [sign, title] = visibleSpans(panel[1]);
   if (sign?.text.trim() !== '△' || !title) return undefined;
   const isSelected = ({ bg }: Span) => bg === bar.fg;
-  const at = panel.findLastIndex((row) => inkOf(row).some(isSelected));
+  const at = panel.findLastIndex((row) => visibleSpans(row).some(isSelected));
   // The hints on the same row begin with a key's name, which has no capital.
   const labels = (panel[at]?.text.trim().split(/ {2,}/) ?? []).filter((words) => /^\p{Lu}/u.test(words));
   const buttons = labels.map((label) => ({ label }));
-  const selected = labels.indexOf(inkOf(panel[at]).find(isSelected)?.text.trim() ?? '');
+  const selected = labels.indexOf(visibleSpans(panel[at]).find(isSelected)?.text.trim() ?? '');
   return {
     question: title.text.trim(),
-    detail: blockOf(panel.slice(2, at < 0 ? undefined : at)),
+    detail: dedent(panel.slice(2, at < 0 ? undefined : at)),
     // Version 1's "Allow always" asks again, with Confirm selected. Version 2's "Always allow" does not.
     choices: toChoices(buttons, (index, { label }) => [
       ...arrowKeys(selected, index, ['left', 'right']),
@@ -119,18 +119,18 @@ function readPermission(panel: Row[], bar: Span): Dialog | undefined {
 const isSubmitTab = ({ text, bold }: Span) => bold && text.trim() === 'Submit';
 
 /** Questions end in a row of hints, with keys and their meanings in two colours. A past prompt has one colour. */
-function readQuestion(panel: Row[]): Dialog | undefined {
+function readQuestion(panel: Row[]): AgentDialog | undefined {
   const paragraphs = paragraphsOf(panel);
-  const hints = paragraphs.at(-1)?.flatMap(inkOf) ?? [];
+  const hints = paragraphs.at(-1)?.flatMap(visibleSpans) ?? [];
   if (paragraphs.length < 2 || !/^(↑↓|⇆|enter *$)/.test(hints[0]?.text ?? '') || hints[0]?.fg === hints[1]?.fg)
     return undefined;
 
   const list = findNumberedList(panel);
   if (!list) {
-    const choices: Choice[] = [{ id: '1', label: 'Submit', keys: ['enter'] }];
+    const choices: DialogChoice[] = [{ id: '1', label: 'Submit', keys: ['enter'] }];
     // Version 2 has no title for it, only a last tab.
-    const isReview = unwrap(paragraphs[1]) === 'Review' || inkOf(paragraphs[1]?.[0]).some(isSubmitTab);
-    const detail = blockOf(paragraphs.slice(2, -1).flat());
+    const isReview = unwrap(paragraphs[1]) === 'Review' || visibleSpans(paragraphs[1]?.[0]).some(isSubmitTab);
+    const detail = dedent(paragraphs.slice(2, -1).flat());
     return { question: isReview ? 'Review' : unwrap(paragraphs[0]), detail, choices: isReview ? choices : [] };
   }
   const heading = paragraphsOf(panel.slice(0, list.start));
@@ -138,10 +138,10 @@ function readQuestion(panel: Row[]): Dialog | undefined {
   const isTyping =
     !hints.some(({ text }) => text.startsWith('↑↓')) ||
     list.options.some(({ label, description }) => description && OWN_WORDS.test(label.replace(/^\[.\] /, '')));
-  const selected = list.options.findIndex(({ row }) => inkOf(row)[0]?.bg !== panel[0]?.spans[0]?.bg);
+  const selected = list.options.findIndex(({ row }) => visibleSpans(row)[0]?.bg !== panel[0]?.spans[0]?.bg);
   return {
     question: unwrap(heading.at(-1)),
-    detail: blockOf(heading.slice(0, -1).flat()),
+    detail: dedent(heading.slice(0, -1).flat()),
     choices: questionChoices(list.options, (index) => {
       if (isTyping) return [];
       return index < 9 ? [`${index + 1}`] : arrowKeys(selected, index);

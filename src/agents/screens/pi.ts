@@ -1,7 +1,7 @@
-import type { Dialog, Screen, ScreenReader } from '../kind.ts';
+import type { AgentDialog, AgentScreen, ScreenReader } from '../kind.ts';
 import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
 import { arrowKeys, toChoices } from './choices.ts';
-import { blockOf, inkOf, isIndented, paragraphsOf, parseRows, type Row, widthOf } from './rows.ts';
+import { dedent, isIndented, paragraphsOf, parseRows, type Row, visibleSpans, widthOf } from './rows.ts';
 
 const MARKER = /^\[paste #\d+ (?:\+(?<lines>\d+) lines|(?<characters>\d+) chars)\]$/;
 const SCROLL_NOTE = / [↑↓] \d+ more /;
@@ -18,7 +18,7 @@ export const piScreen: ScreenReader = {
   interruptKeys: ['esc'],
 };
 
-function readScreen(ansi: string): Screen {
+function readScreen(ansi: string): AgentScreen {
   const rows = parseRows(ansi);
   const bottom = rows.findLastIndex(({ text }) => /^─{8,}$/.test(text.replace(SCROLL_NOTE, '')));
   const lower = rows[bottom];
@@ -36,7 +36,7 @@ function readScreen(ansi: string): Screen {
     const dialog = upper && readDialog(body);
     return dialog?.choices.length ? dialogScreen(dialog) : UNKNOWN;
   }
-  if (body.flatMap(inkOf).some(({ fg, dim, bold }) => fg || dim || bold)) {
+  if (body.flatMap(visibleSpans).some(({ fg, dim, bold }) => fg || dim || bold)) {
     const dialog = readDialog(body);
     return body.length >= 3 && (upper || dialog.choices.length > 0) ? dialogScreen(dialog) : UNKNOWN;
   }
@@ -61,23 +61,24 @@ function isFooter(rows: Row[]): boolean {
 }
 
 /** A dialog taller than the pane loses its options and its lower rule. Its title and one row of the footer are left. */
-function readClippedDialog([gap, ...rows]: Row[]): Screen {
+function readClippedDialog([gap, ...rows]: Row[]): AgentScreen {
   const body = rows.slice(0, -1);
-  const isDialog = gap?.text === '' && inkOf(body[0])[0]?.bold && body.every(isIndented) && inkOf(rows.at(-1))[0]?.dim;
+  const isDialog =
+    gap?.text === '' && visibleSpans(body[0])[0]?.bold && body.every(isIndented) && visibleSpans(rows.at(-1))[0]?.dim;
   return isDialog
-    ? dialogScreen({ question: blockOf(body.slice(0, 1)), detail: blockOf(body.slice(1)), choices: [] })
+    ? dialogScreen({ question: dedent(body.slice(0, 1)), detail: dedent(body.slice(1)), choices: [] })
     : UNKNOWN;
 }
 
 /** An extension's dialog is a title, its options and a line of hints. pi's own pickers filter and scroll. */
-function readDialog(body: Row[]): Dialog {
+function readDialog(body: Row[]): AgentDialog {
   const paragraphs = paragraphsOf(body);
   const list = paragraphs.at(-2) ?? [];
   const isPlainList =
     list.filter(({ text }) => text.startsWith(' → ')).length === 1 &&
     !list.some(({ text }) => /^ +\(\d+\/\d+\)$/.test(text));
   if (!isPlainList) {
-    const title = body.flatMap(inkOf).find(({ bold }) => bold);
+    const title = body.flatMap(visibleSpans).find(({ bold }) => bold);
     const isAboveList = body.findIndex(({ spans }) => title && spans.includes(title)) < 3;
     return { question: (isAboveList && title?.text.trim()) || 'A menu is open', detail: '', choices: [] };
   }
@@ -91,7 +92,7 @@ function readDialog(body: Row[]): Dialog {
   const selected = options.findIndex(({ isSelected }) => isSelected);
   const heading = body.slice(0, body.indexOf(list[0] as Row));
   // A dialog with a time limit counts down after its title.
-  const [question = '', ...detail] = blockOf(heading)
+  const [question = '', ...detail] = dedent(heading)
     .replace(/\s\(\d+s\)$/m, '')
     .split('\n');
   return {

@@ -1,9 +1,19 @@
-import type { Choice, Dialog, Screen, ScreenReader } from '../kind.ts';
+import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
 import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
-import { findNumberedList, type List } from './choices.ts';
+import { findNumberedList, type OptionList } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
-import { allowingPathMarks, digitChoices, MOST_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
-import { blockOf, inkOf, isIndented, paragraphsOf, parseRows, type Row, type Span, sliceRow, unwrap } from './rows.ts';
+import { allowingPathMarks, digitChoices, MAX_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
+import {
+  dedent,
+  isIndented,
+  paragraphsOf,
+  parseRows,
+  type Row,
+  type Span,
+  sliceRow,
+  unwrap,
+  visibleSpans,
+} from './rows.ts';
 
 const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLLBAR = /^.{20,} [█│]$/;
@@ -18,7 +28,7 @@ export const qwenScreen: ScreenReader = {
 
 const isCursor = ({ bg, inverse }: Span) => bg !== '' || inverse;
 
-function readScreen(ansi: string): Screen {
+function readScreen(ansi: string): AgentScreen {
   const rows = parseRows(ansi).map((row) => (SCROLLBAR.test(row.text) ? withoutEnd(row, /[█│]$/) : row));
   const dialog = readFramedDialog(rows) ?? readToolDialog(rows);
   if (dialog) return dialogScreen(dialog);
@@ -42,15 +52,15 @@ function readScreen(ansi: string): Screen {
   if (busy && above.some(({ text }) => /^ {2}\S .* \(Focused\)/.test(text))) return UNKNOWN;
   return boxScreen(isEmpty ? [''] : body.map(({ text }) => text), MARKER, {
     busy,
-    isScrolled: body.length >= MOST_BOX_ROWS,
+    isScrolled: body.length >= MAX_BOX_ROWS,
   });
 }
 
 /** A translated placeholder, or a suggestion of what to ask next, has the colour of the footer's hints. */
 function isInHintColour(body: Row[], footer: Row[]): boolean {
-  const colour = footer.flatMap(inkOf).find(({ text }) => /shift ?\+ ?tab/i.test(text))?.fg;
+  const colour = footer.flatMap(visibleSpans).find(({ text }) => /shift ?\+ ?tab/i.test(text))?.fg;
   const [start, ...rest] = body.flatMap(({ spans }) => spans);
-  const ink = body.flatMap(inkOf).filter((span) => span !== start || !isCursor(span));
+  const ink = body.flatMap(visibleSpans).filter((span) => span !== start || !isCursor(span));
   return Boolean(colour) && ink.length > 0 && ink.every(({ fg }) => fg === colour) && !rest.some(isCursor);
 }
 
@@ -61,7 +71,7 @@ function isBusy(above: Row[], footer: Row[]): boolean {
 }
 
 /** Trust, and Qwen's own menus. */
-function readFramedDialog(rows: Row[]): Dialog | undefined {
+function readFramedDialog(rows: Row[]): AgentDialog | undefined {
   const body = rows.at(-1)?.text.startsWith(' ') ? findFrame(rows)?.body : undefined;
   if (!body) return undefined;
   const list = findNumberedList(body);
@@ -75,7 +85,7 @@ function readFramedDialog(rows: Row[]): Dialog | undefined {
 }
 
 /** An approval or a question has no frame. It begins at its tool's row, and a spinner that stands still ends it. */
-function readToolDialog(rows: Row[]): Dialog | undefined {
+function readToolDialog(rows: Row[]): AgentDialog | undefined {
   const end = rows.findLastIndex(({ text }) => /^ {0,2}\S/.test(text));
   if (!rows[end]?.text.startsWith('  ⠏') || rows.slice(end).some(({ text }) => !text)) return undefined;
   // A hint on how to see the whole of a long command is at the left edge.
@@ -88,15 +98,15 @@ function readToolDialog(rows: Row[]): Dialog | undefined {
   const list = findNumberedList(body);
   const heading = body.slice(0, list?.start);
   const question = paragraphsOf(heading).at(-1) ?? [];
-  if (!list) return { question: 'Waiting for confirmation', detail: blockOf(heading), choices: [] };
+  if (!list) return { question: 'Waiting for confirmation', detail: dedent(heading), choices: [] };
   return {
     question: unwrap(question),
-    detail: blockOf(heading.filter((row) => !question.includes(row))),
+    detail: dedent(heading.filter((row) => !question.includes(row))),
     choices: readChoices(list),
   };
 }
 
-function readChoices(list: List): Choice[] {
+function readChoices(list: OptionList): DialogChoice[] {
   const { options } = list;
   // The last option of a question, which has a pointer of its own, is a field.
   const isTyping = /^ +❯/.test(options.at(-1)?.row.text ?? '');

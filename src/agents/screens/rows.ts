@@ -38,7 +38,7 @@ const textOf = (spans: Span[]): string => spans.map(({ text }) => text).join('')
 export const trimBlank = (rows: Row[]): Row[] => rows.slice(0, rows.findLastIndex(({ text }) => text) + 1);
 
 /** The spans that show something. */
-export const inkOf = (row: Row | undefined): Span[] => row?.spans.filter(({ text }) => text.trim()) ?? [];
+export const visibleSpans = (row: Row | undefined): Span[] => row?.spans.filter(({ text }) => text.trim()) ?? [];
 
 export const indentOf = ({ text }: Row): number => text.length - text.trimStart().length;
 
@@ -83,7 +83,7 @@ export function paragraphsOf(rows: Row[]): Row[][] {
 export const unwrap = (rows: Row[] = []): string => rows.map(({ text }) => text.trim()).join(' ');
 
 /** Rows as lines, less the margin that they share. */
-export function blockOf(rows: Row[]): string {
+export function dedent(rows: Row[]): string {
   const margin = Math.min(...rows.filter(({ text }) => text).map(indentOf));
   const lines = rows.map(({ text }) => text.slice(margin));
   return lines

@@ -3,7 +3,7 @@ import type { Flags } from '../../core/flags.ts';
 import type { Journal } from '../../core/journal.ts';
 import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
-import type { Fleet } from '../../work/assignments/fleet-access.ts';
+import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
 import type { TaskService } from '../../work/tasks/task-service.ts';
 import type { Conversations } from '../conversations.ts';
 import type { Spending } from '../spending.ts';
@@ -20,8 +20,8 @@ type Parts = {
   store: Store;
   journal: Journal;
   flags: Flags;
-  fleet: Fleet;
-  desk: TaskService;
+  fleet: FleetAccess;
+  taskService: TaskService;
   conversations: Conversations;
   turns: Turns;
   spending: Spending;
@@ -33,7 +33,7 @@ type Parts = {
 
 /** Reads the journal for what conversations must hear, in the transactions that record it. */
 export function assembleWakes(parts: Parts) {
-  const { store, journal, flags, fleet, desk, conversations, log } = parts;
+  const { store, journal, flags, fleet, taskService, conversations, log } = parts;
   const wakes = new Wakes(store);
   const watches = new Watches(store, wakes, fleet);
   const waker = new Waker({ ...parts, wakes, decisions: fleet.decisions });
@@ -45,7 +45,7 @@ export function assembleWakes(parts: Parts) {
   journal.onAppend('prompt.queued', ({ receipt_id, conversation, seconds }) => {
     if (conversation) watches.add(conversation, receipt_id, { dueAt: Date.now() + (seconds ?? PROMPT_SECONDS) * 1000 });
   });
-  journal.onAppend('turn.ended', (ended) => waker.settle(ended));
+  journal.onAppend('turn.ended', (ended) => waker.onTurnEnded(ended));
   journal.onAppend('alert', ({ text }) => conversations.notify(text));
 
   function start(signal: AbortSignal): void {
@@ -54,12 +54,12 @@ export function assembleWakes(parts: Parts) {
       parts.warmUp();
     });
     const checking = new Set<string>();
-    void desk.tasks.changed.listen(signal, ({ id, step, conversation }) => {
+    void taskService.tasks.changed.listen(signal, ({ id, step, conversation }) => {
       if (step !== 'checking') return void checking.delete(id);
       if (conversation && !checking.has(id)) waker.expectMore(conversation);
       return void checking.add(id);
     });
-    void flags.changed.listen(signal, () => waker.stirred.publish());
+    void flags.changed.listen(signal, () => waker.activity.publish());
     void waker.run(signal);
     void watches.run(signal, log);
   }

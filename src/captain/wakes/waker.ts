@@ -10,7 +10,7 @@ import { Topic } from '../../core/topic.ts';
 import { withDeadline } from '../../core/waiting.ts';
 import type { Spending } from '../spending.ts';
 import type { StoredTurn, Turns } from '../turns.ts';
-import { describeWake, markOf, type Sources, takeFitting, writeSummary } from './summary.ts';
+import { describeWake, fingerprintOf, takeFitting, type WakeSources, writeSummary } from './summary.ts';
 import type { Wake, Wakes } from './wakes.ts';
 
 // Wakes share a turn while they keep coming this close together, up to a point.
@@ -20,7 +20,7 @@ const FAILURES_BEFORE_ALERT = 3;
 const BUDGET_LOOK_MS = 60_000;
 const IDLE_MS = 3_600_000;
 
-type Parts = Sources & {
+type Parts = WakeSources & {
   store: Store;
   journal: Journal;
   flags: Flags;
@@ -33,7 +33,7 @@ type Parts = Sources & {
 
 /** Turns waiting wakes into turns: when they have stopped coming, the conversation is free, and tokens are left. */
 export class Waker {
-  readonly stirred = new Topic();
+  readonly activity = new Topic();
   readonly #parts: Parts;
   readonly #gathering = new Map<string, { firstAt: number; lastAt: number }>();
   readonly #failing = new Map<string, { count: number; until: number }>();
@@ -55,7 +55,7 @@ export class Waker {
       } catch (error) {
         log.error({ err: error }, 'cannot wake the captain');
       }
-      await withDeadline(pauseMs, signal, (scope) => this.stirred.next(scope));
+      await withDeadline(pauseMs, signal, (scope) => this.activity.next(scope));
     }
   }
 
@@ -63,23 +63,26 @@ export class Waker {
   expectMore(conversation: string): void {
     const gathering = this.#gathering.get(conversation);
     if (gathering) gathering.lastAt = performance.now();
-    this.stirred.publish();
+    this.activity.publish();
   }
 
   /** What a tool has shown a turn need not wake the conversation again. */
   noteShown(turnId: string, result: unknown): void {
-    this.#shown.set(turnId, (this.#shown.get(turnId) ?? new Set<string>()).add(markOf(result)));
+    this.#shown.set(turnId, (this.#shown.get(turnId) ?? new Set<string>()).add(fingerprintOf(result)));
   }
 
   /** Call inside the transaction that ends a turn. */
-  settle({ conversation, turn_id, state, reason }: EventFields['turn.ended']): void {
+  onTurnEnded({ conversation, turn_id, state, reason }: EventFields['turn.ended']): void {
     const { wakes, store } = this.#parts;
     const claimed = wakes.list(conversation, turn_id);
     const shown = this.#shown.get(turn_id);
     this.#shown.delete(turn_id);
     if (state === 'finished') {
       const waiting = shown ? wakes.list(conversation, null) : [];
-      const heard = [...claimed, ...waiting.filter((wake) => shown?.has(describeWake(wake, this.#parts)?.mark ?? ''))];
+      const heard = [
+        ...claimed,
+        ...waiting.filter((wake) => shown?.has(describeWake(wake, this.#parts)?.fingerprint ?? '')),
+      ];
       wakes.remove(heard);
       if (claimed.length > 0) this.#announce(conversation, turn_id, heard);
       this.#failing.delete(conversation);
@@ -87,17 +90,19 @@ export class Waker {
       wakes.claim(claimed, null);
       if (reason !== 'budget_reached') this.#backOff(conversation, state === 'interrupted', reason);
     }
-    store.afterCommit(() => this.stirred.publish());
+    store.afterCommit(() => this.activity.publish());
   }
 
   /** The message of a turn that wakes began. */
   summarise({ id, conversation }: StoredTurn): string {
-    const { wakes, desk } = this.#parts;
+    const { wakes, taskService } = this.#parts;
     const claimed = wakes.list(conversation, id);
     const items = new Map(
-      claimed.flatMap((wake) => describeWake(wake, this.#parts) ?? []).map((item) => [item.headline + item.mark, item]),
+      claimed
+        .flatMap((wake) => describeWake(wake, this.#parts) ?? [])
+        .map((item) => [item.headline + item.fingerprint, item]),
     );
-    const open = desk.tasks.followed.filter((task) => task.conversation === conversation && !task.ending).length;
+    const open = taskService.tasks.followed.filter((task) => task.conversation === conversation && !task.ending).length;
     return writeSummary(
       [...items.values()],
       [
@@ -117,7 +122,7 @@ export class Waker {
     const gatheredAt = Math.min(gathering.lastAt + GATHER_MS.quiet, gathering.firstAt + GATHER_MS.longest);
     const dueAt = Math.max(gatheredAt, this.#failing.get(conversation)?.until ?? 0);
     if (now < dueAt) return dueAt - now;
-    if (spending.tellIfSpent()) return BUDGET_LOOK_MS;
+    if (spending.alertIfSpent()) return BUDGET_LOOK_MS;
     this.#wake(conversation);
     this.#gathering.delete(conversation);
     return IDLE_MS;

@@ -5,7 +5,7 @@ import { Topic } from '../../core/topic.ts';
 const KEPT_FOR_SUBJECT = 3;
 
 /** What happened to a prompt or a watched agent. */
-export type News = {
+export type WakeEvent = {
   prompt?: string;
   agent: string;
   outcome: string;
@@ -18,7 +18,7 @@ export type News = {
 };
 
 /** A task's wake has no `news`: the task is looked at when the wake is handled. */
-export type Wake = { id: number; subject: string; news: News | null };
+export type Wake = { id: number; subject: string; news: WakeEvent | null };
 
 /** What each conversation has yet to hear. A turn claims some, and they go only if it finishes. */
 export class Wakes {
@@ -32,7 +32,7 @@ export class Wakes {
     this.#table = table;
   }
 
-  add(conversation: string, subject: string, news: News | null): void {
+  add(conversation: string, subject: string, news: WakeEvent | null): void {
     this.#store.transaction(() => {
       this.#store.run(
         `INSERT INTO ${this.#table} (conversation, subject, news) VALUES (?, ?, ?)`,

@@ -1,36 +1,40 @@
+import { type Bookmark, bookmarkOf, findEnding } from '../../census/bookmark.ts';
 import { coalesce } from '../../core/coalesce.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
-import { clip, inert } from '../../core/text.ts';
+import { clip, escapeControls } from '../../core/text.ts';
 import { withDeadline } from '../../core/waiting.ts';
-import { type Bookmark, bookmarkOf, findEnding } from '../../delivery/follow.ts';
-import type { Ending, Pin } from '../../delivery/prompt.ts';
+import type { AgentIdentity, TurnEnding } from '../../delivery/prompt.ts';
 import { MACHINE_REMOVED } from '../../delivery/transitions.ts';
 import { findAgent } from '../../work/assignments/find-agent.ts';
-import type { Fleet } from '../../work/assignments/fleet-access.ts';
-import type { News, Wakes } from './wakes.ts';
+import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
+import type { WakeEvent, Wakes } from './wakes.ts';
 
 const LOOK_MS = { watching: 2000, idle: 3_600_000 };
 
 /** Without `agent`, the subject is a prompt's receipt. `told` names the last thing that it woke for. */
-export type Watch = { dueAt: number | null; told?: string; agent?: { pin: Pin; heard: Bookmark; isKept: boolean } };
+export type Watch = {
+  dueAt: number | null;
+  told?: string;
+  agent?: { pin: AgentIdentity; heard: Bookmark; isKept: boolean };
+};
 
 type Row = { conversation: string; subject: string; data: string };
 
 /** `next` is null when there is nothing more to wait for. */
-type Finding = { news?: News; next: Watch | null };
+type Finding = { news?: WakeEvent; next: Watch | null };
 
 /** The prompts and agents that conversations wait for. It compares states, so it finds what happened while it was down. */
 export class Watches {
   readonly #store: Store;
   readonly #wakes: Wakes;
-  readonly #fleet: Fleet;
+  readonly #fleet: FleetAccess;
   readonly #rounds = new Map<string | undefined, () => Promise<void>>();
   readonly #table: string;
 
-  constructor(store: Store, wakes: Wakes, fleet: Fleet, table: 'watches' | 'browser_watches' = 'watches') {
+  constructor(store: Store, wakes: Wakes, fleet: FleetAccess, table: 'watches' | 'browser_watches' = 'watches') {
     this.#table = table;
     this.#store = store;
     this.#wakes = wakes;
@@ -135,19 +139,19 @@ export class Watches {
     const { census, decisions } = this.#fleet;
     const { pin, heard, isKept } = agent;
     const about = { agent: nameOf(pin) };
-    if (!census.stationOf(pin.machine))
+    if (!census.findMachine(pin.machine))
       return { news: { ...about, outcome: 'interrupted', error: MACHINE_REMOVED }, next: null };
     const known = census.runOf(pin);
-    const mayHaveEnded = !known || findEnding(known, heard, census.sinceOf(known));
+    const mayHaveEnded = !known || findEnding(known, heard, census.statusSince(known));
     // A crash looks like a finish, so the process is looked at before either is reported.
     const { run, gone } = mayHaveEnded ? await findAgent(this.#fleet, pin) : { run: known, gone: undefined };
     if (gone) return { news: { ...about, outcome: gone }, next: null };
-    const ending = run && findEnding(run, heard, census.sinceOf(run));
+    const ending = run && findEnding(run, heard, census.statusSince(run));
     if (ending) {
       const next = isKept ? { dueAt: null, agent: { ...agent, heard: bookmarkOf(run, ending.at) } } : null;
       return { news: { ...about, ...describeEnding(ending) }, next };
     }
-    const dialog = run && decisions.about(run.terminal);
+    const dialog = run && decisions.forSubject(run.terminal);
     if (dialog && dialog.id !== watch.told)
       return once(watch, dialog.id, { ...about, outcome: 'blocked', decision: dialog.id, question: dialog.question });
     return findOverdue(watch, about);
@@ -155,19 +159,19 @@ export class Watches {
 }
 
 // Another machine may have an agent of the same name.
-const nameOf = ({ machine, name, ref }: Pin) => (machine ? ref : (name ?? ref));
+const nameOf = ({ machine, name, ref }: AgentIdentity) => (machine ? ref : (name ?? ref));
 
 const machineOf = ({ data }: Row) => (JSON.parse(data) as Watch).agent?.pin.machine;
 
-const once = (watch: Watch, told: string, news: News): Finding =>
+const once = (watch: Watch, told: string, news: WakeEvent): Finding =>
   watch.told === told ? { next: watch } : { news, next: { ...watch, told } };
 
-function findOverdue(watch: Watch, about: Omit<News, 'outcome'>): Finding {
+function findOverdue(watch: Watch, about: Omit<WakeEvent, 'outcome'>): Finding {
   if (watch.dueAt === null || Date.now() < watch.dueAt) return { next: watch };
   return { news: { ...about, outcome: 'deadline' }, next: { ...watch, dueAt: null } };
 }
 
-function describeEnding({ outcome, answer, error }: Ending) {
-  const tidy = (text: string | null) => text && clip(inert(text), limits.wakeCharacters);
+function describeEnding({ outcome, answer, error }: TurnEnding) {
+  const tidy = (text: string | null) => text && clip(escapeControls(text), limits.wakeCharacters);
   return { outcome, answer: tidy(answer), error: tidy(error) };
 }

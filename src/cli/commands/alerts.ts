@@ -1,4 +1,4 @@
-import { inert, plural } from '../../core/text.ts';
+import { escapeControls, plural } from '../../core/text.ts';
 import type { Command } from '../command.ts';
 import { table } from '../output.ts';
 import { openSecrets, readSecrets } from '../secret-input.ts';
@@ -12,7 +12,7 @@ export const alertCommands: Command[] = [
       const status = await client.call('alerts.status', {});
       const { channels, waiting, held, refused = [] } = status;
       const refusals = refused.map(
-        ({ channel, at, problem }) => `\n${channel} refused an alert at ${at}: ${inert(problem)}`,
+        ({ channel, at, problem }) => `\n${channel} refused an alert at ${at}: ${escapeControls(problem)}`,
       );
       out.result(status, () =>
         channels.length === 0
@@ -45,7 +45,7 @@ export const alertCommands: Command[] = [
       const sent = await client.call('alerts.test', {});
       const rows = sent.results.map(({ channel, problem }) => [
         channel,
-        problem ? `failed: ${inert(problem)}` : 'sent',
+        problem ? `failed: ${escapeControls(problem)}` : 'sent',
       ]);
       out.result(sent, () => table(rows));
       return sent.results.some(({ problem }) => problem) ? 1 : 0;

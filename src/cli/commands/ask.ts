@@ -1,9 +1,9 @@
 import { readSeat } from '../../client/client.ts';
 import { describeToolCall } from '../../client/describe.ts';
-import { acrossRestarts } from '../../client/persist.ts';
+import { watchAcrossRestarts } from '../../client/restarts.ts';
 import type { FeedEvent, Message, Turn } from '../../client/types.ts';
 import { ClankieError, codeOf } from '../../core/errors.ts';
-import { inert } from '../../core/text.ts';
+import { escapeControls } from '../../core/text.ts';
 import type { Command } from '../command.ts';
 import { readFolder, readText } from '../input.ts';
 import type { Printer } from '../output.ts';
@@ -29,7 +29,7 @@ export const askCommand: Command = {
 
     const view = new ReplyView(out);
     try {
-      for await (const event of acrossRestarts(() => client.watch('turn.follow', { id }))) {
+      for await (const event of watchAcrossRestarts(() => client.watch('turn.follow', { id }))) {
         turn = turnsIn(event).find((each) => each.id === id) ?? turn;
         view.show(event);
         if (turn.ended_at) break;
@@ -94,7 +94,7 @@ class ReplyView {
   }
 
   #catchUp(text: string): void {
-    if (!this.#out.isJson) process.stdout.write(inert(text.slice(this.#printed.length)));
+    if (!this.#out.isJson) process.stdout.write(escapeControls(text.slice(this.#printed.length)));
     this.#printed = text;
   }
 }

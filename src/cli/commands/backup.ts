@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { inert, plural } from '../../core/text.ts';
+import { escapeControls, plural } from '../../core/text.ts';
 import type { Command } from '../command.ts';
 
 export const backupCommands: Command[] = [
@@ -11,7 +11,7 @@ export const backupCommands: Command[] = [
       const { makeBackup } = await import('../../control/backup/backup.ts');
       const backup = await makeBackup(places, folder ? resolve(folder) : places.backups);
       const size = `${plural(backup.files, 'file')}, ${(backup.bytes / 1e6).toFixed(1)} MB`;
-      out.result(backup, () => inert(`Backed up to ${backup.path} (${size}). It holds your secrets.`));
+      out.result(backup, () => escapeControls(`Backed up to ${backup.path} (${size}). It holds your secrets.`));
     },
   },
   {
@@ -30,7 +30,7 @@ export const backupCommands: Command[] = [
         restored.later_receipts === null && 'Keys used since then could not be read: retry no request from before now.',
         'Next: Run `clankie start`, then look at `clankie task list` and `clankie clients`.',
       ];
-      out.result(restored, () => inert(lines.filter(Boolean).join('\n')));
+      out.result(restored, () => escapeControls(lines.filter(Boolean).join('\n')));
     },
   },
 ];

@@ -1,8 +1,8 @@
 import { describeInterrupt, describeReceipt } from '../../client/describe.ts';
-import { onceAcrossRestarts } from '../../client/persist.ts';
+import { callAcrossRestarts } from '../../client/restarts.ts';
 import type { Decision, Output, PromptReceipt } from '../../client/types.ts';
 import { ClankieError } from '../../core/errors.ts';
-import { inert, nameWithPlace, oneLine } from '../../core/text.ts';
+import { escapeControls, nameWithMachine, oneLine } from '../../core/text.ts';
 import type { Command, Invocation } from '../command.ts';
 import { readText, startTimeout } from '../input.ts';
 import { headedTable, paint } from '../output.ts';
@@ -53,7 +53,9 @@ export const deliveryCommands: Command[] = [
       );
       if (!('ref' in receipt)) return out.result(receipt, () => showReceipts([receipt]));
       if (flag('wait')) return report(invocation, receipt);
-      out.result(receipt, () => [describeReceipt(receipt), inert(receipt.answer ?? '')].filter(Boolean).join('\n\n'));
+      out.result(receipt, () =>
+        [describeReceipt(receipt), escapeControls(receipt.answer ?? '')].filter(Boolean).join('\n\n'),
+      );
     },
   },
   {
@@ -113,7 +115,7 @@ function waitFor<Reply>(
   const secondsLeft = startTimeout(invocation, DEFAULT_WAIT_SECONDS);
   if (option('timeout') !== undefined && !flag('wait')) throw new ClankieError('usage', '--timeout goes with --wait.');
   const what = flag('wait') ? "Waiting for the agent's answer" : 'Waiting for the agent to take it';
-  const reply = onceAcrossRestarts(() => request({ wait: flag('wait'), timeout: secondsLeft() }));
+  const reply = callAcrossRestarts(() => request({ wait: flag('wait'), timeout: secondsLeft() }));
   return showProgress(() => `${what}. Ctrl+C ends only the wait.`, reply);
 }
 
@@ -126,7 +128,7 @@ function report({ flag, out }: Invocation, receipt: PromptReceipt & { replayed?:
     return delivery_state === 'delivered' || delivery_state === 'queued' ? 0 : 1;
   }
   if (!out.isJson) out.note(decision_id ? `${words}\nRun \`clankie decisions\` to see it.` : words);
-  out.result(receipt, () => inert(answer ?? ''));
+  out.result(receipt, () => escapeControls(answer ?? ''));
   return outcome === 'finished' ? 0 : 1;
 }
 
@@ -146,8 +148,8 @@ function showDecision({ id, ref, name, question, detail, choices, accepts_text }
   const answer = accepts_text ? 'TEXT' : choices.length > 0 && 'CHOICE';
   const next = answer ? `clankie answer ${id} ${answer}` : `clankie focus ${oneLine(ref)}`;
   return [
-    `${paint('bold', oneLine(nameWithPlace(name, ref)))}: ${oneLine(question)}`,
-    ...(detail ? inert(detail).split('\n') : []).map((row) => `  │ ${row}`.trimEnd()),
+    `${paint('bold', oneLine(nameWithMachine(name, ref)))}: ${oneLine(question)}`,
+    ...(detail ? escapeControls(detail).split('\n') : []).map((row) => `  │ ${row}`.trimEnd()),
     ...choices.map((choice) => `  ${paint('cyan', choice.id)}  ${oneLine(choice.label)}`),
     paint('dim', `  ${next}`),
   ].join('\n');

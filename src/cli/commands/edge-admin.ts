@@ -2,10 +2,10 @@ import { GRANTS } from '../../core/callers.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
-import { inert, oneLine } from '../../core/text.ts';
+import { escapeControls, oneLine } from '../../core/text.ts';
 import type { EdgeCall, EdgeInput } from '../../integrations/edge/api.ts';
 import { askEdge, requireOwner } from '../../integrations/edge/client.ts';
-import { type Command, wholeNumber } from '../command.ts';
+import { type Command, parseWholeNumber } from '../command.ts';
 import { headedTable } from '../output.ts';
 import { openSecrets } from '../secret-input.ts';
 import { parseGrants } from './clients.ts';
@@ -24,7 +24,7 @@ export const edgeAdminCommands: Command[] = [
       const invitation = await ask(places, 'device.invite', {});
       const next = `Within ${limits.edgeCodeMinutes} minutes, run \`clankie edge enrol ${url}\` there, and give it this code:`;
       if (!out.isJson) out.note(next);
-      out.result({ url, ...invitation }, () => inert(invitation.code));
+      out.result({ url, ...invitation }, () => escapeControls(invitation.code));
     },
   },
   {
@@ -33,7 +33,7 @@ export const edgeAdminCommands: Command[] = [
     summary: 'List the devices, and whether each is online.',
     async run({ option, places, out }) {
       // One page only: listing a device wakes its object, and thousands awake at once would swamp workerd.
-      const offset = wholeNumber('offset', option('offset')) ?? 0;
+      const offset = parseWholeNumber('offset', option('offset')) ?? 0;
       const page = await ask(places, 'device.list', { offset });
       const rows = page.devices.map(({ name, is_default, device_id, connection, last_seen_at }) => [
         is_default ? `${name} (default)` : name,
@@ -53,7 +53,7 @@ export const edgeAdminCommands: Command[] = [
     summary: 'Rename a device. Its id and its references stay.',
     async run({ words: [device = '', name = ''], places, out }) {
       const renamed = await ask(places, 'device.rename', { device, name });
-      out.result(renamed, () => inert(`${renamed.device_id} is now "${renamed.name}".`));
+      out.result(renamed, () => escapeControls(`${renamed.device_id} is now "${renamed.name}".`));
     },
   },
   {
@@ -64,7 +64,7 @@ export const edgeAdminCommands: Command[] = [
       if (flag('none') === (device !== undefined)) throw new ClankieError('usage', 'Give a device, or --none.');
       const result = await ask(places, 'device.default', { device: device ?? null });
       out.result(result, () =>
-        result.device ? inert(`"${result.device.name}" is the default.`) : 'There is no default.',
+        result.device ? escapeControls(`"${result.device.name}" is the default.`) : 'There is no default.',
       );
     },
   },
@@ -76,7 +76,7 @@ export const edgeAdminCommands: Command[] = [
       const revoked = await ask(places, 'device.revoke', { device });
       if (revoked.is_default)
         out.note('It was the default. Calls that name no device fail until you run `clankie edge default`.');
-      out.result(revoked, () => inert(`Revoked "${revoked.name}".`));
+      out.result(revoked, () => escapeControls(`Revoked "${revoked.name}".`));
     },
   },
   {
@@ -90,7 +90,7 @@ export const edgeAdminCommands: Command[] = [
         name: option('name'),
       });
       out.result(added, () =>
-        inert(`"${added.name}", at ${added.redirect_host}, has the grants ${added.grants.join(', ')}.`),
+        escapeControls(`"${added.name}", at ${added.redirect_host}, has the grants ${added.grants.join(', ')}.`),
       );
     },
   },
@@ -100,7 +100,7 @@ export const edgeAdminCommands: Command[] = [
     summary: 'Refuse the connector whose consent page shows CODE.',
     async run({ words: [code = ''], places, out }) {
       const denied = await ask(places, 'request.deny', { code });
-      out.result(denied, () => inert(`Denied "${denied.client_name}", at ${denied.redirect_host}.`));
+      out.result(denied, () => escapeControls(`Denied "${denied.client_name}", at ${denied.redirect_host}.`));
     },
   },
   {
@@ -125,7 +125,7 @@ export const edgeAdminCommands: Command[] = [
     summary: "End a connector's tokens, and cut its calls.",
     async run({ words: [connector = ''], places, out }) {
       const revoked = await ask(places, 'connector.revoke', { connector });
-      out.result(revoked, () => inert(`Disconnected "${revoked.name}".`));
+      out.result(revoked, () => escapeControls(`Disconnected "${revoked.name}".`));
     },
   },
 ];

@@ -2,10 +2,10 @@ import { enrol, leave, notEnrolled } from '../../control/edge/enrolment.ts';
 import { awaitLink, startLink, stopLink } from '../../control/edge/link.ts';
 import { type EdgeStatus, LINK_STATES, readEdgeStatus } from '../../control/edge/status.ts';
 import { ClankieError } from '../../core/errors.ts';
-import { inert, plural } from '../../core/text.ts';
+import { escapeControls, plural } from '../../core/text.ts';
 import { callEdge, parseEdgeUrl, requireOwner } from '../../integrations/edge/client.ts';
 import { type LinkStatus, readLinkStatus } from '../../integrations/link/state.ts';
-import { type Command, wholeNumber } from '../command.ts';
+import { type Command, parseWholeNumber } from '../command.ts';
 import { openSecrets, readSecrets } from '../secret-input.ts';
 
 /** Putting up an Edge, and joining this computer to one. None of them needs the service. */
@@ -29,7 +29,7 @@ export const edgeCommands: Command[] = [
       const { serveEdge } = await import('../../control/edge/serve.ts');
       const stop = new AbortController();
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());
-      const options = { port: wholeNumber('port', option('port')), url: option('url'), note: out.note };
+      const options = { port: parseWholeNumber('port', option('port')), url: option('url'), note: out.note };
       await serveEdge(places, openSecrets(places), { ...options, signal: stop.signal }, ({ url, port }) =>
         out.result({ running: true, pid: process.pid, port, url, mcp_url: `${url}/mcp` }, () => showAddress(url)),
       );
@@ -41,7 +41,7 @@ export const edgeCommands: Command[] = [
     summary: "Show the Edge's address, and how this computer's link stands.",
     async run({ places, out }) {
       const status = await readEdgeStatus(places);
-      out.result(status, () => inert(showEdgeStatus(status)));
+      out.result(status, () => escapeControls(showEdgeStatus(status)));
     },
   },
   {
@@ -62,7 +62,9 @@ export const edgeCommands: Command[] = [
         return { url: owner.url, code: (await callEdge(owner, 'device.invite', {})).code };
       }
       const device = await enrol(places, secrets, invite, option('name'));
-      out.result(device, () => inert(`Enrolled as "${device.name}", ${device.device_id}. ${showLink(device.link)}`));
+      out.result(device, () =>
+        escapeControls(`Enrolled as "${device.name}", ${device.device_id}. ${showLink(device.link)}`),
+      );
     },
   },
   {

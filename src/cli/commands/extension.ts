@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { ChatView } from '../../client/types.ts';
 import { ClankieError } from '../../core/errors.ts';
-import { inert, plural } from '../../core/text.ts';
+import { escapeControls, plural } from '../../core/text.ts';
 import type { Command, Invocation } from '../command.ts';
 import { headedTable } from '../output.ts';
 import { parseGrants } from './clients.ts';
@@ -19,7 +19,7 @@ export const extensionCommands: Command[] = [
         [
           'The host is registered with Chrome, Chromium, Edge and Brave.',
           'Open chrome://extensions, turn on Developer mode, choose "Load unpacked", and pick this folder:',
-          `\n  ${inert(installed.path)}\n`,
+          `\n  ${escapeControls(installed.path)}\n`,
           'If it is loaded already, press its reload button there.',
         ].join('\n'),
       );
@@ -90,7 +90,7 @@ function folderIn(option: Invocation['option']): string | undefined {
 const toRow = ({ id, address, workspace, closed, automatic, bridge, grants, owed, message }: ChatView) => [
   id,
   address,
-  inert(`${workspace}${closed ? ' (closed)' : ''}`),
+  escapeControls(`${workspace}${closed ? ' (closed)' : ''}`),
   automatic ? 'on' : 'off',
   bridge ? ['read', ...grants].join() : 'off',
   message?.state === 'unsure' ? 'a message is in doubt' : plural(owed, 'update'),

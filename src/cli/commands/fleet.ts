@@ -1,10 +1,10 @@
-import { describeReach, isSpread } from '../../client/describe-fleet.ts';
-import { acrossRestarts } from '../../client/persist.ts';
+import { describeMachine, hasRemoteMachines } from '../../client/describe-fleet.ts';
+import { watchAcrossRestarts } from '../../client/restarts.ts';
 import type { Fleet, MachineState } from '../../client/types.ts';
 import { type AgentState, describeCounts, stateOf } from '../../core/agent-states.ts';
 import { shortenHome } from '../../core/places.ts';
-import { clipStart, inert, oneLine, plural } from '../../core/text.ts';
-import { type Command, wholeNumber } from '../command.ts';
+import { clipStart, escapeControls, oneLine, plural } from '../../core/text.ts';
+import { type Command, parseWholeNumber } from '../command.ts';
 import { type Colour, paint, table } from '../output.ts';
 
 const COLOURS: Partial<Record<AgentState, Colour>> = {
@@ -30,7 +30,7 @@ export const fleetCommands: Command[] = [
         return out.result(fleet, () => showFleet(fleet, places.home));
       }
       const [clear, gap] = process.stdout.isTTY ? ['\x1b[H\x1b[2J', ''] : ['', '\n'];
-      for await (const fleet of acrossRestarts(() => client.watch('fleet.watch', {}))) {
+      for await (const fleet of watchAcrossRestarts(() => client.watch('fleet.watch', {}))) {
         out.result(fleet, () => `${clear}${showFleet(fleet, places.home)}${gap}`);
       }
     },
@@ -40,7 +40,7 @@ export const fleetCommands: Command[] = [
     usage: 'TARGET [--lines N]',
     summary: "Print an agent's screen. --lines reads its scrollback too.",
     async run({ words: [target = ''], option, client, out }) {
-      const screen = await client.call('peek', { target, lines: wholeNumber('lines', option('lines')) });
+      const screen = await client.call('peek', { target, lines: parseWholeNumber('lines', option('lines')) });
       out.result(screen, () => screen.text);
     },
   },
@@ -48,7 +48,7 @@ export const fleetCommands: Command[] = [
 
 function showFleet(fleet: Fleet, home: string): string {
   const { reason, session, as_of, machines, agents } = fleet;
-  const isWide = isSpread(fleet);
+  const isWide = hasRemoteMachines(fleet);
   const scope = isWide ? `on ${machines.length} machines` : `in herdr session "${session}"`;
   const summary = `${plural(agents.length, 'agent')} ${scope}${agents.length > 0 ? `: ${describeCounts(agents)}` : ''}.`;
   const rows = agents.map(({ status, task, stale, name, kind, ref, pane_id, machine, cwd, title, question }) => [
@@ -69,14 +69,14 @@ function showFleet(fleet: Fleet, home: string): string {
   );
   if (isWide) return [summary, ...(agents.length > 0 ? [listing] : []), '', showMachines(machines)].join('\n');
   if (!reason) return agents.length > 0 ? `${summary}\n${listing}` : `${summary}\n${HOW_TO_BEGIN}`;
-  const trouble = `${paint('red', inert(reason.message))}\n${inert(reason.hint)}`;
+  const trouble = `${paint('red', escapeControls(reason.message))}\n${escapeControls(reason.hint)}`;
   return agents.length > 0 ? `${trouble}\n\nAs last seen, at ${as_of}:\n${listing}` : trouble;
 }
 
 function showMachines(machines: MachineState[]): string {
   const rows = machines.map((machine) => [
     oneLine(machine.label),
-    describeReach(machine),
+    describeMachine(machine),
     oneLine(machine.reason?.message ?? '', 200),
   ]);
   return table([['MACHINE', 'STATE', ''], ...rows], (cell, row, column) => {

@@ -1,8 +1,8 @@
 import { describeToolCall } from '../../client/describe.ts';
-import { acrossRestarts } from '../../client/persist.ts';
+import { watchAcrossRestarts } from '../../client/restarts.ts';
 import type { Message } from '../../client/types.ts';
-import { inert, oneLine } from '../../core/text.ts';
-import { type Command, wholeNumber } from '../command.ts';
+import { escapeControls, oneLine } from '../../core/text.ts';
+import { type Command, parseWholeNumber } from '../command.ts';
 import { headedTable, paint, showFields } from '../output.ts';
 
 export const historyCommands: Command[] = [
@@ -37,8 +37,8 @@ export const historyCommands: Command[] = [
     usage: '[--conversation NAME] [--limit N] [--before ID]',
     summary: 'Print the end of a conversation, or what came before a message.',
     async run({ option, client, out }) {
-      const limit = wholeNumber('limit', option('limit')) ?? 40;
-      const before = wholeNumber('before', option('before'));
+      const limit = parseWholeNumber('limit', option('limit')) ?? 40;
+      const before = parseWholeNumber('before', option('before'));
       const page = await client.call('conversation.history', { conversation: option('conversation'), limit, before });
       if (page.has_earlier && !out.isJson) out.note(`For earlier messages, add --before ${page.messages[0]?.id}.`);
       const nothing = before === undefined ? 'Nothing has been said yet.' : 'There is nothing earlier.';
@@ -50,8 +50,8 @@ export const historyCommands: Command[] = [
     usage: '[--since CURSOR] [-f|--follow]',
     summary: 'Print the journal: its last 100 events, or all after a cursor.',
     async run({ option, flag, client, out }) {
-      let since = wholeNumber('since', option('since'));
-      for await (const event of acrossRestarts(() => client.watch('events', { since, follow: flag('follow') }))) {
+      let since = parseWholeNumber('since', option('since'));
+      for await (const event of watchAcrossRestarts(() => client.watch('events', { since, follow: flag('follow') }))) {
         const { cursor, at, type, ...fields } = event;
         since = cursor;
         out.result(event, () => `${paint('dim', `${cursor} ${at}`)} ${type} ${showFields(fields)}`.trimEnd());
@@ -61,9 +61,9 @@ export const historyCommands: Command[] = [
 ];
 
 function showMessage({ role, text, tool }: Message): string {
-  if (role === 'owner') return `\n${paint('bold', `> ${inert(text)}`)}`;
-  if (role === 'captain') return inert(text);
-  if (role === 'wake') return `\n${paint('cyan', `* Woken: ${inert(text)}`)}`;
-  if (role === 'alert') return `\n${paint('yellow', `! ${inert(text)}`)}`;
-  return paint('dim', tool ? `· ${describeToolCall(tool)}` : `! ${inert(text)}`);
+  if (role === 'owner') return `\n${paint('bold', `> ${escapeControls(text)}`)}`;
+  if (role === 'captain') return escapeControls(text);
+  if (role === 'wake') return `\n${paint('cyan', `* Woken: ${escapeControls(text)}`)}`;
+  if (role === 'alert') return `\n${paint('yellow', `! ${escapeControls(text)}`)}`;
+  return paint('dim', tool ? `· ${describeToolCall(tool)}` : `! ${escapeControls(text)}`);
 }

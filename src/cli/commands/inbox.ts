@@ -3,9 +3,9 @@ import { describeTask } from '../../client/describe-task.ts';
 import type { Output } from '../../client/types.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { inert, oneLine, plural } from '../../core/text.ts';
+import { escapeControls, oneLine, plural } from '../../core/text.ts';
 import { readSettings } from '../../settings/read.ts';
-import { type Command, wholeNumber } from '../command.ts';
+import { type Command, parseWholeNumber } from '../command.ts';
 import { readFolder } from '../input.ts';
 import { headedTable, paint } from '../output.ts';
 import { openSecrets, readSecrets } from '../secret-input.ts';
@@ -16,7 +16,7 @@ export const inboxCommands: Command[] = [
     usage: '[--all] [--offset N]',
     summary: 'List the unread items from Linear, newest first.',
     async run({ flag, option, client, out }) {
-      const offset = wholeNumber('offset', option('offset')) ?? 0;
+      const offset = parseWholeNumber('offset', option('offset')) ?? 0;
       const list = await client.call('inbox.list', { all: flag('all'), offset });
       out.result(list, () => showList(list, offset));
     },
@@ -31,7 +31,8 @@ export const inboxCommands: Command[] = [
         const facts = [`${item.type} ${item.action}`, item.actor, item.at, item.url, item.task_id].filter(Boolean);
         out.result(
           item,
-          () => `${paint('bold', inert(item.title))}\n${inert(`${facts.join(' · ')}\n\n${item.body}`).trim()}`,
+          () =>
+            `${paint('bold', escapeControls(item.title))}\n${escapeControls(`${facts.join(' · ')}\n\n${item.body}`).trim()}`,
         );
       }
     },
@@ -56,7 +57,7 @@ export const inboxCommands: Command[] = [
       const [id = ''] = words;
       const repo = readFolder(invocation, 'repo') ?? process.cwd();
       const task = await client.call('inbox.task', { id, repo, agent: option('agent') }, { key: option('key') });
-      out.result(task, () => inert(describeTask(task)));
+      out.result(task, () => escapeControls(describeTask(task)));
     },
   },
   {

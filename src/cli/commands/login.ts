@@ -1,9 +1,9 @@
 import { currentSettings, type LoginKind, openModels, type Provider } from '../../control/setup.ts';
 import { ClankieError } from '../../core/errors.ts';
 import type { Command } from '../command.ts';
-import { choose, pipedDialogue, terminalDialogue } from '../dialogue.ts';
 import { headedTable } from '../output.ts';
-import { APPLY } from './settings.ts';
+import { choose, pipedDialogue, terminalDialogue } from '../questions.ts';
+import { RESTART_COMMAND } from './settings.ts';
 
 export const loginCommands: Command[] = [
   {
@@ -28,8 +28,8 @@ export const loginCommands: Command[] = [
       const kind = await chooseKind(provider, flag('oauth'), isInteractive);
       await models.login(provider.id, kind, isInteractive ? terminalDialogue(out) : await pipedDialogue(out, kind));
       out.result(
-        { provider: name, kind, apply_with: APPLY },
-        () => `Logged in to ${name}.\nRun \`${APPLY}\` to apply it.`,
+        { provider: name, kind, apply_with: RESTART_COMMAND },
+        () => `Logged in to ${name}.\nRun \`${RESTART_COMMAND}\` to apply it.`,
       );
     },
   },
@@ -40,7 +40,10 @@ export const loginCommands: Command[] = [
     async run({ words: [name = ''], places, out }) {
       const models = await openModels(places);
       await models.runtime.logout(models.requireProvider(name).id);
-      out.result({ provider: name, apply_with: APPLY }, () => `Logged out of ${name}.\nRun \`${APPLY}\` to apply it.`);
+      out.result(
+        { provider: name, apply_with: RESTART_COMMAND },
+        () => `Logged out of ${name}.\nRun \`${RESTART_COMMAND}\` to apply it.`,
+      );
     },
   },
   {

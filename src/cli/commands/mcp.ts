@@ -1,5 +1,5 @@
 import { openBridge } from '../../control/bridge.ts';
-import { MCP_CLIENTS, TOKEN_VARIABLE, writeSnippet } from '../../control/mcp-config.ts';
+import { MCP_CLIENTS, renderSnippet, TOKEN_VARIABLE } from '../../control/mcp-config.ts';
 import { askStatus } from '../../control/status.ts';
 import { CLIENT_NAME } from '../../core/callers.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
@@ -40,7 +40,7 @@ export const mcpCommands: Command[] = [
         throw new ClankieError('usage', "Over HTTP, the grants are the token's.", { hint });
       }
       const args = ['mcp', '--name', client, ...(grants ? ['--grants', grants.join()] : [])];
-      const snippet = writeSnippet(
+      const snippet = renderSnippet(
         client,
         flag('http') ? { url: await findUrl(places) } : describeLaunch(places, args),
       );

@@ -1,16 +1,16 @@
-import { changeAcrossRestarts } from '../../client/persist.ts';
+import { changeAcrossRestarts } from '../../client/restarts.ts';
 import { startService } from '../../control/lifecycle.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { clip, clipStart, inert } from '../../core/text.ts';
+import { clip, clipStart, escapeControls } from '../../core/text.ts';
 import type { Command, Invocation } from '../command.ts';
 import { readFolder } from '../input.ts';
-import { type Dialogs, findDialogs } from '../menubar/dialogs.ts';
+import { type DesktopDialogs, findDialogs } from '../menubar/dialogs.ts';
 import { requireBar } from '../menubar/format.ts';
-import { installPlugin, writeScript } from '../menubar/install.ts';
+import { installPlugin, renderPluginScript } from '../menubar/install.ts';
 
 /** `typed` is what the owner wrote, which a failure gives back to them. */
-type Click = Invocation & { dialogs(): Dialogs; typed?: string };
+type Click = Invocation & { dialogs(): DesktopDialogs; typed?: string };
 
 export const menubarActions: Command[] = [
   {
@@ -21,7 +21,10 @@ export const menubarActions: Command[] = [
       const { option, places, out } = invocation;
       const [bar, folder] = [option('for'), readFolder(invocation, 'dir')];
       const installed = await installPlugin(places, { bar: bar === undefined ? undefined : requireBar(bar), folder });
-      out.result(installed, () => `Installed${installed.bar ? ` for ${installed.bar}` : ''}: ${inert(installed.file)}`);
+      out.result(
+        installed,
+        () => `Installed${installed.bar ? ` for ${installed.bar}` : ''}: ${escapeControls(installed.file)}`,
+      );
     },
   },
   {
@@ -30,7 +33,7 @@ export const menubarActions: Command[] = [
     summary: "Print the plugin's script, to put in place yourself.",
     async run({ option, places, out }) {
       const bar = option('for');
-      const script = writeScript(places, bar === undefined ? undefined : requireBar(bar));
+      const script = renderPluginScript(places, bar === undefined ? undefined : requireBar(bar));
       out.result({ script }, () => script);
     },
   },
@@ -89,7 +92,7 @@ async function findDecision({ client, words: [id] }: Click) {
 
 function fit(raw: string, command: string): string {
   // Spelling out control characters makes it longer, and the dialog would then cut off where the rest is.
-  const text = inert(raw);
+  const text = escapeControls(raw);
   const more = `\n\nThe rest is in \`${command}\`.`;
   return text.length > limits.dialogCharacters ? clip(text, limits.dialogCharacters - more.length) + more : text;
 }

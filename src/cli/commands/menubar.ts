@@ -4,7 +4,7 @@ import { launcher } from '../../core/build.ts';
 import { toClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Command } from '../command.ts';
-import { requireBar, writeMenu } from '../menubar/format.ts';
+import { formatMenu, requireBar } from '../menubar/format.ts';
 import { buildDownMenu, buildMenu } from '../menubar/menu.ts';
 
 const NOT_THE_SCRIPT =
@@ -20,9 +20,9 @@ export const menubarCommand: Command = {
     const plugin = option('plugin');
     const home = places.custom ? ['/usr/bin/env', `CLANKIE_HOME=${places.custom}`] : [];
     const menu = await client
-      .call('glance', {}, { waitMs: limits.menuSeconds * 1000, holdMs: limits.menuSeconds * 1000 })
+      .call('glance', {}, { waitMs: limits.menuSeconds * 1000, switchWaitMs: limits.menuSeconds * 1000 })
       .then(buildMenu, (error) => buildDownMenu(toClankieError(error).toJSON()));
-    out.result(menu, () => writeMenu(menu, bar, plugin ? [resolve(plugin)] : [...home, process.execPath, launcher]));
+    out.result(menu, () => formatMenu(menu, bar, plugin ? [resolve(plugin)] : [...home, process.execPath, launcher]));
     // A bar reads through a pipe. Anybody else may have expected the script.
     if (!plugin && !flag('json') && (process.stdout.isTTY || fstatSync(1).isFile())) out.note(NOT_THE_SCRIPT);
   },

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Action, Request } from '../../control/runtime/changes.ts';
+import type { GenerationAction, GenerationRequest } from '../../control/runtime/changes.ts';
 import { CALLER_VARIABLE } from '../../core/callers.ts';
 import { ClankieError, codeOf, messageOf } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { inert, oneLine } from '../../core/text.ts';
+import { escapeControls, oneLine } from '../../core/text.ts';
 import type { Command, Invocation } from '../command.ts';
-import { askLine } from '../dialogue.ts';
 import { headedTable } from '../output.ts';
+import { askLine } from '../questions.ts';
 
 export const runtimeCommands: Command[] = [
   {
@@ -19,7 +19,9 @@ export const runtimeCommands: Command[] = [
       if (!staged) return;
       const { generation, warnings } = staged;
       const lines = [`Staged ${generation.version} as ${generation.id}.`, ...warnings];
-      invocation.out.result(staged, () => inert([...lines, 'Next: Run `clankie runtime activate`.'].join('\n')));
+      invocation.out.result(staged, () =>
+        escapeControls([...lines, 'Next: Run `clankie runtime activate`.'].join('\n')),
+      );
     },
   },
   {
@@ -48,7 +50,7 @@ export const runtimeCommands: Command[] = [
         probation_until && `${list.active} is rolled back if it dies before ${probation_until}.`,
         rolled_back && `${rolled_back.id} was rolled back. ${rolled_back.reason}`,
         upgrade && `${upgrade.message}\n${upgrade.hint}`,
-      ].flatMap((note) => (note ? inert(note) : []));
+      ].flatMap((note) => (note ? escapeControls(note) : []));
       const head = ['ID', 'STATE', 'VERSION', 'STORE', 'EPOCH', 'FROM'];
       out.result(list, () => [headedTable([head, ...rows]), ...notes].join('\n'));
     },
@@ -90,11 +92,15 @@ async function switchOver(
     can_roll_back && from !== to && `\`clankie runtime rollback\` goes back to ${from}.`,
     !running && 'Clankie is not running. Run `clankie start`.',
   ];
-  out.result(result, () => inert(lines.filter(Boolean).join('\n')));
+  out.result(result, () => escapeControls(lines.filter(Boolean).join('\n')));
 }
 
 /** A turn that asks for a switch cannot wait for it, since the switch waits for the turn. */
-async function change<A extends Action>({ option, places, out }: Invocation, request: Request<A>, isInTurn = false) {
+async function change<A extends GenerationAction>(
+  { option, places, out }: Invocation,
+  request: GenerationRequest<A>,
+  isInTurn = false,
+) {
   const key = option('key');
   if (key === '' || (key?.length ?? 0) > limits.keyCharacters)
     throw new ClankieError('invalid_input', `A key has 1 to ${limits.keyCharacters} characters.`);

@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import type { Status } from '../../client/types.ts';
 import { startLink, stopLink } from '../../control/edge/link.ts';
 import { deferToEndOfTurn, restartService, startService, stopService } from '../../control/lifecycle.ts';
-import { noticeUpgrade } from '../../control/runtime/pointer.ts';
+import { findUnusedUpgrade } from '../../control/runtime/pointer.ts';
 import { readStatus } from '../../control/status.ts';
 import { build } from '../../core/build.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { runtimeFiles } from '../../core/generation.ts';
-import { inert, plural } from '../../core/text.ts';
+import { escapeControls, plural } from '../../core/text.ts';
 import type { Command, Invocation } from '../command.ts';
 import { paint } from '../output.ts';
 
@@ -90,7 +90,7 @@ function printStatus(
   { places, out }: Pick<Invocation, 'places' | 'out'>,
   status: Status & { started?: boolean },
 ): void {
-  const upgrade = noticeUpgrade(places);
+  const upgrade = findUnusedUpgrade(places);
   out.result({ ...status, upgrade }, () => showStatus(status));
   if (upgrade) out.note(`${upgrade.message}\n${upgrade.hint}`);
 }
@@ -102,10 +102,10 @@ function showStatus(status: Status): string {
     const retry = supervisor && !reason.code.startsWith('service_') ? `\n${supervisor} keeps trying to start it.` : '';
     const headline =
       reason.code === 'service_unresponsive' ? `Clankie is hung, as pid ${pid}.` : 'Clankie is not running.';
-    return `${paint('red', headline)} ${inert(reason.message)}\n${inert(reason.hint)}${retry}`;
+    return `${paint('red', headline)} ${escapeControls(reason.message)}\n${escapeControls(reason.hint)}${retry}`;
   }
   const session = active ? `session "${active.session}"` : '';
-  const fleet = herdr.reason ? paint('red', inert(herdr.reason.message)) : plural(herdr.agents ?? 0, 'agent');
+  const fleet = herdr.reason ? paint('red', escapeControls(herdr.reason.message)) : plural(herdr.agents ?? 0, 'agent');
   const runtime = active?.session === configured.session ? ` (${configured.runtime})` : '';
   const drift = settings_error?.message ?? (changed_settings.length > 0 && `changed: ${changed_settings.join(', ')}`);
   return [
@@ -114,8 +114,8 @@ function showStatus(status: Status): string {
     `  model     ${model ?? 'none'}`,
     ...((status.generation ?? 'installed') === 'installed' ? [] : [`  runtime   generation ${status.generation}`]),
     ...(status.paused ? ['  paused    queued tasks and wakes wait for `clankie unpause`'] : []),
-    ...(drift ? [`  settings  ${paint('yellow', inert(drift))}`] : []),
-    `Next: ${inert(nextStep(status))}`,
+    ...(drift ? [`  settings  ${paint('yellow', escapeControls(drift))}`] : []),
+    `Next: ${escapeControls(nextStep(status))}`,
   ].join('\n');
 }
 

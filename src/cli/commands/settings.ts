@@ -2,21 +2,21 @@ import { openHerdr } from '../../control/attach.ts';
 import { requireKey, setConfig } from '../../control/config.ts';
 import {
   ensureHerdr,
-  type Saved,
+  type SavedSettings,
   setHerdr,
   setModel,
   setRepository,
   setWorkingDirectory,
 } from '../../control/setup.ts';
 import { ClankieError } from '../../core/errors.ts';
-import { inert, toJson } from '../../core/text.ts';
+import { escapeControls, toJson } from '../../core/text.ts';
 import { readSettings } from '../../settings/read.ts';
 import { RESTART_KEYS } from '../../settings/schema.ts';
 import type { Command } from '../command.ts';
 import { type Printer, table } from '../output.ts';
 import { showProgress } from '../progress.ts';
 
-export const APPLY = 'clankie restart captain';
+export const RESTART_COMMAND = 'clankie restart captain';
 
 export const settingsCommands: Command[] = [
   {
@@ -45,9 +45,9 @@ export const settingsCommands: Command[] = [
     summary: "Download herdr's official release and check its SHA-256.",
     async run({ option, places, out }) {
       const result = await showProgress(() => 'Downloading herdr', ensureHerdr(places, option('manifest')));
-      const where = inert(`herdr ${result.version} at ${result.path}`);
+      const where = escapeControls(`herdr ${result.version} at ${result.path}`);
       out.result(result, () =>
-        result.installed ? `Installed ${where}.\nRun \`${APPLY}\` to use it.` : `There is already ${where}.`,
+        result.installed ? `Installed ${where}.\nRun \`${RESTART_COMMAND}\` to use it.` : `There is already ${where}.`,
       );
     },
   },
@@ -107,7 +107,7 @@ export const settingsCommands: Command[] = [
   },
 ];
 
-function report(out: Printer, { saved, warnings }: Saved): void {
+function report(out: Printer, { saved, warnings }: SavedSettings): void {
   for (const warning of warnings) out.note(warning);
   const entries = Object.entries(saved);
   const set = entries.flatMap(([key, value]) => (value === undefined ? [] : `${key} = ${showValue(value)}`));
@@ -116,11 +116,12 @@ function report(out: Printer, { saved, warnings }: Saved): void {
   const document = {
     saved: Object.fromEntries(entries.map(([key, value]) => [key, value ?? null])),
     warnings,
-    apply_with: needsRestart ? APPLY : null,
+    apply_with: needsRestart ? RESTART_COMMAND : null,
   };
-  out.result(document, () => (needsRestart ? `${summary}\nRun \`${APPLY}\` to apply it.` : summary));
+  out.result(document, () => (needsRestart ? `${summary}\nRun \`${RESTART_COMMAND}\` to apply it.` : summary));
 }
 
 const splitNames = (text: string | undefined) => (text ? text.split(/[\s,]+/).filter(Boolean) : text);
 
-const showValue = (value: unknown) => (value == null ? '' : typeof value === 'string' ? inert(value) : toJson(value));
+const showValue = (value: unknown) =>
+  value == null ? '' : typeof value === 'string' ? escapeControls(value) : toJson(value);

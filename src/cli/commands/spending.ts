@@ -1,6 +1,6 @@
 import { describeBudget, tabulateUsage } from '../../client/describe-usage.ts';
 import type { Output } from '../../client/types.ts';
-import { type Command, wholeNumber } from '../command.ts';
+import { type Command, parseWholeNumber } from '../command.ts';
 import { headedTable } from '../output.ts';
 
 export const spendingCommands: Command[] = [
@@ -9,7 +9,7 @@ export const spendingCommands: Command[] = [
     usage: '[--days N]',
     summary: "Show the captain's tokens and cost by day, by wake and by task, beside the agents' own.",
     async run({ option, client, out }) {
-      const usage = await client.call('usage', { days: wholeNumber('days', option('days')) });
+      const usage = await client.call('usage', { days: parseWholeNumber('days', option('days')) });
       out.result(usage, () => showUsage(usage));
     },
   },

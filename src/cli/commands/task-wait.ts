@@ -1,4 +1,4 @@
-import { onceAcrossRestarts } from '../../client/persist.ts';
+import { callAcrossRestarts } from '../../client/restarts.ts';
 import type { TaskReport } from '../../client/types.ts';
 import { ClankieError } from '../../core/errors.ts';
 import type { Invocation } from '../command.ts';
@@ -24,11 +24,11 @@ export async function waitForTasks(invocation: Invocation): Promise<TaskReport[]
   const ids = words.length > 0 ? await readIds(invocation) : (await client.call('task.outstanding', {})).ids;
   const tasks: TaskReport[] = [];
   for (const id of ids) {
-    const ended = onceAcrossRestarts(() => client.call('task.wait', { id, timeout: secondsLeft() }, { waitMs: 0 }));
+    const ended = callAcrossRestarts(() => client.call('task.wait', { id, timeout: secondsLeft() }, { waitMs: 0 }));
     const count = ids.length > 1 ? `, ${tasks.length + 1} of ${ids.length}` : '';
     tasks.push(await showProgress(() => `Waiting for ${id}${count}. Ctrl+C ends only the wait.`, ended));
   }
   return tasks;
 }
 
-export const hasGoneWell = ({ state, reason }: TaskReport): boolean => GOOD.includes(state) && reason !== 'changed';
+export const hasSucceeded = ({ state, reason }: TaskReport): boolean => GOOD.includes(state) && reason !== 'changed';

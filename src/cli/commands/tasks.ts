@@ -1,16 +1,16 @@
 import type { CallOptions } from '../../client/client.ts';
 import { describeTask, listFacts, paintDiff } from '../../client/describe-task.ts';
-import { changeAcrossRestarts } from '../../client/persist.ts';
+import { changeAcrossRestarts } from '../../client/restarts.ts';
 import type { TaskReport, TaskSummary } from '../../client/types.ts';
+import { describeDiffstat, describeState } from '../../core/describe-task.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
-import { describeDiffstat, describeState } from '../../core/task-words.ts';
 import { oneLine } from '../../core/text.ts';
-import { type Command, type Invocation, wholeNumber } from '../command.ts';
+import { type Command, type Invocation, parseWholeNumber } from '../command.ts';
 import { readFolder, readText } from '../input.ts';
 import { type Colour, headedTable, type Printer, paint } from '../output.ts';
 import { showProgress } from '../progress.ts';
-import { adviseOn, isReady, spellLanding } from '../task-advice.ts';
-import { hasGoneWell, readIds, waitForTasks } from './task-wait.ts';
+import { formatLandCommand, isReadyToLand, suggestNextCommand } from '../task-advice.ts';
+import { hasSucceeded, readIds, waitForTasks } from './task-wait.ts';
 
 type Changed = TaskSummary & { replayed: boolean };
 type Request = (options: CallOptions) => Promise<Changed>;
@@ -35,7 +35,7 @@ export const taskCommands: Command[] = [
         agent: option('agent'),
         check: option('check'),
         setup: option('setup'),
-        retries: wholeNumber('retries', option('retries')),
+        retries: parseWholeNumber('retries', option('retries')),
         base: option('base'),
         after: option('after')?.split(','),
         deadline: option('deadline'),
@@ -49,7 +49,10 @@ export const taskCommands: Command[] = [
     usage: '[--state STATE] [--limit N]',
     summary: 'List the newest tasks.',
     async run({ option, client, out }) {
-      const input = { state: option('state') as TaskSummary['state'], limit: wholeNumber('limit', option('limit')) };
+      const input = {
+        state: option('state') as TaskSummary['state'],
+        limit: parseWholeNumber('limit', option('limit')),
+      };
       const list = await client.call('task.list', input);
       out.result(list, () => showList(list.tasks) ?? (input.state ? `No task is ${input.state}.` : NONE_YET));
       if (list.truncated && !out.isJson)
@@ -82,7 +85,7 @@ export const taskCommands: Command[] = [
       // A pipe gets the text as it is.
       out.result(task, () => (process.stdout.isTTY ? showDiff(task.diff) : task.diff).replace(/\n$/, ''));
       if (task.truncated) out.note(`The patch is cut. Run \`git diff\` in ${task.worktree} for all of it.`);
-      if (process.stdout.isTTY && isReady(task) && !out.isJson) out.note(`Next: ${spellLanding(task)}.`);
+      if (process.stdout.isTTY && isReadyToLand(task) && !out.isJson) out.note(`Next: ${formatLandCommand(task)}.`);
     },
   },
   {
@@ -141,7 +144,7 @@ async function wait(invocation: Invocation): Promise<number> {
     () => tasks.map(showReport).join('\n\n') || 'No task is open. `clankie task list` has those that have ended.',
   );
   if (tasks[0] && !tasks[1]) advise(out, tasks[0]);
-  return tasks.every(hasGoneWell) ? 0 : 1;
+  return tasks.every(hasSucceeded) ? 0 : 1;
 }
 
 function onTasks(verb: 'resume' | 'cancel' | 'clean', summary: string): Command {
@@ -179,7 +182,7 @@ async function send(request: Request, key: string | undefined): Promise<Changed>
 }
 
 function advise(out: Printer, task: TaskSummary): void {
-  const advice = adviseOn(task);
+  const advice = suggestNextCommand(task);
   if (advice && !out.isJson) out.note(advice);
 }
 

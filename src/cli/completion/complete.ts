@@ -1,41 +1,41 @@
 import type { Client } from '../../client/client.ts';
 import { oneLine } from '../../core/text.ts';
+import { describeArgument } from '../argument-help.ts';
 import { type Command, findCommand } from '../command.ts';
-import { readUsage } from '../grammar.ts';
 import { TOPICS } from '../help.ts';
-import { findMeaning } from '../meanings.ts';
-import { isWord, listValues, type Offer } from './values.ts';
+import { parseUsage } from '../usage.ts';
+import { type CompletionCandidate, isShellSafe, listValues } from './values.ts';
 
 const SHELL_WORD = /(?:"[^"]*"?|'[^']*'?|\\.?|[^\s"'\\])+/gs;
 
 /** What may end the last word of a command line. */
-export async function complete(commands: Command[], line: string, client: Client): Promise<Offer[]> {
+export async function complete(commands: Command[], line: string, client: Client): Promise<CompletionCandidate[]> {
   // The mark makes a word of nothing, after a space.
   const words = (`${line}\0`.match(SHELL_WORD) ?? []).slice(1);
   const typed = words.pop()?.slice(0, -1) ?? '';
   const offers = typed.startsWith('-') ? listOptions(commands, words) : await listWords(commands, words, client);
   return offers
-    .filter(({ word }) => isWord(word) && word.startsWith(typed))
+    .filter(({ word }) => isShellSafe(word) && word.startsWith(typed))
     .map(({ word, purpose }) => ({ word, purpose: oneLine(purpose ?? '', 70) }));
 }
 
-function listOptions(commands: Command[], words: string[]): Offer[] {
+function listOptions(commands: Command[], words: string[]): CompletionCandidate[] {
   const found = findCommand(commands, words);
   return found
-    ? readUsage(found.command.usage).options.map(({ name }) => ({
+    ? parseUsage(found.command.usage).options.map(({ name }) => ({
         word: `--${name}`,
-        purpose: findMeaning(found.command.name, `--${name}`)?.split('. ')[0],
+        purpose: describeArgument(found.command.name, `--${name}`)?.split('. ')[0],
       }))
     : [];
 }
 
-async function listWords(commands: Command[], words: string[], client: Client): Promise<Offer[]> {
+async function listWords(commands: Command[], words: string[], client: Client): Promise<CompletionCandidate[]> {
   if (words[0] === 'help') return words.length < 3 ? listNames(commands, words.slice(1)) : [];
   const found = findCommand(commands, words);
   const names = listNames(commands, words);
   if (!found) return names;
   const { name, usage } = found.command;
-  const grammar = readUsage(usage);
+  const grammar = parseUsage(usage);
   const takenBy = (word?: string) => grammar.options.find((option) => `--${option.name}` === word)?.value;
   const [last, awaited] = [words.at(-1) ?? '', takenBy(words.at(-1))];
   if (awaited) return listValues(name, last === '--after' || /[a-z]/.test(awaited) ? awaited : last, [], client);
@@ -44,7 +44,7 @@ async function listWords(commands: Command[], words: string[], client: Client): 
   return [...names, ...(placeholder ? await listValues(name, placeholder, given, client) : [])];
 }
 
-function listNames(commands: Command[], words: string[]): Offer[] {
+function listNames(commands: Command[], words: string[]): CompletionCandidate[] {
   if (words.length === 0)
     return Object.values(TOPICS).flatMap((topic) =>
       Object.entries(topic).map(([word, purpose]) => ({ word, purpose })),

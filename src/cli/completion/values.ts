@@ -2,7 +2,7 @@ import type { Client } from '../../client/client.ts';
 import type { TaskSummary } from '../../client/types.ts';
 import { GRANTS } from '../../core/callers.ts';
 
-export type Offer = { word: string; purpose?: string };
+export type CompletionCandidate = { word: string; purpose?: string };
 
 // A Tab must not hang on a service that does.
 const QUICKLY = { waitMs: 1000, holdMs: 1000 };
@@ -28,9 +28,9 @@ export async function listValues(command: string, placeholder: string, before: s
   return (await (source ?? SOURCES[choices[0] ?? ''])?.(client, before).catch(() => [])) ?? [];
 }
 
-const toOffer = (word: string): Offer => ({ word });
+const toOffer = (word: string): CompletionCandidate => ({ word });
 
-type Source = (client: Client, before: string[]) => Promise<Offer[]>;
+type Source = (client: Client, before: string[]) => Promise<CompletionCandidate[]>;
 
 const listMachines: Source = async (client) =>
   (await client.call('machine.list', {}, QUICKLY)).machines.map(({ id, target }) => ({ word: id, purpose: target }));
@@ -44,7 +44,7 @@ const SOURCES: Record<string, Source> = {
     const { agents } = await client.call('fleet', {}, QUICKLY);
     const isUnique = (name: string) => agents.filter((agent) => agent.name === name).length === 1;
     return agents.map(({ name, ref, kind, status }) => ({
-      word: name && isWord(name) && isUnique(name) ? name : ref,
+      word: name && isShellSafe(name) && isUnique(name) ? name : ref,
       purpose: `${kind}, ${status}`,
     }));
   },
@@ -81,4 +81,4 @@ const SOURCES: Record<string, Source> = {
 };
 
 /** Others name agents and tasks, and a shell must get nothing that it would expand. */
-export const isWord = (text: string): boolean => /^[\w@%+=:,./-]+$/.test(text);
+export const isShellSafe = (text: string): boolean => /^[\w@%+=:,./-]+$/.test(text);

@@ -6,7 +6,7 @@ import { limits } from '../../core/limits.ts';
 const HINT = 'This command speaks Native Messaging, and only a browser runs it.';
 
 /** Throws for what is too long, since a browser would hang up on it. */
-export function writeFrame(message: object): Buffer {
+export function encodeFrame(message: object): Buffer {
   const body = Buffer.from(JSON.stringify(message));
   if (body.length > limits.nativeAnswerBytes)
     throw new ClankieError('limit_exceeded', `A browser takes ${limits.nativeAnswerBytes} bytes at a time.`);

@@ -1,6 +1,6 @@
 import { Client } from '../../client/client.ts';
-import { type Answer, BROWSER_CALLS, type Question, type ServiceState } from '../../client/native.ts';
-import { onceAcrossRestarts } from '../../client/persist.ts';
+import { BROWSER_CALLS, type NativeRequest, type NativeResponse, type ServiceState } from '../../client/native.ts';
+import { callAcrossRestarts } from '../../client/restarts.ts';
 import { BROWSER_HEADER } from '../../core/callers.ts';
 import { isTooDeep } from '../../core/chats.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
@@ -9,7 +9,7 @@ import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
 import { clip } from '../../core/text.ts';
 import { sleep } from '../../core/waiting.ts';
-import { readFrames, writeFrame } from './frames.ts';
+import { encodeFrame, readFrames } from './frames.ts';
 
 const RETRY_MS = 1000;
 // The extension is the one to give up on a call. This only keeps those that it has given up on from piling up.
@@ -20,8 +20,8 @@ export async function runHost(places: Places): Promise<void> {
   const client = new Client(places, { [BROWSER_HEADER]: '1' });
   const ended = new AbortController();
   const { signal } = ended;
-  const send = (message: Answer | { state: ServiceState }) =>
-    signal.aborted || process.stdout.write(writeFrame(message));
+  const send = (message: NativeResponse | { state: ServiceState }) =>
+    signal.aborted || process.stdout.write(encodeFrame(message));
 
   async function follow(): Promise<void> {
     let told = '';
@@ -39,14 +39,14 @@ export async function runHost(places: Places): Promise<void> {
   }
 
   async function answer(frame: unknown): Promise<void> {
-    const { id: given, name, input = {} }: Question = Object(frame);
+    const { id: given, name, input = {} }: NativeRequest = Object(frame);
     const id = Number.isSafeInteger(given) ? given : null;
     try {
       if (id === null) throw new ClankieError('invalid_input', 'A question has a whole number as its "id".');
       if (!BROWSER_CALLS.includes(name)) throw new ClankieError('forbidden', 'The extension may not ask for that.');
       if (isTooDeep(input)) throw new ClankieError('invalid_input', 'The input is nested too deeply.');
       const options = { key: newId('browser', 12), signal, waitMs: ABANDON_MS };
-      send({ id, result: await onceAcrossRestarts(() => client.call(name, input as never, options)) });
+      send({ id, result: await callAcrossRestarts(() => client.call(name, input as never, options)) });
     } catch (error) {
       const { code, message, hint } = toClankieError(error).toJSON();
       // A refusal may quote the question, at any length.

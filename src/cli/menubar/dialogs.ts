@@ -1,8 +1,8 @@
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { clip, inert } from '../../core/text.ts';
+import { clip, escapeControls } from '../../core/text.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
-import { findProgram, runProgram, usualFolders } from '../../hosts/programs.ts';
+import { commonBinFolders, findProgram, runProgram } from '../../hosts/programs.ts';
 
 type Arguments = (text: string) => string[];
 
@@ -38,15 +38,15 @@ const PROGRAMS: Record<string, { ask: Arguments; show: Arguments }> = {
 // What these programs say when they have no screen to draw on. They exit as they do for Cancel.
 const NO_SCREEN = /(cannot|could not|failed to) (open|connect to) display|no user interaction allowed/i;
 
-export type Dialogs = ReturnType<typeof findDialogs>;
+export type DesktopDialogs = ReturnType<typeof findDialogs>;
 
 /** The desktop's own dialogs. No shell is involved. */
 export function findDialogs(home: string) {
   for (const [name, { ask, show }] of Object.entries(PROGRAMS)) {
-    const path = findProgram(name, process.env, ['/usr/bin', ...usualFolders(home)]);
+    const path = findProgram(name, process.env, ['/usr/bin', ...commonBinFolders(home)]);
     if (!path) continue;
     const open = async (toArguments: Arguments, text: string) => {
-      const args = toArguments(clip(inert(text), limits.dialogCharacters));
+      const args = toArguments(clip(escapeControls(text), limits.dialogCharacters));
       const { ok, stdout, stderr, problem } = await runProgram(
         path,
         args,

@@ -1,6 +1,6 @@
 import { ClankieError } from '../../core/errors.ts';
 import { oneLine, shellQuote } from '../../core/text.ts';
-import type { Entry, Menu } from './menu.ts';
+import type { BarEntry, BarMenu } from './menu.ts';
 
 const LINE_CHARACTERS = 100;
 
@@ -19,9 +19,9 @@ export function requireBar(name: string): Bar {
 }
 
 /** The menu as a bar reads it. `program` is how a click starts Clankie. */
-export function writeMenu({ title, sections }: Menu, bar: Bar, program: string[]): string {
-  for (const word of program) requireNameable(word, bar);
-  const write = ({ text, run }: Entry, indent = '') =>
+export function formatMenu({ title, sections }: BarMenu, bar: Bar, program: string[]): string {
+  for (const word of program) requireRunnablePath(word, bar);
+  const write = ({ text, run }: BarEntry, indent = '') =>
     `${indent}${defuse(text)} | ${AS_PLAIN_TEXT[bar]}${run ? ` ${writeAction(bar, program, run)}` : ''}`;
   const blocks = sections
     .filter((entries) => entries.length > 0)
@@ -32,7 +32,7 @@ export function writeMenu({ title, sections }: Menu, bar: Bar, program: string[]
 }
 
 /** xbar has no escapes, and SwiftBar hands a path to a shell as it is. */
-export function requireNameable(path: string, bar: Bar): void {
+export function requireRunnablePath(path: string, bar: Bar): void {
   if (!(bar === 'argos' ? /\p{Cc}/u : /[\p{Cc}"'\\$`|;&<>()*?]/u).test(path)) return;
   throw new ClankieError('invalid_input', `${bar} cannot run a path with such a character: ${oneLine(path)}`, {
     hint: 'Run `clankie menubar install --dir DIR` with a plainer folder.',

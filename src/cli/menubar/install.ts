@@ -9,7 +9,7 @@ import { childEnvironment } from '../../hosts/environment.ts';
 import { storedExec } from '../../hosts/node.ts';
 import { findProgram, runProgram } from '../../hosts/programs.ts';
 import { unitEnvironment, unitName } from '../../hosts/supervisor/unit.ts';
-import { type Bar, requireNameable } from './format.ts';
+import { type Bar, requireRunnablePath } from './format.ts';
 
 const MARK = "# Clankie's menu bar plugin.";
 
@@ -30,17 +30,17 @@ export async function installPlugin(places: Places, wanted: { bar?: Bar; folder?
   }
   // Each bar reads how often to run a plugin from its name.
   const file = join(folder, `${unitName(places)}.5s.sh`);
-  requireNameable(file, bar ?? 'xbar');
+  requireRunnablePath(file, bar ?? 'xbar');
   if (readIfPresent(file)?.includes(MARK) === false) {
     throw new ClankieError('file_error', `${file} is not Clankie's.`, { hint: 'Move it away, and try again.' });
   }
   mkdirSync(folder, { recursive: true });
-  writeFileAtomic.sync(file, `${writeScript(places, bar)}\n`, { mode: 0o755 });
+  writeFileAtomic.sync(file, `${renderPluginScript(places, bar)}\n`, { mode: 0o755 });
   return { bar: bar ?? null, file };
 }
 
 /** The plugin, which works wherever it is put. A bar has a thin environment, so it carries what a supervisor's unit would. */
-export function writeScript(places: Places, bar: Bar | undefined): string {
+export function renderPluginScript(places: Places, bar: Bar | undefined): string {
   const { CLANKIE_SUPERVISOR: _, ...carried } = unitEnvironment('launchd', places);
   return [
     '#!/bin/sh',

@@ -1,26 +1,35 @@
-import { describePlace, describeReach, isSpread, listAway } from '../../client/describe-fleet.ts';
+import {
+  describeMachine,
+  formatMachineSuffix,
+  hasRemoteMachines,
+  listUnreachable,
+} from '../../client/describe-fleet.ts';
 import type { Agent, Decision, Output } from '../../client/types.ts';
 import { stateOf } from '../../core/agent-states.ts';
+import { describeState } from '../../core/describe-task.ts';
 import type { Failure } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { describeState } from '../../core/task-words.ts';
-import { nameWithPlace, oneLine, plural } from '../../core/text.ts';
+import { nameWithMachine, oneLine, plural } from '../../core/text.ts';
 
 const DETAIL_LINES = 6;
 
 /** `run` is the arguments of a `clankie` command. They are plain words, and never hold anybody's text. */
-export type Entry = { text: string; run?: string[]; below?: Omit<Entry, 'below'>[] };
-export type Menu = { title: string; sections: Entry[][] };
+export type BarEntry = { text: string; run?: string[]; below?: Omit<BarEntry, 'below'>[] };
+export type BarMenu = { title: string; sections: BarEntry[][] };
 
-export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>): Menu {
+export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>): BarMenu {
   const isAsking = ({ ref }: Agent) => decisions.some((decision) => decision.ref === ref);
-  const seen = fleet.agents.filter(({ stale }) => !stale && (fleet.reachable || isSpread(fleet)));
+  const seen = fleet.agents.filter(({ stale }) => !stale && (fleet.reachable || hasRemoteMachines(fleet)));
   const stuck = seen.filter((agent) => agent.status === 'blocked' && !isAsking(agent));
   const needy = decisions.length + stuck.length;
-  const away = listAway(fleet);
+  const away = listUnreachable(fleet);
   const isSure = fleet.reachable && away.length === 0;
-  const showAgent = (agent: Agent): Entry => ({
-    text: [`${oneLine(agent.name ?? agent.pane_id, 30)}${describePlace(fleet, agent)}`, stateOf(agent), agent.title]
+  const showAgent = (agent: Agent): BarEntry => ({
+    text: [
+      `${oneLine(agent.name ?? agent.pane_id, 30)}${formatMachineSuffix(fleet, agent)}`,
+      stateOf(agent),
+      agent.title,
+    ]
       .filter(Boolean)
       .join(' · '),
     run: focusOn(agent.ref),
@@ -30,7 +39,7 @@ export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>)
     ...(fleet.reachable ? [] : [{ text: 'herdr cannot be reached', below: fleet.reason ? explain(fleet.reason) : [] }]),
     ...shorten(
       away.map((machine) => ({
-        text: `${oneLine(machine.label, 30)}: ${describeReach(machine)}`,
+        text: `${oneLine(machine.label, 30)}: ${describeMachine(machine)}`,
         below: machine.reason ? explain(machine.reason) : [],
       })),
     ),
@@ -56,19 +65,19 @@ export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>)
   };
 }
 
-export function buildDownMenu(failure: Failure): Menu {
+export function buildDownMenu(failure: Failure): BarMenu {
   const start = failure.code === 'service_not_running' ? [{ text: 'Start Clankie', run: ['menubar', 'start'] }] : [];
   return { title: '⚓ off', sections: [explain(failure), start] };
 }
 
-const section = (heading: string, entries: Entry[]): Entry[] => [{ text: heading }, ...shorten(entries)];
+const section = (heading: string, entries: BarEntry[]): BarEntry[] => [{ text: heading }, ...shorten(entries)];
 
-function shorten(entries: Entry[]): Entry[] {
+function shorten(entries: BarEntry[]): BarEntry[] {
   const more = entries.length - limits.menuItems;
   return [...entries.slice(0, limits.menuItems), ...(more > 0 ? [{ text: `and ${more} more` }] : [])];
 }
 
-function showDecision({ id, ref, name, question, detail, choices, accepts_text }: Decision): Entry {
+function showDecision({ id, ref, name, question, detail, choices, accepts_text }: Decision): BarEntry {
   const lines = [question, ...detail.split('\n').filter((line) => line.trim())];
   // What is cut off here may be the dangerous end of a command, so the whole of it is one click away.
   const facts = [
@@ -80,7 +89,7 @@ function showDecision({ id, ref, name, question, detail, choices, accepts_text }
     : choices.map(({ label }, at) => ({ text: `→ ${label}`, run: ['menubar', 'answer', id, String(at + 1)] }));
   const pane = ref ? [{ text: 'Show its pane', run: focusOn(ref) }] : [];
   return {
-    text: `${oneLine(nameWithPlace(name && oneLine(name, 30), ref), 70)}: ${question}`,
+    text: `${oneLine(nameWithMachine(name && oneLine(name, 30), ref), 70)}: ${question}`,
     below: [...facts, ...pane, ...answers],
   };
 }

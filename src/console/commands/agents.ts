@@ -1,8 +1,8 @@
 import { describeInterrupt, describeReceipt } from '../../client/describe.ts';
-import { changeAcrossRestarts } from '../../client/persist.ts';
+import { changeAcrossRestarts } from '../../client/restarts.ts';
 import type { Decision } from '../../client/types.ts';
-import { nameWithPlace, oneLine } from '../../core/text.ts';
-import type { Desk } from '../desk.ts';
+import { nameWithMachine, oneLine } from '../../core/text.ts';
+import type { ConsoleContext } from '../context.ts';
 import { doneNote, infoNote, warningNote } from '../view/notes.ts';
 import { decisionReport } from '../view/reports.ts';
 import type { SlashCommand } from './command.ts';
@@ -27,7 +27,7 @@ export const agentCommands: SlashCommand[] = [
       if (decisions.length === 0) return chat.note(infoNote('Nothing is waiting for you.'));
       const choices = decisions.map((value) => ({
         value,
-        label: nameWithPlace(value.name, value.ref),
+        label: nameWithMachine(value.name, value.ref),
         detail: value.question,
       }));
       const decision = decisions.length === 1 ? decisions[0] : await dialogs.pick({ title: 'Which one?', choices });
@@ -51,7 +51,7 @@ export const agentCommands: SlashCommand[] = [
         );
         chat.note(RECEIPT_NOTES[receipt.delivery_state](describeReceipt(receipt)));
       } catch (error) {
-        chat.handBack(`/tell ${target} ${text}`, error);
+        chat.rejectInput(`/tell ${target} ${text}`, error);
       }
     },
   },
@@ -79,7 +79,7 @@ export const agentCommands: SlashCommand[] = [
   },
 ];
 
-async function answer(desk: Desk, decision: Decision): Promise<void> {
+async function answer(desk: ConsoleContext, decision: Decision): Promise<void> {
   const { connection, chat, dialogs } = desk;
   const { id, ref, name, question } = decision;
   chat.note(decisionReport(decision));
@@ -87,7 +87,7 @@ async function answer(desk: Desk, decision: Decision): Promise<void> {
     ...decision.choices.map(({ id, label }) => ({ value: id, label })),
     ...(decision.about === 'landing' ? [] : [{ value: null, label: 'Go to the pane' }]),
   ];
-  const title = `${nameWithPlace(name, ref)}: ${question}`;
+  const title = `${nameWithMachine(name, ref)}: ${question}`;
   const choice = await (decision.accepts_text
     ? dialogs.ask({ title, isDeliberate: true })
     : dialogs.pick({ title, choices, isDeliberate: true }));
@@ -95,14 +95,14 @@ async function answer(desk: Desk, decision: Decision): Promise<void> {
   if (choice === null) return focus(desk, ref);
   try {
     const answered = await connection.client.call('answer', { id, choice });
-    chat.note(doneNote(`Answered ${nameWithPlace(name, ref)}: ${answered.choice.label}`));
+    chat.note(doneNote(`Answered ${nameWithMachine(name, ref)}: ${answered.choice.label}`));
   } catch (error) {
     // The owner's own words are not lost to a question that closed while they were typed.
-    if (decision.accepts_text) chat.handBack(choice, error);
+    if (decision.accepts_text) chat.rejectInput(choice, error);
     else chat.fail(error);
   }
 }
 
-async function focus({ connection, chat }: Desk, target: string): Promise<void> {
+async function focus({ connection, chat }: ConsoleContext, target: string): Promise<void> {
   chat.note(doneNote(`Focused ${(await connection.client.call('focus', { target })).ref}.`));
 }

@@ -1,4 +1,4 @@
-import type { Desk } from '../desk.ts';
+import type { ConsoleContext } from '../context.ts';
 import type { Suggestion } from '../input/completion.ts';
 
 /** A slash command. What `run` throws is shown with its hint. A command with no `usage` takes no argument. */
@@ -6,6 +6,6 @@ export type SlashCommand = {
   name: string;
   usage?: string;
   summary: string;
-  suggest?(desk: Desk): Promise<Suggestion[]>;
-  run(desk: Desk, argument: string): Promise<void> | void;
+  suggest?(desk: ConsoleContext): Promise<Suggestion[]>;
+  run(desk: ConsoleContext, argument: string): Promise<void> | void;
 };

@@ -1,6 +1,6 @@
 import { describeAge } from '../../client/describe.ts';
 import { ClankieError, codeOf } from '../../core/errors.ts';
-import type { Desk } from '../desk.ts';
+import type { ConsoleContext } from '../context.ts';
 import { infoNote } from '../view/notes.ts';
 import type { SlashCommand } from './command.ts';
 
@@ -44,7 +44,7 @@ export const conversationCommands: SlashCommand[] = [
   },
 ];
 
-async function pickConversation(desk: Desk): Promise<void> {
+async function pickConversation(desk: ConsoleContext): Promise<void> {
   const listed = await desk.dialogs.wait('Listing the conversations', () => listConversations(desk));
   if (!listed) return;
   const choices = listed.map((each) => ({ ...each, label: each.value }));
@@ -52,19 +52,19 @@ async function pickConversation(desk: Desk): Promise<void> {
   if (name) desk.chat.open(name);
 }
 
-async function enter(desk: Desk, name: string): Promise<void> {
+async function enter(desk: ConsoleContext, name: string): Promise<void> {
   const isKnown = await exists(desk, name);
   if (isKnown) desk.chat.open(name);
   else if (isKnown === false) enterNew(desk, name);
 }
 
-function enterNew({ chat }: Desk, name: string): void {
+function enterNew({ chat }: ConsoleContext, name: string): void {
   chat.open(name);
   chat.note(infoNote(`"${name}" is a new conversation. Your first message starts it.`));
 }
 
 // The service is the judge of names, so a bad one is refused here, before the console leaves where it is.
-const exists = ({ connection, dialogs }: Desk, conversation: string): Promise<boolean | undefined> =>
+const exists = ({ connection, dialogs }: ConsoleContext, conversation: string): Promise<boolean | undefined> =>
   dialogs.wait(`Looking for "${conversation}"`, () =>
     connection.client.call('conversation.history', { conversation, limit: 1 }).then(
       () => true,
@@ -72,7 +72,7 @@ const exists = ({ connection, dialogs }: Desk, conversation: string): Promise<bo
     ),
   );
 
-async function listConversations({ connection, chat }: Desk) {
+async function listConversations({ connection, chat }: ConsoleContext) {
   const { conversations } = await connection.client.call('conversation.list', {}, { waitMs: 3000 });
   const known = new Map(conversations.map((conversation) => [conversation.name, conversation]));
   return [...new Set([...known.keys(), 'main', chat.name])].map((name) => {

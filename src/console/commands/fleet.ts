@@ -1,7 +1,7 @@
-import { isSpread } from '../../client/describe-fleet.ts';
+import { hasRemoteMachines } from '../../client/describe-fleet.ts';
 import type { Fleet } from '../../client/types.ts';
 import { stateOf } from '../../core/agent-states.ts';
-import type { Desk } from '../desk.ts';
+import type { ConsoleContext } from '../context.ts';
 import type { Suggestion } from '../input/completion.ts';
 import { fleetReport, peekReport } from '../view/reports.ts';
 import type { SlashCommand } from './command.ts';
@@ -26,15 +26,15 @@ export const fleetCommands: SlashCommand[] = [
   },
 ];
 
-export async function suggestAgents({ connection }: Desk): Promise<Suggestion[]> {
+export async function suggestAgents({ connection }: ConsoleContext): Promise<Suggestion[]> {
   return connection.fleet ? listTargets(connection.fleet) : [];
 }
 
 /** Gives the ref of the agent that the owner picks. With nobody to pick, it shows why. */
-export async function pickAgent({ connection, chat, dialogs, places }: Desk, title: string) {
+export async function pickAgent({ connection, chat, dialogs, places }: ConsoleContext, title: string) {
   const fleet = await dialogs.wait('Listing the agents', () => connection.client.call('fleet', {}));
   if (!fleet) return undefined;
-  if ((fleet.reachable || isSpread(fleet)) && fleet.agents.length > 0) {
+  if ((fleet.reachable || hasRemoteMachines(fleet)) && fleet.agents.length > 0) {
     return dialogs.pick({
       title,
       choices: listTargets(fleet).map(({ ref, value, detail }) => ({ value: ref, label: value, detail })),
@@ -49,7 +49,8 @@ function listTargets(fleet: Fleet): (Suggestion & { ref: string })[] {
   const namesakes = Map.groupBy(agents, ({ name }) => name);
   return agents.map(({ ref, name, pane_id, status, task, stale, title }) => ({
     ref,
-    value: name === null && !isSpread(fleet) ? pane_id : name && namesakes.get(name)?.length === 1 ? name : ref,
+    value:
+      name === null && !hasRemoteMachines(fleet) ? pane_id : name && namesakes.get(name)?.length === 1 ? name : ref,
     detail: [`${stale ? 'was ' : ''}${stateOf({ status, task })}`, title].filter(Boolean).join(' · '),
   }));
 }

@@ -1,4 +1,4 @@
-import { type Drawing, define } from '../view/lines.ts';
+import { type Drawing, drawDefinitions } from '../view/lines.ts';
 import { accent, bold, dim } from '../view/theme.ts';
 import type { SlashCommand } from './command.ts';
 
@@ -23,9 +23,9 @@ export function helpNote(commands: SlashCommand[]): Drawing {
   // The keys come last, since on a short screen the commands are still one "/" away.
   return (width) => [
     `  ${bold('Commands')}`,
-    ...define(spelled, width),
+    ...drawDefinitions(spelled, width),
     '',
     `  ${bold('Keys')}`,
-    ...define(keys, width),
+    ...drawDefinitions(keys, width),
   ];
 }

@@ -2,7 +2,7 @@ import { diagnose } from '../../control/doctor/index.ts';
 import { currentSettings, listSessions, openModels, setWorkingDirectory } from '../../control/setup.ts';
 import { readStatus } from '../../control/status.ts';
 import { type Places, shortenHome } from '../../core/places.ts';
-import { apply, applyByRestart, reportSaved, restart } from '../setup/apply.ts';
+import { applyByRestart, applySettings, reportSaved, restart } from '../setup/apply.ts';
 import { setUp } from '../setup/first-run.ts';
 import { chooseSession } from '../setup/herdr.ts';
 import { listProviders, logIn } from '../setup/login.ts';
@@ -35,7 +35,7 @@ export const serviceCommands: SlashCommand[] = [
     summary: "Choose the captain's model",
     async run(desk, named) {
       if (named) await saveModel(desk, named, serverOf(desk.places, named));
-      if (named || (await chooseModel(desk))) await apply(desk);
+      if (named || (await chooseModel(desk))) await applySettings(desk);
     },
   },
   {
@@ -47,7 +47,7 @@ export const serviceCommands: SlashCommand[] = [
       if (!models) return;
       const choices = listProviders(models.providers().filter(({ logins }) => logins.length > 0));
       const provider = named ? models.requireProvider(named) : await desk.dialogs.pick({ title: 'Log in to', choices });
-      if (provider && (await logIn(desk, models, provider))) await apply(desk);
+      if (provider && (await logIn(desk, models, provider))) await applySettings(desk);
     },
   },
   {
@@ -72,7 +72,7 @@ export const serviceCommands: SlashCommand[] = [
       if (!path) return;
       const saved = setWorkingDirectory(places, path);
       reportSaved(desk, `The captain will work in ${savedDirectory(places)}.`, saved);
-      await apply(desk);
+      await applySettings(desk);
     },
   },
   { name: 'restart', summary: 'Restart the service, or start it', run: restart },

@@ -1,5 +1,5 @@
 import { ClankieError } from '../../core/errors.ts';
-import type { Desk } from '../desk.ts';
+import type { ConsoleContext } from '../context.ts';
 import { agentCommands } from './agents.ts';
 import type { SlashCommand } from './command.ts';
 import { conversationCommands } from './conversations.ts';
@@ -22,7 +22,7 @@ export const commands: SlashCommand[] = [
 ];
 
 /** Does what was typed into the box. A first word such as `/etc/hosts` names no command, so it begins a message. */
-export function submit(desk: Desk, typed: string, how: { steer: boolean }): void {
+export function submit(desk: ConsoleContext, typed: string, how: { steer: boolean }): void {
   const { chat } = desk;
   const text = typed.trim();
   const [, name, argument = ''] = /^\/([\p{L}\p{N}_?-]*)(?:\s+(.*))?$/su.exec(text) ?? [];
@@ -30,9 +30,9 @@ export function submit(desk: Desk, typed: string, how: { steer: boolean }): void
   if (name === undefined || (!command && typed.startsWith(' '))) chat.send(text, how);
   else if (!command) {
     const hint = '/help lists them. To send this as a message, put a space before it.';
-    chat.handBack(text, new ClankieError('usage', `There is no command /${name}.`, { hint }));
+    chat.rejectInput(text, new ClankieError('usage', `There is no command /${name}.`, { hint }));
   } else if (argument && !command.usage) {
-    chat.handBack(text, new ClankieError('usage', `/${name} takes nothing after it.`, { hint: `Usage: /${name}` }));
+    chat.rejectInput(text, new ClankieError('usage', `/${name} takes nothing after it.`, { hint: `Usage: /${name}` }));
   } else
     Promise.resolve()
       .then(() => command.run(desk, argument))

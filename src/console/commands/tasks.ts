@@ -1,14 +1,14 @@
 import { resolve } from 'node:path';
 import type { CallOptions } from '../../client/client.ts';
 import { describeTask } from '../../client/describe-task.ts';
-import { changeAcrossRestarts } from '../../client/persist.ts';
+import { changeAcrossRestarts } from '../../client/restarts.ts';
 import type { TaskSummary } from '../../client/types.ts';
+import { describeState } from '../../core/describe-task.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { expandHome, shortenHome } from '../../core/places.ts';
-import { describeState } from '../../core/task-words.ts';
-import type { Desk } from '../desk.ts';
+import type { ConsoleContext } from '../context.ts';
 import { doneNote, infoNote } from '../view/notes.ts';
-import { describeCut, diffReport, taskListReport, taskReport } from '../view/task-reports.ts';
+import { describeTruncation, diffReport, taskListReport, taskReport } from '../view/task-reports.ts';
 import type { SlashCommand } from './command.ts';
 
 const VERBS = {
@@ -41,7 +41,7 @@ export const taskCommands: SlashCommand[] = [
         /^(\S*)\s*(.*)$/s.exec(argument.startsWith('task-') ? `show ${argument}` : argument) ?? [];
       if (first && !Object.hasOwn(VERBS, first)) {
         const hint = `After /task comes one of ${Object.keys(VERBS).join(', ')}.`;
-        return desk.chat.handBack(
+        return desk.chat.rejectInput(
           `/task ${argument}`,
           new ClankieError('usage', 'That is no verb of /task.', { hint }),
         );
@@ -56,7 +56,7 @@ export const taskCommands: SlashCommand[] = [
   },
 ];
 
-async function add(desk: Desk, given: string): Promise<void> {
+async function add(desk: ConsoleContext, given: string): Promise<void> {
   const { connection, dialogs, places } = desk;
   const brief = given || (await dialogs.ask({ title: 'What should the agent do?' }));
   if (!brief) return;
@@ -64,14 +64,14 @@ async function add(desk: Desk, given: string): Promise<void> {
   const placeholder = "the repository's own, from settings";
   const check = folder && (await dialogs.ask({ title: 'Which command checks it?', placeholder, isOptional: true }));
   if (!folder || check === undefined)
-    return desk.chat.handBack(`/task add ${brief}`, new ClankieError('cancelled', 'No task was added.'));
+    return desk.chat.rejectInput(`/task add ${brief}`, new ClankieError('cancelled', 'No task was added.'));
   const input = { brief, repo: resolve(expandHome(folder, places.home)), check: check || undefined };
   await change(desk, (options) => connection.client.call('task.add', input, options)).catch((error) =>
-    desk.chat.handBack(`/task add ${brief}`, error),
+    desk.chat.rejectInput(`/task add ${brief}`, error),
   );
 }
 
-async function act(desk: Desk, verb: Exclude<Verb, 'add'>, id: string, given: string): Promise<void> {
+async function act(desk: ConsoleContext, verb: Exclude<Verb, 'add'>, id: string, given: string): Promise<void> {
   const { connection, chat, dialogs } = desk;
   const { client } = connection;
   if (verb === 'show') return void (await show(desk, id));
@@ -93,23 +93,23 @@ async function act(desk: Desk, verb: Exclude<Verb, 'add'>, id: string, given: st
   const text = given || (await dialogs.ask({ title: 'What should its agent change?' }));
   if (!text) return;
   await change(desk, (options) => client.call('task.revise', { id, text }, options)).catch((error) =>
-    chat.handBack(`/task revise ${id} ${text}`, error),
+    chat.rejectInput(`/task revise ${id} ${text}`, error),
   );
 }
 
 /** Shows a task's report, and gives its commit. */
-async function show({ connection, chat, shownCommits }: Desk, id: string): Promise<string | null> {
+async function show({ connection, chat, shownCommits }: ConsoleContext, id: string): Promise<string | null> {
   const task = await connection.client.call('task.show', { id });
   shownCommits.set(id, task.commit);
   chat.note(taskReport(task));
   return task.commit;
 }
 
-async function change({ chat }: Desk, request: (options: CallOptions) => Promise<TaskSummary>) {
+async function change({ chat }: ConsoleContext, request: (options: CallOptions) => Promise<TaskSummary>) {
   chat.note(doneNote(describeTask(await changeAcrossRestarts(request))));
 }
 
-async function pickTask({ connection, chat, dialogs }: Desk): Promise<string | undefined> {
+async function pickTask({ connection, chat, dialogs }: ConsoleContext): Promise<string | undefined> {
   const listed = await dialogs.wait('Listing the tasks', () => connection.client.call('task.list', {}));
   if (!listed) return undefined;
   const { tasks } = listed;
@@ -118,7 +118,7 @@ async function pickTask({ connection, chat, dialogs }: Desk): Promise<string | u
     label: task.title,
     detail: `${describeState(task)} · ${task.id}`,
   }));
-  if (choices.length > 0) return dialogs.pick({ title: 'Which task?', detail: describeCut(listed), choices });
+  if (choices.length > 0) return dialogs.pick({ title: 'Which task?', detail: describeTruncation(listed), choices });
   chat.note(taskListReport(listed));
   return undefined;
 }

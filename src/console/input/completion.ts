@@ -8,7 +8,7 @@ export type Completable = { name: string; usage?: string; summary: string; sugge
 const FRESH_MS = 3000;
 
 /** Completes slash commands and their arguments, and nothing else. */
-export class Completion implements AutocompleteProvider {
+export class SlashCompletion implements AutocompleteProvider {
   /** The text that the latest list was made for. Fast typing gets ahead of it. */
   offeredFor = '';
   readonly #commands: Completable[];

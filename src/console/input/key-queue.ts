@@ -1,25 +1,25 @@
 /** `isBlind` marks a key that was typed during a wait, before its owner could see where it would go. */
-export type Key = { data: string; isBlind: boolean };
+export type Keystroke = { data: string; isTypedAhead: boolean };
 
 /** Hands keys on in order. Several can come in one read, and each must find what the one before it opened. */
 export class KeyQueue {
-  readonly #take: (key: Key) => void;
-  #ready: Key[] = [];
-  #kept: Key[] = [];
+  readonly #take: (key: Keystroke) => void;
+  #ready: Keystroke[] = [];
+  #kept: Keystroke[] = [];
   #pause: NodeJS.Immediate | undefined;
 
-  constructor(take: (key: Key) => void) {
+  constructor(take: (key: Keystroke) => void) {
     this.#take = take;
   }
 
   add(data: string): void {
-    this.#ready.push({ data, isBlind: false });
+    this.#ready.push({ data, isTypedAhead: false });
     this.#handOn();
   }
 
   /** Sets a key aside until the end of the next pause. */
   keep(data: string): void {
-    this.#kept.push({ data, isBlind: true });
+    this.#kept.push({ data, isTypedAhead: true });
   }
 
   forgetKept(): void {

@@ -1,27 +1,27 @@
 import { matchesKey } from '@earendil-works/pi-tui';
 import { oneLine } from '../../core/text.ts';
-import { fit, pad, widest } from '../view/lines.ts';
+import { fit, maxWidth, pad } from '../view/lines.ts';
 import { accent, bold, dim } from '../view/theme.ts';
-import { type Dialog, drawHeading, Field, type Heading } from './dialog.ts';
+import { type ConsoleDialog, type DialogHeading, drawHeading, TextField } from './dialog.ts';
 
-export type Choice<T> = { value: T; label: string; detail?: string };
+export type PickerChoice<T> = { value: T; label: string; detail?: string };
 
 /** With `isDeliberate` nothing is selected at first, so that a stray Enter chooses nothing. */
-export type Menu<T> = Heading & { choices: Choice<T>[]; isDeliberate?: boolean };
+export type PickerOptions<T> = DialogHeading & { choices: PickerChoice<T>[]; isDeliberate?: boolean };
 
 const MOST_ROWS = 10;
 
 /** A list to choose from with the arrow keys. Typing narrows it. */
-export class Picker<T> implements Dialog {
+export class Picker<T> implements ConsoleDialog {
   readonly isDeliberate: boolean;
-  readonly #menu: Menu<T>;
-  readonly #choices: Required<Choice<T>>[];
+  readonly #menu: PickerOptions<T>;
+  readonly #choices: Required<PickerChoice<T>>[];
   readonly #choose: (value: T) => void;
-  readonly #filter = new Field('type to filter');
-  #shown: Required<Choice<T>>[];
+  readonly #filter = new TextField('type to filter');
+  #shown: Required<PickerChoice<T>>[];
   #selected: number;
 
-  constructor(menu: Menu<T>, choose: (value: T) => void) {
+  constructor(menu: PickerOptions<T>, choose: (value: T) => void) {
     this.isDeliberate = menu.isDeliberate ?? false;
     this.#menu = menu;
     this.#choose = choose;
@@ -48,7 +48,7 @@ export class Picker<T> implements Dialog {
     const heading = drawHeading(this.#menu, width);
     const rows = Math.max(Math.min(MOST_ROWS, this.#choices.length, height - heading.length - 2), 1);
     const first = Math.max(Math.min(this.#selected - Math.floor(rows / 2), this.#shown.length - rows), 0);
-    const column = Math.min(widest(this.#shown.map(({ label }) => label)), Math.floor(width * 0.6));
+    const column = Math.min(maxWidth(this.#shown.map(({ label }) => label)), Math.floor(width * 0.6));
     const list = this.#shown.slice(first, first + rows).map(({ label, detail }, at) => {
       const name = pad(fit(label, width - 2), column);
       return `${first + at === this.#selected ? accent(`→ ${bold(name)}`) : `  ${name}`}  ${dim(detail)}`;
@@ -70,7 +70,7 @@ export class Picker<T> implements Dialog {
     this.#filter.handleInput(data);
     if (this.#filter.getValue() === before) return;
     const typed = this.#filter.getValue().trim().toLowerCase();
-    const rank = ({ label }: Choice<T>) =>
+    const rank = ({ label }: PickerChoice<T>) =>
       Number(label.toLowerCase() !== typed) + Number(!label.toLowerCase().startsWith(typed));
     this.#shown = this.#choices
       .filter(({ label, detail }) =>

@@ -1,13 +1,13 @@
-import type { Saved } from '../../control/setup.ts';
-import type { Desk } from '../desk.ts';
+import type { SavedSettings } from '../../control/setup.ts';
+import type { ConsoleContext } from '../context.ts';
 import { doneNote, infoNote, warningNote } from '../view/notes.ts';
 
 /** A service that runs takes up a saved setting or login by itself. One that was refused its start is tried again. */
-export const apply = (desk: Desk): Promise<void> =>
+export const applySettings = (desk: ConsoleContext): Promise<void> =>
   desk.connection.state === 'up' ? desk.connection.refresh() : applyByRestart(desk);
 
 /** For the binding. It leaves a service that the owner has stopped. */
-export async function applyByRestart(desk: Desk): Promise<void> {
+export async function applyByRestart(desk: ConsoleContext): Promise<void> {
   const { state, reason } = desk.connection;
   if (state === 'down' && reason?.code === 'service_not_running') {
     desk.chat.note(infoNote('Clankie is stopped. /restart starts it with this.'));
@@ -15,7 +15,7 @@ export async function applyByRestart(desk: Desk): Promise<void> {
 }
 
 /** Asks first if a turn would be cut short. Throws if start-up is refused. */
-export async function restart({ connection, chat, dialogs }: Desk): Promise<void> {
+export async function restart({ connection, chat, dialogs }: ConsoleContext): Promise<void> {
   const listed = await connection.client.call('conversation.list', {}, { waitMs: 3000 }).catch(() => undefined);
   const busy = listed?.conversations.filter(({ busy }) => busy).map(({ name }) => name) ?? [];
   const choices = [
@@ -27,7 +27,7 @@ export async function restart({ connection, chat, dialogs }: Desk): Promise<void
   chat.note(doneNote(listed ? 'Clankie has restarted.' : 'Clankie has started.'));
 }
 
-export function reportSaved({ chat }: Pick<Desk, 'chat'>, what: string, { warnings }: Saved): void {
+export function reportSaved({ chat }: Pick<ConsoleContext, 'chat'>, what: string, { warnings }: SavedSettings): void {
   chat.note(doneNote(what));
   for (const warning of warnings) chat.note(warningNote(warning));
 }

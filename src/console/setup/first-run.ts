@@ -1,13 +1,13 @@
 import { currentSettings } from '../../control/setup.ts';
 import { type ClankieError, toClankieError } from '../../core/errors.ts';
-import type { Desk } from '../desk.ts';
+import type { ConsoleContext } from '../context.ts';
 import { infoNote } from '../view/notes.ts';
 import { restart } from './apply.ts';
 import { chooseSession, offerHerdr } from './herdr.ts';
 import { chooseModel } from './model.ts';
 
 /** Starts the service and leads the owner through whatever is missing. Gives whether anything was. */
-export async function setUp(desk: Desk): Promise<boolean> {
+export async function setUp(desk: ConsoleContext): Promise<boolean> {
   const { places, connection, chat } = desk;
   let refusal = await refusalOf(connection.start());
 

@@ -1,7 +1,7 @@
 import { ensureHerdr, listSessions, MANAGED_SESSION, setHerdr } from '../../control/setup.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { type Places, shortenHome } from '../../core/places.ts';
-import type { Desk } from '../desk.ts';
+import type { ConsoleContext } from '../context.ts';
 import { doneNote } from '../view/notes.ts';
 import { reportSaved } from './apply.ts';
 
@@ -10,7 +10,7 @@ type Choice = { session: string; runtime: 'external' | 'managed' };
 const OWN: Choice = { session: MANAGED_SESSION, runtime: 'managed' };
 
 /** Gives whether herdr was installed. */
-export async function offerHerdr({ places, chat, dialogs }: Desk): Promise<boolean> {
+export async function offerHerdr({ places, chat, dialogs }: ConsoleContext): Promise<boolean> {
   const isWanted = await dialogs.pick({
     title: 'herdr is not installed.',
     detail: 'Your agents run in its panes. Without it the captain can talk, but has no fleet.',
@@ -29,7 +29,7 @@ export async function offerHerdr({ places, chat, dialogs }: Desk): Promise<boole
 }
 
 /** Saves the session that the owner names or picks, and gives whether there was one. Where the console sits is no hint. */
-export async function chooseSession(desk: Desk, named = '', why?: string): Promise<boolean> {
+export async function chooseSession(desk: ConsoleContext, named = '', why?: string): Promise<boolean> {
   const { places, dialogs } = desk;
   const sessions = await dialogs.wait('Listing the sessions', () => requireSessions(places));
   if (!sessions) return false;
@@ -62,7 +62,7 @@ async function requireSessions(places: Places) {
   return sessions;
 }
 
-const askWhoStarts = ({ dialogs }: Desk, session: string) =>
+const askWhoStarts = ({ dialogs }: ConsoleContext, session: string) =>
   dialogs.pick<Choice['runtime']>({
     title: `"${session}" is stopped. Who starts it?`,
     choices: [

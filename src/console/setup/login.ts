@@ -2,16 +2,16 @@ import { hyperlink } from '@earendil-works/pi-tui';
 import { describeLoginEvent } from '../../control/login.ts';
 import type { LoginDialogue, openModels, Provider } from '../../control/setup.ts';
 import { ClankieError, codeOf } from '../../core/errors.ts';
-import { inert, oneLine } from '../../core/text.ts';
-import type { Desk } from '../desk.ts';
-import type { Choice } from '../input/picker.ts';
-import { type Drawing, hang } from '../view/lines.ts';
+import { escapeControls, oneLine } from '../../core/text.ts';
+import type { ConsoleContext } from '../context.ts';
+import type { PickerChoice } from '../input/picker.ts';
+import { type Drawing, wrapAfter } from '../view/lines.ts';
 import { doneNote, infoNote } from '../view/notes.ts';
 import { accent, dim } from '../view/theme.ts';
 
 export type Models = Awaited<ReturnType<typeof openModels>>;
 
-type Parts = Pick<Desk, 'chat' | 'dialogs'>;
+type Parts = Pick<ConsoleContext, 'chat' | 'dialogs'>;
 
 /** Stores a key or signs in, and gives whether it did. */
 export async function logIn(desk: Parts, models: Pick<Models, 'login'>, provider: Provider): Promise<boolean> {
@@ -33,7 +33,7 @@ export async function logIn(desk: Parts, models: Pick<Models, 'login'>, provider
 }
 
 /** Those with a credential first. */
-export const listProviders = (providers: Provider[]): Choice<Provider>[] =>
+export const listProviders = (providers: Provider[]): PickerChoice<Provider>[] =>
   providers
     .toSorted((one, other) => Number(other.ready) - Number(one.ready) || one.name.localeCompare(other.name))
     .map((value) => ({ value, label: value.name, detail: value.ready ? `${value.id} · has a credential` : value.id }));
@@ -44,7 +44,12 @@ function converse({ chat, dialogs }: Parts, signal: AbortSignal): LoginDialogue 
     notify(event) {
       const words = describeLoginEvent(event);
       if (event.type === 'auth_url') chat.note(addressNote(event.url, event.instructions));
-      else chat.note(event.type === 'progress' ? infoNote(words) : (width) => hang(accent('→ '), inert(words), width));
+      else
+        chat.note(
+          event.type === 'progress'
+            ? infoNote(words)
+            : (width) => wrapAfter(accent('→ '), escapeControls(words), width),
+        );
     },
     async prompt(prompt) {
       // A browser that calls back first withdraws the question.
@@ -77,8 +82,8 @@ function converse({ chat, dialogs }: Parts, signal: AbortSignal): LoginDialogue 
 function addressNote(url: string, instructions = ''): Drawing {
   const address = oneLine(url);
   return (width) => [
-    ...hang(accent('→ '), 'Open this address to sign in. A click copies it.', width),
-    ...hang('', address, width - 2).map((piece) => `  ${hyperlink(accent(piece), address)}`),
-    ...(instructions ? hang('  ', dim(inert(instructions)), width) : []),
+    ...wrapAfter(accent('→ '), 'Open this address to sign in. A click copies it.', width),
+    ...wrapAfter('', address, width - 2).map((piece) => `  ${hyperlink(accent(piece), address)}`),
+    ...(instructions ? wrapAfter('  ', dim(escapeControls(instructions)), width) : []),
   ];
 }

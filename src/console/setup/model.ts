@@ -1,13 +1,13 @@
-import { currentSettings, findAddressFault, openModels, type Provider, setModel } from '../../control/setup.ts';
+import { checkServerAddress, currentSettings, openModels, type Provider, setModel } from '../../control/setup.ts';
 import { codeOf } from '../../core/errors.ts';
-import type { Desk } from '../desk.ts';
+import type { ConsoleContext } from '../context.ts';
 import { reportSaved } from './apply.ts';
 import { listProviders, logIn } from './login.ts';
 
 const SERVER_NAME = 'custom';
 
 /** Leads from a provider through its login to a model, and gives whether anything was saved. */
-export async function chooseModel(desk: Desk): Promise<boolean> {
+export async function chooseModel(desk: ConsoleContext): Promise<boolean> {
   const { places, dialogs } = desk;
   const models = await dialogs.wait('Listing the providers', () => openModels(places));
   if (!models) return false;
@@ -30,7 +30,7 @@ export async function chooseModel(desk: Desk): Promise<boolean> {
   return id !== undefined;
 }
 
-export async function saveModel(desk: Desk, model: string, baseUrl?: string): Promise<void> {
+export async function saveModel(desk: ConsoleContext, model: string, baseUrl?: string): Promise<void> {
   const { 'captain.baseUrl': present, 'captain.contextWindow': window } = currentSettings(desk.places);
   // The console does not ask for a server's context window, so it keeps the one that was given for it.
   const contextWindow = baseUrl && baseUrl === present ? window?.toString() : undefined;
@@ -38,7 +38,7 @@ export async function saveModel(desk: Desk, model: string, baseUrl?: string): Pr
   reportSaved(desk, `The captain will use ${model}${baseUrl ? ` at ${baseUrl}` : ''}.`, saved);
 }
 
-async function chooseServer(desk: Desk): Promise<boolean> {
+async function chooseServer(desk: ConsoleContext): Promise<boolean> {
   const { places, dialogs, chat } = desk;
   const { 'captain.model': present = '', 'captain.baseUrl': presentUrl } = currentSettings(places);
   let address = presentUrl;
@@ -49,7 +49,7 @@ async function chooseServer(desk: Desk): Promise<boolean> {
       placeholder: 'http://localhost:11434/v1',
       value: address,
     });
-    const fault = address && findAddressFault(address);
+    const fault = address && checkServerAddress(address);
     if (fault) {
       chat.fail(fault);
       continue;
@@ -72,7 +72,7 @@ async function chooseServer(desk: Desk): Promise<boolean> {
   }
 }
 
-async function askForKey({ places, dialogs }: Desk, name: string): Promise<void> {
+async function askForKey({ places, dialogs }: ConsoleContext, name: string): Promise<void> {
   const detail = 'Leave it empty if the server needs none, or to keep the one that is stored for it.';
   const asking = dialogs.ask({ title: "The server's key", detail, isSecret: true, isOptional: true });
   const [models, key] = await Promise.all([openModels(places), asking]);

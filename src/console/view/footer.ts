@@ -2,7 +2,7 @@ import type { Status } from '../../client/types.ts';
 import { build } from '../../core/build.ts';
 import { oneLine } from '../../core/text.ts';
 import { findSeat } from '../seat.ts';
-import { flow } from './lines.ts';
+import { joinWrapping } from './lines.ts';
 import { accent, dim, inverse, yellow } from './theme.ts';
 
 type Facts = { label?: string; conversation: string; status: Status | undefined };
@@ -20,7 +20,7 @@ export function drawFooter({ label, conversation, status }: Facts, width: number
     status?.running && (status.restart_needed || status.settings_error) && yellow(describeDrift(status)),
     status && status.version !== build.version && yellow(`service is version ${oneLine(status.version)}: /restart`),
   ];
-  return flow(
+  return joinWrapping(
     parts.filter((part): part is string => Boolean(part)),
     width,
   );

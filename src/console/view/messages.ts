@@ -1,10 +1,10 @@
 import { Markdown } from '@earendil-works/pi-tui';
 import { describeToolCall } from '../../client/describe.ts';
-import { isTangled } from '../../client/markdown.ts';
+import { isTooSlowToParse } from '../../client/markdown.ts';
 import type { Message } from '../../client/types.ts';
-import { inert, plural } from '../../core/text.ts';
-import type { Entry } from '../transcript.ts';
-import { hang } from './lines.ts';
+import { escapeControls, plural } from '../../core/text.ts';
+import type { TranscriptEntry } from '../transcript.ts';
+import { wrapAfter } from './lines.ts';
 import { failureNote, infoNote, warningNote } from './notes.ts';
 import { accent, bold, dim, green, markdownTheme, red } from './theme.ts';
 
@@ -12,13 +12,13 @@ const WIDEST_PROSE = 120;
 const FOLDED_LINES = 12;
 const TOOL_MARKS = { running: accent('○'), ok: green('✓'), error: red('✗') };
 
-export function drawEntry({ message, failure, note }: Entry, width: number, isUnfolded: boolean): string[] {
+export function drawEntry({ message, failure, note }: TranscriptEntry, width: number, isUnfolded: boolean): string[] {
   if (!message) return note?.(width) ?? [];
   const { role, text, tool } = message;
   if (tool) return drawTool(tool, text, width, isUnfolded);
   if (role === 'owner') return drawOwner(text, width, isUnfolded);
   if (role === 'captain') return drawReply(text, width);
-  if (role === 'wake') return hang(accent('◆ '), dim(`Woken: ${inert(text)}`), width);
+  if (role === 'wake') return wrapAfter(accent('◆ '), dim(`Woken: ${escapeControls(text)}`), width);
   if (role === 'alert') return warningNote(text)(width);
   // The owner asked for an interruption, so it is no failure.
   return (failure && failure.code !== 'turn_interrupted' ? failureNote(failure) : infoNote(text))(width);
@@ -29,10 +29,10 @@ export const newMarkdown = () => new Markdown('', 0, 0, markdownTheme, undefined
 /** Pass the same `markdown` while a reply grows, and only its last block is laid out again. */
 export function drawReply(text: string, width: number, markdown = newMarkdown()): string[] {
   const measure = Math.min(width, WIDEST_PROSE);
-  const asItIs = () => hang('  ', inert(text), measure);
-  if (isTangled(text)) return asItIs();
+  const asItIs = () => wrapAfter('  ', escapeControls(text), measure);
+  if (isTooSlowToParse(text)) return asItIs();
   try {
-    markdown.setText(inert(text));
+    markdown.setText(escapeControls(text));
     return markdown.render(Math.max(measure - 2, 2)).map((line) => `  ${line.trimEnd()}`);
   } catch {
     // Quotes nested thousands deep overflow the parser's stack.
@@ -41,7 +41,7 @@ export function drawReply(text: string, width: number, markdown = newMarkdown())
 }
 
 function drawOwner(text: string, width: number, isUnfolded: boolean): string[] {
-  const lines = hang(accent('› '), bold(inert(text)), Math.min(width, WIDEST_PROSE));
+  const lines = wrapAfter(accent('› '), bold(escapeControls(text)), Math.min(width, WIDEST_PROSE));
   if (isUnfolded || lines.length <= FOLDED_LINES + 1) return lines;
   return [...lines.slice(0, FOLDED_LINES), dim(`  … ${plural(lines.length - FOLDED_LINES, 'more line')} (Ctrl+O)`)];
 }
@@ -53,7 +53,7 @@ function drawTool(tool: NonNullable<Message['tool']>, output: string, width: num
   const gutter = dim('  │ ');
   return [
     head,
-    ...(tool.input === '{}' ? [] : hang(gutter, dim(inert(tool.input)), width, gutter)),
-    ...(output.trim() ? hang(gutter, inert(output).trimEnd(), width, gutter) : []),
+    ...(tool.input === '{}' ? [] : wrapAfter(gutter, dim(escapeControls(tool.input)), width, gutter)),
+    ...(output.trim() ? wrapAfter(gutter, escapeControls(output).trimEnd(), width, gutter) : []),
   ];
 }

@@ -1,6 +1,6 @@
 import type { ErrorCode, Failure } from '../../core/errors.ts';
-import { clip, inert } from '../../core/text.ts';
-import { type Drawing, hang } from './lines.ts';
+import { clip, escapeControls } from '../../core/text.ts';
+import { type Drawing, wrapAfter } from './lines.ts';
 import { dim, green, red, yellow } from './theme.ts';
 
 const LONGEST = 4000;
@@ -25,8 +25,8 @@ export const hintFor = ({ code, hint }: Pick<Failure, 'code' | 'hint'>): string 
 
 export function failureNote(failure: Pick<Failure, 'code' | 'message' | 'hint'>): Drawing {
   return (width) => [
-    ...hang(red('✗ '), safe(failure.message), width),
-    ...hang('  ', dim(safe(hintFor(failure))), width),
+    ...wrapAfter(red('✗ '), safe(failure.message), width),
+    ...wrapAfter('  ', dim(safe(hintFor(failure))), width),
   ];
 }
 
@@ -34,5 +34,5 @@ export const infoNote = (text: string): Drawing => marked(dim('· '), dim(safe(t
 export const doneNote = (text: string): Drawing => marked(green('✓ '), safe(text));
 export const warningNote = (text: string): Drawing => marked(yellow('! '), safe(text));
 
-const marked = (mark: string, text: string) => (width: number) => hang(mark, text, width);
-const safe = (text: string) => inert(clip(text, LONGEST));
+const marked = (mark: string, text: string) => (width: number) => wrapAfter(mark, text, width);
+const safe = (text: string) => escapeControls(clip(text, LONGEST));

@@ -1,5 +1,5 @@
 import { oneLine } from '../../core/text.ts';
-import type { Chat } from '../chat.ts';
+import type { ConsoleChat } from '../chat.ts';
 import { SEPARATOR } from './lines.ts';
 import { accent, dim } from './theme.ts';
 
@@ -13,7 +13,7 @@ const spinner = (): string => accent(FRAMES.charAt(Math.floor(performance.now() 
 
 /** What the running turn is doing, and the messages that wait behind it. */
 export function drawProgress(
-  { transcript, outbox }: Pick<Chat, 'transcript' | 'outbox'>,
+  { transcript, outbox }: Pick<ConsoleChat, 'transcript' | 'outbox'>,
   isUp: boolean,
   width: number,
 ) {

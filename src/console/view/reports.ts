@@ -1,12 +1,17 @@
-import { describePlace, describeReach, isSpread, listAway } from '../../client/describe-fleet.ts';
+import {
+  describeMachine,
+  formatMachineSuffix,
+  hasRemoteMachines,
+  listUnreachable,
+} from '../../client/describe-fleet.ts';
 import type { Decision, Fleet, Output } from '../../client/types.ts';
 import { stateOf } from '../../core/agent-states.ts';
 import type { Failure } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { shortenHome } from '../../core/places.ts';
-import { clipStart, inert, nameWithPlace, oneLine, plural } from '../../core/text.ts';
+import { clipStart, escapeControls, nameWithMachine, oneLine, plural } from '../../core/text.ts';
 import { nameOf } from './fleet-strip.ts';
-import { align, type Drawing, fit, hang, SEPARATOR } from './lines.ts';
+import { alignColumns, type Drawing, fit, SEPARATOR, wrapAfter } from './lines.ts';
 import { failureNote } from './notes.ts';
 import { bold, dim, red, statusStyles } from './theme.ts';
 
@@ -15,7 +20,7 @@ const ROOM_FOR_DETAILS = 76;
 
 export function fleetReport(fleet: Fleet, home: string): Drawing {
   const { reason, session, as_of, agents } = fleet;
-  const isWide = isSpread(fleet);
+  const isWide = hasRemoteMachines(fleet);
   const left = agents.length - MOST_AGENTS;
   const scope = isWide ? `on ${fleet.machines.length} machines` : `in session ${oneLine(session ?? '')}`;
   const heading =
@@ -26,43 +31,45 @@ export function fleetReport(fleet: Fleet, home: string): Drawing {
     return {
       main: [
         isWide && agent.stale ? dim(`was ${status}`) : (statusStyles[status] ?? dim)(oneLine(status)),
-        `${fit(nameOf(agent), 24)}${describePlace(fleet, agent)}`,
+        `${fit(nameOf(agent), 24)}${formatMachineSuffix(fleet, agent)}`,
       ],
       details: [agent.kind ?? '', agent.pane_id, clipStart(folder, 28)].map((text) => dim(oneLine(text))),
       title: oneLine(agent.title ?? ''),
     };
   });
-  const away = listAway(fleet).map(
-    (each) => `${red(`${oneLine(each.label)}: ${describeReach(each)}.`)} ${dim(oneLine(each.reason?.message ?? ''))}`,
+  const away = listUnreachable(fleet).map(
+    (each) => `${red(`${oneLine(each.label)}: ${describeMachine(each)}.`)} ${dim(oneLine(each.reason?.message ?? ''))}`,
   );
   return (width) => [
     ...(reason ? failureNote(reason as Failure)(width) : []),
-    ...(reason && rows.length === 0 ? [] : hang('  ', bold(heading), width)),
-    ...align(rows.map(({ main, details, title }) => [...main, ...(width < ROOM_FOR_DETAILS ? [] : details), title])),
-    ...(left > 0 ? hang('  ', dim(`and ${left} more: \`clankie fleet\` lists them all.`), width) : []),
-    ...away.flatMap((line) => hang('  ', line, width)),
+    ...(reason && rows.length === 0 ? [] : wrapAfter('  ', bold(heading), width)),
+    ...alignColumns(
+      rows.map(({ main, details, title }) => [...main, ...(width < ROOM_FOR_DETAILS ? [] : details), title]),
+    ),
+    ...(left > 0 ? wrapAfter('  ', dim(`and ${left} more: \`clankie fleet\` lists them all.`), width) : []),
+    ...away.flatMap((line) => wrapAfter('  ', line, width)),
   ];
 }
 
 export function peekReport({ ref, name, text, truncated, ...agent }: Output<'peek'>): Drawing {
   const status = stateOf(agent);
-  const heading = [bold(oneLine(nameWithPlace(name, ref))), (statusStyles[status] ?? dim)(oneLine(status))].join(
+  const heading = [bold(oneLine(nameWithMachine(name, ref))), (statusStyles[status] ?? dim)(oneLine(status))].join(
     SEPARATOR,
   );
-  const screen = inert(text).replace(/^\n+/, '') || dim('The screen is empty.');
+  const screen = escapeControls(text).replace(/^\n+/, '') || dim('The screen is empty.');
   const gutter = dim('  │ ');
   // Wrapped, the rules that agents draw across their screens would fill a narrow one.
   const shortenRules = (width: number) => screen.replace(/^[─━═]+$/gm, (rule) => rule.slice(0, Math.max(width - 4, 1)));
   return (width) => [
     `  ${heading}${truncated ? dim(' · cut') : ''}`,
-    ...hang(gutter, shortenRules(width), width, gutter),
+    ...wrapAfter(gutter, shortenRules(width), width, gutter),
   ];
 }
 
 export function decisionReport({ name, ref, question, detail }: Decision): Drawing {
   const gutter = dim('  │ ');
   return (width) => [
-    ...hang('  ', `${bold(oneLine(nameWithPlace(name, ref)))}${SEPARATOR}${oneLine(question)}`, width),
-    ...(detail ? hang(gutter, inert(detail), width, gutter) : []),
+    ...wrapAfter('  ', `${bold(oneLine(nameWithMachine(name, ref)))}${SEPARATOR}${oneLine(question)}`, width),
+    ...(detail ? wrapAfter(gutter, escapeControls(detail), width, gutter) : []),
   ];
 }

@@ -1,11 +1,11 @@
 import { describeBudget, tabulateUsage } from '../../client/describe-usage.ts';
 import type { Output, Status } from '../../client/types.ts';
-import type { Check } from '../../control/doctor/index.ts';
+import type { DoctorCheck } from '../../control/doctor/index.ts';
 import { build } from '../../core/build.ts';
 import type { Failure } from '../../core/errors.ts';
-import { inert, oneLine, plural } from '../../core/text.ts';
+import { escapeControls, oneLine, plural } from '../../core/text.ts';
 import { findSeat } from '../seat.ts';
-import { align, type Drawing, define, hang } from './lines.ts';
+import { alignColumns, type Drawing, drawDefinitions, wrapAfter } from './lines.ts';
 import { hintFor } from './notes.ts';
 import { bold, dim, green, red, yellow } from './theme.ts';
 
@@ -15,7 +15,7 @@ export function statusReport(status: Status, workingDirectory: string): Drawing 
   const { reason, version, pid, supervisor, url, model, herdr, changed_settings, settings_error } = status;
   const { active, configured } = herdr;
   const explain = (failure: NonNullable<Status['reason']>) =>
-    `${red(inert(failure.message))}\n${dim(inert(hintFor(failure as Failure)))}`;
+    `${red(escapeControls(failure.message))}\n${dim(escapeControls(hintFor(failure as Failure)))}`;
   const running = oneLine(`running ${version}, pid ${pid}${supervisor ? `, under ${supervisor}` : ''}, at ${url}`);
   const session = active ? `session ${active.session}` : `set to ${configured.session}`;
   const runtime = !active || active.session === configured.session ? ` (${configured.runtime})` : '';
@@ -32,22 +32,22 @@ export function statusReport(status: Status, workingDirectory: string): Drawing 
   if (changed_settings.length > 0)
     rows.push(['settings', yellow(`/restart applies ${oneLine(changed_settings.join(', '))}.`)]);
   const styled = rows.map(([term, meaning]): [string, string] => [dim(term), meaning]);
-  return (width) => [`  ${bold('Status')}`, ...define(styled, width)];
+  return (width) => [`  ${bold('Status')}`, ...drawDefinitions(styled, width)];
 }
 
-export function doctorReport(checks: Check[]): Drawing {
+export function doctorReport(checks: DoctorCheck[]): Drawing {
   const rows = checks.map(({ name, level, message, fix }): [string, string] => [
     `${CHECK_MARKS[level]} ${name}`,
-    `${inert(message)}${fix ? `\n${dim(inert(fix))}` : ''}`,
+    `${escapeControls(message)}${fix ? `\n${dim(escapeControls(fix))}` : ''}`,
   ]);
-  return (width) => [`  ${bold('Doctor')}`, ...define(rows, width)];
+  return (width) => [`  ${bold('Doctor')}`, ...drawDefinitions(rows, width)];
 }
 
 export function usageReport(usage: Output<'usage'>): Drawing {
   const tables = tabulateUsage(usage).flatMap(({ rows, more }) => [
-    ...align(rows).map((line, at) => (at === 0 ? dim(line) : line)),
+    ...alignColumns(rows).map((line, at) => (at === 0 ? dim(line) : line)),
     ...(more > 0 ? [dim(`  and ${more} more, with \`clankie usage --json\``)] : []),
     '',
   ]);
-  return (width) => [...tables, ...hang('  ', describeBudget(usage), width)];
+  return (width) => [...tables, ...wrapAfter('  ', describeBudget(usage), width)];
 }

@@ -1,9 +1,9 @@
 import { listFacts, paintDiff } from '../../client/describe-task.ts';
 import type { Output, TaskReport, TaskSummary } from '../../client/types.ts';
+import { describeDiffstat, describeState } from '../../core/describe-task.ts';
 import { limits } from '../../core/limits.ts';
-import { describeDiffstat, describeState } from '../../core/task-words.ts';
 import { clip, oneLine } from '../../core/text.ts';
-import { type Drawing, define, flow, hang, pad, SEPARATOR, widest } from './lines.ts';
+import { type Drawing, drawDefinitions, joinWrapping, maxWidth, pad, SEPARATOR, wrapAfter } from './lines.ts';
 import { infoNote } from './notes.ts';
 import { accent, bold, dim, green, red, yellow } from './theme.ts';
 
@@ -25,15 +25,15 @@ export function taskListReport(listed: Output<'task.list'>): Drawing {
   if (tasks.length === 0) return infoNote('There is no task yet. Ask the captain, or use /task add.');
   const states = tasks.map((task) => styled(task.state, describeState(task)));
   const describe = (task: TaskSummary, at: number) =>
-    `${pad(states[at] ?? '', widest(states))}  ${oneLine(task.title)} ${dim(describeDiffstat(task))}`.trimEnd();
-  const cut = describeCut(listed);
+    `${pad(states[at] ?? '', maxWidth(states))}  ${oneLine(task.title)} ${dim(describeDiffstat(task))}`.trimEnd();
+  const cut = describeTruncation(listed);
   return (width) => [
-    ...tasks.flatMap((task, at) => hang(`  ${dim(task.id)}  `, describe(task, at), width)),
-    ...(cut ? hang('  ', dim(cut), width) : []),
+    ...tasks.flatMap((task, at) => wrapAfter(`  ${dim(task.id)}  `, describe(task, at), width)),
+    ...(cut ? wrapAfter('  ', dim(cut), width) : []),
   ];
 }
 
-export const describeCut = ({ tasks, total, truncated }: Output<'task.list'>): string | undefined =>
+export const describeTruncation = ({ tasks, total, truncated }: Output<'task.list'>): string | undefined =>
   truncated ? `These are the newest ${tasks.length} of ${total}. \`clankie task list --limit N\` has more.` : undefined;
 
 export function taskReport(task: TaskReport): Drawing {
@@ -42,7 +42,7 @@ export function taskReport(task: TaskReport): Drawing {
     dim(label),
     clip(value, limits.consoleMessageCharacters),
   ]);
-  return (width) => [...hang('  ', heading, width), ...define(facts, width)];
+  return (width) => [...wrapAfter('  ', heading, width), ...drawDefinitions(facts, width)];
 }
 
 export function diffReport({ id, diff, truncated }: Output<'task.diff'>): Drawing {
@@ -51,7 +51,7 @@ export function diffReport({ id, diff, truncated }: Output<'task.diff'>): Drawin
   const patch = paintDiff(shown.trimEnd(), (part, line) => DIFF_STYLES[part](line));
   const rest = truncated || shown !== diff ? [dim(`  \`clankie task diff ${id}\` has the rest.`)] : [];
   const gutter = dim('  │ ');
-  return (width) => [...hang(gutter, patch, width, gutter), ...rest];
+  return (width) => [...wrapAfter(gutter, patch, width, gutter), ...rest];
 }
 
 /** The open tasks by state, and those that wait to be landed. */
@@ -67,5 +67,5 @@ export function drawTaskStrip({ tasks, paused }: Output<'tasks.watch'>, width: n
     ...(first ? [`${dim('tasks')} ${first}`, ...others] : []),
     ...(paused ? [`${yellow('paused')} ${dim('/unpause')}`] : []),
   ];
-  return parts.length > 0 ? flow(parts, width) : [];
+  return parts.length > 0 ? joinWrapping(parts, width) : [];
 }

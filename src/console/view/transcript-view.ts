@@ -1,7 +1,7 @@
 import type { Component } from '@earendil-works/pi-tui';
 import { build } from '../../core/build.ts';
-import type { Entry, Transcript } from '../transcript.ts';
-import { fit, hang } from './lines.ts';
+import type { Transcript, TranscriptEntry } from '../transcript.ts';
+import { fit, wrapAfter } from './lines.ts';
 import { drawEntry, drawReply, newMarkdown } from './messages.ts';
 import { bold, dim } from './theme.ts';
 
@@ -11,9 +11,9 @@ export class TranscriptView implements Component {
   readonly #streaming = newMarkdown();
   #isUnfolded = false;
   #width = 0;
-  #drawn = new WeakMap<Entry, string[]>();
-  #settled: { entries: readonly Entry[]; lines: string[] } | undefined;
-  #whole: { partial: string; asides: readonly Entry[]; lines: string[] } | undefined;
+  #drawn = new WeakMap<TranscriptEntry, string[]>();
+  #settled: { entries: readonly TranscriptEntry[]; lines: string[] } | undefined;
+  #whole: { partial: string; asides: readonly TranscriptEntry[]; lines: string[] } | undefined;
 
   constructor(source: { transcript: Transcript }) {
     this.#source = source;
@@ -31,7 +31,7 @@ export class TranscriptView implements Component {
 
   render(width: number): string[] {
     const { transcript } = this.#source;
-    const { entries, partial, asides } = transcript;
+    const { entries, partial, pendingNotes: asides } = transcript;
     if (width !== this.#width) this.invalidate();
     this.#width = width;
     if (this.#settled?.entries !== entries) {
@@ -48,11 +48,11 @@ export class TranscriptView implements Component {
   #drawSettled({ entries, hasEarlier }: Transcript): string[] {
     const width = this.#width - 2;
     const greeting = hasEarlier ? '`clankie history` has the earlier messages.' : 'Ask "who needs me?", or try /help.';
-    const head = ['', `  ${bold('Clankie')} ${dim(build.version)}`, ...hang('  ', dim(greeting), width)];
+    const head = ['', `  ${bold('Clankie')} ${dim(build.version)}`, ...wrapAfter('  ', dim(greeting), width)];
     return this.#frame(head).concat(this.#drawEntries(entries));
   }
 
-  #drawEntries(entries: readonly Entry[]): string[] {
+  #drawEntries(entries: readonly TranscriptEntry[]): string[] {
     return entries.flatMap((entry, at) => {
       const lines = this.#drawn.get(entry) ?? this.#frame(drawEntry(entry, this.#width - 2, this.#isUnfolded));
       this.#drawn.set(entry, lines);

@@ -37,7 +37,7 @@ export type Manifest = z.infer<typeof manifestSchema>;
 
 /** What a user has stored beside the store: each file or folder, by its name in a backup. */
 export const listKept = (places: Places): [name: string, path: string][] =>
-  [places.settings, places.token, places.credentials, places.secrets, places.conversations, places.attic].map(
+  [places.settings, places.token, places.credentials, places.secrets, places.conversations, places.archive].map(
     (path) => [basename(path), path],
   );
 

@@ -5,7 +5,7 @@ import { ClankieError } from '../../core/errors.ts';
 import { makePrivateDirectory, requireDirectory } from '../../core/files.ts';
 import { takeLock } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
-import { clearRefusal } from '../../core/refusal.ts';
+import { clearRefusal } from '../../core/startup-refusal.ts';
 import { carryOver } from './carry.ts';
 import {
   copyTree,

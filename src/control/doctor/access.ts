@@ -2,7 +2,7 @@ import { Client } from '../../client/client.ts';
 import type { Output, Status } from '../../client/types.ts';
 import type { Places } from '../../core/places.ts';
 import { probeServer } from '../../hosts/access.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
 const ANSWER_MS = 15_000;
 const PRIVACY = 'System Settings > Privacy & Security';
@@ -14,14 +14,15 @@ export const LOCAL_NETWORK = {
 };
 
 /** This terminal's grants say nothing of the service's, so the service is asked to try. */
-export function accessChecks(places: Places, status: Status): Record<string, () => Promise<Finding>> {
+export function accessChecks(places: Places, status: Status): Record<string, () => Promise<DoctorFinding>> {
   if (!status.running || (process.platform !== 'darwin' && status.supervisor !== 'launchd')) return {};
   let asked: Promise<Output<'service.access'>> | undefined;
-  const ask = () => (asked ??= new Client(places).call('service.access', {}, { waitMs: ANSWER_MS, holdMs: ANSWER_MS }));
+  const ask = () =>
+    (asked ??= new Client(places).call('service.access', {}, { waitMs: ANSWER_MS, switchWaitMs: ANSWER_MS }));
   return { folders: () => ask().then(checkFolders), network: () => ask().then(checkNetwork) };
 }
 
-function checkFolders({ node, folders }: Output<'service.access'>): Finding {
+function checkFolders({ node, folders }: Output<'service.access'>): DoctorFinding {
   const closed = folders.filter(({ problem }) => problem);
   if (closed.length === 0) return ok('The service can read the folders that macOS guards, and those that it uses.');
   const report = closed.some(({ in_use }) => in_use) ? fail : warn;
@@ -34,7 +35,7 @@ function checkFolders({ node, folders }: Output<'service.access'>): Finding {
   );
 }
 
-async function checkNetwork({ servers }: Output<'service.access'>): Promise<Finding> {
+async function checkNetwork({ servers }: Output<'service.access'>): Promise<DoctorFinding> {
   const nameOf = ({ host, port }: (typeof servers)[number]) => `${host}:${port}`;
   const failed = servers.filter(({ problem }) => problem);
   for (const server of failed) {

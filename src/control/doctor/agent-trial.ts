@@ -1,24 +1,24 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { DIALOG_SETTLE_MS } from '../../agents/kind.ts';
-import { addedArgsFor, addsSince, argsFor, findTrust, variablesFor } from '../../agents/launching.ts';
+import { addedArgsFor, addsSince, argsFor, findTrustChoice, variablesFor } from '../../agents/launching.ts';
 import { isBareShell } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
-import { Runs } from '../../census/runs.ts';
+import { AgentRuns } from '../../census/runs.ts';
 import { makePrivateDirectory } from '../../core/files.ts';
 import { newId } from '../../core/ids.ts';
 import type { Places } from '../../core/places.ts';
 import { oneLine } from '../../core/text.ts';
 import { pollUntil, sleep } from '../../core/waiting.ts';
-import { probeBox } from '../../delivery/box-probe.ts';
-import { Keyboard } from '../../delivery/keyboard.ts';
-import { prepareShell } from '../../delivery/new-shell.ts';
 import type { Herdr, Pane } from '../../herdr/client.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
 import { localHost } from '../../hosts/local.ts';
 import { captureProgram } from '../../hosts/programs.ts';
+import { probeBox } from '../../panes/box-probe.ts';
+import { Keyboard } from '../../panes/keyboard.ts';
+import { prepareShell } from '../../panes/new-shell.ts';
 import type { Settings } from '../../settings/schema.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
 const LOOK_MS = 250;
 const EXITED_MS = 5000;
@@ -28,7 +28,7 @@ const SAMPLE = Array.from({ length: 30 }, (_, at) => `Line ${at + 1} of a sample
   '\n',
 );
 
-export type Trial = { herdr: Herdr; session: string; settings: Settings; folder: string; signal: AbortSignal };
+export type AgentTrial = { herdr: Herdr; session: string; settings: Settings; folder: string; signal: AbortSignal };
 
 /** An empty repository, so that an agent which trusts it trusts no repository of the owner's around it. */
 export async function makeTrialFolder({ state }: Places): Promise<string> {
@@ -45,10 +45,10 @@ export async function makeTrialFolder({ state }: Places): Promise<string> {
 }
 
 /** Starts an agent as a task would, sees whether its box and a paste can be read, and closes its pane. It submits nothing. */
-export async function tryAgent(kind: string, version: string | null, trial: Trial): Promise<Finding> {
+export async function tryAgent(kind: string, version: string | null, trial: AgentTrial): Promise<DoctorFinding> {
   const { herdr, session, folder } = trial;
   const pane = await herdr.openWorkspace(folder, `clankie doctor: ${kind}`);
-  const runs = new Runs({ address: { session }, herdr, host: localHost });
+  const runs = new AgentRuns({ address: { session }, herdr, host: localHost });
   try {
     const giveUpAt = Date.now() + trial.settings['tasks.startSeconds'] * 1000;
     const problem = await start(kind, version, pane, giveUpAt, trial);
@@ -59,7 +59,7 @@ export async function tryAgent(kind: string, version: string | null, trial: Tria
   }
 }
 
-async function start(kind: string, version: string | null, { paneId }: Pane, giveUpAt: number, trial: Trial) {
+async function start(kind: string, version: string | null, { paneId }: Pane, giveUpAt: number, trial: AgentTrial) {
   const { herdr, folder, settings, signal } = trial;
   const problem = await prepareShell(herdr, paneId, { folder, variables: variablesFor(kind) }, { giveUpAt, signal });
   if (problem) return problem;
@@ -75,7 +75,7 @@ async function start(kind: string, version: string | null, { paneId }: Pane, giv
   return (await pollUntil(hasStarted, { timeoutMs: giveUpAt - Date.now() })) ? undefined : 'Its shell stays busy.';
 }
 
-async function watch(kind: string, pane: Pane, runs: Runs, giveUpAt: number, { herdr, signal }: Trial) {
+async function watch(kind: string, pane: Pane, runs: AgentRuns, giveUpAt: number, { herdr, signal }: AgentTrial) {
   const keyboard = new Keyboard(herdr);
   let runningAt = Date.now();
   for (; Date.now() < giveUpAt; await sleep(LOOK_MS)) {
@@ -98,13 +98,13 @@ async function judgeScreen(kind: string, run: AgentRun, pid: number, keyboard: K
   const dialog = run.screen?.dialog;
   if (dialog) {
     if (run.stillMs < DIALOG_SETTLE_MS) return undefined;
-    if (!findTrust(kind, dialog))
+    if (!findTrustChoice(kind, dialog))
       return warn(
         `${kind} starts with a dialog, which a task would put to you: ${oneLine(dialog.question, 200)}`,
         byHand,
       );
     await keyboard.type(run, pid, ({ screen }) => {
-      const trust = screen?.dialog && findTrust(kind, screen.dialog);
+      const trust = screen?.dialog && findTrustChoice(kind, screen.dialog);
       return trust ? { keys: trust.keys } : undefined;
     });
     return sleep(DIALOG_SETTLE_MS).then(() => undefined);
@@ -129,7 +129,7 @@ async function judgeScreen(kind: string, run: AgentRun, pid: number, keyboard: K
   return failWithScreen(herdr, run.pane, `Clankie finds no empty box on ${kind}'s screen.`);
 }
 
-async function failWithScreen(herdr: Herdr, { paneId }: Pane, problem: string): Promise<Finding> {
+async function failWithScreen(herdr: Herdr, { paneId }: Pane, problem: string): Promise<DoctorFinding> {
   const rows = (await herdr.readScreen(paneId)).text.split('\n').filter((row) => row.trim());
   const screen = rows.slice(-10).map((row) => `  ${row.trimEnd()}`);
   return fail(

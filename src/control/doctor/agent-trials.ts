@@ -1,20 +1,21 @@
 import { toClankieError } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
 import { planBinding } from '../../herdr/binding.ts';
-import { HerdrCli, missingHerdr } from '../../herdr/cli.ts';
+import { HerdrCli, herdrMissingError } from '../../herdr/cli.ts';
 import { Herdr } from '../../herdr/client.ts';
+import { diffSettings } from '../../settings/diff.ts';
 import { defaults } from '../../settings/schema.ts';
-import { measureDrift } from '../../settings/watch.ts';
 import { readStatus } from '../status.ts';
 import { makeTrialFolder, tryAgent } from './agent-trial.ts';
-import { type Finding, fail } from './finding.ts';
+import { type DoctorFinding, fail } from './finding.ts';
 
 type Checked = { name: string; kind?: string; version?: string | null };
 
 /** `doctor --agents`: tries each agent that `checks` found, in the session that tasks use, whose terminal decides their looks. */
 export async function tryAgents(places: Places, checks: Checked[], note: (text: string) => void) {
-  const results: (Finding & { name: string; kind?: string })[] = [];
-  const record = (kind: string | undefined, finding: Finding) => results.push({ name: 'screen', kind, ...finding });
+  const results: (DoctorFinding & { name: string; kind?: string })[] = [];
+  const record = (kind: string | undefined, finding: DoctorFinding) =>
+    results.push({ name: 'screen', kind, ...finding });
   const explain = (thrown: unknown) => {
     const { message, hint } = toClankieError(thrown);
     return fail(message, hint);
@@ -23,10 +24,10 @@ export async function tryAgents(places: Places, checks: Checked[], note: (text: 
   const stopping = new AbortController();
   process.once('SIGINT', () => stopping.abort());
   try {
-    const { saved: settings, error } = measureDrift(places.settings, defaults);
+    const { saved: settings, error } = diffSettings(places.settings, defaults);
     if (error) throw error;
     const cli = HerdrCli.find(settings, places);
-    if (!cli) throw missingHerdr(settings);
+    if (!cli) throw herdrMissingError(settings);
     const { session, socket } = (await readStatus(places)).herdr.active ?? (await planBinding(cli, settings));
     if (!socket)
       return [{ name: 'screen', ...fail(`The herdr session "${session}" is not running.`, 'Run `clankie start`.') }];

@@ -1,6 +1,6 @@
 import type { Places } from '../../core/places.ts';
-import { type Finding, ok, warn } from './finding.ts';
-import { askVersion, locate } from './programs.ts';
+import { type DoctorFinding, ok, warn } from './finding.ts';
+import { askVersion, findInstalled } from './programs.ts';
 
 /** For each kind of agent that Clankie reads, the releases that it was run against, as MAJOR.MINOR. */
 export const TESTED_VERSIONS: Record<string, string[]> = {
@@ -14,10 +14,10 @@ export const TESTED_VERSIONS: Record<string, string[]> = {
 };
 
 /** A check for each kind of agent that is installed. They run together, since some take seconds to give a version. */
-export async function checkAgents(places: Places): Promise<(Finding & { name: string })[]> {
+export async function checkAgents(places: Places): Promise<(DoctorFinding & { name: string })[]> {
   const kinds = Object.keys(TESTED_VERSIONS);
   const checks = kinds.flatMap((name) => {
-    const path = locate(name, places);
+    const path = findInstalled(name, places);
     return path ? checkAgent(name, path) : [];
   });
   if (checks.length > 0) return Promise.all(checks);

@@ -4,10 +4,10 @@ import { plural } from '../../core/text.ts';
 import { readLinkStatus } from '../../integrations/link/state.ts';
 import { Secrets } from '../../settings/secrets.ts';
 import { LINK_STATES, readEdgeStatus } from '../edge/status.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
 /** A home that has no Edge and is no device has neither check. */
-export function edgeChecks(places: Places): Record<string, () => Finding | Promise<Finding>> {
+export function edgeChecks(places: Places): Record<string, () => DoctorFinding | Promise<DoctorFinding>> {
   const secrets = new Secrets(places);
   return {
     ...(secrets.has('edge-owner') && { edge: () => checkEdge(places) }),
@@ -15,7 +15,7 @@ export function edgeChecks(places: Places): Record<string, () => Finding | Promi
   };
 }
 
-async function checkEdge(places: Places): Promise<Finding> {
+async function checkEdge(places: Places): Promise<DoctorFinding> {
   const { edge } = await readEdgeStatus(places);
   if (!edge) return ok('None.');
   if (!edge.reachable) return fail(edge.reason.message, edge.reason.hint);
@@ -26,7 +26,7 @@ async function checkEdge(places: Places): Promise<Finding> {
   return warn(`It runs ${edge.version}, and ${build.version} is installed.`, `Run \`clankie edge ${command}\` again.`);
 }
 
-function checkLink(places: Places, secrets: Secrets): Finding {
+function checkLink(places: Places, secrets: Secrets): DoctorFinding {
   const url = secrets.read('edge-device')?.url;
   const { state } = readLinkStatus(places);
   const { meaning, fix } = LINK_STATES[state];

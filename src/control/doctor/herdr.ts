@@ -4,15 +4,15 @@ import { planBinding } from '../../herdr/binding.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
 import { Herdr } from '../../herdr/client.ts';
 import type { Settings } from '../../settings/schema.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
-import { isOlder, locate } from './programs.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
+import { findInstalled, isOlder } from './programs.ts';
 
-export const OLDEST = '0.7.5';
+export const OLDEST_HERDR = '0.7.5';
 
-export async function checkHerdr(cli: HerdrCli, status: Status): Promise<Finding> {
+export async function checkHerdr(cli: HerdrCli, status: Status): Promise<DoctorFinding> {
   const version = (await cli.version()) ?? 'of an unknown version';
-  if (isOlder(version, OLDEST)) {
-    return fail(`herdr ${version} at ${cli.path} is older than ${OLDEST}.`, 'Upgrade herdr.');
+  if (isOlder(version, OLDEST_HERDR)) {
+    return fail(`herdr ${version} at ${cli.path} is older than ${OLDEST_HERDR}.`, 'Upgrade herdr.');
   }
   const { active } = status.herdr;
   const server = active && (await new Herdr(active.socket).version().catch(() => undefined));
@@ -25,7 +25,7 @@ export async function checkHerdr(cli: HerdrCli, status: Status): Promise<Finding
   return ok(`herdr ${version} at ${cli.path}.`);
 }
 
-export async function checkBinding(cli: HerdrCli, settings: Settings, { herdr }: Status): Promise<Finding> {
+export async function checkBinding(cli: HerdrCli, settings: Settings, { herdr }: Status): Promise<DoctorFinding> {
   if (herdr.active && herdr.reason)
     return fail(`Session "${herdr.active.session}": ${herdr.reason.message}`, herdr.reason.hint);
   const { session, runtime, socket } = await planBinding(cli, settings);
@@ -36,9 +36,9 @@ export async function checkBinding(cli: HerdrCli, settings: Settings, { herdr }:
 }
 
 /** Looks at the kinds of agent that are installed or in the fleet. */
-export async function checkIntegrations(cli: HerdrCli, places: Places, { herdr }: Status): Promise<Finding> {
+export async function checkIntegrations(cli: HerdrCli, places: Places, { herdr }: Status): Promise<DoctorFinding> {
   const fleet = herdr.active ? await new Herdr(herdr.active.socket).listAgents().catch(() => []) : [];
-  const isUsed = (kind: string) => fleet.some((agent) => agent.kind === kind) || locate(kind, places);
+  const isUsed = (kind: string) => fleet.some((agent) => agent.kind === kind) || findInstalled(kind, places);
   const used = (await cli.listIntegrations()).filter(({ kind }) => isUsed(kind));
   const lacking = used.filter(({ state }) => state !== 'current');
   if (lacking.length === 0) {

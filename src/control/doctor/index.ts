@@ -6,44 +6,45 @@ import { requireDirectory } from '../../core/files.ts';
 import { readPointer } from '../../core/generation.ts';
 import { expandHome, type Places } from '../../core/places.ts';
 import { inspectStore } from '../../core/store.ts';
-import { HerdrCli, missingHerdr } from '../../herdr/cli.ts';
+import { HerdrCli, herdrMissingError } from '../../herdr/cli.ts';
+import { diffSettings } from '../../settings/diff.ts';
 import { readDocument } from '../../settings/document.ts';
-import { interpret } from '../../settings/read.ts';
+import { parseSettings } from '../../settings/read.ts';
 import { defaults } from '../../settings/schema.ts';
-import { measureDrift } from '../../settings/watch.ts';
-import { noticeUpgrade } from '../runtime/pointer.ts';
+import { findUnusedUpgrade } from '../runtime/pointer.ts';
 import { readStatus } from '../status.ts';
 import { accessChecks } from './access.ts';
 import { checkAgents } from './agents.ts';
 import { checkAlerts } from './alerts.ts';
 import { edgeChecks } from './edge.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 import { checkBinding, checkHerdr, checkIntegrations } from './herdr.ts';
 import { checkMachines } from './machines.ts';
 import { checkModel } from './model.ts';
 import { checkGh, checkGit } from './programs.ts';
 import { checkUnit } from './unit.ts';
 
-export type Check = Finding & { name: string };
+export type DoctorCheck = DoctorFinding & { name: string };
 
 /** Checks everything that Clankie needs, whether or not the service runs, and changes nothing. */
-export async function diagnose(places: Places): Promise<Check[]> {
+export async function diagnose(places: Places): Promise<DoctorCheck[]> {
   const status = await readStatus(places);
-  const { saved: settings, error } = measureDrift(places.settings, defaults);
+  const { saved: settings, error } = diffSettings(places.settings, defaults);
   const cli = HerdrCli.find(settings, places);
   const unknown = (what: string) => () => warn(`Not checked: ${what}.`, 'Mend that, then run `clankie doctor` again.');
-  const withSettings = (check: () => Promise<Finding>) => (error ? unknown('the settings cannot be read') : check);
-  const withHerdr = (check: (cli: HerdrCli) => Promise<Finding>) =>
+  const withSettings = (check: () => Promise<DoctorFinding>) =>
+    error ? unknown('the settings cannot be read') : check;
+  const withHerdr = (check: (cli: HerdrCli) => Promise<DoctorFinding>) =>
     cli ? withSettings(() => check(cli)) : unknown('there is no herdr');
 
-  const checks: Record<string, () => Finding | Promise<Finding>> = {
+  const checks: Record<string, () => DoctorFinding | Promise<DoctorFinding>> = {
     // The launcher refuses a Node that is too old, so this one is not.
     node: () => ok(`Node ${process.versions.node} at ${process.execPath}.`),
     git: checkGit,
     gh: () => checkGh(places),
     settings: () => checkSettings(places),
     service: () => checkService(status),
-    herdr: () => (cli ? checkHerdr(cli, status) : Promise.reject(missingHerdr(settings))),
+    herdr: () => (cli ? checkHerdr(cli, status) : Promise.reject(herdrMissingError(settings))),
     binding: withHerdr((cli) => checkBinding(cli, settings, status)),
     integrations: withHerdr((cli) => checkIntegrations(cli, places, status)),
     model: withSettings(() => checkModel(places, settings)),
@@ -55,7 +56,7 @@ export async function diagnose(places: Places): Promise<Check[]> {
     store: () => checkStore(places),
   };
   const agents = checkAgents(places);
-  const results: Check[] = [];
+  const results: DoctorCheck[] = [];
   for (const [name, check] of Object.entries(checks)) {
     try {
       results.push({ name, ...(await check()) });
@@ -67,8 +68,8 @@ export async function diagnose(places: Places): Promise<Check[]> {
   return [...results, ...(await agents), ...(await checkMachines(places, cli, status))];
 }
 
-function checkSettings(places: Places): Finding {
-  const { settings, problems, unknownKeys } = interpret(readDocument(places.settings));
+function checkSettings(places: Places): DoctorFinding {
+  const { settings, problems, unknownKeys } = parseSettings(readDocument(places.settings));
   if (problems[0]) throw problems[0];
   requireDirectory(
     expandHome(settings['captain.workingDirectory'] ?? '~', places.home),
@@ -81,7 +82,7 @@ function checkSettings(places: Places): Finding {
   );
 }
 
-function checkService({ reason, pid, version, restart_needed }: Status): Finding {
+function checkService({ reason, pid, version, restart_needed }: Status): DoctorFinding {
   if (reason)
     return (reason.code === 'service_not_running' ? warn : fail)(`Not running. ${reason.message}`, reason.hint);
   if (version !== build.version)
@@ -91,9 +92,9 @@ function checkService({ reason, pid, version, restart_needed }: Status): Finding
   return ok(`Running, pid ${pid}.`);
 }
 
-function checkRuntime(places: Places): Finding {
+function checkRuntime(places: Places): DoctorFinding {
   const { active, failed } = readPointer(places);
-  const upgrade = noticeUpgrade(places);
+  const upgrade = findUnusedUpgrade(places);
   if (upgrade) return warn(upgrade.message, upgrade.hint);
   if (failed)
     return warn(
@@ -103,7 +104,7 @@ function checkRuntime(places: Places): Finding {
   return ok(active.root ? `Generation ${active.id}, in ${active.root}.` : 'The installed package.');
 }
 
-function checkStore({ store }: Places): Finding {
+function checkStore({ store }: Places): DoctorFinding {
   const format = inspectStore(store, { thorough: true });
   return ok(existsSync(store) ? `${store}, format ${format}, is sound.` : 'None yet. The first start makes it.');
 }

@@ -6,34 +6,35 @@ import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
 import { oneLine, shellQuote } from '../../core/text.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
-import { type Fault, faultOf } from '../../hosts/ssh/faults.ts';
-import { findProgram } from '../../hosts/ssh/runner.ts';
-import { words } from '../../hosts/ssh/script.ts';
-import type { Profile } from '../../machines/machine.ts';
-import { isSamePlace, placeSchema, readProfiles, toWanted } from '../../machines/profiles.ts';
-import { reach } from '../../machines/reach.ts';
+import { type MachineFault, toFault } from '../../hosts/ssh/faults.ts';
+import { findRemoteProgram } from '../../hosts/ssh/runner.ts';
+import { shellWords } from '../../hosts/ssh/script.ts';
+import { connectToHerdr } from '../../machines/connect.ts';
+import type { MachineProfile } from '../../machines/machine.ts';
+import { destinationSchema, isSameDestination, readProfiles, toNewProfile } from '../../machines/profiles.ts';
 import { LOCAL_NETWORK } from './access.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
-import { OLDEST } from './herdr.ts';
-import { isOlder, OLDEST_GIT, versionIn } from './programs.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
+import { OLDEST_HERDR } from './herdr.ts';
+import { isOlder, OLDEST_GIT, parseVersion } from './programs.ts';
 
 const ANSWER_MS = 10_000;
 
-type Check = Finding & { name: string; machine?: string; fault?: Fault['kind'] | null };
-type Service = { serviceFault: Fault | null | undefined; isLaunchd: boolean };
+type Check = DoctorFinding & { name: string; machine?: string; fault?: MachineFault['kind'] | null };
+type Service = { serviceFault: MachineFault | null | undefined; isLaunchd: boolean };
 
 /** A check for each machine, by a login of its own. They run together, so a dead one holds up no other. */
 export async function checkMachines(places: Places, cli: HerdrCli | undefined, status: Status): Promise<Check[]> {
   const { profiles, problems } = await gatherProfiles(places, cli);
   if (profiles.length === 0) return problems;
-  const asked = status.running && new Client(places).call('machine.list', {}, { waitMs: ANSWER_MS, holdMs: ANSWER_MS });
+  const asked =
+    status.running && new Client(places).call('machine.list', {}, { waitMs: ANSWER_MS, switchWaitMs: ANSWER_MS });
   const inService = (await Promise.resolve(asked).catch(() => undefined)) || { machines: [] };
   // macOS's own temp folder leaves no room for a socket's name.
   const folder = mkdtempSync('/tmp/clankie-');
   const checks = profiles.map(async (profile): Promise<Check> => {
     const named = { name: 'machine', machine: profile.id };
     const link = inService.machines.find(({ id }) => id === profile.id);
-    const twin = profiles.find((each) => isSamePlace(each, profile));
+    const twin = profiles.find((each) => isSameDestination(each, profile));
     const { message, ...found } = await probe(
       profile,
       folder,
@@ -48,7 +49,7 @@ export async function checkMachines(places: Places, cli: HerdrCli | undefined, s
 async function gatherProfiles(places: Places, cli: HerdrCli | undefined) {
   const problems: Check[] = [];
   const report = (message: string, fix: string) => void problems.push({ name: 'machine', ...warn(message, fix) });
-  let stored: Profile[] = [];
+  let stored: MachineProfile[] = [];
   try {
     stored = readProfiles(places.store);
   } catch {
@@ -57,12 +58,12 @@ async function gatherProfiles(places: Places, cli: HerdrCli | undefined) {
   const saved = await cli?.listMachines().catch((error) => report(messageOf(error), 'Repair herdr.'));
   if (!saved) return { profiles: stored, problems };
   const profiles = stored.filter(({ origin }) => origin === 'clankie');
-  const newcomers: Profile[] = [];
+  const newcomers: MachineProfile[] = [];
   for (const machine of saved.filter(({ enabled }) => enabled)) {
-    const wanted = toWanted(machine);
+    const wanted = toNewProfile(machine);
     const known = stored.find((each) => Object.entries(wanted).every(([key, value]) => each[key as 'id'] === value));
     if (known) profiles.push(known);
-    else if (placeSchema.safeParse(machine).success) newcomers.push({ id: wanted.label, ...wanted });
+    else if (destinationSchema.safeParse(machine).success) newcomers.push({ id: wanted.label, ...wanted });
     else {
       const what = oneLine(`${machine.target}, session ${machine.session}`, 120);
       report(`${wanted.label} is left out: "${what}" is not a host and a session.`, 'Add it to herdr again.');
@@ -76,12 +77,17 @@ async function gatherProfiles(places: Places, cli: HerdrCli | undefined) {
   return { profiles, problems };
 }
 
-async function probe(profile: Profile, folder: string, { serviceFault, isLaunchd }: Service, twin?: Profile) {
+async function probe(
+  profile: MachineProfile,
+  folder: string,
+  { serviceFault, isLaunchd }: Service,
+  twin?: MachineProfile,
+) {
   const ending = new AbortController();
   try {
-    const { connection, program, way, version } = await reach(profile, folder, ending.signal);
-    const git = await findProgram(connection, 'git', connection.facts.path);
-    const gitVersion = git && versionIn(String((await connection.ask(`${words(git)} --version`)).output));
+    const { connection, program, via: way, version } = await connectToHerdr(profile, folder, ending.signal);
+    const git = await findRemoteProgram(connection, 'git', connection.remote.path);
+    const gitVersion = git && parseVersion(String((await connection.runScript(`${shellWords(git)} --version`)).output));
     const by = way === 'forward' ? 'a forwarded socket' : "herdr's bridge, which is slower than a forwarded socket";
     const works = `Session "${profile.session}" on ${profile.target} answers by ${by}. herdr ${version} is at ${program}.`;
     if (serviceFault) {
@@ -91,14 +97,14 @@ async function probe(profile: Profile, folder: string, { serviceFault, isLaunchd
         return { ...fail(`${message} ${LOCAL_NETWORK.cause}`, LOCAL_NETWORK.fix), fault: serviceFault.kind };
       return { ...fail(message, fix), fault: serviceFault.kind };
     }
-    if (version && isOlder(version, OLDEST))
-      return fail(`herdr ${version} is older than ${OLDEST}.`, 'Upgrade herdr there.');
+    if (version && isOlder(version, OLDEST_HERDR))
+      return fail(`herdr ${version} is older than ${OLDEST_HERDR}.`, 'Upgrade herdr there.');
     if (twin) return warn(`It is the same as ${twin.label}, so its agents are listed twice.`, 'Remove one of them.');
     if (gitVersion && !isOlder(gitVersion, OLDEST_GIT)) return ok(works);
     const lack = gitVersion ? `Its Git ${gitVersion} is too old.` : 'It has no Git.';
     return warn(`${works} ${lack}`, `Install Git ${OLDEST_GIT} or later there, if it is to run tasks.`);
   } catch (error) {
-    const { kind, message, hint } = faultOf(error);
+    const { kind, message, hint } = toFault(error);
     return { ...fail(message, hint), fault: kind };
   } finally {
     ending.abort();

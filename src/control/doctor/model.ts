@@ -1,16 +1,16 @@
-import { Models, missingModel } from '../../captain/models.ts';
+import { ModelCatalog, missingModel } from '../../captain/models.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
 import { installedSupervisor } from '../../hosts/supervisor/index.ts';
 import type { Settings } from '../../settings/schema.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
 /** Spends no tokens. A server of the owner's own is asked for its list of models; a vendor is not called. */
-export async function checkModel(places: Places, settings: Settings): Promise<Finding> {
+export async function checkModel(places: Places, settings: Settings): Promise<DoctorFinding> {
   const { 'captain.model': name, 'captain.baseUrl': baseUrl } = settings;
   if (!name)
     return warn('None is set. Tasks work without one; only talking to the captain needs it.', missingModel().hint);
-  const models = await Models.open(places, settings);
+  const models = await ModelCatalog.open(places, settings);
   const model = await models.usable();
   const login = `Run \`clankie login ${name.split('/')[0]}\`.`;
   if (!baseUrl) {

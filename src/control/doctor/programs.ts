@@ -1,8 +1,8 @@
 import type { Places } from '../../core/places.ts';
 import { oneLine } from '../../core/text.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
-import { findProgram, runProgram, usualFolders } from '../../hosts/programs.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
+import { commonBinFolders, findProgram, runProgram } from '../../hosts/programs.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
 /** The newest option that Clankie uses is `add --sparse`. */
 export const OLDEST_GIT = '2.34';
@@ -10,17 +10,20 @@ export const OLDEST_GIT = '2.34';
 export const isOlder = (version: string, than: string): boolean =>
   version.localeCompare(than, 'en', { numeric: true }) < 0;
 
-export const versionIn = (text: string): string | null => /\d+\.\d+\.\d+/.exec(text)?.[0] ?? null;
+export const parseVersion = (text: string): string | null => /\d+\.\d+\.\d+/.exec(text)?.[0] ?? null;
 
-export const locate = (name: string, { home }: Places): string | undefined =>
-  findProgram(name, process.env, usualFolders(home));
+export const findInstalled = (name: string, { home }: Places): string | undefined =>
+  findProgram(name, process.env, commonBinFolders(home));
 
 export async function askVersion(path: string): Promise<{ version: string | null; problem: string }> {
   const { ok, stdout, stderr, problem } = await runProgram(path, ['--version'], childEnvironment(process.env), 30_000);
-  return { version: ok ? (versionIn(stdout) ?? versionIn(stderr)) : null, problem: oneLine(problem || stdout, 200) };
+  return {
+    version: ok ? (parseVersion(stdout) ?? parseVersion(stderr)) : null,
+    problem: oneLine(problem || stdout, 200),
+  };
 }
 
-export async function checkGit(): Promise<Finding> {
+export async function checkGit(): Promise<DoctorFinding> {
   const install = `Install Git ${OLDEST_GIT} or later.`;
   const path = findProgram('git', process.env);
   if (!path) return fail('Git is not on PATH, and tasks need it.', install);
@@ -31,9 +34,9 @@ export async function checkGit(): Promise<Finding> {
 }
 
 /** `gh auth status` would call GitHub. `gh auth token` only reads what is stored, and its output is dropped. */
-export async function checkGh(places: Places): Promise<Finding> {
+export async function checkGh(places: Places): Promise<DoctorFinding> {
   const install = 'Install it from https://cli.github.com if you want those.';
-  const path = locate('gh', places);
+  const path = findInstalled('gh', places);
   if (!path) return warn('gh is not installed. Only pull requests, with `task land --pr`, need it.', install);
   const { version, problem } = await askVersion(path);
   if (!version) return warn(`gh at ${path} does not run, so pull requests will fail: ${problem}`, install);

@@ -4,9 +4,9 @@ import type { Status } from '../../client/types.ts';
 import { launcher } from '../../core/build.ts';
 import type { Places } from '../../core/places.ts';
 import { installedSupervisor } from '../../hosts/supervisor/index.ts';
-import { type Finding, fail, ok, warn } from './finding.ts';
+import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
-export async function checkUnit(places: Places, status: Status): Promise<Finding> {
+export async function checkUnit(places: Places, status: Status): Promise<DoctorFinding> {
   const install = 'Run `clankie service install`.';
   const supervisor = installedSupervisor(places);
   if (!supervisor) return warn('None is installed, so nothing starts Clankie after a crash or a reboot.', install);

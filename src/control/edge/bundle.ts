@@ -5,7 +5,7 @@ import type * as Esbuild from 'esbuild';
 import { build, launcher } from '../../core/build.ts';
 import { ClankieError, messageOf } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
-import type { Secret, Secrets } from '../../settings/secrets.ts';
+import type { Secrets, StoredSecret } from '../../settings/secrets.ts';
 
 /** What the Worker needs of whichever runtime it is on. */
 export const WORKER = {
@@ -42,7 +42,7 @@ export async function bundleWorker(folder: string): Promise<void> {
 }
 
 /** The owner's key, which is made here, and its hash, which is all that the Edge gets. A home has one Edge. */
-export function prepareOwner(places: Places, secrets: Secrets, host: Secret<'edge-owner'>['host']) {
+export function prepareOwner(places: Places, secrets: Secrets, host: StoredSecret<'edge-owner'>['host']) {
   const saved = secrets.read('edge-owner');
   if (saved && saved.host !== host) {
     throw new ClankieError('already_running', `This home already has an Edge on ${saved.host}, at ${saved.url}.`, {

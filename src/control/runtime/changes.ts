@@ -3,33 +3,42 @@ import { OWNER } from '../../core/callers.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { makePrivateDirectory } from '../../core/files.ts';
 import { INSTALLED, readPointer, runtimeFiles } from '../../core/generation.ts';
-import type { Noted } from '../../core/ledger.ts';
+import type { ReceiptNotice } from '../../core/ledger.ts';
 import { limits } from '../../core/limits.ts';
 import { type Lock, takeLock } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
 import type { Warn } from '../lifecycle.ts';
+import { GenerationStore } from './generation-store.ts';
 import { savePointer } from './pointer.ts';
-import { Records } from './records.ts';
 import { type Staged, stage } from './stage.ts';
 import { planSwitch, type Switched } from './switch.ts';
 
 type Results = { stage: Staged; activate: Switched; rollback: Switched; remove: { removed: string } };
 
-export type Action = keyof Results;
-export type Request<A extends Action = Action> = { action: A; target?: string; key?: string; isConfirmed?: boolean };
-export type Changed<A extends Action> = Results[A] & { receipt_id: string; replayed: boolean };
+export type GenerationAction = keyof Results;
+export type GenerationRequest<A extends GenerationAction = GenerationAction> = {
+  action: A;
+  target?: string;
+  key?: string;
+  isConfirmed?: boolean;
+};
+export type GenerationResult<A extends GenerationAction> = Results[A] & { receipt_id: string; replayed: boolean };
 
 /** Makes one change to the generations, through their ledger, while no other is made. */
-export async function makeChange(places: Places, request: Request, note: Warn): Promise<Changed<Action>> {
+export async function makeChange(
+  places: Places,
+  request: GenerationRequest,
+  note: Warn,
+): Promise<GenerationResult<GenerationAction>> {
   const lock = awaitLock(places, note);
-  let records: Records | undefined;
-  let receipt: Noted | undefined;
+  let records: GenerationStore | undefined;
+  let receipt: ReceiptNotice | undefined;
   try {
-    const open = new Records(places);
+    const open = new GenerationStore(places);
     records = open;
     open.settleKilled();
     const { action, target = null, key } = request;
-    const onReceipt = (noted: Noted) => {
+    const onReceipt = (noted: ReceiptNotice) => {
       receipt = noted;
     };
     const intent = { caller: OWNER.id, key, operation: `runtime.${action}`, input: { target }, onReceipt };
@@ -47,21 +56,21 @@ export async function makeChange(places: Places, request: Request, note: Warn): 
     }
     records?.close();
     lock.release();
-    await tellService(places);
+    await notifyService(places);
   }
 }
 
 /** A service that is down reads the receipts when it starts. */
-export const tellService = (places: Places): Promise<unknown> =>
+export const notifyService = (places: Places): Promise<unknown> =>
   new Client(places).call('runtime.refresh', {}, { waitMs: 3000 }).catch(() => {});
 
 /** Looks and may refuse, like an operation's plan, so a refusal leaves the key unused. */
 async function plan(
   places: Places,
-  records: Records,
-  { action, target, isConfirmed = false }: Request,
+  records: GenerationStore,
+  { action, target, isConfirmed = false }: GenerationRequest,
   note: Warn,
-): Promise<() => Promise<Results[Action]>> {
+): Promise<() => Promise<Results[GenerationAction]>> {
   if (action === 'stage') return () => stage(places, records, target ?? '', note);
   const { active, previous, failed } = readPointer(places);
   if (action === 'remove') {
@@ -72,8 +81,8 @@ async function plan(
     }
     return async () => {
       if (failed?.id === id) savePointer(places, { ...readPointer(places), failed: null });
-      return records.expect(() => {
-        records.forget(id);
+      return records.recordResult(() => {
+        records.remove(id);
         return { removed: id };
       });
     };

@@ -1,6 +1,6 @@
 import { Client } from '../../client/client.ts';
 import type { Status } from '../../client/types.ts';
-import { markSwitching, type Pointer } from '../../core/generation.ts';
+import { type GenerationPointer, markSwitching } from '../../core/generation.ts';
 import { limits } from '../../core/limits.ts';
 import { isLocked } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
@@ -11,7 +11,7 @@ import { askStatus, readPid } from '../status.ts';
 export const WAITING_FOR_TURNS = "Waiting for the captain's turns to end.";
 
 /** `isLaunched` says that the old service has started the next by itself, as it does with no supervisor. */
-type HandedOver = { moved: Pointer; cut: number; isLaunched: boolean };
+type HandedOver = { moved: GenerationPointer; cut: number; isLaunched: boolean };
 
 /** One that is starting or stopping gets to finish. */
 export async function findService(places: Places): Promise<Status | 'hung' | undefined> {
@@ -24,7 +24,7 @@ export async function findService(places: Places): Promise<Status | 'hung' | und
 export async function handOver(
   places: Places,
   service: Status | 'hung',
-  move: () => Pointer,
+  move: () => GenerationPointer,
   note: Warn,
 ): Promise<HandedOver> {
   const drained = service === 'hung' ? undefined : await drain(places, move, note);
@@ -41,7 +41,7 @@ export async function handOver(
 }
 
 /** The service takes no calls while the stream is open, and looks at the pointer when it is closed. */
-function drain(places: Places, move: () => Pointer, note: Warn) {
+function drain(places: Places, move: () => GenerationPointer, note: Warn) {
   const patienceMs = (limits.restartWaitSeconds + limits.drainSeconds * 2) * 1000;
   return withDeadline(patienceMs, new AbortController().signal, async (signal) => {
     const steps = new Client(places).watch('runtime.drain', {}, signal);

@@ -3,17 +3,17 @@ import { globSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { launcher } from '../../core/build.ts';
-import { type Pointer, readPointer, runtimeFiles } from '../../core/generation.ts';
+import { type GenerationPointer, readPointer, runtimeFiles } from '../../core/generation.ts';
 import type { Places } from '../../core/places.ts';
 
 export const installedRoot = dirname(dirname(launcher));
 
-export function savePointer(places: Places, pointer: Pointer): void {
+export function savePointer(places: Places, pointer: GenerationPointer): void {
   writeFileAtomic.sync(runtimeFiles(places).pointer, `${JSON.stringify(pointer, null, 2)}\n`, { mode: 0o600 });
 }
 
 /** This is the switch: whatever starts after it runs the generation that it names. */
-export function movePointer(places: Places, change: Partial<Pointer>): Pointer {
+export function movePointer(places: Places, change: Partial<GenerationPointer>): GenerationPointer {
   const pointer = { ...readPointer(places), at: Date.now(), ...change };
   // How the last generation ended says nothing about this one.
   const { started, linkStarted } = runtimeFiles(places);
@@ -31,7 +31,7 @@ export function digestInstalled(): string {
 }
 
 /** What to tell an owner who has upgraded the installed package, and still runs another generation. */
-export function noticeUpgrade(places: Places): { message: string; hint: string } | null {
+export function findUnusedUpgrade(places: Places): { message: string; hint: string } | null {
   const { active, installed } = readPointer(places);
   if (!active.root || installed === digestInstalled()) return null;
   const { version } = JSON.parse(readFileSync(join(installedRoot, 'package.json'), 'utf8'));

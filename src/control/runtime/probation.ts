@@ -1,18 +1,18 @@
 import { rmSync } from 'node:fs';
 import { messageOf } from '../../core/errors.ts';
 import { readIfPresent } from '../../core/files.ts';
-import { markSwitching, type Pointer, readPointer, runtimeFiles } from '../../core/generation.ts';
+import { type GenerationPointer, markSwitching, readPointer, runtimeFiles } from '../../core/generation.ts';
 import { limits } from '../../core/limits.ts';
 import { isLocked } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
-import { readRefusal } from '../../core/refusal.ts';
+import { readRefusal } from '../../core/startup-refusal.ts';
 import { pollUntil, sleep } from '../../core/waiting.ts';
 import { localHost } from '../../hosts/local.ts';
-import { readLastWords, startService, stopService, type Warn } from '../lifecycle.ts';
+import { readCrashLog, startService, stopService, type Warn } from '../lifecycle.ts';
 import { askStatus } from '../status.ts';
-import { readFormat } from './judge.ts';
+import { readFormat } from './compatibility.ts';
+import type { Generation } from './generation-store.ts';
 import { movePointer } from './pointer.ts';
-import type { Generation } from './records.ts';
 
 // Shorter than any supervisor's pause before it starts a service again.
 const LOOK_MS = 500;
@@ -24,7 +24,7 @@ const SILENCES = 3;
  * Returns when the new generation answers, or with why it does not. With no supervisor, a service that has drained
  * launches the next itself, which keeps its environment.
  */
-export async function awaitStart(places: Places, moved: Pointer, isLaunched: boolean, note: Warn) {
+export async function awaitStart(places: Places, moved: GenerationPointer, isLaunched: boolean, note: Warn) {
   const since = performance.now();
   const look = async () => {
     if (await askStatus(places)) return 'over';
@@ -48,7 +48,7 @@ export async function awaitStart(places: Places, moved: Pointer, isLaunched: boo
 }
 
 /** Watches the generation that was just activated, and goes back if it dies or hangs. */
-export async function keepWatch(places: Places, moved: Pointer, from: Generation): Promise<void> {
+export async function watchProbation(places: Places, moved: GenerationPointer, from: Generation): Promise<void> {
   let silences = 0;
   let seenAt = performance.now();
   const isOurs = () => readPointer(places).at === moved.at;
@@ -59,14 +59,14 @@ export async function keepWatch(places: Places, moved: Pointer, from: Generation
       () => silences + 1,
     );
     const fault = silences >= SILENCES ? 'It stopped answering.' : await findDeath(places);
-    if (fault && isOurs()) return void (await goBack(places, moved, from, fault, () => {}));
+    if (fault && isOurs()) return void (await rollBack(places, moved, from, fault, () => {}));
     if (isLocked(places.lock)) seenAt = performance.now();
     await sleep(LOOK_MS);
   }
 }
 
 /** Brings `from` back on the store as it is now. Gives false if it cannot read that. */
-export async function goBack(places: Places, moved: Pointer, from: Generation, reason: string, note: Warn) {
+export async function rollBack(places: Places, moved: GenerationPointer, from: Generation, reason: string, note: Warn) {
   // One that hangs must be gone before the format is read, or it could still migrate.
   if (!moved.canGoBack) await stopService(places, note);
   if (readFormat(places) > from.format) return false;
@@ -94,7 +94,7 @@ export async function goBack(places: Places, moved: Pointer, from: Generation, r
 async function findDeath(places: Places): Promise<string | undefined> {
   const { started, linkStarted } = runtimeFiles(places);
   if ((await hasDied(started, places.lock)) || (await hasDied(places.pid, places.lock)))
-    return `It crashed or was killed. ${readLastWords(places)}`.trim();
+    return `It crashed or was killed. ${readCrashLog(places)}`.trim();
   return (await hasDied(linkStarted, places.linkLock)) ? 'Its link crashed or was killed.' : undefined;
 }
 

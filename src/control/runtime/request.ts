@@ -13,28 +13,28 @@ import { nodeCommand } from '../../hosts/node.ts';
 import { startDetached } from '../../hosts/programs.ts';
 import { installedSupervisor } from '../../hosts/supervisor/index.ts';
 import { inOwnScope } from '../../hosts/supervisor/systemd.ts';
-import type { Action, Changed, Request } from './changes.ts';
+import type { GenerationAction, GenerationRequest, GenerationResult } from './changes.ts';
 import { npmSettings } from './stage.ts';
-import type { Report } from './worker.ts';
+import type { WorkerReport } from './worker.ts';
 
 /** Has a worker make the change, and follows its report. Gives undefined, and leaves it to it, if `hear` returns true. */
-export async function requestChange<A extends Action>(
+export async function requestChange<A extends GenerationAction>(
   places: Places,
-  request: Request<A>,
+  request: GenerationRequest<A>,
   hear: (note: string) => unknown,
-): Promise<Changed<A> | undefined> {
+): Promise<GenerationResult<A> | undefined> {
   const { reports } = runtimeFiles(places);
   for (const folder of [places.state, places.runtime, reports]) makePrivateDirectory(folder);
   const file = join(reports, newId('report'));
   const worker = await launchWorker(places, request, file);
   let read = 0;
   let stray = '';
-  const look = (): Report | undefined => {
+  const look = (): WorkerReport | undefined => {
     const ending = worker.ending();
     const lines = (readIfPresent(file)?.toString() ?? '').split('\n').slice(0, -1);
     for (; read < lines.length; read++) {
       const line = lines[read] as string;
-      const report: Report = /^\{"(note|result|error)":/.test(line) ? JSON.parse(line) : {};
+      const report: WorkerReport = /^\{"(note|result|error)":/.test(line) ? JSON.parse(line) : {};
       if (report.result || report.error || (report.note && hear(report.note) === true)) return report;
       if (!report.note) stray = clipStart(`${stray} ${line}`, 600);
     }
@@ -45,13 +45,13 @@ export async function requestChange<A extends Action>(
     const report = await pollUntil(look, { timeoutMs: limits.installSeconds * 2000 });
     if (!report) throw lost('The change has not ended.');
     if (report.error) throw ClankieError.from(report.error);
-    return report.result as Changed<A> | undefined;
+    return report.result as GenerationResult<A> | undefined;
   } finally {
     rmSync(file, { force: true });
   }
 }
 
-async function launchWorker(places: Places, request: Request, errorLog: string) {
+async function launchWorker(places: Places, request: GenerationRequest, errorLog: string) {
   const command = nodeCommand((await import('./worker.ts')).workerPath);
   const supervisor = installedSupervisor(places);
   // From the captain's shell it would be in the unit's cgroup, and be killed with the service.

@@ -10,14 +10,14 @@ import { clip, oneLine } from '../../core/text.ts';
 import { childEnvironment, type Environment } from '../../hosts/environment.ts';
 import { findProgram, runProgram } from '../../hosts/programs.ts';
 import type { Warn } from '../lifecycle.ts';
-import { listWarnings, readFormat, requireSameContract } from './judge.ts';
-import type { Generation, Records } from './records.ts';
+import { listWarnings, readFormat, requireSameContract } from './compatibility.ts';
+import type { Generation, GenerationStore } from './generation-store.ts';
 import { tryOnCopy } from './trial.ts';
 
 export type Staged = { generation: Generation; warnings: string[] };
 
 /** Installs a package beside the active one, and records it if it passes. What fails is left for `prune`. */
-export async function stage(places: Places, records: Records, spec: string, note: Warn): Promise<Staged> {
+export async function stage(places: Places, records: GenerationStore, spec: string, note: Warn): Promise<Staged> {
   const source = hideLogins(spec);
   try {
     const active = await records.find(readPointer(places).active.id);
@@ -27,7 +27,7 @@ export async function stage(places: Places, records: Records, spec: string, note
     const traits = await tryOnCopy(places, root, { load: true });
     requireSameContract(active, traits);
     const format = readFormat(places);
-    return records.expect(() => {
+    return records.recordResult(() => {
       const generation = records.add({ root, ...traits, source, staged_at: now() });
       return { generation, warnings: listWarnings(active, generation, format) };
     });

@@ -1,16 +1,16 @@
 import { rmSync } from 'node:fs';
 import { ClankieError, messageOf, toClankieError } from '../../core/errors.ts';
-import { type Pointer, readPointer, runtimeFiles } from '../../core/generation.ts';
+import { type GenerationPointer, readPointer, runtimeFiles } from '../../core/generation.ts';
 import { limits } from '../../core/limits.ts';
 import { isLocked } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
 import { makeBackup } from '../backup/backup.ts';
 import { requireBindable, type Warn } from '../lifecycle.ts';
+import { canGoBack, listWarnings, readFormat, requireReadable } from './compatibility.ts';
+import type { Generation, GenerationStore } from './generation-store.ts';
 import { findService, handOver } from './hand-over.ts';
-import { canGoBack, listWarnings, readFormat, requireReadable } from './judge.ts';
 import { digestInstalled, installedRoot, movePointer, savePointer } from './pointer.ts';
-import { awaitStart, goBack } from './probation.ts';
-import type { Generation, Records } from './records.ts';
+import { awaitStart, rollBack } from './probation.ts';
 import { tryOnCopy } from './trial.ts';
 
 export type Switched = {
@@ -31,7 +31,12 @@ type Plan = { from: Generation; to: Generation; format: number; isRollback: bool
 const FOR_GOOD = { previous: null, probationUntil: 0 };
 
 /** Makes every check and changes nothing. Gives the function that switches. */
-export async function planSwitch(places: Places, records: Records, { id, isRollback, isConfirmed }: Order, note: Warn) {
+export async function planSwitch(
+  places: Places,
+  records: GenerationStore,
+  { id, isRollback, isConfirmed }: Order,
+  note: Warn,
+) {
   const [from, to] = [await records.find(readPointer(places).active.id), await records.find(id)];
   const plan = { from, to, format: readFormat(places), isRollback };
   if (id === from.id) return () => stay(places, records, plan);
@@ -46,7 +51,7 @@ export async function planSwitch(places: Places, records: Records, { id, isRollb
 }
 
 /** The owner has seen that the installed package has changed, and need not be told again. */
-async function stay(places: Places, records: Records, { to, format }: Plan): Promise<Switched> {
+async function stay(places: Places, records: GenerationStore, { to, format }: Plan): Promise<Switched> {
   const pointer = readPointer(places);
   if (to.root) savePointer(places, { ...pointer, installed: digestInstalled() });
   const can_roll_back = pointer.previous !== null && format <= (await records.find(pointer.previous.id)).format;
@@ -54,7 +59,7 @@ async function stay(places: Places, records: Records, { to, format }: Plan): Pro
   return { from: to.id, to: to.id, version: to.version, running, backup: null, can_roll_back, cut: 0 };
 }
 
-async function switchTo(places: Places, records: Records, plan: Plan, note: Warn): Promise<Switched> {
+async function switchTo(places: Places, records: GenerationStore, plan: Plan, note: Warn): Promise<Switched> {
   const { from, to, format, isRollback } = plan;
   const backup = format === 0 ? null : (await makeBackup(places, places.backups, 'activation')).path;
   const service = await findService(places);
@@ -62,8 +67,8 @@ async function switchTo(places: Places, records: Records, plan: Plan, note: Warn
   const names = { from: from.id, to: to.id, version: to.version };
   const result = { ...names, running: !!service, backup, can_roll_back: isReversible && !isRollback, cut: 0 };
   const probationMs = limits.probationSeconds * 1000;
-  function move(terms: Partial<Pointer>): Pointer {
-    records.expect(() => result);
+  function move(terms: Partial<GenerationPointer>): GenerationPointer {
+    records.recordResult(() => result);
     const fresh = { probationUntil: 0, owedProbationMs: 0, failed: null, installed: digestInstalled() };
     const slots = { active: { id: to.id, root: to.root }, previous: { id: from.id, root: from.root } };
     return movePointer(places, { ...fresh, ...slots, canGoBack: isReversible, ...terms });
@@ -81,7 +86,7 @@ async function switchTo(places: Places, records: Records, plan: Plan, note: Warn
     if (isRollback) savePointer(places, { ...moved, ...FOR_GOOD });
     return { ...result, cut };
   }
-  if (await goBack(places, moved, from, fault, note))
+  if (await rollBack(places, moved, from, fault, note))
     throw new ClankieError('rolled_back', `${to.id} did not start, so ${from.id} is active again. ${fault}`);
   const message = `${to.id} is active and has migrated the store, but did not start. ${fault}`;
   throw new ClankieError('delivery_unknown', message, { hint: 'See "With no way back" in docs/upgrades.md.', backup });

@@ -13,7 +13,7 @@ import { runTethered } from '../../hosts/programs.ts';
 import { copyStore } from '../backup/backup.ts';
 import { copyTree } from '../backup/contents.ts';
 import { askStatus } from '../status.ts';
-import type { Traits } from './records.ts';
+import type { GenerationInfo } from './generation-store.ts';
 
 const READINGS = ['task.list', 'receipt.list', 'conversation.list', 'decisions', 'events.page', 'usage'] as const;
 
@@ -21,7 +21,7 @@ const READINGS = ['task.list', 'receipt.list', 'conversation.list', 'decisions',
  * Starts the package in `root` on a copy of the store and the settings, and questions it. It leads nothing, and has
  * nothing to act with either: no secret, no port, no program on its PATH and a home of its own.
  */
-export async function tryOnCopy(places: Places, root: string, { load }: { load: boolean }): Promise<Traits> {
+export async function tryOnCopy(places: Places, root: string, { load }: { load: boolean }): Promise<GenerationInfo> {
   const home = runtimeFiles(places).trial;
   const env = { HOME: home, CLANKIE_HOME: home, PATH: home, ...cacheOf(places) };
   const copy = findPlaces(env);
@@ -57,7 +57,7 @@ export async function tryOnCopy(places: Places, root: string, { load }: { load: 
   }
 }
 
-async function question(copy: Places, load: boolean): Promise<Traits> {
+async function question(copy: Places, load: boolean): Promise<GenerationInfo> {
   const client = new Client(copy);
   const traits = await client.call('runtime.describe', { load });
   for (const name of READINGS) await client.call(name, {});

@@ -6,8 +6,8 @@ import { now } from '../../core/ids.ts';
 import { sleep } from '../../core/waiting.ts';
 import { runProgram, startGroup } from '../programs.ts';
 import { sendSignal } from '../signal.ts';
-import { readNote, writeNote } from './folder.ts';
-import { endGroup, identify } from './group.ts';
+import { readJobFile, writeJobFile } from './folder.ts';
+import { identifyProcess, killGroup } from './group.ts';
 import { openLog } from './log.ts';
 import { followPipe } from './pipe.ts';
 
@@ -21,7 +21,7 @@ export const keeperPath = import.meta.filename;
 if (process.argv[1] === keeperPath) void keep(process.argv[2] as string).then(() => process.exit());
 
 async function keep(folder: string): Promise<void> {
-  const order = readNote(folder, 'order');
+  const order = readJobFile(folder, 'order');
   if (!order) throw new Error(`${folder} holds no order.`);
   const { output, untilClosed } = await record(folder);
   const { pid, exited } = await startGroup(order.command, { cwd: order.cwd, output });
@@ -30,9 +30,9 @@ async function keep(folder: string): Promise<void> {
   // Once the group has been seen empty, its number may become somebody else's.
   let isGroupOurs = true;
   const killed = new Promise((resolve) => process.on('SIGTERM', resolve)).then(() =>
-    isGroupOurs ? endGroup(pid) : undefined,
+    isGroupOurs ? killGroup(pid) : undefined,
   );
-  writeNote(folder, 'start', { keeper: await identify(process.pid), leader: await identify(pid) });
+  writeJobFile(folder, 'start', { keeper: await identifyProcess(process.pid), leader: await identifyProcess(pid) });
 
   const exit = await exited;
   const watchGroup = async () => {
@@ -42,7 +42,7 @@ async function keep(folder: string): Promise<void> {
   const [emptied, closed] = [watchGroup(), untilClosed()];
   // What it left in the background may hold the pipes open for ever. The second wait reads what a stall held back.
   await Promise.race([closed, sleep(DRAIN_MS).then(() => sleep(1))]);
-  writeNote(folder, 'end', { ...exit, at: now() });
+  writeJobFile(folder, 'end', { ...exit, at: now() });
   // Stay for those, so that their output is kept and a kill still reaches them.
   await Promise.race([Promise.all([closed, emptied]), killed]);
 }

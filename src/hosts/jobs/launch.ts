@@ -3,20 +3,20 @@ import { makePrivateDirectory } from '../../core/files.ts';
 import type { Environment } from '../environment.ts';
 import { localHost } from '../local.ts';
 import { nodeCommand } from '../node.ts';
-import { type Detached, findProgram, startDetached } from '../programs.ts';
+import { type DetachedProcess, findProgram, startDetached } from '../programs.ts';
 import { inOwnScope } from '../supervisor/systemd.ts';
-import { writeNote } from './folder.ts';
+import { writeJobFile } from './folder.ts';
 
-export type Order = { id: string; command: string; cwd: string; env: Environment };
+export type JobSpec = { id: string; command: string; cwd: string; env: Environment };
 
 export const keeperLog = (folder: string): string => join(folder, 'keeper.log');
 
 /** Starts a command under a keeper, which reports in `folder`. Neither ends when this process does. */
-export async function launchJob(folder: string, { id, command, cwd, env }: Order): Promise<Detached> {
+export async function launchJob(folder: string, { id, command, cwd, env }: JobSpec): Promise<DetachedProcess> {
   const { keeperPath } = await import('./keeper.ts');
   makePrivateDirectory(folder);
   // Models write for bash, whatever the owner's own shell is.
-  writeNote(folder, 'order', { command: [findProgram('bash', env) ?? '/bin/sh', '-c', command], cwd });
+  writeJobFile(folder, 'order', { command: [findProgram('bash', env) ?? '/bin/sh', '-c', command], cwd });
   const keeper = [...nodeCommand(keeperPath), folder];
   const [file = '', ...args] = (await isUnderSystemd()) ? inOwnScope(`Clankie job ${id}`, keeper) : keeper;
   return startDetached(file, args, { env, cwd: '/', errorLog: keeperLog(folder) });

@@ -2,16 +2,16 @@ import { closeSync, existsSync, openSync, readdirSync, rmSync, statSync, writeSy
 import { join } from 'node:path';
 import { limits } from '../../core/limits.ts';
 
-export type StreamName = 'both' | 'stdout' | 'stderr';
+export type JobStream = 'both' | 'stdout' | 'stderr';
 
 /** One file of a log. Its name says at which byte of the stream it starts. */
-export type Segment = { path: string; start: number; end: number };
+export type LogSegment = { path: string; start: number; end: number };
 
 const SEGMENT_MEGABYTES = 4;
 const SEGMENT_BYTES = SEGMENT_MEGABYTES * 1_000_000;
 
 /** Gives the function that appends to a stream's log. The first file stays, and after it the oldest make room. */
-export function openLog(folder: string, stream: StreamName): (bytes: Buffer) => void {
+export function openLog(folder: string, stream: JobStream): (bytes: Buffer) => void {
   const pathOf = (index: number) => join(folder, `${stream}.${index * SEGMENT_BYTES}`);
   let total = 0;
   let file: { index: number; fd: number } | undefined;
@@ -38,7 +38,7 @@ export function openLog(folder: string, stream: StreamName): (bytes: Buffer) => 
 }
 
 /** Oldest first. */
-export function listSegments(folder: string, stream: StreamName): Segment[] {
+export function listSegments(folder: string, stream: JobStream): LogSegment[] {
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.startsWith(`${stream}.`)) : [];
   return names
     .flatMap((name) => {

@@ -35,10 +35,10 @@ const OPTIONS = [
 ];
 const SINCE_8_7 = ['SessionType=default', 'StdinNull=no', 'ForkAfterAuthentication=no'];
 
-export type Route = { target: string; control: string; isOldSsh: boolean };
+export type SshRoute = { target: string; control: string; isOldSsh: boolean };
 
 /** `keep` logs in and shares the connection. `share` opens a session on it, or logs in if sshd allows it no more. */
-export function sshCommand({ target, control, isOldSsh }: Route, role: 'keep' | 'share'): string[] {
+export function sshCommand({ target, control, isOldSsh }: SshRoute, role: 'keep' | 'share'): string[] {
   const options = [`ControlMaster=${role === 'keep' ? 'yes' : 'no'}`, ...OPTIONS, ...(isOldSsh ? [] : SINCE_8_7)];
   return ['ssh', '-Tax', '-S', control, ...options.flatMap((option) => ['-o', option]), '--', target, BOOTSTRAP];
 }
@@ -51,13 +51,13 @@ export const sshEnvironment = () => childEnvironment(process.env, { set: { SSH_A
 /** An empty, private folder for sockets: the one given, or one in /tmp that stands for it if its path will not do. */
 export function makeSocketFolder(wanted: string): string {
   const folder = SHORT_FOLDER.test(wanted) ? wanted : `/tmp/clankie-${process.getuid?.()}-${shortHash(wanted)}`;
-  keepSocketFolder(folder);
+  ensureSocketFolder(folder);
   for (const name of readdirSync(folder)) rmSync(join(folder, name), { recursive: true, force: true });
   return folder;
 }
 
 /** Makes it again if it has gone, as it does when /tmp is swept. */
-export function keepSocketFolder(folder: string): void {
+export function ensureSocketFolder(folder: string): void {
   mkdirSync(folder, { mode: 0o700, recursive: true });
   const found = lstatSync(folder);
   if (found.uid !== process.getuid?.() || !found.isDirectory())

@@ -4,13 +4,19 @@ import { rmSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { limits } from '../../core/limits.ts';
 import { oneLine } from '../../core/text.ts';
-import { onAbortUntil, startPatience } from '../../core/waiting.ts';
+import { onAbortUntil, startActiveTimeout } from '../../core/waiting.ts';
 import { LoginShell } from '../login-shell.ts';
-import { runProgram, startTethered, usualFolders } from '../programs.ts';
-import { isOldSsh, type Route, sshCommand, sshEnvironment } from './command.ts';
-import { explainLogin, type Fault, lost, noRoute, unreachable } from './faults.ts';
-import { type Answer, KeptShell } from './kept-shell.ts';
-import { toLine } from './script.ts';
+import { commonBinFolders, runProgram, startTethered } from '../programs.ts';
+import { isOldSsh, type SshRoute, sshCommand, sshEnvironment } from './command.ts';
+import {
+  connectionLostFault,
+  explainLoginFailure,
+  type MachineFault,
+  noRouteFault,
+  unreachableError,
+} from './faults.ts';
+import { PersistentShell, type ScriptResult } from './persistent-shell.ts';
+import { toBootstrapLine } from './script.ts';
 import { runLeased } from './session.ts';
 import { Slots } from './slots.ts';
 
@@ -18,62 +24,64 @@ const STDERR_CHARACTERS = 8000;
 const FACTS = `printf '%s\\0' "$(uname -s)" "$HOME" "$XDG_STATE_HOME" "$PATH"`;
 
 /** `path` is the PATH of a command that sshd starts, with the usual folders added. */
-export type Facts = { system: string; home: string; stateHome: string; path: string };
+export type RemoteSystem = { system: string; home: string; stateHome: string; path: string };
 
 /** One login. It ends with its signal, with this process, or when the machine has been silent for too long. */
-export class Connection {
-  readonly route: Route;
+export class SshConnection {
+  readonly route: SshRoute;
   readonly slots = new Slots(limits.machinePrograms);
   readonly loginShell: LoginShell = new LoginShell((argv, signal, onOutput) =>
-    runLeased(this, argv, { cwd: this.facts.home, signal }, onOutput),
+    runLeased(this, argv, { cwd: this.remote.home, signal }, onOutput),
   );
   readonly #ending = new AbortController();
   readonly closed = this.#ending.signal;
-  readonly #shell: KeptShell;
+  readonly #shell: PersistentShell;
   #stderr = '';
-  #facts: Facts | undefined;
-  #fault: Fault | undefined;
+  #facts: RemoteSystem | undefined;
+  #fault: MachineFault | undefined;
 
   /** Rejects with `machine_unreachable`, whose `fault` says why. `folder` is from `makeSocketFolder`. */
-  static async open(target: string, folder: string, signal: AbortSignal, isOld = false): Promise<Connection> {
+  static async open(target: string, folder: string, signal: AbortSignal, isOld = false): Promise<SshConnection> {
     const control = join(folder, randomBytes(5).toString('hex'));
-    const connection = new Connection({ target, control, isOldSsh: isOld }, signal);
+    const connection = new SshConnection({ target, control, isOldSsh: isOld }, signal);
     const waited = limits.machineConnectSeconds;
-    const stop = startPatience(waited * 1000, () => connection.close(noRoute(target, `no answer in ${waited} s`)));
+    const stop = startActiveTimeout(waited * 1000, () =>
+      connection.close(noRouteFault(target, `no answer in ${waited} s`)),
+    );
     try {
       await connection.#learnFacts().finally(stop);
       return connection;
     } catch {
-      if (!isOld && isOldSsh(connection.#stderr)) return Connection.open(target, folder, signal, true);
-      throw unreachable(connection.fault, false);
+      if (!isOld && isOldSsh(connection.#stderr)) return SshConnection.open(target, folder, signal, true);
+      throw unreachableError(connection.fault, false);
     }
   }
 
-  private constructor(route: Route, signal: AbortSignal) {
+  private constructor(route: SshRoute, signal: AbortSignal) {
     this.route = route;
     setMaxListeners(0, this.closed);
     const ssh = startTethered(sshCommand(route, 'keep'), sshEnvironment(), this.closed);
-    this.#shell = new KeptShell(
+    this.#shell = new PersistentShell(
       (text) => ssh.stdin.write(text),
-      (why) => this.close(lost(route.target, why)),
+      (why) => this.close(connectionLostFault(route.target, why)),
     );
-    ssh.stdin.write(toLine('export LC_ALL=C TZ=UTC0; exec /bin/sh -s'));
-    ssh.stdout.on('data', this.#shell.hear).on('end', () => this.#facts && this.close());
+    ssh.stdin.write(toBootstrapLine('export LC_ALL=C TZ=UTC0; exec /bin/sh -s'));
+    ssh.stdout.on('data', this.#shell.onOutput).on('end', () => this.#facts && this.close());
     ssh.stderr.setEncoding('utf8').on('data', (text) => {
       this.#stderr = (this.#stderr + text).slice(-STDERR_CHARACTERS);
     });
-    void ssh.closed.then(() => this.close(this.#facts ? undefined : explainLogin(route.target, this.#stderr)));
+    void ssh.closed.then(() => this.close(this.#facts ? undefined : explainLoginFailure(route.target, this.#stderr)));
     onAbortUntil(signal, this.closed, () => this.close());
     if (signal.aborted) queueMicrotask(() => this.close());
   }
 
-  get facts(): Facts {
-    return this.#facts as Facts;
+  get remote(): RemoteSystem {
+    return this.#facts as RemoteSystem;
   }
 
   /** Why it closed. */
-  get fault(): Fault {
-    return this.#fault ?? lost(this.route.target);
+  get fault(): MachineFault {
+    return this.#fault ?? connectionLostFault(this.route.target);
   }
 
   /** The path of a socket that goes with the connection. */
@@ -82,9 +90,9 @@ export class Connection {
   }
 
   /** Runs a script that only looks, and is soon done. */
-  async ask(script: string): Promise<Answer> {
-    if (this.closed.aborted) throw unreachable(this.fault, false);
-    return this.#shell.ask(script);
+  async runScript(script: string): Promise<ScriptResult> {
+    if (this.closed.aborted) throw unreachableError(this.fault, false);
+    return this.#shell.run(script);
   }
 
   /** Makes `socket` lead to one on the machine. Whether sshd allows that shows only when it is used. */
@@ -96,19 +104,19 @@ export class Connection {
     if (!ok) throw new Error(`ssh did not forward the socket: ${oneLine(problem, 200)}`);
   }
 
-  close(fault?: Fault): void {
+  close(fault?: MachineFault): void {
     if (this.closed.aborted) return;
     this.#fault = fault;
     for (const path of [this.route.control, this.socket]) rmSync(path, { force: true });
     this.#ending.abort();
-    this.#shell.fail(unreachable(this.fault, true));
+    this.#shell.fail(unreachableError(this.fault, true));
   }
 
   async #learnFacts(): Promise<void> {
-    await this.#shell.greet();
-    const [system = '', home = '', state = '', path] = (await this.ask(FACTS)).output.toString().split('\0');
+    await this.#shell.waitForLogin();
+    const [system = '', home = '', state = '', path] = (await this.runScript(FACTS)).output.toString().split('\0');
     const stateHome = posix.isAbsolute(state) ? state : posix.join(home, '.local/state');
-    this.#facts = { system, home, stateHome, path: joinPath(path, ...usualFolders(home), '/usr/bin:/bin') };
+    this.#facts = { system, home, stateHome, path: joinPath(path, ...commonBinFolders(home), '/usr/bin:/bin') };
   }
 }
 

@@ -1,7 +1,7 @@
 import { ClankieError } from '../../core/errors.ts';
 import { oneLine, shellQuote } from '../../core/text.ts';
 
-export const FAULTS = [
+export const FAULT_KINDS = [
   'no_route',
   'key_refused',
   'host_key_changed',
@@ -14,25 +14,25 @@ export const FAULTS = [
 ] as const;
 
 /** Why a machine cannot be used, and the next thing to do. */
-export type Fault = { kind: (typeof FAULTS)[number]; message: string; hint: string };
+export type MachineFault = { kind: (typeof FAULT_KINDS)[number]; message: string; hint: string };
 
 /** `sent` says whether the machine may have got the call. */
-export const unreachable = ({ kind, message, hint }: Fault, sent: boolean): ClankieError =>
+export const unreachableError = ({ kind, message, hint }: MachineFault, sent: boolean): ClankieError =>
   new ClankieError('machine_unreachable', message, { hint, fault: kind, sent });
 
-export function faultOf(error: unknown): Fault {
+export function toFault(error: unknown): MachineFault {
   const { message, hint = 'Run `clankie logs`.', details } = error as Partial<ClankieError>;
-  return { kind: (details?.fault as Fault['kind']) ?? 'ssh_failed', message: message ?? String(error), hint };
+  return { kind: (details?.fault as MachineFault['kind']) ?? 'ssh_failed', message: message ?? String(error), hint };
 }
 
 /** `why` is given if Clankie ended it. */
-export const lost = (target: string, why?: string): Fault => ({
+export const connectionLostFault = (target: string, why?: string): MachineFault => ({
   kind: 'connection_lost',
   message: `The connection to ${target} was ${why ? `dropped: ${why}` : 'lost'}.`,
   hint: 'Clankie connects again by itself. If it does not, run `clankie doctor`.',
 });
 
-export const noRoute = (target: string, why: string): Fault => ({
+export const noRouteFault = (target: string, why: string): MachineFault => ({
   kind: 'no_route',
   message: `There is no route to ${target}: ${why}`,
   hint: 'Check that the machine is on, on the network, and running sshd.',
@@ -46,7 +46,7 @@ const NO_ROUTE =
   /^(ssh: (connect to host|Could not resolve)|Connection timed out|(kex|ssh)_exchange_identification|channel \d+: open failed|Connection (closed|reset) by).*/m;
 
 /** Reads why a login failed from what ssh printed. */
-export function explainLogin(target: string, stderr: string): Fault {
+export function explainLoginFailure(target: string, stderr: string): MachineFault {
   const login = `\`ssh ${shellQuote(target)}\``;
   if (CHANGED.test(stderr)) {
     return {
@@ -70,7 +70,7 @@ export function explainLogin(target: string, stderr: string): Fault {
     };
   }
   const route = NO_ROUTE.exec(stderr)?.[0];
-  if (route) return noRoute(target, oneLine(route.replace(/^ssh: /, ''), 200));
+  if (route) return noRouteFault(target, oneLine(route.replace(/^ssh: /, ''), 200));
   const last = oneLine(stderr.trim().split('\n').slice(-2).join(' '), 300);
   return {
     kind: 'ssh_failed',

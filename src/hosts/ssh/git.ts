@@ -1,7 +1,7 @@
 import type { Environment } from '../environment.ts';
 import { sshCommand } from './command.ts';
-import type { Connection } from './connection.ts';
-import { toLine, words } from './script.ts';
+import type { SshConnection } from './connection.ts';
+import { shellWords, toBootstrapLine } from './script.ts';
 
 const BEGIN = 'clankie-git-begins';
 
@@ -16,15 +16,15 @@ exec 3<&0
   { while read -r line; do [ "$line" = ${BEGIN} ] && exec cat; done; } &`;
 
 /** How local Git reaches a repository on the machine. */
-export function gitRemote(connection: Connection, repository: string): { url: string; env: Environment } {
-  const script = `PATH=${words(connection.facts.path)}; echo; echo ${BEGIN}; exec git $verb ${words(repository)}`;
+export function gitRemote(connection: SshConnection, repository: string): { url: string; env: Environment } {
+  const script = `PATH=${shellWords(connection.remote.path)}; echo; echo ${BEGIN}; exec git $verb ${shellWords(repository)}`;
   return {
     url: 'clankie-machine:repository',
     env: {
       GIT_SSH_VARIANT: 'simple',
-      GIT_SSH_COMMAND: words('/bin/sh', '-c', RELAY, 'sh'),
-      CLANKIE_GIT_SSH: words(...sshCommand(connection.route, 'share')),
-      CLANKIE_GIT_SCRIPT: toLine(script),
+      GIT_SSH_COMMAND: shellWords('/bin/sh', '-c', RELAY, 'sh'),
+      CLANKIE_GIT_SSH: shellWords(...sshCommand(connection.route, 'share')),
+      CLANKIE_GIT_SCRIPT: toBootstrapLine(script),
     },
   };
 }

@@ -1,20 +1,20 @@
 import { ClankieError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import type { FileFacts, Host } from '../host.ts';
-import { DIG_SCRIPT, PS_OPTIONS, parseLsof, parseProc, parsePs, readFacts } from '../process-facts.ts';
-import type { Connection } from './connection.ts';
-import { words } from './script.ts';
+import type { FileInfo, Host } from '../host.ts';
+import { PS_OPTIONS, parseLsof, parseProc, parsePs, READ_ENVIRONMENT_PERL, readProcessInfo } from '../process-info.ts';
+import type { SshConnection } from './connection.ts';
+import { shellWords } from './script.ts';
 
 const MISSING = /(No such file or directory|Not a directory|File name too long)$/m;
 const GONE = 3;
 
 /** All of `Host` but `watch`, by the tools that Linux and macOS come with. `current` throws while the link is down. */
-export function remoteHost(current: () => Connection): Omit<Host, 'watch'> {
-  const isLinux = () => current().facts.system === 'Linux';
+export function remoteHost(current: () => SshConnection): Omit<Host, 'watch'> {
+  const isLinux = () => current().remote.system === 'Linux';
 
   /** Undefined for what does not exist. */
   async function ask(script: string): Promise<Buffer | undefined> {
-    const { exitCode, output } = await current().ask(script);
+    const { exitCode, output } = await current().runScript(script);
     if (exitCode === 0) return output;
     if (exitCode === GONE || MISSING.test(output.toString())) return undefined;
     const { target } = current().route;
@@ -23,7 +23,7 @@ export function remoteHost(current: () => Connection): Omit<Host, 'watch'> {
 
   // `test` cannot tell what is missing from what is forbidden, and `ls` can.
   const ifFile = (path: string, script: string) =>
-    ask(`file=${pathWord(path)}; [ -f "$file" ] || { ls -dL "$file" >/dev/null; exit; }; ${script}`);
+    ask(`file=${quotePath(path)}; [ -f "$file" ] || { ls -dL "$file" >/dev/null; exit; }; ${script}`);
 
   async function askProc(pid: number, variables: readonly string[]) {
     const [status, id = '', now, uptime, ...entries] = splitAtNul(await ask(readProc(pid, variables)));
@@ -36,11 +36,15 @@ export function remoteHost(current: () => Connection): Omit<Host, 'watch'> {
     parsePs(String(await ask(`LC_ALL= LC_TIME=C LC_CTYPE=UTF-8 ps ${PS_OPTIONS.join(' ')} -p ${pid} || [ $? = 1 ]`)));
 
   const askPerl = async (pid: number, variables: readonly string[]) =>
-    splitAtNul(await ask(`/usr/bin/perl -e ${words(DIG_SCRIPT, `${pid}`, 'HOME', ...variables)} 2>/dev/null || true`));
+    splitAtNul(
+      await ask(
+        `/usr/bin/perl -e ${shellWords(READ_ENVIRONMENT_PERL, `${pid}`, 'HOME', ...variables)} 2>/dev/null || true`,
+      ),
+    );
 
   return {
     async stat(path) {
-      const output = await ask(`exec stat -L ${isLinux() ? "-c '%s %y'" : "-f '%z %Fm'"} ${pathWord(path)}`);
+      const output = await ask(`exec stat -L ${isLinux() ? "-c '%s %y'" : "-f '%z %Fm'"} ${quotePath(path)}`);
       return output && parseStat(output.toString());
     },
 
@@ -51,13 +55,13 @@ export function remoteHost(current: () => Connection): Omit<Host, 'watch'> {
     },
 
     async list(folder) {
-      const output = await ask(`exec find ${pathWord(`${folder}/.`)} -mindepth 1 -maxdepth 1 -print0`);
+      const output = await ask(`exec find ${quotePath(`${folder}/.`)} -mindepth 1 -maxdepth 1 -print0`);
       return splitAtNul(output).map((path) => path.slice(path.lastIndexOf('/') + 1));
     },
 
     async query(path, sql, parameters = []) {
-      const sqlite = `PATH=${words(current().facts.path)} sqlite3 -init /dev/null -batch -readonly -json`;
-      const script = `${sqlite} -cmd '.timeout 100' "$file" ${words(bind(sql, parameters))}`;
+      const sqlite = `PATH=${shellWords(current().remote.path)} sqlite3 -init /dev/null -batch -readonly -json`;
+      const script = `${sqlite} -cmd '.timeout 100' "$file" ${shellWords(bind(sql, parameters))}`;
       const output = (await ifFile(path, `${script} || exit 1`))?.toString() ?? '';
       return output.includes('[') ? JSON.parse(output.slice(output.indexOf('['))) : [];
     },
@@ -66,7 +70,7 @@ export function remoteHost(current: () => Connection): Omit<Host, 'watch'> {
       const reader = isLinux()
         ? { show: (pid: number) => askProc(pid, variables) }
         : { show: askPs, dig: (pid: number) => askPerl(pid, variables) };
-      return readFacts({ ...reader, home: current().facts.home }, pid, variables);
+      return readProcessInfo({ ...reader, home: current().remote.home }, pid, variables);
     },
 
     async openFiles(pid) {
@@ -78,8 +82,8 @@ export function remoteHost(current: () => Connection): Omit<Host, 'watch'> {
 }
 
 /** A path that no program takes for an option. One with a NUL names nothing. */
-export const pathWord = (path: string): string =>
-  words(path.includes('\0') ? '' : path.startsWith('/') ? path : `./${path}`);
+export const quotePath = (path: string): string =>
+  shellWords(path.includes('\0') ? '' : path.startsWith('/') ? path : `./${path}`);
 
 // Only the named variables leave the machine. NUL and newline change places, so that grep sees whole entries.
 const readProc = (pid: number, variables: readonly string[]) => `
@@ -87,12 +91,12 @@ const readProc = (pid: number, variables: readonly string[]) => `
   read -r boot </proc/sys/kernel/random/boot_id; read -r up idle </proc/uptime
   printf '%s\\0' "$status" "$boot" "$(date +%s.%N)" "$up"
   swap() { tr '\\n\\000' '\\000\\n'; }
-  (swap </proc/${pid}/environ | grep -aE ${words(`^(${['HOME', ...variables].join('|')})=`)} | swap) 2>/dev/null`;
+  (swap </proc/${pid}/environ | grep -aE ${shellWords(`^(${['HOME', ...variables].join('|')})=`)} | swap) 2>/dev/null`;
 
 const splitAtNul = (output: Buffer | undefined): string[] => output?.toString().split('\0').slice(0, -1) ?? [];
 
 /** GNU's `12 2026-01-02 03:04:05.678 +0000`, or BSD's `12 1767323045.678`. */
-function parseStat(text: string): FileFacts {
+function parseStat(text: string): FileInfo {
   const [size, day = '', time] = text.trim().split(' ');
   const [clock, fraction = '0'] = time?.split('.') ?? [];
   const modifiedAt = time ? Date.parse(`${day}T${clock}Z`) + Number(`0.${fraction}`) * 1000 : Number(day) * 1000;

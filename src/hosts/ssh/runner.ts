@@ -1,48 +1,49 @@
 import { StringDecoder } from 'node:string_decoder';
 import { limits } from '../../core/limits.ts';
 import { withDeadline } from '../../core/waiting.ts';
-import type { Captured } from '../programs.ts';
-import { keepEnd, MOST_OUTPUT, programCommand, type Runner, type RunOptions, shellCommand } from '../runner.ts';
-import { type Connection, joinPath } from './connection.ts';
-import { escapeBytes, words } from './script.ts';
+import type { CapturedOutput } from '../programs.ts';
+import { MAX_OUTPUT, programCommand, type Runner, type RunOptions, runKeepingTail, shellCommand } from '../runner.ts';
+import { joinPath, type SshConnection } from './connection.ts';
+import { escapeBytes, shellWords } from './script.ts';
 import { runLeased, startSession } from './session.ts';
 
 /** `current` gives the connection, or throws while there is none. */
-export function remoteRunner(current: () => Connection): Runner {
+export function remoteRunner(current: () => SshConnection): Runner {
   return {
     async run(cwd, argv, options = {}) {
       const connection = current();
       const env = { ...(options.like && { PATH: await readLoginPath(connection) }), ...options.env };
-      return capture(connection, cwd, programCommand(argv, options), { ...options, env });
+      return captureRemote(connection, cwd, programCommand(argv, options), { ...options, env });
     },
 
     async shell(cwd, command, seconds, parent, options = {}) {
       const connection = current();
       const path = await readLoginPath(connection);
-      return keepEnd(seconds, parent, (signal, take) =>
+      return runKeepingTail(seconds, parent, (signal, take) =>
         runLeased(connection, shellCommand(command, options), { cwd, path, signal }, take),
       );
     },
 
     async findFirst(programs) {
       const connection = current();
-      for (const program of programs) if (await findProgram(connection, program, connection.facts.path)) return program;
+      for (const program of programs)
+        if (await findRemoteProgram(connection, program, connection.remote.path)) return program;
       return connection.loginShell.findFirst(programs);
     },
   };
 }
 
 /** Runs a program to its end. Once begun there, it finishes whatever becomes of the link. */
-export function capture(
-  connection: Connection,
+export function captureRemote(
+  connection: SshConnection,
   cwd: string,
   argv: string[],
-  { input = '', env = {}, most = MOST_OUTPUT }: RunOptions = {},
+  { input = '', env = {}, most = MAX_OUTPUT }: RunOptions = {},
   seconds: number = limits.gitSeconds,
-): Promise<Captured> {
-  const command = words('env', ...Object.entries(env).map((pair) => pair.join('=')), ...argv);
+): Promise<CapturedOutput> {
+  const command = shellWords('env', ...Object.entries(env).map((pair) => pair.join('=')), ...argv);
   // The input is part of the script, so that a program never takes a dead link for the end of it.
-  const script = `cd ${words(cwd)} || exit 127; printf %b ${words(escapeBytes(input))} 2>/dev/null | ${command}`;
+  const script = `cd ${shellWords(cwd)} || exit 127; printf %b ${shellWords(escapeBytes(input))} 2>/dev/null | ${command}`;
   const full = new AbortController();
   const decoder = new StringDecoder();
   let output = '';
@@ -62,11 +63,15 @@ export function capture(
   });
 }
 
-export async function findProgram(connection: Connection, name: string, path: string): Promise<string | undefined> {
-  const { exitCode, output } = await connection.ask(`PATH=${words(path)}; command -v ${words(name)}`);
+export async function findRemoteProgram(
+  connection: SshConnection,
+  name: string,
+  path: string,
+): Promise<string | undefined> {
+  const { exitCode, output } = await connection.runScript(`PATH=${shellWords(path)}; command -v ${shellWords(name)}`);
   return exitCode === 0 ? output.toString().trimEnd() : undefined;
 }
 
 /** The PATH that the owner has in a new terminal there, before that of a command. */
-export const readLoginPath = async ({ loginShell, facts }: Connection): Promise<string> =>
+export const readLoginPath = async ({ loginShell, remote: facts }: SshConnection): Promise<string> =>
   joinPath(...(await loginShell.path()), facts.path);

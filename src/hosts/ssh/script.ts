@@ -11,7 +11,7 @@ export const BOOTSTRAP = `exec /bin/sh -c 'read -r line && eval "$(printf %b "$l
 const SEPARATOR = 0x1e;
 
 /** The line that makes `BOOTSTRAP` run a script. */
-export const toLine = (script: string): string => `${escapeBytes(script)}\n`;
+export const toBootstrapLine = (script: string): string => `${escapeBytes(script)}\n`;
 
 /** Plain ASCII from which `printf %b` makes the same bytes again. */
 export const escapeBytes = (text: string): string =>
@@ -19,14 +19,14 @@ export const escapeBytes = (text: string): string =>
     .toString('latin1')
     .replace(/[^ -[\]-~]|^ | $/g, (byte) => `\\0${byte.charCodeAt(0).toString(8).padStart(3, '0')}`);
 
-export function words(...list: string[]): string {
+export function shellWords(...list: string[]): string {
   // A shell would drop it, and so act on something else.
   if (list.some((word) => word.includes('\0'))) throw new ClankieError('invalid_input', 'An argument holds a NUL.');
   return list.map(shellQuote).join(' ');
 }
 
 /** Marks in a stream of any bytes. They part a program's output from a login's noise, and carry its exit status. */
-export class Marks {
+export class StreamMarkers {
   readonly #nonce = randomBytes(12).toString('hex');
 
   /** The command that prints one. `word` is expanded by the shell. */

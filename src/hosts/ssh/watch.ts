@@ -1,7 +1,7 @@
 import { sleep } from '../../core/waiting.ts';
 import type { Host } from '../host.ts';
-import type { Connection } from './connection.ts';
-import { pathWord } from './host.ts';
+import type { SshConnection } from './connection.ts';
+import { quotePath } from './host.ts';
 
 const EVERY_MS = 1000;
 
@@ -11,7 +11,7 @@ type Watcher = { paths: readonly string[]; onChange(): void; seen?: string };
  * Nothing that comes with both systems can wait for a file, so one poll serves all watchers. While nothing changes it
  * is one checksum a second, however many there are. A new watcher is called once, for what it may have missed.
  */
-export function remoteWatch(current: () => Connection, signal: AbortSignal): Host['watch'] {
+export function remoteWatch(current: () => SshConnection, signal: AbortSignal): Host['watch'] {
   const watchers = new Set<Watcher>();
   let isPolling = false;
   let seen: string | undefined;
@@ -52,8 +52,10 @@ export function remoteWatch(current: () => Connection, signal: AbortSignal): Hos
   };
 }
 
-async function checksum(connection: Connection, paths: readonly string[]): Promise<string> {
-  const format = connection.facts.system === 'Linux' ? "-c '%n %i %s %y'" : "-f '%N %i %z %Fm'";
-  const list = [...new Set(paths)].map(pathWord).join(' ');
-  return (await connection.ask(`find -H ${list} -maxdepth 1 -exec stat ${format} {} + 2>&1 | cksum`)).output.toString();
+async function checksum(connection: SshConnection, paths: readonly string[]): Promise<string> {
+  const format = connection.remote.system === 'Linux' ? "-c '%n %i %s %y'" : "-f '%N %i %z %Fm'";
+  const list = [...new Set(paths)].map(quotePath).join(' ');
+  return (
+    await connection.runScript(`find -H ${list} -maxdepth 1 -exec stat ${format} {} + 2>&1 | cksum`)
+  ).output.toString();
 }

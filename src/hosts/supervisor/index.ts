@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import type { Places } from '../../core/places.ts';
 import { launchd } from './launchd.ts';
 import { systemd } from './systemd.ts';
-import type { Role, Supervisor, SupervisorKind } from './unit.ts';
+import type { Supervisor, SupervisorKind, UnitRole } from './unit.ts';
 
 export function supervisorFor(
   places: Places,
   kind: SupervisorKind = process.platform === 'darwin' ? 'launchd' : 'systemd',
-  role: Role = 'service',
+  role: UnitRole = 'service',
 ): Supervisor {
   return kind === 'launchd' ? launchd(places, role) : systemd(places, role);
 }

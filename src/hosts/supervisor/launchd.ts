@@ -3,30 +3,30 @@ import type { Places } from '../../core/places.ts';
 import { pollUntil } from '../../core/waiting.ts';
 import {
   fillTemplate,
-  ROLES,
-  type Role,
+  runManager,
+  runManagerOrThrow,
   type Supervisor,
-  tellManager,
-  tryManager,
+  UNIT_ROLES,
+  type UnitRole,
   unitCommand,
   unitEnvironment,
   unitName,
 } from './unit.ts';
 
-export function launchd(places: Places, role: Role): Supervisor {
-  const label = `local.${unitName(places)}${ROLES[role].suffix}`;
+export function launchd(places: Places, role: UnitRole): Supervisor {
+  const label = `local.${unitName(places)}${UNIT_ROLES[role].suffix}`;
   const file = join(places.home, 'Library/LaunchAgents', `${label}.plist`);
   const domain = `gui/${process.getuid?.()}`;
   const job = `${domain}/${label}`;
-  const launchctl = (...args: string[]) => tellManager('launchctl', args);
-  const isLoaded = async () => (await tryManager('launchctl', ['print', job])).ok;
+  const launchctl = (...args: string[]) => runManagerOrThrow('launchctl', args);
+  const isLoaded = async () => (await runManager('launchctl', ['print', job])).ok;
   return {
     kind: 'launchd',
     file,
     render: () =>
       fillTemplate('launchd/clankie.plist', {
         label,
-        errorLog: toXml(places[ROLES[role].log]),
+        errorLog: toXml(places[UNIT_ROLES[role].log]),
         command: unitCommand(places, role)
           .map((word) => `    <string>${toXml(word)}</string>`)
           .join('\n'),
@@ -38,7 +38,7 @@ export function launchd(places: Places, role: Role): Supervisor {
       [...(/<array>(.*?)<\/array>/s.exec(unit)?.[1] ?? '').matchAll(/<string>(.*?)<\/string>/gs)].map(([, word = '']) =>
         word.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(Number(code))),
       ),
-    isAvailable: async () => (await tryManager('launchctl', ['print', domain])).ok,
+    isAvailable: async () => (await runManager('launchctl', ['print', domain])).ok,
     enable: () => launchctl('enable', job),
     // launchd forgets a job whose file is gone.
     disable: async () => {},

@@ -2,26 +2,26 @@ import { join } from 'node:path';
 import type { Places } from '../../core/places.ts';
 import {
   fillTemplate,
-  ROLES,
-  type Role,
+  runManager,
+  runManagerOrThrow,
   type Supervisor,
-  tellManager,
-  tryManager,
+  UNIT_ROLES,
+  type UnitRole,
   unitCommand,
   unitEnvironment,
   unitName,
 } from './unit.ts';
 
-export function systemd(places: Places, role: Role): Supervisor {
-  const name = `${unitName(places)}${ROLES[role].suffix}.service`;
+export function systemd(places: Places, role: UnitRole): Supervisor {
+  const name = `${unitName(places)}${UNIT_ROLES[role].suffix}.service`;
   const file = join(places.configHome, 'systemd/user', name);
-  const systemctl = (...args: string[]) => tellManager('systemctl', ['--user', ...args]);
+  const systemctl = (...args: string[]) => runManagerOrThrow('systemctl', ['--user', ...args]);
   return {
     kind: 'systemd',
     file,
     render: () =>
       fillTemplate('systemd/clankie.service', {
-        description: ROLES[role].description,
+        description: UNIT_ROLES[role].description,
         // systemd expands variables in the arguments, but not in the program's own path.
         command: unitCommand(places, role)
           .map((word, at) => quoteWord(at === 0 ? word : word.replaceAll('$', '$$$$')))
@@ -34,7 +34,7 @@ export function systemd(places: Places, role: Role): Supervisor {
       (/^ExecStart=(.*)$/m.exec(unit)?.[1]?.match(/"(\\.|[^"\\])*"/g) ?? []).map((word) =>
         JSON.parse(word).replace(/([%$])\1/g, '$1'),
       ),
-    isAvailable: async () => (await tryManager('systemctl', ['--user', 'show-environment'])).ok,
+    isAvailable: async () => (await runManager('systemctl', ['--user', 'show-environment'])).ok,
     async enable() {
       await systemctl('daemon-reload');
       // By path, because the manager may not share this shell's XDG_CONFIG_HOME.

@@ -32,7 +32,7 @@ const CARRIED = /^(PATH|HOME|SHELL|LANG|LC_ALL|XDG_(CONFIG|STATE|DATA|CACHE)_HOM
 const isOpenProxy = (name: string, value: string) => /^(https?|no)_proxy$/i.test(name) && !value.includes('@');
 
 /** What a home can have a unit for. */
-export const ROLES = {
+export const UNIT_ROLES = {
   service: { words: ['serve'], suffix: '', description: 'Clankie, the captain of a herdr fleet', log: 'crashLog' },
   link: {
     words: ['edge', 'link', 'run'],
@@ -42,11 +42,17 @@ export const ROLES = {
   },
 } as const;
 
-export type Role = keyof typeof ROLES;
+export type UnitRole = keyof typeof UNIT_ROLES;
 
-export const serveCommand = (role: Role = 'service'): string[] => [...nodeCommand(launcher), ...ROLES[role].words];
+export const serveCommand = (role: UnitRole = 'service'): string[] => [
+  ...nodeCommand(launcher),
+  ...UNIT_ROLES[role].words,
+];
 
-export const unitCommand = (places: Places, role: Role): string[] => [...storedCommand(places), ...ROLES[role].words];
+export const unitCommand = (places: Places, role: UnitRole): string[] => [
+  ...storedCommand(places),
+  ...UNIT_ROLES[role].words,
+];
 
 export function writeUnit({ file, render }: Supervisor): void {
   mkdirSync(dirname(file), { recursive: true });
@@ -74,10 +80,10 @@ export function fillTemplate(template: string, values: Record<string, string>): 
   return readFileSync(join(build.root, template), 'utf8').replace(/\{\{(\w+)\}\}/g, (_, name) => values[name] ?? '');
 }
 
-export const tryManager = (program: string, args: string[]) =>
+export const runManager = (program: string, args: string[]) =>
   runProgram(program, args, childEnvironment(process.env), 45_000);
 
-export async function tellManager(program: string, args: string[]): Promise<void> {
-  const { ok, problem } = await tryManager(program, args);
+export async function runManagerOrThrow(program: string, args: string[]): Promise<void> {
+  const { ok, problem } = await runManager(program, args);
   if (!ok) throw new ClankieError('supervisor_failed', `\`${program} ${args.join(' ')}\` failed: ${problem}`);
 }

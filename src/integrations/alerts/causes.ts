@@ -2,11 +2,11 @@ import { newId } from '../../core/ids.ts';
 import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
-import { nameWithPlace } from '../../core/text.ts';
-import type { OpenDecision } from '../../delivery/decisions.ts';
+import { nameWithMachine } from '../../core/text.ts';
+import type { OpenDecision } from '../../decisions/decisions.ts';
 import { selectTasks } from '../../work/tasks/tables.ts';
 import type { Channels } from './channels.ts';
-import type { Notice, Outbox } from './outbox.ts';
+import type { AlertOutbox, Notice } from './outbox.ts';
 import { writeTaskNotice } from './task-notice.ts';
 
 const TITLES: Record<string, string> = {
@@ -17,21 +17,21 @@ const TITLES: Record<string, string> = {
   runtime: 'An upgrade of Clankie was rolled back',
 };
 
-type Parts = { store: Store; journal: Journal; outbox: Outbox; channels: Channels; decisionMs(): number };
+type Parts = { store: Store; journal: Journal; outbox: AlertOutbox; channels: Channels; decisionMs(): number };
 
 /** Puts an alert in the outbox in the transaction of its cause. It reads rows, since memory changes only on commit. */
-export function tapCauses({ store, journal, outbox, channels, decisionMs }: Parts): void {
-  const raise = (notice: Notice, more?: Parameters<Outbox['add']>[2]) => outbox.add(notice, channels.list(), more);
+export function raiseAlertsFromJournal({ store, journal, outbox, channels, decisionMs }: Parts): void {
+  const raise = (notice: Notice, more?: Parameters<AlertOutbox['add']>[2]) => outbox.add(notice, channels.list(), more);
   const read = <T>(table: 'decisions', id: string): T =>
     JSON.parse(store.get<{ data: string }>(`SELECT data FROM ${table} WHERE id = ?`, id)?.data ?? '{}');
 
   journal.onAppend('decision.opened', ({ decision_id: id }) => {
     const { name, ref, question, detail } = read<OpenDecision>('decisions', id);
-    const title = `${nameWithPlace(name, ref)} needs you`;
+    const title = `${nameWithMachine(name, ref)} needs you`;
     const notice = { title, body: `${question}\n${detail}`, tag: id, url: `/#/decisions/${id}`, isUrgent: true };
     raise(notice, { decisionId: id, afterMs: decisionMs() });
   });
-  journal.onAppend('decision.closed', ({ decision_id }) => outbox.withdraw(decision_id));
+  journal.onAppend('decision.closed', ({ decision_id }) => outbox.withdrawDecision(decision_id));
 
   // News that wakes the captain waits a while for its reply, so that the two are one alert.
   journal.onAppend('task.news', ({ task_id: taskId, conversation }) => {
@@ -39,12 +39,12 @@ export function tapCauses({ store, journal, outbox, channels, decisionMs }: Part
     if (notice) raise(notice, { taskId, afterMs: conversation ? limits.replySeconds * 1000 : 0 });
   });
   // It comes before the news that it brings, and makes older news untrue.
-  journal.onAppend('task.changed', ({ task_id }) => outbox.withdrawNews(task_id));
+  journal.onAppend('task.changed', ({ task_id }) => outbox.withdrawTask(task_id));
 
   journal.onAppend('wakes.answered', ({ conversation, turn_id, task_ids, only_decisions }) => {
     const body = store.get<{ reply: string | null }>('SELECT reply FROM turns WHERE id = ?', turn_id)?.reply?.trim();
     if (!body || only_decisions) return;
-    const news = task_ids.flatMap((id) => outbox.withdrawNews(id) ?? []);
+    const news = task_ids.flatMap((id) => outbox.withdrawTask(id) ?? []);
     raise({ ...headReply(conversation, news), body, tag: turn_id });
   });
 

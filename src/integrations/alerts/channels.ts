@@ -4,17 +4,17 @@ import { withDeadline } from '../../core/waiting.ts';
 import type { Settings } from '../../settings/schema.ts';
 import type { Secrets } from '../../settings/secrets.ts';
 import type { Notice } from './outbox.ts';
-import { isPushService, writePush } from './push.ts';
+import { buildPushRequest, isPushService } from './push.ts';
 import { explainRefusal, isRefusal, type Refusals } from './refusals.ts';
 import type { Subscriptions } from './subscriptions.ts';
-import { writeWebhook } from './webhook.ts';
+import { buildWebhookRequest } from './webhook.ts';
 
 const WEBHOOK = 'webhook';
 
-export type Post = { url: string; headers: Record<string, string>; body: string | Uint8Array<ArrayBuffer> };
+export type AlertRequest = { url: string; headers: Record<string, string>; body: string | Uint8Array<ArrayBuffer> };
 
 /** `problem` never holds an address, which is a secret. If it `isFinal`, another try would fare no better. */
-export type Attempt = { problem: string | null; isFinal?: boolean };
+export type SendResult = { problem: string | null; isFinal?: boolean };
 
 type Parts = { settings: Settings; secrets: Secrets; subscriptions: Subscriptions; refusals: Refusals };
 
@@ -35,12 +35,12 @@ export class Channels {
   listRefused() {
     const refused = this.#parts.refusals.read();
     return this.list().flatMap((channel) =>
-      refused[channel] ? { channel: nameOf(channel), ...refused[channel] } : [],
+      refused[channel] ? { channel: describeChannel(channel), ...refused[channel] } : [],
     );
   }
 
   /** Tries once. Failure is a value. */
-  send(channel: string, notice: Notice, signal: AbortSignal): Promise<Attempt> {
+  send(channel: string, notice: Notice, signal: AbortSignal): Promise<SendResult> {
     return withDeadline(limits.alertSeconds * 1000, signal, async (scope) => {
       try {
         const post = await this.#write(channel, notice);
@@ -75,17 +75,18 @@ export class Channels {
     }
   }
 
-  async #write(channel: string, notice: Notice): Promise<Post | undefined> {
+  async #write(channel: string, notice: Notice): Promise<AlertRequest | undefined> {
     const { settings, secrets, subscriptions } = this.#parts;
     const publicUrl = settings['service.publicUrl'];
     if (channel === WEBHOOK) {
       const webhook = secrets.read('webhook');
-      return webhook && writeWebhook(notice, webhook, publicUrl);
+      return webhook && buildWebhookRequest(notice, webhook, publicUrl);
     }
     const subscription = isPushService(channel, settings['alerts.pushHosts']) && subscriptions.find(channel);
-    return subscription ? writePush(notice, subscription, { secrets, publicUrl }) : undefined;
+    return subscription ? buildPushRequest(notice, subscription, { secrets, publicUrl }) : undefined;
   }
 }
 
 /** A channel in words that are safe to show and to log. */
-export const nameOf = (channel: string): string => (channel === WEBHOOK ? WEBHOOK : `push (${new URL(channel).host})`);
+export const describeChannel = (channel: string): string =>
+  channel === WEBHOOK ? WEBHOOK : `push (${new URL(channel).host})`;

@@ -6,9 +6,9 @@ import { change, noInput, query } from '../../core/operations.ts';
 import type { Settings } from '../../settings/schema.ts';
 import type { Secrets } from '../../settings/secrets.ts';
 import { chatUrl } from './causes.ts';
-import { type Channels, nameOf } from './channels.ts';
-import type { Outbox } from './outbox.ts';
-import type { Presence } from './presence.ts';
+import { type Channels, describeChannel } from './channels.ts';
+import type { AlertOutbox } from './outbox.ts';
+import type { PagePresence } from './presence.ts';
 import { ensureVapid, requireUsable } from './push.ts';
 import type { Subscriptions } from './subscriptions.ts';
 
@@ -17,10 +17,10 @@ export type FindClient = (caller: Caller) => { id: string; kind: string } | unde
 type Parts = {
   settings: Settings;
   secrets: Secrets;
-  outbox: Outbox;
+  outbox: AlertOutbox;
   channels: Channels;
   subscriptions: Subscriptions;
-  presence: Presence;
+  presence: PagePresence;
   findClient: FindClient;
 };
 
@@ -81,7 +81,7 @@ export function alertOperations({ settings, secrets, outbox, channels, subscript
         if (!caller.grants.includes('approve')) return { in_front };
         const since = in_front ? presence.claim(page.id, Date.now()) : presence.leave(page.id);
         if (since) outbox.markSeen(since);
-        outbox.stirred.publish();
+        outbox.activity.publish();
         return { in_front };
       },
     }),
@@ -97,7 +97,7 @@ export function alertOperations({ settings, secrets, outbox, channels, subscript
         refused: z.array(z.object({ channel: z.string(), problem: z.string(), at: z.string() })),
       }),
       run: () => ({
-        channels: channels.list().map(nameOf),
+        channels: channels.list().map(describeChannel),
         waiting: outbox.countWaiting(),
         held: presence.heldUntil(Date.now()) > 0,
         refused: channels.listRefused(),
@@ -118,7 +118,7 @@ export function alertOperations({ settings, secrets, outbox, channels, subscript
         const body = 'Alerts reach you here.';
         const notice = { title: 'Clankie', body, tag: newId('test'), url: chatUrl('main'), isUrgent: false };
         const send = async (channel: string) => ({
-          channel: nameOf(channel),
+          channel: describeChannel(channel),
           problem: (await channels.send(channel, notice, signal)).problem,
         });
         return { perform: async () => ({ results: await Promise.all(all.map(send)) }) };

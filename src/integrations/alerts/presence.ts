@@ -1,7 +1,7 @@
 import { limits } from '../../core/limits.ts';
 
 /** Which pages are in front of the owner. A claim lapses, since a phone that is locked may never say that it left. */
-export class Presence {
+export class PagePresence {
   readonly #claimedAt = new Map<string, number>();
 
   /** Gives the time of this page's last claim if that still held: it has been in front since then. */

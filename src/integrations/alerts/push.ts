@@ -1,8 +1,8 @@
 import { ECDH } from 'node:crypto';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import type { Secret, Secrets } from '../../settings/secrets.ts';
-import type { Post } from './channels.ts';
+import type { Secrets, StoredSecret } from '../../settings/secrets.ts';
+import type { AlertRequest } from './channels.ts';
 import type { Notice } from './outbox.ts';
 import type { Subscription } from './subscriptions.ts';
 
@@ -35,20 +35,20 @@ export function requireUsable({ endpoint, keys }: Subscription, ownHosts: readon
 }
 
 /** The keys by which push services know this Clankie. They are made at first use. */
-export async function ensureVapid(secrets: Secrets): Promise<Secret<'vapid'>> {
+export async function ensureVapid(secrets: Secrets): Promise<StoredSecret<'vapid'>> {
   if (!secrets.has('vapid')) {
     const { generateVAPIDKeys } = await loadWebPush();
     // Another caller may have made them meanwhile, and handed them out.
     if (!secrets.has('vapid')) secrets.write('vapid', generateVAPIDKeys());
   }
-  return secrets.read('vapid') as Secret<'vapid'>;
+  return secrets.read('vapid') as StoredSecret<'vapid'>;
 }
 
-export async function writePush(
+export async function buildPushRequest(
   { isUrgent, ...payload }: Notice,
   subscription: Subscription,
   { secrets, publicUrl }: { secrets: Secrets; publicUrl: string | undefined },
-): Promise<Post> {
+): Promise<AlertRequest> {
   const { generateRequestDetails } = await loadWebPush();
   const { endpoint, headers, body } = generateRequestDetails(subscription, JSON.stringify(payload), {
     vapidDetails: { ...(await ensureVapid(secrets)), subject: publicUrl ?? NO_CONTACT },

@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { Flags } from '../../core/flags.ts';
 import { now } from '../../core/ids.ts';
 import { oneLine } from '../../core/text.ts';
-import type { Post } from './channels.ts';
+import type { AlertRequest } from './channels.ts';
 
 // These ask for another try. Any other 4xx, or a move that is permanent, would be the answer every time.
 const PASSING = [408, 409, 421, 423, 425, 429];
@@ -36,7 +36,7 @@ export class Refusals {
 }
 
 /** The status, with the server's own reason unless that repeats part of the address or the credential. */
-export async function explainRefusal(response: Response, { url, headers }: Post): Promise<string> {
+export async function explainRefusal(response: Response, { url, headers }: AlertRequest): Promise<string> {
   const text = await readStart(response).catch(() => '');
   const stated = /"(?:reason|message|error)"\s*:\s*"([^"]+)"/.exec(text)?.[1] ?? (/^\s*[<{]/.test(text) ? '' : text);
   const { pathname, search } = new URL(url);

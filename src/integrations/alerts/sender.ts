@@ -2,9 +2,9 @@ import { backoffDelay } from '../../core/backoff.ts';
 import { limits } from '../../core/limits.ts';
 import type { Log } from '../../core/log.ts';
 import { sleep, withDeadline } from '../../core/waiting.ts';
-import { type Channels, nameOf } from './channels.ts';
-import type { Outbox, Parcel } from './outbox.ts';
-import type { Presence } from './presence.ts';
+import { type Channels, describeChannel } from './channels.ts';
+import type { AlertOutbox, QueuedAlert } from './outbox.ts';
+import type { PagePresence } from './presence.ts';
 
 const BACK_OFF_MS = { first: 2000, longest: 900_000 };
 const RETRY_STORE_MS = 5000;
@@ -13,7 +13,7 @@ const PARTING_MS = 2000;
 const LOOK_MS = 60_000;
 const IDLE_MS = 3_600_000;
 
-type Parts = { outbox: Outbox; channels: Pick<Channels, 'send'>; presence: Presence; log: Log };
+type Parts = { outbox: AlertOutbox; channels: Pick<Channels, 'send'>; presence: PagePresence; log: Log };
 
 /** Empties the outbox. Each channel takes one alert at a time, and none waits for another. */
 export class Sender {
@@ -35,7 +35,7 @@ export class Sender {
       } catch (error) {
         log.error({ err: error }, 'cannot read the alerts');
       }
-      await withDeadline(pauseMs, signal, (scope) => outbox.stirred.next(scope));
+      await withDeadline(pauseMs, signal, (scope) => outbox.activity.next(scope));
     }
     // An alert that is cut off may have arrived, and would be sent again after a restart.
     const timer = setTimeout(() => this.#cut.abort(), PARTING_MS);
@@ -57,12 +57,12 @@ export class Sender {
     return pauseMs;
   }
 
-  async #send({ id, channel, notice, tries, createdAt }: Parcel & { createdAt: number }, signal: AbortSignal) {
+  async #send({ id, channel, notice, tries, createdAt }: QueuedAlert & { createdAt: number }, signal: AbortSignal) {
     const { outbox, channels, log } = this.#parts;
     const { problem, isFinal } = await channels.send(channel, notice, this.#cut.signal);
     const isOver = !problem || isFinal || (tries > 0 && Date.now() - createdAt > limits.alertHours * 3_600_000);
     if (problem && !signal.aborted) {
-      const fields = { channel: nameOf(channel), tag: notice.tag, problem };
+      const fields = { channel: describeChannel(channel), tag: notice.tag, problem };
       log.warn(fields, isOver ? 'an alert was given up' : 'an alert will be tried again');
     }
     // The channel stays taken until the result is on disk, so that a full disk does not repeat the alert.
@@ -77,6 +77,6 @@ export class Sender {
       }
     } while (!signal.aborted);
     this.#sending.delete(channel);
-    outbox.stirred.publish();
+    outbox.activity.publish();
   }
 }

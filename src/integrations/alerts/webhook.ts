@@ -1,10 +1,14 @@
 import { unescape as decode } from 'node:querystring';
-import type { Secret } from '../../settings/secrets.ts';
-import type { Post } from './channels.ts';
+import type { StoredSecret } from '../../settings/secrets.ts';
+import type { AlertRequest } from './channels.ts';
 import type { Notice } from './outbox.ts';
 
 /** An alert as ntfy takes it: the text is the body, and the rest is in headers. */
-export function writeWebhook(notice: Notice, { url, token }: Secret<'webhook'>, publicUrl: string | undefined): Post {
+export function buildWebhookRequest(
+  notice: Notice,
+  { url, token }: StoredSecret<'webhook'>,
+  publicUrl: string | undefined,
+): AlertRequest {
   const address = new URL(url);
   const login = address.username || address.password ? decode(`${address.username}:${address.password}`) : undefined;
   const authorization = token ? `Bearer ${token}` : login && `Basic ${Buffer.from(login).toString('base64')}`;

@@ -9,21 +9,21 @@ import type { Places } from '../../core/places.ts';
 import type { Store } from '../../core/store.ts';
 import { Topic } from '../../core/topic.ts';
 import { sleep, withDeadline } from '../../core/waiting.ts';
-import type { Fleet } from '../../work/assignments/fleet-access.ts';
+import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
 import type { TaskService } from '../../work/tasks/task-service.ts';
 import type { Mcp } from '../mcp/assemble.ts';
 import { JobRecords } from '../workstation/jobs/records.ts';
-import { Board } from './board.ts';
-import { Rounds } from './bridge/rounds.ts';
-import { Causes } from './causes.ts';
+import { BridgeRounds } from './bridge/rounds.ts';
+import { ChatDelivery } from './chat-delivery.ts';
 import { chatOperations } from './chat-operations.ts';
+import { ChatViews } from './chat-views.ts';
+import { ChatWatcher } from './chat-watcher.ts';
 import { Chats } from './chats.ts';
-import { Messages } from './messages.ts';
-import { writePacket } from './packet.ts';
-import { Post } from './post.ts';
+import { writeHandoff } from './handoff.ts';
+import { ChatMessages } from './messages.ts';
 import { pruneChats } from './retention.ts';
-import { Surveyor } from './surveyor.ts';
 import { tabOperations } from './tab-operations.ts';
+import { WorkspaceTracker } from './workspace-tracker.ts';
 
 const LOOK_MS = { soonest: 100, open: 1000, idle: 3_600_000 };
 
@@ -34,8 +34,8 @@ type Parts = {
   ledger: Ledger;
   flags: Flags;
   dispatcher: Dispatcher;
-  fleet: Fleet;
-  desk: TaskService;
+  fleet: FleetAccess;
+  taskService: TaskService;
   runTool: Mcp['runTool'];
   log: Log;
   signal: AbortSignal;
@@ -43,17 +43,17 @@ type Parts = {
 
 /** Wires the service's side of the browser extension. With no conversation bound, it does nothing. */
 export function assembleBrowser(parts: Parts) {
-  const { places, store, journal, fleet, desk, flags, log, signal } = parts;
+  const { places, store, journal, fleet, taskService, flags, log, signal } = parts;
   const chats = new Chats(store, journal);
-  const messages = new Messages(store, chats);
+  const messages = new ChatMessages(store, chats);
   const wakes = new Wakes(store, 'browser_wakes');
   const watches = new Watches(store, wakes, fleet, 'browser_watches');
   const stored = { ...parts, chats, messages, wakes };
-  const surveyor = new Surveyor({ store, journal, chats, census: fleet.census, home: places.home });
-  const causes = new Causes({ ...stored, watches, surveyor });
-  const board = new Board({ ...stored, jobs: new JobRecords(store, journal) }, signal);
-  const post = new Post({ ...stored, board });
-  const rounds = new Rounds(stored);
+  const surveyor = new WorkspaceTracker({ store, journal, chats, census: fleet.census, home: places.home });
+  const causes = new ChatWatcher({ ...stored, watches, surveyor });
+  const board = new ChatViews({ ...stored, jobs: new JobRecords(store, journal) }, signal);
+  const post = new ChatDelivery({ ...stored, board });
+  const rounds = new BridgeRounds(stored);
   const stirred = new Topic();
   const complain = (error: unknown) => signal.aborted || log.error({ err: error }, 'cannot tend the web conversations');
 
@@ -63,9 +63,9 @@ export function assembleBrowser(parts: Parts) {
     const open = chats.list().flatMap(({ id }) => messages.listOpen(id));
     for (const message of open) {
       const isOverdue = message.state === 'sending' && Date.now() > (message.attempt?.askAt ?? 0);
-      if (isOverdue) store.transaction(() => post.ask(message));
+      if (isOverdue) store.transaction(() => post.askOwner(message));
     }
-    causes.follow().catch(complain);
+    causes.sync().catch(complain);
     return open.some(({ state }) => state === 'sending' || state === 'running');
   }
 
@@ -93,12 +93,12 @@ export function assembleBrowser(parts: Parts) {
         post,
         causes,
         surveyor,
-        writePacket: (...about) => writePacket(...about, parts),
+        writePacket: (...about) => writeHandoff(...about, parts),
       }),
       ...tabOperations({ chats, messages, board, post, rounds, stirred }),
     },
     start(): void {
-      for (const topic of [chats.changed, wakes.added, fleet.stirred, desk.tasks.changed, flags.changed])
+      for (const topic of [chats.changed, wakes.added, fleet.stirred, taskService.tasks.changed, flags.changed])
         void topic.listen(signal, () => stirred.publish());
       void watches.run(signal, log);
       void run();
@@ -106,7 +106,7 @@ export function assembleBrowser(parts: Parts) {
     prune(before: string): void {
       pruneChats(before, { store, chats, messages, post });
       // A workspace with no agent in it closes without a word.
-      surveyor.doubt();
+      surveyor.invalidate();
     },
   };
 }

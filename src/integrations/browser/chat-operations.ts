@@ -5,13 +5,13 @@ import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import { change, noInput, query } from '../../core/operations.ts';
 import { oneLine } from '../../core/text.ts';
-import type { Board } from './board.ts';
-import type { Causes } from './causes.ts';
-import type { Chat, Chats } from './chats.ts';
-import { type Messages, newMessage } from './messages.ts';
-import type { Post } from './post.ts';
+import type { ChatDelivery } from './chat-delivery.ts';
+import type { ChatViews } from './chat-views.ts';
+import type { ChatWatcher } from './chat-watcher.ts';
+import type { BoundChat, Chats } from './chats.ts';
+import { type ChatMessages, newMessage } from './messages.ts';
 import { addressSchema, chatViewSchema, idSchema, workspaceSchema } from './shapes.ts';
-import type { Surveyor } from './surveyor.ts';
+import type { WorkspaceTracker } from './workspace-tracker.ts';
 import { machineOf } from './workspaces.ts';
 
 const toggle = z.boolean().optional();
@@ -20,12 +20,12 @@ const chatInput = z.strictObject({ chat: z.string().max(300).describe('Its id or
 type Parts = {
   journal: Journal;
   chats: Chats;
-  messages: Messages;
-  board: Board;
-  post: Post;
-  causes: Causes;
-  surveyor: Surveyor;
-  writePacket(chat: Chat, id: string, note: string): string;
+  messages: ChatMessages;
+  board: ChatViews;
+  post: ChatDelivery;
+  causes: ChatWatcher;
+  surveyor: WorkspaceTracker;
+  writePacket(chat: BoundChat, id: string, note: string): string;
 };
 
 /** What the owner does, in the popup or the CLI. The dispatcher keeps `browser.*` from all other callers. */
@@ -36,7 +36,7 @@ export function chatOperations({ journal, chats, messages, board, post, causes, 
     respond: (id: string) => board.view(chats.require(id)),
   };
   /** The model is told afresh what it may call. What has not been typed yet is out of date. */
-  function prime({ id, bridge }: Chat): void {
+  function prime({ id, bridge }: BoundChat): void {
     for (const message of messages.listOpen(id)) {
       const isUntyped = message.state === 'queued' || message.state === 'running';
       if (isUntyped && (message.kind === 'primer' || (message.kind === 'result' && !bridge))) post.drop(message);
@@ -59,7 +59,7 @@ export function chatOperations({ journal, chats, messages, board, post, causes, 
       input: noInput,
       output: z.object({ workspaces: z.array(workspaceSchema) }),
       async run() {
-        const seen = await surveyor.lookEverywhere();
+        const seen = await surveyor.refreshAll();
         return { workspaces: seen.map(({ ref, label, roots }) => ({ ref, label, machine: machineOf(ref), roots })) };
       },
     }),
@@ -69,12 +69,12 @@ export function chatOperations({ journal, chats, messages, board, post, causes, 
       summary: 'Bind a web conversation to a workspace. Nothing is sent until that is turned on.',
       input: z.strictObject({ address: addressSchema, workspace: z.string().max(300).describe('Its ref') }),
       async plan({ address, workspace: ref }) {
-        const workspace = (await surveyor.look(machineOf(ref))).find((each) => each.ref === ref);
+        const workspace = (await surveyor.refresh(machineOf(ref))).find((each) => each.ref === ref);
         if (!workspace) throw new ClankieError('not_found', `There is no workspace "${oneLine(ref, 100)}" in sight.`);
         return { commit: () => chats.add(address, workspace).id };
       },
       async respond(id: string) {
-        await causes.followOn(machineOf(chats.require(id).workspace.ref));
+        await causes.syncMachine(machineOf(chats.require(id).workspace.ref));
         return replying.respond(id);
       },
     }),
@@ -151,7 +151,7 @@ export function chatOperations({ journal, chats, messages, board, post, causes, 
           if (isHandoff !== (choice === 'cancel'))
             throw new ClankieError('invalid_input', 'A handoff, and only a handoff, takes "cancel".');
           if (choice === 'cancel') post.drop(message);
-          else if (choice === 'arrived') post.deliver(message, 'owner');
+          else if (choice === 'arrived') post.markDelivered(message, 'owner');
           else post.requeue({ ...message, misses: 0 });
           return message.chat;
         },

@@ -11,7 +11,7 @@ import { Topic } from '../../core/topic.ts';
 import type { Workspace } from './workspaces.ts';
 
 /** A web conversation that is bound to a workspace. Its id outlasts a handoff, and its address does not. */
-export type Chat = {
+export type BoundChat = {
   id: string;
   address: string;
   /** As last seen, so that a cause can be placed inside its own transaction. */
@@ -45,16 +45,16 @@ export class Chats {
     this.#journal = journal;
   }
 
-  list(): Chat[] {
+  list(): BoundChat[] {
     return this.#select('ORDER BY rowid');
   }
 
   /** By its id or its address. */
-  find(name: string): Chat | undefined {
+  find(name: string): BoundChat | undefined {
     return this.#select('WHERE id = ?1 OR address = ?1', name)[0];
   }
 
-  require(name: string): Chat {
+  require(name: string): BoundChat {
     const chat = this.find(name);
     if (chat) return chat;
     throw new ClankieError('not_found', `"${oneLine(name, 100)}" is not a bound conversation.`, {
@@ -63,7 +63,7 @@ export class Chats {
   }
 
   /** Call these four inside a transaction. */
-  add(address: string, workspace: Workspace): Chat {
+  add(address: string, workspace: Workspace): BoundChat {
     if (this.find(address))
       throw new ClankieError('invalid_input', 'This conversation is bound already.', { hint: 'Unbind it first.' });
     if (this.list().length >= limits.boundChats) {
@@ -73,37 +73,37 @@ export class Chats {
     const id = newId('chat', 4);
     const off = { closedAt: null, automatic: false, progress: false, bridge: false, grants: [] };
     const fresh = { inARow: 0, rounds: 0, dropped: 0, boundAt: Date.now(), wokenAt: null, delivered: null };
-    const chat: Chat = { id, address, workspace, firstRoots: workspace.roots, ...off, ...fresh };
+    const chat: BoundChat = { id, address, workspace, firstRoots: workspace.roots, ...off, ...fresh };
     this.#store.run('INSERT INTO browser_chats VALUES (?, ?, ?)', id, address, JSON.stringify(chat));
     this.#journal.append('chat.bound', { chat_id: id, workspace: workspace.ref });
-    this.announce();
+    this.publishChange();
     return chat;
   }
 
-  update(id: string, changes: Partial<Chat>): Chat {
+  update(id: string, changes: Partial<BoundChat>): BoundChat {
     const chat = { ...this.require(id), ...changes };
     const sql = 'UPDATE browser_chats SET address = ?, data = ? WHERE id = ?';
     this.#store.run(sql, chat.address, JSON.stringify(chat), chat.id);
-    this.announce();
+    this.publishChange();
     return chat;
   }
 
-  remove({ id }: Chat): void {
+  remove({ id }: BoundChat): void {
     this.#store.run('DELETE FROM browser_chats WHERE id = ?', id);
     this.#journal.append('chat.unbound', { chat_id: id });
-    this.announce();
+    this.publishChange();
   }
 
-  alert({ address, workspace }: Chat, text: string): void {
+  alert({ address, workspace }: BoundChat, text: string): void {
     const whose = `The conversation for ${workspace.label ?? workspace.ref} on ${siteOf(address)}`;
     raiseAlert(this.#journal, { about: 'browser', text: `${whose} ${text}` });
   }
 
-  announce(): void {
+  publishChange(): void {
     this.#store.afterCommit(() => this.changed.publish());
   }
 
-  #select(clause: string, ...values: string[]): Chat[] {
+  #select(clause: string, ...values: string[]): BoundChat[] {
     const rows = this.#store.all<{ data: string }>(`SELECT data FROM browser_chats ${clause}`, ...values);
     return rows.map(({ data }) => JSON.parse(data));
   }

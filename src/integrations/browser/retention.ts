@@ -1,9 +1,9 @@
 import type { Store } from '../../core/store.ts';
+import type { ChatDelivery } from './chat-delivery.ts';
 import type { Chats } from './chats.ts';
-import type { Messages } from './messages.ts';
-import type { Post } from './post.ts';
+import type { ChatMessages } from './messages.ts';
 
-type Parts = { store: Store; chats: Chats; messages: Messages; post: Post };
+type Parts = { store: Store; chats: Chats; messages: ChatMessages; post: ChatDelivery };
 
 /** A binding is the owner's choice, so it stays while its workspace does. Its next message counts the wakes that went. */
 export function pruneChats(before: string, { store, chats, messages, post }: Parts): void {

@@ -1,15 +1,15 @@
 import { limits } from '../../core/limits.ts';
-import type { Chat } from './chats.ts';
-import type { Attempt, Message } from './messages.ts';
-import type { ChatView, Sight } from './shapes.ts';
+import type { BoundChat } from './chats.ts';
+import type { ChatMessage, TypingAttempt } from './messages.ts';
+import type { ChatView, PageObservation } from './shapes.ts';
 
-export type Standing = { isPaused: boolean; isBusy: boolean; isBlocked: boolean; isGathering: boolean };
+export type ChatActivity = { isPaused: boolean; isBusy: boolean; isBlocked: boolean; isGathering: boolean };
 
 /** `askAt` is when the owner is asked, if nothing better has been seen by then. */
-export type Verdict = { is: 'delivered' | 'missing' } | { is: 'open'; askAt: number };
+export type DeliveryVerdict = { is: 'delivered' | 'missing' } | { is: 'open'; askAt: number };
 
 /** Why a chat's wakes must wait, if they must. */
-export function findHold(chat: Chat, standing: Standing, now: number): ChatView['hold'] {
+export function findHold(chat: BoundChat, standing: ChatActivity, now: number): ChatView['hold'] {
   if (!chat.automatic) return 'off';
   if (standing.isPaused) return 'paused';
   if (chat.inARow >= limits.chatMessagesInARow) return 'capped';
@@ -19,7 +19,12 @@ export function findHold(chat: Chat, standing: Standing, now: number): ChatView[
 }
 
 /** What a tab's view of the conversation proves about a message that was typed. */
-export function weigh({ kind }: Pick<Message, 'kind'>, attempt: Attempt, sight: Sight, now: number): Verdict {
+export function inferDelivery(
+  { kind }: Pick<ChatMessage, 'kind'>,
+  attempt: TypingAttempt,
+  sight: PageObservation,
+  now: number,
+): DeliveryVerdict {
   const { mark, tail, loaded_at } = sight;
   const patience = limits.chatEvidenceSeconds * 1000;
   // A page shows its own message before the site has taken it. A reply, or a page loaded since, is the site's word.

@@ -37,7 +37,7 @@ export const chatViewSchema = z.object({
 });
 
 /** What a tab sees of one message. */
-export const sightSchema = z.strictObject({
+export const pageObservationSchema = z.strictObject({
   address: addressSchema,
   mark: z.enum(['absent', 'shown', 'answering', 'answered']),
   tail: z.string().max(100).describe('A digest of the end of the conversation'),
@@ -53,4 +53,4 @@ export const workspaceSchema = z.object({
 
 export type ChatView = z.infer<typeof chatViewSchema>;
 export type MessageView = z.infer<typeof messageViewSchema>;
-export type Sight = z.infer<typeof sightSchema>;
+export type PageObservation = z.infer<typeof pageObservationSchema>;

@@ -2,22 +2,29 @@ import * as z from 'zod';
 import { change, noInput, stream } from '../../core/operations.ts';
 import type { Topic } from '../../core/topic.ts';
 import { withDeadline } from '../../core/waiting.ts';
-import type { Board } from './board.ts';
-import type { Rounds } from './bridge/rounds.ts';
+import type { BridgeRounds } from './bridge/rounds.ts';
+import type { ChatDelivery } from './chat-delivery.ts';
+import type { ChatViews } from './chat-views.ts';
 import type { Chats } from './chats.ts';
-import type { Message, Messages } from './messages.ts';
-import type { Post } from './post.ts';
-import { addressSchema, type ChatView, chatViewSchema, idSchema, sightSchema } from './shapes.ts';
+import type { ChatMessage, ChatMessages } from './messages.ts';
+import { addressSchema, type ChatView, chatViewSchema, idSchema, pageObservationSchema } from './shapes.ts';
 
 // Time alone can end a hold.
 const LOOK_MS = { gathering: 250, busy: 2000, idle: 3_600_000 };
 
-type Parts = { chats: Chats; messages: Messages; board: Board; post: Post; rounds: Rounds; stirred: Topic };
+type Parts = {
+  chats: Chats;
+  messages: ChatMessages;
+  board: ChatViews;
+  post: ChatDelivery;
+  rounds: BridgeRounds;
+  stirred: Topic;
+};
 
 /** What a tab does by itself. It says what it sees, and the service says what follows. */
 export function tabOperations({ chats, messages, board, post, rounds, stirred }: Parts) {
   const noting = { grant: 'read' as const, output: z.object({}) };
-  const about = (id: string, note: (message: Message) => void) => ({
+  const about = (id: string, note: (message: ChatMessage) => void) => ({
     commit() {
       const message = messages.find(id);
       if (message) note(message);
@@ -50,7 +57,7 @@ export function tabOperations({ chats, messages, board, post, rounds, stirred }:
         chat: idSchema,
         handoff: idSchema.optional().describe("A packet's id, from the tab that was opened for it"),
         attempt: idSchema.describe('A name for this try'),
-        tail: sightSchema.shape.tail,
+        tail: pageObservationSchema.shape.tail,
         draft: z.string().default(''),
       }),
       output: z.object({ id: z.string(), text: z.string() }),
@@ -72,8 +79,8 @@ export function tabOperations({ chats, messages, board, post, rounds, stirred }:
     'browser.see': change({
       ...noting,
       summary: 'Say what a page shows of a message.',
-      input: z.strictObject({ message: idSchema, sight: sightSchema }),
-      plan: ({ message, sight }) => about(message, (found) => post.see(found, sight)),
+      input: z.strictObject({ message: idSchema, sight: pageObservationSchema }),
+      plan: ({ message, sight }) => about(message, (found) => post.observe(found, sight)),
     }),
 
     'browser.spoke': change({
@@ -98,7 +105,7 @@ export function tabOperations({ chats, messages, board, post, rounds, stirred }:
       }),
       output: z.object({ round: z.string().nullable() }),
       plan: ({ address, turn, blocks }) => ({
-        commit: () => ({ round: rounds.take(chats.require(address), turn, blocks) }),
+        commit: () => ({ round: rounds.add(chats.require(address), turn, blocks) }),
       }),
     }),
   };

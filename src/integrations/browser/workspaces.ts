@@ -1,11 +1,11 @@
 import type { Census } from '../../census/census.ts';
 import type { Agent } from '../../census/fleet.ts';
+import type { MachineCensus } from '../../census/machine-census.ts';
 import { formatRef, LOCAL, parseRef } from '../../census/refs.ts';
-import type { Station } from '../../census/station.ts';
 import { oneLine } from '../../core/text.ts';
 import { workspaceOf } from '../../herdr/layout.ts';
 import type { Task } from '../../work/tasks/task.ts';
-import { findProject, followLinks, isWithin } from '../workstation/reach/paths.ts';
+import { findProject, followLinks, isWithin } from '../workstation/roots/paths.ts';
 
 /** `roots` are the projects that its panes are in, or their folders, on its own machine. */
 export type Workspace = { ref: string; label: string | null; roots: string[]; terminals: string[] };
@@ -13,24 +13,24 @@ export type Workspace = { ref: string; label: string | null; roots: string[]; te
 export const machineOf = (ref: string): string => parseRef(ref)?.machine ?? LOCAL;
 
 /** A workspace's ref is that of its agents, with its own id in place of the pane's. */
-export const homeOf = (ref: string): string => ref.replace(/[^/]*$/, workspaceOf);
+export const workspaceRefOf = (ref: string): string => ref.replace(/[^/]*$/, workspaceOf);
 
 export const agentsIn = ({ ref }: Workspace, census: Census): Agent[] =>
-  census.stationOf(machineOf(ref))?.agents.filter((agent) => homeOf(agent.ref) === ref) ?? [];
+  census.findMachine(machineOf(ref))?.agents.filter((agent) => workspaceRefOf(agent.ref) === ref) ?? [];
 
 /** Its machine answers, and is led in the session that it belongs to. */
-export function isInSight({ ref }: Workspace, census: Census): boolean {
-  const station = census.stationOf(machineOf(ref));
+export function isReachable({ ref }: Workspace, census: Census): boolean {
+  const station = census.findMachine(machineOf(ref));
   return !!station && !station.problem && station.source?.address.session === parseRef(ref)?.session;
 }
 
 /** For a folder of this computer's. Another machine may have one of the same name. */
-export const holdsFolder = ({ ref, roots }: Workspace, folder: string): boolean =>
+export const containsFolder = ({ ref, roots }: Workspace, folder: string): boolean =>
   machineOf(ref) === LOCAL && roots.some((root) => isWithin(root, folder));
 
 /** A task has a workspace to itself, so it also belongs to those that have its repository open. */
-export const holdsTask = (workspace: Workspace, { worktree: { repo, path: worktree, machine } }: Task): boolean =>
-  holdsFolder(workspace, repo) ||
+export const containsTask = (workspace: Workspace, { worktree: { repo, path: worktree, machine } }: Task): boolean =>
+  containsFolder(workspace, repo) ||
   (machineOf(workspace.ref) === (machine?.id ?? LOCAL) && workspace.roots.some((root) => isWithin(worktree, root)));
 
 /** A restart gives herdr new terminals, and may give a closed workspace's id to a stranger. */
@@ -40,7 +40,7 @@ export const isSameWorkspace = (before: Workspace, now: Workspace): boolean =>
   before.roots.some((root) => now.roots.includes(root));
 
 /** One machine's workspaces. Throws if it cannot be seen, which must not look like having none. */
-export async function listWorkspaces({ source, problem }: Station, home: string): Promise<Workspace[]> {
+export async function listWorkspaces({ source, problem }: MachineCensus, home: string): Promise<Workspace[]> {
   if (problem || !source) throw problem;
   const [labels, panes] = await Promise.all([source.herdr.listWorkspaceLabels(), source.herdr.listPanes()]);
   return [...labels].map(([id, label]) => {

@@ -37,7 +37,7 @@ const connectorSchema = requestSchema.extend({
 });
 
 export type DeviceRecord = z.infer<typeof deviceSchema>;
-export type Presence = z.infer<typeof presenceSchema>;
+export type DevicePresence = z.infer<typeof presenceSchema>;
 export type ConsentRequest = z.infer<typeof requestSchema>;
 export type ConnectorRecord = z.infer<typeof connectorSchema>;
 

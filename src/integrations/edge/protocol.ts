@@ -42,13 +42,13 @@ const result = z
   .refine(({ content: [first] }) => first?.type === 'text' && parseObject(first.text), 'It must begin with a document');
 
 /** What the Edge asks of a link. A call that may change something has a key. */
-export const questions = {
+export const linkRequests = {
   call: z.object({ connector, tool: word, input: z.record(z.string(), z.unknown()), key: word.optional() }),
   settle: z.object({ connector, key: word }),
   hook: z.object({ base64: z.string(), signature: z.string() }),
 };
 
-export const answers = {
+export const linkResponses = {
   call: z.object({ result }),
   /** With no receipt, the key was never used, and no call that the link has had will use it. */
   settle: z.object({
@@ -65,7 +65,7 @@ export const unanswered = z.object({
 });
 
 /** What the Edge says that needs no answer. */
-export const notice = z.discriminatedUnion('kind', [
+export const linkNotice = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('welcome') }),
   z.object({ kind: z.literal('cancel'), id: z.string() }),
   z.object({ kind: z.literal('close'), code: z.int() }),
@@ -74,18 +74,18 @@ export const notice = z.discriminatedUnion('kind', [
 export type DeliveryState = z.infer<typeof deliveryState>;
 /** Whom a call is made for. */
 export type Connector = z.infer<typeof connector>;
-export type Result = z.infer<typeof result>;
-export type Kind = keyof typeof questions;
-export type Questions = { [K in Kind]: z.infer<(typeof questions)[K]> };
-export type Answers = { [K in Kind]: z.infer<(typeof answers)[K]> };
+export type RelayedResult = z.infer<typeof result>;
+export type LinkRequestKind = keyof typeof linkRequests;
+export type LinkRequests = { [K in LinkRequestKind]: z.infer<(typeof linkRequests)[K]> };
+export type LinkResponses = { [K in LinkRequestKind]: z.infer<(typeof linkResponses)[K]> };
 export type Unanswered = z.infer<typeof unanswered>;
 
-export type Question = { [K in Kind]: { kind: K; id: string } & Questions[K] }[Kind];
-export type ToLink = Question | z.infer<typeof notice>;
-export type ToEdge = { id: string; answer: Answers[Kind] | Unanswered };
+export type LinkRequest = { [K in LinkRequestKind]: { kind: K; id: string } & LinkRequests[K] }[LinkRequestKind];
+export type ToLink = LinkRequest | z.infer<typeof linkNotice>;
+export type ToEdge = { id: string; answer: LinkResponses[LinkRequestKind] | Unanswered };
 
 /** The JSON document that a tool's result begins with. */
-export const documentOf = ({ content: [first] }: Result): Record<string, unknown> =>
+export const documentOf = ({ content: [first] }: RelayedResult): Record<string, unknown> =>
   (first?.type === 'text' && parseObject(first.text)) || {};
 
 /** Every frame but those single words is a JSON object, and so is every document. */

@@ -7,8 +7,8 @@ import { withDeadline } from '../../core/waiting.ts';
 import type { SettingsChange } from '../../settings/live.ts';
 import type { Settings } from '../../settings/schema.ts';
 import type { Secrets } from '../../settings/secrets.ts';
-import { Items } from './items.ts';
-import { type Delivery, verifyDelivery } from './linear.ts';
+import { InboxItems } from './items.ts';
+import { verifyWebhook, type WebhookRequest } from './linear.ts';
 import { inboxOperations, type TaskParts } from './operations.ts';
 
 const RETRY_STORE_MS = 5000;
@@ -27,7 +27,7 @@ type Parts = TaskParts & {
 export type Inbox = ReturnType<typeof assembleInbox>;
 
 export function assembleInbox({ settings, settingsChanged, secrets, store, journal, log, ...tasks }: Parts) {
-  const items = new Items(store, journal);
+  const items = new InboxItems(store, journal);
   const quietUntil = new Map<string, number>();
   const batchMs = () => settings['inbox.batchSeconds'] * 1000;
 
@@ -61,8 +61,8 @@ export function assembleInbox({ settings, settingsChanged, secrets, store, journ
     operations: inboxOperations({ items, secrets, ...tasks }),
     requireSecret,
     /** The one way in. When it returns, the event is on disk. */
-    receive: (delivery: Delivery) =>
-      items.receive(verifyDelivery(delivery, requireSecret(), Date.now()), settings['inbox.wake']),
+    receive: (delivery: WebhookRequest) =>
+      items.receive(verifyWebhook(delivery, requireSecret(), Date.now()), settings['inbox.wake']),
     noteRefusal,
     countUnread: () => items.countUnread(),
     async run(signal: AbortSignal): Promise<void> {

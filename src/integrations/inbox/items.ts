@@ -20,13 +20,13 @@ export const itemSchema = z.object({
   task_id: z.string().nullable(),
 });
 
-export type Item = z.infer<typeof itemSchema>;
-export type Arrival = Omit<Item, 'id' | 'at' | 'acknowledged_at' | 'task_id'> & { fingerprint: string };
+export type InboxItem = z.infer<typeof itemSchema>;
+export type IncomingItem = Omit<InboxItem, 'id' | 'at' | 'acknowledged_at' | 'task_id'> & { fingerprint: string };
 
 const FIELDS = Object.keys(itemSchema.shape).join();
 
 /** The inbox on disk. The journal gets ids and never a stranger's words, since everybody reads the journal. */
-export class Items {
+export class InboxItems {
   readonly received = new Topic();
   readonly #store: Store;
   readonly #journal: Journal;
@@ -37,7 +37,7 @@ export class Items {
   }
 
   /** Stores an event, unless it is a repeat. With `isForWake`, it waits for the next batch. */
-  receive(arrival: Arrival, isForWake: boolean): { id: string; repeat: boolean } {
+  receive(arrival: IncomingItem, isForWake: boolean): { id: string; repeat: boolean } {
     const { fingerprint, type, action, title, body, url, actor } = arrival;
     return this.#store.transaction(() => {
       const known = this.#store.get<{ id: string }>('SELECT id FROM inbox WHERE fingerprint = ?', fingerprint);
@@ -56,13 +56,13 @@ export class Items {
   }
 
   /** Newest first. */
-  list(isAll: boolean, most: number, offset = 0): Item[] {
+  list(isAll: boolean, most: number, offset = 0): InboxItem[] {
     const sql = `SELECT ${FIELDS} FROM inbox WHERE ? OR acknowledged_at IS NULL ORDER BY position DESC LIMIT ? OFFSET ?`;
-    return this.#store.all<Item>(sql, Number(isAll), most, offset);
+    return this.#store.all<InboxItem>(sql, Number(isAll), most, offset);
   }
 
-  require(id: string): Item {
-    const item = this.#store.get<Item>(`SELECT ${FIELDS} FROM inbox WHERE id = ?`, id);
+  require(id: string): InboxItem {
+    const item = this.#store.get<InboxItem>(`SELECT ${FIELDS} FROM inbox WHERE id = ?`, id);
     if (item) return item;
     throw new ClankieError('not_found', `There is no item ${oneLine(id, 100)}.`, {
       hint: 'Run `clankie inbox --all`.',

@@ -2,11 +2,11 @@ import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { clip, inert, oneLine } from '../../core/text.ts';
-import type { Arrival } from './items.ts';
+import { clip, escapeControls, oneLine } from '../../core/text.ts';
+import type { IncomingItem } from './items.ts';
 
 /** A request as it came, whichever way it came. Header names are in lower case. */
-export type Delivery = { body: Buffer; headers: Record<string, string | string[] | undefined> };
+export type WebhookRequest = { body: Buffer; headers: Record<string, string | string[] | undefined> };
 
 // Each type of event has fields of its own, and Linear adds more. What is missing or odd is left out.
 const text = z.string().optional().catch(undefined);
@@ -24,7 +24,7 @@ const eventSchema = z.object({
 });
 
 /** Checks that Linear signed these very bytes a moment ago, and only then reads them. */
-export function verifyDelivery({ body, headers }: Delivery, secret: string, now: number): Arrival {
+export function verifyWebhook({ body, headers }: WebhookRequest, secret: string, now: number): IncomingItem {
   if (body.length > limits.inboxEventBytes) throw eventTooBig();
   const signature = String(headers['linear-signature']);
   const expected = createHmac('sha256', secret).update(body).digest();
@@ -66,7 +66,7 @@ function describe({ type, action, url, actor, data, issueData, updatedFrom }: z.
     type: oneLine(type, 60),
     action: oneLine(action, 60),
     title: oneLine(title, 300) || oneLine(type, 60),
-    body: clip(inert(body), limits.inboxCharacters),
+    body: clip(escapeControls(body), limits.inboxCharacters),
     // The page makes a link of it.
     url: link?.origin === 'https://linear.app' && link.href.length <= 2000 ? link.href : null,
     actor: oneLine(actor?.name ?? '', 100) || null,

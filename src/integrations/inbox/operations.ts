@@ -8,20 +8,25 @@ import type { changingOperations } from '../../work/tasks/changing-operations.ts
 import { newTaskSchema } from '../../work/tasks/new-task.ts';
 import type { TaskService } from '../../work/tasks/task-service.ts';
 import { writeBrief } from './brief.ts';
-import { type Items, itemSchema } from './items.ts';
+import { type InboxItems, itemSchema } from './items.ts';
 
 const READING = { items: 25, characters: 600 };
 
-export type TaskParts = { desk: TaskService; addTask: ReturnType<typeof changingOperations>['task.add'] };
+export type TaskParts = { taskService: TaskService; addTask: ReturnType<typeof changingOperations>['task.add'] };
 
 const all = z.boolean().default(false).describe('Acknowledged items too');
 const offset = z.int().min(0).default(0);
 
 /** The dispatcher keeps these from the captain, but for `inbox.read` in the reading room. */
-export function inboxOperations({ items, secrets, desk, addTask }: TaskParts & { items: Items; secrets: Secrets }) {
+export function inboxOperations({
+  items,
+  secrets,
+  taskService,
+  addTask,
+}: TaskParts & { items: InboxItems; secrets: Secrets }) {
   /** A second tap must not start a second agent. */
   const findTaskOf = (id: string) => {
-    const task = desk.tasks.find(items.require(id).task_id ?? '');
+    const task = taskService.tasks.find(items.require(id).task_id ?? '');
     return task?.ending?.state === 'cancelled' ? undefined : task?.id;
   };
 
@@ -88,7 +93,7 @@ export function inboxOperations({ items, secrets, desk, addTask }: TaskParts & {
           },
         };
       },
-      respond: (id: string, { replayed }) => ({ ...desk.summaryOf(id), replayed }),
+      respond: (id: string, { replayed }) => ({ ...taskService.summaryOf(id), replayed }),
     }),
   };
 }

@@ -4,18 +4,18 @@ import { toClankieError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import { parseInput } from '../../core/input.ts';
 import { limits } from '../../core/limits.ts';
-import { onAbortUntil, sleep, startPatience } from '../../core/waiting.ts';
-import type { Secret } from '../../settings/secrets.ts';
+import { onAbortUntil, sleep, startActiveTimeout } from '../../core/waiting.ts';
+import type { StoredSecret } from '../../settings/secrets.ts';
 import {
   CLOSE,
   HEARTBEAT,
-  type Kind,
   LINK_HEADERS,
   LINK_PATH,
-  notice,
+  type LinkRequest,
+  type LinkRequestKind,
+  linkNotice,
+  linkRequests,
   parseObject,
-  type Question,
-  questions,
   RENEW,
   type ToEdge,
 } from '../edge/protocol.ts';
@@ -27,7 +27,7 @@ const FIRST_BACKOFF_MS = 250;
 export type LinkState = 'connecting' | 'connected' | 'unreachable' | 'unknown' | 'revoked' | 'replaced';
 
 type Parts = {
-  device: Secret<'edge-device'>;
+  device: StoredSecret<'edge-device'>;
   relay: Pick<Relay, 'answer' | 'cancel' | 'dropReads' | 'isIdle'>;
   onState(state: LinkState): void;
   /** Whether a link with other code should take over. */
@@ -86,7 +86,7 @@ function connect(
 
   const send = (text: string) => !ended.signal.aborted && socket.readyState === WebSocket.OPEN && socket.send(text);
   const askToRenew = () => void (isRenewable?.() && send(RENEW));
-  const welcomed = startPatience(limits.edgeAnswerSeconds * 1000, () => end(CLOSE.stale));
+  const welcomed = startActiveTimeout(limits.edgeAnswerSeconds * 1000, () => end(CLOSE.stale));
   // Beats are counted and not timed, so a laptop that slept gives its socket the chance to answer.
   const heart = setInterval(() => {
     if (++missed * limits.linkHeartbeatSeconds >= limits.linkSilenceSeconds) end(CLOSE.stale);
@@ -107,7 +107,7 @@ function connect(
     if (ended.signal.aborted) return;
     missed = 0;
     const frame = parseObject(data);
-    const told = notice.safeParse(frame).data;
+    const told = linkNotice.safeParse(frame).data;
     if (told?.kind === 'welcome') {
       welcomed();
       onState('connected');
@@ -140,9 +140,10 @@ function connect(
 async function ask(relay: Parts['relay'], frame: Record<string, unknown>): Promise<ToEdge['answer']> {
   const { kind } = frame;
   try {
-    if (typeof kind === 'string' && Object.hasOwn(questions, kind)) parseInput<unknown>(questions[kind as Kind], frame);
+    if (typeof kind === 'string' && Object.hasOwn(linkRequests, kind))
+      parseInput<unknown>(linkRequests[kind as LinkRequestKind], frame);
   } catch (error) {
     return { error: toClankieError(error).toJSON(), delivery_state: 'not_delivered' };
   }
-  return relay.answer(frame as Question);
+  return relay.answer(frame as LinkRequest);
 }

@@ -6,7 +6,7 @@ import { takeLock } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
 import { sleep } from '../../core/waiting.ts';
 import { KEEPER_VARIABLE } from '../../hosts/launch.ts';
-import { becomeSuccessor, findSuccessor } from '../../hosts/succession.ts';
+import { findNewerLink, replaceProcess } from '../../hosts/link-upgrade.ts';
 import { serveCommand } from '../../hosts/supervisor/unit.ts';
 import { openLog } from '../../service/logger.ts';
 import { Secrets } from '../../settings/secrets.ts';
@@ -50,11 +50,11 @@ export async function runLink(places: Places): Promise<string> {
     save();
   };
   const relay = new Relay(new Client(places));
-  const isRenewable = () => findSuccessor(places) !== undefined;
+  const isRenewable = () => findNewerLink(places) !== undefined;
   const ending = await stayConnected({ device, relay, onState, isRenewable, signal: stop.signal });
   clearTimeout(retry);
   await Promise.all([close(), sleep(ending ? 0 : GOODBYE_MS)]);
-  if (ending === 'renew' && !stop.signal.aborted) becomeSuccessor(findSuccessor(places) ?? serveCommand('link'));
+  if (ending === 'renew' && !stop.signal.aborted) replaceProcess(findNewerLink(places) ?? serveCommand('link'));
   // The lock goes with the process, since a call that it still holds must not reach the service after the next link's.
   process.once('exit', lock.release);
   return stop.signal.aborted ? 'The link has stopped.' : `The Edge has ${last} this link.`;

@@ -2,15 +2,15 @@ import type { Client } from '../../client/client.ts';
 import { ClankieError, type Failure } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import {
-  type Answers,
   type Connector,
   documentOf,
-  type Question,
-  type Questions,
-  type Result,
+  type LinkRequest,
+  type LinkRequests,
+  type LinkResponses,
+  type RelayedResult,
   type ToEdge,
 } from '../edge/protocol.ts';
-import { hold } from './hold.ts';
+import { retryWhileServiceDown } from './retry.ts';
 
 // Linear waits five seconds for its answer.
 const HOOK_HOLD_SECONDS = 4;
@@ -22,7 +22,7 @@ type Running = { slot: string | undefined; abort: AbortController; done: Promise
 export class Relay {
   readonly #service: Service;
   readonly #running = new Map<string, Running>();
-  readonly #results = new Map<string, Result>();
+  readonly #results = new Map<string, RelayedResult>();
 
   constructor(service: Service) {
     this.#service = service;
@@ -33,7 +33,7 @@ export class Relay {
   }
 
   /** Never throws. */
-  answer(question: Question): Promise<ToEdge['answer']> {
+  answer(question: LinkRequest): Promise<ToEdge['answer']> {
     const abort = new AbortController();
     const slot = question.kind === 'call' && question.key ? slotOf(question.connector, question.key) : undefined;
     const done = this.#ask(question, abort.signal).finally(() => this.#running.delete(question.id));
@@ -50,15 +50,19 @@ export class Relay {
     for (const { slot, abort } of this.#running.values()) if (!slot) abort.abort();
   }
 
-  async #ask(question: Question, signal: AbortSignal): Promise<ToEdge['answer']> {
+  async #ask(question: LinkRequest, signal: AbortSignal): Promise<ToEdge['answer']> {
     switch (question.kind) {
       case 'call':
-        return hold(() => this.#call(question, signal), limits.linkHoldSeconds, signal);
+        return retryWhileServiceDown(() => this.#call(question, signal), limits.linkHoldSeconds, signal);
       case 'settle':
-        return hold(() => this.#settle(question, signal), limits.linkHoldSeconds, signal);
+        return retryWhileServiceDown(() => this.#settle(question, signal), limits.linkHoldSeconds, signal);
       case 'hook': {
         const body = Buffer.from(question.base64, 'base64');
-        return hold(() => this.#service.webhook(body, question.signature, signal), HOOK_HOLD_SECONDS, signal);
+        return retryWhileServiceDown(
+          () => this.#service.webhook(body, question.signature, signal),
+          HOOK_HOLD_SECONDS,
+          signal,
+        );
       }
       default: {
         const hint = 'Upgrade Clankie on the device, and run `clankie edge link restart` there.';
@@ -68,14 +72,17 @@ export class Relay {
     }
   }
 
-  async #call({ connector, tool, input, key }: Questions['call'], signal: AbortSignal): Promise<Answers['call']> {
+  async #call(
+    { connector, tool, input, key }: LinkRequests['call'],
+    signal: AbortSignal,
+  ): Promise<LinkResponses['call']> {
     // A client's own key is in the input, and comes before this one.
     const result = await this.#service.bridge({ tool, input, connector }, { key, signal });
     if (key) this.#keep(slotOf(connector, key), result);
     return { result };
   }
 
-  async #settle({ connector, key }: Questions['settle'], signal: AbortSignal): Promise<Answers['settle']> {
+  async #settle({ connector, key }: LinkRequests['settle'], signal: AbortSignal): Promise<LinkResponses['settle']> {
     const slot = slotOf(connector, key);
     // While a call is held or on its way, the ledger's "unused" would not yet mean "never".
     await Promise.all([...this.#running.values()].flatMap((each) => (each.slot === slot ? each.done : [])));
@@ -84,11 +91,11 @@ export class Relay {
       await this.#service.bridge({ tool: 'herdr_call', input, connector }, { signal }),
     );
     if (error) throw ClankieError.from(error as Failure);
-    return { receipt: (result as Answers['settle']).receipt, result: this.#results.get(slot) };
+    return { receipt: (result as LinkResponses['settle']).receipt, result: this.#results.get(slot) };
   }
 
   // Whether a result reached the Edge is not known here, so the last few are all kept.
-  #keep(slot: string, result: Result): void {
+  #keep(slot: string, result: RelayedResult): void {
     this.#results.delete(slot);
     this.#results.set(slot, result);
     for (const oldest of [...this.#results.keys()].slice(0, -limits.edgeOpenCalls)) this.#results.delete(oldest);

@@ -5,16 +5,16 @@ import { parseInput } from '../../core/input.ts';
 import { limits } from '../../core/limits.ts';
 import type { Operation } from '../../core/operations.ts';
 import { sleep, withDeadline } from '../../core/waiting.ts';
-import type { Use } from './tool.ts';
+import type { ToolContext } from './tool.ts';
 
-export const PREFIX = 'clankie.';
+export const METHOD_PREFIX = 'clankie.';
 
 const PENDING = Symbol('still going');
 
 /** Any operation of the table, within the time that a client waits for a tool. */
-export async function callOperation(use: Use, name: string, params: Record<string, unknown>): Promise<object> {
+export async function callOperation(use: ToolContext, name: string, params: Record<string, unknown>): Promise<object> {
   if (!use.dispatcher.has(name)) {
-    throw new ClankieError('invalid_params', `There is no method "${PREFIX}${name}".`);
+    throw new ClankieError('invalid_params', `There is no method "${METHOD_PREFIX}${name}".`);
   }
   const operation = use.dispatcher.find(name);
   requireGrant(use.call.caller, operation.grant, name);
@@ -25,7 +25,7 @@ export async function callOperation(use: Use, name: string, params: Record<strin
   const result = await runUntilCutOff(use, name, input, operation.kind === 'change');
   if (result !== PENDING) return { result, warnings };
   if (operation.kind === 'query') {
-    const message = `${PREFIX}${name} did not answer within ${limits.mcpCallSeconds} s.`;
+    const message = `${METHOD_PREFIX}${name} did not answer within ${limits.mcpCallSeconds} s.`;
     throw new ClankieError('limit_exceeded', message, { hint: 'It changes nothing, so ask again.' });
   }
   const advice = 'It is still going. To wait longer, repeat this call with this idempotency_key.';
@@ -42,7 +42,7 @@ function boundWait({ input }: Operation, params: Record<string, unknown>) {
   return { input: { ...params, timeout }, warnings };
 }
 
-function runUntilCutOff({ dispatcher, call, stopping }: Use, name: string, input: unknown, isChange: boolean) {
+function runUntilCutOff({ dispatcher, call, stopping }: ToolContext, name: string, input: unknown, isChange: boolean) {
   const left = new AbortController();
   const leave = () => left.abort();
   call.signal.addEventListener('abort', leave);
@@ -57,7 +57,7 @@ function runUntilCutOff({ dispatcher, call, stopping }: Use, name: string, input
 }
 
 /** The start of a stream: what it sends in a short while, as far as that fits. */
-async function sample({ dispatcher, call }: Use, name: string, params: object): Promise<object> {
+async function sample({ dispatcher, call }: ToolContext, name: string, params: object): Promise<object> {
   const items: unknown[] = [];
   const full = new AbortController();
   let bytes = 0;

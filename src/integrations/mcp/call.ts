@@ -1,25 +1,25 @@
 import { ClankieError, messageOf } from '../../core/errors.ts';
 import { parseInput } from '../../core/input.ts';
 import { oneLine } from '../../core/text.ts';
-import { classify, PROMPT } from '../../herdr/methods.ts';
-import { cutWait } from '../../herdr/passthrough.ts';
-import { callOperation, PREFIX } from './call-operation.ts';
+import { classifyMethod, PROMPT } from '../../herdr/methods.ts';
+import { capWait } from '../../herdr/passthrough.ts';
+import { callOperation, METHOD_PREFIX } from './call-operation.ts';
 import { promptAgent } from './prompt.ts';
 import { type ToolInput, toolInputs } from './shapes.ts';
-import { run, type Use } from './tool.ts';
+import { runOperation, type ToolContext } from './tool.ts';
 
 /** `herdr_call`. Every way leads through the dispatcher, so no grant, gate or receipt can be skipped. */
-export async function callMethod(use: Use, { method, params: text }: ToolInput<'call'>): Promise<object> {
+export async function callMethod(use: ToolContext, { method, params: text }: ToolInput<'call'>): Promise<object> {
   const params = parseParams(text);
-  if (method.startsWith(PREFIX)) return callOperation(use, method.slice(PREFIX.length), params);
-  if (method !== PROMPT) return run(use, `herdr.${classify(method)}`, { method, params });
+  if (method.startsWith(METHOD_PREFIX)) return callOperation(use, method.slice(METHOD_PREFIX.length), params);
+  if (method !== PROMPT) return runOperation(use, `herdr.${classifyMethod(method)}`, { method, params });
   const { given, warnings } = boundWait(dropNulls(params));
   return { result: await promptAgent(use, parseInput(toolInputs.prompt, given, 'invalid_params')), warnings };
 }
 
 function boundWait(given: { wait?: { timeout_ms?: unknown } }) {
   if (typeof given.wait?.timeout_ms !== 'number') return { given, warnings: [] };
-  const { ms, warnings } = cutWait(given.wait.timeout_ms);
+  const { ms, warnings } = capWait(given.wait.timeout_ms);
   return { given: { ...given, wait: { ...given.wait, timeout_ms: ms } }, warnings };
 }
 

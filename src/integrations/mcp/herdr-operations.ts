@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import * as z from 'zod';
 import type { Census } from '../../census/census.ts';
-import type { Source } from '../../census/source.ts';
+import type { CensusSource } from '../../census/source.ts';
 import { GRANTS } from '../../core/callers.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
@@ -9,10 +9,10 @@ import { change, query } from '../../core/operations.ts';
 import { oneLine } from '../../core/text.ts';
 import { withDeadline } from '../../core/waiting.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
-import { classify, GRANT_OF, type MethodClass, PROMPT } from '../../herdr/methods.ts';
-import { Passthrough, type Surroundings } from '../../herdr/passthrough.ts';
+import { classifyMethod, GRANT_OF, type MethodClass, PROMPT } from '../../herdr/methods.ts';
+import { Passthrough, type PassthroughHost } from '../../herdr/passthrough.ts';
 import type { Machine, Machines } from '../../machines/machine.ts';
-import { route } from './routing.ts';
+import { routeCall } from './routing.ts';
 
 const input = z.strictObject({ method: z.string(), params: z.record(z.string(), z.unknown()).default({}) });
 const warnings = z.array(z.string());
@@ -20,8 +20,8 @@ const output = z.object({ result: z.unknown(), warnings });
 
 /** herdr's own methods, as one operation for each grant that they can need. */
 export function herdrOperations(census: Census, machines: Machines, cli: HerdrCli | undefined) {
-  const passthroughs = new WeakMap<Source, Passthrough>();
-  function passthroughOf(source: Source | undefined): Passthrough {
+  const passthroughs = new WeakMap<CensusSource, Passthrough>();
+  function passthroughOf(source: CensusSource | undefined): Passthrough {
     const around = source?.remote ? surroundingsOf(source.remote) : cli && localSurroundings(cli);
     if (!source || !around) throw census.local.problem;
     const passthrough = passthroughs.get(source) ?? new Passthrough(source.herdr, around);
@@ -31,12 +31,12 @@ export function herdrOperations(census: Census, machines: Machines, cli: HerdrCl
 
   async function prepare(wanted: MethodClass, { method, params }: z.output<typeof input>) {
     if (method === PROMPT) throw new ClankieError('forbidden', 'Prompts go through the gate.', { hint: 'Use `tell`.' });
-    if (classify(method) !== wanted) {
+    if (classifyMethod(method) !== wanted) {
       throw new ClankieError('forbidden', `herdr.${wanted} does not send ${method}.`, {
-        hint: `Use herdr.${classify(method)}.`,
+        hint: `Use herdr.${classifyMethod(method)}.`,
       });
     }
-    const routed = await route(census, machines, params, wanted !== 'read');
+    const routed = await routeCall(census, machines, params, wanted !== 'read');
     return passthroughOf(routed.source).prepare(method, routed.params);
   }
 
@@ -78,7 +78,7 @@ export function herdrOperations(census: Census, machines: Machines, cli: HerdrCl
   };
 }
 
-const localSurroundings = (cli: HerdrCli): Surroundings => ({
+const localSurroundings = (cli: HerdrCli): PassthroughHost => ({
   printSchema: () => cli.printSchema(),
   isFolder: (path) =>
     stat(path).then(
@@ -88,7 +88,7 @@ const localSurroundings = (cli: HerdrCli): Surroundings => ({
 });
 
 // Its herdr may be of another version than this computer's.
-const surroundingsOf = (machine: Machine): Surroundings => ({
+const surroundingsOf = (machine: Machine): PassthroughHost => ({
   async printSchema() {
     let text = '';
     const full = new AbortController();

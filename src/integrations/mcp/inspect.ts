@@ -2,23 +2,23 @@ import type { Agent, Fleet } from '../../census/fleet.ts';
 import { formatRef, LOCAL, parseRef } from '../../census/refs.ts';
 import { build } from '../../core/build.ts';
 import { ClankieError } from '../../core/errors.ts';
-import type { EventPage } from '../../core/history.ts';
+import type { EventPage } from '../../core/journal-operations.ts';
 import { oneLine } from '../../core/text.ts';
-import type { Decision } from '../../delivery/decisions.ts';
+import type { Decision } from '../../decisions/decisions.ts';
 import { workspaceOf } from '../../herdr/layout.ts';
 import { EPOCH, hashContract } from './contract.ts';
 import type { ToolInput } from './shapes.ts';
-import { type OutputOf, run, type Use } from './tool.ts';
+import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
 
 const contractHash = hashContract();
 
 /** `herdr_inspect`. */
-export async function inspect(use: Use): Promise<object> {
+export async function inspect(use: ToolContext): Promise<object> {
   const { layout, fleet, freshness } = await look(use);
   const [{ roots, read_only }, { jobs, truncated }, { decisions }] = await Promise.all([
-    run<OutputOf<'roots'>>(use, 'roots'),
-    run<{ jobs: unknown[]; truncated: boolean }>(use, 'job.list'),
-    run<{ decisions: Decision[] }>(use, 'decisions'),
+    runOperation<OutputOf<'roots'>>(use, 'roots'),
+    runOperation<{ jobs: unknown[]; truncated: boolean }>(use, 'job.list'),
+    runOperation<{ decisions: Decision[] }>(use, 'decisions'),
   ]);
   const projectsIn = (id: string) =>
     roots.flatMap(({ root, dirty, workspace_ids }) =>
@@ -49,12 +49,12 @@ export async function inspect(use: Use): Promise<object> {
 }
 
 /** `herdr_since`. With `workspace`, events that are about no agent are still given. */
-export async function since(use: Use, { cursor, workspace: named }: ToolInput<'since'>): Promise<object> {
+export async function since(use: ToolContext, { cursor, workspace: named }: ToolInput<'since'>): Promise<object> {
   // An id or a label means the bound session's workspace. Another machine's is given by its ref.
   const asRef = parseRef(named ?? '');
   const workspace = asRef && !asRef.machine ? asRef.id : named;
   const { layout, fleet, freshness } = await look(use);
-  const { events, ...page } = await run<EventPage>(use, 'events.page', { since: cursor || undefined });
+  const { events, ...page } = await runOperation<EventPage>(use, 'events.page', { since: cursor || undefined });
   const homeOf = (ref: unknown) => {
     const parsed = typeof ref === 'string' ? parseRef(ref) : undefined;
     if (!parsed) return null;
@@ -82,9 +82,9 @@ export async function since(use: Use, { cursor, workspace: named }: ToolInput<'s
   };
 }
 
-async function look(use: Use) {
-  const layout = await run<OutputOf<'herdr.layout'>>(use, 'herdr.layout');
-  const fleet = await run<Fleet>(use, 'fleet');
+async function look(use: ToolContext) {
+  const layout = await runOperation<OutputOf<'herdr.layout'>>(use, 'herdr.layout');
+  const fleet = await runOperation<Fleet>(use, 'fleet');
   const reason = fleet.reason ?? layout.reason;
   const as_of = [fleet.as_of, layout.as_of].filter((at) => at !== null).sort()[0] ?? null;
   return { layout, fleet, freshness: { reachable: fleet.reachable, stale: reason !== null, as_of, reason } };

@@ -1,16 +1,16 @@
-import { BROWSER_ONLY, OWNER_ONLY } from '../../core/callers.ts';
+import { BROWSER_ONLY_PREFIX, OWNER_ONLY_PREFIX } from '../../core/callers.ts';
 import type { Dispatcher } from '../../core/dispatcher.ts';
 import { ClankieError } from '../../core/errors.ts';
-import { PREFIX } from './call-operation.ts';
+import { METHOD_PREFIX } from './call-operation.ts';
 import type { ToolInput } from './shapes.ts';
-import { type OutputOf, run, type Use } from './tool.ts';
+import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
 
 const WITH_SCHEMAS = 16;
 
 type Method = OutputOf<'herdr.methods'>['methods'][number] & { summary?: string };
 
 /** `herdr_methods`. A long list names the parameters, and a short one has their schemas too. */
-export async function listMethods(use: Use, { query }: ToolInput<'methods'>): Promise<object> {
+export async function listMethods(use: ToolContext, { query }: ToolInput<'methods'>): Promise<object> {
   const { methods, warnings } = await findMethods(use);
   const words = query.toLowerCase().split(/\s+/);
   const fits = (text: string) => words.every((word) => text.toLowerCase().includes(word));
@@ -33,18 +33,21 @@ export async function listMethods(use: Use, { query }: ToolInput<'methods'>): Pr
 }
 
 /** herdr's methods, then Clankie's. With no herdr there are still Clankie's, and a warning. */
-export async function findMethods(use: Use, refresh = false): Promise<{ methods: Method[]; warnings: string[] }> {
-  const { operations } = await run<{ operations: ReturnType<Dispatcher['describe']> }>(use, 'operations');
+export async function findMethods(
+  use: ToolContext,
+  refresh = false,
+): Promise<{ methods: Method[]; warnings: string[] }> {
+  const { operations } = await runOperation<{ operations: ReturnType<Dispatcher['describe']> }>(use, 'operations');
   const own = operations
-    .filter(({ name }) => !['herdr.', OWNER_ONLY, BROWSER_ONLY].some((prefix) => name.startsWith(prefix)))
+    .filter(({ name }) => !['herdr.', OWNER_ONLY_PREFIX, BROWSER_ONLY_PREFIX].some((prefix) => name.startsWith(prefix)))
     .map(({ name, kind, grant, summary, input }) => ({
-      method: `${PREFIX}${name}`,
+      method: `${METHOD_PREFIX}${name}`,
       grant,
       changes: kind === 'change',
       summary,
       schema: input,
     }));
-  const native = await run<OutputOf<'herdr.methods'>>(use, 'herdr.methods', { refresh }).catch((error) => {
+  const native = await runOperation<OutputOf<'herdr.methods'>>(use, 'herdr.methods', { refresh }).catch((error) => {
     if (!(error instanceof ClankieError)) throw error;
     return { methods: [], warnings: [`herdr's own methods are left out. ${error.message}`] };
   });

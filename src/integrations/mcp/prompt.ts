@@ -1,9 +1,9 @@
 import type { Agent } from '../../census/fleet.ts';
 import { parseRef } from '../../census/refs.ts';
-import { explainReason } from '../../core/reasons.ts';
+import { explainReason } from '../../core/receipt-reasons.ts';
 import type { PromptReceipt } from '../../delivery/receipts.ts';
 import type { ToolInput } from './shapes.ts';
-import { run, type Use } from './tool.ts';
+import { runOperation, type ToolContext } from './tool.ts';
 
 const GLANCE_SECONDS = 0.2;
 
@@ -14,12 +14,12 @@ const ADVICE = {
 };
 
 /** `herdr_prompt`: `tell`, with the fields that clients of herdr-mcp expect beside its receipt. */
-export async function promptAgent(use: Use, input: ToolInput<'prompt'>): Promise<object> {
+export async function promptAgent(use: ToolContext, input: ToolInput<'prompt'>): Promise<object> {
   const { census } = use;
   const fleetBefore = census.current().agents;
   const { replayed: _, ...receipt } = await tell(use, input);
-  const station = census.stationOf(parseRef(receipt.ref)?.machine);
-  if (!station?.problem) await station?.look();
+  const station = census.findMachine(parseRef(receipt.ref)?.machine);
+  if (!station?.problem) await station?.poll();
   const { agents } = census.current();
   const [before, after] = [fleetBefore, agents].map((each) => stateIn(each, receipt.ref));
   const { delivery_state, reason } = receipt;
@@ -39,9 +39,10 @@ export async function promptAgent(use: Use, input: ToolInput<'prompt'>): Promise
 }
 
 /** A wait always ends with the prompt's own turn, or at its dialog. `until` can only end it sooner. */
-async function tell(use: Use, { target, text, wait }: ToolInput<'prompt'>) {
+async function tell(use: ToolContext, { target, text, wait }: ToolInput<'prompt'>) {
   // The key is the same each time, so only the first of these sends anything.
-  const send = (more = {}) => run<PromptReceipt & { replayed: boolean }>(use, 'tell', { target, text, ...more });
+  const send = (more = {}) =>
+    runOperation<PromptReceipt & { replayed: boolean }>(use, 'tell', { target, text, ...more });
   if (!wait) return send();
   const sooner: string[] = wait.until?.filter((status) => status === 'working' || status === 'unknown') ?? [];
   if (sooner.length === 0) return send({ wait: true, timeout: wait.timeout_ms / 1000 });

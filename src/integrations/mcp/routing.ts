@@ -1,6 +1,6 @@
 import type { Census } from '../../census/census.ts';
-import { ambiguity, formatRef, LOCAL, parseRef } from '../../census/refs.ts';
-import type { Source } from '../../census/source.ts';
+import { ambiguousTargetError, formatRef, LOCAL, parseRef } from '../../census/refs.ts';
+import type { CensusSource } from '../../census/source.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Machines } from '../../machines/machine.ts';
@@ -13,7 +13,7 @@ const HOLDS_ID = /^target$|(workspace|tab|pane)_id$/;
  * The session that a call of herdr's is for, and its parameters as that herdr knows them. Refs say which, or else
  * `machine` does. A call that names nothing is for the bound session.
  */
-export async function route(
+export async function routeCall(
   census: Census,
   machines: Machines,
   { machine: named, ...given }: Params,
@@ -21,8 +21,8 @@ export async function route(
 ) {
   if (named !== undefined && typeof named !== 'string') throw refuse('machine: give its id or its label.');
   const chosen = named === undefined || named === LOCAL ? named : machines.find(named).profile.id;
-  const sources = census.stations.flatMap(({ source }) => source ?? []);
-  const isSpread = census.stations.length > 1;
+  const sources = census.machines.flatMap(({ source }) => source ?? []);
+  const isSpread = census.machines.length > 1;
   let { target } = given;
   if (isSpread && !chosen && typeof target === 'string' && !parseRef(target))
     target = (await census.resolve(target)).agent.ref;
@@ -33,10 +33,10 @@ export async function route(
     const ref = parseRef(value);
     if (!ref && isSpread && !chosen) {
       const candidates = sources.map(({ address }) => formatRef(address, oneLine(value, 100)));
-      throw ambiguity(value, candidates);
+      throw ambiguousTargetError(value, candidates);
     }
     if (!ref) return value;
-    const station = census.requireStation(ref.machine);
+    const station = census.requireMachine(ref.machine);
     if (station.source && station.source.address.session !== ref.session)
       throw new ClankieError('target_not_found', `${oneLine(value, 200)} is in a session that Clankie does not lead.`);
     wanted.add(station.id);
@@ -44,10 +44,10 @@ export async function route(
   });
   if (wanted.size > 1) throw refuse(`One call reaches one machine, and this names ${[...wanted].join(' and ')}.`);
 
-  const station = census.requireStation([...wanted][0]);
+  const station = census.requireMachine([...wanted][0]);
   // The link may be new, or dead and not known to be. A read can do no harm over either, and saves the call.
   const mustLook = station.source?.remote && (isChange || station.problem);
-  const source: Source | undefined = mustLook ? await station.verify() : station.source;
+  const source: CensusSource | undefined = mustLook ? await station.requireSource() : station.source;
   if (!source) throw station.problem;
   return { source, params: JSON.parse(text) as Params };
 }

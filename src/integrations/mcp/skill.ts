@@ -1,12 +1,12 @@
 import type { Fleet } from '../../census/fleet.ts';
 import { build } from '../../core/build.ts';
 import { clip } from '../../core/text.ts';
-import type { Decision } from '../../delivery/decisions.ts';
-import { PREFIX } from './call-operation.ts';
+import type { Decision } from '../../decisions/decisions.ts';
+import { METHOD_PREFIX } from './call-operation.ts';
 import { EPOCH } from './contract.ts';
 import { findMethods } from './methods.ts';
 import type { ToolInput } from './shapes.ts';
-import { type OutputOf, run, type Use } from './tool.ts';
+import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
 
 const REFERENCE_CHARACTERS = 1400;
 
@@ -45,13 +45,16 @@ const MACHINES = `
 - Workspaces, tabs and panes in herdr_inspect, and the file, Git and exec tools, are the local machine's.`;
 
 /** `herdr_skill`: the policy, and how things stand. No text of an agent's or of a project's gets into it. */
-export async function teach(use: Use, { refresh, include_native_reference }: ToolInput<'skill'>): Promise<object> {
+export async function describeSkill(
+  use: ToolContext,
+  { refresh, include_native_reference }: ToolInput<'skill'>,
+): Promise<object> {
   const [{ roots, read_only }, { decisions }] = await Promise.all([
-    run<OutputOf<'roots'>>(use, 'roots'),
-    run<{ decisions: Decision[] }>(use, 'decisions'),
+    runOperation<OutputOf<'roots'>>(use, 'roots'),
+    runOperation<{ decisions: Decision[] }>(use, 'decisions'),
   ]);
-  if (refresh) await use.census.local.look();
-  const { reachable, reason, counts, machines } = await run<Fleet>(use, 'fleet', { limit: 1 });
+  if (refresh) await use.census.local.poll();
+  const { reachable, reason, counts, machines } = await runOperation<Fleet>(use, 'fleet', { limit: 1 });
   const reference = include_native_reference ? await describeNative(use, refresh) : '';
   const runtime = {
     version: build.version,
@@ -66,10 +69,10 @@ export async function teach(use: Use, { refresh, include_native_reference }: Too
   return { content: `${POLICY}${machines.length > 1 ? MACHINES : ''}${reference}`, runtime };
 }
 
-async function describeNative(use: Use, refresh: boolean): Promise<string> {
+async function describeNative(use: ToolContext, refresh: boolean): Promise<string> {
   const names = (await findMethods(use, refresh)).methods.map(({ method }) => method);
   const families = Map.groupBy(
-    names.filter((name) => !name.startsWith(PREFIX) && name.includes('.')),
+    names.filter((name) => !name.startsWith(METHOD_PREFIX) && name.includes('.')),
     (name) => name.slice(0, name.indexOf('.') + 1),
   );
   const lines = [...families].map(

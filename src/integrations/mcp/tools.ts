@@ -1,7 +1,7 @@
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import { parseInput } from '../../core/input.ts';
-import type { Ledger, Noted } from '../../core/ledger.ts';
+import type { Ledger, ReceiptNotice } from '../../core/ledger.ts';
 import { limits } from '../../core/limits.ts';
 import type { Log } from '../../core/log.ts';
 import type { Call } from '../../core/operations.ts';
@@ -11,12 +11,12 @@ import { inspect, since } from './inspect.ts';
 import { listMethods } from './methods.ts';
 import { promptAgent } from './prompt.ts';
 import { failed, succeeded, type ToolResult } from './result.ts';
-import { teach } from './skill.ts';
-import { run, type Use } from './tool.ts';
+import { describeSkill } from './skill.ts';
+import { runOperation, type ToolContext } from './tool.ts';
 
-type Parts = Omit<Use, 'call'> & { ledger: Ledger; log: Log };
+type Parts = Omit<ToolContext, 'call'> & { ledger: Ledger; log: Log };
 
-const HANDLERS = { methods: listMethods, inspect, skill: teach, call: callMethod, since, prompt: promptAgent };
+const HANDLERS = { methods: listMethods, inspect, skill: describeSkill, call: callMethod, since, prompt: promptAgent };
 
 /** Runs one tool. It throws only when the service is stopping: any other failure is a result. */
 export async function runTool(
@@ -25,8 +25,8 @@ export async function runTool(
   given: Record<string, unknown>,
   call: Call,
 ): Promise<ToolResult> {
-  let receipt: Noted | undefined;
-  const onReceipt = (noted: Noted) => {
+  let receipt: ReceiptNotice | undefined;
+  const onReceipt = (noted: ReceiptNotice) => {
     receipt ??= noted;
   };
   const about = () => receipt && { receipt_id: receipt.id, idempotent_replay: receipt.replayed };
@@ -46,10 +46,10 @@ export async function runTool(
   }
 }
 
-function dispatch(use: Use, name: string, input: Record<string, unknown>): Promise<object> {
+function dispatch(use: ToolContext, name: string, input: Record<string, unknown>): Promise<object> {
   if (!isTool(name)) throw new ClankieError('unknown_operation', `There is no tool called "${name}".`);
   const definition = definitions[name];
-  if ('operation' in definition) return run(use, definition.operation, input);
+  if ('operation' in definition) return runOperation(use, definition.operation, input);
   return HANDLERS[definition.handler](use, parseInput<unknown>(definition.input, input) as never);
 }
 

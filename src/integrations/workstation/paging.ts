@@ -10,7 +10,7 @@ export function wholeCharacters(bytes: Buffer): number {
 }
 
 /** How many bytes at the start belong to a character that began earlier. */
-export function strayBytes(bytes: Buffer): number {
+export function countContinuationBytes(bytes: Buffer): number {
   let count = 0;
   while (count < 3 && isContinuation(bytes[count] ?? 0)) count++;
   return count;
@@ -19,14 +19,14 @@ export function strayBytes(bytes: Buffer): number {
 /** Where to cut so as to keep `most` bytes at most, or the first character if that alone is more. */
 export function cutAt(bytes: Buffer, most: number): number {
   if (bytes.length <= most) return bytes.length;
-  return wholeCharacters(bytes.subarray(0, most)) || 1 + strayBytes(bytes.subarray(1));
+  return wholeCharacters(bytes.subarray(0, most)) || 1 + countContinuationBytes(bytes.subarray(1));
 }
 
 /** The longest character, which is how far past its page a reader must look. */
 export const CHARACTER_BYTES = 4;
 
 /** Keeps one page of a stream of any length, and counts the rest. */
-export class Page {
+export class BytePage {
   total = 0;
   readonly #offset: number;
   readonly #most: number;

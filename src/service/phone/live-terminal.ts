@@ -3,7 +3,7 @@ import type { Emit } from '../../core/operations.ts';
 import { sleep } from '../../core/waiting.ts';
 import type { RunHerdr } from '../../herdr/cli.ts';
 import type { Herdr } from '../../herdr/client.ts';
-import { type Frame, observeTerminal, readLayoutMark } from '../../herdr/terminal.ts';
+import { observeTerminal, readLayoutFingerprint, type TerminalFrame } from '../../herdr/terminal.ts';
 import type { TerminalSize } from '../../hosts/terminal-size.ts';
 
 const CHECK_MS = 1500;
@@ -25,7 +25,7 @@ type Found = {
  */
 export async function followTerminal(
   find: () => Promise<Found>,
-  emit: Emit<Frame>,
+  emit: Emit<TerminalFrame>,
   signal: AbortSignal,
 ): Promise<void> {
   while (!signal.aborted) {
@@ -39,7 +39,7 @@ export async function followTerminal(
     async function untilResized() {
       for (let marks: unknown[] = []; !scope.aborted; await sleep(CHECK_MS, scope)) {
         const now = await find();
-        const latest = await readLayoutMark(now.herdr.socket, now.run.pane.paneId).catch(() => Number.NaN);
+        const latest = await readLayoutFingerprint(now.herdr.socket, now.run.pane.paneId).catch(() => Number.NaN);
         // Measuring starts a program, so it is skipped while the layout is known to have stood still for two checks.
         const measured = (latest !== marks[0] || latest !== marks[1]) && (await measureTerminal(now.pid));
         if (measured && (measured.cols !== size.cols || measured.rows !== size.rows)) return;

@@ -1,18 +1,18 @@
 import * as z from 'zod';
-import { conversationNameSchema, type FeedEvent, feedEventSchema, type Message } from '../../captain/shapes.ts';
+import { conversationNameSchema, type FeedEvent, feedEventSchema, type Message } from '../../captain/schemas.ts';
 import { fleetSchema } from '../../census/fleet.ts';
 import { GRANTS } from '../../core/callers.ts';
 import type { Dispatcher } from '../../core/dispatcher.ts';
 import { toClankieError } from '../../core/errors.ts';
-import { eventSchema } from '../../core/history.ts';
 import type { Journal } from '../../core/journal.ts';
+import { eventSchema } from '../../core/journal-operations.ts';
 import { limits } from '../../core/limits.ts';
 import { failureSchema, stream } from '../../core/operations.ts';
 import { clip } from '../../core/text.ts';
 import { sleep, withDeadline } from '../../core/waiting.ts';
-import { decisionSchema } from '../../delivery/decisions.ts';
+import { decisionSchema } from '../../decisions/decisions.ts';
 import { taskSchema } from '../../work/tasks/report.ts';
-import { nameOf } from '../clients.ts';
+import { clientNameOf } from '../clients.ts';
 import { frameSchema, terminalIdSchema } from './terminal-operations.ts';
 
 const BEAT_MS = 10_000;
@@ -68,7 +68,7 @@ export function pageOperations(dispatcher: Dispatcher, journal: Journal) {
         withDeadline(seconds * 1000, call.signal, async (signal) => {
           const head = journal.head();
           const cursor = since >= Math.max(journal.floor(), head - MOST_BEHIND) && since <= head ? since : head;
-          const hello = { name: nameOf(call.caller), grants: [...call.caller.grants], cursor };
+          const hello = { name: clientNameOf(call.caller), grants: [...call.caller.grants], cursor };
           void emit({ part: 'hello', data: { ...hello, cursor_reset: cursor !== since } });
 
           const relay = (name: Item['part'], operation: string, input = {}, shape = (data: never): unknown => data) =>

@@ -5,8 +5,8 @@ import { ClankieError } from '../../core/errors.ts';
 import { change } from '../../core/operations.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { clientNameSchema } from '../client-operations.ts';
-import { type Clients, nameOf } from '../clients.ts';
-import type { Offer, Pairings } from './pairings.ts';
+import { type Clients, clientNameOf } from '../clients.ts';
+import type { PairingOffer, Pairings } from './pairings.ts';
 
 type Parts = { pairings: Pairings; clients: Clients; settings: Settings; url(): string | null };
 
@@ -45,14 +45,14 @@ export function pairingOperations({ pairings, clients, settings, url }: Parts) {
  * Makes the client that the owner offered, and gives its token. A browser that is paired already stays the client
  * that it is, with its keys and its alerts, unless its grants are to change. The token is then null.
  */
-export async function admit(
-  { name: wanted, grants }: Offer,
+export async function pairClient(
+  { name: wanted, grants }: PairingOffer,
   present: Caller | undefined,
   { clients, dispatcher }: { clients: Clients; dispatcher: Dispatcher },
 ): Promise<{ token: string | null }> {
   if (present?.grants.join() === grants.join()) return { token: null };
   const asOwner = { caller: OWNER, signal: new AbortController().signal };
-  if (present) await dispatcher.run('client.revoke', { client: nameOf(present) }, asOwner);
+  if (present) await dispatcher.run('client.revoke', { client: clientNameOf(present) }, asOwner);
   const taken = new Set(clients.list().map(({ name }) => name));
   let name = wanted;
   for (let count = 2; taken.has(name); count++) name = `${wanted.slice(0, 60)}-${count}`;

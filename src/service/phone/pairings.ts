@@ -6,14 +6,14 @@ import { limits } from '../../core/limits.ts';
 // Crockford's base 32, which leaves out the letters that are misread.
 const ALPHABET = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';
 
-export type Offer = { name: string; grants: Grant[] };
+export type PairingOffer = { name: string; grants: Grant[] };
 
 /** The codes that are open. They are never stored, so a restart voids them. */
 export class Pairings {
-  readonly #open = new Map<string, Offer & { expiresAt: number }>();
+  readonly #open = new Map<string, PairingOffer & { expiresAt: number }>();
   #wrongTries = 0;
 
-  open(offer: Offer): { code: string; expiresAt: number } {
+  open(offer: PairingOffer): { code: string; expiresAt: number } {
     this.#dropExpired();
     if (this.#open.size >= limits.clients)
       throw new ClankieError('limit_exceeded', `${limits.clients} codes are open.`);
@@ -25,7 +25,7 @@ export class Pairings {
   }
 
   /** Uses a code up. Every refusal reads the same, so that a stranger cannot tell whether one is open. */
-  redeem(typed: string): Offer {
+  redeem(typed: string): PairingOffer {
     this.#dropExpired();
     const code = typed.toUpperCase().replace(/[\s-]/g, '').replaceAll('O', '0').replace(/[IL]/g, '1');
     const offer = this.#open.get(code);

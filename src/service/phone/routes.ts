@@ -7,7 +7,7 @@ import type { Settings } from '../../settings/schema.ts';
 import { readBearer, requireOwnSite } from '../access.ts';
 import type { Clients } from '../clients.ts';
 import type { Assets } from './assets.ts';
-import { admit } from './pairing-operations.ts';
+import { pairClient } from './pairing-operations.ts';
 import type { Pairings } from './pairings.ts';
 
 const HEADERS = {
@@ -37,7 +37,7 @@ export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatc
   };
   app.post('/pair', { ...open, bodyLimit: 1000 }, async (request) => {
     const offer = pairings.redeem(parseInput(redeemSchema, request.body).code);
-    return admit(offer, clients.identify(readBearer(request.raw)), { clients, dispatcher });
+    return pairClient(offer, clients.identify(readBearer(request.raw)), { clients, dispatcher });
   });
 
   let building: Promise<Assets> | undefined;

@@ -3,9 +3,9 @@ import type { Census } from '../../census/census.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { change, stream } from '../../core/operations.ts';
-import { keyboardOf, type Strokes } from '../../delivery/keyboard.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
 import { measureTerminal } from '../../hosts/terminal-size.ts';
+import { type Keystrokes, keyboardOf } from '../../panes/keyboard.ts';
 import { followTerminal } from './live-terminal.ts';
 
 const KEYS = ['esc', 'tab', 'shift+tab', 'enter', 'backspace', 'up', 'down', 'left', 'right', 'ctrl+c'] as const;
@@ -24,11 +24,12 @@ const terminal = z.strictObject({ terminal_id: terminalIdSchema });
 export function terminalOperations(census: Census, cli: HerdrCli | undefined) {
   let viewers = 0;
   async function findRun(terminalId: string) {
-    const { station } = census.locateTerminal(terminalId);
+    const { machine: station } = census.locateTerminal(terminalId);
     if (!station) throw agentLeft();
-    await station.catchUp();
+    await station.pollIfOverdue();
     const { source, problem } = station;
-    const tools = source?.remote ?? (source && cli && { runHerdr: cli.on(source.address.session), measureTerminal });
+    const tools =
+      source?.remote ?? (source && cli && { runHerdr: cli.forSession(source.address.session), measureTerminal });
     if (problem || !source || !tools) throw problem;
     const { run } = census.locateTerminal(terminalId);
     if (run && !run.process) await run.inspect();
@@ -86,7 +87,7 @@ export function terminalOperations(census: Census, cli: HerdrCli | undefined) {
   };
 }
 
-function toStrokes(text: string): Strokes {
+function toStrokes(text: string): Keystrokes {
   if (Buffer.byteLength(text) > limits.terminalInputBytes)
     throw new ClankieError('limit_exceeded', `At most ${limits.terminalInputBytes} bytes can be typed in one go.`);
   return text.length > 1 && /[\r\n]/.test(text) ? { paste: text } : { raw: text };

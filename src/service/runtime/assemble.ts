@@ -8,14 +8,14 @@ import { OWNER } from '../../core/callers.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { isSuperseded, markSwitching, runtimeFiles } from '../../core/generation.ts';
 import { limits } from '../../core/limits.ts';
-import { guard, type Log } from '../../core/log.ts';
+import { type Log, logErrors } from '../../core/log.ts';
 import { migrations } from '../../core/migrations.ts';
 import { noInput, query, stream } from '../../core/operations.ts';
 import { withDeadline } from '../../core/waiting.ts';
-import { announceBuild } from '../../hosts/succession.ts';
+import { announceBuild } from '../../hosts/link-upgrade.ts';
 import type { StopRequest } from '../operations.ts';
-import { Calls } from './calls.ts';
-import { type NewsParts, readRuntimeNews } from './news.ts';
+import { OpenCalls } from './calls.ts';
+import { importRuntimeRecords, type NewsParts } from './import-records.ts';
 
 type Parts = NewsParts & { captain: Captain; log: Log; requestStop(request: StopRequest): void };
 
@@ -23,8 +23,8 @@ type Parts = NewsParts & { captain: Captain; log: Log; requestStop(request: Stop
 export function assembleRuntime(parts: Parts) {
   const { places, ledger, captain, log, requestStop } = parts;
   const { switching } = runtimeFiles(places);
-  const calls = new Calls(ledger, giveWay);
-  const readNews = guard(log, 'cannot read what was done to the generations', () => readRuntimeNews(parts));
+  const calls = new OpenCalls(ledger, giveWay);
+  const readNews = logErrors(log, 'cannot read what was done to the generations', () => importRuntimeRecords(parts));
 
   const operations = {
     'runtime.describe': query({
@@ -95,7 +95,7 @@ export function assembleRuntime(parts: Parts) {
   function start(): void {
     readNews(undefined);
     rmSync(switching, { force: true });
-    guard(log, 'cannot tell the link which code runs', announceBuild)(places);
+    logErrors(log, 'cannot tell the link which code runs', announceBuild)(places);
   }
   return { operations, calls, start };
 }

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { Ledger } from '../../core/ledger.ts';
-import { serviceSwitching } from '../../core/switching.ts';
+import { switchingError } from '../../core/switching.ts';
 import { sleep } from '../../core/waiting.ts';
 
 const LOOK_MS = 10;
@@ -11,20 +11,20 @@ const GRACE_MS = 1000;
 export type CallKind = 'plain' | 'resumable' | 'stream';
 
 /** The calls in flight, so that a switch can turn new ones away and let these finish. */
-export class Calls {
+export class OpenCalls {
   readonly #open: Record<CallKind, number> = { plain: 0, resumable: 0, stream: 0 };
-  readonly #ledger: Pick<Ledger, 'underWay'>;
+  readonly #ledger: Pick<Ledger, 'inFlightCount'>;
   readonly #isFenced: () => boolean;
   #closers = 0;
 
-  constructor(ledger: Pick<Ledger, 'underWay'>, isFenced: () => boolean) {
+  constructor(ledger: Pick<Ledger, 'inFlightCount'>, isFenced: () => boolean) {
     this.#ledger = ledger;
     this.#isFenced = isFenced;
   }
 
   /** Throws, before anything is begun, if this generation takes no more calls. */
   admit(response: ServerResponse, kind: CallKind): void {
-    if (this.#closers > 0 || this.#isFenced()) throw serviceSwitching();
+    if (this.#closers > 0 || this.#isFenced()) throw switchingError();
     if (response.closed) return;
     this.#open[kind]++;
     response.once('close', () => this.#open[kind]--);
@@ -40,7 +40,7 @@ export class Calls {
   async finish(signal: AbortSignal): Promise<number> {
     const graceEnds = performance.now() + GRACE_MS;
     for (; ; await sleep(LOOK_MS, signal)) {
-      const unfinished = Math.max(this.#open.plain, this.#ledger.underWay);
+      const unfinished = Math.max(this.#open.plain, this.#ledger.inFlightCount);
       const isSettled = this.#open.resumable === 0 || performance.now() > graceEnds;
       if (signal.aborted || (unfinished === 0 && isSettled)) return unfinished;
     }

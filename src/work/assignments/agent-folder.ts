@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs';
-import { findElsewhere } from '../../agents/launching.ts';
+import { findFolderOption } from '../../agents/launching.ts';
 import { isOfKind } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
-import type { Source } from '../../census/source.ts';
+import type { CensusSource } from '../../census/source.ts';
 import type { Worktree } from '../worktrees/worktree.ts';
 import type { AssignmentContext, AssignmentEvent } from './context.ts';
 
@@ -15,7 +15,7 @@ export const realPathOf = ({ machine, path }: Worktree): string => (machine ? pa
 /** Gives an event if the agent would work outside its worktree. */
 export async function checkAgentFolder(
   run: AgentRun,
-  source: Source,
+  source: CensusSource,
   { read, worktree }: AssignmentContext,
 ): Promise<AssignmentEvent | undefined> {
   const { kind } = read();
@@ -27,7 +27,7 @@ export async function checkAgentFolder(
 
 async function findProblem(
   { process: agent, pane }: AgentRun,
-  { herdr, runs }: Source,
+  { herdr, runs }: CensusSource,
   kind: string,
   worktree: Worktree,
 ) {
@@ -37,7 +37,7 @@ async function findProblem(
   const { processes } = await herdr.foreground(pane.paneId);
   for (const { pid, cwd, argv } of processes.filter((each) => each.pid === agent.pid || isOfKind(each, kind))) {
     if (cwd !== undefined && !`${cwd}/`.startsWith(`${folder}/`)) return `it runs in ${cwd}, and not in its worktree`;
-    const option = findElsewhere(kind, argv);
+    const option = findFolderOption(kind, argv);
     if (option) return `${option} makes it work outside its worktree`;
     const [variable] = Object.keys((await runs.host.process(pid, GIT_VARIABLES))?.environment ?? {});
     if (variable) return `${variable} points its Git away from its worktree`;

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { Source } from '../../agents/kind.ts';
+import type { RecordSource } from '../../agents/kind.ts';
+import type { Bookmark } from '../../census/bookmark.ts';
 import { NO_TOKENS, tokensSchema } from '../../census/tokens.ts';
-import type { Bookmark } from '../../delivery/follow.ts';
-import type { Pin } from '../../delivery/prompt.ts';
+import type { AgentIdentity } from '../../delivery/prompt.ts';
 
 export const HOLD_REASONS = ['dialog', 'prompt_held', 'delivery_unknown'] as const;
 
@@ -22,9 +22,9 @@ export const assignmentSchema = z.object({
   pane: z.object({ session: z.string(), paneId: z.string(), terminalId: z.string() }).nullable(),
   /** Since when the agent has been starting, with no dialog in the way. Stored, so that restarts do not reset it. */
   startingSince: z.number().nullable(),
-  identity: z.custom<Pin>().nullable(),
+  identity: z.custom<AgentIdentity>().nullable(),
   /** Where the agent records its conversation. */
-  records: z.custom<Source>().nullable(),
+  records: z.custom<RecordSource>().nullable(),
   /** The screen of an agent that never got ready. */
   screen: z.string().nullable(),
   /** What keeps the agent from going on. `about` is the id of the decision or the prompt. */

@@ -1,6 +1,6 @@
+import { hasNewActivity } from '../../census/bookmark.ts';
 import type { AgentRun } from '../../census/run.ts';
 import { sleep } from '../../core/waiting.ts';
-import { hasStirred } from '../../delivery/follow.ts';
 import type { Assignment } from './assignment.ts';
 import type { AgentTurn } from './context.ts';
 import { readEnding } from './prompt-text.ts';
@@ -26,7 +26,7 @@ export async function decideOnBackground(
   if (run.ownStatus === 'idle') await sleep(SETTLE_MS).then(() => run.inspect());
   if (run.outage) return 'wait';
   const latest = run.records?.turn;
-  if (latest && hasStirred(run, turn.end)) return 'follow';
+  if (latest && hasNewActivity(run, turn.end)) return 'follow';
 
   const recorded = latest?.ending?.background;
   const willWake = run.ownStatus === 'background' || run.ownStatus === 'busy' || recorded === 'wakes';

@@ -1,28 +1,28 @@
+import type { Bookmark } from '../../census/bookmark.ts';
 import type { Tokens } from '../../census/tokens.ts';
-import type { Bookmark } from '../../delivery/follow.ts';
-import type { Ending, Pin } from '../../delivery/prompt.ts';
+import type { AgentIdentity, TurnEnding } from '../../delivery/prompt.ts';
 import type { Runner } from '../../hosts/runner.ts';
 import type { Worktree } from '../worktrees/worktree.ts';
 import type { Assignment } from './assignment.ts';
 
 /** One of the agent's turns, as it ended. */
-export type AgentTurn = Pick<Ending, 'outcome' | 'evidence' | 'answer' | 'error' | 'isRateLimit'> & {
+export type AgentTurn = Pick<TurnEnding, 'outcome' | 'evidence' | 'answer' | 'error' | 'isRateLimit'> & {
   /** The prompt that should have begun it may not have arrived. */
   isUndelivered: boolean;
   end: Bookmark;
   tokens: Tokens;
 };
 
-export type AgentLoss = Exclude<Ending['outcome'], 'finished'>;
+export type AgentLoss = Exclude<TurnEnding['outcome'], 'finished'>;
 
 /** What the steps of an assignment report. */
 export type AssignmentEvent =
   | { type: 'agent_found' | 'agent_missing' | 'agent_launched' | 'args_refused' | 'wait_ended' | 'overdue' }
   | { type: 'pane_opened'; pane: Assignment['pane'] }
-  | { type: 'agent_ready'; identity: Pin }
+  | { type: 'agent_ready'; identity: AgentIdentity }
   | { type: 'held'; hold: Assignment['hold'] }
-  | { type: 'prompt_sent'; identity: Pin; promptId: string; isBriefed: boolean; sent: string[] }
-  | { type: 'prompt_tracked'; identity: Pin; records: Assignment['records']; isDelivered: boolean }
+  | { type: 'prompt_sent'; identity: AgentIdentity; promptId: string; isBriefed: boolean; sent: string[] }
+  | { type: 'prompt_tracked'; identity: AgentIdentity; records: Assignment['records']; isDelivered: boolean }
   /** `followUp` is sent before the turn's result counts. `firstWaitMs` is the wait after a first rate limit. */
   | { type: 'turn_ended'; turn: AgentTurn; followUp: string[]; firstWaitMs: number }
   /** The agent has begun a turn that Clankie did not ask for, or one that had seemed over goes on. */

@@ -1,16 +1,16 @@
+import { bookmarkOf, findEnding } from '../../census/bookmark.ts';
 import { isSameProcess } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
 import { NO_TOKENS, type Tokens } from '../../census/tokens.ts';
-import { inert } from '../../core/text.ts';
+import { escapeControls } from '../../core/text.ts';
 import { askUntil } from '../../core/topic.ts';
-import { bookmarkOf, findEnding } from '../../delivery/follow.ts';
-import { type Ending, type Pin, PLAIN_BOX, type Prompt, sourceOf } from '../../delivery/prompt.ts';
+import { type AgentIdentity, PLAIN_BOX, type Prompt, sourceOf, type TurnEnding } from '../../delivery/prompt.ts';
 import { checkAgentFolder } from './agent-folder.ts';
 import { requeueSent } from './assignment.ts';
 import { BACKGROUND_REMINDER, decideOnBackground } from './background.ts';
 import { type AssignmentContext, type AssignmentEvent, type AssignmentStep, reportOverdue } from './context.ts';
 import { type AgentLocation, findAgent, findContinuation } from './find-agent.ts';
-import { type Fleet, verifySession } from './fleet-access.ts';
+import { type FleetAccess, verifySession } from './fleet-access.ts';
 import { readAnswerOnScreen, writePrompt } from './prompt-text.ts';
 
 const POLL_MS = 1000;
@@ -23,7 +23,7 @@ const SHELL_GUARD = '1) ';
 type PollResult = Promise<AssignmentEvent | undefined>;
 
 /** The steps that send the agent a prompt and wait for its reply. */
-export function conversationSteps(fleet: Fleet, firstWaitMs: () => number) {
+export function conversationSteps(fleet: FleetAccess, firstWaitMs: () => number) {
   const { census, courier, decisions, stirred } = fleet;
   const pollUntil = <Result>(signal: AbortSignal, poll: () => Promise<Result | undefined>, everyMs = POLL_MS) =>
     askUntil(poll, { topic: stirred, everyMs, signal });
@@ -32,12 +32,12 @@ export function conversationSteps(fleet: Fleet, firstWaitMs: () => number) {
 
   const prompting: AssignmentStep = async (context) => {
     const { identity: known } = context.read();
-    const found = await pollUntil<AssignmentEvent | Pin>(context.signal, async () => {
+    const found = await pollUntil<AssignmentEvent | AgentIdentity>(context.signal, async () => {
       const agent = await findAgent(fleet, known);
       if (!agent.run) return reportLoss(agent) ?? reportOverdue(context);
       // A box that had to be probed for at the start may have been recognised since.
       const ownBox = (agent.run.screen?.box !== 'empty' && known?.ownBox) || PLAIN_BOX;
-      const identity = { ...(await courier.pin(agent.run.ref)), ownBox };
+      const identity = { ...(await courier.identify(agent.run.ref)), ownBox };
       if (!isSameProcess(identity, known ?? undefined)) return undefined;
       return (await checkAgentFolder(agent.run, await verifySession(fleet, context.worktree), context)) ?? identity;
     });
@@ -46,7 +46,10 @@ export function conversationSteps(fleet: Fleet, firstWaitMs: () => number) {
     return undefined;
   };
 
-  function sendPrompt({ read, dispatch, transaction, writeBriefing }: AssignmentContext, identity: Pin): void {
+  function sendPrompt(
+    { read, dispatch, transaction, writeBriefing }: AssignmentContext,
+    identity: AgentIdentity,
+  ): void {
     const assignment = read();
     // The task may have run out of time, or been cancelled, while an earlier prompt was on its way.
     const earlier = courier.find(assignment.promptId);
@@ -90,9 +93,9 @@ export function conversationSteps(fleet: Fleet, firstWaitMs: () => number) {
     const agent = await findAgent(fleet, identity);
     const { run } = agent;
     if (!run) return reportLoss(agent);
-    const ending = findEnding(run, lastTurnEnd, census.sinceOf(run));
+    const ending = findEnding(run, lastTurnEnd, census.statusSince(run));
     if (ending) return concludeTurn(context, { ...ending, tokens: run.records?.turn?.tokens ?? NO_TOKENS }, run, false);
-    const dialog = decisions.about(run.terminal);
+    const dialog = decisions.forSubject(run.terminal);
     context.dispatch({ type: 'held', hold: dialog ? { reason: 'dialog', about: dialog.id } : null });
     return undefined;
   }
@@ -100,14 +103,14 @@ export function conversationSteps(fleet: Fleet, firstWaitMs: () => number) {
   /** Gives nothing while the agent only waits for a command of its own. */
   async function concludeTurn(
     { read, commandSeconds }: AssignmentContext,
-    ending: Ending & { at: number; tokens: Tokens },
+    ending: TurnEnding & { at: number; tokens: Tokens },
     run: AgentRun | undefined,
     isUndelivered: boolean,
   ): PollResult {
     const isUnrecorded = run && ending.outcome === 'finished' && ending.evidence !== 'records';
     const screen =
-      isUnrecorded && (await census.stationOf(run.address.machine)?.source?.herdr.readScreen(run.pane.paneId));
-    const answer = screen ? readAnswerOnScreen(inert(screen.text)) : ending.answer;
+      isUnrecorded && (await census.findMachine(run.address.machine)?.source?.herdr.readScreen(run.pane.paneId));
+    const answer = screen ? readAnswerOnScreen(escapeControls(screen.text)) : ending.answer;
     const end = run ? bookmarkOf(run, ending.at) : { at: ending.at, sequence: 0 };
     const turn = { ...ending, answer, end, isUndelivered };
     const next = run ? await decideOnBackground(read(), turn, run, commandSeconds) : 'end';

@@ -1,16 +1,19 @@
+import { hasNewActivity } from '../../census/bookmark.ts';
 import type { AgentRun } from '../../census/run.ts';
-import { hasStirred } from '../../delivery/follow.ts';
-import type { Pin } from '../../delivery/prompt.ts';
-import { isReplaced } from '../../delivery/sight.ts';
+import { isReplaced } from '../../delivery/observation.ts';
+import type { AgentIdentity } from '../../delivery/prompt.ts';
 import type { Assignment } from './assignment.ts';
 import type { AgentLoss, AssignmentEvent } from './context.ts';
-import type { Fleet } from './fleet-access.ts';
+import type { FleetAccess } from './fleet-access.ts';
 
 /** With neither `run` nor `gone`, the agent cannot be seen just now. */
 export type AgentLocation = { run?: AgentRun; gone?: AgentLoss; obstacle?: string };
 
 /** The agent, freshly inspected, or what became of it. */
-export async function findAgent({ courier }: Pick<Fleet, 'courier'>, identity: Pin | null): Promise<AgentLocation> {
+export async function findAgent(
+  { courier }: Pick<FleetAccess, 'courier'>,
+  identity: AgentIdentity | null,
+): Promise<AgentLocation> {
   if (!identity) return { gone: 'exited' };
   const presence = await courier.locate(identity);
   if (!('run' in presence)) return { gone: presence.gone?.outcome, obstacle: presence.obstacle };
@@ -20,11 +23,11 @@ export async function findAgent({ courier }: Pick<Fleet, 'courier'>, identity: P
 
 /** Gives an event if the agent has done more since the end of its last known turn. */
 export function findContinuation(
-  { courier }: Pick<Fleet, 'courier'>,
+  { courier }: Pick<FleetAccess, 'courier'>,
   { promptId, lastTurnEnd }: Assignment,
   { run }: AgentLocation,
 ): AssignmentEvent | undefined {
   const prompt = courier.find(promptId);
   if (prompt && !prompt.ending) return { type: 'agent_continued', promptId };
-  return run && hasStirred(run, lastTurnEnd) ? { type: 'agent_continued', promptId: null } : undefined;
+  return run && hasNewActivity(run, lastTurnEnd) ? { type: 'agent_continued', promptId: null } : undefined;
 }

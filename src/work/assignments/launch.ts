@@ -1,25 +1,25 @@
-import { findTrust, variablesFor } from '../../agents/launching.ts';
+import { findTrustChoice, variablesFor } from '../../agents/launching.ts';
 import { isBareShell } from '../../census/process.ts';
 import { terminalOf } from '../../census/refs.ts';
 import type { AgentRun } from '../../census/run.ts';
-import type { Source } from '../../census/source.ts';
+import type { CensusSource } from '../../census/source.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { clipStart, inert } from '../../core/text.ts';
+import { clipStart, escapeControls } from '../../core/text.ts';
 import { askUntil } from '../../core/topic.ts';
 import { sleep } from '../../core/waiting.ts';
-import { probeBox } from '../../delivery/box-probe.ts';
-import { findLoneShell, keyboardOf } from '../../delivery/keyboard.ts';
-import { prepareShell } from '../../delivery/new-shell.ts';
 import { type OwnBox, PLAIN_BOX } from '../../delivery/prompt.ts';
 import type { Herdr } from '../../herdr/client.ts';
 import { PANE_TAG_VARIABLE, tagPaneShell } from '../../hosts/process-list.ts';
+import { probeBox } from '../../panes/box-probe.ts';
+import { findLoneShell, keyboardOf } from '../../panes/keyboard.ts';
+import { prepareShell } from '../../panes/new-shell.ts';
 import { tagOf } from '../worktrees/processes.ts';
 import { checkAgentFolder, realPathOf } from './agent-folder.ts';
 import type { Assignment } from './assignment.ts';
 import { type AssignmentEvent, type AssignmentStep, reportOverdue } from './context.ts';
 import { findAgent } from './find-agent.ts';
-import { type Fleet, verifySession } from './fleet-access.ts';
+import { type FleetAccess, verifySession } from './fleet-access.ts';
 import { findLaunchArgs, refusesAddedArgs } from './launch-args.ts';
 import { closeOwnPane, findOpenedPane, launchNameOf } from './own-pane.ts';
 
@@ -38,7 +38,7 @@ const PANE_CLOSED = {
 type OwnPane = NonNullable<Assignment['pane']>;
 
 /** The steps that give an assignment a pane with a ready agent in it. */
-export function launchSteps(fleet: Fleet, startSeconds: () => number) {
+export function launchSteps(fleet: FleetAccess, startSeconds: () => number) {
   const { courier, decisions, stirred } = fleet;
 
   const finding_agent: AssignmentStep = async ({ read, worktree }) => {
@@ -106,13 +106,13 @@ export function launchSteps(fleet: Fleet, startSeconds: () => number) {
       if (run?.outage) throw run.outage;
       const misplaced = run && (await checkAgentFolder(run, source, context));
       if (misplaced) return misplaced;
-      const dialog = decisions.about(terminalOf({ ...address, terminalId: pane.terminalId }));
-      const trust = dialog && context.mayTrust ? findTrust(kind, dialog) : undefined;
+      const dialog = decisions.forSubject(terminalOf({ ...address, terminalId: pane.terminalId }));
+      const trust = dialog && context.mayTrust ? findTrustChoice(kind, dialog) : undefined;
       dispatch({ type: 'held', hold: dialog && !trust ? { reason: 'dialog', about: dialog.id } : null });
       // If the answer fails, the next poll tries again.
       if (dialog && trust) await courier.answer(dialog, trust, 'settings').catch(() => {});
       const ownBox = !dialog && run && (await findOwnBox(source, run));
-      if (run && ownBox) return { type: 'agent_ready', identity: { ...(await courier.pin(run.ref)), ownBox } };
+      if (run && ownBox) return { type: 'agent_ready', identity: { ...(await courier.identify(run.ref)), ownBox } };
 
       seen.agent ||= run?.process !== undefined;
       if (!(await herdr.foreground(pane.paneId)).processes.every(isBareShell)) seen.programAt = Date.now();
@@ -131,8 +131,8 @@ export function launchSteps(fleet: Fleet, startSeconds: () => number) {
 }
 
 /** How the new agent's empty input box looks. Gives nothing until the agent is ready for a prompt. */
-async function findOwnBox(source: Source, run: AgentRun): Promise<OwnBox | undefined> {
-  const { process, kind, screen, verdict } = run;
+async function findOwnBox(source: CensusSource, run: AgentRun): Promise<OwnBox | undefined> {
+  const { process, kind, screen, inferred: verdict } = run;
   if (!process || run.isLaunching || run.ownStatus === 'busy') return undefined;
   if (!kind) return verdict?.status === 'idle' || verdict?.status === 'done' ? PLAIN_BOX : undefined;
   if (screen?.box === 'empty') return PLAIN_BOX;
@@ -151,6 +151,6 @@ async function findPaneLoss(herdr: Herdr, { paneId, terminalId }: OwnPane): Prom
 }
 
 async function failWithScreen(herdr: Herdr, { paneId }: OwnPane, detail: string): Promise<AssignmentEvent> {
-  const screen = clipStart(inert((await herdr.readScreen(paneId)).text).trim(), limits.outputCharacters);
+  const screen = clipStart(escapeControls((await herdr.readScreen(paneId)).text).trim(), limits.outputCharacters);
   return { type: 'agent_failed', reason: 'never_started', detail, screen };
 }

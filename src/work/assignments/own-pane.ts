@@ -1,11 +1,11 @@
 import { hasExited, isBareShell, isOfKind, isSameProcess } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
 import { pollUntil } from '../../core/waiting.ts';
-import { hasDraft } from '../../delivery/sight.ts';
+import { hasDraft } from '../../delivery/observation.ts';
 import type { Herdr, Pane } from '../../herdr/client.ts';
 import type { Worktree } from '../worktrees/worktree.ts';
 import type { Assignment } from './assignment.ts';
-import { type Fleet, verifySession } from './fleet-access.ts';
+import { type FleetAccess, verifySession } from './fleet-access.ts';
 
 const EXIT_WAIT_MS = 5000;
 
@@ -24,7 +24,7 @@ export async function findOpenedPane(herdr: Herdr, assignment: Assignment): Prom
  * With `isCancelled`, an agent that is still working is closed too.
  */
 export async function closeOwnPane(
-  fleet: Fleet,
+  fleet: FleetAccess,
   assignment: Assignment,
   worktree: Worktree,
   isCancelled: boolean,
@@ -37,7 +37,7 @@ export async function closeOwnPane(
     const hasAgent = identity !== null && !(await hasExited(runs.host, identity));
     return { why: `Its pane is in the herdr session "${opened.session}".`, hasAgent };
   }
-  await runs.settle();
+  await runs.awaitInspections();
   const pane = (identity && runs.ofProcess(identity)?.pane) ?? (await findOwnPane(herdr, assignment));
   if (!pane) return undefined;
   const run = runs.inTerminal(pane.terminalId);
@@ -65,7 +65,10 @@ export async function closeOwnPane(
 }
 
 // The records of an agent that herdr has just brought back end in the middle of the turn that was cut off.
-function isWorking({ verdict, process, screen, pane, ownStatus }: AgentRun, { identity }: Assignment): boolean {
+function isWorking(
+  { inferred: verdict, process, screen, pane, ownStatus }: AgentRun,
+  { identity }: Assignment,
+): boolean {
   const isShown = screen?.busy || pane.status === 'working' || ownStatus === 'busy';
   return verdict?.status === 'working' && (isShown || (identity !== null && isSameProcess(identity, process)));
 }

@@ -1,6 +1,6 @@
 import type { Flags } from '../../core/flags.ts';
 import type { Journal } from '../../core/journal.ts';
-import { guard, type Log } from '../../core/log.ts';
+import { type Log, logErrors } from '../../core/log.ts';
 import type { Places } from '../../core/places.ts';
 import type { Store } from '../../core/store.ts';
 import type { Topic } from '../../core/topic.ts';
@@ -8,7 +8,7 @@ import type { Runner } from '../../hosts/runner.ts';
 import type { Machines } from '../../machines/machine.ts';
 import type { SettingsChange } from '../../settings/live.ts';
 import type { Settings } from '../../settings/schema.ts';
-import type { Fleet } from '../assignments/fleet-access.ts';
+import type { FleetAccess } from '../assignments/fleet-access.ts';
 import { readConfig } from '../checks/config.ts';
 import { pruneArchives } from '../worktrees/archive.ts';
 import { TaskHosts } from '../worktrees/task-hosts.ts';
@@ -36,7 +36,7 @@ type Dependencies = {
   flags: Flags;
   runner: Runner;
   machines: Machines;
-  fleet: Fleet;
+  fleet: FleetAccess;
   log: Log;
 };
 
@@ -45,15 +45,15 @@ export function assembleTasks(dependencies: Dependencies) {
   const { places, settings, settingsChanged, store, journal, flags, runner, machines, fleet, log } = dependencies;
   const { census, decisions, stirred } = fleet;
   const tasks = new TaskStore(store, journal);
-  const hosts = new TaskHosts(census, runner, places.attic);
+  const hosts = new TaskHosts(census, runner, places.archive);
   const watcher = new ResultWatcher(tasks, hosts, fleet, log);
   const queue = createQueue(tasks, watcher, () => ({
     isPaused: flags.isPaused,
     isReachable: ({ worktree }) => hosts.describeMachine(worktree)?.reachable ?? false,
     maxRunning: settings['tasks.maxRunning'],
   }));
-  const desk = new TaskService(tasks, () => ({
-    decisionOf: (id) => decisions.about(id)?.id,
+  const taskService = new TaskService(tasks, () => ({
+    decisionOf: (id) => decisions.forSubject(id)?.id,
     waitOf: queue.explainWaits(),
   }));
   const taskRunner = new TaskRunner(tasks, createStepHandlers(fleet, hosts, store, settings), log);
@@ -62,7 +62,7 @@ export function assembleTasks(dependencies: Dependencies) {
 
   const running = new AbortController();
   const { signal } = running;
-  const syncDecision = guard(log, 'cannot record a decision', (task: Task) =>
+  const syncDecision = logErrors(log, 'cannot record a decision', (task: Task) =>
     decisions.set(task.id, findQuestion(task)),
   );
   function sync(task: Task): void {
@@ -71,7 +71,7 @@ export function assembleTasks(dependencies: Dependencies) {
     syncDecision(task);
   }
   let outageTimer: NodeJS.Timeout | undefined;
-  const trackMachines = guard<void>(log, 'cannot hold a task for its machine', () => {
+  const trackMachines = logErrors<void>(log, 'cannot hold a task for its machine', () => {
     if (signal.aborted) return;
     const announceAfterMs = settings['delivery.raiseAfterSeconds'] * 1000;
     for (const { id, worktree } of tasks.followed.filter(({ worktree }) => worktree.machine)) {
@@ -96,7 +96,7 @@ export function assembleTasks(dependencies: Dependencies) {
   }
   function onChange(): void {
     advance();
-    desk.changed.publish();
+    taskService.changed.publish();
   }
 
   async function start(): Promise<void> {
@@ -127,10 +127,10 @@ export function assembleTasks(dependencies: Dependencies) {
   }
   function prune(before: string): void {
     tasks.prune(before);
-    pruneArchives(places.attic, before);
+    pruneArchives(places.archive, before);
   }
 
-  const shared = { service: desk, watcher, hosts, flags };
+  const shared = { service: taskService, watcher, hosts, flags };
   const operations = {
     ...readingOperations(shared),
     ...changingOperations({
@@ -142,5 +142,5 @@ export function assembleTasks(dependencies: Dependencies) {
       planTask: (input, caller) => planTask(input, caller, { places, settings, runner, tasks, census, machines }),
     }),
   };
-  return { desk, operations, start, stop, prune };
+  return { taskService, operations, start, stop, prune };
 }

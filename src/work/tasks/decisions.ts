@@ -1,7 +1,7 @@
 import type { Caller } from '../../core/callers.ts';
 import { ClankieError } from '../../core/errors.ts';
-import { clip, clipStart, inert, oneLine, plural } from '../../core/text.ts';
-import { type Choice, DETAIL_CHARACTERS, type Question } from '../../delivery/decisions.ts';
+import { clip, clipStart, escapeControls, oneLine, plural } from '../../core/text.ts';
+import { DETAIL_CHARACTERS, type DecisionChoice, type DecisionQuestion } from '../../decisions/decisions.ts';
 import { listPaths } from '../../git/paths.ts';
 import { formatConcerns } from '../checks/concerns/concern.ts';
 import type { LandingRequest } from '../landings/landing.ts';
@@ -12,10 +12,10 @@ import type { Task, TaskEnding } from './task.ts';
 
 const LISTED_CONCERNS = 50;
 
-type Asked = Omit<Question, 'ref' | 'name'>;
+type Asked = Omit<DecisionQuestion, 'ref' | 'name'>;
 
 /** What the owner must decide about a task, if anything. Its agent's dialogs are decisions of their own. */
-export function findQuestion(task: Task): Question | undefined {
+export function findQuestion(task: Task): DecisionQuestion | undefined {
   const asked = chooseQuestion(task);
   // A decision's `ref` is empty when it has no agent.
   return asked && { ...asked, ref: task.author.identity?.ref ?? '', name: task.id };
@@ -31,7 +31,7 @@ function chooseQuestion(task: Task): Asked | undefined {
 }
 
 function relayQuestion({ author: { answer, lastTurnEnd } }: Task): Asked {
-  const words = answer ? inert(answer).trim() : '';
+  const words = answer ? escapeControls(answer).trim() : '';
   const paragraphs = words.split(/\n\s*\n/);
   const asked = paragraphs.findLast((paragraph) => paragraph.includes('?')) ?? paragraphs.at(-1);
   const question = clipStart(oneLine(asked || 'The agent has a question. Its pane shows it.'), 1000);
@@ -54,7 +54,7 @@ function askAboutConcerns(task: Task, { at }: TaskEnding): Asked {
   const { id, author, submission } = task;
   const open = listOpenConcerns(task);
   const more = open.length > LISTED_CONCERNS ? `\n\`clankie task show ${id} --json\` lists them all.` : '';
-  const words = author.answer && clip(inert(author.answer).trim(), DETAIL_CHARACTERS / 4);
+  const words = author.answer && clip(escapeControls(author.answer).trim(), DETAIL_CHARACTERS / 4);
   return {
     about: 'task',
     question: `Accept ${plural(open.length, 'concern')} about ${id}?`,
@@ -91,7 +91,7 @@ function askToLand({ id, title, check, worktree }: Task, request: LandingRequest
 }
 
 /** The event that an answer stands for. Only a captain's call has a `turnId`. */
-export function readAnswer(task: Task, choice: Choice, caller: Caller): TaskEvent {
+export function readAnswer(task: Task, choice: DecisionChoice, caller: Caller): TaskEvent {
   switch (choice.id) {
     case 'again':
       return { type: 'send_again' };

@@ -2,7 +2,7 @@ import { describeChanges } from '../../git/changes.ts';
 import { listPaths } from '../../git/paths.ts';
 import { pathsOf } from '../../git/status.ts';
 import { type AgentLocation, findAgent, findContinuation } from '../assignments/find-agent.ts';
-import type { Fleet } from '../assignments/fleet-access.ts';
+import type { FleetAccess } from '../assignments/fleet-access.ts';
 import { traceHistory } from '../worktrees/history.ts';
 import { inspectWorktree } from '../worktrees/inspect.ts';
 import { hasWorktree, type TaskHost } from '../worktrees/task-host.ts';
@@ -12,7 +12,12 @@ import { dependsOnWorktree } from './status.ts';
 import type { FindTask, Task } from './task.ts';
 
 /** What has happened to an ended task's agent or worktree since the task was stored. */
-export async function inspectResult(task: Task, host: TaskHost, fleet: Fleet, find: FindTask): Promise<TaskEvent[]> {
+export async function inspectResult(
+  task: Task,
+  host: TaskHost,
+  fleet: FleetAccess,
+  find: FindTask,
+): Promise<TaskEvent[]> {
   const { author } = task;
   const { identity } = author;
   const detail = dependsOnWorktree(task) && (await describeChange(task, host));

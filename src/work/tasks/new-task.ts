@@ -85,7 +85,7 @@ export async function planTask(
   if (after.length === 0) await requireFolders(git, base, config);
   const machine = input.machine === undefined || input.machine === LOCAL ? undefined : machines.find(input.machine);
   // One that has only just been added may not have been looked at yet.
-  if (machine) await census.requireStation(machine.profile.id).verify();
+  if (machine) await census.requireMachine(machine.profile.id).requireSource();
   const kind = await chooseKind(input.agent ?? agent, machine?.runner ?? runner, machine);
   if (!machine && !census.local.source) throw census.local.problem;
 

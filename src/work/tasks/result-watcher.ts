@@ -4,7 +4,7 @@ import { isOutage } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Log } from '../../core/log.ts';
 import { withDeadline } from '../../core/waiting.ts';
-import type { Fleet } from '../assignments/fleet-access.ts';
+import type { FleetAccess } from '../assignments/fleet-access.ts';
 import type { TaskHosts } from '../worktrees/task-hosts.ts';
 import type { TaskEvent } from './events.ts';
 import { inspectResult } from './inspect-result.ts';
@@ -30,13 +30,13 @@ type Watch = {
 export class ResultWatcher {
   readonly #tasks: TaskStore;
   readonly #hosts: TaskHosts;
-  readonly #fleet: Fleet;
+  readonly #fleet: FleetAccess;
   readonly #log: Log;
   readonly #watches = new Map<string, Watch>();
   readonly #due = new Map<string | undefined, Set<string>>();
   #isClosed = false;
 
-  constructor(tasks: TaskStore, hosts: TaskHosts, fleet: Fleet, log: Log) {
+  constructor(tasks: TaskStore, hosts: TaskHosts, fleet: FleetAccess, log: Log) {
     this.#tasks = tasks;
     this.#hosts = hosts;
     this.#fleet = fleet;
@@ -76,7 +76,7 @@ export class ResultWatcher {
     for (const [id, watch] of this.#watches) {
       const task = this.#tasks.require(id);
       const run = task.author.identity && this.#fleet.census.runOf(task.author.identity);
-      const state = `${run?.verdict?.status} ${run?.records?.turn?.ending?.at} ${this.#hosts.isAway(task.worktree)}`;
+      const state = `${run?.inferred?.status} ${run?.records?.turn?.ending?.at} ${this.#hosts.isAway(task.worktree)}`;
       if (state !== watch.agentState) this.#refreshSoon(task);
       watch.agentState = state;
     }

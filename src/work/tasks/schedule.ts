@@ -1,4 +1,4 @@
-import { describeState } from '../../core/task-words.ts';
+import { describeState } from '../../core/describe-task.ts';
 import { hasGoodResult, isRunning, statusOf } from './status.ts';
 import type { FindTask, Task } from './task.ts';
 

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { raiseAlert } from '../../core/alerts.ts';
+import { describeState } from '../../core/describe-task.ts';
 import { ClankieError } from '../../core/errors.ts';
 import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
-import { describeState } from '../../core/task-words.ts';
 import { oneLine } from '../../core/text.ts';
 import { Topic } from '../../core/topic.ts';
 import type { TaskEvent } from './events.ts';

@@ -32,7 +32,7 @@ const enqueue = createKeyedQueue();
 /** Where a new task will be on a machine. Clankie keeps a bare repository there for each of the owner's. */
 export async function planRemoteWorktree(machine: Machine, repo: string, folder: string) {
   const { id, label } = machine.profile;
-  const { state, worktrees, attic } = machine.folders();
+  const { state, worktrees, archive: attic } = machine.folders();
   // An agent names its records after its real working folder.
   const script = 'umask 077; git --version >/dev/null && mkdir -p "$1" && cd "$1" && pwd -P';
   const { exitCode, output, problem } = await machine.runner.run('/', ['sh', '-c', script, 'sh', worktrees]);

@@ -34,7 +34,7 @@ export class TaskHosts {
       const local = { runner: this.#runner, files: localHost, archiveFolder: this.#archiveFolder };
       return { taskId, ...local, git: ownerRepo.at(path), repo: ownerRepo, ownerRepo, ...NO_TRANSFERS };
     }
-    const { problem, source } = this.#census.requireStation(machine.id);
+    const { problem, source } = this.#census.requireMachine(machine.id);
     if (problem || !source?.remote) throw problem;
     return openRemoteHost(source.remote, taskId, { ...worktree, machine }, ownerRepo);
   }
@@ -45,7 +45,7 @@ export class TaskHosts {
 
   /** Whether the machine can be reached, and when it was last seen. Undefined once it has left the fleet. */
   describeMachine({ machine }: Worktree) {
-    return this.#census.stationOf(machine?.id)?.describe();
+    return this.#census.findMachine(machine?.id)?.describe();
   }
 
   isAway(worktree: Worktree): boolean {
@@ -54,7 +54,7 @@ export class TaskHosts {
 
   /** Calls back at each commit in the worktree. Gives the function that stops it. */
   watchCommits({ machine, created }: Worktree, onCommit: () => void): (() => void) | undefined {
-    const files = machine ? this.#census.stationOf(machine.id)?.source?.runs.host : localHost;
+    const files = machine ? this.#census.findMachine(machine.id)?.source?.runs.host : localHost;
     return created ? files?.watch([`${created.gitFolder}/logs/HEAD`], onCommit, () => {}) : undefined;
   }
 }

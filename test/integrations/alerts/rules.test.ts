@@ -6,10 +6,10 @@ import { limits } from '../../../src/core/limits.ts';
 import { findPlaces } from '../../../src/core/places.ts';
 import { Store } from '../../../src/core/store.ts';
 import { sleep } from '../../../src/core/waiting.ts';
-import { Decisions } from '../../../src/delivery/decisions.ts';
+import { Decisions } from '../../../src/decisions/decisions.ts';
 import { assembleAlerts } from '../../../src/integrations/alerts/assemble.ts';
 import { isPushService } from '../../../src/integrations/alerts/push.ts';
-import { writeWebhook } from '../../../src/integrations/alerts/webhook.ts';
+import { buildWebhookRequest } from '../../../src/integrations/alerts/webhook.ts';
 import { defaults } from '../../../src/settings/schema.ts';
 import { Secrets } from '../../../src/settings/secrets.ts';
 import { scratchFolder } from '../../../testkit/scratch.ts';
@@ -190,7 +190,7 @@ test("only browsers' push services count, by their whole name", () => {
 
 test("a webhook's headers are ASCII whatever the title, and a login leaves its address", () => {
   const notice = { title: 'Prüfung 😀', body: 'zwei\nZeilen', tag: 't', url: '/#/chat/main', isUrgent: false };
-  const { url, headers, body } = writeWebhook(notice, { url: 'http://me:p%40ss@127.0.0.1/topic' }, undefined);
+  const { url, headers, body } = buildWebhookRequest(notice, { url: 'http://me:p%40ss@127.0.0.1/topic' }, undefined);
   expect([url, body, headers['x-click']]).toEqual(['http://127.0.0.1/topic', 'zwei\nZeilen', undefined]);
   expect(Buffer.from(/^=\?UTF-8\?B\?([\w+/=]+)\?=$/.exec(headers['x-title'])[1], 'base64').toString()).toBe(
     notice.title,

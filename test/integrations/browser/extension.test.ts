@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { limits } from '../../../src/core/limits.ts';
 import { UNLESS_HEAVY } from '../../../testkit/heavy.ts';
-import { createYard } from '../../tasks/support.ts';
 import { inspect, press, see } from '../../web/support.ts';
+import { createYard } from '../../work/support.ts';
 import { addOffice, factsIn } from './office.ts';
 import { block, boxOf, CHROMIUM, say, startExtension } from './support.ts';
 

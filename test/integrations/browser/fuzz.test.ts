@@ -1,10 +1,10 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { readFrames, writeFrame } from '../../../src/cli/extension/frames.ts';
+import { encodeFrame, readFrames } from '../../../src/cli/extension/frames.ts';
 import { ClankieError } from '../../../src/core/errors.ts';
 import { limits } from '../../../src/core/limits.ts';
-import { quote } from '../../../src/core/text.ts';
-import { readRequests } from '../../../src/integrations/browser/bridge/parse.ts';
+import { toPromptJson } from '../../../src/core/text.ts';
+import { parseCalls } from '../../../src/integrations/browser/bridge/parse.ts';
 import { headOf } from './office.ts';
 
 const RUNS = { seed: 10, numRuns: 200 };
@@ -19,7 +19,7 @@ describe("the bridge's JSON", () => {
 
   test('a call comes out as it was written', async () => {
     const property = fc.property(fc.array(spelt, { maxLength: limits.bridgeCalls }), (blocks) => {
-      expect(readRequests(blocks)).toEqual(blocks.map((block) => JSON.parse(block)));
+      expect(parseCalls(blocks)).toEqual(blocks.map((block) => JSON.parse(block)));
     });
     await fc.assert(property, RUNS);
   });
@@ -30,7 +30,7 @@ describe("the bridge's JSON", () => {
     const property = fc.property(spelt, fc.nat(), fc.nat(6), patch, (whole, place, cut, added) => {
       const at = place % (whole.length + 1);
       const block = whole.slice(0, at) + added + whole.slice(at + cut);
-      const [request, ...rest] = readRequests([block]);
+      const [request, ...rest] = parseCalls([block]);
       expect(rest).toEqual([]);
       outcomes.add(Object.keys(request ?? {})[0]);
       if (request?.problem) expect(request.problem).toMatch(/^(This is not one JSON object|A call has).{10,250}$/su);
@@ -42,9 +42,11 @@ describe("the bridge's JSON", () => {
 
   test('a call inside other JSON, or copied from a result, is not run', async () => {
     const property = fc.property(spelt, text, (block, around) => {
-      expect(readRequests([`[${block}]`, `{"example":${block}}`, `run(${block})`])).toEqual([]);
+      expect(parseCalls([`[${block}]`, `{"example":${block}}`, `run(${block})`])).toEqual([]);
       for (const content of [around + block + around, JSON.stringify(block)])
-        expect(readRequests([block], [quote({ content })])).toEqual([{ problem: expect.stringContaining('repeats') }]);
+        expect(parseCalls([block], [toPromptJson({ content })])).toEqual([
+          { problem: expect.stringContaining('repeats') },
+        ]);
     });
     await fc.assert(property, RUNS);
   });
@@ -52,11 +54,11 @@ describe("the bridge's JSON", () => {
   test('deep arguments are refused, and no filler stalls it', () => {
     const { bridgeReplyCharacters: characters } = limits;
     const refusal = (words) => [{ problem: expect.stringContaining(words) }];
-    expect(readRequests([nested(32)])).toMatchObject([{ tool: 't' }]);
-    for (const depth of [33, 30_000]) expect(readRequests([nested(depth)])).toEqual(refusal('too deeply'));
+    expect(parseCalls([nested(32)])).toMatchObject([{ tool: 't' }]);
+    for (const depth of [33, 30_000]) expect(parseCalls([nested(depth)])).toEqual(refusal('too deeply'));
     // These would stall a pattern that backtracks.
     for (const filler of [' ', '\\'])
-      expect(readRequests([`{"tool":${filler.repeat(characters - 8)}`], [filler.repeat(24_000)])).toHaveLength(1);
+      expect(parseCalls([`{"tool":${filler.repeat(characters - 8)}`], [filler.repeat(24_000)])).toHaveLength(1);
   });
 });
 
@@ -81,20 +83,20 @@ describe('Native Messaging frames', () => {
 
   test('messages come out whole, however the bytes are divided', async () => {
     const property = fc.property(fc.array(value), sizes, async (messages, steps) => {
-      expect(await read(Buffer.concat(messages.map(writeFrame)), steps)).toEqual({ frames: plain(messages) });
+      expect(await read(Buffer.concat(messages.map(encodeFrame)), steps)).toEqual({ frames: plain(messages) });
     });
     await fc.assert(property, RUNS);
   });
 
   test('a cut or spoilt frame is a clear error, and loses none before it', async () => {
     const cut = fc
-      .tuple(value.map(writeFrame), fc.nat())
+      .tuple(value.map(encodeFrame), fc.nat())
       .map(([all, at]) => all.subarray(0, 1 + (at % (all.length - 1))));
     const spoilt = fc.uint8Array().map((noise) => Buffer.concat([headOf(noise.length + 1), Buffer.of(0), noise]));
     const noise = fc.uint8Array({ minLength: 1 }).map((bytes) => Buffer.from(bytes));
     const property = fc.property(value, fc.oneof(cut, spoilt, noise), sizes, async (first, bad, steps) => {
       const isTooLong = bad.length >= 4 && bad.readUInt32LE() > limits.requestBytes;
-      expect(await read(Buffer.concat([writeFrame(first), bad]), steps)).toEqual({
+      expect(await read(Buffer.concat([encodeFrame(first), bad]), steps)).toEqual({
         frames: [plain(first)],
         code: isTooLong ? 'limit_exceeded' : 'invalid_input',
       });
@@ -109,8 +111,8 @@ describe('Native Messaging frames', () => {
     // The length alone is refused, with none of the body waited for.
     for (const length of [inward + 1, 2 ** 32 - 1])
       expect(await read(headOf(length))).toEqual({ frames: [], code: 'limit_exceeded' });
-    expect(writeFrame('x'.repeat(outward - 2)).readUInt32LE()).toBe(outward);
+    expect(encodeFrame('x'.repeat(outward - 2)).readUInt32LE()).toBe(outward);
     for (const long of ['x'.repeat(outward - 1), 'é'.repeat(outward * 5)])
-      expect(() => writeFrame(long)).toThrow(`A browser takes ${outward} bytes at a time.`);
+      expect(() => encodeFrame(long)).toThrow(`A browser takes ${outward} bytes at a time.`);
   });
 });

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
-import { readFrames, writeFrame } from '../../../src/cli/extension/frames.ts';
+import { encodeFrame, readFrames } from '../../../src/cli/extension/frames.ts';
 import { readPid } from '../../../src/control/status.ts';
 import { sendSignal } from '../../../src/hosts/signal.ts';
 import { FAR, trySlowLimit } from '../../../testkit/limits.ts';
@@ -31,7 +31,7 @@ trySlowLimit(
     async function askWith(id, length) {
       const sql = "UPDATE browser_chats SET data = json_set(data, '$.closedAt', '2999', '$.workspace.label', ?)";
       office.write(sql, 'x'.repeat(length));
-      host.stdin.write(writeFrame({ id, name: 'browser.set', input: { chat } }));
+      host.stdin.write(encodeFrame({ id, name: 'browser.set', input: { chat } }));
       return until('an answer', () => frames.find((frame) => frame.id === id));
     }
     const sizeOf = (frame) => Buffer.byteLength(JSON.stringify(frame));

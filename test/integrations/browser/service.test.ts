@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import * as fc from 'fast-check';
 import { afterAll, afterEach, describe, expect, onTestFinished, test } from 'vitest';
-import { readFrames, writeFrame } from '../../../src/cli/extension/frames.ts';
+import { encodeFrame, readFrames } from '../../../src/cli/extension/frames.ts';
 import { listManifests } from '../../../src/cli/extension/install.ts';
 import { BROWSER_CALLS } from '../../../src/client/native.ts';
 import { limits } from '../../../src/core/limits.ts';
-import { weigh } from '../../../src/integrations/browser/rules.ts';
+import { inferDelivery } from '../../../src/integrations/browser/rules.ts';
 import { tools } from '../../../src/integrations/mcp/contract.ts';
 import { addRemote, hasSsh } from '../../../testkit/sshd.ts';
 import { createWorld } from '../../../testkit/world.ts';
@@ -68,7 +68,7 @@ describe("the service's side of the extension", async () => {
     const wide = `{"id":-2,"name":"browser.set","input":{"chat":"c","${'k'.repeat(3_000_000)}":1}}`;
 
     const host = clankie.run(['extension', 'host'], { stdin: 'pipe', buffer: { stdout: false } });
-    host.stdin.write(Buffer.concat([...questions.map(writeFrame), ...[deep, wide, 'null'].map(raw)]));
+    host.stdin.write(Buffer.concat([...questions.map(encodeFrame), ...[deep, wide, 'null'].map(raw)]));
     const [answers, states] = [new Map(), []];
     for await (const { id, error, state } of readFrames(host.stdout)) {
       if (state) states.push(state);
@@ -244,5 +244,5 @@ test.for([
   ['handoff', 'absent', 60, 'end', 'open'],
 ])('a %s that is %s in a page loaded at %d s, with the tail "%s", is %s', ([kind, mark, seconds, tail, verdict]) => {
   const attempt = { at: 0, askAt: 10_000, tail: 'end' };
-  expect(weigh({ kind }, attempt, { mark, tail, loaded_at: seconds * 1000 }, 61_000).is).toBe(verdict);
+  expect(inferDelivery({ kind }, attempt, { mark, tail, loaded_at: seconds * 1000 }, 61_000).is).toBe(verdict);
 });

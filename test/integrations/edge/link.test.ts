@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { ClankieError } from '../../../src/core/errors.ts';
 import { limits } from '../../../src/core/limits.ts';
 import { backoffMs } from '../../../src/integrations/link/connection.ts';
-import { hold } from '../../../src/integrations/link/hold.ts';
 import { Relay } from '../../../src/integrations/link/relay.ts';
+import { retryWhileServiceDown } from '../../../src/integrations/link/retry.ts';
 import { succeeded } from '../../../src/integrations/mcp/result.ts';
 import { scratchStore } from '../../../testkit/scratch.ts';
 
@@ -21,8 +21,10 @@ const connector = { id: 'conn_1', name: 'app', grants: ['read'] };
 const failing = (ways) => async () => (ways.length > 0 ? Promise.reject(FAILURES[ways.shift()]) : 'answer');
 
 test('a call is held through absence, refusal and a cut, but not through a hang', async () => {
-  expect(await hold(failing(['absent', 'refused', 'cut']), 600, NEVER)).toBe('answer');
-  expect(await hold(failing(['hung']), 600, NEVER)).toMatchObject({ delivery_state: 'delivery_unknown' });
+  expect(await retryWhileServiceDown(failing(['absent', 'refused', 'cut']), 600, NEVER)).toBe('answer');
+  expect(await retryWhileServiceDown(failing(['hung']), 600, NEVER)).toMatchObject({
+    delivery_state: 'delivery_unknown',
+  });
 });
 
 test.for([
@@ -30,19 +32,24 @@ test.for([
   ['refused', 'not_delivered'],
   ['cut', 'delivery_unknown'],
 ])('past the limit, a call to a service that was %s is %s', async ([way, delivery_state]) => {
-  expect(await hold(failing([way]), 0, NEVER)).toEqual({ error: FAILURES[way].toJSON(), delivery_state });
+  expect(await retryWhileServiceDown(failing([way]), 0, NEVER)).toEqual({
+    error: FAILURES[way].toJSON(),
+    delivery_state,
+  });
 });
 
 test('a call that is turned away unread is not delivered, and is not held', async () => {
-  expect(await hold(failing(['long']), 600, NEVER)).toMatchObject({ delivery_state: 'not_delivered' });
-  expect(await hold(failing(['cut', 'long']), 600, NEVER)).toMatchObject({ delivery_state: 'delivery_unknown' });
+  expect(await retryWhileServiceDown(failing(['long']), 600, NEVER)).toMatchObject({ delivery_state: 'not_delivered' });
+  expect(await retryWhileServiceDown(failing(['cut', 'long']), 600, NEVER)).toMatchObject({
+    delivery_state: 'delivery_unknown',
+  });
 });
 
 test('a call that was once cut stays unknown, and one that is cancelled is not passed on', async () => {
   const cancel = new AbortController();
   const ways = ['cut', 'absent', 'absent'];
   const send = () => failing(ways)().finally(() => ways.length === 1 && cancel.abort());
-  expect(await hold(send, 600, cancel.signal)).toMatchObject({ delivery_state: 'delivery_unknown' });
+  expect(await retryWhileServiceDown(send, 600, cancel.signal)).toMatchObject({ delivery_state: 'delivery_unknown' });
   expect(ways).toEqual(['absent']);
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { callingTool, censusesIn, createWorld } from '../../../testkit/world.ts';
-import { createYard } from '../../tasks/support.ts';
+import { createYard } from '../../work/support.ts';
 import { startReceiver } from '../alerts/support.ts';
 import { deliver, issueEvent, SECRET } from './support.ts';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { verifyDelivery } from '../../../src/integrations/inbox/linear.ts';
+import { verifyWebhook } from '../../../src/integrations/inbox/linear.ts';
 import { createWorld } from '../../../testkit/world.ts';
 import { deliver, issueEvent, SECRET, sign } from './support.ts';
 
@@ -59,7 +59,7 @@ test('the route is off until it is set up, takes only what Linear has just signe
 test('an update says what changed, and an event is named after what it is about', () => {
   const read = (more) => {
     const body = Buffer.from(JSON.stringify(issueEvent('', '', more)));
-    const item = verifyDelivery({ body, headers: { 'linear-signature': sign(body) } }, SECRET, Date.now());
+    const item = verifyWebhook({ body, headers: { 'linear-signature': sign(body) } }, SECRET, Date.now());
     return [item.title, item.body];
   };
   const project = { name: 'Launch' };

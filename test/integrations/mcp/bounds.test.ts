@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
 import { OWNER } from '../../../src/core/callers.ts';
 import { Dispatcher } from '../../../src/core/dispatcher.ts';
-import { historyOperations } from '../../../src/core/history.ts';
+import { journalOperations } from '../../../src/core/journal-operations.ts';
 import { change, noInput } from '../../../src/core/operations.ts';
 import { runTool } from '../../../src/integrations/mcp/tools.ts';
 import { scratchStore } from '../../../testkit/scratch.ts';
@@ -11,7 +11,7 @@ function setUp(table) {
   const { ledger, journal } = scratchStore();
   const dispatcher = new Dispatcher(ledger);
   const described = { summary: '', grant: 'read', input: noInput, output: z.unknown() };
-  dispatcher.add({ ...historyOperations(journal), ...table(described) });
+  dispatcher.add({ ...journalOperations(journal), ...table(described) });
   const parts = { dispatcher, ledger, stopping: new AbortController().signal };
   async function call(name, params = {}, idempotency_key = undefined) {
     const request = new AbortController();

@@ -2,7 +2,7 @@ import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { MCP_CLIENTS, TOKEN_VARIABLE, writeSnippet } from '../../../src/control/mcp-config.ts';
+import { MCP_CLIENTS, renderSnippet, TOKEN_VARIABLE } from '../../../src/control/mcp-config.ts';
 import { startAgentModel } from '../../../testkit/agents/model.ts';
 import { configureAgent, whyUnavailable } from '../../../testkit/agents/setup.ts';
 import { LAUNCHER } from '../../../testkit/clankie.ts';
@@ -43,7 +43,7 @@ test('a snippet names this Clankie and this home in full, and never holds a toke
     hint: expect.stringContaining('claude, '),
   });
   for (const client of MCP_CLIENTS.filter((each) => each !== 'claude-desktop')) {
-    expect(writeSnippet(client, { url: 'http://127.0.0.1:4999/mcp' }).text).toContain(TOKEN_VARIABLE);
+    expect(renderSnippet(client, { url: 'http://127.0.0.1:4999/mcp' }).text).toContain(TOKEN_VARIABLE);
   }
 });
 

@@ -4,13 +4,13 @@ import { limits } from '../../../core/limits.ts';
 import { oneLine } from '../../../core/text.ts';
 
 /** A call, or why a block that was meant as one cannot be run. */
-export type Request = { tool: string; args: Record<string, unknown> } | { problem: string };
+export type BridgeCall = { tool: string; args: Record<string, unknown> } | { problem: string };
 
 /**
  * The calls among a reply's code blocks. A call is a whole block, so one inside other code or other JSON is no call.
  * `said` is what Clankie last posted, which may hold anybody's words.
  */
-export function readRequests(blocks: string[], said: string[] = []): Request[] {
+export function parseCalls(blocks: string[], said: string[] = []): BridgeCall[] {
   const meant = blocks.filter(isMeantAsCall);
   if (meant.length > limits.bridgeCalls)
     return [{ problem: `A reply may have ${limits.bridgeCalls} calls. None was run.` }];
@@ -24,7 +24,7 @@ export function readRequests(blocks: string[], said: string[] = []): Request[] {
   );
 }
 
-function readCall(block: string): Request {
+function readCall(block: string): BridgeCall {
   let parsed: Record<string, unknown>;
   try {
     parsed = JSON.parse(block.trim());

@@ -4,13 +4,13 @@ import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import type { Log } from '../../../core/log.ts';
 import type { Mcp } from '../../mcp/assemble.ts';
-import type { Chat, Chats } from '../chats.ts';
-import { type Message, type Messages, newMessage } from '../messages.ts';
-import { readRequests } from './parse.ts';
+import type { BoundChat, Chats } from '../chats.ts';
+import { type ChatMessage, type ChatMessages, newMessage } from '../messages.ts';
+import { parseCalls } from './parse.ts';
 
 type Parts = {
   chats: Chats;
-  messages: Messages;
+  messages: ChatMessages;
   dispatcher: Dispatcher;
   runTool: Mcp['runTool'];
   log: Log;
@@ -18,7 +18,7 @@ type Parts = {
 };
 
 /** A round is one reply's calls. It is stored before any of them runs, so a restart takes it up again. */
-export class Rounds {
+export class BridgeRounds {
   readonly #parts: Parts;
   readonly #running = new Set<string>();
 
@@ -27,7 +27,7 @@ export class Rounds {
   }
 
   /** Call inside a transaction. `turn` names what the reply answers. Gives the round's key, if it has calls. */
-  take(chat: Chat, turn: string, blocks: string[]): string | null {
+  add(chat: BoundChat, turn: string, blocks: string[]): string | null {
     const { chats, messages } = this.#parts;
     if (!chat.bridge) throw new ClankieError('forbidden', 'The bridge is off in this conversation.');
     // The same calls in answer to the same message are one round, from a second tab or a regenerated reply too.
@@ -35,7 +35,7 @@ export class Rounds {
     const id = `m_${digest.digest('hex').slice(0, 16)}`;
     if (messages.find(id)) return id;
     const said = messages.listLatest(chat.id, limits.bridgeRounds).map(({ text }) => text);
-    const requests = readRequests(blocks, said);
+    const requests = parseCalls(blocks, said);
     if (requests.length === 0) return null;
     const waiting = messages.listOpen(chat.id).filter(({ kind }) => kind === 'result');
     if (Math.max(chat.rounds, waiting.length) >= limits.bridgeRounds)
@@ -48,7 +48,7 @@ export class Rounds {
   }
 
   /** Works on the chat's oldest unwritten message, unless that is under way. */
-  advance({ id }: Chat): void {
+  advance({ id }: BoundChat): void {
     const { messages, log, signal } = this.#parts;
     const message = messages.listOpen(id).find(({ state }) => state === 'running');
     if (!message || this.#running.has(id)) return;
@@ -58,7 +58,7 @@ export class Rounds {
       .finally(() => this.#running.delete(id));
   }
 
-  async #write(message: Message): Promise<void> {
+  async #write(message: ChatMessage): Promise<void> {
     const { chats, messages, signal } = this.#parts;
     const { runRound, writePrimer } = await import('./tools.ts');
     const isWanted = () => !signal.aborted && messages.find(message.id)?.state === 'running';

@@ -3,15 +3,15 @@ import type { Grant } from '../../../core/callers.ts';
 import type { Dispatcher } from '../../../core/dispatcher.ts';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
-import { clip, oneLine, quote } from '../../../core/text.ts';
+import { clip, oneLine, toPromptJson } from '../../../core/text.ts';
 import type { Mcp } from '../../mcp/assemble.ts';
-import { PREFIX } from '../../mcp/call-operation.ts';
+import { METHOD_PREFIX } from '../../mcp/call-operation.ts';
 import { definitions, isTool, tools } from '../../mcp/contract.ts';
-import { nameWorkspace } from '../board.ts';
-import type { Chat } from '../chats.ts';
-import type { Message } from '../messages.ts';
+import { describeWorkspace } from '../chat-views.ts';
+import type { BoundChat } from '../chats.ts';
+import type { ChatMessage } from '../messages.ts';
 import { machineOf } from '../workspaces.ts';
-import type { Request } from './parse.ts';
+import type { BridgeCall } from './parse.ts';
 
 // A picture cannot be typed.
 const UNFIT = 'herdr_fs_image';
@@ -19,11 +19,15 @@ const UNFIT = 'herdr_fs_image';
 type Parts = { dispatcher: Dispatcher; runTool: Mcp['runTool']; signal: AbortSignal };
 
 /** Runs a reply's calls in order, and gives the message that answers them. A second run changes nothing twice. */
-export async function runRound(message: Message, chatNow: () => Chat | undefined, parts: Parts): Promise<string> {
+export async function runRound(
+  message: ChatMessage,
+  chatNow: () => BoundChat | undefined,
+  parts: Parts,
+): Promise<string> {
   const { id, requests = [] } = message;
   const results: string[] = [];
   for (const [index, request] of requests.entries())
-    results.push(quote({ call: index + 1, ...(await runRequest(request, `${id}:${index}`, chatNow(), parts)) }));
+    results.push(toPromptJson({ call: index + 1, ...(await runRequest(request, `${id}:${index}`, chatNow(), parts)) }));
   const room = findRoom(results, limits.bridgeResultCharacters);
   const lines = results.flatMap((text) =>
     text.length > room ? [clip(text, room), `That was cut at ${room} characters. Ask for less.`] : text,
@@ -52,7 +56,7 @@ function findRoom(texts: string[], total: number): number {
 }
 
 /** Tells the model how to call, and what. */
-export function writePrimer(chat: Chat, id: string): string {
+export function writePrimer(chat: BoundChat, id: string): string {
   const offered = tools.filter(({ name }) => name !== UNFIT);
   const spell = ({ name, description, inputSchema }: (typeof tools)[number]) => {
     const { properties = {}, required = [] } = inputSchema as { properties?: object; required?: string[] };
@@ -61,10 +65,10 @@ export function writePrimer(chat: Chat, id: string): string {
   };
   const place =
     machineOf(chat.workspace.ref) === LOCAL
-      ? `has these projects: ${quote(chat.workspace.roots.slice(0, 10))}`
+      ? `has these projects: ${toPromptJson(chat.workspace.roots.slice(0, 10))}`
       : 'is on another machine. The tools reach its agents by ref, but not its files.';
   return [
-    `[Clankie ${id}] The owner has given you tools on their computer. ${nameWorkspace(chat)} ${place}`,
+    `[Clankie ${id}] The owner has given you tools on their computer. ${describeWorkspace(chat)} ${place}`,
     'To call one, end your reply with a code block that holds only {"tool": NAME, "args": {ARGUMENTS}}, as JSON.',
     `A reply may have ${limits.bridgeCalls} such blocks. The results come in the next message. Write no such block unless you mean it to run.`,
     chat.grants.length > 0
@@ -75,7 +79,12 @@ export function writePrimer(chat: Chat, id: string): string {
   ].join('\n');
 }
 
-async function runRequest(request: Request, key: string, chat: Chat | undefined, parts: Parts): Promise<object> {
+async function runRequest(
+  request: BridgeCall,
+  key: string,
+  chat: BoundChat | undefined,
+  parts: Parts,
+): Promise<object> {
   const refuse = (error: ClankieError) => ({ ok: false, error: error.toJSON() });
   if ('problem' in request) return refuse(new ClankieError('invalid_input', request.problem));
   const { tool, args } = request;
@@ -96,8 +105,8 @@ async function runRequest(request: Request, key: string, chat: Chat | undefined,
 }
 
 /** What `herdr_call` asks of herdr itself is left to the grants. */
-function isChange({ tool, args: { method } }: Extract<Request, { tool: string }>, dispatcher: Dispatcher): boolean {
+function isChange({ tool, args: { method } }: Extract<BridgeCall, { tool: string }>, dispatcher: Dispatcher): boolean {
   if (tool !== 'herdr_call') return isTool(tool) && !definitions[tool].annotations.readOnlyHint;
-  const name = typeof method === 'string' && method.startsWith(PREFIX) ? method.slice(PREFIX.length) : '';
+  const name = typeof method === 'string' && method.startsWith(METHOD_PREFIX) ? method.slice(METHOD_PREFIX.length) : '';
   return dispatcher.has(name) && dispatcher.find(name).kind === 'change';
 }

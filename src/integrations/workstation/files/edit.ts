@@ -1,5 +1,5 @@
 import { ClankieError } from '../../../core/errors.ts';
-import type { Spot } from '../reach/fence.ts';
+import type { ResolvedPath } from '../roots/path-policy.ts';
 import { decode, encode, lineEndOf, notText, PLAIN, withLineEnd } from './encoding.ts';
 import { notFound } from './open.ts';
 import { type FileChange, takeSnapshot } from './snapshot.ts';
@@ -7,7 +7,7 @@ import { type FileChange, takeSnapshot } from './snapshot.ts';
 const PLACES_SHOWN = 10;
 
 /** Replaces the one place that has the old text. LF and CRLF count as the same, and the file keeps its own. */
-export function draftEdit(spot: Spot, oldText: string, newText: string) {
+export function draftEdit(spot: ResolvedPath, oldText: string, newText: string) {
   const before = takeSnapshot(spot);
   if (!before) throw notFound(spot);
   const decoded = decode(before.bytes);
@@ -24,7 +24,7 @@ export function draftEdit(spot: Spot, oldText: string, newText: string) {
 }
 
 /** A text file that is replaced keeps its encoding and its byte order mark, and its line ends if they are all alike. */
-export function draftWrite(spot: Spot, content: string) {
+export function draftWrite(spot: ResolvedPath, content: string) {
   const before = takeSnapshot(spot);
   const { text = '', format = PLAIN } = (before && decode(before.bytes)) ?? {};
   const lineEnd = lineEndOf(text);

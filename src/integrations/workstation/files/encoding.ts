@@ -4,9 +4,9 @@ import { ClankieError } from '../../../core/errors.ts';
 export const ENCODINGS = ['utf-8', 'utf-16le', 'utf-16be', 'latin1'] as const;
 
 /** `hasStrays` is for UTF-8 with some bytes that are not. */
-export type Format = { encoding: (typeof ENCODINGS)[number]; bomBytes: number; hasStrays?: boolean };
+export type TextFormat = { encoding: (typeof ENCODINGS)[number]; bomBytes: number; hasStrays?: boolean };
 
-export const PLAIN: Format = { encoding: 'utf-8', bomBytes: 0 };
+export const PLAIN: TextFormat = { encoding: 'utf-8', bomBytes: 0 };
 
 /** As much as Git looks at. */
 export const SNIFF_BYTES = 8000;
@@ -14,14 +14,14 @@ export const SNIFF_BYTES = 8000;
 const SAMPLE_CHARACTERS = 1000;
 const STRAY = /([\udc80-\udcff])/u;
 
-const MARKS: [hex: string, encoding: Format['encoding']][] = [
+const MARKS: [hex: string, encoding: TextFormat['encoding']][] = [
   ['efbbbf', 'utf-8'],
   ['fffe', 'utf-16le'],
   ['feff', 'utf-16be'],
 ];
 
 /** How a file that starts with these bytes is written. Undefined means that it is not text. */
-export function sniff(bytes: Buffer): Format | undefined {
+export function detectFormat(bytes: Buffer): TextFormat | undefined {
   const start = bytes.toString('hex', 0, 4);
   const mark = MARKS.find(([hex]) => start.startsWith(hex));
   // UTF-32's mark begins as UTF-16's does.
@@ -43,8 +43,8 @@ export function isLatin(bytes: Buffer): boolean {
 }
 
 /** Whatever the encoding, `encode` gives the same bytes back. */
-export function decode(bytes: Buffer): { text: string; format: Format } | undefined {
-  const format = sniff(bytes);
+export function decode(bytes: Buffer): { text: string; format: TextFormat } | undefined {
+  const format = detectFormat(bytes);
   if (!format) return undefined;
   const body = bytes.subarray(format.bomBytes);
   if (format.encoding === 'utf-8') {
@@ -57,7 +57,7 @@ export function decode(bytes: Buffer): { text: string; format: Format } | undefi
   return { text: (format.encoding === 'utf-16be' ? Buffer.from(body).swap16() : body).toString('utf16le'), format };
 }
 
-export function encode(text: string, { encoding, bomBytes, hasStrays }: Format, path: string): Buffer {
+export function encode(text: string, { encoding, bomBytes, hasStrays }: TextFormat, path: string): Buffer {
   const whole = bomBytes > 0 && !text.startsWith('\ufeff') ? `\ufeff${text}` : text;
   if (encoding === 'utf-8') {
     const pieces = hasStrays ? whole.split(STRAY) : [whole];

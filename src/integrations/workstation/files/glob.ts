@@ -1,8 +1,8 @@
 import picomatch from 'picomatch';
 import { ClankieError, messageOf } from '../../../core/errors.ts';
 import { oneLine } from '../../../core/text.ts';
-import type { Spot } from '../reach/fence.ts';
-import { lineageOf, requirePlain } from '../reach/paths.ts';
+import type { ResolvedPath } from '../roots/path-policy.ts';
+import { ancestorsOf, requirePlain } from '../roots/paths.ts';
 
 /** `folder` holds every match, and `name` is a simple pattern that the name of each fits. Either may be empty. */
 export type Glob = { matches(path: string): boolean; folder: string; name: string };
@@ -10,7 +10,7 @@ export type Glob = { matches(path: string): boolean; folder: string; name: strin
 const SIMPLE_NAME = /^([\w?.-]|\*(?!\*)|\{[\w*?.-]+(,[\w*?.-]+)+\})+$/;
 
 /** One meaning for listings and searches. With no slash it is about the name alone, and otherwise starts at `top`. */
-export function compileGlob(given: string, top: Spot): Glob {
+export function compileGlob(given: string, top: ResolvedPath): Glob {
   const start = [top.path, top.real, '.'].find((each) => given.startsWith(`${each}/`));
   const glob = requirePlain(given, 'A glob').slice(start === undefined ? 0 : start.length + 1) || '**';
   const options = { dot: true, noextglob: true, strictBrackets: true, basename: !given.includes('/') };
@@ -24,7 +24,7 @@ export function compileGlob(given: string, top: Spot): Glob {
     // Leaving out a folder leaves out what is in it.
     return {
       matches: (path) =>
-        lineageOf(`/${path}`)
+        ancestorsOf(`/${path}`)
           .slice(0, -1)
           .every((each) => matches(each.slice(1))),
       folder: '',

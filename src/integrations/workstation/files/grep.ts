@@ -6,15 +6,15 @@ import { oneLine } from '../../../core/text.ts';
 import type { Environment } from '../../../hosts/environment.ts';
 import { streamProgram } from '../../../hosts/programs.ts';
 import { cutAt } from '../paging.ts';
-import { type Fence, isFolder, requireEntry, type Spot } from '../reach/fence.ts';
-import { followLinks, requirePlain } from '../reach/paths.ts';
+import { isFolder, type PathPolicy, type ResolvedPath, requireEnterable } from '../roots/path-policy.ts';
+import { followLinks, requirePlain } from '../roots/paths.ts';
 import type { WorkstationInput } from '../shapes.ts';
 import { compileGlob, type Glob } from './glob.ts';
 import { notFound, openFile } from './open.ts';
 
 type Input = WorkstationInput<'fs.grep'>;
 type Match = { file: string; line: number; column: number; content: string };
-type Parts = { fence: Fence; env: Environment; signal: AbortSignal };
+type Parts = { fence: PathPolicy; env: Environment; signal: AbortSignal };
 
 const WARNINGS_SHOWN = 5;
 // Room for the longest path, and for more of a line than is shown.
@@ -30,7 +30,7 @@ export async function search(input: Input, { fence, env, signal }: Parts) {
   if (input.pattern.includes('\n')) {
     throw new ClankieError('invalid_input', 'A pattern is matched within one line, so it cannot hold a line break.');
   }
-  const spot = await fence.admit(input.root);
+  const spot = await fence.resolve(input.root);
   const glob = input.glob ? compileGlob(input.glob, spot) : undefined;
   const { cwd, target } = aim(spot, glob?.folder);
   const matches: Match[] = [];
@@ -40,7 +40,7 @@ export async function search(input: Input, { fence, env, signal }: Parts) {
 
   const take = splitMatches((file, match) => {
     // Not even counted: whether a secret matches would give it away a letter at a time.
-    if (fence.hides(join(cwd, file)) || (glob && !glob.matches(file))) return false;
+    if (fence.isHidden(join(cwd, file)) || (glob && !glob.matches(file))) return false;
     if (!match) return void warnings.push(`${file} matches, but is binary.`);
     const used = spent.get(file) ?? 0;
     const bytes = used + Buffer.byteLength(match.content);
@@ -60,7 +60,7 @@ export async function search(input: Input, { fence, env, signal }: Parts) {
   }
   for (const line of problem.split('\n')) {
     const [, file, reason] = /^(?:rg: )?\.\/(.*): (.*)$/.exec(line) ?? [];
-    if (file && !fence.hides(join(cwd, file))) warnings.push(`${file}: ${reason}`);
+    if (file && !fence.isHidden(join(cwd, file))) warnings.push(`${file}: ${reason}`);
   }
   if (exitCode === 2 && /^rg: (?!\.?\/|No files were searched)/.test(problem)) {
     throw new ClankieError('invalid_input', `ripgrep refused the search: ${oneLine(problem.slice(4), 300)}`);
@@ -69,9 +69,9 @@ export async function search(input: Input, { fence, env, signal }: Parts) {
   return { root: cwd, matches, truncated: truncated || isTimedOut, warnings: warnings.slice(0, WARNINGS_SHOWN) };
 }
 
-function aim(spot: Spot, inside = ''): { cwd: string; target: string } {
+function aim(spot: ResolvedPath, inside = ''): { cwd: string; target: string } {
   if (isFolder(spot.real)) {
-    requireEntry(spot.real);
+    requireEnterable(spot.real);
     // ripgrep follows a link that it is given by name.
     const folder = `${spot.real}/${inside}`;
     const isPlain = isFolder(folder) && `${followLinks(folder)}/` === folder && !inside.split('/').includes('.git');

@@ -1,5 +1,5 @@
 import { ClankieError } from '../../../core/errors.ts';
-import type { Spot } from '../reach/fence.ts';
+import type { ResolvedPath } from '../roots/path-policy.ts';
 import { notFound } from './open.ts';
 import { takeSnapshot } from './snapshot.ts';
 
@@ -11,7 +11,7 @@ const SIGNATURES = {
   'image/webp': /^52494646.{8}57454250/,
 };
 
-export function readImage(spot: Spot, mostBytes: number) {
+export function readImage(spot: ResolvedPath, mostBytes: number) {
   const bytes = takeSnapshot(spot, mostBytes)?.bytes;
   if (!bytes) throw notFound(spot);
   const [mime_type] = Object.entries(SIGNATURES).find(([, start]) => start.test(bytes.toString('hex', 0, 12))) ?? [];

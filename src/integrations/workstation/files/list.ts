@@ -4,19 +4,19 @@ import { join } from 'node:path';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import type { ReadOnlyGit } from '../../../git/read-only.ts';
-import type { Fence, Spot } from '../reach/fence.ts';
+import type { PathPolicy, ResolvedPath } from '../roots/path-policy.ts';
 import type { WorkstationInput } from '../shapes.ts';
 import { compileGlob } from './glob.ts';
 
 export const ENTRY_TYPES = ['file', 'dir', 'symlink', 'other'] as const;
 
 type EntryType = (typeof ENTRY_TYPES)[number];
-type Parts = { fence: Fence; git: ReadOnlyGit; signal: AbortSignal };
+type Parts = { fence: PathPolicy; git: ReadOnlyGit; signal: AbortSignal };
 
 /** One page of a folder, level by level, so that a page which is cut short still shows the top. */
 export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, git, signal }: Parts) {
   const { glob, max_entries, offset = 0 } = input;
-  const spot = await fence.admitFolder(input.path);
+  const spot = await fence.resolveFolder(input.path);
   const isRecursive = input.recursive || !!glob?.includes('/');
   const matches = glob ? compileGlob(glob, spot).matches : () => true;
   const closed = isRecursive ? await findIgnored(spot, git, signal) : undefined;
@@ -35,7 +35,7 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, gi
       if (entry.name === '.git') continue;
       const [name, type] = [join(folder, entry.name), typeOf(entry)];
       const real = join(spot.real, name);
-      if (fence.hides(real, type === 'dir')) withheld++;
+      if (fence.isHidden(real, type === 'dir')) withheld++;
       else {
         if (matches(name) && ++found > offset && page.length < max_entries) page.push({ name, type });
         if (type === 'dir' && closed && !closed.has(`${real}/`)) folders.push(name);
@@ -59,7 +59,11 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, gi
 }
 
 /** Folders that Git ignores are listed but not entered, unless the listing starts inside one. */
-async function findIgnored({ real, project }: Spot, git: ReadOnlyGit, signal: AbortSignal): Promise<Set<string>> {
+async function findIgnored(
+  { real, project }: ResolvedPath,
+  git: ReadOnlyGit,
+  signal: AbortSignal,
+): Promise<Set<string>> {
   const ignored = new Set<string>();
   if (!project) return ignored;
   const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory', '--', real];

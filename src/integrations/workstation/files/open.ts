@@ -1,10 +1,10 @@
 import { closeSync, constants, fstatSync, openSync, type Stats } from 'node:fs';
 import { ClankieError, codeOf } from '../../../core/errors.ts';
-import type { Spot } from '../reach/fence.ts';
-import { isMissing } from '../reach/paths.ts';
+import type { ResolvedPath } from '../roots/path-policy.ts';
+import { isMissing } from '../roots/paths.ts';
 
 /** Opens a plain file to read, or gives undefined if there is nothing there. The caller closes it. */
-export function openFile({ path, real }: Spot): { fd: number; facts: Stats } | undefined {
+export function openFile({ path, real }: ResolvedPath): { fd: number; facts: Stats } | undefined {
   const special = () => new ClankieError('unsupported_file', `${path} is a pipe, a socket or a device.`);
   let fd: number;
   try {
@@ -20,7 +20,7 @@ export function openFile({ path, real }: Spot): { fd: number; facts: Stats } | u
   throw facts.isDirectory() ? new ClankieError('invalid_input', `${path} is a folder.`) : special();
 }
 
-export const notFound = ({ path }: Spot) =>
+export const notFound = ({ path }: ResolvedPath) =>
   new ClankieError('not_found', `${path} does not exist.`, { hint: 'Check the path.' });
 
 /** Differs after any change to the file. */

@@ -2,16 +2,16 @@ import * as z from 'zod';
 import { query } from '../../../core/operations.ts';
 import type { ReadOnlyGit } from '../../../git/read-only.ts';
 import type { Environment } from '../../../hosts/environment.ts';
-import type { Fence } from '../reach/fence.ts';
+import type { PathPolicy } from '../roots/path-policy.ts';
 import { workstationInputs } from '../shapes.ts';
 import { ENCODINGS } from './encoding.ts';
 import { search } from './grep.ts';
 import { readImage } from './image.ts';
 import { ENTRY_TYPES, listFolder } from './list.ts';
-import type { Marks } from './marks.ts';
 import { readPage } from './read.ts';
+import type { WriteHistory } from './write-history.ts';
 
-type Parts = { fence: Fence; git: ReadOnlyGit; marks: Marks; env: Environment };
+type Parts = { fence: PathPolicy; git: ReadOnlyGit; marks: WriteHistory; env: Environment };
 
 export function readOperations({ fence, git, marks, env }: Parts) {
   return {
@@ -30,7 +30,7 @@ export function readOperations({ fence, git, marks, env }: Parts) {
         encoding: z.enum(ENCODINGS),
       }),
       async run(input, { caller, signal }) {
-        const spot = await fence.admit(input.path);
+        const spot = await fence.resolve(input.path);
         const { result, version } = await readPage(spot, input, signal);
         marks.noteRead(caller.id, spot.real, version);
         return result;
@@ -76,7 +76,7 @@ export function readOperations({ fence, git, marks, env }: Parts) {
       grant: 'files',
       input: workstationInputs['fs.image'],
       output: z.object({ data: z.string().describe('Base64'), mime_type: z.string(), bytes: z.int() }),
-      run: async ({ path, max_bytes }) => readImage(await fence.admit(path), max_bytes),
+      run: async ({ path, max_bytes }) => readImage(await fence.resolve(path), max_bytes),
     }),
   };
 }

@@ -2,21 +2,21 @@ import { closeSync, createReadStream, readSync } from 'node:fs';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import { plural } from '../../../core/text.ts';
-import { Page, strayBytes } from '../paging.ts';
-import type { Spot } from '../reach/fence.ts';
+import { BytePage, countContinuationBytes } from '../paging.ts';
+import type { ResolvedPath } from '../roots/path-policy.ts';
 import type { WorkstationInput } from '../shapes.ts';
-import { type Format, isLatin, notText, SNIFF_BYTES, sniff } from './encoding.ts';
+import { detectFormat, isLatin, notText, SNIFF_BYTES, type TextFormat } from './encoding.ts';
 import { notFound, openFile, versionOf } from './open.ts';
 
 const USUAL_LINES = 200;
 const CHUNK_BYTES = 1 << 20;
 
 /** One page of a text file. The file passes through in pieces, so its size costs time and no memory. */
-export async function readPage(spot: Spot, input: WorkstationInput<'fs.read'>, signal: AbortSignal) {
+export async function readPage(spot: ResolvedPath, input: WorkstationInput<'fs.read'>, signal: AbortSignal) {
   const { start_line: start, end_line: end = start + USUAL_LINES - 1, offset = 0 } = input;
   if (end < start) throw new ClankieError('invalid_input', 'end_line is before start_line.');
   const { chunks, format, version } = openText(spot, signal);
-  const page = new Page(offset, input.max_bytes);
+  const page = new BytePage(offset, input.max_bytes);
   const { total, firstLineBytes } = await pickLines(chunks, start, end, page);
   if (start > Math.max(total, 1)) throw new ClankieError('invalid_input', `${spot.path} has ${plural(total, 'line')}.`);
   if (offset > 0 && offset >= firstLineBytes) {
@@ -24,7 +24,7 @@ export async function readPage(spot: Spot, input: WorkstationInput<'fs.read'>, s
   }
 
   const { bytes, next } = page.finish();
-  const inLatin = isLatin(bytes.subarray(offset > 0 ? strayBytes(bytes) : 0));
+  const inLatin = isLatin(bytes.subarray(offset > 0 ? countContinuationBytes(bytes) : 0));
   const content = bytes.toString(inLatin ? 'latin1' : 'utf8');
   const isMidLine = next !== null && !content.endsWith('\n');
   const last = content === '' ? 0 : start + content.replace(/\n$/, '').split('\n').length - 1;
@@ -42,7 +42,7 @@ export async function readPage(spot: Spot, input: WorkstationInput<'fs.read'>, s
   return { result, version };
 }
 
-async function pickLines(chunks: AsyncIterable<Buffer>, start: number, end: number, page: Page) {
+async function pickLines(chunks: AsyncIterable<Buffer>, start: number, end: number, page: BytePage) {
   let line = 1;
   let isLineBegun = false;
   let firstLineBytes = 0;
@@ -60,7 +60,7 @@ async function pickLines(chunks: AsyncIterable<Buffer>, start: number, end: numb
   return { total: isLineBegun ? line : line - 1, firstLineBytes };
 }
 
-function openText(spot: Spot, signal: AbortSignal) {
+function openText(spot: ResolvedPath, signal: AbortSignal) {
   const file = openFile(spot);
   if (!file) throw notFound(spot);
   const { fd, facts } = file;
@@ -69,7 +69,7 @@ function openText(spot: Spot, signal: AbortSignal) {
       throw new ClankieError('limit_exceeded', `${spot.path} is over ${limits.readFileBytes} bytes.`);
     }
     const head = Buffer.alloc(SNIFF_BYTES);
-    const format = sniff(head.subarray(0, readSync(fd, head, 0, head.length, 0)));
+    const format = detectFormat(head.subarray(0, readSync(fd, head, 0, head.length, 0)));
     if (!format) throw notText(spot.path);
     // A log that is still growing is read as far as it had come.
     const range = { start: format.bomBytes, end: Math.max(facts.size - 1, format.bomBytes) };
@@ -81,7 +81,7 @@ function openText(spot: Spot, signal: AbortSignal) {
   }
 }
 
-async function* asUtf8(chunks: AsyncIterable<Buffer>, { encoding }: Format, signal: AbortSignal) {
+async function* asUtf8(chunks: AsyncIterable<Buffer>, { encoding }: TextFormat, signal: AbortSignal) {
   const decoder = encoding === 'utf-8' ? undefined : new TextDecoder(encoding);
   for await (const chunk of chunks) {
     if (signal.aborted) throw new ClankieError('cancelled', 'The read was given up.');

@@ -2,19 +2,19 @@ import { createHash } from 'node:crypto';
 import { closeSync, readFileSync, type Stats } from 'node:fs';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
-import type { Spot } from '../reach/fence.ts';
+import type { ResolvedPath } from '../roots/path-policy.ts';
 import { openFile } from './open.ts';
 
-export type Snapshot = { bytes: Buffer; facts: Stats };
+export type FileSnapshot = { bytes: Buffer; facts: Stats };
 
 /** With no `mode`, a file keeps its own, and a new one gets the usual. */
-export type Content = { bytes: Buffer; mode?: number };
+export type FileContent = { bytes: Buffer; mode?: number };
 
 /** What is to become of one file. No `before` makes it, and no `after` removes it. */
-export type FileChange = { spot: Spot; before: Snapshot | undefined; after: Content | undefined };
+export type FileChange = { spot: ResolvedPath; before: FileSnapshot | undefined; after: FileContent | undefined };
 
 /** The whole of a file, or undefined if there is none. */
-export function takeSnapshot(spot: Spot, mostBytes: number = limits.editBytes): Snapshot | undefined {
+export function takeSnapshot(spot: ResolvedPath, mostBytes: number = limits.editBytes): FileSnapshot | undefined {
   const file = openFile(spot);
   if (!file) return undefined;
   const { fd, facts } = file;

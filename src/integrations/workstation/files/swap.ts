@@ -2,8 +2,8 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../../core/errors.ts';
 import { newId } from '../../../core/ids.ts';
-import { lineageOf } from '../reach/paths.ts';
-import { type Content, type FileChange, hashOf, type Snapshot } from './snapshot.ts';
+import { ancestorsOf } from '../roots/paths.ts';
+import { type FileChange, type FileContent, type FileSnapshot, hashOf } from './snapshot.ts';
 
 /** `fresh` holds the new content until it takes the file's place, and `kept` the old until all have. */
 type Swap = { path: string; fresh: string; kept: string; isNew: boolean; hash: string | null };
@@ -22,7 +22,7 @@ export function planSwaps(changes: FileChange[]): SwapPlan {
       hash: after ? hashOf(after.bytes) : null,
     };
   });
-  const folders = new Set(swaps.flatMap(({ path }) => lineageOf(dirname(path))));
+  const folders = new Set(swaps.flatMap(({ path }) => ancestorsOf(dirname(path))));
   return { swaps, newFolders: [...folders].filter((folder) => !fs.existsSync(folder)).sort() };
 }
 
@@ -67,7 +67,7 @@ export const explainFailure = ({ swaps }: SwapPlan, error: unknown): string =>
     messageOf(error),
   );
 
-function writeFresh(path: string, { bytes, mode }: Content, before: Snapshot | undefined): void {
+function writeFresh(path: string, { bytes, mode }: FileContent, before: FileSnapshot | undefined): void {
   const exactMode = mode ?? before?.facts.mode;
   const fd = fs.openSync(path, 'wx', exactMode === undefined ? 0o666 : 0o600);
   try {

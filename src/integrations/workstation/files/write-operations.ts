@@ -2,13 +2,21 @@ import * as z from 'zod';
 import { ClankieError } from '../../../core/errors.ts';
 import { change } from '../../../core/operations.ts';
 import { draftPatch } from '../patch/draft.ts';
-import type { Fence } from '../reach/fence.ts';
+import type { PathPolicy } from '../roots/path-policy.ts';
 import { workstationInputs } from '../shapes.ts';
 import { draftEdit, draftWrite } from './edit.ts';
-import type { Marks } from './marks.ts';
-import type { Writer } from './writer.ts';
+import type { WriteHistory } from './write-history.ts';
+import type { FileWriter } from './writer.ts';
 
-export function writeOperations({ fence, marks, writer }: { fence: Fence; marks: Marks; writer: Writer }) {
+export function writeOperations({
+  fence,
+  marks,
+  writer,
+}: {
+  fence: PathPolicy;
+  marks: WriteHistory;
+  writer: FileWriter;
+}) {
   return {
     'fs.edit': change({
       summary: 'Replace text that occurs once in a file.',
@@ -17,7 +25,7 @@ export function writeOperations({ fence, marks, writer }: { fence: Fence; marks:
       output: z.object({ path: z.string(), replaced: z.int(), bytes_before: z.int(), bytes_after: z.int() }),
       plan: (input, { caller }) =>
         writer.plan({ ...input, caller: caller.id }, 'file_error', async () =>
-          draftEdit(await fence.admitToChange(input.path), input.old_string, input.new_string),
+          draftEdit(await fence.resolveForWrite(input.path), input.old_string, input.new_string),
         ),
     }),
 
@@ -29,7 +37,7 @@ export function writeOperations({ fence, marks, writer }: { fence: Fence; marks:
       plan: (input, { caller }) =>
         writer.plan({ ...input, caller: caller.id }, 'file_error', async () => {
           if (input.path.endsWith('/')) throw new ClankieError('invalid_input', `${input.path} names a folder.`);
-          const { change, result } = draftWrite(await fence.admitToChange(input.path), input.content);
+          const { change, result } = draftWrite(await fence.resolveForWrite(input.path), input.content);
           if (change.before && !input.overwrite && !marks.isAllOwn(caller.id, change)) {
             throw new ClankieError('overwrite_confirmation_required', `${result.path} exists.`);
           }

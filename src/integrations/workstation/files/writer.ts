@@ -2,27 +2,34 @@ import { lstatSync } from 'node:fs';
 import { ClankieError, type ErrorCode } from '../../../core/errors.ts';
 import type { Journal } from '../../../core/journal.ts';
 import type { Log } from '../../../core/log.ts';
-import type { Plan } from '../../../core/operations.ts';
+import type { ChangePlan } from '../../../core/operations.ts';
 import type { Store } from '../../../core/store.ts';
-import type { Dirtiness } from '../git/dirtiness.ts';
-import type { Gates } from '../reach/gates.ts';
-import { followLinks } from '../reach/paths.ts';
-import type { Marks } from './marks.ts';
+import type { DirtyCache } from '../git/dirty-cache.ts';
+import { followLinks } from '../roots/paths.ts';
+import type { WriteGuard } from '../roots/write-guard.ts';
 import { versionOf } from './open.ts';
 import type { FileChange } from './snapshot.ts';
 import { clearSwaps, explainFailure, planSwaps, type SwapPlan, swapBack, swapIn } from './swap.ts';
+import type { WriteHistory } from './write-history.ts';
 
-export type Draft<Result> = { changes: FileChange[]; result: Result };
+export type PlannedChanges<Result> = { changes: FileChange[]; result: Result };
 
 /** Who asks, and which gates it has said to pass. */
-export type Asker = { caller: string; confirm_dirty: boolean; confirm_busy: boolean };
+export type WriteRequester = { caller: string; confirm_dirty: boolean; confirm_busy: boolean };
 
-type Parts = { store: Store; journal: Journal; gates: Gates; marks: Marks; dirtiness: Dirtiness; log: Log };
+type Parts = {
+  store: Store;
+  journal: Journal;
+  gates: WriteGuard;
+  marks: WriteHistory;
+  dirtiness: DirtyCache;
+  log: Log;
+};
 
 const TRIES = 3;
 
 /** The one way that a file is changed: past the gates, one request at a time, and wholly or not at all. */
-export class Writer {
+export class FileWriter {
   readonly #parts: Parts;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -31,7 +38,11 @@ export class Writer {
   }
 
   /** `draft` reads the files and says what is to become of them. It is asked again if they change meanwhile. */
-  async plan<Result>(asker: Asker, failure: ErrorCode, draft: () => Promise<Draft<Result>>): Promise<Plan<Result>> {
+  async plan<Result>(
+    asker: WriteRequester,
+    failure: ErrorCode,
+    draft: () => Promise<PlannedChanges<Result>>,
+  ): Promise<ChangePlan<Result>> {
     this.#parts.gates.requireWritable();
     const prepare = async () => {
       const drafted = await draft();
@@ -51,7 +62,10 @@ export class Writer {
     return { perform: () => this.#inTurn(perform) };
   }
 
-  async findRefusals({ caller, confirm_busy, confirm_dirty }: Asker, changes: FileChange[]): Promise<ClankieError[]> {
+  async findRefusals(
+    { caller, confirm_busy, confirm_dirty }: WriteRequester,
+    changes: FileChange[],
+  ): Promise<ClankieError[]> {
     const { gates, marks } = this.#parts;
     const busy = confirm_busy ? undefined : await gates.findBusy(changes.map(({ spot }) => spot));
     const foreign = confirm_dirty ? undefined : await marks.findForeign(caller, changes);
@@ -69,7 +83,7 @@ export class Writer {
   // Nothing here waits, so no other request can come between the last look at the files and their change.
   #write(caller: string, changes: FileChange[], failure: ErrorCode): void {
     const { store, journal, marks, dirtiness } = this.#parts;
-    for (const { spot } of changes) dirtiness.doubt(spot);
+    for (const { spot } of changes) dirtiness.invalidate(spot);
     const plan = planSwaps(changes);
     const { id } = store.run('INSERT INTO file_swaps (plan) VALUES (?)', JSON.stringify(plan));
     try {
@@ -91,7 +105,7 @@ export class Writer {
     const { store, log } = this.#parts;
     try {
       finish(plan);
-      store.hurry(() => store.run('DELETE FROM file_swaps WHERE id = ?', id));
+      store.withoutFsync(() => store.run('DELETE FROM file_swaps WHERE id = ?', id));
       return true;
     } catch (error) {
       log.error({ err: error }, 'cannot tidy up after a change to files');

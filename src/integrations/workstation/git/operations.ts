@@ -4,13 +4,13 @@ import { ClankieError } from '../../../core/errors.ts';
 import { query } from '../../../core/operations.ts';
 import { filterDiff } from '../../../git/filter-diff.ts';
 import type { ReadOnlyGit } from '../../../git/read-only.ts';
-import { Page } from '../paging.ts';
-import type { Fence } from '../reach/fence.ts';
-import { isWithin } from '../reach/paths.ts';
+import { BytePage } from '../paging.ts';
+import type { PathPolicy } from '../roots/path-policy.ts';
+import { isWithin } from '../roots/paths.ts';
 import { type WorkstationInput, workstationInputs } from '../shapes.ts';
 import { readStatus } from './status.ts';
 
-type Asked = WorkstationInput<'git'> & { project: string; paths: string[]; page: Page; signal: AbortSignal };
+type Asked = WorkstationInput<'git'> & { project: string; paths: string[]; page: BytePage; signal: AbortSignal };
 type Summary = { counts: Record<string, number>; untracked?: string[] };
 
 const UNTRACKED_SHOWN = 100;
@@ -20,7 +20,7 @@ const DIFF = ['--no-color', '--no-ext-diff', '--no-textconv', '--src-prefix=a/',
 const SUBMODULES = ['--submodule=short', '--ignore-submodules=dirty'];
 const LOG = ['--no-color', '--no-show-signature', '--date=short', '--format=%h %ad %an: %s'];
 
-export function gitOperations(fence: Fence, git: ReadOnlyGit) {
+export function gitOperations(fence: PathPolicy, git: ReadOnlyGit) {
   const actions: Record<Asked['action'], (asked: Asked) => Promise<Summary>> = {
     async status({ project, paths, page, signal }) {
       const counts = { staged: 0, unstaged: 0, untracked: 0, conflicted: 0 };
@@ -42,7 +42,7 @@ export function gitOperations(fence: Fence, git: ReadOnlyGit) {
     async diff({ project, paths, staged, page, signal }) {
       const { take, counts } = filterDiff(
         (bytes) => page.add(bytes),
-        (path) => fence.hides(join(project, path)),
+        (path) => fence.isHidden(join(project, path)),
       );
       const args = ['diff', ...DIFF, ...SUBMODULES, ...(staged ? ['--cached'] : []), '--', ...paths];
       await git.run({ project, args, signal, take });
@@ -78,11 +78,11 @@ export function gitOperations(fence: Fence, git: ReadOnlyGit) {
         bytes_total: z.int(),
       }),
       async run(input, { signal }) {
-        const { real, project } = await fence.admitFolder(input.root);
+        const { real, project } = await fence.resolveFolder(input.root);
         if (!project) throw new ClankieError('not_a_repository', `${real} is in no Git project.`);
-        const scope = input.path ? (await fence.admit(input.path, real)).real : real;
+        const scope = input.path ? (await fence.resolve(input.path, real)).real : real;
         if (!isWithin(project, scope)) throw new ClankieError('invalid_input', `${scope} is not in ${project}.`);
-        const page = new Page(input.offset ?? 0, input.max_bytes);
+        const page = new BytePage(input.offset ?? 0, input.max_bytes);
         const paths = scope === project ? [] : [relative(project, scope)];
         const summary = await actions[input.action]({ ...input, project, paths, page, signal });
         const { bytes, next } = page.finish();

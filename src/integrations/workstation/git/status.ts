@@ -1,7 +1,7 @@
 import type { ReadOnlyGit } from '../../../git/read-only.ts';
 
 /** `code` is Git's two letters, or `##` for the branch. Paths are from the top of the project. */
-export type StatusEntry = { code: string; path: string; from?: string };
+export type PorcelainEntry = { code: string; path: string; from?: string };
 
 type Query = { project: string; paths: string[]; options?: string[]; signal?: AbortSignal };
 
@@ -9,11 +9,11 @@ type Query = { project: string; paths: string[]; options?: string[]; signal?: Ab
 export function readStatus(
   git: ReadOnlyGit,
   { project, paths, options = [], signal }: Query,
-  each: (entry: StatusEntry) => unknown,
+  each: (entry: PorcelainEntry) => unknown,
 ): Promise<void> {
   // Looking inside a submodule would run Git there, with that repository's filters.
   const always = ['--porcelain=v1', '-z', '--ignore-submodules=dirty', '--untracked-files=normal'];
-  let renamed: StatusEntry | undefined;
+  let renamed: PorcelainEntry | undefined;
   return git.records({ project, args: ['status', ...always, ...options, '--', ...paths], signal }, (record) => {
     const entry = renamed ? { ...renamed, from: record } : { code: record.slice(0, 2), path: record.slice(3) };
     renamed = !renamed && /[RC]/.test(entry.code) ? entry : undefined;

@@ -8,12 +8,12 @@ import type { Log } from '../../../core/log.ts';
 import { oneLine } from '../../../core/text.ts';
 import { Topic } from '../../../core/topic.ts';
 import { pollUntil, sleep, withDeadline } from '../../../core/waiting.ts';
-import { type Notes, notePath, readNote } from '../../../hosts/jobs/folder.ts';
-import { endGroup, isAlive } from '../../../hosts/jobs/group.ts';
-import { keeperLog, launchJob, type Order } from '../../../hosts/jobs/launch.ts';
+import { type JobFiles, jobFilePath, readJobFile } from '../../../hosts/jobs/folder.ts';
+import { isAlive, killGroup } from '../../../hosts/jobs/group.ts';
+import { type JobSpec, keeperLog, launchJob } from '../../../hosts/jobs/launch.ts';
 import { measureOutput } from '../../../hosts/jobs/log.ts';
 import { localHost } from '../../../hosts/local.ts';
-import type { Detached } from '../../../hosts/programs.ts';
+import type { DetachedProcess } from '../../../hosts/programs.ts';
 import { sendSignal } from '../../../hosts/signal.ts';
 import type { Job, JobRecords } from './records.ts';
 
@@ -60,12 +60,12 @@ export class Jobs {
     throw new ClankieError('limit_exceeded', `${limits.runningJobs} jobs are running, which is the limit.`);
   }
 
-  async start(caller: string, order: Omit<Order, 'id'>, isAwaited: boolean): Promise<Job> {
+  async start(caller: string, order: Omit<JobSpec, 'id'>, isAwaited: boolean): Promise<Job> {
     const id = newId('j');
     this.requireRoom();
     this.#parts.records.add({ id, caller, root: order.cwd, command: order.command });
     if (isAwaited) this.#awaited.add(id);
-    const keeper = await launchJob(this.folderOf(id), { ...order, id }).catch((error): Detached => {
+    const keeper = await launchJob(this.folderOf(id), { ...order, id }).catch((error): DetachedProcess => {
       return { ending: () => messageOf(error) };
     });
     void this.#follow(id, keeper);
@@ -91,7 +91,7 @@ export class Jobs {
     if (await isAlive(keeper)) {
       sendSignal(keeper.pid, 'SIGTERM');
       await pollUntil(async () => !(await isAlive(keeper)), { timeoutMs: KILL_MS });
-    } else if (await isAlive(leader)) await endGroup(leader.pid);
+    } else if (await isAlive(leader)) await killGroup(leader.pid);
     else return false;
     await this.wait(id, KILL_MS, this.#parts.signal);
     return true;
@@ -116,10 +116,10 @@ export class Jobs {
     return this.get(id);
   }
 
-  async #follow(id: string, launched?: Detached): Promise<void> {
+  async #follow(id: string, launched?: DetachedProcess): Promise<void> {
     const { signal, log } = this.#parts;
     const noted = new Topic();
-    const notes = (['start', 'end'] as const).map((name) => notePath(this.folderOf(id), name));
+    const notes = (['start', 'end'] as const).map((name) => jobFilePath(this.folderOf(id), name));
     const unwatch = localHost.watch(notes, () => noted.publish());
     const startBy = performance.now() + START_MS;
     const hasFailed = () => launched?.ending() !== undefined || performance.now() > startBy;
@@ -144,15 +144,15 @@ export class Jobs {
     const { records } = this.#parts;
     const [job, folder] = [this.get(id), this.folderOf(id)];
     const isOverdue = hasFailed();
-    const processes = job.processes ?? readNote(folder, 'start');
+    const processes = job.processes ?? readJobFile(folder, 'start');
     if (processes && !job.processes) {
       records.noteProcesses(id, processes);
       this.#changed.publish();
     }
     const isGone = processes ? !(await isAlive(processes.keeper)) && !(await isAlive(processes.leader)) : isOverdue;
     // Read last, because a keeper writes this and then goes.
-    const lost: Notes['end'] = { exit_code: null, signal: null, at: now() };
-    const end = (processes && readNote(folder, 'end')) ?? (isGone ? lost : undefined);
+    const lost: JobFiles['end'] = { exit_code: null, signal: null, at: now() };
+    const end = (processes && readJobFile(folder, 'end')) ?? (isGone ? lost : undefined);
     if (!end) return false;
     records.end(job, end, measureOutput(folder), this.#awaited.delete(id));
     if (processes) this.#growing.set(id, processes.keeper.pid);

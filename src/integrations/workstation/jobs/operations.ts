@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import type { Station } from '../../../census/station.ts';
+import type { MachineCensus } from '../../../census/machine-census.ts';
 import type { Caller } from '../../../core/callers.ts';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import { change, noInput, query } from '../../../core/operations.ts';
 import { oneLine } from '../../../core/text.ts';
-import type { Fence, Spot } from '../reach/fence.ts';
-import type { Gates } from '../reach/gates.ts';
-import type { Roots } from '../reach/roots.ts';
+import type { PathPolicy, ResolvedPath } from '../roots/path-policy.ts';
+import type { Roots } from '../roots/roots.ts';
+import type { WriteGuard } from '../roots/write-guard.ts';
 import { workstationInputs } from '../shapes.ts';
 import type { JobEnvironment } from './environment.ts';
 import type { Jobs } from './jobs.ts';
@@ -19,10 +19,10 @@ type Parts = {
   jobs: Jobs;
   records: JobRecords;
   environmentFor: JobEnvironment;
-  station: Station;
+  station: MachineCensus;
   roots: Roots;
-  fence: Fence;
-  gates: Gates;
+  fence: PathPolicy;
+  gates: WriteGuard;
 };
 
 type Started = { id: string };
@@ -41,7 +41,7 @@ export function jobOperations(parts: Parts) {
   const planJob = async (
     input: { command: string; confirm_busy: boolean; timeout_ms?: number },
     caller: Caller,
-    find: () => Promise<Spot>,
+    find: () => Promise<ResolvedPath>,
   ) => {
     gates.requireWritable();
     const command = checkCommand(input.command);
@@ -80,7 +80,7 @@ export function jobOperations(parts: Parts) {
       grant: 'shell',
       input: workstationInputs['job.start'],
       output: stateSchema.extend({ pid: z.int().nullable() }),
-      plan: (input, { caller }) => planJob(input, caller, () => fence.admitFolder(input.root)),
+      plan: (input, { caller }) => planJob(input, caller, () => fence.resolveFolder(input.root)),
       respond({ id }: Started) {
         const job = jobs.get(id);
         return { ...stateOf(job), pid: job.processes?.leader.pid ?? null };

@@ -1,9 +1,9 @@
 import { limits } from '../../../core/limits.ts';
-import { listSegments, type StreamName } from '../../../hosts/jobs/log.ts';
+import { type JobStream, listSegments } from '../../../hosts/jobs/log.ts';
 import { localHost } from '../../../hosts/local.ts';
-import { CHARACTER_BYTES, cutAt, strayBytes, wholeCharacters } from '../paging.ts';
+import { CHARACTER_BYTES, countContinuationBytes, cutAt, wholeCharacters } from '../paging.ts';
 
-type Asked = { stream: StreamName; offset?: number; limit?: number; tail?: boolean };
+type Asked = { stream: JobStream; offset?: number; limit?: number; tail?: boolean };
 
 /** A page of a job's output. Offsets count all that it ever wrote, and what is no longer kept is skipped. */
 export async function readOutput(folder: string, asked: Asked, isRunning: boolean) {
@@ -25,7 +25,7 @@ export async function readOutput(folder: string, asked: Asked, isRunning: boolea
 
   // A running job may have written only half of its last character so far.
   const end = cutAt(isRunning ? bytes.subarray(0, wholeCharacters(bytes)) : bytes, limit);
-  const stray = start === offset ? 0 : Math.min(strayBytes(bytes), end);
+  const stray = start === offset ? 0 : Math.min(countContinuationBytes(bytes), end);
   return {
     text: bytes.toString('utf8', stray, end),
     offset: start + stray,

@@ -2,14 +2,14 @@ import { now } from '../../../core/ids.ts';
 import type { Journal } from '../../../core/journal.ts';
 import { limits } from '../../../core/limits.ts';
 import { fromColumn, type Store, toColumn } from '../../../core/store.ts';
-import type { Notes } from '../../../hosts/jobs/folder.ts';
+import type { JobFiles } from '../../../hosts/jobs/folder.ts';
 
 export type Job = {
   id: string;
   caller: string;
   root: string;
   command: string;
-  processes: Notes['start'] | null;
+  processes: JobFiles['start'] | null;
   exit_code: number | null;
   signal: string | null;
   /** The size of an ended job's output on disk. Null while it runs, and once that has been removed. */
@@ -55,11 +55,13 @@ export class JobRecords {
   }
 
   // The keeper's own note has this too, so it need not wait for the disk.
-  noteProcesses(id: string, processes: Notes['start']): void {
-    this.#store.hurry(() => this.#store.run('UPDATE jobs SET processes = ? WHERE id = ?', toColumn(processes), id));
+  noteProcesses(id: string, processes: JobFiles['start']): void {
+    this.#store.withoutFsync(() =>
+      this.#store.run('UPDATE jobs SET processes = ? WHERE id = ?', toColumn(processes), id),
+    );
   }
 
-  end({ id, root }: Job, { exit_code, signal, at }: Notes['end'], keptBytes: number, awaited: boolean): void {
+  end({ id, root }: Job, { exit_code, signal, at }: JobFiles['end'], keptBytes: number, awaited: boolean): void {
     this.#store.transaction(() => {
       const sql = 'UPDATE jobs SET exit_code = ?, signal = ?, ended_at = ?, kept_bytes = ? WHERE id = ?';
       this.#store.run(sql, exit_code, signal, at, keptBytes, id);

@@ -1,20 +1,20 @@
-import type { Station } from '../../../census/station.ts';
+import type { MachineCensus } from '../../../census/machine-census.ts';
 import { ClankieError } from '../../../core/errors.ts';
 import { oneLine } from '../../../core/text.ts';
 import type { Herdr } from '../../../herdr/client.ts';
-import type { Fence, Spot } from '../reach/fence.ts';
-import { isWithin } from '../reach/paths.ts';
-import type { Roots } from '../reach/roots.ts';
+import type { PathPolicy, ResolvedPath } from '../roots/path-policy.ts';
+import { isWithin } from '../roots/paths.ts';
+import type { Roots } from '../roots/roots.ts';
 
 type Asked = { workspace?: string; project_root?: string };
 
 /** Where a command for a workspace runs: in its one project, or in the one that `project_root` picks. */
 export async function findCommandFolder(
   { workspace, project_root }: Asked,
-  { station, roots, fence }: { station: Station; roots: Roots; fence: Fence },
-): Promise<Spot> {
+  { station, roots, fence }: { station: MachineCensus; roots: Roots; fence: PathPolicy },
+): Promise<ResolvedPath> {
   const herdr = station.source?.herdr;
-  if (project_root && !(workspace && herdr)) return fence.admitFolder(project_root);
+  if (project_root && !(workspace && herdr)) return fence.resolveFolder(project_root);
   if (!workspace || !herdr) {
     throw new ClankieError(
       'invalid_input',
@@ -22,17 +22,17 @@ export async function findCommandFolder(
     );
   }
   const id = await findWorkspace(herdr, workspace);
-  const candidates = await roots.placesOf(id);
+  const candidates = await roots.listProjects(id);
 
   if (project_root) {
-    const spot = await fence.admitFolder(project_root);
+    const spot = await fence.resolveFolder(project_root);
     if (candidates.some((project) => isWithin(project, spot.real))) return spot;
     const hint = 'Leave out `workspace`, or use one of the candidates.';
     throw new ClankieError('invalid_input', `Workspace ${id} does not have ${spot.path} open.`, { candidates, hint });
   }
   const [only, another] = candidates;
   if (!only) throw new ClankieError('outside_managed_roots', `Workspace ${id} has no project open.`);
-  if (!another) return fence.admitFolder(only);
+  if (!another) return fence.resolveFolder(only);
   const hint = 'Give one of them as `project_root`.';
   throw new ClankieError('ambiguous_target', `Workspace ${id} has several projects open.`, { candidates, hint });
 }

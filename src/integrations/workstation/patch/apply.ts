@@ -1,11 +1,11 @@
 import { lineEndOf } from '../files/encoding.ts';
-import { Effort } from './effort.ts';
+import { PatchBudget } from './budget.ts';
 import { locateHunks } from './locate.ts';
 import type { Hunk } from './shapes.ts';
 
 /** The text after the hunks. Lines that they leave alone keep every byte, and so does the end of the file. */
-export function applyHunks(text: string, hunks: Hunk[], path: string, effort = new Effort()): string {
-  effort.hold(text);
+export function applyHunks(text: string, hunks: Hunk[], path: string, effort = new PatchBudget()): string {
+  effort.countLines(text);
   const usualEnd = lineEndOf(text)?.end ?? '\n';
   const hasFinalNewline = text === '' || text.endsWith('\n');
   const whole = text === '' ? [] : (hasFinalNewline ? text : text + usualEnd).split(/(?<=\n)/);

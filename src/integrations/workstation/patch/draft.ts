@@ -3,25 +3,25 @@ import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import { plural } from '../../../core/text.ts';
 import { decode, encode, notText } from '../files/encoding.ts';
-import { type Content, type FileChange, takeSnapshot } from '../files/snapshot.ts';
-import type { Fence } from '../reach/fence.ts';
-import { isWithin, readLink } from '../reach/paths.ts';
+import { type FileChange, type FileContent, takeSnapshot } from '../files/snapshot.ts';
+import type { PathPolicy } from '../roots/path-policy.ts';
+import { isWithin, readLink } from '../roots/paths.ts';
 import { applyHunks } from './apply.ts';
-import { Effort } from './effort.ts';
+import { PatchBudget } from './budget.ts';
 import { parseEnvelope } from './envelope.ts';
-import { type FilePatch, malformed } from './shapes.ts';
+import { malformed, type ParsedFilePatch } from './shapes.ts';
 import { parseUnified } from './unified.ts';
 
 /** Works out in memory what a patch makes of each file, so that any fault in it is found before one is touched. */
-export async function draftPatch(fence: Fence, root: string, patch: string) {
-  const base = await fence.admitFolder(root);
+export async function draftPatch(fence: PathPolicy, root: string, patch: string) {
+  const base = await fence.resolveFolder(root);
   const files = parse(patch);
   const drafts = new Map<string, FileChange>();
-  const effort = new Effort();
+  const effort = new PatchBudget();
   let heldBytes = 0;
 
   const open = async (name: string, isLeaving = false): Promise<FileChange> => {
-    const spot = await fence.admitToChange(name, base.path);
+    const spot = await fence.resolveForWrite(name, base.path);
     if (!isWithin(base.real, spot.real)) throw malformed(`${name} is not inside ${base.path}.`);
     if (isLeaving && readLink(spot.path)) throw malformed(`${name} is a link, which a patch cannot move or delete.`);
     const known = drafts.get(spot.real);
@@ -63,7 +63,7 @@ export async function draftPatch(fence: Fence, root: string, patch: string) {
   return { changes, result: { summary, affected_files, ...tally } };
 }
 
-function parse(patch: string): FilePatch[] {
+function parse(patch: string): ParsedFilePatch[] {
   // A diff may well hold the envelope's first line as content.
   const isEnvelope = /^[ \t]*(\*\*\* Begin Patch\s*$|--- |diff --git )/m.exec(patch)?.[1]?.startsWith('*');
   const files = isEnvelope ? parseEnvelope(patch) : parseUnified(patch);
@@ -73,7 +73,11 @@ function parse(patch: string): FilePatch[] {
   throw new ClankieError('limit_exceeded', `A patch may change ${limits.patchFiles} files.`);
 }
 
-function patchContent(old: Content | undefined, { from, to, hunks, isExecutable }: FilePatch, effort: Effort): Content {
+function patchContent(
+  old: FileContent | undefined,
+  { from, to, hunks, isExecutable }: ParsedFilePatch,
+  effort: PatchBudget,
+): FileContent {
   const name = (from ?? to) as string;
   const { bytes = Buffer.alloc(0), mode: oldMode } = old ?? {};
   const mode = withExecutable(oldMode, isExecutable);
@@ -89,7 +93,7 @@ function withExecutable(mode: number | undefined, isExecutable: boolean | undefi
   return isExecutable === false && mode !== undefined ? mode & ~0o111 : mode;
 }
 
-function countLines({ bytes }: Content): number {
+function countLines({ bytes }: FileContent): number {
   const text = decode(bytes)?.text;
   return text ? text.replace(/\n$/, '').split('\n').length : 0;
 }

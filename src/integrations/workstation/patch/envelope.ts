@@ -1,12 +1,12 @@
 import { oneLine } from '../../../core/text.ts';
-import { type FilePatch, type Hunk, type HunkLine, malformed } from './shapes.ts';
+import { type Hunk, type HunkLine, malformed, type ParsedFilePatch } from './shapes.ts';
 
 const HEADER = /^\*\*\* (Add|Delete|Update) File: *([^ ].*)/;
 const MOVE = /^\*\*\* Move to: *([^ ].*)/;
 const NUMBERS = /^-(\d+)(,\d+)? \+\d+(,\d+)? @@/;
 
 /** Reads Codex's envelope. What is around it, such as a code fence or a here-document, is passed over. */
-export function parseEnvelope(patch: string): FilePatch[] {
+export function parseEnvelope(patch: string): ParsedFilePatch[] {
   const lines = patch.split(/\r?\n/);
   const begin = lines.findIndex((line) => line.trim() === '*** Begin Patch');
   const end = lines.findLastIndex((line) => line.trim() === '*** End Patch');
@@ -34,7 +34,7 @@ function toAdded(line: string, path: string): HunkLine {
   throw malformed(`In the new file ${path}, "${oneLine(line, 80)}" does not start with "+".`);
 }
 
-function parseUpdate(path: string, body: string[]): FilePatch {
+function parseUpdate(path: string, body: string[]): ParsedFilePatch {
   const moved = MOVE.exec(body[0]?.trimEnd() ?? '')?.[1];
   const hunks: Hunk[] = [];
   let hunk: Hunk = { anchors: [], lines: [] };

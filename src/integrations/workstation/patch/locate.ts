@@ -1,6 +1,6 @@
 import { ClankieError } from '../../../core/errors.ts';
 import { oneLine } from '../../../core/text.ts';
-import type { Effort } from './effort.ts';
+import type { PatchBudget } from './budget.ts';
 import type { Hunk, HunkLine } from './shapes.ts';
 
 export type Placed = { hunk: Hunk; start: number; end: number };
@@ -29,7 +29,7 @@ const LIKENESSES: Likeness[] = [
 ];
 
 /** Finds where each hunk goes, in the order of the file. It refuses rather than guess between two places. */
-export function locateHunks(lines: string[], hunks: Hunk[], path: string, effort: Effort): Placed[] {
+export function locateHunks(lines: string[], hunks: Hunk[], path: string, effort: PatchBudget): Placed[] {
   const oldTexts = hunks.map((hunk) => oldLinesOf(hunk).join('\n'));
   const views = LIKENESSES.map((likeness) => ({ likeness, lines: lines.map(likeness) }));
   const placed: Placed[] = [];
@@ -79,7 +79,7 @@ const countTwins = (oldTexts: string[], number: number): number =>
 
 const isAt = (lines: string[], sought: string[], at: number) => sought.every((line, step) => lines[at + step] === line);
 
-function findAll(lines: string[], sought: string[], effort: Effort): number[] {
+function findAll(lines: string[], sought: string[], effort: PatchBudget): number[] {
   const places: number[] = [];
   let steps = 0;
   const differs = (line: string, other: string | undefined) => {
@@ -104,7 +104,7 @@ function findAnchor(
   anchors: string[],
   cursor: number,
   name: string,
-  effort: Effort,
+  effort: PatchBudget,
 ): number | undefined {
   const findFrom = (from: number, test: (line: string) => boolean) => {
     for (let at = from; at < lines.length; at++) {

@@ -15,6 +15,6 @@ export type Hunk = {
 };
 
 /** What a patch of either kind does to one file. No `from` makes it, and no `to` removes it. */
-export type FilePatch = { from?: string; to?: string; hunks: Hunk[]; isCopy?: boolean; isExecutable?: boolean };
+export type ParsedFilePatch = { from?: string; to?: string; hunks: Hunk[]; isCopy?: boolean; isExecutable?: boolean };
 
 export const malformed = (message: string) => new ClankieError('patch_failed', message);

@@ -1,7 +1,7 @@
 import { parsePatch, type StructuredPatch, type StructuredPatchHunk } from 'diff';
 import { messageOf } from '../../../core/errors.ts';
 import { oneLine } from '../../../core/text.ts';
-import { type FilePatch, type Hunk, type HunkLine, malformed } from './shapes.ts';
+import { type Hunk, type HunkLine, malformed, type ParsedFilePatch } from './shapes.ts';
 
 const NOTHING = '/dev/null';
 const ADVICE = 'A hunk that starts with a bare "@@" needs no counts.';
@@ -9,7 +9,7 @@ const ADVICE = 'A hunk that starts with a bare "@@" needs no counts.';
 const HUNK = /(?<=^|\n)@@([^\n]*)((?:\n(?!--- [^\n]*\n\+\+\+ )(?:[ +\\-][^\n]*|(?=\n)))*)/g;
 
 /** Reads a unified diff, from Git or from diff. */
-export function parseUnified(patch: string): FilePatch[] {
+export function parseUnified(patch: string): ParsedFilePatch[] {
   // CRs on the headers too were added on the way here. Those on content alone are the file's.
   const hasStrayCrs = /^(@@|diff --git ).*\r$/m.test(patch) && !/(^|[^\r])\n/.test(patch);
   const { text, labels } = numberHunks(hasStrayCrs ? patch.replaceAll('\r\n', '\n') : patch);
@@ -51,7 +51,7 @@ function numberHunks(patch: string): { text: string; labels: (string | undefined
 
 const countChanges = (lines: string[]) => lines.filter((line) => /^(?!\+\+\+\s|---(\s|$)|-- $)[+-]/.test(line)).length;
 
-function toFilePatch(file: StructuredPatch, labels: (string | undefined)[]): FilePatch {
+function toFilePatch(file: StructuredPatch, labels: (string | undefined)[]): ParsedFilePatch {
   const { oldFileName: old, newFileName: fresh, oldMode, newMode } = file;
   if (!old || !fresh) throw malformed('A hunk has no "---" and "+++" lines to name its file.');
   if ([oldMode, newMode].some((mode) => mode && !mode.startsWith('100'))) {

@@ -2,7 +2,7 @@ import { ClankieError } from '../../../core/errors.ts';
 import type { Store } from '../../../core/store.ts';
 import type { AssignmentStep } from '../../assignments/context.ts';
 import { findAgent, findContinuation } from '../../assignments/find-agent.ts';
-import type { Fleet } from '../../assignments/fleet-access.ts';
+import type { FleetAccess } from '../../assignments/fleet-access.ts';
 import type { CheckContext } from '../../checks/run-command.ts';
 import type { TaskHosts } from '../../worktrees/task-hosts.ts';
 import type { TaskEvent } from '../events.ts';
@@ -26,7 +26,7 @@ export type StepHandler = (context: StepContext) => Promise<TaskEvent | undefine
 export type WorkContext = StepContext & { worktree: CheckContext; findContinuation(): Promise<TaskEvent | undefined> };
 
 /** Throws if the task's machine is away. */
-export function openWorkContext(context: StepContext, hosts: TaskHosts, fleet: Fleet): WorkContext {
+export function openWorkContext(context: StepContext, hosts: TaskHosts, fleet: FleetAccess): WorkContext {
   const { signal, read, dispatch } = context;
   async function find(): Promise<TaskEvent | undefined> {
     const { author, worktree } = read();

@@ -3,7 +3,7 @@ import type { Store } from '../../../core/store.ts';
 import type { Settings } from '../../../settings/schema.ts';
 import type { AssignmentStep } from '../../assignments/context.ts';
 import { conversationSteps } from '../../assignments/converse.ts';
-import type { Fleet } from '../../assignments/fleet-access.ts';
+import type { FleetAccess } from '../../assignments/fleet-access.ts';
 import { launchSteps } from '../../assignments/launch.ts';
 import type { TaskHosts } from '../../worktrees/task-hosts.ts';
 import type { TaskStep } from '../task.ts';
@@ -16,7 +16,12 @@ import { prepare, setUp } from './prepare.ts';
 export type StepHandlers = Record<Exclude<TaskStep, 'queued' | 'ended'>, StepHandler>;
 
 /** The code that does each step of `lifecycle.ts`. */
-export function createStepHandlers(fleet: Fleet, hosts: TaskHosts, store: Store, settings: Settings): StepHandlers {
+export function createStepHandlers(
+  fleet: FleetAccess,
+  hosts: TaskHosts,
+  store: Store,
+  settings: Settings,
+): StepHandlers {
   const open = (context: StepContext) => openWorkContext(context, hosts, fleet);
   const author = (step: AssignmentStep) => forAuthor(step, hosts, store);
   const launch = launchSteps(fleet, () => settings['tasks.startSeconds']);

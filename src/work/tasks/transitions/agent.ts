@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sumOf } from '../../../census/tokens.ts';
+import { addCounts } from '../../../census/tokens.ts';
 import { backoffDelay } from '../../../core/backoff.ts';
 import { limits } from '../../../core/limits.ts';
 import { clip } from '../../../core/text.ts';
@@ -112,7 +112,7 @@ export const followAgent: TaskTransition<'agent_continued'> = (before, { promptI
 const countTurn = (author: Assignment, { isUndelivered, end, tokens }: AgentTurn): Assignment => ({
   ...(isUndelivered ? requeueSent(author) : author),
   lastTurnEnd: end,
-  tokens: sumOf(author.tokens, tokens),
+  tokens: addCounts(author.tokens, tokens),
 });
 
 /** The agent is gone, or its turn ended badly. It is started again only for work that was asked for since. */

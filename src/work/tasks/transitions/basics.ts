@@ -1,5 +1,5 @@
+import { describeState } from '../../../core/describe-task.ts';
 import { ClankieError } from '../../../core/errors.ts';
-import { describeState } from '../../../core/task-words.ts';
 import { type Assignment, NO_RATE_LIMIT } from '../../assignments/assignment.ts';
 import type { Landing } from '../../landings/landing.ts';
 import type { Worktree } from '../../worktrees/worktree.ts';

@@ -1,0 +1,47 @@
+import { isSameText } from '../../src/core/chats.ts';
+import { pollUntil } from '../../src/core/waiting.ts';
+import type { ChatPage } from './page.ts';
+
+const BUTTON_MS = 3000;
+
+/** `unsent` and `refused` leave the box empty, the second because the page would not take the text. `left` does not. */
+export type Typing = 'sent' | 'unsent' | 'refused' | 'left';
+
+/** Types, looks, and only then presses send. Past `deadline`, another tab may be told that nothing was sent. */
+export async function typeAndSend(page: ChatPage, text: string, deadline: number): Promise<Typing> {
+  const { address, composer } = page;
+  if (!composer) return 'unsent';
+  const typing = new AbortController();
+  let isDisturbed = false;
+  for (const type of ['keydown', 'paste', 'drop', 'compositionstart']) {
+    const note = ({ isTrusted }: Event) => {
+      isDisturbed ||= isTrusted;
+    };
+    composer.addEventListener(type, note, { capture: true, signal: typing.signal });
+  }
+  replaceDraft(composer, text);
+  const findButton = () => isSameText(page.draft, text) && page.sendButton;
+  await pollUntil(findButton, { timeoutMs: BUTTON_MS });
+  typing.abort();
+
+  // The box is no longer Clankie's alone, so it is neither sent nor cleared.
+  if (isDisturbed || page.address !== address) return 'left';
+  const button = findButton();
+  if (button && Date.now() < deadline && !page.isReplying) {
+    button.click();
+    return 'sent';
+  }
+  replaceDraft(composer, '');
+  if (page.draft.trim()) return 'left';
+  return button ? 'unsent' : 'refused';
+}
+
+// An editor keeps its own state, and a long paste becomes an attachment. This is the one way in that all three hear as typing.
+function replaceDraft(composer: HTMLElement, text: string): void {
+  const focused = document.activeElement;
+  composer.focus({ preventScroll: true });
+  if (document.activeElement !== composer) return;
+  document.execCommand('selectAll');
+  document.execCommand(text ? 'insertText' : 'delete', false, text);
+  if (focused instanceof HTMLElement && focused !== composer) focused.focus({ preventScroll: true });
+}

@@ -1,0 +1,85 @@
+import { diagnose } from '../../control/doctor/index.ts';
+import { readLog } from '../../control/logs.ts';
+import { installUnit, uninstallUnit } from '../../control/supervision.ts';
+import { ClankieError } from '../../core/errors.ts';
+import { escapeControls, oneLine } from '../../core/text.ts';
+import { supervisorFor } from '../../hosts/supervisor/index.ts';
+import { type Command, parseWholeNumber } from '../command.ts';
+import { paint, showFields } from '../output.ts';
+
+const MARKS = { ok: ['green', 'ok  '], warn: ['yellow', 'warn'], fail: ['red', 'FAIL'] } as const;
+const LEVELS: Record<string, string> = { 30: 'info', 40: 'warn', 50: 'error' };
+
+export const maintenanceCommands: Command[] = [
+  {
+    name: 'doctor',
+    usage: '[--agents]',
+    summary:
+      'Check everything that Clankie needs, and name each fix. --agents also tries each agent in a scratch pane.',
+    async run({ flag, places, out }) {
+      const checks = await diagnose(places);
+      if (flag('agents')) {
+        const { tryAgents } = await import('../../control/doctor/agent-trials.ts');
+        checks.push(...(await tryAgents(places, checks, out.note)));
+      }
+      const ok = checks.every(({ level }) => level !== 'fail');
+      const lines = checks.map(({ name, level, message, fix }) => {
+        const detail = escapeControls([message, fix].filter(Boolean).join('\n')).replaceAll(
+          '\n',
+          `\n${' '.repeat(19)}`,
+        );
+        return `${paint(MARKS[level][0], MARKS[level][1])} ${name.padEnd(13)} ${detail}`;
+      });
+      out.result({ ok, checks }, () => lines.join('\n'));
+      return ok ? 0 : 1;
+    },
+  },
+  {
+    name: 'logs',
+    usage: '[-f|--follow] [-n|--lines N]',
+    summary: "Print the end of the service's log.",
+    async run({ flag, option, places, out }) {
+      for await (const entry of readLog(places, parseWholeNumber('lines', option('lines')) ?? 100, flag('follow'))) {
+        const { time = '', level, msg, pid: _, ...fields } = entry;
+        const line = `${LEVELS[String(level)] ?? 'info'} ${oneLine(String(msg))} ${showFields(fields)}`;
+        out.result(entry, () => `${paint('dim', oneLine(String(time)))} ${line}`.trim());
+      }
+    },
+  },
+  {
+    name: 'service install',
+    usage: '',
+    summary: 'Put the service under systemd or launchd, and start it.',
+    async run({ places, out }) {
+      const result = await installUnit(places, out.note);
+      const { file, supervisor, reason } = result;
+      const state = reason
+        ? `${supervisor} will keep trying to start it. ${reason.message}\n${reason.hint}`
+        : 'Clankie is running.';
+      out.result(result, () => escapeControls(`Installed ${file}.\n${state}`));
+    },
+  },
+  {
+    name: 'service uninstall',
+    usage: '',
+    summary: 'Stop the service and remove its unit.',
+    async run({ places, out }) {
+      const result = await uninstallUnit(places, out.note);
+      out.result(result, () => (result.removed ? escapeControls(`Removed ${result.file}.`) : 'No unit is installed.'));
+    },
+  },
+  {
+    name: 'service print',
+    usage: '[--for systemd|launchd]',
+    summary: 'Print the unit that `service install` would write.',
+    async run({ option, places, out }) {
+      const kind = option('for');
+      if (kind !== undefined && kind !== 'systemd' && kind !== 'launchd') {
+        throw new ClankieError('usage', '--for takes systemd or launchd.');
+      }
+      const supervisor = supervisorFor(places, kind);
+      const text = supervisor.render();
+      out.result({ supervisor: supervisor.kind, file: supervisor.file, text }, () => text.trimEnd());
+    },
+  },
+];

@@ -1,0 +1,59 @@
+import { createInterface } from 'node:readline/promises';
+import { Writable } from 'node:stream';
+import { describeLoginEvent } from '../control/login.ts';
+import type { LoginDialogue, LoginKind } from '../control/setup.ts';
+import { ClankieError } from '../core/errors.ts';
+import { escapeControls } from '../core/text.ts';
+import { readStandardInput } from './input.ts';
+import type { Printer } from './output.ts';
+
+export function terminalDialogue(out: Printer): LoginDialogue {
+  return {
+    notify: (event) => out.note(describeLoginEvent(event)),
+    prompt: (prompt) =>
+      prompt.type === 'select'
+        ? choose(prompt.message, prompt.options)
+        : askLine(prompt.message, prompt.type === 'secret', prompt.signal),
+  };
+}
+
+/** Answers each question with the next line of standard input, and takes the first choice of a menu. */
+export async function pipedDialogue(out: Printer, kind: LoginKind): Promise<LoginDialogue> {
+  const lines = kind === 'api_key' ? (await readStandardInput()).split('\n').map((line) => line.trim()) : [];
+  return {
+    notify: (event) => out.note(describeLoginEvent(event)),
+    async prompt(prompt) {
+      if (prompt.type === 'select') return prompt.options[0]?.id ?? '';
+      const line = lines.shift();
+      if (line) return line;
+      throw new ClankieError('login_failed', `Standard input has no answer to: ${prompt.message}`, {
+        hint: 'Pipe the key in, or run this in a terminal.',
+      });
+    },
+  };
+}
+
+export async function choose(question: string, options: readonly { id: string; label: string }[]): Promise<string> {
+  process.stderr.write(
+    `${options.map(({ label }, at) => `${String(at + 1).padStart(3)}. ${escapeControls(label)}\n`).join('')}`,
+  );
+  for (;;) {
+    const answer = await askLine(question, false);
+    const chosen = options[Number(answer) - 1] ?? options.find(({ id }) => id === answer);
+    if (chosen) return chosen.id;
+  }
+}
+
+export async function askLine(question: string, isSecret: boolean, signal?: AbortSignal): Promise<string> {
+  const prompt = `${escapeControls(question).replace(/(?<![:?])$/, ':')} `;
+  // For a secret, readline echoes into nothing.
+  const output = isSecret ? new Writable({ write: (_chunk, _encoding, done) => done() }) : process.stderr;
+  const reader = createInterface({ input: process.stdin, output, terminal: true });
+  if (isSecret) process.stderr.write(prompt);
+  const closed = new Promise<undefined>((resolve) => reader.once('close', () => resolve(undefined)));
+  const answer = await Promise.race([reader.question(prompt, { signal }).catch(() => undefined), closed]);
+  reader.close();
+  if (isSecret) process.stderr.write('\n');
+  if (answer === undefined || (isSecret && !answer.trim())) throw new ClankieError('cancelled', 'Nothing was saved.');
+  return answer.trim();
+}

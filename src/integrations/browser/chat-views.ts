@@ -1,0 +1,159 @@
+import { describeWake, takeFitting, type WakeItem, writeSummary } from '../../captain/wakes/summary.ts';
+import type { Wake, Wakes } from '../../captain/wakes/wakes.ts';
+import type { Agent } from '../../census/fleet.ts';
+import type { Flags } from '../../core/flags.ts';
+import { limits } from '../../core/limits.ts';
+import { clip, plural, toPromptJson } from '../../core/text.ts';
+import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
+import { statusOf } from '../../work/tasks/status.ts';
+import type { TaskService } from '../../work/tasks/task-service.ts';
+import type { JobRecords } from '../workstation/jobs/records.ts';
+import { JOB_PREFIX } from './chat-watcher.ts';
+import type { BoundChat } from './chats.ts';
+import type { ChatMessage, ChatMessages } from './messages.ts';
+import { findHold } from './rules.ts';
+import type { ChatView, MessageView } from './shapes.ts';
+import { agentsIn, containsFolder, containsTask, isReachable } from './workspaces.ts';
+
+// Wakes that come this close together share a message.
+const GATHER_MS = { gap: 700, longest: 10_000 };
+// The end of a turn that left no records is believed only after a rest, and its wake must not be left behind.
+const RESTING_MS = 5500;
+// Every chat's view goes to the browser in one frame, which has a limit.
+const LISTED_AGENTS = 20;
+
+type Parts = {
+  fleet: FleetAccess;
+  taskService: TaskService;
+  jobs: JobRecords;
+  flags: Flags;
+  wakes: Wakes;
+  messages: ChatMessages;
+};
+
+/** How each chat stands, and what it would be told now. It stores nothing. */
+export class ChatViews {
+  readonly #parts: Parts;
+  /** For each chat whose wakes are coming in, when the first and the last of them did. */
+  readonly #bursts = new Map<string, { first: number; last: number }>();
+
+  constructor(parts: Parts, signal: AbortSignal) {
+    this.#parts = parts;
+    void parts.wakes.added.listen(signal, (chat) => {
+      const now = performance.now();
+      for (const [id, { last }] of this.#bursts) if (now - last >= GATHER_MS.gap) this.#bursts.delete(id);
+      this.#bursts.set(chat, { first: this.#bursts.get(chat)?.first ?? now, last: now });
+    });
+  }
+
+  view(chat: BoundChat): ChatView {
+    const { fleet, flags, messages } = this.#parts;
+    const { id, address, workspace, automatic, progress, bridge, grants } = chat;
+    const message = messages.next(id);
+    const items = this.#describe(this.#listWakes(chat, message));
+    const busy = this.#listBusy(chat);
+    const isGathering = this.#isGathering(id);
+    const standing = { isPaused: flags.isPaused, isBusy: busy.length > 0, isBlocked: items.some(isStuck), isGathering };
+    const hold = items.length > 0 ? findHold(chat, standing, Date.now()) : null;
+    const isWakeDue = items.length > 0 && hold === null;
+    const agents = chat.closedAt ? [] : agentsIn(workspace, fleet.census);
+    return {
+      ...{ id, address, workspace: workspace.ref, label: workspace.label, closed: chat.closedAt !== null },
+      ...{ automatic, progress, bridge, grants, busy, hold },
+      reachable: isReachable(workspace, fleet.census),
+      agents: agents
+        .slice(0, LISTED_AGENTS)
+        .map(({ ref, name, kind, status }) => ({ ref, name: clip(name ?? kind ?? ref, 60), status })),
+      more_agents: Math.max(agents.length - LISTED_AGENTS, 0),
+      owed: items.length,
+      capped: hold === 'capped' || (bridge && chat.rounds >= limits.bridgeRounds),
+      due: message ? message.state === 'queued' && (message.kind !== 'wake' || isWakeDue) : isWakeDue,
+      message: showMessage(message),
+      handoff: showMessage(messages.handoffOf(id)),
+      delivered: chat.delivered,
+    };
+  }
+
+  /** Gives a message its wakes, and gives its text. Call it inside a transaction. */
+  compose(chat: BoundChat, message: ChatMessage): string {
+    const { wakes } = this.#parts;
+    const all = this.#listWakes(chat, message);
+    const live = all.filter((wake) => this.#describe([wake]).length > 0);
+    wakes.remove(all.filter((wake) => !live.includes(wake)));
+    const taken = takeFitting(live, (wake) => this.#describe([wake])[0]);
+    // A message that is sent again may have no room now for all that it had.
+    wakes.claim(live, null);
+    wakes.claim(taken, message.id);
+
+    const items = this.#describe(taken);
+    const busy = this.#listBusy(chat);
+    const state = items.some(isStuck) ? 'is blocked' : busy.length > 0 ? 'has made progress' : 'has settled';
+    const isLast = chat.inARow + 1 >= limits.chatMessagesInARow;
+    const notes = [
+      busy.length > 0 && `Still going: ${busy.join(', ')}.`,
+      live.length > taken.length && `${live.length - taken.length} more will follow.`,
+      chat.dropped > 0 && `${plural(chat.dropped, 'older update')} went untold.`,
+      isLast && 'No more automatic messages will come until the owner writes.',
+    ].filter((note) => note !== false);
+    return `[Clankie ${message.id}] ${describeWorkspace(chat)} ${state}.\n${writeSummary(items, notes)}`;
+  }
+
+  #isGathering(chat: string): boolean {
+    const [burst, now] = [this.#bursts.get(chat), performance.now()];
+    return !!burst && now - burst.last < GATHER_MS.gap && now - burst.first < GATHER_MS.longest;
+  }
+
+  /** A message that has to be sent again keeps its wakes, and takes in those that came since. */
+  #listWakes({ id }: BoundChat, message: ChatMessage | undefined): Wake[] {
+    const { wakes } = this.#parts;
+    return [...(message?.state === 'queued' ? wakes.list(id, message.id) : []), ...wakes.list(id, null)];
+  }
+
+  #describe(wakes: Wake[]): WakeItem[] {
+    const { taskService, fleet } = this.#parts;
+    const items = wakes.flatMap((wake) =>
+      wake.subject.startsWith(JOB_PREFIX)
+        ? describeJob(wake)
+        : (describeWake(wake, { taskService, decisions: fleet.decisions }) ?? []),
+    );
+    return [...new Map(items.map((item) => [JSON.stringify(item.fields(200)), item])).values()];
+  }
+
+  #listBusy({ workspace, closedAt }: BoundChat): string[] {
+    if (closedAt) return [];
+    const { fleet, taskService, jobs } = this.#parts;
+    // What cannot be seen has not settled.
+    if (!isReachable(workspace, fleet.census)) return ['its session, which is out of reach'];
+    const tasks = taskService.tasks.followed.filter(
+      (task) => containsTask(workspace, task) && ['queued', 'working', 'checking'].includes(statusOf(task).state),
+    );
+    // An older job may be a server, which never ends.
+    const youngest = Date.now() - limits.chatJobMinutes * 60_000;
+    const running = jobs.running().filter((job) => containsFolder(workspace, job.root));
+    const counts = {
+      agent: agentsIn(workspace, fleet.census).filter(isAtWork).length,
+      task: tasks.length,
+      job: running.filter(({ started_at }) => Date.parse(started_at) > youngest).length,
+    };
+    return Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : []));
+  }
+}
+
+export const describeWorkspace = ({ workspace: { label, ref } }: BoundChat): string =>
+  `Workspace ${label ? `${toPromptJson(label)} (${ref})` : ref}`;
+
+const isStuck = (item: WakeItem) => item.isAsking || Object(item.fields(0)).state === 'blocked';
+
+const isAtWork = ({ status, evidence, since }: Agent) =>
+  status === 'working' ||
+  (status !== 'blocked' && evidence !== 'records' && Date.now() - Date.parse(since) < RESTING_MS);
+
+function describeJob({ subject, news }: Wake): WakeItem {
+  const fields = () => ({ job: subject.slice(JOB_PREFIX.length), outcome: news?.outcome });
+  return { headline: subject, fingerprint: subject, isAsking: false, fields };
+}
+
+function showMessage(message: ChatMessage | undefined): MessageView | null {
+  if (!message || message.state === 'delivered' || message.state === 'dropped') return null;
+  return { id: message.id, kind: message.kind, state: message.state, attempt: message.attempt?.token ?? null };
+}

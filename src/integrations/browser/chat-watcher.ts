@@ -1,0 +1,125 @@
+import type { Wakes } from '../../captain/wakes/wakes.ts';
+import { watchOperation } from '../../captain/wakes/watch-operation.ts';
+import type { Watches } from '../../captain/wakes/watches.ts';
+import type { Agent } from '../../census/fleet.ts';
+import { LOCAL, terminalOf } from '../../census/refs.ts';
+import { BROWSER } from '../../core/callers.ts';
+import { coalesce } from '../../core/coalesce.ts';
+import { ClankieError } from '../../core/errors.ts';
+import type { EventFields } from '../../core/events.ts';
+import type { Journal } from '../../core/journal.ts';
+import { limits } from '../../core/limits.ts';
+import type { Store } from '../../core/store.ts';
+import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
+import type { TaskService } from '../../work/tasks/task-service.ts';
+import type { BoundChat, Chats } from './chats.ts';
+import type { WorkspaceTracker } from './workspace-tracker.ts';
+import { agentsIn, containsFolder, containsTask, isReachable, machineOf, workspaceRefOf } from './workspaces.ts';
+
+/** The start of a wake's subject, when it is about a job. */
+export const JOB_PREFIX = 'job ';
+
+type Parts = {
+  store: Store;
+  journal: Journal;
+  fleet: FleetAccess;
+  taskService: TaskService;
+  chats: Chats;
+  wakes: Wakes;
+  watches: Watches;
+  surveyor: WorkspaceTracker;
+  signal: AbortSignal;
+};
+
+export const describeJobEnd = ({ exit_code, signal }: EventFields['job.ended']): string =>
+  exit_code === null ? (signal ?? 'lost') : `exit ${exit_code}`;
+
+/** Stores a chat's wakes with their causes, and has its workspace's agents watched as the captain's are. */
+export class ChatWatcher {
+  readonly #parts: Parts;
+  readonly #rounds = new Map<string, () => Promise<void>>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    const { journal, taskService, chats, wakes } = parts;
+    const listening = () => chats.list().filter(({ closedAt }) => !closedAt);
+    journal.onAppend('task.news', ({ task_id }) => {
+      const task = taskService.tasks.require(task_id);
+      for (const { id, workspace } of listening()) if (containsTask(workspace, task)) wakes.add(id, task_id, null);
+    });
+    journal.onAppend('job.ended', (job) => {
+      const news = { agent: job.session_id, outcome: describeJobEnd(job) };
+      for (const { id, workspace } of job.awaited ? [] : listening())
+        if (containsFolder(workspace, job.root)) wakes.add(id, JOB_PREFIX + job.session_id, news);
+      chats.publishChange();
+    });
+  }
+
+  /** Brings the workspaces, and the watches on their agents, up to date. A machine that hangs holds up no other. */
+  async sync(): Promise<void> {
+    const chats = this.#parts.chats.list();
+    for (const { id } of chats) this.#trim(id);
+    const machines = new Set(chats.map(({ workspace }) => machineOf(workspace.ref)));
+    await Promise.all([...machines].map((machine) => this.syncMachine(machine)));
+  }
+
+  syncMachine(machine: string): Promise<void> {
+    const { chats, surveyor } = this.#parts;
+    const listOwn = () => chats.list().filter(({ workspace }) => machineOf(workspace.ref) === machine);
+    const round =
+      this.#rounds.get(machine) ??
+      coalesce(async () => {
+        if (listOwn().some(({ closedAt }) => !closedAt)) await surveyor.refreshIfStale(machine).catch(tryLater);
+        for (const chat of listOwn()) await this.#watchAgents(chat);
+      });
+    this.#rounds.set(machine, round);
+    return round();
+  }
+
+  async #watchAgents(chat: BoundChat): Promise<void> {
+    const { fleet, taskService, watches } = this.#parts;
+    const watched = new Map(
+      watches.list(chat.id).map(({ agent, subject }) => [agent && terminalOf(agent.pin), subject]),
+    );
+    for (const { terminal_id, ref } of fleet.census.current().agents) {
+      const subject = watched.get(terminal_id);
+      if (subject && workspaceRefOf(ref) !== chat.workspace.ref) watches.remove(chat.id, subject);
+    }
+    if (chat.closedAt || !isReachable(chat.workspace, fleet.census)) return;
+    for (const agent of agentsIn(chat.workspace, fleet.census)) {
+      // A task speaks for its own agent.
+      const isTasks = agent.name !== null && taskService.tasks.find(agent.name) !== undefined;
+      if (!isTasks && !watched.has(agent.terminal_id)) await this.#watch(chat, agent).catch(tryLater);
+    }
+  }
+
+  async #watch({ id, boundAt }: BoundChat, { ref, name, status, since, machine }: Agent): Promise<void> {
+    const { store, fleet, chats, wakes, watches, surveyor, signal } = this.#parts;
+    const call = { caller: { ...BROWSER, conversation: id }, signal };
+    const plan = await watchOperation(watches, fleet).plan({ target: ref, until: 'exit' }, call);
+    // An agent that has just appeared may be in a workspace that only has the id of this chat's.
+    await surveyor.refreshIfStale(machine);
+    store.transaction(() => {
+      if (!('commit' in plan) || chats.find(id)?.closedAt !== null) return;
+      plan.commit('');
+      // It came and finished unwatched, as it can while the service is down.
+      const agent = machine === LOCAL ? (name ?? ref) : ref;
+      if (status === 'done' && Date.parse(since) > boundAt) wakes.add(id, agent, { agent, outcome: 'finished' });
+    });
+  }
+
+  #trim(id: string): void {
+    const { store, chats, wakes } = this.#parts;
+    const surplus = wakes.list(id, null).slice(0, -limits.chatWakes);
+    if (surplus.length === 0) return;
+    store.transaction(() => {
+      wakes.remove(surplus);
+      chats.update(id, { dropped: chats.require(id).dropped + surplus.length });
+    });
+  }
+}
+
+/** An agent has just left, or its machine is out of sight. The next change in the fleet brings another try. */
+function tryLater(error: unknown): void {
+  if (!(error instanceof ClankieError)) throw error;
+}

@@ -1,0 +1,38 @@
+import { ClankieError, codeOf, toClankieError } from '../../core/errors.ts';
+import { sleep } from '../../core/waiting.ts';
+import type { Unanswered } from '../edge/protocol.ts';
+
+const RETRY_MS = 100;
+// A tool's own failure is a result, so these are thrown only of a request that was turned away unread.
+const TURNED_AWAY = ['limit_exceeded', 'invalid_input'];
+
+/** Whether the service is sure not to have begun the call. A refusal says so with `started: false`. */
+const wasNotStarted = (error: unknown): boolean =>
+  codeOf(error) === 'service_not_running' || (error instanceof ClankieError && error.details.started === false);
+
+/**
+ * Holds a call while the service is away, and passes it on when it is back. `send` must use one key every time: a call
+ * that was cut short is then answered from its receipt, and does not run again.
+ */
+export async function retryWhileServiceDown<T>(
+  send: () => Promise<T>,
+  seconds: number,
+  signal: AbortSignal,
+): Promise<T | Unanswered> {
+  let deadline: number | undefined;
+  let mayHaveStarted = false;
+  for (;;) {
+    try {
+      return await send();
+    } catch (thrown) {
+      const isUntouched = wasNotStarted(thrown);
+      mayHaveStarted ||= !isUntouched && !TURNED_AWAY.includes(codeOf(thrown) ?? '');
+      deadline ??= performance.now() + seconds * 1000;
+      const isAway = isUntouched || codeOf(thrown) === 'service_lost';
+      if (isAway) await sleep(RETRY_MS, signal);
+      if (isAway && !signal.aborted && performance.now() < deadline) continue;
+      const delivery_state = mayHaveStarted ? 'delivery_unknown' : 'not_delivered';
+      return { error: toClankieError(thrown).toJSON(), delivery_state };
+    }
+  }
+}

@@ -1,0 +1,97 @@
+import type { MachineCensus } from '../../../census/machine-census.ts';
+import { coalesce } from '../../../core/coalesce.ts';
+import { type ClankieError, toClankieError } from '../../../core/errors.ts';
+import { now } from '../../../core/ids.ts';
+import { sleep } from '../../../core/waiting.ts';
+import { followLayout, type Layout, readLayout } from '../../../herdr/layout.ts';
+
+// A snapshot of so few panes costs herdr less than watching them would.
+const FEW_PANES = 20;
+// A shell's change of folder has no event. At 100 panes this costs herdr under 1% of a core.
+const LOOK_EVERY_MS = 5000;
+const OVERDUE_MS = LOOK_EVERY_MS + 2000;
+const WANTED_FOR_MS = 10 * 60 * 1000;
+
+/** The workspaces, tabs and panes. A large layout is kept in memory, but only while someone keeps asking for it. */
+export class LayoutCache {
+  readonly #station: MachineCensus;
+  readonly #stopping: AbortSignal;
+  #layout: Layout = { workspaces: [], tabs: [], panes: [] };
+  #seenAt: string | null = null;
+  #problem: ClankieError | undefined;
+  #doubts = { raised: 0, settled: 0 };
+  #wantedAt = 0;
+  #isWatching = false;
+  #freshFrom = 0;
+
+  constructor(station: MachineCensus, stopping: AbortSignal) {
+    this.#station = station;
+    this.#stopping = stopping;
+  }
+
+  async get() {
+    const station = this.#station;
+    this.#wantedAt = Date.now();
+    // A herdr that is known to be away is not waited for.
+    if (station.problem) this.#freshFrom = performance.now();
+    else await (this.#isSure() ? station.pollIfOverdue() : Promise.all([this.#look(), station.poll()]));
+    if (!this.#isWatching && this.#layout.panes.length > FEW_PANES) void this.#watch();
+    return { ...this.#layout, as_of: this.#seenAt, reason: (station.problem ?? this.#problem)?.toJSON() ?? null };
+  }
+
+  /** When the last look began, by `performance.now()`. What is shown beside the layout should be no older. */
+  get freshFrom(): number {
+    return this.#freshFrom;
+  }
+
+  /** The layout, if it was seen within so long. */
+  seenWithin(ms: number): Layout | undefined {
+    return Date.now() - Date.parse(this.#seenAt ?? '') < ms ? this.#layout : undefined;
+  }
+
+  /** Throws if herdr cannot be reached, which must not look like a session with no panes. */
+  async refresh(): Promise<Layout> {
+    await this.#look();
+    if (this.#problem) throw this.#problem;
+    return this.#layout;
+  }
+
+  /** Something has changed, so the next answer needs a new look. */
+  invalidate(): void {
+    this.#doubts.raised++;
+  }
+
+  #isSure(): boolean {
+    const isRecent = this.seenWithin(OVERDUE_MS) !== undefined;
+    return this.#isWatching && isRecent && !this.#problem && this.#doubts.settled === this.#doubts.raised;
+  }
+
+  readonly #look = coalesce(async () => {
+    const { raised } = this.#doubts;
+    this.#freshFrom = performance.now();
+    const herdr = this.#station.source?.herdr;
+    if (!herdr) return;
+    try {
+      this.#layout = await readLayout(herdr);
+      [this.#seenAt, this.#problem, this.#doubts.settled] = [now(), undefined, raised];
+    } catch (error) {
+      this.#problem = toClankieError(error);
+    }
+  });
+
+  async #watch(): Promise<void> {
+    const herdr = this.#station.source?.herdr;
+    if (!herdr || this.#station.problem) return;
+    this.#isWatching = true;
+    const ended = new AbortController();
+    const signal = AbortSignal.any([ended.signal, this.#stopping]);
+    // Without events, memory cannot be trusted. The next question looks for itself, and starts again.
+    const end = () => ended.abort();
+    followLayout(herdr, signal, () => this.invalidate()).then(end, end);
+    for (await sleep(LOOK_EVERY_MS, signal); !signal.aborted; await sleep(LOOK_EVERY_MS, signal)) {
+      if (Date.now() - this.#wantedAt > WANTED_FOR_MS) end();
+      else await this.#look();
+    }
+    this.#isWatching = false;
+  }
+}

@@ -1,0 +1,35 @@
+import type { MachineCensus } from '../../../census/machine-census.ts';
+import { ClankieError } from '../../../core/errors.ts';
+import type { ResolvedPath } from './path-policy.ts';
+import { isWithin } from './paths.ts';
+import type { Roots } from './roots.ts';
+
+/** What every write and every command must get past. */
+export class WriteGuard {
+  readonly isReadOnly: () => boolean;
+  readonly #station: MachineCensus;
+  readonly #roots: Roots;
+
+  constructor(station: MachineCensus, roots: Roots, isReadOnly: () => boolean) {
+    this.#station = station;
+    this.#roots = roots;
+    this.isReadOnly = isReadOnly;
+  }
+
+  requireWritable(): void {
+    if (this.isReadOnly()) throw new ClankieError('readonly_mode', 'The workstation is read-only.');
+  }
+
+  /** The refusal, if an agent is working where one of these is. A worktree is a project of its own. */
+  async findBusy(spots: ResolvedPath[]): Promise<ClankieError | undefined> {
+    await this.#station.pollIfOverdue();
+    const working = this.#station.agents.filter(({ status, cwd }) => {
+      const at = status === 'working' && cwd ? this.#roots.locate(cwd) : undefined;
+      return at && spots.some(({ project, root }) => at.project === project && (project || isWithin(root, at.real)));
+    });
+    if (working.length === 0) return undefined;
+    const names = working.map(({ name, ref }) => name ?? ref).join(', ');
+    const message = `${names} ${working.length === 1 ? 'is' : 'are'} working in that project.`;
+    return new ClankieError('agent_working', message, { agents: working.map(({ ref }) => ref) });
+  }
+}

@@ -1,0 +1,91 @@
+import { rmSync } from 'node:fs';
+import { messageOf } from '../core/errors.ts';
+import { limits } from '../core/limits.ts';
+import { oneLine, shellQuote } from '../core/text.ts';
+import { parseSessions } from '../herdr/cli.ts';
+import { Herdr } from '../herdr/client.ts';
+import { SshConnection } from '../hosts/ssh/connection.ts';
+import { type MachineFault, toFault, unreachableError } from '../hosts/ssh/faults.ts';
+import { captureRemote, findRemoteProgram, readLoginPath } from '../hosts/ssh/runner.ts';
+import { hasBridge, serveBridge } from './bridge.ts';
+import type { MachineProfile } from './machine.ts';
+
+/** A connection whose `socket` leads to the profile's session. `program` is the path of herdr there. */
+export type HerdrConnection = {
+  connection: SshConnection;
+  program: string;
+  via: 'forward' | 'bridge';
+  version: string | null;
+};
+
+/** Logs in, finds herdr and its session, and opens the way to it. Rejects with `machine_unreachable` and its fault. */
+export async function connectToHerdr(
+  profile: MachineProfile,
+  folder: string,
+  signal: AbortSignal,
+): Promise<HerdrConnection> {
+  const connection = await SshConnection.open(profile.target, folder, signal);
+  try {
+    const program = await findHerdr(connection);
+    const socket = await findSession(connection, program, profile);
+    return { connection, program, ...(await openWay(connection, program, socket, profile)) };
+  } catch (error) {
+    const fault = connection.closed.aborted ? connection.fault : toFault(error);
+    connection.close(fault);
+    throw unreachableError(fault, false);
+  }
+}
+
+async function findHerdr(connection: SshConnection): Promise<string> {
+  const program =
+    (await findRemoteProgram(connection, 'herdr', connection.remote.path)) ??
+    (await findRemoteProgram(connection, 'herdr', await readLoginPath(connection)));
+  if (program) return program;
+  throw failure('no_herdr', `herdr is not installed on ${connection.route.target}.`, 'Install herdr there.');
+}
+
+/** Gives the session's socket there. Clankie never starts a server on another machine. */
+export async function findSession(
+  connection: SshConnection,
+  program: string,
+  profile: MachineProfile,
+): Promise<string> {
+  const { session, target } = profile;
+  const argv = [program, 'session', 'list', '--json'];
+  const { exitCode, output, problem } = await captureRemote(connection, '/', argv, {}, limits.machineSilenceSeconds);
+  if (exitCode !== 0)
+    throw failure('no_herdr', `${program} does not work on ${target}: ${oneLine(problem, 200)}`, 'Repair herdr there.');
+  const running = parseSessions(output, program).filter((each) => each.running);
+  const own = running.find(({ name }) => name === session);
+  if (own) return own.socket_path;
+  const others = running.length > 0 ? ` These are: ${oneLine(running.map(({ name }) => name).join(', '), 200)}.` : '';
+  const hint = `Run \`herdr --session ${shellQuote(session)}\` there, or add the machine with another --session.`;
+  throw failure('no_session', `No herdr session "${session}" is running on ${target}.${others}`, hint);
+}
+
+// A forwarded call is a channel. A bridged one is a session and a login shell, so it is the second choice.
+async function openWay(
+  connection: SshConnection,
+  program: string,
+  socket: string,
+  { target, session }: MachineProfile,
+) {
+  const herdr = new Herdr(connection.socket);
+  try {
+    await connection.forward(socket);
+    return { via: 'forward' as const, version: (await herdr.version()).version };
+  } catch (error) {
+    if (messageOf(error).includes('did not answer'))
+      throw failure('no_session', `herdr session "${session}" on ${target} does not answer.`, 'Look at herdr there.');
+    if (!(await hasBridge(connection, program, session))) {
+      const hint = 'Allow stream-local forwarding in its sshd, or install herdr 0.9.1 or later there.';
+      throw failure('no_forwarding', `${target} does not forward herdr's socket, and its herdr has no bridge.`, hint);
+    }
+  }
+  rmSync(connection.socket, { force: true });
+  await serveBridge(connection, program, session);
+  return { via: 'bridge' as const, version: (await herdr.version()).version };
+}
+
+const failure = (kind: MachineFault['kind'], message: string, hint: string) =>
+  unreachableError({ kind, message, hint }, false);

@@ -1,0 +1,71 @@
+import { setMaxListeners } from 'node:events';
+import { ClankieError } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
+import { Topic } from '../core/topic.ts';
+import { makeSocketFolder } from '../hosts/ssh/command.ts';
+import type { MachineProfile, Machines } from './machine.ts';
+import { isSameDestination } from './profiles.ts';
+import { RemoteMachine } from './remote-machine.ts';
+
+/** A machine for each profile. */
+export class MachineRegistry implements Machines {
+  readonly changed = new Topic();
+  readonly #entries = new Map<string, { machine: RemoteMachine; ending: AbortController }>();
+  readonly #wantedFolder: string;
+  readonly #onNew: (machine: RemoteMachine) => void;
+  #folder: string | undefined;
+
+  constructor(folder: string, onNew: (machine: RemoteMachine) => void) {
+    this.#wantedFolder = folder;
+    this.#onNew = onNew;
+  }
+
+  list(): RemoteMachine[] {
+    return [...this.#entries.values()].map(({ machine }) => machine);
+  }
+
+  /** The one with this id, or else those with this label. */
+  findAll(name: string): RemoteMachine[] {
+    const byId = this.#entries.get(name)?.machine;
+    return byId ? [byId] : this.list().filter(({ profile }) => profile.label === name);
+  }
+
+  find(name: string): RemoteMachine {
+    const found = this.findAll(name);
+    const shown = oneLine(name, 100);
+    if (!found[0]) throw new ClankieError('machine_not_found', `No machine is "${shown}".`);
+    if (!found[1]) return found[0];
+    const candidates = found.map(({ profile }) => profile.id);
+    const hint = 'Use one of the ids.';
+    throw new ClankieError('ambiguous_target', `"${shown}" could be ${candidates.join(' or ')}.`, { candidates, hint });
+  }
+
+  sync(profiles: MachineProfile[]): void {
+    for (const [id, { machine, ending }] of this.#entries) {
+      // One that was never reached can hand its id to another in the same change.
+      if (profiles.some((each) => each.id === id && isSameDestination(each, machine.profile))) continue;
+      this.#entries.delete(id);
+      ending.abort();
+    }
+    for (const profile of profiles) {
+      const known = this.#entries.get(profile.id);
+      if (known) known.machine.profile = profile;
+      else this.#enter(profile);
+    }
+    this.changed.publish();
+  }
+
+  /** Ends every connection. The machines stay listed, so that a stop is not taken for their removal. */
+  close(): void {
+    for (const { ending } of this.#entries.values()) ending.abort();
+  }
+
+  #enter(profile: MachineProfile): void {
+    this.#folder ??= makeSocketFolder(this.#wantedFolder);
+    const ending = new AbortController();
+    setMaxListeners(0, ending.signal);
+    const machine = new RemoteMachine(profile, this.#folder, ending.signal);
+    this.#entries.set(profile.id, { machine, ending });
+    this.#onNew(machine);
+  }
+}

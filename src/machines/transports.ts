@@ -1,0 +1,47 @@
+import type { Grant } from '../core/callers.ts';
+import { ClankieError, codeOf } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
+import type { Binding } from '../herdr/binding.ts';
+import { type HerdrTransport, socketTransport } from '../herdr/transport.ts';
+import { LOCAL } from './profiles.ts';
+import type { MachineRegistry } from './registry.ts';
+
+/** One of herdr's methods, through the Edge, on the device with this name or id. */
+export type CallDevice = (
+  device: string,
+  method: string,
+  params: Record<string, unknown>,
+  grants: Grant[],
+) => Promise<{ device_id: string; name: string; result: unknown }>;
+
+/** `grants` are all that a device is to allow on the path. */
+export type FindTransport = (name: string, grants: Grant[]) => Promise<HerdrTransport>;
+
+/** A name is `local`, `ssh/MACHINE` or `edge/DEVICE`. A bare one is a machine's if one has it, and else a device's. */
+export function transportFinder(
+  binding: Binding | undefined,
+  machines: MachineRegistry,
+  callDevice: CallDevice,
+): FindTransport {
+  async function throughEdge(device: string, grants: Grant[]): Promise<HerdrTransport> {
+    // The device may lead machines of its own, and its name may pass to another in mid-comparison.
+    const call = (id: string, method: string, params: object) =>
+      callDevice(id, method, { ...params, machine: LOCAL }, grants);
+    const { device_id, name } = await call(device, 'ping', {});
+    return { name: `edge/${name}`, call: async (method, params) => (await call(device_id, method, params)).result };
+  }
+
+  return async (given, grants) => {
+    if (given === LOCAL) {
+      if (!binding) throw new ClankieError('herdr_missing', 'This computer has no herdr.');
+      return socketTransport(LOCAL, binding.socket);
+    }
+    const [, kind, name = given] = /^(ssh|edge)\/(.+)/.exec(given) ?? [];
+    if (kind === 'edge') return throughEdge(name, grants);
+    if (kind === 'ssh' || machines.findAll(name).length > 0) return machines.find(name).transport();
+    return throughEdge(name, grants).catch((error) => {
+      if (!['edge_missing', 'device_not_found', 'invalid_input'].includes(codeOf(error) ?? '')) throw error;
+      throw new ClankieError('machine_not_found', `No machine or device is "${oneLine(name, 100)}".`);
+    });
+  };
+}

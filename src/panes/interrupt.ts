@@ -1,0 +1,23 @@
+import type { AgentRun } from '../census/run.ts';
+import type { CensusSource } from '../census/source.ts';
+import { ClankieError } from '../core/errors.ts';
+import { keyboardOf } from './keyboard.ts';
+
+/** Stops a run's turn. Says why not, if it sent no key. */
+export async function interruptRun(
+  source: CensusSource,
+  run: AgentRun,
+): Promise<{ interrupted: boolean; reason: 'idle' | 'dialog' | null }> {
+  let isAtDialog = run.inferred?.status === 'blocked';
+  const typed = await keyboardOf(source).type(run, run.process?.pid ?? 0, ({ pane, screen }) => {
+    // The same key would refuse a dialog, which is an answer, and opens a menu in an idle agent.
+    isAtDialog ||= screen ? screen.dialog !== null : pane.status === 'blocked';
+    const isBusy = screen && screen.box !== 'unknown' ? screen.busy : pane.status === 'working';
+    return isBusy && !isAtDialog ? { keys: screen?.interruptKeys ?? run.kind?.interruptKeys ?? ['esc'] } : undefined;
+  });
+  if (typed.result === 'refused') throw typed.error;
+  if (typed.result === 'uncertain')
+    throw new ClankieError('delivery_unknown', 'herdr did not say whether it sent the key.');
+  const interrupted = typed.result === 'typed';
+  return { interrupted, reason: interrupted ? null : isAtDialog ? 'dialog' : 'idle' };
+}

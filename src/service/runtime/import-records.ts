@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs';
+import type { SQLInputValue } from 'node:sqlite';
+import { raiseAlert } from '../../core/alerts.ts';
+import type { Flags } from '../../core/flags.ts';
+import { readPointer, runtimeFiles } from '../../core/generation.ts';
+import type { Journal } from '../../core/journal.ts';
+import type { Ledger, Receipt } from '../../core/ledger.ts';
+import type { Places } from '../../core/places.ts';
+import { openDatabase } from '../../core/sqlite.ts';
+import type { Store } from '../../core/store.ts';
+
+export type NewsParts = { places: Places; store: Store; journal: Journal; ledger: Ledger; flags: Flags };
+
+const CALLER = 'runtime';
+
+/** Generations are changed from outside the service. This brings what was done into its ledger and its journal. */
+export function importRuntimeRecords(parts: NewsParts): void {
+  const { records } = runtimeFiles(parts.places);
+  if (!existsSync(records)) return;
+  parts.store.transaction(() => {
+    copyReceipts(records, parts);
+    announceSwitch(parts);
+  });
+}
+
+function copyReceipts(records: string, { store, ledger, flags }: NewsParts): void {
+  const source = openDatabase(records, { readOnly: true, timeout: 5000 });
+  try {
+    const sql = 'SELECT * FROM receipts WHERE updated_at > ? ORDER BY updated_at';
+    for (const receipt of source.prepare(sql).all(flags.get('runtime_read_at') ?? '') as Receipt[]) {
+      const { id, key, operation, delivery_state, created_at, updated_at } = receipt;
+      const values: SQLInputValue[] = [id, CALLER, key, operation, delivery_state, created_at, updated_at];
+      store.run(
+        `INSERT OR REPLACE INTO receipts (id, caller, key, operation, delivery_state, created_at, updated_at, fingerprint)
+         VALUES (?, ?, ?, ?, ?, ?, ?, '')`,
+        ...values,
+      );
+      ledger.settle(id, receipt);
+      flags.set('runtime_read_at', updated_at);
+    }
+  } finally {
+    source.close();
+  }
+}
+
+function announceSwitch({ places, journal, ledger, flags }: NewsParts): void {
+  const { active, previous, at, failed } = readPointer(places);
+  if (at === Number(flags.get('runtime_told_at') ?? 0)) return;
+  flags.set('runtime_told_at', String(at));
+  const from = failed?.id ?? previous?.id ?? null;
+  journal.append(failed ? 'runtime.rolled_back' : 'runtime.switched', { from, to: active.id, reason: failed?.reason });
+  if (!failed) return;
+  ledger.commit({ caller: CALLER, key: undefined, operation: 'runtime.rollback', input: {} }, () => failed);
+  raiseAlert(journal, { about: 'runtime', text: `Clankie went back from ${from} to ${active.id}. ${failed.reason}` });
+}

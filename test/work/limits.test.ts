@@ -1,0 +1,215 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { limits } from '../../src/core/limits.ts';
+import { localHost } from '../../src/hosts/local.ts';
+import { createClock } from '../../testkit/clock/index.ts';
+import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { inFolder } from '../../testkit/repository.ts';
+import { until } from '../../testkit/until.ts';
+import { createYard, listAttic } from './support.ts';
+
+const touch = (folder, count) => `mkdir -p ${folder}; (cd ${folder}; seq ${count} | xargs touch)`;
+const xs = (count) => `head -c ${count} /dev/zero | tr '\\0' x`;
+
+trySlowLimit('outputCharacters', 'the end of a longer output is kept, and the agent gets half', async (limit) => {
+  const { plan, add, wait, promptsOf } = await createYard();
+  const fits = `printf start; ${xs(limit - 8)}; printf end`;
+  const flood = (count) => `printf start; ${xs(count)}; printf end; exit 1`;
+  const ids = [
+    await add(plan('fits', 'touch a'), { setup: fits, check: fits }),
+    await add(plan('check', 'touch a'), { check: flood(limit * FAR), retries: 1 }),
+    // More than the service could hold.
+    await add('set-up', { setup: flood(300_000_000) }),
+  ];
+  const whole = { output: `start${'x'.repeat(limit - 8)}end` };
+  const endOf = (length) => `…${'x'.repeat(length - 4)}end`;
+  expect(await Promise.all(ids.map(wait))).toMatchObject([
+    { state: 'verified', setup: whole, check: whole },
+    { reason: 'check_failed', check: { exit_code: 1, output: endOf(limit) } },
+    { reason: 'never_started', setup: { exit_code: 1, output: endOf(limit) } },
+  ]);
+  expect(promptsOf('check')[1]).toContain(`The end of its output:\n${endOf(limit / 2)}\n`);
+});
+
+trySlowLimit('taskFiles', 'a report lists no more files, and all are counted and landed', async (limit) => {
+  const { call, repo, plan, add, wait } = await createYard();
+  for (const count of [limit, limit * 4]) {
+    const write = `mkdir d${count}; for n in $(seq ${count}); do echo $n > d${count}/$n; done`;
+    const { id, files, diffstat } = await wait(await add(plan(`p${count}`, write), { check: 'true' }));
+    expect([files.length, diffstat]).toEqual([limit, { files: count, additions: count, deletions: 0 }]);
+    await call('task.land', { id });
+    expect(readdirSync(join(repo.path, `d${count}`))).toHaveLength(count);
+  }
+});
+
+trySlowLimit('litterFiles', 'a check that leaves more fails, and passes once they are ignored', async (limit) => {
+  const { call, clankie, repo, plan, add, wait } = await createYard();
+  const fits = await wait(await add(plan('fits', 'touch a'), { check: touch('out', limit) }));
+  expect(fits).toMatchObject({ state: 'verified', files: [{ path: 'a' }] });
+  expect(await call('task.land', { id: fits.id })).toMatchObject({ cleanup: { worktree_removed: true } });
+  expect(listAttic(clankie)).toHaveLength(limit);
+
+  const { id, ...failed } = await wait(await add(plan('far', 'touch b'), { check: touch('out', limit * 3) }));
+  expect(failed).toMatchObject({
+    reason: 'check_failed',
+    detail: expect.stringContaining(`The check left ${limit * 3} files that Git does not ignore`),
+    files: [{ path: 'b' }],
+  });
+  repo.write({ '.git/info/exclude': 'out/\n' });
+  await call('task.resume', { id });
+  expect(await wait(id)).toMatchObject({ state: 'verified', commit: failed.commit });
+});
+
+trySlowLimit(
+  'strayKilobytes',
+  'a larger cache is deleted, and all else goes to the attic, however many there are',
+  async (limit) => {
+    const { call, clankie, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\nbig/\nsmall/\n' } });
+    // They are measured as they lie on the disk, which may compress them and adds some blocks of its own.
+    const fill = (path, kilobytes) => `head -c ${kilobytes * 1000} /dev/urandom > ${path}`;
+    const work = [
+      'mkdir -p big/debug small; touch main big/CACHEDIR.TAG small/CACHEDIR.TAG "odd\n1\tname.o"; seq -f z%g.o 300 | xargs touch',
+      ...[fill('small.o', limit - 100), fill('small/a', limit - 100), 'ln small.o twin.o'],
+      ...[fill('big.o', limit * 2), fill('big/debug/a', limit * FAR)],
+    ];
+    // These come first in Git's list, and are more than a task remembers.
+    const setup = 'seq -f a%g.o 5001 | xargs touch';
+    const { id } = await wait(await add(plan('strays', work.join('; ')), { setup, check: 'true' }));
+    expect(await call('task.land', { id })).toMatchObject({ cleanup: { worktree_removed: true, deleted: ['big/'] } });
+    const kept = [
+      'odd\\n1\\tname.o',
+      'big.o',
+      'small.o',
+      'small/',
+      'small/CACHEDIR.TAG',
+      'small/a',
+      'twin.o',
+      ...times(300, (at) => `z${at + 1}.o`),
+    ];
+    const attic = listAttic(clankie).filter((path) => !/^\.\/a\d+\.o$/.test(path));
+    expect(attic.sort()).toEqual(kept.map((path) => `./${path}`).sort());
+  },
+);
+
+trySlowLimit('strayMegabytes', 'so much is archived, and with more the worktree is kept', async (limit) => {
+  const { call, clankie, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });
+  async function landWith(megabytes) {
+    // Links are measured in full, and take no room.
+    const work = `head -c 1024000 /dev/urandom > 1.o; for n in $(seq 2 ${megabytes}); do ln 1.o $n.o; done`;
+    const { id, worktree } = await wait(
+      await add(plan(`m${megabytes}`, `touch f${megabytes}; ${work}`), { check: 'true' }),
+    );
+    return { id, worktree, ...(await call('task.land', { id })).cleanup };
+  }
+  expect(await landWith(limit - 5)).toMatchObject({ worktree_removed: true });
+  expect(listAttic(clankie)).toHaveLength(limit - 5);
+
+  const { id, worktree, ...cleanup } = await landWith(limit * FAR);
+  expect(JSON.stringify(cleanup)).toContain(`Its ignored files are over ${limit} MB`);
+  expect(inFolder(worktree).git('clean', '-fX').split('\n')).toHaveLength(limit * FAR);
+  await clankie.json(['task', 'clean', id]);
+  expect(existsSync(worktree)).toBe(false);
+});
+
+test('a du or a tar that breaks off loses no ignored file, and leaves no half archive', async ({ skip }) => {
+  skip(...UNLESS_HEAVY);
+  const { call, clankie, sandbox, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });
+  const { id, worktree } = await wait(await add(plan('kept', 'touch a one.o two.o'), { check: 'true' }));
+  const breakOff = (name, script) => writeFileSync(join(sandbox.bin, name), `#!/bin/sh\n${script}`, { mode: 0o755 });
+  breakOff('du', String.raw`printf '0\t./one.o\n'; kill -9 $$`);
+  expect(JSON.stringify((await call('task.land', { id })).cleanup)).toContain('du failed');
+  rmSync(join(sandbox.bin, 'du'));
+
+  breakOff('tar', 'echo half > "$2"; exit 2');
+  expect(JSON.stringify(await call('task.clean', { id }))).toContain('tar failed');
+  expect([readdirSync(clankie.places.archive), existsSync(join(worktree, 'two.o'))]).toEqual([[], true]);
+  rmSync(join(sandbox.bin, 'tar'));
+  await call('task.clean', { id });
+  expect(listAttic(clankie).sort()).toEqual(['./one.o', './two.o']);
+});
+
+trySlowLimit('diffNewFiles', 'so many untracked files are shown, and it says when there are more', async (limit) => {
+  const { call, plan, add, wait } = await createYard();
+  const { id, worktree } = await wait(await add(plan('new', 'touch a')));
+  async function showWith(count) {
+    inFolder(worktree).write(Object.fromEntries(times(count, (at) => [`new${at}`, 'x\n'])));
+    const { diff, truncated } = await call('task.diff', { id });
+    return [diff.match(/^\+x$/gm).length, truncated];
+  }
+  expect(await showWith(limit)).toEqual([limit, false]);
+  expect(await showWith(limit * FAR)).toEqual([limit, true]);
+});
+
+trySlowLimit('diffCharacters', 'a longer patch is cut and says so, committed or not', async (limit) => {
+  const { clankie, plan, add, wait } = await createYard();
+  const { id, worktree } = await wait(await add(plan('diff', `(${xs(limit - 200)}; echo) > a`)));
+  const folder = inFolder(worktree);
+  const show = () => clankie.json(['task', 'diff', id]);
+  const { diff, truncated } = await show();
+  expect([truncated, diff.endsWith(`\n+${'x'.repeat(limit - 200)}\n`)]).toEqual([false, true]);
+
+  const more = { b: `${'é'.repeat(99)}\n`.repeat((limit * FAR) / 100) };
+  for (const change of [folder.write, folder.commit]) {
+    change(more);
+    const cut = await show();
+    expect([cut.truncated, cut.diff.length, cut.diff.startsWith(diff)]).toEqual([true, limit, true]);
+  }
+  expect((await clankie.run(['task', 'diff', id])).stderr).toContain('The patch is cut.');
+});
+
+trySlowLimit('gitSeconds', 'a push or a `gh` that hangs has failed, and what it started is ended', async (limit) => {
+  const clock = await createClock();
+  const { clankie, sandbox, repo, plan, add, wait } = await createYard({ env: clock.env });
+  const remote = join(sandbox.home, 'remote.git');
+  repo.git('clone', '-q', '--bare', '.', remote);
+  repo.git('remote', 'add', 'origin', remote);
+  const { id } = await wait(await add(plan('pr', 'touch a'), { check: 'true' }));
+  const at = (name) => join(sandbox.home, name);
+  // A child that holds the output open, as ssh does, and does not go when it is asked to.
+  const stall = (name) =>
+    `#!/bin/sh\nsh -c 'trap "" TERM; while [ -e ~/${name} ]; do echo $$ >> ~/${name}.pid; sleep 0.1; done'\n`;
+  writeFileSync(join(repo.path, '.git/hooks/pre-push'), stall('git'), { mode: 0o755 });
+  writeFileSync(join(sandbox.bin, 'gh'), `${stall('gh')}echo https://github.example/pull/7\n`, { mode: 0o755 });
+  await clock.hold();
+
+  async function landWhile(name, ms) {
+    rmSync(at(`${name}.pid`), { force: true });
+    writeFileSync(at(name), '');
+    const landing = clankie.client.call('task.land', { id, pr: true }).catch((error) => error);
+    const readPid = () => existsSync(at(`${name}.pid`)) && Number.parseInt(readFileSync(at(`${name}.pid`), 'utf8'), 10);
+    const pid = await until(name, readPid);
+    await clock.skip(ms);
+    return { landing, pid };
+  }
+  for (const name of ['git', 'gh']) {
+    const { landing, pid } = await landWhile(name, limit * 1000 * FAR);
+    await clock.skip(limits.killMilliseconds);
+    await until('its child to end', async () => !(await localHost.process(pid)));
+    expect(await landing).toMatchObject({
+      code: 'pull_request_failed',
+      message: expect.stringContaining(`${name} did not end within ${limit} s`),
+    });
+    rmSync(at(name));
+  }
+  const { landing } = await landWhile('gh', limit * 1000 - 1);
+  rmSync(at('gh'));
+  expect(await landing).toMatchObject({ state: 'verified', pull_request: 'https://github.example/pull/7' });
+});
+
+trySlowLimit('rateLimitWaits', 'a task waits out so many, fails at the next, and can be resumed', async (limit) => {
+  const yard = await createYard({ settings: { 'tasks.rateLimitSeconds': 0 } });
+  const { call, sandbox, plan, add, wait, requestsOf } = yard;
+  const settings = { defaultProvider: 'mock', defaultModel: 'm', retry: { enabled: false } };
+  writeFileSync(join(sandbox.home, '.pi/agent/settings.json'), JSON.stringify(settings));
+  const id = await add(plan('limited', ...times(limit + 1, () => ({ status: 429 })), 'touch a'), { check: 'true' });
+  for (let waits = 0; waits < limit; waits++) {
+    await yard.until(id, { state: 'working', reason: 'rate_limited' });
+    await call('task.resume', { id });
+  }
+  await yard.until(id, { state: 'failed', reason: 'provider_error', detail: expect.stringContaining('429') });
+  expect(requestsOf('limited')).toHaveLength(limit + 1);
+  await call('task.resume', { id });
+  expect(await wait(id)).toMatchObject({ state: 'verified', files: [{ path: 'a' }] });
+});
