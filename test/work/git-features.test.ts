@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { COMMIT, GIT, pathsOf, shareYard } from './repositories.ts';
 
@@ -24,11 +23,10 @@ const ODD_NAMES = ['-dash', ':(top)x', '*', 'HEAD', 'a\nb', 'main', 'quote"\\', 
 
 /**
  * `prepare` changes a repository, or gives another. The agent does `work`, which changes `paths`, and `verify` looks at
- * the result. Those marked `isAlways` run in CI too.
+ * the result.
  */
 const FEATURES = {
   'a branch called clankie, a tag named like the base, odd file names, and settings for merges and diffs': {
-    isAlways: true,
     prepare(repo) {
       repo.git('branch', 'clankie');
       repo.git('tag', 'main');
@@ -158,16 +156,7 @@ const FEATURES = {
 test.concurrent.for(Object.keys(FEATURES))(
   'a task is checked, merged, landed and cleaned up with %s',
   async (name, { expect, skip }) => {
-    const {
-      isAlways,
-      needs = 'git',
-      base = 'main',
-      prepare,
-      work = 'echo x > new',
-      paths = ['new'],
-      verify,
-    } = FEATURES[name];
-    if (!isAlways) skip(...UNLESS_HEAVY);
+    const { needs = 'git', base = 'main', prepare, work = 'echo x > new', paths = ['new'], verify } = FEATURES[name];
     skip(!findProgram(needs, process.env), `${needs} is not installed`);
     const plain = open(FILES);
     const repo = prepare?.(plain) ?? plain;

@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { COMMIT, GIT, makeToken, pathsOf, shareYard } from './repositories.ts';
 
 const { clankie, sandbox, open, task, refusal, revise } = await shareYard();
@@ -163,9 +162,7 @@ esac`;
 
 test.concurrent('a conflict with a rewritten base goes to the agent, and its answer lands without the old commits', async ({
   expect,
-  skip,
 }) => {
-  skip(...UNLESS_HEAVY);
   const repo = open({ shared: 'old\n', 'prod.env': 'the old secret\n' });
   const { id } = await repo.run(['echo theirs > shared', 'echo both > shared']);
   repo.git('rm', 'prod.env');
@@ -184,9 +181,7 @@ test.concurrent('a conflict with a rewritten base goes to the agent, and its ans
 
 test.concurrent('a base that the agent merged in itself stays the first parent, and is not brought back once amended', async ({
   expect,
-  skip,
 }) => {
-  skip(...UNLESS_HEAVY);
   const repo = open();
   const owner = `(cd "${repo.path}"; echo regretted > mine; ${COMMIT})`;
   const merging = `touch a; ${COMMIT}; ${owner}; ${GIT} merge -q --no-edit main`;
@@ -201,8 +196,7 @@ test.concurrent('a base that the agent merged in itself stays the first parent, 
   expect(repo.git('rev-parse', 'main~1')).toBe(tip);
 });
 
-test.concurrent('a reset in the instant before the base moves is not undone', async ({ expect, skip }) => {
-  skip(...UNLESS_HEAVY);
+test.concurrent('a reset in the instant before the base moves is not undone', async ({ expect }) => {
   const repo = open();
   repo.commit({ regretted: 'a mistake\n' });
   const { id } = await repo.run('touch a');

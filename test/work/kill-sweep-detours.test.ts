@@ -1,16 +1,12 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 import { armSweep } from './sweep.ts';
 
 const GIT = { after: '*" merge --ff "*" for task-"*', conflict: '*" merge --ff "*" into task-"*', push: '" push "*' };
 
-test('nor does a kill upset a merge for --after, a question, a resume, a conflict or a pull request', async ({
-  skip,
-}) => {
-  skip(...UNLESS_HEAVY);
+test('nor does a kill upset a merge for --after, a question, a resume, a conflict or a pull request', async () => {
   const yard = await createYard({ start: false });
   const { clankie, sandbox, repo, plan } = yard;
   const { proxy, program, strike, hits, sides, until } = await armSweep(yard, { methods: ['pane.close'], git: GIT });

@@ -1,7 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 
@@ -64,10 +63,7 @@ test('landings take turns and are checked on the new base; a conflict or a failu
   expect((await call('task.diff', { id: right })).diff).toContain('-left\n+both');
 }, 300_000);
 
-test("--pr pushes the checked commit and opens one pull request; clean-up spares the owner's pane and unmerged work", async ({
-  skip,
-}) => {
-  skip(...UNLESS_HEAVY);
+test("--pr pushes the checked commit and opens one pull request; clean-up spares the owner's pane and unmerged work", async () => {
   const yard = await createYard();
   const { clankie, sandbox, herdr, repo, plan } = yard;
   const remote = join(sandbox.home, 'remote.git');

@@ -1,7 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { createRepository, inFolder } from '../../testkit/repository.ts';
 import { createYard, listAttic } from './support.ts';
 
@@ -34,10 +33,7 @@ test('what is in the worktree and in no commit is named or refused, and never de
   expect(listAttic(clankie)).not.toContain('./deps/x');
 }, 300_000);
 
-test('the owner may talk to the agent at any time: during the check, after it, after stopping it, and in a new conversation', async ({
-  skip,
-}) => {
-  skip(...UNLESS_HEAVY);
+test('the owner may talk to the agent at any time: during the check, after it, after stopping it, and in a new conversation', async () => {
   const yard = await createYard({ start: false, settings: { 'delivery.raiseAfterSeconds': 1 } });
   const { clankie, sandbox, herdr, repo, plan, add, wait, until } = yard;
   const linked = join(sandbox.home, 'linked');
@@ -63,7 +59,7 @@ test('the owner may talk to the agent at any time: during the check, after it, a
   await expect.poll(async () => (await yard.call('interrupt', { target: id })).interrupted).toBe(true);
   expect(await wait(id)).toMatchObject({
     reason: 'interrupted',
-    detail: expect.stringContaining('Somebody stopped its turn'),
+    detail: expect.stringContaining('The agent was interrupted'),
   });
 
   await tell();

@@ -4,7 +4,6 @@ import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { createClock } from '../../testkit/clock/index.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { until } from '../../testkit/until.ts';
@@ -114,7 +113,6 @@ trySlowLimit('strayMegabytes', 'so much is archived, and with more the worktree 
 });
 
 test('a du or a tar that breaks off loses no ignored file, and leaves no half archive', async ({ skip }) => {
-  skip(...UNLESS_HEAVY);
   const { call, clankie, sandbox, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });
   const { id, worktree } = await wait(await add(plan('kept', 'touch a one.o two.o'), { check: 'true' }));
   const breakOff = (name, script) => writeFileSync(join(sandbox.bin, name), `#!/bin/sh\n${script}`, { mode: 0o755 });

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { createYard } from './support.ts';
 
 test('--after starts from the merged commits of those it follows, and any other ending of theirs fails it', async () => {
@@ -33,13 +32,17 @@ test('--after starts from the merged commits of those it follows, and any other 
   await clankie.json(['stop']);
   // More have ended since than a list can hold, and `task wait` must still find those that are open.
   const store = new DatabaseSync(clankie.places.store);
-  const ending = JSON.stringify({ step: 'settled', ending: { state: 'cancelled', at: Date.now() } });
+  const ending = JSON.stringify({ step: 'ended', ending: { state: 'cancelled', at: Date.now(), isQuiet: true } });
   store
     .prepare(`WITH RECURSIVE n(i) AS (VALUES (1) UNION SELECT i + 1 FROM n WHERE i < 1000)
       INSERT INTO tasks (id, state, is_followed, closed_at, data)
-      SELECT 'ended' || i, 'cancelled', 0, '9999', json_set(json_patch(data, ?), '$.id', 'ended' || i)
+      SELECT 'ended' || i, 'cancelled', 0, '9999', 
+        json_set(json_patch(data, ?), '$.id', 'ended' || i, '$.ending.reason', NULL, '$.ending.detail', NULL)
       FROM n, tasks WHERE id = ?`)
     .run(ending, one);
+  for (const table of ['worktrees', 'assignments', 'landings'])
+    store.exec(`INSERT INTO ${table} (task_id, data)
+      SELECT id, part.data FROM tasks, ${table} AS part WHERE id GLOB 'ended*' AND part.task_id = '${one}'`);
   store.close();
   await clankie.json(['start']);
   expect(await show(one)).toMatchObject({ state: 'queued', detail: 'Clankie is paused.', deadline_at: null });
@@ -96,8 +99,7 @@ test('--after starts from the merged commits of those it follows, and any other 
   expect(await clankie.json(['task', 'land', one])).toMatchObject({ state: 'landed' });
 }, 300_000);
 
-test('the deadline fails a task and leaves its agent working, and resume takes it up', async ({ skip }) => {
-  skip(...UNLESS_HEAVY);
+test('the deadline fails a task and leaves its agent working, and resume takes it up', async () => {
   const yard = await createYard();
   const { clankie, plan, add, wait } = yard;
   const id = await add(plan('slow', { run: 'echo x > a', hold: 'slow' }), { check: 'true', deadline: '12s' });

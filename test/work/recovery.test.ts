@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { configureAgent, whyUnavailable } from '../../testkit/agents/setup.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { installPiIntegration } from '../../testkit/pi/setup.ts';
 import { quote } from '../../testkit/quote.ts';
 import { createYard } from './support.ts';
@@ -44,10 +43,7 @@ test('after herdr restarts a task is interrupted, and resume brings back one age
   expect(await yard.panes()).toHaveLength(2);
 }, 300_000);
 
-test('after a rate limit it waits, says so once, and holds new tasks; another failure of the provider ends it', async ({
-  skip,
-}) => {
-  skip(...UNLESS_HEAVY);
+test('after a rate limit it waits, says so once, and holds new tasks; another failure of the provider ends it', async () => {
   const yard = await createYard({ settings: { 'tasks.rateLimitSeconds': 3600 } });
   const { clankie, sandbox, plan, add, until, wait } = yard;
   const settings = { defaultProvider: 'mock', defaultModel: 'm', retry: { enabled: false } };

@@ -1,14 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { describe, test } from 'vitest';
 import { startPlanner } from '../../testkit/agents/planner.ts';
-import { isHeavy } from '../../testkit/heavy.ts';
 import { configurePi } from '../../testkit/pi/setup.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { addRemote, hasSsh } from '../../testkit/sshd.ts';
 import { COMMIT, makeToken, pathsOf, shareYard } from './repositories.ts';
 
-describe.skipIf(!hasSsh || !isHeavy)('on another machine (needs sshd and CLANKIE_TEST_HEAVY=1)', async () => {
-  if (!hasSsh || !isHeavy) return test.skip("tasks keep the repository's rules", () => {});
+describe.skipIf(!hasSsh)('on another machine (needs sshd)', async () => {
+  if (!hasSsh) return test.skip("tasks keep the repository's rules", () => {});
   const { sandbox, clankie, open, use, newPath, task, wait } = await shareYard();
   const far = await addRemote(sandbox, 'far');
   const planner = await startPlanner(far.sandbox);

@@ -3,7 +3,6 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { COMMIT, GIT, makeToken, shareYard } from './repositories.ts';
 
 const { sandbox, open, task, refusal, wait } = await shareYard({ env: { GITHUB_TOKEN: makeToken() } });
@@ -75,7 +74,6 @@ test.concurrent('with gpg, what Clankie commits is signed at once, and lands as 
   skip,
   onTestFinished,
 }) => {
-  skip(...UNLESS_HEAVY);
   skip(...unless('gpg'));
   const repo = open();
   const env = { PATH: process.env.PATH, HOME: sandbox.home };
@@ -95,9 +93,7 @@ test.concurrent('with gpg, what Clankie commits is signed at once, and lands as 
 
 test.concurrent('a hook that formats files has its changes committed, and one that refuses a message is heard', async ({
   expect,
-  skip,
 }) => {
-  skip(...UNLESS_HEAVY);
   const repo = open();
   repo.script('.git/hooks/pre-commit', 'echo tidy > a');
   const done = await repo.run('echo messy > a');
@@ -134,8 +130,7 @@ test.concurrent('in an unlocked git-crypt repository the agent reads plain text 
   expect(existsSync(join(repo.path, '.git/git-crypt/keys/default'))).toBe(true);
 });
 
-test.concurrent('a file that should have been encrypted, and was not, is a concern', async ({ expect, skip }) => {
-  skip(...UNLESS_HEAVY);
+test.concurrent('a file that should have been encrypted, and was not, is a concern', async ({ expect }) => {
   const repo = open({ '.gitattributes': '*.secret filter=git-crypt\n' });
   expect(await repo.run('echo plain > a.secret', '--retries', '0')).toMatchObject({
     reason: 'concerns',

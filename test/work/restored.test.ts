@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
 import { installPiIntegration } from '../../testkit/pi/setup.ts';
 import { until } from '../../testkit/until.ts';
@@ -10,10 +9,7 @@ async function hasPi(herdr, pane_id) {
   return reply?.process_info.foreground_processes.some(({ name }) => name === 'pi');
 }
 
-test('an agent that herdr brings back with no name, or lists and does not start, is replaced on resume', async ({
-  skip,
-}) => {
-  skip(...UNLESS_HEAVY);
+test('an agent that herdr brings back with no name, or lists and does not start, is replaced on resume', async () => {
   const yard = await createYard();
   const { clankie, sandbox, herdr, plan, wait } = yard;
   await installPiIntegration(sandbox);

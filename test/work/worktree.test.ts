@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { COMMIT, pathsOf, shareYard } from './repositories.ts';
 
@@ -138,11 +137,7 @@ test.concurrent("a worktree has the owner's submodules, follows the base's, and 
   expect([repo.git('diff', '--name-only', 'main~1', 'main'), repo.git('status', '--porcelain')]).toEqual(['a', '']);
 });
 
-test.concurrent('a change that Git is told to overlook, or cannot see, keeps its worktree', async ({
-  expect,
-  skip,
-}) => {
-  skip(...UNLESS_HEAVY);
+test.concurrent('a change that Git is told to overlook, or cannot see, keeps its worktree', async ({ expect }) => {
   const repo = open();
   repo.git('update-index', '--add', '--cacheinfo', `160000,${repo.git('rev-parse', 'HEAD')},stray`);
   repo.git('commit', '-m', 'A link with no .gitmodules');

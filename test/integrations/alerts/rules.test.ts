@@ -12,7 +12,10 @@ import { isPushService } from '../../../src/integrations/alerts/push.ts';
 import { buildWebhookRequest } from '../../../src/integrations/alerts/webhook.ts';
 import { defaults } from '../../../src/settings/schema.ts';
 import { Secrets } from '../../../src/settings/secrets.ts';
+import { NO_LANDING } from '../../../src/work/landings/landing.ts';
+import { writeTask } from '../../../src/work/tasks/tables.ts';
 import { scratchFolder } from '../../../testkit/scratch.ts';
+import { sampleChanges, sampleRequest, sampleTask } from '../../work/sample-task.ts';
 
 /** Alerts on a real store, with a clock that the test turns and a webhook that is a function. */
 function createRig() {
@@ -61,9 +64,9 @@ function createRig() {
     inFront: (in_front, grants = ['read', 'approve']) =>
       alerts.operations.presence.run({ in_front }, { caller: { grants } }),
     /** A task has changed, and that is news. */
-    announce(id, fields, conversation = null) {
-      const data = JSON.stringify({ id, title: 'T', ...fields });
-      store.run("REPLACE INTO tasks (id, state, is_followed, data) VALUES (?, '', 0, ?)", id, data);
+    announce(id, { ending, landing, ...more }, conversation = null) {
+      const ended = ending && { step: 'ended', ending: { reason: null, detail: null, isQuiet: false, ...ending } };
+      writeTask(store, sampleTask({ id, ...ended, landing: { ...NO_LANDING, ...landing }, ...more }));
       journal.append('task.changed', { task_id: id });
       journal.append('task.news', { task_id: id, conversation });
     },
@@ -137,17 +140,21 @@ test('a stop waits a moment for the answer to an alert, so that it is not sent a
 test("a task's news is told once, as what it is", async () => {
   const { journal, announce, after } = createRig();
   const verified = { state: 'verified', at: 1 };
-  const refused = (at, code) => ({ ending: verified, landing: { at }, refusal: { code, message: 'main is dirty.' } });
+  const refused = (at, code) => ({
+    ending: verified,
+    landing: { request: sampleRequest({ at }), error: { code, message: 'main is dirty.', hint: '' } },
+  });
+  const changes = sampleChanges({ count: 2, additions: 3, deletions: 1 });
   for (const [fields, ...expected] of [
     [{ ending: null }],
     [
-      { ending: verified, changes: { count: 2, additions: 3, deletions: 1 } },
+      { ending: verified, submission: { commit: 'c', changes, concerns: [] } },
       'task-1 has passed its check. 2 files +3 -1.',
     ],
     [{ ending: verified }],
     [refused(2, 'cancelled')],
     [refused(3, 'task_not_ready'), 'task-1 was not landed. main is dirty.'],
-    [{ ending: { ...verified, at: 4 }, landing: { at: 4 }, pullRequest: 'opened' }],
+    [{ ending: { ...verified, at: 4 }, landing: { request: sampleRequest({ at: 4 }) } }],
     [{ ending: { state: 'landed', at: 5 } }],
     [{ ending: { state: 'cancelled', at: 6 } }],
     [{ ending: { state: 'failed', reason: 'deadline', at: 7 } }, 'task-1 has failed (deadline).'],

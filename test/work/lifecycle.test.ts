@@ -1,0 +1,239 @@
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { NO_TOKENS } from '../../src/census/tokens.ts';
+import { reduce } from '../../src/work/tasks/lifecycle.ts';
+import { dueAt, hasGoodResult, listOpenConcerns, newsKeyOf, statusOf } from '../../src/work/tasks/status.ts';
+import { FAILURES, STATES, taskRowSchema } from '../../src/work/tasks/task.ts';
+import { sampleChanges, sampleConfig, sampleRequest, sampleTask } from './sample-task.ts';
+
+const identity = { ref: 'local/default/w1:p1', pid: 1 };
+const error = { code: 'git_failed', message: 'It broke.', hint: '' };
+const concern = { kind: 'secret', path: 'a', line: 1, detail: 'A key.', key: 'k' };
+
+function turnEnded(now, more, firstWaitMs = 1000) {
+  const end = { at: now, sequence: 0 };
+  const turn = { outcome: 'finished', answer: null, error: null, isUndelivered: false, end, tokens: NO_TOKENS };
+  return { type: 'turn_ended', turn: { ...turn, ...more }, followUp: [], firstWaitMs };
+}
+const submissionAt = (now, concerns = []) => ({ commit: `c${now}.`, changes: sampleChanges(), concerns });
+const submitted = (task, submission) => ({ type: 'submitted', submission, accepted: task.accepted, baseCommits: [] });
+function checkOf({ config: { check } }, commit, exitCode) {
+  return check.command ? { command: check.command, commit, exitCode, output: '', isTimedOut: false, seconds: 1 } : null;
+}
+const checked = (exitCode, concerns) => (task, now) => [
+  submitted(task, submissionAt(now, concerns)),
+  { type: 'checked', check: checkOf(task, `c${now}.`, exitCode) },
+];
+const merged = (exitCode) => (task, now) => [
+  { type: 'merge_started', baseCommits: [`base${now}`] },
+  { type: 'merge_committed', commit: `c${now}.` },
+  {
+    type: 'merge_checked',
+    submission: submissionAt(now, task.submission.concerns),
+    check: checkOf(task, `c${now}.`, exitCode),
+    when: '',
+  },
+];
+const requested = (more) => (task, at) => ({
+  type: 'request_landing',
+  request: sampleRequest({ approvedCommit: task.submission?.commit ?? 'none', at, ...more }),
+});
+const published = ({ landing, submission: { commit } }) =>
+  landing.request.asPullRequest
+    ? [
+        { type: 'pushed', commit },
+        { type: 'pull_request_opened', url: 'u', commit },
+      ]
+    : 'landed';
+const forwarding = ({ landing }) => ({ type: 'forwarding_started', contents: landing.request.contents });
+const lost = { type: 'agent_lost', outcome: 'exited' };
+const continued = { type: 'agent_continued', promptId: null };
+const changed = { type: 'worktree_changed', detail: 'It changed.' };
+const withDetail = (type) => ({ type, detail: 'Why.' });
+
+// What each step can report. The first is what it reports when all goes well.
+const REPORTS = {
+  queued: ['admitted', withDetail('dependency_failed')],
+  preparing: ['worktree_ready', withDetail('dependency_failed')],
+  setting_up: ['set_up', withDetail('setup_failed')],
+  finding_agent: [({ author }) => (author.identity ? 'agent_found' : 'agent_missing'), 'agent_missing'],
+  opening_pane: [{ type: 'pane_opened', pane: { session: 's', paneId: 'p', terminalId: 't' } }],
+  launching: ['agent_launched', { type: 'agent_failed', reason: 'never_started', detail: 'Why.' }],
+  starting: [
+    { type: 'agent_ready', identity },
+    'args_refused',
+    { type: 'held', hold: { reason: 'dialog', about: 'd' } },
+  ],
+  prompting: [
+    ({ author }, now) => ({ type: 'prompt_sent', identity, promptId: `p${now}`, isBriefed: true, sent: author.outbox }),
+    lost,
+    withDetail('agent_misplaced'),
+  ],
+  awaiting_reply: [
+    (_, now) => turnEnded(now, { answer: 'TASK: DONE' }),
+    (_, now) => turnEnded(now, { answer: 'TASK: QUESTION' }),
+    (_, now) => turnEnded(now, { answer: 'TASK: GIVE UP' }),
+    (_, now) => turnEnded(now, { outcome: 'exited', answer: 'TASK: DONE', isUndelivered: true }),
+    (_, now) => turnEnded(now, { outcome: 'provider_error', isRateLimit: true }),
+    (_, now) => ({ type: 'held', hold: { reason: 'delivery_unknown', about: `p${now}` } }),
+    'overdue',
+  ],
+  awaiting_answer: [continued, lost],
+  rate_limited: ['wait_ended', continued, lost],
+  checking: [
+    checked(0),
+    checked(1),
+    checked(null),
+    checked(0, [concern]),
+    (task, now) => [submitted(task, submissionAt(now)), { type: 'checked', check: checkOf(task, 'another', 0) }],
+    (task, now) => [submitted(task, submissionAt(now)), 'nothing_changed'],
+    withDetail('commit_refused'),
+    'worktree_missing',
+    continued,
+  ],
+  ended: [
+    (task, now) =>
+      hasGoodResult(task) ? requested()(task, now) : task.ending.reason === 'concerns' ? ACCEPT : 'resume',
+    requested({ asPullRequest: true }),
+    requested({ phase: 'proposed', isUnattended: true }),
+    (task, now) => [requested({ phase: 'proposed' })(task, now), now % 2 ? 'approve_landing' : 'decline_landing'],
+    (task) => (hasGoodResult(task) ? changed : []),
+    (task) => (hasGoodResult(task) ? continued : []),
+  ],
+  landing: [
+    (task) => (task.landing.request.phase === 'forwarding' ? published(task) : forwarding(task)),
+    merged(0),
+    merged(1),
+    { type: 'landing_sent_back', detail: 'A conflict.', messages: ['Resolve it.'] },
+    { type: 'landing_failed', error },
+    changed,
+    continued,
+  ],
+  cleaning: [{ type: 'cleaned', cleanup: { isPaneClosed: true, isRemoved: true, whyKept: null }, survivors: [] }],
+};
+const ACCEPT = { type: 'accept_concerns', by: 'owner' };
+
+// What can come at any time, whether or not the task is ready for it.
+const INTERRUPTIONS = [
+  (_, now) => ({ type: 'revise', text: `Revision ${now}.` }),
+  (_, now) => ({ type: 'edit', config: sampleConfig([null, 'make', 'npm test'][now % 3]) }),
+  'resume',
+  'cancel',
+  'clean',
+  'send_again',
+  'approve_landing',
+  ACCEPT,
+  requested(),
+  requested({ approvedCommit: 'one that it no longer has' }),
+  { type: 'step_failed', error },
+  (_, now) => ({ type: 'machine_seen', isReachable: now % 4 > 0, lastSeenAt: now, announceAfterMs: 5 }),
+  { type: 'restored', suffix: '', isPromptInDoubt: true },
+  'machine_removed',
+];
+
+const toEvents = (given, task, now) =>
+  [typeof given === 'function' ? given(task, now) : given].flat().map((each) => (each.type ? each : { type: each }));
+
+function freeze(value) {
+  if (typeof value !== 'object' || Object.isFrozen(value)) return value;
+  for (const part of Object.values(value)) freeze(part);
+  return Object.freeze(value);
+}
+
+/** Throws if an event broke one of the promises that a task makes. */
+function checkPromises(before, { type }, task) {
+  const [was, { state, reason }] = [statusOf(before), statusOf(task)];
+  const { check, submission, config, landing, author } = task;
+  const broken = [];
+  const promise = (name, holds) => holds || broken.push(name);
+
+  if (hasGoodResult(task) || state === 'landed') {
+    const hasPassed =
+      check?.exitCode === 0 && check.commit === submission.commit && check.command === config.check.command;
+    promise('its own check passed on its own commit', config.check.command ? hasPassed : check === null);
+    promise('no concern is open', listOpenConcerns(task).length === 0);
+    promise('the agent has been told everything', author.outbox.length === 0);
+  }
+  if (hasGoodResult(task) && !hasGoodResult(before))
+    promise('only a check or the owner gives a result', type === 'checked' || type === 'accept_concerns');
+  if (task.step === 'landing') promise('only a good result is landed', hasGoodResult(task));
+  if (task.step === 'landing' && before.step !== 'landing') {
+    promise('a landing was asked for', type === 'request_landing' || type === 'approve_landing');
+    promise('it lands the commit that was seen', landing.request.approvedCommit === submission.commit);
+  }
+  if (before.landing.request?.phase === 'forwarding') promise('a moving base is not cancelled', state !== 'cancelled');
+  if (was.state === 'landed') promise('landed is final', state === 'landed');
+  if (before.step === 'landing' && task.step !== 'landing' && !['cancel', 'restored'].includes(type))
+    promise(
+      'a landing that did not happen says why',
+      landing.error || ['landed', 'pull_request_opened'].includes(type),
+    );
+  if (type !== 'prompt_sent')
+    promise(
+      'no message is dropped',
+      before.author.outbox.every((text) => author.outbox.includes(text)),
+    );
+  if (task.ending && !before.ending && !task.ending.isQuiet)
+    promise('each ending is news', ![null, newsKeyOf(before)].includes(newsKeyOf(task)));
+  if (state === 'failed') promise('a failure has a reason', FAILURES.includes(reason));
+  promise('the clock runs only while it works', (dueAt(task) !== null) === (/working|checking/.test(state) && !reason));
+  promise('retries stay in bounds', task.retriesLeft >= 0 && task.retriesLeft <= task.retries);
+  promise('it can be stored', taskRowSchema.safeParse(task).success);
+  if (broken.length > 0) throw new Error(`${type} at ${before.step} broke: ${broken.join('; ')}`);
+}
+
+test('whatever happens, only a passed check verifies a task, only that commit lands, and no message is lost', async () => {
+  const reached = new Set();
+  const move = fc.record({ kind: fc.integer({ min: 0, max: 9 }), index: fc.nat(1000) });
+  const property = fc.property(fc.array(move, { minLength: 150, maxLength: 150 }), (moves) => {
+    let task = freeze(sampleTask());
+    for (const [now, { kind, index }] of moves.entries()) {
+      const choices = kind === 0 ? INTERRUPTIONS : REPORTS[task.step].slice(0, kind > 4 ? 1 : undefined);
+      const isCommand = kind === 0 || task.step === 'ended';
+      for (const event of toEvents(choices[index % choices.length], task, now)) {
+        const before = task;
+        try {
+          task = freeze(reduce(before, event, now));
+        } catch (thrown) {
+          if (!isCommand || thrown.code !== 'task_not_ready') throw thrown;
+        }
+        checkPromises(before, event, task);
+        for (const word of [task.step, ...Object.values(statusOf(task)), task.landing.request?.phase])
+          reached.add(word);
+      }
+      if (task.step === 'ended' && task.ending.state === 'landed' && kind > 4) task = freeze(sampleTask());
+    }
+  });
+  await fc.assert(property, { seed: 5, numRuns: 200 });
+  const phases = ['proposed', 'started', 'merging', 'forwarding', 'over'];
+  const reasons = ['check_failed', 'concerns', 'changed', 'question', 'deadline', 'machine_unreachable'];
+  expect([...reached]).toEqual(expect.arrayContaining([...Object.keys(REPORTS), ...STATES, ...phases, ...reasons]));
+});
+
+test('an event that the step does not expect is refused', () => {
+  expect(() => reduce(sampleTask(), { type: 'landed' }, 0)).toThrow(
+    'task-1 is at the step queued, and cannot take landed.',
+  );
+});
+
+test('the deadline counts neither a wait for an answer nor the time for which the service was down', () => {
+  let task = reduce(sampleTask({ next: 'awaiting_reply' }), { type: 'admitted' }, 100);
+  task = reduce(task, turnEnded(400, { answer: 'TASK: QUESTION' }), 9000);
+  expect(dueAt(reduce(task, { type: 'revise', text: 'Yes.' }, 50_000))).toBe(50_700);
+});
+
+test('the wait after a rate limit doubles up to an hour, and in the end it is a failure', () => {
+  const waits = [];
+  let task = sampleTask({ step: 'rate_limited' });
+  while (!task.ending) {
+    const limited = turnEnded(0, { outcome: 'provider_error', isRateLimit: true }, 300_000);
+    const events = ['wait_ended', REPORTS.prompting[0], limited].flatMap((each) => toEvents(each, task, 0));
+    task = events.reduce((each, event) => reduce(each, event, 0), task);
+    if (!task.ending) waits.push(task.author.rateLimit.until / 60_000);
+  }
+  expect([waits.slice(0, 6), waits.length, task.ending.reason]).toEqual([
+    [5, 10, 20, 40, 60, 60],
+    24,
+    'provider_error',
+  ]);
+});
