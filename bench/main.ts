@@ -1,12 +1,12 @@
 // `npm run bench`: each figure beside its baseline and its target. It exits 0 if all were measured, met or not.
 import { loadavg } from 'node:os';
-import { chooseHerdr, inThrowawayHome } from '../demo/throwaway.ts';
+import { chooseHerdr, inThrowawayHome } from '../testkit/throwaway.ts';
 import { figures } from './figures/index.ts';
 import { readOptions, refuse } from './options.ts';
-import { describeSetting, showReport } from './report.ts';
+import { describeSetting, type Report, showReport } from './report.ts';
 import { buildRig } from './rig.ts';
 
-const options = readOptions(Object.keys(figures));
+const options = readOptions(Object.keys(figures) as (keyof typeof figures)[]);
 const herdr = chooseHerdr();
 if (process.platform !== 'linux') refuse('The benchmark reads /proc, so it needs Linux.');
 if (herdr.kind !== 'real' && !options.standIn) {
@@ -18,7 +18,7 @@ await inThrowawayHome(herdr, async (sandbox, signal) => {
   const loadBefore = loadavg();
   console.error(`Starting herdr and ${options.agents} agents.`);
   const rig = await buildRig(sandbox, options, signal);
-  const rows = [];
+  const rows: Report['figures'] = [];
   let exitCode = 0;
   for (const figure of options.only) {
     console.error(`Measuring ${figure}.`);

@@ -1,4 +1,5 @@
 import { parseArgs } from 'node:util';
+import { messageOf } from '../src/core/errors.ts';
 
 const GRAMMAR = {
   agents: { type: 'string', default: '100' },
@@ -8,9 +9,11 @@ const GRAMMAR = {
   quick: { type: 'boolean', default: false },
   'stand-in': { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
-};
+} as const;
 
-export function readOptions(names) {
+export type BenchOptions = ReturnType<typeof readOptions>;
+
+export function readOptions<Name extends string>(names: Name[]) {
   const usage = `Usage: npm run bench -- [--agents N] [--only NAME]... [--aged] [--json] [--quick] [--stand-in]
   --only      one of ${names.join(', ')}
   --aged      start each service on a store of a million events, 100,000 receipts and 10,000 tasks
@@ -31,15 +34,15 @@ export function readOptions(names) {
       process.exit(0);
     }
     if (!/^[1-9]\d{0,2}$/.test(agents)) throw new Error(`--agents takes a number from 1 to 999, not "${agents}".`);
-    const unknown = only.find((name) => !names.includes(name));
+    const unknown = only.find((name) => !names.some((known) => known === name));
     if (unknown !== undefined) throw new Error(`There is no figure "${unknown}".`);
     return { agents: Number(agents), only: names.filter((name) => only.includes(name)), aged, json, quick, standIn };
   } catch (error) {
-    return refuse(`${error.message}\n${usage}`, 2);
+    return refuse(`${messageOf(error)}\n${usage}`, 2);
   }
 }
 
-export function refuse(message, exitCode = 1) {
+export function refuse(message: string, exitCode = 1): never {
   console.error(message);
   process.exit(exitCode);
 }

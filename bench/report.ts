@@ -1,9 +1,16 @@
 import { availableParallelism, cpus, machine, release, totalmem, type } from 'node:os';
 import { table } from '../src/cli/output.ts';
 import { build } from '../src/core/build.ts';
-import { format } from './measure.ts';
+import type { Sandbox } from '../testkit/sandbox.ts';
+import { format, type Row } from './measure.ts';
+import type { BenchOptions } from './options.ts';
 
-export async function describeSetting(sandbox, { agents, aged, quick }) {
+export type Report = Awaited<ReturnType<typeof describeSetting>> & {
+  load_average: { before: number[]; after: number[] };
+  figures: (Row & { figure: string })[];
+};
+
+export async function describeSetting(sandbox: Sandbox, { agents, aged, quick }: BenchOptions) {
   const { stdout } = await sandbox.runHerdr(['--version']);
   return {
     hardware: {
@@ -25,9 +32,9 @@ export async function describeSetting(sandbox, { agents, aged, quick }) {
   };
 }
 
-export function showReport({ hardware, versions, herdr, agents, caveats, load_average, figures }) {
-  const load = (averages) => averages.map((average) => average.toFixed(2)).join(' ');
-  const judged = figures.filter(({ target }) => target);
+export function showReport({ hardware, versions, herdr, agents, caveats, load_average, figures }: Report) {
+  const load = (averages: number[]) => averages.map((average) => average.toFixed(2)).join(' ');
+  const targeted = figures.filter(({ target }) => target);
   return [
     `Clankie ${versions.clankie}, Node ${versions.node}, ${herdr} herdr ${versions.herdr}, ${agents} agents`,
     `${hardware.cpu}, ${hardware.cores} cores, ${hardware.memory_gb} GB, ${hardware.system}`,
@@ -38,12 +45,12 @@ export function showReport({ hardware, versions, herdr, agents, caveats, load_av
     '',
     ...figures.filter(({ note }) => note).map(({ what, note }) => `${what}: ${note}.`),
     '',
-    `${judged.filter(({ met }) => met).length} of ${judged.length} targets met.`,
+    `${targeted.filter(({ met }) => met).length} of ${targeted.length} targets met.`,
   ].join('\n');
 }
 
-function toCells({ what, value, unit, baseline, target, met }) {
-  const amount = (number) => `${format(number)} ${unit}`;
+function toCells({ what, value, unit, baseline, target, met }: Row) {
+  const amount = (number: number) => `${format(number)} ${unit}`;
   const multiple = target?.of_baseline;
   return [
     what,

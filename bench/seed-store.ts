@@ -1,13 +1,15 @@
 import { join } from 'node:path';
+import type { CallName, Input } from '../src/client/types.ts';
 import { startPlanner } from '../testkit/agents/planner.ts';
 import { configurePi } from '../testkit/pi/setup.ts';
 import { createRepository } from '../testkit/repository.ts';
 import { until } from '../testkit/until.ts';
+import type { Rig } from './rig.ts';
 
 const LONG = { timeoutMs: 300_000, intervalMs: 200 };
 
 /** Does a little of each kind of work with real pi agents, and gives the path of the store that it leaves. */
-export async function seedStore(rig) {
+export async function seedStore(rig: Rig): Promise<string> {
   const { sandbox, model } = rig;
   const { agentModel, plan } = await startPlanner(sandbox);
   const repo = createRepository(join(sandbox.home, 'seed'));
@@ -18,20 +20,22 @@ export async function seedStore(rig) {
       'tasks.agentArgs': { pi: ['--provider', configurePi(sandbox, agentModel), '--model', 'm'] },
     },
   });
-  const call = (name, input = {}) => service.client.call(name, input, { waitMs: 0 });
+  const call = <Name extends CallName>(name: Name, input: Input<Name>) =>
+    service.client.call(name, input, { waitMs: 0 });
   const briefs = [plan('lands', 'echo x > x'), plan('asks', { say: 'Which?\nTASK: QUESTION' })];
   const tools = briefs.map((brief) => ({ name: 'task_add', args: { brief, repo: repo.path, check: 'true' } }));
   model.script = () => (tools.length > 0 ? { tools: tools.splice(0) } : 'ok');
   await call('ask', { text: 'go' });
 
-  const [asks, lands] = (await call('task.list')).tasks;
+  const [asks, lands] = (await call('task.list', {})).tasks;
+  if (!asks || !lands) throw new Error('The captain did not add both tasks.');
   for (const { id } of [lands, asks]) await call('task.wait', { id });
-  const isHeard = async () => (await call('usage')).wakes_waiting === 0;
-  await until('the wakes', isHeard, LONG);
+  const hasNoWakes = async () => (await call('usage', {})).wakes_waiting === 0;
+  await until('the wakes', hasNoWakes, LONG);
   await call('task.land', { id: lands.id });
   await call('task.cancel', { id: asks.id });
-  await until('the clean-up', async () => (await call('task.list')).tasks.every(({ cleanup }) => cleanup), LONG);
-  await until('the last wakes', isHeard, LONG);
+  await until('the clean-up', async () => (await call('task.list', {})).tasks.every(({ cleanup }) => cleanup), LONG);
+  await until('the last wakes', hasNoWakes, LONG);
   await service.stop();
   model.script = undefined;
   return service.places.store;

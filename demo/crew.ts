@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ModelReply, ModelRequest } from '../testkit/model.ts';
 import { ROUTES } from './project.ts';
 import { resultsIn, say, tool } from './script.ts';
 
@@ -6,8 +7,18 @@ import { resultsIn, say, tool } from './script.ts';
 const SLOW_STEP_MS = 15_000;
 const SLOW_STEPS = 120;
 
-/** The agents. `status` is where each is when the demo opens; `play` gives its next reply from its tools' results. */
-export const crew = [
+type CrewMember = {
+  name: string;
+  folder: string;
+  /** Its status when the demo opens. */
+  status: string;
+  approvals?: boolean;
+  brief?: string;
+  /** Gives its next reply from its tools' results. */
+  play?(results: string[]): ModelReply | Promise<ModelReply>;
+};
+
+export const crew: CrewMember[] = [
   {
     name: 'migrations',
     folder: 'db',
@@ -54,24 +65,24 @@ export const crew = [
 const ERRANDS = [
   {
     words: /count.*files/i,
-    call: ['bash', { command: 'ls | wc -l' }],
-    report: (count) => `Files here: ${count.trim()}.`,
+    call: tool('bash', { command: 'ls | wc -l' }),
+    report: (count: string) => `Files here: ${count.trim()}.`,
   },
   {
     words: /read.*back/i,
-    call: ['read', { path: '0042_drop_legacy_sessions.sql' }],
-    report: (sql) => `It was: ${sql.trim().split('\n').at(-1)}`,
+    call: tool('read', { path: '0042_drop_legacy_sessions.sql' }),
+    report: (sql: string) => `It was: ${sql.trim().split('\n').at(-1)}`,
   },
 ];
 
 /** The model behind every agent. It knows which one is asking by the brief. */
-export function playAgent(request) {
+export function playAgent(request: ModelRequest) {
   const agent = crew.find(({ brief }) => brief === request.lastUserText);
-  return agent?.play(resultsIn(request)) ?? improvise(request.lastUserText, resultsIn(request));
+  return agent?.play?.(resultsIn(request)) ?? improvise(request.lastUserText, resultsIn(request));
 }
 
-function improvise(said, [result]) {
+function improvise(said: string, [result]: string[]) {
   const errand = ERRANDS.find(({ words }) => words.test(said));
   if (!errand) return say('I am a script, and have no lines for that.');
-  return result ? say(errand.report(result)) : say('I will look.', tool(...errand.call));
+  return result ? say(errand.report(result)) : say('I will look.', errand.call);
 }

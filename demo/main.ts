@@ -1,8 +1,9 @@
 // `npm run demo`: real Clankie, herdr and pi on a throwaway home. Only the model is scripted.
+
+import { chooseHerdr, inThrowawayHome } from '../testkit/throwaway.ts';
 import { openConsole, suggestThings } from './console.ts';
 import { setStage } from './stage.ts';
 import { tellStory } from './story.ts';
-import { chooseHerdr, inThrowawayHome } from './throwaway.ts';
 
 const herdr = chooseHerdr();
 const hasTerminal = process.stdin.isTTY && process.stdout.isTTY;

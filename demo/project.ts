@@ -21,7 +21,7 @@ test('cents add up exactly', () => equal(total([0.1, 0.2]), 0.3));
 };
 
 /** Writes the small shop that the agents work on, and returns its folder. */
-export function writeProject(home) {
+export function writeProject(home: string) {
   const project = join(home, 'shop');
   for (const [name, text] of Object.entries(FILES)) {
     mkdirSync(dirname(join(project, name)), { recursive: true });

@@ -1,8 +1,9 @@
 import { sendSignal } from '../src/hosts/signal.ts';
 import { addClankie } from '../testkit/clankie.ts';
-import { startHerdr } from '../testkit/herdr/session.ts';
-import { startModel } from '../testkit/model.ts';
+import { type HerdrSession, startHerdr } from '../testkit/herdr/session.ts';
+import { type Model, type Script, startModel } from '../testkit/model.ts';
 import { configurePi, installPiIntegration } from '../testkit/pi/setup.ts';
+import type { Sandbox } from '../testkit/sandbox.ts';
 import { until } from '../testkit/until.ts';
 import { playFixer, writeBuggyRepository } from './bugs.ts';
 import { playCaptain } from './captain.ts';
@@ -11,9 +12,11 @@ import { writeProject } from './project.ts';
 
 const SESSION = 'demo';
 
+export type Stage = Awaited<ReturnType<typeof setStage>>;
+
 /** Resolves when each agent is where the story begins and the service has seen it there. */
-export async function setStage(sandbox, signal) {
-  const step = (start) => {
+export async function setStage(sandbox: Sandbox, signal: AbortSignal) {
+  const step = <Result>(start: () => Result) => {
     signal.throwIfAborted();
     return start();
   };
@@ -27,7 +30,7 @@ export async function setStage(sandbox, signal) {
   await step(() => {
     configurePi(sandbox, agentModel);
     const installed = installPiIntegration(sandbox);
-    // It writes in the home, so the home must outlast it.
+    // The install writes in the home, so it must end before the home is removed.
     sandbox.onDispose(() => installed.catch(() => {}));
     return installed;
   });
@@ -50,10 +53,10 @@ export async function setStage(sandbox, signal) {
 
   await startAgents(herdr, agentModel, project);
   await until('the service to start', () => {
-    if (service.subprocess.exitCode) throw new Error(`The service did not start: ${service.output()}`);
-    return service.lines()[0]?.running;
+    if (service.subprocess.nodeChildProcess.exitCode) throw new Error(`The service did not start: ${service.output()}`);
+    return service.lines<{ running?: true }>()[0]?.running;
   });
-  const untilSeen = (name, status) =>
+  const untilSeen = (name: string, status: string) =>
     until(`${name} to be ${status}`, async () =>
       (await clankie.fleet()).agents.some((agent) => agent.name === name && agent.status === status),
     );
@@ -61,7 +64,7 @@ export async function setStage(sandbox, signal) {
   return { sandbox, herdr, clankie, untilSeen, signal };
 }
 
-async function startScript(sandbox, script) {
+async function startScript(sandbox: Sandbox, script: Script) {
   const model = await startModel((request) => {
     // Nothing reads the record, and the demo may be left open.
     model.requests.length = 0;
@@ -71,7 +74,7 @@ async function startScript(sandbox, script) {
   return model;
 }
 
-function startAgents(herdr, model, project) {
+function startAgents(herdr: HerdrSession, model: Model, project: string) {
   return Promise.all(
     crew.map(async ({ name, folder, brief, approvals }) => {
       await herdr.addPi({ name, model, approvals, cwd: `${project}/${folder}` });
@@ -81,7 +84,7 @@ function startAgents(herdr, model, project) {
 }
 
 /** A pi that is only hung up on waits for its model, and may then write in a home that has been removed. */
-async function endAgents(herdr) {
+async function endAgents(herdr: HerdrSession) {
   const { panes } = await herdr.snapshot().catch(() => ({ panes: [] }));
   const ending = panes.map(async ({ pane_id }) => {
     const { process_info } = await herdr.call('pane.process_info', { pane_id });

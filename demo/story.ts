@@ -1,10 +1,11 @@
 import { quote } from '../testkit/quote.ts';
 import { scenes } from './scenes/index.ts';
+import type { Stage } from './stage.ts';
 
 /** Plays each scene through the built CLI, and prints what a person would have typed and seen. */
-export async function tellStory(stage) {
-  const narrate = (line) => console.log(`\n# ${line}`);
-  async function type(...args) {
+export async function tellStory(stage: Stage) {
+  const narrate = (line: string) => console.log(`\n# ${line}`);
+  async function type(...args: string[]) {
     stage.signal.throwIfAborted();
     console.log(`$ clankie ${args.map(quote).join(' ')}`);
     const { all, exitCode } = await stage.clankie.run(args, { all: true });

@@ -1,11 +1,12 @@
 // `npm run soak`: work under faults, judged from outside. It exits 0 only if Clankie's column is clean, and its memory flat.
+
 import { cpSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { chooseHerdr, inThrowawayHome } from '../testkit/throwaway.ts';
 import { readOptions, refuse } from './options.ts';
 import { makePlan, SIZES } from './plan.ts';
 import { makeReport, showReport } from './report.ts';
 import { type Findings, runSoak } from './run.ts';
-import { chooseHerdr, inThrowawayHome } from './support.js';
 import { enterMountNamespace } from './world/disk.ts';
 import { buildWorld, type World } from './world/world.ts';
 

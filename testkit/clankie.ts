@@ -3,20 +3,29 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { Client } from '../src/client/client.ts';
+import type { Output } from '../src/client/types.ts';
 import { readPid } from '../src/control/status.ts';
+import type { Failure } from '../src/core/errors.ts';
 import { findPlaces } from '../src/core/places.ts';
 import { sendSignal } from '../src/hosts/signal.ts';
-import { checkPeakMemory, withHeapCap } from './memory.ts';
+import { INHERITED_FLAGS, NODE_FLAGS } from './fast-node.ts';
+import { checkPeakMemory, HEAP_FLAGS } from './memory.ts';
+import type { Env, RunOptions, Sandbox } from './sandbox.ts';
 import { until } from './until.ts';
 
 export const LAUNCHER = join(import.meta.dirname, '../bin/clankie.cjs');
 
-/**
- * The built CLI, at home in a sandbox, and on its PATH. The service takes a free port, and is ended with the sandbox.
- * `settings` are dotted keys.
- */
-export function addClankie(sandbox, { env: extra = {}, settings = {}, launcher = LAUNCHER } = {}) {
-  const env = withHeapCap({ ...sandbox.env, ...extra });
+export type Clankie = ReturnType<typeof addClankie>;
+/** Values by dotted key, such as `captain.model`. */
+export type DottedSettings = Record<string, unknown>;
+type ClankieOptions = { env?: Env; settings?: DottedSettings; launcher?: string };
+
+/** The built CLI, with its home in a sandbox and on its PATH. The service takes a free port, and ends with the sandbox. */
+export function addClankie(
+  sandbox: Sandbox,
+  { env: extra = {}, settings = {}, launcher = LAUNCHER }: ClankieOptions = {},
+) {
+  const env = withNodeOptions({ ...sandbox.env, ...extra });
   const places = findPlaces(env);
   try {
     symlinkSync(launcher, join(sandbox.bin, 'clankie'));
@@ -28,31 +37,31 @@ export function addClankie(sandbox, { env: extra = {}, settings = {}, launcher =
     env,
     places,
     client: new Client(places),
-    /** Resolves with execa's result whatever the exit code. Until then it is a subprocess. */
-    run: (args, options = {}) =>
-      execa(process.execPath, [launcher, ...args], {
+    /** Resolves with execa's result whatever the exit code. Until then the promise is also the subprocess. */
+    run: (args: string[], options: RunOptions = {}) =>
+      execa(process.execPath, [...NODE_FLAGS, launcher, ...args], {
         cwd: sandbox.home,
         reject: false,
         timeout: 120_000,
         ...(options.input === undefined && { stdin: 'ignore' }),
         ...options,
-        env: withHeapCap({ ...env, ...options.env }),
+        env: withNodeOptions({ ...env, ...options.env }),
         extendEnv: false,
       }),
     /** The JSON of a command that must succeed. */
-    async json(args, options = {}) {
+    async json<Result = unknown>(args: string[], options: RunOptions = {}): Promise<Result> {
       const { exitCode, stdout, stderr } = await clankie.run([...args, '--json'], options);
       if (exitCode !== 0) throw new Error(`clankie ${args.join(' ')} exited ${exitCode}: ${stdout}${stderr}`);
       return JSON.parse(stdout);
     },
     /** The error of a command that must fail, with its `exit` code. */
-    async failure(args, options = {}) {
+    async failure(args: string[], options: RunOptions = {}): Promise<Failure & { exit: number | undefined }> {
       const { exitCode, stdout, stderr } = await clankie.run([...args, '--json'], options);
       if (exitCode === 0) throw new Error(`clankie ${args.join(' ')} succeeded: ${stdout}${stderr}`);
       return { ...JSON.parse(stdout).error, exit: exitCode };
     },
     /** A command that keeps running. `output()` is its stdout so far, and `lines()` that as JSON. */
-    follow(args, options = {}) {
+    follow(args: string[], options: RunOptions = {}) {
       const subprocess = clankie.run(args, options);
       let output = '';
       subprocess.stdout.on('data', (chunk) => {
@@ -60,21 +69,30 @@ export function addClankie(sandbox, { env: extra = {}, settings = {}, launcher =
       });
       sandbox.onDispose(() => void subprocess.kill('SIGKILL'));
       const lines = () => output.split('\n').slice(0, -1);
-      return { subprocess, output: () => output, lines: () => lines().map((line) => JSON.parse(line)) };
+      return {
+        subprocess,
+        output: () => output,
+        lines: <Line = unknown>() => lines().map((line): Line => JSON.parse(line)),
+      };
     },
     /** Runs `serve` and waits for it, at half the cost of `clankie start`. */
-    async start() {
+    async start(): Promise<unknown> {
       const isUp = () => clankie.client.call('status', {}).catch(() => false);
       if (readPid(places)) return clankie.json(['start']);
-      const server = spawn(process.execPath, [launcher, 'serve'], { env, cwd: '/', detached: true, stdio: 'ignore' });
+      const server = spawn(process.execPath, [...NODE_FLAGS, launcher, 'serve'], {
+        env,
+        cwd: '/',
+        detached: true,
+        stdio: 'ignore',
+      });
       server.unref();
       const hasEnded = () => server.exitCode !== null || server.signalCode !== null;
-      // If it ends instead, the command finds out why.
+      // If the service ends instead, `clankie start` reports why.
       return until('the service to start', () => (hasEnded() ? clankie.json(['start']) : isUp()), { intervalMs: 50 });
     },
-    ask: (text, ...flags) => clankie.json(['ask', text, ...flags]),
+    ask: (text: string, ...flags: string[]) => clankie.json<Output<'ask'>>(['ask', text, ...flags]),
     fleet: () => clankie.client.call('fleet', {}),
-    status: () => clankie.json(['status']),
+    status: () => clankie.json<Output<'status'>>(['status']),
     events: () => Array.fromAsync(clankie.client.watch('events', { since: 0 })),
     /** kill -9, of the process that holds this home's lock. */
     async kill() {
@@ -82,11 +100,11 @@ export function addClankie(sandbox, { env: extra = {}, settings = {}, launcher =
       if (pid) sendSignal(pid, 'SIGKILL');
       await until('the service to die', () => !pid || readPid(places) !== pid);
     },
-    readSettings: () => JSON.parse(readFileSync(places.settings, 'utf8')),
-    writeSettings(dotted) {
-      const nested = {};
+    readSettings: (): Record<string, Record<string, unknown>> => JSON.parse(readFileSync(places.settings, 'utf8')),
+    writeSettings(dotted: DottedSettings) {
+      const nested: Record<string, object> = {};
       for (const [key, value] of Object.entries({ 'service.port': 0, ...dotted })) {
-        const [section, field] = key.split('.');
+        const [section, field] = key.split('.') as [string, string];
         nested[section] = { ...nested[section], [field]: value };
       }
       mkdirSync(dirname(places.settings), { recursive: true });
@@ -99,8 +117,15 @@ export function addClankie(sandbox, { env: extra = {}, settings = {}, launcher =
   return clankie;
 }
 
-export const modelSettings = (model) => ({
+export const modelSettings = (model: { url: string }) => ({
   'captain.model': 'mock/m',
   'captain.baseUrl': model.url,
   'captain.retries': 0,
 });
+
+/** Puts the harness's flags in front of a test's own. */
+function withNodeOptions(env: Env): Env {
+  const own = env.NODE_OPTIONS ?? '';
+  const added = [...INHERITED_FLAGS, ...HEAP_FLAGS].filter((flag) => !own.includes(flag));
+  return added.length > 0 ? { ...env, NODE_OPTIONS: [...added, own].join(' ').trim() } : env;
+}

@@ -2,12 +2,17 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import manifest from '../package.json' with { type: 'json' };
 import { runtimeFiles } from '../src/core/generation.ts';
+import type { Clankie } from './clankie.ts';
 import { quote } from './quote.ts';
+import type { Sandbox } from './sandbox.ts';
 import { until } from './until.ts';
+
+/** Maps a file of the package to a change of its text. */
+type Edits = Record<string, (text: string) => string>;
 
 const ROOT = join(import.meta.dirname, '..');
 
-// It plays `npm install --prefix PREFIX … FOLDER`, and lends the checkout's dependencies. A real install takes minutes.
+// Plays `npm install --prefix PREFIX … FOLDER`, and lends the checkout's dependencies. A real install takes minutes.
 const NPM = `#!/bin/sh
 for folder; do :; done
 [ -f "$folder/package.json" ] || { echo "npm error enoent Could not read package.json" >&2; exit 254; }
@@ -16,16 +21,16 @@ mkdir "$3/node_modules" && cp -R "$folder" "$3/node_modules/clankie" &&
   echo '{"dependencies":{"clankie":"*"}}' > "$3/package.json"
 `;
 
-/** Lets a sandbox stage packages. Gives the function that makes one: `edits` maps a file to a change of its text. */
-export function addPackages(sandbox, clankie) {
+/** Lets a sandbox stage packages. Gives the function that makes one. */
+export function addPackages(sandbox: Sandbox, clankie: Pick<Clankie, 'places'>) {
   writeFileSync(join(sandbox.bin, 'npm'), NPM, { mode: 0o755 });
-  // Or the watcher would take the end of the test for a crash.
+  // Otherwise the watcher would take the end of the test for a crash.
   sandbox.onDispose(() => rmSync(runtimeFiles(clankie.places).pointer, { force: true }));
-  return (version, edits = {}) => {
+  return (version: string, edits: Edits = {}) => {
     const folder = join(sandbox.root, `clankie ${version}`);
     for (const name of manifest.files) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
     writeFileSync(join(folder, 'package.json'), JSON.stringify({ ...manifest, version }));
-    for (const [name, edit] of Object.entries<(text: string) => string>(edits)) {
+    for (const [name, edit] of Object.entries(edits)) {
       const text = readFileSync(join(folder, name), 'utf8');
       if (edit(text) === text) throw new Error(`The edit of ${name} changes nothing.`);
       writeFileSync(join(folder, name), edit(text));
@@ -35,19 +40,19 @@ export function addPackages(sandbox, clankie) {
 }
 
 /** Edits that put code in front of a package's launcher. */
-export const beginningWith = (...pieces) => ({
+export const beginningWith = (...pieces: string[]): Edits => ({
   'bin/clankie.cjs': (text) => text.replace('\n', () => `\n${pieces.join('\n')}\n`),
 });
 
-/** Passes its trial, and crashes at a real start while the file `mark` exists. */
-export const crashWhile = (mark) => `
+/** Launcher code that passes the trial start, and crashes at a real start while the file `mark` exists. */
+export const crashWhile = (mark: string) => `
   if (process.argv.at(-1) === 'serve' && require('node:fs').existsSync(${JSON.stringify(mark)})) {
     console.error('A fault that only shows for real.');
     process.exit(3);
   }`;
 
-/** Notes in `file` each start of the service, and each program and connection that it then starts. */
-export const spyInto = (file) => `
+/** Launcher code that notes in `file` each start of the service, and each program and connection that it then starts. */
+export const spyInto = (file: string) => `
   if (process.argv.includes('serve')) {
     const note = (what) => require('node:fs').appendFileSync(${JSON.stringify(file)}, what + '\\n');
     note(process.argv.slice(2).join(' '));
@@ -55,12 +60,13 @@ export const spyInto = (file) => `
       require('node:diagnostics_channel').subscribe(name, () => note(name));
   }`;
 
-/** Calls again and again until `stop`, which gives what each gave: its reply, or its error. */
-export function callSteadily(call, { lanes = 2, pauseMs = 100 } = {}) {
-  const [replies, errors] = [[], []];
+/** Repeats `call` until `stop`, which gives every reply and every error. */
+export function callSteadily<Reply>(call: (count: number) => Promise<Reply>, { callers = 2, pauseMs = 100 } = {}) {
+  const replies: Reply[] = [];
+  const errors: Error[] = [];
   let isOver = false;
   let count = 0;
-  const done = Array.from({ length: lanes }, async () => {
+  const done = Array.from({ length: callers }, async () => {
     while (!isOver) {
       await call(count++).then(
         (reply) => replies.push(reply),
@@ -76,7 +82,7 @@ export function callSteadily(call, { lanes = 2, pauseMs = 100 } = {}) {
   }
   /** Waits for calls that began after now. */
   function untilMore() {
-    const seen = replies.length + errors.length + lanes;
+    const seen = replies.length + errors.length + callers;
     return until('more calls', () => replies.length + errors.length > seen);
   }
   return { untilMore, stop };

@@ -1,3 +1,7 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buildSnapshot } from './fast-node.ts';
 import { kind, path } from './herdr/which.ts';
 
 export default function setup() {
@@ -6,4 +10,8 @@ export default function setup() {
       ? `herdr: the real one, at ${path}`
       : 'herdr: the stand-in (set HERDR_BIN or put herdr on PATH to test against the real one)',
   );
+  const folder = mkdtempSync(join(tmpdir(), 'clankie-tests-'));
+  process.env.CLANKIE_TEST_SNAPSHOT = join(folder, 'node.snapshot');
+  buildSnapshot(process.env.CLANKIE_TEST_SNAPSHOT);
+  return () => rmSync(folder, { recursive: true });
 }

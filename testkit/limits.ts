@@ -1,26 +1,30 @@
-import { test } from 'vitest';
+import { type TestContext, test } from 'vitest';
 import { limits } from '../src/core/limits.ts';
 import { UNLESS_HEAVY } from './heavy.ts';
+
+type LimitName = keyof typeof limits;
+type Trial = (limit: number, context: TestContext) => unknown;
 
 /** How many times a limit is "far above" it, unless that would take too long to make. */
 export const FAR = 15;
 
 /** The trial of a stated limit, on both sides. `run` gets its value. `test/bad-input/limits.test.ts` holds each to one. */
-export function tryLimit(name, title, run) {
+export function tryLimit(name: LimitName, title: string, run: Trial) {
   test(`${name}: ${title}`, (context) => run(limits[name], context));
 }
 
 /** The same, for one that CI has no time for. */
-export function trySlowLimit(name, title, run) {
+export function trySlowLimit(name: LimitName, title: string, run: Trial) {
   test(`${name}: ${title}`, { timeout: 900_000 }, (context) => {
     context.skip(...UNLESS_HEAVY);
     return run(limits[name], context);
   });
 }
 
-export const times = (count, make) => Array.from({ length: count }, (_, at) => make(at));
+export const times = <Item>(count: number, make: (at: number) => Item) =>
+  Array.from({ length: count }, (_, at) => make(at));
 
-export const codeOf = (promise) =>
+export const codeOf = (promise: Promise<unknown>): Promise<string> =>
   promise.then(
     () => 'accepted',
     (error) => error.code ?? String(error),

@@ -5,21 +5,18 @@ const isCapped = Boolean(process.env.VITEST);
 const HEAP_MEGABYTES = 256;
 const RESIDENT_MEGABYTES = 800;
 
-/** With a small heap, input that Clankie holds too much of ends it. */
-export const withHeapCap = (env) =>
-  isCapped && !env.NODE_OPTIONS?.includes('--max-old-space-size')
-    ? { ...env, NODE_OPTIONS: `--max-old-space-size=${HEAP_MEGABYTES} ${env.NODE_OPTIONS ?? ''}`.trim() }
-    : env;
+/** With a small heap, Clankie dies of input that it holds too much of. */
+export const HEAP_FLAGS = isCapped ? [`--max-old-space-size=${HEAP_MEGABYTES}`] : [];
 
-/** Buffers are outside the heap and its cap. It passes where there is no /proc, or no such process. */
-export function checkPeakMemory(pid) {
+/** Buffers are outside the heap and its cap. The check passes where there is no /proc, or no such process. */
+export function checkPeakMemory(pid: number | undefined) {
   const megabytes = isCapped && pid ? readPeak(pid) : 0;
   if (megabytes > RESIDENT_MEGABYTES) throw new Error(`Process ${pid} held ${megabytes} MB`);
 }
 
-function readPeak(pid) {
+function readPeak(pid: number) {
   try {
-    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1000;
+    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1000;
   } catch {
     return 0;
   }

@@ -1,18 +1,48 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { listenOnLoopback } from './port.ts';
 
-/**
- * A scripted OpenAI-compatible server. `script(request)` may be async, and returns one of:
- * - a string, or nothing for "ok"
- * - `{ text, tools: [{ name, args }], usage: { input, output }, chunkDelayMs, holdUntil }`
- * - `{ status, message }` for an HTTP error
- * - `{ drop: true }` to cut the connection in mid-stream
- *
- * Agents retry and send side requests, so a script should match on content and never on order.
- */
-export async function startModel(script = undefined) {
+export type ChatMessage = { role: string; content?: string | null | { text?: string }[]; tool_calls?: unknown[] };
+export type ChatBody = {
+  model: string;
+  stream?: boolean;
+  messages: ChatMessage[];
+  tools?: { type: 'function'; function: { name: string } }[];
+};
+/** A request's body, with the texts that scripts match on. */
+export type ModelRequest = ReturnType<typeof describe>;
+
+export type ToolCall = { name: string; args?: object };
+export type ModelReply = {
+  text?: string;
+  tools?: ToolCall[];
+  usage?: { input?: number; output?: number };
+  chunkDelayMs?: number;
+  /** The reply stays open after its text until this settles. */
+  holdUntil?: Promise<unknown> | false;
+  /** Cuts the connection in mid-stream. */
+  drop?: boolean;
+  /** Answers with this HTTP error instead, and `message`. */
+  status?: number;
+  message?: string;
+};
+/** A string is a reply's text, and nothing means "ok". */
+export type ScriptResult = ModelReply | string | undefined;
+/** Agents retry and send side requests, so a script should match on content and never on order. */
+export type Script = (request: ModelRequest) => ScriptResult | Promise<ScriptResult>;
+
+export type Model = {
+  url: string;
+  requests: ModelRequest[];
+  /** What the script threw. */
+  errors: Error[];
+  script: Script | undefined;
+  close(): Promise<void>;
+};
+
+/** A scripted OpenAI-compatible server. */
+export async function startModel(script?: Script): Promise<Model> {
   const server = createServer((incoming, response) => {
     route(model, incoming, response).catch((error) => {
       // A client that left is no fault of the script's.
@@ -22,9 +52,8 @@ export async function startModel(script = undefined) {
       else sendError(response, 400, `The model's script threw: ${error.message}`);
     });
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const model = {
-    url: `http://127.0.0.1:${server.address().port}/v1`,
+  const model: Model = {
+    url: `http://127.0.0.1:${await listenOnLoopback(server)}/v1`,
     requests: [],
     errors: [],
     script,
@@ -37,27 +66,27 @@ export async function startModel(script = undefined) {
   return model;
 }
 
-async function route(model, incoming, response) {
-  const endpoint = `${incoming.method} ${incoming.url.split('?')[0]}`;
+async function route(model: Model, incoming: IncomingMessage, response: ServerResponse) {
+  const endpoint = `${incoming.method} ${incoming.url?.split('?')[0]}`;
   if (endpoint === 'GET /v1/models') {
     return sendJson(response, 200, { object: 'list', data: [{ id: 'm', object: 'model', owned_by: 'mock' }] });
   }
   if (endpoint !== 'POST /v1/chat/completions') return sendError(response, 404, `No route for ${endpoint}`);
 
-  const request = describe(await json(incoming), incoming.headers);
+  const request = describe((await json(incoming)) as ChatBody, incoming.headers);
   response.on('close', () => {
     request.aborted = !response.writableEnded;
   });
   model.requests.push(request);
   const scripted = (await model.script?.(request)) ?? 'ok';
-  const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
+  const reply: ModelReply = typeof scripted === 'string' ? { text: scripted } : scripted;
   if (reply.status) return sendError(response, reply.status, reply.message ?? `Scripted ${reply.status}`);
   return request.stream ? stream(request, reply, response) : sendWhole(request, reply, response);
 }
 
-function describe(body, headers) {
+function describe(body: ChatBody, headers: IncomingHttpHeaders) {
   const messages = body.messages ?? [];
-  const textsOf = (...roles) => messages.filter(({ role }) => roles.includes(role)).map(textOf);
+  const textsOf = (...roles: string[]) => messages.filter(({ role }) => roles.includes(role)).map(textOf);
   return {
     ...body,
     body,
@@ -74,15 +103,15 @@ function describe(body, headers) {
   };
 }
 
-function textOf(message) {
+export function textOf(message: ChatMessage | undefined) {
   const content = message?.content ?? '';
   return typeof content === 'string' ? content : content.map((part) => part.text ?? '').join('');
 }
 
-async function stream(request, reply, response) {
+async function stream(request: ModelRequest, reply: ModelReply, response: ServerResponse) {
   const head = envelope(request, 'chat.completion.chunk');
-  const send = (data) => new Promise((resolve) => response.write(`data: ${JSON.stringify(data)}\n\n`, resolve));
-  const sendDelta = async (delta, finish_reason = null) => {
+  const send = (data: object) => new Promise((resolve) => response.write(`data: ${JSON.stringify(data)}\n\n`, resolve));
+  const sendDelta = async (delta: object, finish_reason: string | null = null) => {
     await send({ ...head, choices: [{ index: 0, delta, finish_reason }] });
     if (reply.chunkDelayMs) await sleep(reply.chunkDelayMs);
   };
@@ -105,7 +134,7 @@ async function stream(request, reply, response) {
   response.end('data: [DONE]\n\n');
 }
 
-async function sendWhole(request, reply, response) {
+async function sendWhole(request: ModelRequest, reply: ModelReply, response: ServerResponse) {
   await reply.holdUntil;
   if (reply.drop) return response.destroy();
   const calls = toolCalls(reply);
@@ -116,41 +145,41 @@ async function sendWhole(request, reply, response) {
 
 let counter = 0;
 
-const envelope = (request, object) => ({
+const envelope = (request: ModelRequest, object: string) => ({
   id: `chatcmpl-${++counter}`,
   object,
   created: Math.floor(Date.now() / 1000),
   model: request.model,
 });
 
-const replyText = (reply) => reply.text ?? (reply.tools?.length ? '' : 'ok');
+const replyText = (reply: ModelReply) => reply.text ?? (reply.tools?.length ? '' : 'ok');
 
-const toolCalls = ({ tools = [] }) =>
+const toolCalls = ({ tools = [] }: ModelReply) =>
   tools.map(({ name, args = {} }) => ({
     id: `call_${++counter}`,
     type: 'function',
     function: { name, arguments: JSON.stringify(args) },
   }));
 
-function usageOf({ usage: { input = 120, output = 12 } = {} }) {
+function usageOf({ usage: { input = 120, output = 12 } = {} }: ModelReply) {
   return { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
 }
 
 /** Up to four parts, never cut inside a surrogate pair. */
-function split(text) {
+function split(text: string) {
   const characters = [...text];
   const size = Math.ceil(characters.length / 4);
-  const parts = [];
+  const parts: string[] = [];
   for (let start = 0; start < characters.length; start += size) {
     parts.push(characters.slice(start, start + size).join(''));
   }
   return parts;
 }
 
-function sendError(response, status, message) {
+function sendError(response: ServerResponse, status: number, message: string) {
   sendJson(response, status, { error: { message, type: 'scripted_error', code: status } });
 }
 
-function sendJson(response, status, body) {
+function sendJson(response: ServerResponse, status: number, body: object) {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 }

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { type AddressInfo, createServer, type Server } from 'node:net';
 
 // The system never hands these out by itself, and each worker has its own, so one stays free until its server starts.
 const BLOCK = 500;
@@ -17,4 +17,10 @@ export async function findFreePort() {
     return port;
   }
   throw new Error(`No port is free from ${first} to ${first + BLOCK - 1}`);
+}
+
+/** Starts a server on a loopback port that the system picks, and gives the port. */
+export async function listenOnLoopback(server: Server): Promise<number> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return (server.address() as AddressInfo).port;
 }

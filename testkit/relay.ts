@@ -1,10 +1,10 @@
-import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
+import { listenOnLoopback } from './port.ts';
 
 /** A TCP relay on loopback, in front of a port, that a test can cut or freeze. */
-export async function startRelay(port) {
-  const sockets = new Set();
-  let state = 'open';
+export async function startRelay(port: number) {
+  const sockets = new Set<Socket>();
+  let state: 'open' | 'cut' | 'frozen' = 'open';
   const server = createServer({ noDelay: true }, (near) => {
     if (state === 'cut') return near.destroy();
     relay.connections++;
@@ -12,7 +12,7 @@ export async function startRelay(port) {
     for (const [from, to] of [
       [near, far],
       [far, near],
-    ]) {
+    ] as const) {
       sockets.add(from);
       from.on('error', () => {}).on('data', (data) => to.write(data));
       from.on('close', () => {
@@ -23,10 +23,9 @@ export async function startRelay(port) {
       if (state === 'frozen') from.pause();
     }
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
   const relay = {
-    port: server.address().port,
-    /** How many have been let through. */
+    port: await listenOnLoopback(server),
+    /** How many connections have been let through. */
     connections: 0,
     open: () => sockets.size / 2,
     /** Closes every connection, and each new one, until `mend`. */

@@ -1,21 +1,31 @@
-import { writeFileSync } from 'node:fs';
+import { globSync, realpathSync, writeFileSync } from 'node:fs';
 import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
-import { herdr as chosenHerdr } from './herdr/which.ts';
+import { execa, type Options } from 'execa';
+import { NODE_FLAGS } from './fast-node.ts';
+import { isListening } from './herdr/stand-in/places.ts';
+import { type Backend, herdr as chosenHerdr } from './herdr/which.ts';
 import { quote } from './quote.ts';
 
-const PI = join(import.meta.dirname, '../node_modules/.bin/pi');
+const PI = realpathSync(join(import.meta.dirname, '../node_modules/.bin/pi'));
 // Stripping the stand-in's types anew would be most of the cost of each of its commands.
 const COMPILE_CACHE = join(import.meta.dirname, '../node_modules/.cache/herdr-stand-in');
 const HERDR_CONFIG = 'onboarding = false\n\n[update]\nversion_check = false\nmanifest_check = false\n';
+
+export type Env = Record<string, string | undefined>;
+export type RunOptions = Pick<Options, 'cwd' | 'timeout' | 'reject' | 'all'> & {
+  env?: Env;
+  input?: string;
+};
+export type Sandbox = Awaited<ReturnType<typeof createSandbox>>;
+export type SandboxOptions = { herdr?: boolean | Backend; homeName?: string };
 
 /**
  * A scratch home and an environment that inherits nothing, so that no test can reach its user's own herdr or keys.
  * `herdr` is false to leave it off the PATH, or a backend from `which.ts` to insist on one.
  */
-export async function createSandbox({ herdr = true, homeName = 'h' } = {}) {
+export async function createSandbox({ herdr = true, homeName = 'h' }: SandboxOptions = {}) {
   const backend = typeof herdr === 'object' ? herdr : chosenHerdr;
   // Socket paths must fit in about 104 bytes, and macOS's own temp folder would take half of that.
   const root = await realpath(await mkdtemp(join(tmpdir().length > 24 ? '/tmp' : tmpdir(), 'ck')));
@@ -38,11 +48,11 @@ export async function createSandbox({ herdr = true, homeName = 'h' } = {}) {
   await writeFile(join(home, '.bashrc'), profile);
   await writeFile(join(home, '.bash_profile'), `${profile}PATH=${quote(bin)}:$PATH\n`);
   await symlink(process.execPath, join(bin, 'node'));
-  await symlink(PI, join(bin, 'pi'));
+  writeScript(join(bin, 'pi'), nodeCommand(PI));
   const herdrPath = join(herdr ? bin : root, 'herdr');
   await linkHerdr(backend, herdrPath);
 
-  const cleanups = [];
+  const cleanups: (() => unknown)[] = [];
   const sandbox = {
     root,
     home,
@@ -50,7 +60,7 @@ export async function createSandbox({ herdr = true, homeName = 'h' } = {}) {
     env,
     herdr: { path: herdrPath, kind: backend.kind },
     /** Runs herdr's CLI in the sandbox. It resolves with execa's result whatever the exit code. */
-    runHerdr: (args, options = {}) =>
+    runHerdr: (args: string[], options: RunOptions = {}) =>
       execa(herdrPath, args, {
         cwd: home,
         stdin: 'ignore',
@@ -61,10 +71,10 @@ export async function createSandbox({ herdr = true, homeName = 'h' } = {}) {
         extendEnv: false,
       }),
     /** Cleanups run last to first, before the remaining sessions are stopped. */
-    onDispose: (cleanup) => void cleanups.push(cleanup),
-    async dispose() {
-      const failures = [];
-      for (const cleanup of [...cleanups.splice(0).reverse(), () => stopSessions(sandbox)]) {
+    onDispose: (cleanup: () => unknown) => void cleanups.push(cleanup),
+    async dispose(): Promise<void> {
+      const failures: unknown[] = [];
+      for (const cleanup of [...cleanups.splice(0).reverse(), stopSessions]) {
         await Promise.resolve()
           .then(cleanup)
           .catch((error) => failures.push(error));
@@ -73,20 +83,27 @@ export async function createSandbox({ herdr = true, homeName = 'h' } = {}) {
       if (failures.length > 0) throw new AggregateError(failures, 'The sandbox was not cleaned up in full');
     },
   };
+
+  /** Stops the servers that the product, or a test's own command, started. */
+  async function stopSessions(): Promise<void> {
+    const sockets = globSync('.config/herdr/{,sessions/*/}herdr.sock', { cwd: home });
+    if (!(await Promise.all(sockets.map((socket) => isListening(join(home, socket))))).includes(true)) return;
+    const listed = await sandbox.runHerdr(['session', 'list', '--json']);
+    if (listed.failed) return;
+    const sessions: { name: string; running: boolean }[] = JSON.parse(listed.stdout).sessions;
+    const running = sessions.filter((session) => session.running);
+    await Promise.all(running.map(({ name }) => sandbox.runHerdr(['session', 'stop', name, '--json'])));
+  }
   return sandbox;
 }
 
-function linkHerdr(backend, file) {
+// Naming node in full lets a script run under any PATH, as a binary would.
+const nodeCommand = (script: string) => `exec ${[process.execPath, ...NODE_FLAGS, script].map(quote).join(' ')} "$@"`;
+
+function linkHerdr(backend: Backend, file: string) {
   if (backend.kind === 'real') return symlink(backend.path, file);
-  // Naming node in full lets the stand-in run under any PATH, as a binary would.
-  const command = `NODE_COMPILE_CACHE=${quote(COMPILE_CACHE)} exec ${quote(process.execPath)} ${quote(backend.path)}`;
-  // A child forked during an asynchronous write would hold the file open, and running it would fail with ETXTBSY.
-  writeFileSync(file, `#!/bin/sh\n${command} "$@"\n`, { mode: 0o755 });
+  writeScript(file, `NODE_COMPILE_CACHE=${quote(COMPILE_CACHE)} ${nodeCommand(backend.path)}`);
 }
 
-async function stopSessions({ runHerdr }) {
-  const listed = await runHerdr(['session', 'list', '--json']);
-  if (listed.failed) return;
-  const running = JSON.parse(listed.stdout).sessions.filter((session) => session.running);
-  await Promise.all(running.map(({ name }) => runHerdr(['session', 'stop', name, '--json'])));
-}
+// A child forked during an asynchronous write would hold the file open, and running it would fail with ETXTBSY.
+export const writeScript = (file: string, body: string) => writeFileSync(file, `#!/bin/sh\n${body}\n`, { mode: 0o755 });

@@ -6,7 +6,7 @@ import { Journal } from '../src/core/journal.ts';
 import { Ledger } from '../src/core/ledger.ts';
 import { Store } from '../src/core/store.ts';
 
-/** A folder that goes when the test ends. */
+/** A folder that is removed when the test ends. */
 export function scratchFolder() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'ck')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
@@ -20,7 +20,7 @@ export function scratchStore(path = join(scratchFolder(), 'clankie.db')) {
   return { path, store, journal, ledger: new Ledger(store, journal) };
 }
 
-export function thrownBy(work) {
+export function thrownBy(work: () => unknown) {
   try {
     work();
   } catch (error) {

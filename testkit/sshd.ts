@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
@@ -6,9 +6,10 @@ import { execa } from 'execa';
 import { findProgram } from '../src/hosts/programs.ts';
 import { startHerdr } from './herdr/session.ts';
 import { findFreePort } from './port.ts';
+import { present } from './present.ts';
 import { quote } from './quote.ts';
 import { startRelay } from './relay.ts';
-import { createSandbox } from './sandbox.ts';
+import { createSandbox, type Sandbox, type SandboxOptions } from './sandbox.ts';
 import { until } from './until.ts';
 
 const SSH = findProgram('ssh', process.env, ['/usr/bin']);
@@ -17,12 +18,33 @@ const SSHD = findProgram('sshd', process.env, ['/usr/sbin']);
 export const hasSsh = Boolean(SSH && SSHD);
 if (!hasSsh) console.warn('Tests of machines are skipped: they need ssh and sshd (openssh-client and openssh-server).');
 
+type SshClient = Awaited<ReturnType<typeof makeClient>>;
+type HostEntry = { address?: string; port: number; hostKey?: string; lines?: string[] };
+type SshdOptions = {
+  /** The login shell. */
+  shell?: string;
+  /** More lines of sshd's configuration. */
+  sshd?: string[];
+  address?: string;
+  /** Words in front of sshd's command, as to enter a network namespace. */
+  launcher?: string[];
+};
+type RemoteOptions = SshdOptions & {
+  session?: string | null;
+  herdr?: SandboxOptions['herdr'];
+  /** More lines of ssh's configuration. */
+  ssh?: string[];
+};
+
 /**
  * Another computer for the sandbox `local`, which reaches it as `ssh NAME`: a sandbox of its own behind a real sshd,
  * with a herdr session unless `session` is null. It ends with `local`. `relay` cuts, freezes and mends the network.
- * `shell` is the login shell, `sshd` and `ssh` are more lines of configuration, and `herdr` is as for `createSandbox`.
  */
-export async function addRemote(local, name, { session = 'default', herdr: backend = true, ...options } = {}) {
+export async function addRemote(
+  local: Sandbox,
+  name: string,
+  { session = 'default', herdr: backend = true, ...options }: RemoteOptions = {},
+) {
   const sandbox = await createSandbox({ herdr: backend });
   local.onDispose(sandbox.dispose);
   const client = await prepareSsh(local);
@@ -36,23 +58,26 @@ export async function addRemote(local, name, { session = 'default', herdr: backe
   return { name, target: name, sandbox, herdr, sshd, relay };
 }
 
-const clients = new WeakMap();
+const clients = new WeakMap<Sandbox, Promise<SshClient>>();
 
 /** ssh finds ~/.ssh by the password file, so the sandbox gets an `ssh` on its PATH that reads a scratch configuration. */
-export function prepareSsh(sandbox) {
-  if (!clients.has(sandbox)) clients.set(sandbox, makeClient(sandbox));
-  return clients.get(sandbox);
+export function prepareSsh(sandbox: Sandbox) {
+  const client = clients.get(sandbox) ?? makeClient(sandbox);
+  clients.set(sandbox, client);
+  return client;
 }
 
-async function makeClient({ root, bin }) {
-  const [config, key, known] = ['ssh_config', 'id', 'known_hosts'].map((name) => join(root, name));
+async function makeClient({ root, bin }: Sandbox) {
+  const [config, key, known] = [join(root, 'ssh_config'), join(root, 'id'), join(root, 'known_hosts')];
   writeFileSync(config, '');
-  writeFileSync(join(bin, 'ssh'), `#!/bin/sh\nexec ${quote(SSH)} -F ${quote(config)} "$@"\n`, { mode: 0o755 });
+  writeFileSync(join(bin, 'ssh'), `#!/bin/sh\nexec ${quote(present(SSH, 'ssh'))} -F ${quote(config)} "$@"\n`, {
+    mode: 0o755,
+  });
   return {
     config,
     publicKey: await makeKey(key),
     /** Earlier `lines` win over the usual ones. With no `hostKey`, the host is unknown. */
-    addHost(name, { address = '127.0.0.1', port, hostKey, lines = [] }) {
+    addHost(name: string, { address = '127.0.0.1', port, hostKey, lines = [] }: HostEntry) {
       const usual = [`HostName ${address}`, `Port ${port}`, `HostKeyAlias ${name}`, `IdentityFile ${key}`];
       const apart = ['IdentitiesOnly yes', 'IdentityAgent none', `UserKnownHostsFile ${known}`];
       // The default key exchange costs a tenth of a second of CPU at each login.
@@ -63,19 +88,16 @@ async function makeClient({ root, bin }) {
   };
 }
 
-export async function makeKey(path) {
+export async function makeKey(path: string) {
   await execa('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-C', '', '-f', path]);
   return readFileSync(`${path}.pub`, 'utf8');
 }
 
-/**
- * A real sshd that lets the test's own user in, with the sandbox's environment. It runs as root or as anyone.
- * `launcher` goes before its command, as to enter a network namespace.
- */
-export async function startSshd(sandbox, client, options = {}) {
+/** A real sshd that lets the test's own user in, with the sandbox's environment. It runs as root or as anyone. */
+export async function startSshd(sandbox: Sandbox, client: SshClient, options: SshdOptions = {}) {
   const { shell = '/bin/bash', sshd: lines = [], address = '127.0.0.1', launcher = [] } = options;
   const folder = mkdtempSync(join(sandbox.root, 'sshd'));
-  const file = (name, text, mode) => {
+  const file = (name: string, text: string, mode?: number) => {
     writeFileSync(join(folder, name), text, { mode });
     return join(folder, name);
   };
@@ -98,8 +120,9 @@ export async function startSshd(sandbox, client, options = {}) {
     'UsePAM no',
   ];
   // Root's sshd needs this empty folder, which its service would have made.
-  if (process.getuid() === 0 && process.platform === 'linux') mkdirSync('/run/sshd', { recursive: true, mode: 0o755 });
-  const command = [...launcher, SSHD, '-De', '-f', file('sshd_config', `${config.join('\n')}\n`)];
+  if (process.getuid?.() === 0 && process.platform === 'linux')
+    mkdirSync('/run/sshd', { recursive: true, mode: 0o755 });
+  const command = [...launcher, present(SSHD, 'sshd'), '-De', '-f', file('sshd_config', `${config.join('\n')}\n`)];
   // Another process can take a free port before sshd does.
   return until('sshd to find a free port', async () => {
     const server = await listen(sandbox, command, address, await findFreePort());
@@ -107,13 +130,13 @@ export async function startSshd(sandbox, client, options = {}) {
   });
 }
 
-const running = new Set();
+const running = new Set<ChildProcess>();
 process.on('exit', () => {
   for (const child of running) child.kill();
 });
 
-async function listen(sandbox, [program, ...args], address, port) {
-  const child = spawn(program, [...args, '-o', `ListenAddress=${address}:${port}`], {
+async function listen(sandbox: Sandbox, [program, ...args]: string[], address: string, port: number) {
+  const child = spawn(present(program, 'program'), [...args, '-o', `ListenAddress=${address}:${port}`], {
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   const stop = () => void child.kill();
@@ -125,6 +148,12 @@ async function listen(sandbox, [program, ...args], address, port) {
   await until('sshd to listen', () => log.includes('Server listening') || isOver, { intervalMs: 10 });
   if (isOver && !log.includes('Address already in use')) throw new Error(`sshd exited: ${log}`);
   return (
-    !isOver && { port, pid: child.pid, stop, log: () => log, logins: () => log.match(/^Accepted /gm)?.length ?? 0 }
+    !isOver && {
+      port,
+      pid: present(child.pid, 'pid of sshd'),
+      stop,
+      log: () => log,
+      logins: () => log.match(/^Accepted /gm)?.length ?? 0,
+    }
   );
 }

@@ -3,7 +3,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { sendSignal } from '../src/hosts/signal.ts';
+import type { Env, Sandbox } from './sandbox.ts';
 import { until } from './until.ts';
+
+type Wanted = string | RegExp;
+type TmuxOptions = { env?: Env; columns?: number; rows?: number; style?: string };
 
 /** Why tests that need a terminal are skipped here, or undefined if they can run. */
 export const tmuxMissing = spawnSync('tmux', ['-V']).status === 0 ? undefined : 'tmux is not installed';
@@ -16,34 +20,38 @@ let count = 0;
  * A shell in a tmux server of its own, which is ended with the sandbox, along with what runs in it.
  * With a `style`, such as `fg=#dddddd,bg=#1e1e1e`, tmux answers a program that asks for the terminal's colours.
  */
-export async function startTmux(sandbox, { env = sandbox.env, columns = 100, rows = 40, style = 'default' } = {}) {
+export async function startTmux(
+  sandbox: Sandbox,
+  { env = sandbox.env, columns = 100, rows = 40, style = 'default' }: TmuxOptions = {},
+) {
   const socket = join(sandbox.root, `tmux-${++count}.sock`);
   const config = join(sandbox.root, `tmux-${count}.conf`);
   writeFileSync(config, `${CONFIG}set -g window-style '${style}'\n`);
-  const run = async (args, input = undefined) =>
+  const run = async (args: string[], input?: string) =>
     (await execa(TMUX, ['-u', '-S', socket, '-f', config, ...args], { env, extendEnv: false, input })).stdout;
 
   const tmux = {
     /** One of tmux's format variables, such as `alternate_on`. */
-    show: (variable) => run(['display-message', '-p', `#{${variable}}`]),
+    show: (variable: string) => run(['display-message', '-p', `#{${variable}}`]),
     screen: ({ colours = false } = {}) => run(['capture-pane', '-p', ...(colours ? ['-e'] : [])]),
     /** Keys by tmux's names: `Enter`, `C-o`, `Escape`. */
-    press: (...keys) => run(['send-keys', ...keys]),
-    type: (text) => run(['send-keys', '-l', '--', text]),
-    async enter(text) {
+    press: (...keys: string[]) => run(['send-keys', ...keys]),
+    type: (text: string) => run(['send-keys', '-l', '--', text]),
+    async enter(text: string) {
       await tmux.type(text);
       await tmux.press('Enter');
     },
-    async paste(text) {
+    async paste(text: string) {
       await run(['load-buffer', '-'], text);
       await run(['paste-buffer', '-p', '-d']);
     },
-    resize: (width, height) => run(['resize-window', '-x', `${width}`, '-y', `${height}`]),
+    resize: (width: number, height: number) => run(['resize-window', '-x', `${width}`, '-y', `${height}`]),
     /** Resolves with the first screen that has all of these strings or patterns. */
-    see: (...wanted) => untilScreen(wanted.join(' and '), (screen) => wanted.every((each) => has(screen, each))),
-    seeNo: (unwanted) => untilScreen(`no ${unwanted}`, (screen) => !has(screen, unwanted)),
+    see: (...wanted: Wanted[]) =>
+      untilScreen(wanted.join(' and '), (screen) => wanted.every((each) => has(screen, each))),
+    seeNo: (unwanted: Wanted) => untilScreen(`no ${unwanted}`, (screen) => !has(screen, unwanted)),
     /** The pid of the program that the shell is running, if there is one. */
-    async foreground() {
+    async foreground(): Promise<number | undefined> {
       const { stdout } = await execa('ps', ['-o', 'tpgid=', '-p', shell], { reject: false });
       return Number(stdout) > 0 && Number(stdout) !== Number(shell) ? Number(stdout) : undefined;
     },
@@ -51,7 +59,7 @@ export async function startTmux(sandbox, { env = sandbox.env, columns = 100, row
     hangUp: () => run(['kill-server']),
   };
 
-  async function untilScreen(what, isReady) {
+  async function untilScreen(what: string, isReady: (screen: string) => boolean): Promise<string> {
     let screen = '';
     const look = async () => {
       screen = await tmux.screen();
@@ -75,4 +83,5 @@ export async function startTmux(sandbox, { env = sandbox.env, columns = 100, row
   return tmux;
 }
 
-const has = (screen, wanted) => (typeof wanted === 'string' ? screen.includes(wanted) : wanted.test(screen));
+const has = (screen: string, wanted: Wanted) =>
+  typeof wanted === 'string' ? screen.includes(wanted) : wanted.test(screen);

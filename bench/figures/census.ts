@@ -8,9 +8,10 @@ import { Journal } from '../../src/core/journal.ts';
 import { Store } from '../../src/core/store.ts';
 import { Herdr } from '../../src/herdr/client.ts';
 import { describeSpread, format, interleave, mean, median, row, timeAgentList } from '../measure.ts';
+import type { Rig } from '../rig.ts';
 
 /** The time that a turn waits for its census text: the service's own classes, in this process, on the live herdr. */
-export async function census(rig) {
+export async function census(rig: Rig) {
   await rig.stopService();
   const { sandbox, agents } = rig;
   const { name: session, socket } = rig.herdr;

@@ -2,11 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { findProgram, isExecutable } from '../../src/hosts/programs.ts';
 import { LAUNCHER } from '../../testkit/clankie.ts';
 import { describeSpread, interleave, median, row, timeProgram } from '../measure.ts';
+import type { Rig } from '../rig.ts';
 
 /** `clankie fleet --json` from launch to exit, on this Node and on the system's. */
-export async function cli(rig) {
+export async function cli(rig: Rig) {
   const { env } = await rig.settledService();
-  const isWhole = (output) => JSON.parse(output).agents.length === rig.agents.length;
+  const isWhole = (output: string) => JSON.parse(output).agents.length === rig.agents.length;
   const rows = [];
   for (const [version, node] of listNodes()) {
     const samples = await interleave(rig.scale(30), {
@@ -28,8 +29,11 @@ export async function cli(rig) {
 }
 
 function listNodes() {
-  const nodes = [process.execPath, findProgram('node', process.env), '/usr/bin/node'].filter(isExecutable);
+  const nodes = [process.execPath, findProgram('node', process.env), '/usr/bin/node']
+    .filter((node) => node !== undefined)
+    .filter(isExecutable);
   // A version manager's shim would be timed too, so each is asked for the program behind it.
-  const ask = (node) => execFileSync(node, ['-p', 'JSON.stringify([process.versions.node, process.execPath])']);
-  return new Map(nodes.map((node) => JSON.parse(ask(node))));
+  const ask = (node: string) =>
+    execFileSync(node, ['-p', 'JSON.stringify([process.versions.node, process.execPath])'], { encoding: 'utf8' });
+  return new Map<string, string>(nodes.map((node) => JSON.parse(ask(node))));
 }

@@ -1,25 +1,28 @@
 import { readFileSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
+import type { Output } from '../../src/client/types.ts';
 import { startModel } from '../../testkit/model.ts';
+import { present } from '../../testkit/present.ts';
 import { until } from '../../testkit/until.ts';
-import { describeSpread, format, interleave, median, row } from '../measure.ts';
+import { describeSpread, format, interleave, median, row, worst } from '../measure.ts';
+import type { Rig } from '../rig.ts';
 
 const POLL = { intervalMs: 2, timeoutMs: 30_000 };
 
 /** Delivery, finish and crash, with a real pi among the idle fleet. Times of records are pi's own. */
-export async function delivery(rig) {
+export async function delivery(rig: Rig) {
   const { herdr, sandbox } = rig;
   const service = await rig.settledService();
   const model = await startModel(() => ({ text: 'ok', holdUntil: sleep(1200 + Math.random() * 800) }));
   sandbox.onDispose(model.close);
   const pane = await herdr.addPi({ name: 'real', model });
-  const path = pane.agent_session.value;
-  const recordsOf = (role) =>
+  const path = present(pane.agent_session, 'session of pi').value;
+  const recordsOf = (role: string) =>
     (statSync(path, { throwIfNoEntry: false }) ? readFileSync(path, 'utf8') : '')
       .split('\n')
       .filter((line) => line.includes(`"role":"${role}"`));
-  const timeOfLast = (role) => Date.parse(JSON.parse(recordsOf(role).at(-1)).timestamp);
+  const timeOfLast = (role: string) => Date.parse(JSON.parse(present(recordsOf(role).at(-1), 'record')).timestamp);
   const rest = async () => {
     await until('pi to answer', () => recordsOf('assistant').length === recordsOf('user').length);
     await herdr.untilStatus(pane, 'idle', 'done');
@@ -29,7 +32,7 @@ export async function delivery(rig) {
   const confirmed = await interleave(rig.scale(10), {
     async clankie() {
       const start = Date.now();
-      const { evidence } = await service.json(['tell', 'real', 'hello']);
+      const { evidence } = await service.json<Output<'tell'>>(['tell', 'real', 'hello']);
       const elapsed = Date.now() - start;
       if (evidence !== 'records') throw new Error(`The evidence was ${evidence}.`);
       return rest().then(() => elapsed);
@@ -59,7 +62,7 @@ export async function delivery(rig) {
     async herdr() {
       await herdr.call('pane.send_input', { pane_id: fake.pane_id, text: '[work 1.5]', keys: ['enter'] });
       const start = Date.now() + 1500;
-      const isWorking = () => events.at(-1)?.data.agent_status === 'working';
+      const isWorking = () => events.at(-1)?.data?.agent_status === 'working';
       await until('herdr to see work', isWorking, POLL);
       await until('herdr to see the finish', () => !isWorking(), POLL);
       return Date.now() - start;
@@ -67,7 +70,7 @@ export async function delivery(rig) {
   });
   close();
 
-  const crashes = { clankie: [], herdr: [] };
+  const crashes = { clankie: [] as number[], herdr: [] as number[] };
   model.script = () => ({ text: 'ok', holdUntil: new Promise(() => {}) });
   for (let trial = 0, victim = pane; trial < rig.scale(5); trial++) {
     if (trial > 0) victim = await herdr.addPi({ name: 'real', model });
@@ -78,18 +81,18 @@ export async function delivery(rig) {
     const start = Date.now();
     process.kill(process_info.foreground_process_group_id, 'SIGKILL');
     await Promise.all([
-      service.client.call('receipt.show', { id, wait: true }).then(({ outcome }) => {
+      service.client.call('receipt.show', { id, wait: true }).then((receipt) => {
+        const outcome = 'outcome' in receipt ? receipt.outcome : undefined;
         if (outcome !== 'exited') throw new Error(`The outcome was ${outcome}.`);
         crashes.clankie.push(Date.now() - start);
       }),
-      until('herdr to let go', async () => !(await herdr.pane(pane_id)).agent, { intervalMs: 20 }).then(() =>
+      until('herdr to drop the agent', async () => !(await herdr.pane(pane_id)).agent, { intervalMs: 20 }).then(() =>
         crashes.herdr.push(Date.now() - start),
       ),
     ]);
     await herdr.call('pane.close', { pane_id });
   }
 
-  const worst = (values) => Math.max(...values);
   return [
     row({
       what: '`clankie tell` confirms a delivery',

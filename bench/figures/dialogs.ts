@@ -1,23 +1,25 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from '../../src/herdr/socket.ts';
 import { until } from '../../testkit/until.ts';
 import { describeSpread, row } from '../measure.ts';
+import type { Rig } from '../rig.ts';
 
-const SCREEN = new URL('../../test/fixtures/screens/pi/dialog-command-extension.json', import.meta.url);
+const SCREEN = join(import.meta.dirname, 'pi-dialog.ansi');
 
 /**
  * From a dialog appearing to its decision, when neither herdr nor any record announces it. A recorded dialog of pi's
  * is drawn on the terminals of idle agents, all through the sweep's cycle.
  */
-export async function dialogs(rig) {
+export async function dialogs(rig: Rig) {
   const { herdr, agents, sandbox } = rig;
   const service = await rig.settledService();
   const drawing = join(sandbox.root, 'dialog');
-  writeFileSync(drawing, JSON.parse(readFileSync(SCREEN, 'utf8')).ansi.trimEnd());
+  copyFileSync(SCREEN, drawing);
   const chosen = agents.filter((_, at) => at % Math.ceil(agents.length / 20) === 0);
-  const draw = ({ pane_id }, what) => herdr.call('pane.send_input', { pane_id, text: what, keys: ['enter'] });
+  const draw = ({ pane_id }: { pane_id: string }, what: string) =>
+    herdr.call('pane.send_input', { pane_id, text: what, keys: ['enter'] });
   const asking = async () => (await service.client.call('decisions', {})).decisions.map(({ name }) => name);
 
   const delays = await Promise.all(
@@ -25,7 +27,7 @@ export async function dialogs(rig) {
       await sleep(Math.random() * 3000);
       await draw(agent, `[show ${drawing}]`);
       const start = performance.now();
-      await until(`a decision for ${agent.name}`, async () => (await asking()).includes(agent.name), {
+      await until(`a decision for ${agent.name}`, async () => (await asking()).some((name) => name === agent.name), {
         intervalMs: 100,
       });
       return performance.now() - start;
@@ -45,7 +47,7 @@ export async function dialogs(rig) {
       value: Math.max(...delays),
       unit: 'ms',
       baseline: ['reading every screen, flat out', readingAll],
-      target: allowed && { atMost: allowed },
+      target: allowed ? { atMost: allowed } : undefined,
       note: `${describeSpread(delays)}; herdr noticed ${noticed} of them`,
     }),
   ];

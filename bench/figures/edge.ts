@@ -4,17 +4,27 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stopLink } from '../../src/control/edge/link.ts';
 import { limits } from '../../src/core/limits.ts';
 import { succeeded } from '../../src/integrations/mcp/result.ts';
-import { addWire, connectTo, enrolDevice, simulateDevice, startEdge } from '../../test/integrations/edge/support.ts';
-import { connect, makeProject } from '../../test/integrations/mcp/support.ts';
+import {
+  addEdgeRelay,
+  type Connector,
+  connectTo,
+  type Edge,
+  type EdgeRelay,
+  enrolDevice,
+  simulateDevice,
+  startEdge,
+} from '../../testkit/edge.ts';
+import { connect, makeProject } from '../../testkit/mcp.ts';
 import { until } from '../../testkit/until.ts';
-import { format, interleave, median, row } from '../measure.ts';
+import { type Baseline, format, interleave, median, row, time } from '../measure.ts';
+import type { Rig, Service } from '../rig.ts';
 
 const AT_ONCE = 8;
 const DEVICES = 200;
 const RETRY_MS = 100;
 
 /** The Edge on workerd, on this computer, so the figures hold no network. */
-export async function edge(rig) {
+export async function edge(rig: Rig) {
   const root = await makeProject(rig.sandbox, 'edge-project', { 'note.txt': 'one\n' });
   const service = await rig.serve({ settings: { 'workstation.roots': [root] } });
   const server = await startEdge(rig.sandbox);
@@ -23,9 +33,9 @@ export async function edge(rig) {
   const rows = await timeCalls(rig, service, app, root);
   await service.json(['edge', 'leave']);
 
-  const wire = await addWire(server);
-  await enrolDevice(server, service, 'shaky', wire.url);
-  rows.push(...(await changeWhileCutting(rig.scale(1000), app, wire, root)));
+  const relay = await addEdgeRelay(server);
+  await enrolDevice(server, service, 'shaky', relay.url);
+  rows.push(...(await changeWhileCutting(rig.scale(1000), app, relay, root)));
   await stopLink(service.places);
   await service.stop();
   rows.push(await holdDevices(rig, server, app));
@@ -34,20 +44,15 @@ export async function edge(rig) {
 }
 
 /** The same SDK client makes the same call on the service's own `/mcp`, and through the Edge. */
-async function timeCalls(rig, clankie, app, root) {
+async function timeCalls(rig: Rig, clankie: Service, app: Connector, root: string) {
   const local = await connect({ sandbox: rig.sandbox, clankie });
-  const calls = {
+  const calls: Record<string, (client: Pick<Connector, 'use'>) => Promise<unknown>> = {
     'a read': (client) => client.use('fs_read', { path: join(root, 'note.txt') }),
     'a change': (client) => client.use('call', { method: 'clankie.unpause' }),
   };
   const rows = [];
   for (const [what, call] of Object.entries(calls)) {
-    const time = (client) => async () => {
-      const start = performance.now();
-      await call(client);
-      return performance.now() - start;
-    };
-    const probes = { local: time(local), edge: time(app) };
+    const probes = { local: () => time(() => call(local)), edge: () => time(() => call(app)) };
     await interleave(20, probes);
     const samples = await interleave(rig.scale(300), probes);
     rows.push(
@@ -69,16 +74,16 @@ async function timeCalls(rig, clankie, app, root) {
  * Each change appends its number to a file. A client that is told `not_delivered` issues it again under a NEW key, as
  * that allows, so a wrong one shows as a duplicate too. One told `delivery_unknown` retries its key or asks its receipt.
  */
-async function changeWhileCutting(total, app, wire, root) {
+async function changeWhileCutting(total: number, app: Connector, relay: EdgeRelay, root: string) {
   const log = join(root, 'changes');
   appendFileSync(log, '');
   const readLog = () => readFileSync(log, 'utf8').split('\n').slice(0, -1);
-  const [disowned, seen] = [new Set(), { cuts: 0, unknown: 0 }];
+  const [notDelivered, seen] = [new Set<string>(), { cuts: 0, unknown: 0 }];
 
-  async function change(number) {
+  async function change(number: number) {
     for (let issue = 0; ; ) {
       const key = `${number}.${issue}`;
-      const answer = await app.attempt('exec', {
+      const answer = await app.attempt<{ delivery_state?: string; receipt_id?: string }>('exec', {
         project_root: root,
         command: `echo ${key} >> changes`,
         idempotency_key: key,
@@ -89,12 +94,13 @@ async function changeWhileCutting(total, app, wire, root) {
       if (state === 'delivery_unknown') seen.unknown++;
       if (state === 'delivery_unknown' && Math.random() < 0.5) {
         const settled = async () =>
-          (await app.call('clankie.receipt.show', { id: answer.receipt_id })).result.delivery_state;
+          (await app.call<{ result: { delivery_state: string } }>('clankie.receipt.show', { id: answer.receipt_id }))
+            .result.delivery_state;
         await until('a receipt to settle', async () => (await settled()) !== 'delivery_unknown');
         state = await settled();
       }
       if (state === 'delivered') return;
-      if (state === 'not_delivered') disowned.add(`${number}.${issue++}`);
+      if (state === 'not_delivered') notDelivered.add(`${number}.${issue++}`);
       await sleep(RETRY_MS);
     }
   }
@@ -102,13 +108,13 @@ async function changeWhileCutting(total, app, wire, root) {
   async function cutAtRandom() {
     for (; !isDone; seen.cuts++) {
       await sleep(300 + Math.random() * 900);
-      wire.drops = [null, 'up', 'down'][Math.floor(Math.random() * 3)];
+      relay.drops = (['up', 'down'] as const)[Math.floor(Math.random() * 3)] ?? null;
       await sleep(Math.random() * 100);
-      // The first cut outlasts the Edge's patience, so that some calls find the device offline.
-      wire.isDown = seen.cuts === 0;
-      wire.cut();
-      if (wire.isDown) await sleep((limits.edgeGraceSeconds + 1) * 1000);
-      wire.isDown = false;
+      // The first cut outlasts the Edge's grace period, so that some calls find the device offline.
+      relay.isDown = seen.cuts === 0;
+      relay.cut();
+      if (relay.isDown) await sleep((limits.edgeGraceSeconds + 1) * 1000);
+      relay.isDown = false;
     }
   }
   const numbers = Array(total).keys();
@@ -121,7 +127,7 @@ async function changeWhileCutting(total, app, wire, root) {
 
   const ran = readLog();
   const distinct = new Set(ran.map((key) => key.split('.')[0])).size;
-  const count = (what, value, baseline) =>
+  const count = (what: string, value: number, baseline: Baseline) =>
     row({
       what: `${total} keyed changes, link cut ${seen.cuts} times: ${what}`,
       value,
@@ -134,15 +140,15 @@ async function changeWhileCutting(total, app, wire, root) {
       'answered `delivery_unknown`',
       seen.unknown,
     ]),
-    count('wrong `not_delivered`', ran.filter((key) => disowned.has(key)).length, [
+    count('wrong `not_delivered`', ran.filter((key) => notDelivered.has(key)).length, [
       'answered `not_delivered`',
-      disowned.size,
+      notDelivered.size,
     ]),
   ];
 }
 
 /** Each is the real link's socket and heartbeat. They are left for longer than silence is allowed, and then called. */
-async function holdDevices(rig, server, app) {
+async function holdDevices(rig: Rig, server: Edge, app: Connector) {
   const links = [];
   for (let number = 0; number < DEVICES; number++) {
     const name = `simulated-${number}`;
@@ -154,7 +160,7 @@ async function holdDevices(rig, server, app) {
   await sleep(seconds * 1000);
   let lost = 0;
   for (const { name, states, stop } of links) {
-    if ((await app.attempt('inspect', { device: name })).name !== name || states.length > 1) lost++;
+    if ((await app.attempt<{ name?: string }>('inspect', { device: name })).name !== name || states.length > 1) lost++;
     stop();
   }
   return row({

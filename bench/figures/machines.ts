@@ -4,25 +4,30 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { limits } from '../../src/core/limits.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
-import { startHerdr } from '../../testkit/herdr/session.ts';
+import type { AgentRecord } from '../../testkit/herdr/records.ts';
+import { type HerdrSession, startHerdr } from '../../testkit/herdr/session.ts';
 import { startModel } from '../../testkit/model.ts';
-import { createSandbox } from '../../testkit/sandbox.ts';
+import { present } from '../../testkit/present.ts';
+import { createSandbox, type Sandbox } from '../../testkit/sandbox.ts';
 import { hasSsh } from '../../testkit/sshd.ts';
 import { until } from '../../testkit/until.ts';
-import { describeSpread, format, interleave, mean, median, row } from '../measure.ts';
-import { buildNetwork } from '../network.ts';
+import { describeSpread, format, interleave, mean, median, readStopwatch, row, time } from '../measure.ts';
+import { buildNetwork, type HostLink } from '../network.ts';
+import type { Rig, Service } from '../rig.ts';
 
 const READ_SLEEP_MS = 100;
 // `timeProgram` would block this process, and with it a relay that the login has to pass.
 const STOPWATCH = 'start=$EPOCHREALTIME; "$@" </dev/null >/dev/null || exit; echo $start $EPOCHREALTIME';
 
+type Remote = HostLink & { name: string; sandbox: Sandbox; herdr: HerdrSession; agents: AgentRecord[] };
+
 /** Ten machines of ten agents, each behind its own sshd, beside the bound session. One is a real pi. --quick has two of two. */
-export async function machines(rig) {
+export async function machines(rig: Rig) {
   if (!hasSsh) throw new Error('This figure needs ssh and sshd.');
   await rig.stopService();
   const size = rig.scale(10);
   const network = await buildNetwork(rig.sandbox);
-  const remotes = [];
+  const remotes: Remote[] = [];
   for (let number = 1; number <= size; number++) {
     const sandbox = await createSandbox();
     rig.sandbox.onDispose(sandbox.dispose);
@@ -32,15 +37,16 @@ export async function machines(rig) {
     const name = `m${number}`;
     remotes.push({ name, sandbox, herdr, agents, ...(await network.addHost(name, sandbox)) });
   }
-  const victim = remotes.at(-1);
+  const victim = present(remotes.at(-1), 'machine');
   const model = await startModel(() => 'ok');
   rig.sandbox.onDispose(model.close);
-  victim.agent = await victim.herdr.addPi({ name: 'real', model });
+  const pi = await victim.herdr.addPi({ name: 'real', model });
   await network.addHost('detour', victim.sandbox);
 
-  const lead = async (targetOf) => {
+  const lead = async (targetOf: (remote: Remote) => string) => {
     const service = await rig.serve();
-    const add = (remote) => service.client.call('machine.add', { label: remote.name, target: targetOf(remote) });
+    const add = (remote: Remote) =>
+      service.client.call('machine.add', { label: remote.name, target: targetOf(remote) });
     await Promise.all(remotes.map(add));
     const total = rig.agents.length + size * size;
     await until('the whole fleet', async () => (await service.fleet()).agents.length === total);
@@ -49,39 +55,32 @@ export async function machines(rig) {
   };
   const setting = `${size} machines of ${size} agents, by ${network.kind}`;
   const service = await lead(({ name }) => name);
-  const calls = await measureCalls(rig, service, remotes[0], setting);
+  const calls = await measureCalls(rig, service, present(remotes[0], 'machine'), setting);
   // Its twin reaches the last machine by a way that is never cut, so that turns can be compared in pairs.
   const twin = await lead((remote) => (remote === victim ? 'detour' : remote.name));
-  const cuts = await measureCuts(rig, service, twin, victim, setting);
+  const cuts = await measureCuts(rig, service, twin, victim, pi, setting);
   await Promise.all([service.stop(), twin.stop()]);
   await Promise.all(remotes.map(({ herdr }) => herdr.stop('SIGKILL')));
   return [...calls, ...cuts];
 }
 
-async function time(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
-async function measureCalls(rig, service, { name, sandbox, agents }, setting) {
+async function measureCalls(rig: Rig, service: Service, { name, sandbox, agents }: Remote, setting: string) {
   const options = { env: rig.sandbox.env, extendEnv: false };
-  const getAgent = (target) => async () => {
+  const getAgent = (target: string) => async () => {
     await sleep(Math.random() * 20);
     return time(() => service.client.call('herdr.read', { method: 'agent.get', params: { target } }));
   };
   const echo = execa('ssh', [name, 'cat'], { ...options, buffer: false });
   const probes = {
     local: getAgent(`local/${rig.herdr.name}/${rig.agents[0].pane_id}`),
-    remote: getAgent(`ssh/${name}/default/${agents[0].pane_id}`),
+    remote: getAgent(`ssh/${name}/default/${agents[0]?.pane_id}`),
     async fresh() {
       const { stdout } = await execa(
         'bash',
         ['-c', STOPWATCH, 'bash', 'ssh', name, sandbox.herdr.path, 'agent', 'list'],
         options,
       );
-      const [start, end] = stdout.split(' ').map(Number);
-      return (end - start) * 1000;
+      return readStopwatch(stdout);
     },
     trip: () => time(() => Promise.all([once(echo.stdout, 'data'), echo.stdin.write('\n')])),
   };
@@ -89,7 +88,7 @@ async function measureCalls(rig, service, { name, sandbox, agents }, setting) {
   const samples = await interleave(rig.scale(100), probes);
   echo.stdin.end();
   await echo;
-  const [local, remote, trip] = [samples.local, samples.remote, samples.trip].map(median);
+  const [local, remote, trip] = [median(samples.local), median(samples.remote), median(samples.trip)];
   const slept = samples.remote.filter((ms) => ms > READ_SLEEP_MS).length;
   const note = `median of ${describeSpread(samples.remote)}, mean ${format(mean(samples.remote))}, ${slept} over ${READ_SLEEP_MS}`;
   return [
@@ -112,17 +111,25 @@ async function measureCalls(rig, service, { name, sandbox, agents }, setting) {
   ];
 }
 
-async function measureCuts(rig, service, twin, victim, setting) {
+async function measureCuts(
+  rig: Rig,
+  service: Service,
+  twin: Service,
+  victim: Remote,
+  agent: AgentRecord,
+  setting: string,
+) {
   const { model } = rig;
   let reachedAt = 0;
   model.script = () => {
     reachedAt = performance.now();
+    return 'ok';
   };
-  const timeTurn = (each) => async () => {
+  const timeTurn = (each: Service) => async () => {
     await sleep(Math.random() * 200);
     const start = performance.now();
     await each.client.call('ask', { text: 'who needs me?' });
-    if (!model.requests.pop().text.includes('Machines: ')) throw new Error('The turn had no census of machines.');
+    if (!model.requests.pop()?.text.includes('Machines: ')) throw new Error('The turn had no census of machines.');
     return reachedAt - start;
   };
   const probes = {
@@ -133,10 +140,11 @@ async function measureCuts(rig, service, twin, victim, setting) {
   };
   await interleave(5, probes);
 
-  const { agent } = victim;
+  const transcript = present(agent.agent_session, 'session of pi').value;
   const proxy = await interpose(victim.herdr);
   const moments = { 'after the paste': 'pane.send_input', 'after Enter': 'agent.send_keys' };
-  const [rounds, prompts] = [[], []];
+  const rounds: Record<keyof typeof probes, number[]>[] = [];
+  const prompts = [];
   const linkOf = async () => (await service.fleet()).machines.find(({ id }) => id === victim.name);
   for (const [moment, method] of Object.entries(moments)) {
     const text = `Cut off ${moment}`;
@@ -150,14 +158,14 @@ async function measureCuts(rig, service, twin, victim, setting) {
     // Through the time in which the cut is not known yet, and beyond.
     const endAt = performance.now() + (limits.machineSilenceSeconds + 5) * 1000;
     while (performance.now() < endAt) rounds.push(await interleave(2, probes));
-    if (!(await linkOf()).stale) throw new Error('The machine that was cut off is not stale.');
+    if (!(await linkOf())?.stale) throw new Error('The machine that was cut off is not stale.');
     await victim.mend();
-    await until('the machine to be back', async () => (await linkOf()).reachable);
+    await until('the machine to be back', async () => (await linkOf())?.reachable);
     const { id } = await telling;
     await tell();
     await sleep((limits.evidenceSeconds + 2) * 1000);
     const { delivery_state } = await service.client.call('receipt.show', { id });
-    const records = existsSync(agent.agent_session.value) ? readFileSync(agent.agent_session.value, 'utf8') : '';
+    const records = existsSync(transcript) ? readFileSync(transcript, 'utf8') : '';
     const runs = records.split(text).length - 1;
     if (delivery_state === (runs > 0 ? 'not_delivered' : 'delivered'))
       throw new Error(`A prompt that ran ${runs} times is ${delivery_state}.`);
@@ -165,7 +173,8 @@ async function measureCuts(rig, service, twin, victim, setting) {
   }
   model.script = undefined;
 
-  const [cut, whole, fleet, wholeFleet] = Object.keys(probes).map((name) => rounds.flatMap((round) => round[name]));
+  const all = (name: keyof typeof probes) => rounds.flatMap((round) => round[name]);
+  const [cut, whole, fleet, wholeFleet] = [all('cut'), all('whole'), all('fleet'), all('wholeFleet')];
   return [
     row({
       what: 'The fleet while a machine is cut off, worst',

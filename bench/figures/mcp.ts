@@ -3,25 +3,30 @@ import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, makeProject } from '../../test/integrations/mcp/support.ts';
+import { connect, makeProject } from '../../testkit/mcp.ts';
 import { describeSpread, format, interleave, median, row, timeAgentList } from '../measure.ts';
+import type { Rig } from '../rig.ts';
 
 const PROJECTS = 3;
 
+type McpClient = Awaited<ReturnType<typeof connect>>;
+type Inspected = { agents: unknown[]; panes: unknown[]; stale?: boolean };
+
 /** What the tools cost a model's context, and how long `herdr_inspect` takes from a client's call to its result. */
-export async function mcp(rig) {
+export async function mcp(rig: Rig) {
   const world = { sandbox: rig.sandbox, clankie: await rig.settledService() };
   const [http, stdio] = [await connect(world), await connect(world, { over: 'stdio' })];
-  const time = (inspect) => async () => {
+  const time = (inspect: () => Promise<Inspected>) => async () => {
     const start = performance.now();
     const { agents, panes, stale } = await inspect();
-    if (stale || agents.length !== rig.agents.length || panes.length < agents.length) throw new Error('It is wrong.');
+    if (stale || agents.length !== rig.agents.length || panes.length < agents.length)
+      throw new Error('herdr_inspect gave the wrong fleet.');
     return performance.now() - start;
   };
   const agent = new Agent({ keepAlive: true });
   const probes = {
-    stdio: time(() => stdio.use('inspect')),
-    http: time(() => http.use('inspect')),
+    stdio: time(() => stdio.use<Inspected>('inspect')),
+    http: time(() => http.use<Inspected>('inspect')),
     bare: time(() => inspectBare(http, agent)),
   };
   const first = await probes.stdio();
@@ -31,10 +36,10 @@ export async function mcp(rig) {
   const afterEdits = await timeAfterEdits(rig, stdio, probes.stdio);
   agent.destroy();
   await Promise.all([http.client.close(), stdio.client.close()]);
-  // It would go on watching the layout during the next figure.
+  // The service would go on watching the layout during the next figure.
   await rig.stopService();
 
-  const size = (what, document, theirs, under) =>
+  const size = (what: string, document: object, theirs: number, under: number) =>
     row({
       what,
       value: Buffer.byteLength(JSON.stringify(document)) / 1000,
@@ -42,7 +47,7 @@ export async function mcp(rig) {
       baseline: ["herdr-mcp's, from its source and notes", theirs],
       target: { under },
     });
-  const speed = (what, values, note = '') =>
+  const speed = (what: string, values: number[], note = '') =>
     row({
       what: `\`herdr_inspect\` ${what}`,
       value: median(values),
@@ -62,7 +67,7 @@ export async function mcp(rig) {
 }
 
 /** The slow case: Git is asked about the project that was written to. */
-async function timeAfterEdits({ sandbox, herdr, scale }, { use }, timeInspect) {
+async function timeAfterEdits({ sandbox, herdr, scale }: Rig, { use }: McpClient, timeInspect: () => Promise<number>) {
   const shells = [];
   for (let count = 0; count < PROJECTS; count++) {
     shells.push(await herdr.addShell({ cwd: await makeProject(sandbox, `project${count}`, { a: '' }) }));
@@ -76,7 +81,7 @@ async function timeAfterEdits({ sandbox, herdr, scale }, { use }, timeInspect) {
   return samples;
 }
 
-async function inspectBare({ url, headers }, agent) {
+async function inspectBare({ url, headers }: McpClient, agent: Agent): Promise<Inspected> {
   const formats = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
   const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'herdr_inspect' } });
   const outgoing = request(`${url}/mcp`, { method: 'POST', agent, headers: { ...headers, ...formats } });

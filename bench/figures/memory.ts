@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
-import { row } from '../measure.ts';
+import { present } from '../../testkit/present.ts';
+import { type Baseline, row } from '../measure.ts';
 import { readRss } from '../proc.ts';
+import type { Rig } from '../rig.ts';
 
 /** The service's highest resident memory in the seconds after it is healthy, and in those after its first turn. */
-export async function memory(rig) {
+export async function memory(rig: Rig) {
   await rig.stopService();
   const options = { env: rig.sandbox.env, extendEnv: false, reject: false };
   const bare = execa(process.execPath, ['-e', 'process.stdin.resume()'], options);
@@ -21,7 +23,7 @@ export async function memory(rig) {
   const before = await highest();
   await service.ask('who needs me?');
   const after = await highest();
-  const baseline = ['an idle Node', readRss(bare.pid)];
+  const baseline: Baseline = ['an idle Node', readRss(present(bare.pid, 'pid of Node'))];
   bare.kill();
   await service.stop();
   return [

@@ -1,12 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { get, request } from 'node:http';
+import { get, type IncomingMessage, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
+import { present } from '../../testkit/present.ts';
 import { until } from '../../testkit/until.ts';
-import { describeSpread, interleave, row } from '../measure.ts';
+import { describeSpread, interleave, ranked, row } from '../measure.ts';
+import type { Rig, Service } from '../rig.ts';
 
 const VIEWERS = 200;
 const MARK = /"service\.(un)?paused"/;
@@ -19,14 +21,14 @@ const server = require('node:http').createServer((request, response) => {
   response.end();
 }).listen(0, '127.0.0.1', () => console.log(server.address().port));`;
 
-export async function phone(rig) {
+export async function phone(rig: Rig) {
   const service = await rig.settledService();
-  const { url } = await service.client.call('status', {});
+  const url = present((await service.client.call('status', {})).url, 'address of the page');
   return [await firstLoad(url), await fanOut(rig, service, url)];
 }
 
 /** The page, and all that it names or imports before anybody opens a terminal, as gzip: brotli needs HTTPS. */
-async function firstLoad(url) {
+async function firstLoad(url: string) {
   const paths = new Set(['/', '/worker.js']);
   let [sent, plain] = [0, 0];
   for (const path of paths) {
@@ -49,10 +51,11 @@ async function firstLoad(url) {
 }
 
 /** From sending a change to each viewer's reading its event, so the commit is included. The viewers share this process. */
-async function fanOut(rig, service, url) {
-  const { token } = await service.client.call('client.add', { name: 'viewers', grants: ['read', 'agents', 'approve'] });
+async function fanOut(rig: Rig, service: Service, url: string) {
+  const viewer = await service.client.call('client.add', { name: 'viewers', grants: ['read', 'agents', 'approve'] });
+  const token = present(viewer.token, 'token');
   const bare = spawn(process.execPath, ['-e', BARE_SERVER], { stdio: ['ignore', 'pipe', 'inherit'] });
-  const open = [];
+  const open: IncomingMessage[] = [];
   try {
     const [port] = await once(bare.stdout, 'data');
     const samples = await interleave(2 * rig.scale(25), {
@@ -60,7 +63,7 @@ async function fanOut(rig, service, url) {
       bare: await addViewers(`http://127.0.0.1:${Number(port)}`, token, open),
     });
     const [ours, theirs] = [samples.clankie.flat(), samples.bare.flat()];
-    const p95 = (values) => values.toSorted((one, other) => one - other)[Math.ceil(values.length * 0.95) - 1];
+    const p95 = (values: number[]) => ranked(values, Math.ceil(values.length * 0.95) - 1);
     return row({
       what: `A journal event reaches ${VIEWERS} viewers, 95th percentile`,
       value: p95(ours),
@@ -77,25 +80,26 @@ async function fanOut(rig, service, url) {
 }
 
 /** Gives the probe that makes one event and times it to every viewer. */
-async function addViewers(url, token, open) {
+async function addViewers(url: string, token: string, open: IncomingMessage[]) {
   const options = { method: 'POST', headers: { authorization: `Bearer ${token}` } };
-  const post = async (name) => (await once(request(`${url}/v1/${name}`, options).end(), 'response'))[0];
-  let heardAt = [];
+  const post = async (name: string): Promise<IncomingMessage> =>
+    (await once(request(`${url}/v1/${name}`, options).end(), 'response'))[0];
+  let readAt: number[] = [];
   for (let count = 0; count < VIEWERS; count++) {
     const input = await post('page.watch');
     open.push(input);
     createInterface({ input })
-      .on('line', (line) => line.length < 200 && MARK.test(line) && heardAt.push(performance.now()))
+      .on('line', (line) => line.length < 200 && MARK.test(line) && readAt.push(performance.now()))
       .on('error', () => {});
   }
   let isPaused = false;
   return async () => {
     await sleep(100);
-    heardAt = [];
+    readAt = [];
     isPaused = !isPaused;
     const start = performance.now();
     (await post(isPaused ? 'pause' : 'unpause')).resume();
-    await until('every viewer to hear', () => heardAt.length === VIEWERS);
-    return heardAt.map((at) => at - start);
+    await until('every viewer to read the event', () => readAt.length === VIEWERS);
+    return readAt.map((at) => at - start);
   };
 }

@@ -2,19 +2,20 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import manifest from '../../package.json' with { type: 'json' };
-import { connectTo, enrolDevice, startEdge } from '../../test/integrations/edge/support.ts';
-import { makeProject } from '../../test/integrations/mcp/support.ts';
 import { addClankie } from '../../testkit/clankie.ts';
+import { connectTo, enrolDevice, startEdge } from '../../testkit/edge.ts';
 import { addPackages, callSteadily } from '../../testkit/generations.ts';
+import { makeProject } from '../../testkit/mcp.ts';
 import { until } from '../../testkit/until.ts';
-import { median, row } from '../measure.ts';
+import { median, row, time } from '../measure.ts';
+import type { Rig } from '../rig.ts';
 
 const CANDIDATE = `${manifest.version}-next`;
-const STEADY = { lanes: 4, pauseMs: 50 };
+const STEADY = { callers: 4, pauseMs: 50 };
 const CALM_MS = 1000;
 
 /** Activations and rollbacks, while an SDK client reads and changes through the Edge and repeats nothing itself. */
-export async function runtime(rig) {
+export async function runtime(rig: Rig) {
   const root = await makeProject(rig.sandbox, 'runtime-project', { 'note.txt': 'one\n', changes: '' });
   const service = await rig.serve({ settings: { 'workstation.roots': [root] } });
   const server = await startEdge(
@@ -26,20 +27,15 @@ export async function runtime(rig) {
   await service.json(['runtime', 'stage', addPackages(rig.sandbox, service)(CANDIDATE)]);
 
   let changes = 0;
-  const probes = [
-    () => app.use('fs_read', { path: join(root, 'note.txt') }),
-    () => app.use('exec', { project_root: root, command: `echo ${changes++} >> changes` }),
-  ];
-  async function timeCall(count) {
-    const start = performance.now();
-    await probes[count % 4 === 0 ? 1 : 0]();
-    return performance.now() - start;
-  }
+  const read = () => app.use('fs_read', { path: join(root, 'note.txt') });
+  const change = () => app.use('exec', { project_root: root, command: `echo ${changes++} >> changes` });
+  const timeCall = (count: number) => time(count % 4 === 0 ? change : read);
   /** The calls from before the command until the link, too, runs that version. */
-  async function switchUnderCalls(action, version) {
+  async function switchUnderCalls(action: string, version: string) {
     const steady = callSteadily(timeCall, STEADY);
     await sleep(CALM_MS);
-    const hasMoved = async () => (await app.use('devices')).devices[0].link_version === version;
+    const hasMoved = async () =>
+      (await app.use<{ devices: { link_version: string }[] }>('devices')).devices[0]?.link_version === version;
     await service
       .json(['runtime', action])
       .then(() => until('the link to follow', hasMoved, { intervalMs: 200 }))

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { quote } from '../../testkit/quote.ts';
 import { row } from '../measure.ts';
 import { readChildTraces } from '../proc.ts';
+import type { Rig } from '../rig.ts';
 
 /** How many turns start a process, by the kernel's account of the service's children and a herdr that logs its runs. */
-export async function spawns(rig) {
+export async function spawns(rig: Rig) {
   await rig.stopService();
   const { sandbox, model, herdr, agents } = rig;
   const folder = join(sandbox.root, 'logging');
@@ -23,7 +24,7 @@ export async function spawns(rig) {
     const seen = [observe()];
     for (let at = 0; at < turns; at++) {
       await service.client.call('ask', { text: 'who needs me?', seat: at % 2 ? seat : undefined });
-      if (!model.requests.at(-1).lastUserText.includes('<census>')) throw new Error('A turn had no census.');
+      if (!model.requests.at(-1)?.lastUserText.includes('<census>')) throw new Error('A turn had no census.');
       seen.push(observe());
     }
     return seen.slice(1).filter((traces, at) => traces !== seen[at]).length;

@@ -1,7 +1,8 @@
 import { describeSpread, interleave, median, row, timeProgram } from '../measure.ts';
+import type { Rig } from '../rig.ts';
 
 /** From launching `clankie serve` on a new home to the first status that counts the whole fleet. */
-export async function startup(rig) {
+export async function startup(rig: Rig) {
   await rig.stopService();
   async function serve() {
     const service = await rig.serve();

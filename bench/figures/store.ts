@@ -2,8 +2,10 @@ import { copyFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LAUNCHER } from '../../testkit/clankie.ts';
+import { present } from '../../testkit/present.ts';
 import { age, countRows } from '../aged-store.ts';
 import { format, interleave, median, row, timeProgram } from '../measure.ts';
+import type { Rig, Service } from '../rig.ts';
 
 const LISTS = [
   'status',
@@ -24,11 +26,14 @@ const LISTS = [
   'menubar',
 ];
 
+/** One value for the large store, and one for the empty one. */
+type Both<Value> = { aged: Value; empty: Value };
+
 /** A month of heavy use against a new home: start-up, a turn and every list, and then retention. */
-export async function store(rig) {
+export async function store(rig: Rig) {
   await rig.stopService();
   const aged = await rig.agedStore();
-  const compare = (what, samples, note) =>
+  const compare = (what: string, samples: Both<number[]>, note?: string) =>
     row({
       what: `${what}, on the large store`,
       value: median(samples.aged),
@@ -37,10 +42,13 @@ export async function store(rig) {
       target: { atMost: 1.5, ofBaseline: true },
       note,
     });
-  const onBoth = (rounds, probe, both) =>
-    interleave(rig.scale(rounds), { aged: () => probe(both.aged), empty: () => probe(both.empty) });
+  const onBoth = <Subject>(
+    rounds: number,
+    probe: (subject: Subject) => number | Promise<number>,
+    both: Both<Subject>,
+  ) => interleave(rig.scale(rounds), { aged: () => probe(both.aged), empty: () => probe(both.empty) });
 
-  const startOn = async (store) => {
+  const startOn = async (store: string | null) => {
     const service = await rig.serve({ store });
     await service.stop();
     return service.startupMs;
@@ -51,7 +59,7 @@ export async function store(rig) {
   await sleep(rig.replayMs);
   const lists = [];
   for (const list of LISTS) {
-    const run = ({ env }) => timeProgram(process.execPath, [LAUNCHER, ...list.split(' '), '--json'], env);
+    const run = ({ env }: Service) => timeProgram(process.execPath, [LAUNCHER, ...list.split(' '), '--json'], env);
     const samples = await onBoth(15, run, services);
     lists.push({ list, samples, ratio: median(samples.aged) / median(samples.empty) });
   }
@@ -63,17 +71,22 @@ export async function store(rig) {
   return [
     compare('`serve` to healthy', starts, `the store has ${JSON.stringify(countRows(aged))}`),
     compare('From a message to the model', turns),
-    compare('The worst list', lists[0].samples, lists.map(({ list, ratio }) => `${list} ${format(ratio)}×`).join(', ')),
+    compare(
+      'The worst list',
+      present(lists[0], 'list').samples,
+      lists.map(({ list, ratio }) => `${list} ${format(ratio)}×`).join(', '),
+    ),
     ...(await retention(rig, aged)),
   ];
 }
 
 const timeTurn =
-  ({ model }) =>
-  async (service) => {
+  ({ model }: Rig) =>
+  async (service: Service) => {
     let reachedAt = 0;
     model.script = () => {
       reachedAt = performance.now();
+      return 'ok';
     };
     const start = performance.now();
     await service.client.call('ask', { text: 'who needs me?' });
@@ -83,7 +96,7 @@ const timeTurn =
   };
 
 /** A month that has all expired is pruned while calls go on, and then another month is added. */
-async function retention(rig, aged) {
+async function retention(rig: Rig, aged: string) {
   const seed = await rig.seedStore();
   const old = join(rig.sandbox.root, 'expired.db');
   copyFileSync(seed, old);
@@ -99,7 +112,7 @@ async function retention(rig, aged) {
   }
   await service.stop();
   age(seed, service.places.store, { share: rig.scale(5) / 5 });
-  const megabytes = (path) => statSync(path).size / 1e6;
+  const megabytes = (path: string) => statSync(path).size / 1e6;
   return [
     row({
       what: 'The store after a second month',

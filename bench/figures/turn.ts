@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { format, interleave, median, row, timeAgentList } from '../measure.ts';
+import { present } from '../../testkit/present.ts';
+import { format, interleave, median, ranked, row, timeAgentList } from '../measure.ts';
+import type { Rig, Service } from '../rig.ts';
 
 const WARM_UP_ROUNDS = 5;
 
@@ -7,19 +9,20 @@ const WARM_UP_ROUNDS = 5;
  * The census from outside: how much later a message reaches the model through a service with a fleet than through
  * one with no herdr. Both get the same messages, so their histories differ only by the censuses.
  */
-export async function turn(rig) {
+export async function turn(rig: Rig) {
   const { model, herdr, agents } = rig;
   const [bound, bare] = [await rig.settledService(), await rig.serve({ hasFleet: false })];
   let reachedAt = 0;
   model.script = () => {
     reachedAt = performance.now();
+    return 'ok';
   };
-  const timeTurn = (service, conversation) => async () => {
+  const timeTurn = (service: Service, conversation: string) => async () => {
     const seat = conversation === 'seated' ? { socket: herdr.socket, pane_id: agents[0].pane_id } : undefined;
     await sleep(Math.random() * 20);
     const start = performance.now();
     await service.client.call('ask', { text: 'who needs me?', conversation, seat });
-    const { lastText: text } = model.requests.pop();
+    const { lastText: text } = present(model.requests.pop(), 'request');
     const hasFleet = service === bound;
     if (text.includes('<census>') !== hasFleet || text.includes('are seated') !== Boolean(hasFleet && seat)) {
       throw new Error(`The ${conversation} turn had the wrong census: ${text}`);
@@ -38,9 +41,9 @@ export async function turn(rig) {
   model.script = undefined;
   await bare.stop();
 
-  return ['unseated', 'seated'].map((kind) => {
+  return (['unseated', 'seated'] as const).map((kind) => {
     const without = samples[`${kind}Bare`];
-    const differences = samples[kind].map((time, at) => time - without[at]);
+    const differences = samples[kind].map((time, at) => time - present(without[at], 'paired sample'));
     const [low, high] = boundMedian(differences).map(format);
     return row({
       what: `Census end to end, ${kind}`,
@@ -54,8 +57,7 @@ export async function turn(rig) {
 }
 
 /** A 95% confidence interval for the median, from the order of the samples alone. */
-function boundMedian(values) {
-  const sorted = values.toSorted((one, other) => one - other);
-  const rank = Math.max(0, Math.floor(sorted.length / 2 - 0.98 * Math.sqrt(sorted.length)) - 1);
-  return [sorted[rank], sorted.at(-1 - rank)];
+function boundMedian(values: number[]) {
+  const rank = Math.max(0, Math.floor(values.length / 2 - 0.98 * Math.sqrt(values.length)) - 1);
+  return [ranked(values, rank), ranked(values, -1 - rank)];
 }

@@ -1,19 +1,29 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rgPath } from '@vscode/ripgrep';
-import { makeProject, numbered } from '../../test/integrations/workstation/project.ts';
+import type { Input, Output } from '../../src/client/types.ts';
+import { makeProject, numbered } from '../../testkit/project.ts';
 import { describeSpread, interleave, median, row, timeProgram } from '../measure.ts';
+import type { Rig } from '../rig.ts';
 
 const FILES = 20_000;
 const CHANGED = 20;
 const TARGET = { atMost: 1.3, ofBaseline: true };
 
-const nameOf = (index) => `pkg${index % 40}/part${index % 500}/file${index}.ts`;
-const filesOf = (count, contentOf) =>
+type Comparison<Name extends 'fs.grep' | 'git'> = {
+  what: string;
+  operation: Name;
+  input: Input<Name>;
+  isRight(result: Output<Name>): boolean;
+  bare: [label: string, program: string, ...args: string[]];
+};
+
+const nameOf = (index: number) => `pkg${index % 40}/part${index % 500}/file${index}.ts`;
+const filesOf = (count: number, contentOf: (index: number) => string) =>
   Object.fromEntries(Array.from({ length: count }, (_, index) => [nameOf(index), contentOf(index)]));
 
 /** A call over the service's socket, against the same program run from a shell, on a large repository. */
-export async function workstation(rig) {
+export async function workstation(rig: Rig) {
   await rig.stopService();
   const { root, write, git } = makeProject(
     join(rig.sandbox.root, 'large'),
@@ -26,11 +36,17 @@ export async function workstation(rig) {
   const service = await rig.serve({ settings: { 'workstation.roots': [root] } });
   await sleep(rig.replayMs);
 
-  const compare = async ({ what, operation, input, isRight, bare: [label, program, ...args] }) => {
+  const compare = async <Name extends 'fs.grep' | 'git'>({
+    what,
+    operation,
+    input,
+    isRight,
+    bare: [label, program, ...args],
+  }: Comparison<Name>) => {
     const samples = await interleave(rig.scale(60), {
       async call() {
         const start = performance.now();
-        const result = await service.client.call(operation, { root, ...input });
+        const result = await service.client.call(operation, input);
         const elapsed = performance.now() - start;
         if (!isRight(result)) throw new Error(`${what} went wrong: ${JSON.stringify(result)}`);
         return elapsed;
@@ -46,12 +62,12 @@ export async function workstation(rig) {
       note: `median of ${describeSpread(samples.call)}; baseline ${describeSpread(samples.bare)}`,
     });
   };
-  const compareGit = (action, areRight) =>
+  const compareGit = (action: 'status' | 'diff' | 'log', counted: string, expected: number) =>
     compare({
       what: `Git ${action}`,
       operation: 'git',
-      input: { action },
-      isRight: ({ counts }) => areRight(counts),
+      input: { root, action },
+      isRight: ({ counts }) => Reflect.get(counts, counted) === expected,
       bare: [`\`git ${action}\``, 'git', '-C', root, action],
     });
 
@@ -59,14 +75,14 @@ export async function workstation(rig) {
     await compare({
       what: 'Search',
       operation: 'fs.grep',
-      input: { pattern: 'needle' },
+      input: { root, pattern: 'needle' },
       isRight: ({ matches }) => matches.length === CHANGED,
       bare: ['`rg`', rgPath, '--line-number', '--fixed-strings', 'needle', root],
     }),
-    await compareGit('status', ({ unstaged }) => unstaged === CHANGED),
-    await compareGit('diff', ({ files }) => files === CHANGED),
+    await compareGit('status', 'unstaged', CHANGED),
+    await compareGit('diff', 'files', CHANGED),
     // The log does not depend on the number of files. Node takes longer to start Git than Git takes to run.
-    await compareGit('log', ({ commits }) => commits === 1),
+    await compareGit('log', 'commits', 1),
   ];
   await service.stop();
   return rows;

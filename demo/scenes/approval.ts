@@ -1,4 +1,7 @@
-export const approval = {
+import { present } from '../../testkit/present.ts';
+import type { Scene } from './scene.ts';
+
+export const approval: Scene = {
   question: '/decisions',
 
   async play({ narrate, type, clankie, untilSeen }) {
@@ -6,10 +9,12 @@ export const approval = {
     await type('tell', 'migrations', 'Then read the migration back to me.');
     narrate('The dialog is a decision. You answer it from here, and the prompt follows by itself.');
     await type('decisions');
-    const [{ id }] = (await clankie.json(['decisions'])).decisions;
+    const { id } = present((await clankie.client.call('decisions', {})).decisions[0], 'decision');
     await type('answer', id, 'Yes');
-    const held = (await clankie.json(['receipts'])).receipts.find(({ operation }) => operation === 'tell');
-    await type('receipts', held.id, '--wait');
+    const held = (await clankie.json<{ receipts: { id: string; operation: string }[] }>(['receipts'])).receipts.find(
+      ({ operation }) => operation === 'tell',
+    );
+    await type('receipts', present(held, 'held prompt').id, '--wait');
     await untilSeen('migrations', 'done');
     await type('ask', 'who needs me now?');
   },

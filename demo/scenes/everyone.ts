@@ -1,6 +1,8 @@
+import type { Output } from '../../src/client/types.ts';
 import { say, tool } from '../script.ts';
+import type { Scene } from './scene.ts';
 
-export const everyone = {
+export const everyone: Scene<Output<'fleet'>> = {
   question: 'list everyone',
 
   answer({ said, census, results: [fleet] }) {

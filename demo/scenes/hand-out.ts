@@ -1,6 +1,8 @@
+import type { Output } from '../../src/client/types.ts';
 import { say, tool } from '../script.ts';
+import type { Scene } from './scene.ts';
 
-export const handOut = {
+export const handOut: Scene<Output<'tell'>> = {
   question: 'tell storefront to count its files',
 
   answer({ said, census, results: [receipt] }) {

@@ -1,7 +1,9 @@
+import type { Output } from '../../src/client/types.ts';
 import { describeScreen } from '../screen.ts';
 import { say, tool } from '../script.ts';
+import type { Scene } from './scene.ts';
 
-export const oneAgent = {
+export const oneAgent: Scene<Output<'peek'>> = {
   question: 'what is api-docs doing?',
 
   answer({ said, census, results: [peek] }) {

@@ -1,8 +1,9 @@
 import { execa } from 'execa';
+import { quote } from '../../testkit/quote.ts';
+import type { Sandbox } from '../../testkit/sandbox.ts';
 import type { PromptStory } from '../judge/evidence.ts';
 import { withMark } from '../judge/sightings.ts';
 import type { PlannedPrompt } from '../plan.ts';
-import { quote, type Sandbox } from '../support.js';
 import { insist } from '../waiting.ts';
 import { type Agent, FAR } from '../world/world.ts';
 

@@ -1,9 +1,9 @@
 import type { TaskReport } from '../../src/work/tasks/report.ts';
+import type { Folder } from '../../testkit/repository.ts';
 import type { Evidence, TaskStory } from '../judge/evidence.ts';
 import { isInCommit, isInFolder, weighClaim } from '../judge/git.ts';
 import { withMark } from '../judge/sightings.ts';
 import type { PlannedTask } from '../plan.ts';
-import type { Folder } from '../support.js';
 import { insist, PATIENCE_MS, sleep } from '../waiting.ts';
 import { FAR, type World } from '../world/world.ts';
 import { call, order } from './owner.ts';

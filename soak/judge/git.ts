@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Folder } from '../support.js';
+import type { Folder } from '../../testkit/repository.ts';
 import type { Claim } from './evidence.ts';
 
 /** An agent's file holds its own path. A task's work is right if its folder has the file `fixed`. */

@@ -1,7 +1,7 @@
-import type { Message, Request } from '../support.js';
+import type { ChatMessage, ModelRequest } from '../../testkit/model.ts';
 import type { Sighting } from './evidence.ts';
 
-export const textOf = (message: Message | undefined): string =>
+export const textOf = (message: ChatMessage | undefined): string =>
   Array.isArray(message?.content) ? message.content.map(({ text }) => text ?? '').join('') : (message?.content ?? '');
 
 export const withMark = (mark: string, text: string): string => `[mark ${mark}] ${text}`;
@@ -17,7 +17,7 @@ export class Sightings {
   readonly written = new Set<string>();
   readonly #places = new Set<string>();
 
-  note({ messages, headers }: Pick<Request, 'messages' | 'headers'>): void {
+  note({ messages, headers }: Pick<ModelRequest, 'messages' | 'headers'>): void {
     const textsOf = (wanted: string) =>
       messages.flatMap((each) => (each.role === wanted ? textOf(each) : [])).join('\n');
     const last = messages.at(-1);

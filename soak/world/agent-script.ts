@@ -1,19 +1,20 @@
+import type { ModelRequest, ScriptResult } from '../../testkit/model.ts';
+import { quote } from '../../testkit/quote.ts';
 import { answerTo } from '../judge/evidence.ts';
 import { marksIn, type Sightings, textOf } from '../judge/sightings.ts';
 import type { Plan, PlannedTask } from '../plan.ts';
-import { quote, type Reply, type Request } from '../support.js';
 import { sleep } from '../waiting.ts';
 
 const LONGEST_THOUGHT_MS = 700;
 
-const bash = (command: string): Reply => ({ tools: [{ name: 'bash', args: { command } }] });
+const bash = (command: string): ScriptResult => ({ tools: [{ name: 'bash', args: { command } }] });
 
 /** What the agents' model replies. It goes by the conversation alone, as a model would. */
 export function scriptAgents({ dice, storm, calm }: Plan, sightings: Sightings) {
   const tasks = new Map([...storm.tasks, ...calm.tasks].map((task) => [task.name, task]));
   let files = 0;
 
-  function work({ name, manner }: PlannedTask, marks: string[], hasRun: boolean): Reply {
+  function work({ name, manner }: PlannedTask, marks: string[], hasRun: boolean): ScriptResult {
     if (manner === 'asks' && !marks.some((mark) => mark.includes('.owner.'))) return 'Which way?\nTASK: QUESTION';
     if (hasRun) return 'It is all in order.\nTASK: DONE';
     const isCorrected = marks.at(-1)?.includes('.check.');
@@ -29,7 +30,7 @@ export function scriptAgents({ dice, storm, calm }: Plan, sightings: Sightings) 
     );
   }
 
-  return async ({ messages }: Request): Promise<Reply> => {
+  return async ({ messages }: ModelRequest): Promise<ScriptResult> => {
     const prompts = messages.filter(({ role }) => role === 'user').map(textOf);
     const [marks, latest] = [marksIn(prompts.join()), marksIn(prompts.at(-1) ?? '')];
     const hasRun = messages.at(-1)?.role === 'tool';

@@ -1,5 +1,5 @@
+import type { ChatMessage, ModelReply, ModelRequest, ScriptResult } from '../../testkit/model.ts';
 import { textOf } from '../judge/sightings.ts';
-import type { Message, Reply, Request, Said } from '../support.js';
 import { sleep } from '../waiting.ts';
 
 const CHARACTERS_PER_TOKEN = 4;
@@ -29,7 +29,7 @@ export class CaptainScript {
     return this.#heard.get(id) ?? [];
   }
 
-  readonly answer = async (request: Request): Promise<Reply> => {
+  readonly answer = async (request: ModelRequest): Promise<ScriptResult> => {
     // Long enough for a kill to fall inside a turn.
     await sleep(60);
     // pi summarises a conversation by the count that the provider gives, so a fixed one would let it grow for ever.
@@ -41,7 +41,7 @@ export class CaptainScript {
     };
   };
 
-  #takeTurn({ messages, aborted }: Request): Said {
+  #takeTurn({ messages, aborted }: ModelRequest): ModelReply {
     const turnAt = messages.findLastIndex(({ role, tool_calls }) => role === 'assistant' && !tool_calls?.length) + 1;
     if (!aborted) for (let at = turnAt; at < messages.length; at++) this.#hear(messages[at], at);
 
@@ -55,7 +55,7 @@ export class CaptainScript {
     return { tools: [{ name: order.tool, args: order.args }] };
   }
 
-  #hear(message: Message | undefined, at: number): void {
+  #hear(message: ChatMessage | undefined, at: number): void {
     for (const line of jsonLinesIn(message)) {
       const id = line.task ?? line.prompt ?? line.id;
       const place = `${at} ${JSON.stringify(line)}`;
@@ -68,20 +68,20 @@ export class CaptainScript {
 
 export const writeOrder = (order: Order): string => `Order: ${JSON.stringify(order)}`;
 
-function orderIn(message: Message): Order | undefined {
+function orderIn(message: ChatMessage): Order | undefined {
   const found = message.role === 'user' && /^Order: (\{.*})/.exec(textOf(message))?.[1];
   return found ? JSON.parse(found) : undefined;
 }
 
 /** From a tool's result, or from the receipts in a note after a crash. */
-const findMade = (message: Message) =>
+const findMade = (message: ChatMessage) =>
   jsonLinesIn(message)
     .map(({ id, receipt, result }) => id ?? (receipt && result))
     .find(Boolean);
 
 type Fields = Line & Partial<Record<'id' | 'task' | 'prompt' | 'receipt' | 'result', string>>;
 
-function jsonLinesIn(message: Message | undefined): Fields[] {
+function jsonLinesIn(message: ChatMessage | undefined): Fields[] {
   if (message?.role !== 'user' && message?.role !== 'tool') return [];
   const lines = textOf(message)
     .replace(/<census>.*?<\/census>/s, '')

@@ -1,7 +1,9 @@
 import { mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { type Herdr, quote, type Sandbox } from '../support.js';
+import type { HerdrSession } from '../../testkit/herdr/session.ts';
+import { quote } from '../../testkit/quote.ts';
+import type { Sandbox } from '../../testkit/sandbox.ts';
 import { insist, sleep } from '../waiting.ts';
 
 const LOOK_MS = 500;
@@ -25,14 +27,14 @@ export function setUpPi({ home, bin }: Sandbox, baseUrl: string): void {
 
 /** One herdr, and the agents in it that take prompts. Like their owner, it starts each again when it has gone. */
 export class Computer {
-  readonly herdr: Herdr;
+  readonly herdr: HerdrSession;
   readonly #names: string[];
   readonly #keeping: Promise<unknown>;
   #spinning = new Set<string>();
   #restartedAt: number | undefined;
   #isOver = false;
 
-  constructor(herdr: Herdr, names: string[]) {
+  constructor(herdr: HerdrSession, names: string[]) {
     this.herdr = herdr;
     this.#names = names;
     for (const name of names) mkdirSync(join(herdr.sandbox.home, name));
@@ -68,8 +70,7 @@ export class Computer {
   }
 
   async #kill(pane_id: string | undefined): Promise<boolean> {
-    type Info = { process_info: { foreground_processes: { pid: number; name: string }[] } };
-    const { process_info } = await this.herdr.call<Info>('pane.process_info', { pane_id });
+    const { process_info } = await this.herdr.call('pane.process_info', { pane_id });
     const pi = process_info.foreground_processes.find(({ name }) => name === 'pi');
     return pi !== undefined && sendSignal(pi.pid, 'SIGKILL');
   }

@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { closeSync, cpSync, openSync, rmSync, statfsSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../../src/core/errors.ts';
-import type { Sandbox } from '../support.js';
+import type { Sandbox } from '../../testkit/sandbox.ts';
 
 const INSIDE = 'CLANKIE_SOAK_HAS_MOUNTS';
 const SIZE = '1g';

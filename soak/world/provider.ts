@@ -1,4 +1,5 @@
-import { type Model, type Reply, type Request, type Sandbox, startModel } from '../support.js';
+import { type Model, type ModelRequest, type ScriptResult, startModel } from '../../testkit/model.ts';
+import type { Sandbox } from '../../testkit/sandbox.ts';
 
 /** The one provider behind the agents and the captain. While `status` is set, it refuses every request with that. */
 export class Provider {
@@ -7,7 +8,11 @@ export class Provider {
   readonly #models: Model[] = [];
 
   /** `note` sees each request, even one that is refused. */
-  async serve(sandbox: Sandbox, answer: (request: Request) => Promise<Reply>, note?: (request: Request) => void) {
+  async serve(
+    sandbox: Sandbox,
+    answer: (request: ModelRequest) => Promise<ScriptResult>,
+    note?: (request: ModelRequest) => void,
+  ) {
     const model = await startModel(async (request) => {
       // Thousands of whole conversations would be kept.
       model.requests.length = 0;

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { type Clankie, LAUNCHER } from '../support.js';
+import { type Clankie, LAUNCHER } from '../../testkit/clankie.ts';
 import { insist, sleep } from '../waiting.ts';
 
 const RESTART_MS = 100;

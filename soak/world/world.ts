@@ -1,8 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { addClankie } from '../../testkit/clankie.ts';
+import { addEdgeRelay, connectTo, enrolDevice, startEdge } from '../../testkit/edge.ts';
+import { type HerdrSession, startHerdr } from '../../testkit/herdr/session.ts';
+import { installPiIntegration } from '../../testkit/pi/setup.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import type { Sandbox } from '../../testkit/sandbox.ts';
+import { addRemote, hasSsh } from '../../testkit/sshd.ts';
+import { chooseHerdr } from '../../testkit/throwaway.ts';
 import { Sightings } from '../judge/sightings.ts';
 import type { Plan } from '../plan.ts';
-import * as support from '../support.js';
 import { insist } from '../waiting.ts';
 import { scriptAgents, writeCheck } from './agent-script.ts';
 import { CaptainScript } from './captain-script.ts';
@@ -19,42 +26,42 @@ export type World = Awaited<ReturnType<typeof buildWorld>>;
 export type Agent = { name: string; isFar: boolean };
 
 /** Everything that the soak runs on. Both columns share it, so each fault strikes both at the same moment. */
-export async function buildWorld(sandbox: support.Sandbox, plan: Plan) {
+export async function buildWorld(sandbox: Sandbox, plan: Plan) {
   const disk = mountDisk(sandbox);
   const [provider, sightings, captain] = [new Provider(), new Sightings(), new CaptainScript()];
   const agentsUrl = await provider.serve(sandbox, scriptAgents(plan, sightings), (request) => sightings.note(request));
   const captainUrl = await provider.serve(sandbox, captain.answer);
 
   const [herdr, remote, edge] = await Promise.all([
-    support.startHerdr(sandbox),
-    support.hasSsh ? support.addRemote(sandbox, FAR, { herdr: support.chooseHerdr() }) : undefined,
-    support.startEdge(sandbox),
+    startHerdr(sandbox),
+    hasSsh ? addRemote(sandbox, FAR, { herdr: chooseHerdr() }) : undefined,
+    startEdge(sandbox),
     // The other machine goes without, so that there pi's records have to be searched for.
-    support.installPiIntegration(sandbox),
+    installPiIntegration(sandbox),
   ]);
   const { here: near, far: distant } = plan.size.agents;
   const staff = (column: string): Agent[] =>
     Array.from({ length: near + (remote ? distant : 0) }, (_, at) => ({ name: `${column}-${at}`, isFar: at >= near }));
   const agents = { clankie: staff('led'), bare: staff('bare') };
-  function occupy(session: support.Herdr, isFar: boolean): Computer {
+  function occupy(session: HerdrSession, isFar: boolean): Computer {
     setUpPi(session.sandbox, agentsUrl);
     const names = [...agents.clankie, ...agents.bare].flatMap((agent) => (agent.isFar === isFar ? agent.name : []));
     const computer = new Computer(session, names);
     sandbox.onDispose(() => computer.dismiss());
     return computer;
   }
-  const [here, far] = [occupy(herdr, false), remote && occupy(remote.herdr, true)];
+  const [here, far] = [occupy(herdr, false), remote?.herdr && occupy(remote.herdr, true)];
 
   const passLog = join(sandbox.root, 'passes');
   writeFileSync(passLog, '');
   const repos = ['shop', 'blog', 'my tools'].map((name) => {
     const files = { 'README.md': 'A project.\n', 'check.sh': writeCheck(passLog) };
-    const repo = support.createRepository(join(sandbox.home, name), files);
+    const repo = createRepository(join(sandbox.home, name), files);
     repo.write(NOTES);
     return repo;
   });
 
-  const clankie = support.addClankie(sandbox, {
+  const clankie = addClankie(sandbox, {
     settings: {
       'herdr.runtime': 'external',
       'captain.model': 'mock/m',
@@ -73,10 +80,10 @@ export async function buildWorld(sandbox: support.Sandbox, plan: Plan) {
   const service = new Supervisor(clankie);
   sandbox.onDispose(() => service.stop());
   await service.untilUp();
-  const wire = await support.addWire(edge);
+  const wire = await addEdgeRelay(edge);
   const [connector] = await Promise.all([
-    support.connectTo(edge),
-    support.enrolDevice(edge, clankie, 'desk', wire.url),
+    connectTo(edge),
+    enrolDevice(edge, clankie, 'desk', wire.url),
     remote && clankie.client.call('machine.add', { label: FAR, target: FAR }),
   ]);
   await insist('the agents to be ready', async () => {

@@ -2,8 +2,8 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
 import { installFake } from '../../testkit/herdr/fakes.ts';
+import { makeProject } from '../../testkit/project.ts';
 import { createWorld } from '../../testkit/world.ts';
-import { makeProject } from '../integrations/workstation/project.ts';
 
 /** One paused service for a file's tests. */
 export async function sharePausedWorld() {

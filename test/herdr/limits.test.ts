@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createClock } from '../../testkit/clock/index.ts';
-import { isPending, withPatience } from '../../testkit/clock/patience.ts';
+import { isPending, withTimeoutTicks } from '../../testkit/clock/ticks.ts';
 import { isHeavy } from '../../testkit/heavy.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
 import { FAR, trySlowLimit } from '../../testkit/limits.ts';
@@ -15,7 +15,7 @@ beforeAll(async () => {
   if (!isHeavy) return;
   const onEnd = (end) => ends.unshift(end);
   clock = await createClock({ onEnd });
-  const world = await createWorld({ start: false, env: withPatience(clock), onEnd });
+  const world = await createWorld({ start: false, env: withTimeoutTicks(clock), onEnd });
   await world.herdr.addFake({ name: 'one', kind: 'amp' });
   [clankie, proxy] = [world.clankie, await interpose(world.herdr)];
   await clankie.start();

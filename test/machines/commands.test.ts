@@ -4,12 +4,12 @@ import { dirname, join } from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { stopLink } from '../../src/control/edge/link.ts';
 import { makeSocketFolder } from '../../src/hosts/ssh/command.ts';
+import { enrolDevice, startEdge } from '../../testkit/edge.ts';
 import { findFreePort } from '../../testkit/port.ts';
 import { quote } from '../../testkit/quote.ts';
 import { addRemote, hasSsh, makeKey, prepareSsh, startSshd } from '../../testkit/sshd.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
-import { enrolDevice, startEdge } from '../integrations/edge/support.ts';
 import { failureOf } from './support.ts';
 
 describe.skipIf(!hasSsh)('clankie machine', async () => {

@@ -6,6 +6,7 @@ import { findProgram } from '../../src/hosts/programs.ts';
 import { startPlanner } from '../../testkit/agents/planner.ts';
 import { LAUNCHER } from '../../testkit/clankie.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
+import { connect } from '../../testkit/mcp.ts';
 import { configurePi } from '../../testkit/pi/setup.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { addRemote, hasSsh } from '../../testkit/sshd.ts';
@@ -13,7 +14,6 @@ import { until } from '../../testkit/until.ts';
 import { isWoken, wakeIn } from '../../testkit/wakes.ts';
 import { censusesIn } from '../../testkit/world.ts';
 import { createCrew } from '../delivery/support.ts';
-import { connect } from '../integrations/mcp/support.ts';
 import { failureOf } from './support.ts';
 
 const [HERE, THERE] = ['local/default/w1:p1', 'ssh/far/work/w1:p1'];

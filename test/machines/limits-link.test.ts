@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { createClock } from '../../testkit/clock/index.ts';
-import { isPending, linger, withPatience } from '../../testkit/clock/patience.ts';
+import { isPending, waitBriefly, withTimeoutTicks } from '../../testkit/clock/ticks.ts';
 import { FAR, trySlowLimit } from '../../testkit/limits.ts';
 import { quote } from '../../testkit/quote.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
@@ -38,7 +38,7 @@ async function tryPauses(seconds, kind, spoil) {
   mend();
   const tries = far.relay.connections;
   await clock.skip(pause - 1);
-  await linger();
+  await waitBriefly();
   expect(far.relay.connections).toBe(tries);
   await clock.skip(2);
   await expect.poll(link).toMatchObject({ state: 'up' });
@@ -49,7 +49,7 @@ describe.skipIf(!hasSsh)('the limits of a link', () => {
 
   trySlowLimit('machineConnectSeconds', 'a slow login is waited for, and a stuck one tried again', async (seconds) => {
     const [clock, shell] = [await createClock(), makeShell()];
-    const { far, call, add, link } = await createPair({ env: withPatience(clock) }, { shell: shell.path });
+    const { far, call, add, link } = await createPair({ env: withTimeoutTicks(clock) }, { shell: shell.path });
     const gate = join(shell.folder, 'gate');
     await clock.hold();
     async function addAfter(ms, script) {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
 import { startPlanner } from '../../testkit/agents/planner.ts';
 import { createClock } from '../../testkit/clock/index.ts';
-import { isPending, linger } from '../../testkit/clock/patience.ts';
+import { isPending, waitBriefly } from '../../testkit/clock/ticks.ts';
 import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { codeOf, FAR, times, trySlowLimit } from '../../testkit/limits.ts';
 import { configurePi } from '../../testkit/pi/setup.ts';
@@ -86,7 +86,7 @@ describe.skipIf(!hasSsh)('how much machines are given to do', () => {
     await until('all of them to run', () => held.runs() === most);
     const rest = times(most * (FAR - 1), (at) => create(most + at));
     await call('machine.verify', { a: 'local', b: 'far' });
-    await linger();
+    await waitBriefly();
     expect(held.runs()).toBe(most);
     held.open();
     expect(await Promise.all([...first, ...rest])).toEqual([

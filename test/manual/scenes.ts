@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { stopLink } from '../../src/control/edge/link.ts';
 import { addClankie } from '../../testkit/clankie.ts';
+import { connectTo, enrolDevice, openConsent, startEdge } from '../../testkit/edge.ts';
 import { addPackages } from '../../testkit/generations.ts';
 import { prepareSsh, startSshd } from '../../testkit/sshd.ts';
-import { connectTo, enrolDevice, openConsent, startEdge } from '../integrations/edge/support.ts';
 
 /** What the examples of some pages need besides. Each gives its own `examples`, as `createExampleWorld` does. */
 export const SCENES = {

@@ -17,12 +17,12 @@ import { EPOCH } from '../../src/integrations/mcp/contract.ts';
 import { succeeded } from '../../src/integrations/mcp/result.ts';
 import { Profiles } from '../../src/machines/profiles.ts';
 import { LAUNCHER } from '../../testkit/clankie.ts';
+import { connectTo, enrolDevice, simulateDevice, startEdge } from '../../testkit/edge.ts';
 import { addPackages, beginningWith, callSteadily, crashWhile, spyInto } from '../../testkit/generations.ts';
 import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { addManager } from '../../testkit/supervisor/index.ts';
 import { until } from '../../testkit/until.ts';
 import { callingTool, createWorld } from '../../testkit/world.ts';
-import { connectTo, enrolDevice, simulateDevice, startEdge } from '../integrations/edge/support.ts';
 
 // One story, in order: each test begins with the installed package active, unless it says otherwise.
 let world = null;
@@ -136,7 +136,7 @@ test('an activation outlives its command, and fails no call on the socket or thr
   });
   const write = (name) => ({ path: join(project, name), content: 'x' });
   const steady = [
-    callSteadily((count) => call('fs.write', write(`local${count}`)), { lanes: 1 }),
+    callSteadily((count) => call('fs.write', write(`local${count}`)), { callers: 1 }),
     callSteadily((count) => app.use('fs_write', write(`remote${count}`))),
   ];
   // One ends while the old generation drains, and the other only when the new one runs.
@@ -210,7 +210,7 @@ test('a drain that is given up leaves the service as it was', async () => {
 
 heavy('a generation that does not start is rolled back, and no call through the Edge fails', async () => {
   writeFileSync(mark, '');
-  const steady = callSteadily(() => app.use('since'), { lanes: 1 });
+  const steady = callSteadily(() => app.use('since'), { callers: 1 });
   expect(await clankie.failure(['runtime', 'activate', 'g1'])).toMatchObject({
     code: 'rolled_back',
     message:
@@ -279,7 +279,7 @@ test('a link whose calls always overlap is renewed all the same, and none of the
   let isDue = false;
   const old = device.link(answering('old'), { isRenewable: () => isDue });
   await old.is('connected');
-  const steady = callSteadily(() => app.use('since', { device: 'busy' }), { lanes: 5, pauseMs: 0 });
+  const steady = callSteadily(() => app.use('since', { device: 'busy' }), { callers: 5, pauseMs: 0 });
   await steady.untilMore();
   isDue = true;
   expect(await old.ended).toBe('renew');

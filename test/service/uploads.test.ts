@@ -5,9 +5,9 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { Uploads } from '../../src/core/uploads.ts';
 import { sleep } from '../../src/core/waiting.ts';
+import { connectTo, startEdge } from '../../testkit/edge.ts';
 import { FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { createWorld } from '../../testkit/world.ts';
-import { connectTo, startEdge } from '../integrations/edge/support.ts';
 
 const BYTES = limits.requestBytes - 100_000;
 const BODY = Buffer.from(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'ping' }).padEnd(BYTES));

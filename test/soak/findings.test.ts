@@ -1,4 +1,5 @@
 // Faults that the soak found, most of them on a full disk, each brought about at its exact moment.
+
 import {
   appendFileSync,
   existsSync,
@@ -22,11 +23,11 @@ import { localHost } from '../../src/hosts/local.ts';
 import { findProgram } from '../../src/hosts/programs.ts';
 import { localRunner, MAX_OUTPUT } from '../../src/hosts/runner.ts';
 import { openLog } from '../../src/service/logger.ts';
+import { addEdgeRelay, enrolDevice, startEdge, untilLink } from '../../testkit/edge.ts';
 import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { scratchFolder, scratchStore, thrownBy } from '../../testkit/scratch.ts';
 import { createWorld, saidIn } from '../../testkit/world.ts';
-import { addWire, enrolDevice, startEdge, untilLink } from '../integrations/edge/support.ts';
 import { createYard } from '../work/support.ts';
 
 const hasFullDevice = existsSync('/dev/full');
@@ -141,7 +142,7 @@ test('a link that could not save its state does so when it can', async ({ skip }
   skip(...UNLESS_HEAVY);
   const { sandbox, clankie } = await createWorld({ herdr: false, start: false });
   const edge = await startEdge(sandbox);
-  const wire = await addWire(edge);
+  const wire = await addEdgeRelay(edge);
   await enrolDevice(edge, clankie, 'desk', wire.url);
   const { linkState, linkLog } = clankie.places;
   rmSync(linkState);

@@ -1,6 +1,16 @@
-import { attachClient } from '../herdr/attach.ts';
+import { attachClient, type ClientOptions } from '../herdr/attach.ts';
+import type { HerdrSession } from '../herdr/session.ts';
+import type { PiOptions } from '../pi/add-pi.ts';
+import { present } from '../present.ts';
 import { until } from '../until.ts';
-import { configureAgent } from './setup.ts';
+import { configureAgent, type OptionalKind } from './setup.ts';
+
+type AgentOptions = PiOptions & {
+  kind: OptionalKind | 'pi';
+  client?: ClientOptions | false;
+  trusted?: boolean;
+  env?: Record<string, string>;
+};
 
 // Told apart here by plain text, so that starting an agent does not rest on the readers under test.
 const READY = {
@@ -14,7 +24,7 @@ const READY = {
 const HOOKS_REVIEW = /Hooks need review[\s\S]*2\. Trust all/;
 
 let count = 0;
-const clients = new WeakMap();
+const clients = new WeakMap<HerdrSession, false | ReturnType<typeof attachClient>>();
 
 /**
  * Starts a real agent of a kind that Clankie reads in a new workspace, and resolves with its agent record once it
@@ -24,13 +34,13 @@ const clients = new WeakMap();
  * A herdr client is attached first, as owners have one. `client` holds `attachClient`'s options, or is false for none.
  * A session gets one client, so the first agent's choice holds for the rest.
  */
-export async function addAgent(session, { kind, client = {}, ...options }) {
+export async function addAgent(session: HerdrSession, { kind, client = {}, ...options }: AgentOptions) {
   await attachOnce(session, client);
   if (kind === 'pi') return session.addPi(options);
   const { sandbox } = session;
   const { name = `${kind}${++count}`, model, cwd = sandbox.home, args = [] } = options;
   const { integration = true, approvals = false, trusted = true } = options;
-  const setup = configureAgent(sandbox, kind, { model, cwd, approvals, trusted });
+  const setup = configureAgent(sandbox, kind, { model, cwd, approvals: Boolean(approvals), trusted });
   if (integration && kind !== 'gemini') await sandbox.runHerdr(['integration', 'install', kind], { reject: true });
 
   const env = { ...setup.env, ...options.env };
@@ -54,14 +64,17 @@ export async function addAgent(session, { kind, client = {}, ...options }) {
 }
 
 /** Attaches a client to the session, unless an earlier call has, or has chosen to have none. */
-export function attachOnce(session, client = {}) {
+export function attachOnce(session: HerdrSession, client: ClientOptions | false = {}) {
   if (!clients.has(session)) clients.set(session, client && attachClient(session, client));
   return clients.get(session);
 }
 
 /** What `locate` needs to know of the agent in a pane. */
-export async function runOf(session, { pane_id }) {
+export async function runOf(session: HerdrSession, { pane_id }: { pane_id: string }) {
   const { process_info: info } = await session.call('pane.process_info', { pane_id });
-  const leader = info.foreground_processes.find(({ pid }) => pid === info.foreground_process_group_id);
+  const leader = present(
+    info.foreground_processes.find(({ pid }) => pid === info.foreground_process_group_id),
+    'foreground process',
+  );
   return { pid: leader.pid, argv: leader.argv, cwd: leader.cwd, session: (await session.agent(pane_id)).agent_session };
 }

@@ -11,14 +11,17 @@ const sessions = join(homedir(), '.claude/sessions');
 const project = join(homedir(), '.claude/projects', cwd.replace(/[^a-zA-Z0-9]/g, '-'));
 for (const folder of [sessions, project]) mkdirSync(folder, { recursive: true });
 
+/** @param {string} status */
 const publish = (status) =>
   writeFileSync(join(sessions, `${pid}.json`), JSON.stringify({ pid, sessionId, cwd, startedAt, status }));
+/** @param {object} entry */
 const record = (entry) =>
   appendFileSync(
     join(project, `${sessionId}.jsonl`),
     `${JSON.stringify({ ...entry, sessionId, uuid: randomUUID(), timestamp: new Date() })}\n`,
   );
 
+/** @type {(origin: string, content: string, text: string, status: string) => void} */
 function takeTurn(origin, content, text, status) {
   publish('busy');
   record({ type: 'user', origin: { kind: origin }, message: { content } });
@@ -31,9 +34,10 @@ function takeTurn(origin, content, text, status) {
   publish(status);
 }
 
+/** @param {string} prompt */
 function submit(prompt) {
   const [, command, answer] = /Run (.*), then say (.*)/.exec(prompt) ?? [];
-  if (!command) return takeTurn('human', prompt, 'It is a server.\nTASK: DONE', 'shell');
+  if (!command || answer === undefined) return takeTurn('human', prompt, 'It is a server.\nTASK: DONE', 'shell');
   takeTurn('human', prompt, answer, 'shell');
   exec(command, () => takeTurn('task-notification', '<task-notification>', 'Built.\nTASK: DONE', 'idle'));
 }
@@ -45,7 +49,7 @@ const draw = () =>
   );
 process.title = 'claude';
 process.stdin.setRawMode(true).setEncoding('utf8');
-process.stdin.on('data', (keys) => {
+process.stdin.on('data', (/** @type {string} */ keys) => {
   if (keys === '\r') submit(box);
   box =
     keys === '\r'

@@ -1,17 +1,29 @@
 import { once } from 'node:events';
-import { createServer, request as httpRequest } from 'node:http';
+import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
-import { startModel } from '../model.ts';
+import {
+  type ChatBody,
+  type Model,
+  type ModelReply,
+  type ModelRequest,
+  type Script,
+  startModel,
+  textOf,
+} from '../model.ts';
+import { listenOnLoopback } from '../port.ts';
+import type { Call, SendEvent, WholeReply, Wire } from './wire.ts';
 import { anthropic } from './wire-anthropic.ts';
 import { gemini } from './wire-gemini.ts';
 import { responses } from './wire-responses.ts';
 
-const WIRES = [
+type AgentModel = Model & { sideRequests: ModelRequest[] };
+
+const CHAT_PATH = '/v1/chat/completions';
+const WIRES: [RegExp, Wire<unknown>][] = [
   [/^\/v1\/messages$/, anthropic],
   [/^\/v1\/responses$/, responses],
   [/^\/v1beta\/models\/[^/]+:(streamG|g)enerateContent$/, gemini],
-  [/^\/v1\/chat\/completions$/, {}],
 ];
 
 /**
@@ -19,15 +31,14 @@ const WIRES = [
  * `script` and `requests` have the same shape for every agent. Requests with no tools, which agents send for titles,
  * repeat the prompt and would spoil a count: they never reach the script, and are kept in `sideRequests`.
  */
-export async function startAgentModel(script = undefined) {
+export async function startAgentModel(script?: Script): Promise<AgentModel> {
   const main = await startModel((request) => model.script?.(request));
   const side = await startModel(() => 'Demo task');
   const server = createServer((incoming, response) => {
     relay(incoming, response, { main, side }).catch(() => response.destroy());
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const model = {
-    url: `http://127.0.0.1:${server.address().port}/v1`,
+  const model: AgentModel = {
+    url: `http://127.0.0.1:${await listenOnLoopback(server)}/v1`,
     requests: main.requests,
     sideRequests: side.requests,
     errors: main.errors,
@@ -42,7 +53,7 @@ export async function startAgentModel(script = undefined) {
 }
 
 /** A reply that runs a command with whichever shell tool the agent has. Started with `approvals`, it asks first. */
-export function shellCall({ toolNames }, command) {
+export function shellCall({ toolNames }: ModelRequest, command: string): ModelReply {
   if (toolNames.includes('exec_command')) {
     const args = { cmd: command, sandbox_permissions: 'require_escalated', justification: 'Run the command' };
     return { tools: [{ name: 'exec_command', args }] };
@@ -53,7 +64,7 @@ export function shellCall({ toolNames }, command) {
 }
 
 // What each agent's tool wants in a question, besides its words and options.
-const QUESTION_TOOLS = {
+const QUESTION_TOOLS: Record<string, object> = {
   AskUserQuestion: { multiSelect: false },
   question: {},
   request_user_input: { id: 'q' },
@@ -63,7 +74,12 @@ const QUESTION_TOOLS = {
 };
 
 /** A reply that asks the owner to choose. pi has no such tool, and Codex allows it only in Plan mode. */
-export function questionCall({ toolNames }, question, labels, { several = false } = {}) {
+export function questionCall(
+  { toolNames }: ModelRequest,
+  question: string,
+  labels: string[],
+  { several = false } = {},
+): ModelReply {
   // Codex takes its tool without listing it.
   const name = Object.keys(QUESTION_TOOLS).find((tool) => toolNames.includes(tool)) ?? 'request_user_input';
   const options = labels.map((label) => ({ label, description: `Use ${label}` }));
@@ -71,48 +87,53 @@ export function questionCall({ toolNames }, question, labels, { several = false 
   return { tools: [{ name, args: { questions: [{ question, header: 'Choice', options, ...extra }] } }] };
 }
 
-async function relay(incoming, response, { main, side }) {
-  const [path] = incoming.url.split('?');
-  const wire = incoming.method === 'POST' && WIRES.find(([pattern]) => pattern.test(path))?.[1];
-  if (!wire) return response.writeHead(404).end();
+async function relay(
+  incoming: IncomingMessage,
+  response: ServerResponse,
+  { main, side }: { main: Model; side: Model },
+) {
+  const path = new URL(`http://model${incoming.url}`).pathname;
+  const wire = WIRES.find(([pattern]) => pattern.test(path))?.[1];
+  if (incoming.method !== 'POST' || (!wire && path !== CHAT_PATH)) return response.writeHead(404).end();
   const body = await json(incoming);
-  const chat = wire.toChat?.(body) ?? withoutReminders(body);
+  const chat = wire?.toChat(body) ?? withoutReminders(body as ChatBody);
   const forwarded = httpRequest(`${(chat.tools?.length ? main : side).url}/chat/completions`, { method: 'POST' });
   forwarded.on('error', () => response.destroy());
   response.on('close', () => response.writableEnded || forwarded.destroy());
   const [reply] = await once(forwarded.end(JSON.stringify(chat)), 'response');
   reply.on('error', () => response.destroy());
 
-  if (!wire.toChat || reply.statusCode !== 200) {
+  if (!wire || reply.statusCode !== 200) {
     return reply.pipe(response.writeHead(reply.statusCode, { 'content-type': reply.headers['content-type'] }));
   }
-  if (!(wire.isStreamed?.(body, path) ?? body.stream)) {
+  if (wire.whole && !wire.isStreamed?.(body, path)) {
     const whole = await collect(reply, () => {});
     return response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(wire.whole(body, whole)));
   }
   response.writeHead(200, { 'content-type': 'text/event-stream' });
-  const send = (type, data) => response.write((wire.toEvent ?? toNamedEvent)(type, data));
+  const send: SendEvent = (type, data) => void response.write((wire.toEvent ?? toNamedEvent)(type, data));
   const writer = wire.startStream(body, send);
   writer.finish(await collect(reply, writer.addText));
   response.end();
 }
 
 /** Qwen Code and omp put notes of their own in the user's messages. Without them, a script sees what was typed. */
-function withoutReminders(body) {
-  const strip = (text) => text.replace(/<system-reminder>[\s\S]*?<\/system-reminder>\s*/g, '');
+function withoutReminders(body: ChatBody): ChatBody {
+  const strip = (text: string) => text.replace(/<system-reminder>[\s\S]*?<\/system-reminder>\s*/g, '');
   const messages = body.messages.map((message) => {
     if (message.role !== 'user' || !JSON.stringify(message.content).includes('<system-reminder>')) return message;
-    const content = strip(message.content.map?.(({ text }) => text).join('') ?? message.content);
+    const content = strip(textOf(message));
     return content ? { ...message, content } : { ...message, role: 'system' };
   });
   return { ...body, messages };
 }
 
-const toNamedEvent = (type, data) => `event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`;
+const toNamedEvent = (type: string, data?: object) => `event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`;
 
 /** Passes text on as it comes, and resolves with the whole reply. */
-async function collect(stream, onText) {
-  const reply = { text: '', calls: [], usage: undefined };
+async function collect(stream: IncomingMessage, onText: (text: string) => void): Promise<WholeReply> {
+  const reply: Omit<WholeReply, 'usage'> = { text: '', calls: [] };
+  let tokens: WholeReply['usage'] | undefined;
   for await (const line of createInterface({ input: stream })) {
     if (!line.startsWith('data: {')) continue;
     const { choices, usage } = JSON.parse(line.slice(6));
@@ -120,11 +141,11 @@ async function collect(stream, onText) {
     if (content) onText(content);
     reply.text += content ?? '';
     for (const { index, id, function: part } of tool_calls) {
-      reply.calls[index] ??= { id, name: part.name, json: '' };
-      reply.calls[index].json += part.arguments;
+      const call: Call = reply.calls[index] ?? { id, name: part.name, json: '' };
+      reply.calls[index] = { ...call, json: call.json + part.arguments };
     }
-    if (usage) reply.usage = { input_tokens: usage.prompt_tokens, output_tokens: usage.completion_tokens };
+    if (usage) tokens = { input_tokens: usage.prompt_tokens, output_tokens: usage.completion_tokens };
   }
-  if (!reply.usage) throw new Error('The reply was cut off');
-  return reply;
+  if (!tokens) throw new Error('The reply was cut off');
+  return { ...reply, usage: tokens };
 }

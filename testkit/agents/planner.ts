@@ -1,19 +1,26 @@
+import type { ModelRequest } from '../model.ts';
+import type { Sandbox } from '../sandbox.ts';
 import { shellCall, startAgentModel } from './model.ts';
+
+/** One turn of an agent: a shell command, or that with what it then says, a gate that it waits at, or an HTTP error. */
+type PlannedTurn = string | { run?: string; say?: string; hold?: string; status?: number };
 
 const DONE = 'Done.\nTASK: DONE';
 // What Clankie sends a task's agent, or a test in the owner's name. Some agents add user messages of their own.
 const PROMPT = /GIVE UP|\[owner]/;
 
-/**
- * A model for the agents of tasks. A brief names a plan, which has an entry for each of the agent's turns: a shell
- * command, or `{ run, say, hold, status }`. The last entry serves for all later turns.
- */
-export async function startPlanner(sandbox) {
-  const plans = new Map();
-  const gates = new Map();
-  const gateOf = (name) => gates.get(name) ?? gates.set(name, Promise.withResolvers()).get(name);
-  const promptsIn = ({ userTexts }) => userTexts.filter((text) => PROMPT.test(text));
-  const nameIn = ({ userTexts, toolNames }) => toolNames.length > 0 && /Plan (\S+)\./.exec(userTexts.join('\n'))?.[1];
+/** A model for the agents of tasks. A brief names a plan, a list of turns whose last serves for all later ones. */
+export async function startPlanner(sandbox: Sandbox) {
+  const plans = new Map<string | undefined, PlannedTurn[]>();
+  const gates = new Map<string, PromiseWithResolvers<void>>();
+  function gateOf(name: string) {
+    const gate = gates.get(name) ?? Promise.withResolvers<void>();
+    gates.set(name, gate);
+    return gate;
+  }
+  const promptsIn = ({ userTexts }: Pick<ModelRequest, 'userTexts'>) => userTexts.filter((text) => PROMPT.test(text));
+  const nameIn = ({ userTexts, toolNames }: ModelRequest) =>
+    toolNames.length > 0 ? /Plan (\S+)\./.exec(userTexts.join('\n'))?.[1] : undefined;
 
   const agentModel = await startAgentModel((request) => {
     const plan = plans.get(nameIn(request));
@@ -21,27 +28,28 @@ export async function startPlanner(sandbox) {
     // Some agents join a prompt that got no answer to the next.
     const turn = promptsIn(request).join().split(PROMPT).length - 1;
     const entry = plan[Math.min(turn, plan.length) - 1];
+    if (entry === undefined) throw new Error('The request has a plan, and no prompt');
     const { run, say = DONE, hold, status } = typeof entry === 'string' ? { run: entry } : entry;
     if (status) return { status };
     const askedAt = request.messages.findLastIndex(
       ({ role, content }) => role === 'user' && PROMPT.test(JSON.stringify(content)),
     );
     const hasRun = request.messages.slice(askedAt).some(({ role }) => role === 'tool');
-    return run && !hasRun ? shellCall(request, run) : { text: say, holdUntil: hold && gateOf(hold).promise };
+    return run && !hasRun ? shellCall(request, run) : { text: say, holdUntil: hold ? gateOf(hold).promise : false };
   });
   sandbox.onDispose(agentModel.close);
 
-  const requestsOf = (name) => agentModel.requests.filter((request) => nameIn(request) === name);
+  const requestsOf = (name: string) => agentModel.requests.filter((request) => nameIn(request) === name);
   return {
     agentModel,
     requestsOf,
-    release: (name) => gateOf(name).resolve(),
+    release: (name: string) => gateOf(name).resolve(),
     /** Gives the brief that makes an agent follow these turns. */
-    plan(name, ...turns) {
+    plan(name: string, ...turns: PlannedTurn[]) {
       plans.set(name, turns);
       return `Plan ${name}.`;
     },
     /** The prompts that the agent's model was last sent. */
-    promptsOf: (name) => promptsIn(requestsOf(name).at(-1) ?? { userTexts: [] }),
+    promptsOf: (name: string) => promptsIn(requestsOf(name).at(-1) ?? { userTexts: [] }),
   };
 }

@@ -1,5 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import type { Sandbox } from '../sandbox.ts';
+
+/** The agents that are tested only where they are installed. */
+export type OptionalKind = 'claude' | 'codex' | 'opencode' | 'gemini' | 'qwen' | 'omp';
+type SetupOptions = { model: { url: string }; cwd: string; approvals: boolean; trusted: boolean };
+type Launch = { args: string[]; env: Record<string, string> };
 
 const FOLDER = process.env.CLANKIE_TEST_AGENTS && resolve(process.env.CLANKIE_TEST_AGENTS);
 const KEY = 'dummy-key-for-the-scripted-model';
@@ -7,28 +13,23 @@ const KEY = 'dummy-key-for-the-scripted-model';
 const NO_NETWORK = { HTTPS_PROXY: 'http://127.0.0.1:0', NO_PROXY: '127.0.0.1,localhost' };
 
 /** Why this kind of agent cannot be tested here, or undefined if it can. */
-export function whyUnavailable(kind) {
+export function whyUnavailable(kind: OptionalKind | 'pi') {
   if (kind === 'pi') return undefined;
   if (!FOLDER) return `set CLANKIE_TEST_AGENTS to a folder that has the ${kind} program`;
   return existsSync(join(FOLDER, kind)) ? undefined : `CLANKIE_TEST_AGENTS has no ${kind} program`;
 }
 
 /** Puts an agent on the sandbox's PATH, set up for the scripted model and past its first-start dialogs. */
-export function configureAgent(sandbox, kind, { model, cwd, approvals, trusted }) {
-  if (whyUnavailable(kind)) throw new Error(whyUnavailable(kind));
+export function configureAgent(sandbox: Sandbox, kind: OptionalKind, options: SetupOptions): Launch {
+  if (!FOLDER || whyUnavailable(kind)) throw new Error(whyUnavailable(kind));
   for (const program of kind === 'omp' ? [kind, 'bun'] : [kind]) {
     if (!existsSync(join(sandbox.bin, program))) symlinkSync(join(FOLDER, program), join(sandbox.bin, program));
   }
-  const { args, env } = { claude, codex, opencode, gemini, qwen, omp }[kind](sandbox.home, {
-    model,
-    cwd,
-    approvals,
-    trusted,
-  });
+  const { args, env } = { claude, codex, opencode, gemini, qwen, omp }[kind](sandbox.home, options);
   return { args, env: { ...NO_NETWORK, ...env } };
 }
 
-function claude(home, { model, cwd, approvals, trusted }) {
+function claude(home: string, { model, cwd, approvals, trusted }: SetupOptions): Launch {
   const file = join(home, '.claude.json');
   const state = readJson(file);
   const projects = { ...state.projects, [cwd]: { hasTrustDialogAccepted: trusted } };
@@ -73,7 +74,7 @@ wire_api = "responses"
 `;
 
 /** Codex always asks before a `shellCall`: without approvals it would refuse the call instead. */
-function codex(home, { model, cwd, trusted }) {
+function codex(home: string, { model, cwd, trusted }: SetupOptions): Launch {
   const file = join(home, '.codex', 'config.toml');
   const config = existsSync(file) ? readFileSync(file, 'utf8') : `${CODEX_CONFIG}base_url = "${model.url}"\n`;
   const project = `[projects.${JSON.stringify(cwd)}]\ntrust_level = "trusted"\n`;
@@ -81,7 +82,7 @@ function codex(home, { model, cwd, trusted }) {
   return { args: ['--no-daemon', '-c', `model_providers.mock.base_url=${model.url}`], env: {} };
 }
 
-function opencode(home, { model, approvals }) {
+function opencode(home: string, { model, approvals }: SetupOptions): Launch {
   const permission = approvals ? 'ask' : 'allow';
   const mock = { npm: '@ai-sdk/openai-compatible', options: { baseURL: model.url, apiKey: KEY }, models: { m: {} } };
   const config = {
@@ -99,14 +100,14 @@ function opencode(home, { model, approvals }) {
 }
 
 /** Unless its plugin package seems installed, OpenCode shows nothing for a minute while it tries to fetch it. */
-function providePluginPackage(folder) {
+function providePluginPackage(folder: string) {
   const dependencies = { '@opencode-ai/plugin': '*' };
   write(join(folder, 'package.json'), JSON.stringify({ dependencies }));
   write(join(folder, 'package-lock.json'), JSON.stringify({ packages: { '': { dependencies } } }));
   mkdirSync(join(folder, 'node_modules'), { recursive: true });
 }
 
-function gemini(home, { model, cwd, approvals, trusted }) {
+function gemini(home: string, { model, cwd, approvals, trusted }: SetupOptions): Launch {
   addSettings(join(home, '.gemini'), trusted && cwd, {
     general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
     privacy: { usageStatisticsEnabled: false },
@@ -120,7 +121,7 @@ function gemini(home, { model, cwd, approvals, trusted }) {
   };
 }
 
-function qwen(home, { model, cwd, approvals, trusted }) {
+function qwen(home: string, { model, cwd, approvals, trusted }: SetupOptions): Launch {
   addSettings(join(home, '.qwen'), trusted && cwd, {
     general: { enableAutoUpdate: false },
     privacy: { usageStatisticsEnabled: false },
@@ -136,14 +137,14 @@ function qwen(home, { model, cwd, approvals, trusted }) {
 }
 
 /** Gemini CLI and Qwen Code, which began as a fork of it, lay out their settings alike. What is there already wins. */
-function addSettings(folder, trustedFolder, settings) {
+function addSettings(folder: string, trustedFolder: string | false, settings: object) {
   const [file, trustFile] = [join(folder, 'settings.json'), join(folder, 'trustedFolders.json')];
   write(file, JSON.stringify({ ...settings, ...readJson(file) }));
   if (trustedFolder) write(trustFile, JSON.stringify({ ...readJson(trustFile), [trustedFolder]: 'TRUST_FOLDER' }));
 }
 
 /** omp asks no question of trust. Its files are YAML, of which JSON is a part. */
-function omp(home, { model, approvals }) {
+function omp(home: string, { model, approvals }: SetupOptions): Launch {
   const folder = join(home, '.omp', 'agent');
   const mock = { baseUrl: model.url, api: 'openai-completions', apiKey: KEY, models: [{ id: 'm' }] };
   write(join(folder, 'models.yml'), JSON.stringify({ providers: { mock } }));
@@ -156,9 +157,10 @@ function omp(home, { model, approvals }) {
   return { args: ['--allow-home', ...(approvals ? ['--approval-mode=always-ask'] : [])], env: {} };
 }
 
-const readJson = (file) => (existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {});
+const readJson = (file: string): Record<string, object | undefined> =>
+  existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
 
-function write(file, text) {
+function write(file: string, text: string) {
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text);
 }

@@ -1,14 +1,20 @@
 import { randomUUID } from 'node:crypto';
+import type { ChatMessage } from '../model.ts';
+import { toChatTool, type Wire } from './wire.ts';
+
+type Item = { type?: string; role?: string; content?: { text?: string }[]; output?: ChatMessage['content'] };
+type Tool = { type: string; name?: string; tools?: { name: string }[] };
+type Body = { model: string; instructions?: string; input: Item[]; tools?: Tool[] };
 
 const ADDED_BY_CODEX = /^(<(environment_context|turn_aborted|user_instructions)>|# AGENTS\.md)/;
 
 /** OpenAI Responses, as much as Codex needs. It always streams. */
-export const responses = {
+export const responses: Wire<Body> = {
   toChat: ({ model, instructions = '', input, tools = [] }) => ({
     model,
     stream: true,
     messages: [{ role: 'system', content: instructions }, ...input.map(toMessage)],
-    tools: tools.flatMap(namesOf).map((name) => ({ type: 'function', function: { name } })),
+    tools: tools.flatMap(namesOf).map(toChatTool),
   }),
 
   startStream(_body, send) {
@@ -37,10 +43,10 @@ export const responses = {
 };
 
 /** The tools of an MCP server come in a namespace, and a script knows them as NAMESPACE/NAME. */
-const namesOf = ({ name, type, tools }) => tools?.map((tool) => `${name}/${tool.name}`) ?? name ?? type;
+const namesOf = ({ name, type, tools }: Tool) => tools?.map((tool) => `${name}/${tool.name}`) ?? name ?? type;
 
-function toMessage({ type, role = 'assistant', content, output }) {
+function toMessage({ type, role = 'assistant', content, output }: Item): ChatMessage {
   if (type?.endsWith('_output')) return { role: 'tool', content: output };
-  const isAdded = role === 'user' && ADDED_BY_CODEX.test(content[0]?.text ?? '');
+  const isAdded = role === 'user' && ADDED_BY_CODEX.test(content?.[0]?.text ?? '');
   return { role: isAdded ? 'system' : role, content: content ?? '' };
 }

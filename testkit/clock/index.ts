@@ -1,21 +1,24 @@
 import { once } from 'node:events';
 import { mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { onTestFinished } from 'vitest';
 import { until } from '../until.ts';
 
+export type ClockState = { aheadMs: number; heldAt?: number };
+type ClockOptions = { onEnd?: (dispose: () => void) => void };
+
 const PRELOAD = new URL('preload.mjs', import.meta.url);
 
 /**
- * The clock of every Node process that is started with its `env`. It runs as usual until it is held. It rules `Date`,
+ * The clock of every Node process that is started with its `env`. The clock runs as usual until it is held. It controls `Date`,
  * `performance.now` and timers of a second or more, but not a socket's own timeout.
  */
-export async function createClock({ onEnd = onTestFinished } = {}) {
+export async function createClock({ onEnd = onTestFinished }: ClockOptions = {}) {
   const folder = mkdtempSync('/tmp/clock');
-  const state = { aheadMs: 0 };
-  const replies = new Map();
+  const state: ClockState = { aheadMs: 0 };
+  const replies = new Map<Socket, { round: number; waits: number[] }>();
   let round = 0;
   const server = createServer((socket) => {
     replies.set(socket, { round: -1, waits: [] });
@@ -55,7 +58,7 @@ export async function createClock({ onEnd = onTestFinished } = {}) {
       return announce();
     },
     /** One jump, as after a laptop's sleep: a timer that repeats fires once. */
-    skip(ms) {
+    skip(ms: number) {
       state.aheadMs += ms;
       return announce();
     },
@@ -64,7 +67,8 @@ export async function createClock({ onEnd = onTestFinished } = {}) {
       await announce();
       return [...replies.values()].flatMap(({ waits }) => waits);
     },
-    untilWaiting: (ms) => until(`a timer of ${ms} ms`, async () => (await clock.waits()).includes(ms)),
+    untilWaiting: (ms: number): Promise<unknown> =>
+      until(`a timer of ${ms} ms`, async () => (await clock.waits()).includes(ms)),
   };
   return clock;
 }

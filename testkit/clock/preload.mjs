@@ -7,15 +7,19 @@ import { createInterface } from 'node:readline';
 import timers from 'node:timers';
 import promises from 'node:timers/promises';
 
+/** @typedef {(...rest: unknown[]) => void} Callback */
+
 // Shorter timers poll and debounce, and keep to real time.
 const LONG_MS = 1000;
 const NEVER_MS = 2 ** 31 - 1;
-const folder = process.env.TEST_CLOCK;
+const folder = String(process.env.TEST_CLOCK);
 const real = { Date, setTimeout, setInterval, clearTimeout, sleep: promises.setTimeout };
+/** @type {Map<NodeJS.Timeout, { ms: number, repeats: boolean, dueAt: number, fire: () => void }>} */
 const pending = new Map();
 let state = readState();
 const startedAt = now() - performance.now();
 
+/** @returns {import('./index.ts').ClockState} */
 function readState() {
   try {
     return JSON.parse(readFileSync(join(folder, 'state'), 'utf8'));
@@ -28,6 +32,7 @@ function now() {
   return (state.heldAt ?? real.Date.now()) + state.aheadMs;
 }
 
+/** @type {(repeats: boolean, act: Callback, ms: number, ...rest: unknown[]) => NodeJS.Timeout} */
 function schedule(repeats, act, ms, ...rest) {
   // A real timer that never fires keeps the process alive, and is what the caller clears.
   const handle = real.setTimeout(() => {}, NEVER_MS);
@@ -38,6 +43,7 @@ function schedule(repeats, act, ms, ...rest) {
   return handle.refresh();
 }
 
+/** @param {NodeJS.Timeout} handle */
 function clear(handle) {
   pending.delete(handle);
   real.clearTimeout(handle);
@@ -54,6 +60,7 @@ async function fireDue() {
   }
 }
 
+/** @type {(ms: number, value: unknown, options?: import('node:timers').TimerOptions) => Promise<unknown>} */
 function sleep(ms, value, options = {}) {
   const { signal, ref = true } = options;
   if (!(ms >= LONG_MS) || signal?.aborted) return real.sleep(ms, value, options);
@@ -71,6 +78,7 @@ function sleep(ms, value, options = {}) {
   });
 }
 
+/** @type {(name: 'setTimeout' | 'setInterval', repeats: boolean) => (act: Callback, ms: number, ...rest: unknown[]) => unknown} */
 const takeOver =
   (name, repeats) =>
   (act, ms, ...rest) =>
@@ -83,16 +91,13 @@ const replacements = {
 };
 Object.assign(globalThis, replacements);
 Object.assign(timers, replacements);
-promises.setTimeout = sleep;
+Object.assign(promises, { setTimeout: sleep });
 syncBuiltinESMExports();
 performance.now = () => now() - startedAt;
-globalThis.Date = class extends real.Date {
-  static now = now;
-
-  constructor(...parts) {
-    super(...(parts.length > 0 ? parts : [now()]));
-  }
-};
+globalThis.Date = new Proxy(real.Date, {
+  construct: (target, parts, subclass) => Reflect.construct(target, parts.length > 0 ? parts : [now()], subclass),
+  get: (target, name) => (name === 'now' ? now : Reflect.get(target, name)),
+});
 AbortSignal.timeout = (ms) => {
   const controller = new AbortController();
   const reason = new DOMException('The operation was aborted due to timeout', 'TimeoutError');

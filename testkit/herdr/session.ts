@@ -1,33 +1,83 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { addPi } from '../pi/add-pi.ts';
+import { addPi, type PiOptions } from '../pi/add-pi.ts';
+import { present } from '../present.ts';
+import type { Sandbox } from '../sandbox.ts';
 import { until } from '../until.ts';
-import { addFake, addFakes, setStatus } from './fakes.ts';
+import { addFake, addFakes, type Fake, type FakeOptions, setStatus } from './fakes.ts';
+import type { AgentRecord, HerdrLine, HerdrStatus, PaneRecord, ResultOf, Snapshot } from './records.ts';
 import { call, open, requestLine } from './socket.ts';
 
+/** A pane's record, or its id. */
+type PaneOrId = string | { pane_id: string };
+
+export type HerdrSession = {
+  name: string;
+  sandbox: Sandbox;
+  socket: string;
+  /** Where the server really listens. It differs from `socket` while a proxy is in the way. */
+  directSocket: string;
+  readonly pid: number;
+  /** Resolves when the current server exits. */
+  readonly exited: Promise<{ code: number | null; signal: NodeJS.Signals | null }>;
+
+  call<Method extends string>(method: Method, params?: object): Promise<ResultOf<Method>>;
+  snapshot(): Promise<Snapshot>;
+  pane(pane: PaneOrId): Promise<PaneRecord>;
+  agent(pane: PaneOrId): Promise<AgentRecord>;
+
+  addShell(options?: { cwd?: string; label?: string }): Promise<PaneRecord>;
+  addPi(options: PiOptions): Promise<AgentRecord>;
+  addFake(options?: FakeOptions): Promise<Fake>;
+  addFakes(total: number, optionsFor?: (index: number) => FakeOptions): Promise<Fake[]>;
+  setStatus(pane: PaneOrId, status: HerdrStatus): Promise<void>;
+  untilStatus(pane: PaneOrId, ...statuses: HerdrStatus[]): Promise<unknown>;
+  /** `agent.start`, repeated while the pane's shell is still reading its profile. */
+  startAgent(params: {
+    name: string;
+    kind: string;
+    pane_id: string;
+    args?: string[];
+    timeout_ms?: number;
+  }): Promise<unknown>;
+
+  run(pane: PaneOrId, commandLine: string): Promise<void>;
+  read(pane: PaneOrId, options?: { source?: string; format?: string; lines?: number }): Promise<string>;
+  crashForeground(pane: PaneOrId): Promise<void>;
+  /** Resolves once the subscription has started. `events` fills as they come. */
+  subscribe(subscriptions: object[]): Promise<{ events: HerdrLine[]; close(): void }>;
+
+  start(): Promise<void>;
+  /** Ends the server and waits for it. `stop('SIGKILL')` is a crash. */
+  stop(signal?: NodeJS.Signals): Promise<void>;
+};
+
 // A run that ends without disposing must not leave detached servers behind.
-const servers = new Set();
+const servers = new Set<ChildProcess>();
 process.on('exit', () => {
   for (const server of servers) server.kill();
 });
 
-/** Starts a herdr server in the sandbox. Wherever a method takes a pane, a pane id will do too. */
-export async function startHerdr(sandbox, name = 'default') {
+/** Starts a herdr server in the sandbox. */
+export async function startHerdr(sandbox: Sandbox, name = 'default'): Promise<HerdrSession> {
   const folder = join(sandbox.home, '.config', 'herdr', ...(name === 'default' ? [] : ['sessions', name]));
   const socket = join(folder, 'herdr.sock');
-  let server = null;
+  const log = join(sandbox.root, `herdr-${name}.log`);
+  let server = spawnServer(sandbox, name, log);
 
-  const session = {
+  const session: HerdrSession = {
     name,
     sandbox,
     socket,
-    /** Where the server really listens. It differs from `socket` while a proxy is in the way. */
     directSocket: socket,
-    pid: undefined,
-    /** Resolves with `{ code, signal }` when the current server exits. */
-    exited: undefined,
+    get pid() {
+      return present(server.process.pid, 'pid of herdr');
+    },
+    get exited() {
+      return server.exited;
+    },
 
     call: (method, params) => call(session.directSocket, method, params),
     snapshot: async () => (await session.call('session.snapshot')).snapshot,
@@ -45,7 +95,6 @@ export async function startHerdr(sandbox, name = 'default') {
       until(`${idOf(pane)} to be ${statuses.join(' or ')}`, async () =>
         statuses.includes((await session.pane(pane)).agent_status),
       ),
-    /** `agent.start`, repeated while the pane's shell is still reading its profile. */
     startAgent: (params) =>
       until(`the shell in ${params.pane_id}`, () =>
         session.call('agent.start', params).catch((error) => {
@@ -66,57 +115,58 @@ export async function startHerdr(sandbox, name = 'default') {
       const wasKilled = sendSignal(-process_info.foreground_process_group_id, 'SIGKILL');
       if (!wasKilled) throw new Error(`Nothing runs in the foreground of ${idOf(pane)}`);
     },
-    /** Resolves with `{ events, close }` once the subscription has started. */
     async subscribe(subscriptions) {
       const { lines, close } = open(session.directSocket, requestLine('events.subscribe', { subscriptions }));
-      await until('the subscription to start', () => lines.length > 0);
-      const { error } = lines.shift();
+      const { error } = await until('the subscription to start', () => lines.shift());
       if (error) throw Object.assign(new Error(error.message), { code: error.code });
       return { events: lines, close };
     },
 
     async start() {
-      if (servers.has(server)) throw new Error(`The session ${name} is already running`);
+      if (servers.has(server.process)) throw new Error(`The session ${name} is already running`);
       session.directSocket = socket;
-      const log = join(sandbox.root, `herdr-${name}.log`);
       server = spawnServer(sandbox, name, log);
-      session.pid = server.pid;
-      session.exited = new Promise((resolve) => server.once('exit', (code, signal) => resolve({ code, signal })));
-      // A pong comes before the saved session is restored; a snapshot does not.
-      await until(`the session ${name} to start`, () => {
-        if (!servers.has(server)) throw new Error(`herdr exited at start-up:\n${readFileSync(log, 'utf8')}`);
-        return session.snapshot().catch(() => false);
-      });
+      await untilStarted();
     },
-    /** Ends the server and waits for it. `stop('SIGKILL')` is a crash. */
     async stop(signal = 'SIGTERM') {
-      if (!servers.has(server)) return;
-      const lastResort = setTimeout(() => server.kill('SIGKILL'), 60_000);
-      server.kill(signal);
-      // A test may have frozen it.
-      server.kill('SIGCONT');
-      await session.exited;
+      if (!servers.has(server.process)) return;
+      const lastResort = setTimeout(() => server.process.kill('SIGKILL'), 60_000);
+      server.process.kill(signal);
+      // A test may have frozen the server.
+      server.process.kill('SIGCONT');
+      await server.exited;
       clearTimeout(lastResort);
     },
   };
 
-  // A polite stop takes half a second a pane. Losing their terminals hangs the panes up all at once.
+  // A pong comes before the saved session is restored; a snapshot does not.
+  const untilStarted = () =>
+    until(`the session ${name} to start`, () => {
+      if (!servers.has(server.process)) throw new Error(`herdr exited at start-up:\n${readFileSync(log, 'utf8')}`);
+      return session.snapshot().catch(() => false);
+    });
+
+  // An orderly stop takes half a second a pane. A kill closes all their terminals at once.
   sandbox.onDispose(() => session.stop('SIGKILL'));
-  await session.start();
+  await untilStarted();
   return session;
 }
 
-const idOf = (pane) => (typeof pane === 'string' ? pane : pane.pane_id);
+const idOf = (pane: PaneOrId) => (typeof pane === 'string' ? pane : pane.pane_id);
 
-function spawnServer(sandbox, name, log) {
+function spawnServer(sandbox: Sandbox, name: string, log: string) {
   const output = openSync(log, 'a');
-  const server = spawn(sandbox.herdr.path, [`--session=${name}`, 'server'], {
+  const child = spawn(sandbox.herdr.path, [`--session=${name}`, 'server'], {
     cwd: sandbox.home,
     env: sandbox.env,
     stdio: ['ignore', output, output],
     detached: true,
   });
   closeSync(output);
-  servers.add(server);
-  return server.on('exit', () => servers.delete(server)).on('error', () => servers.delete(server));
+  servers.add(child);
+  child.on('exit', () => servers.delete(child)).on('error', () => servers.delete(child));
+  const exited: HerdrSession['exited'] = new Promise((resolve) => {
+    child.once('exit', (code, signal) => resolve({ code, signal }));
+  });
+  return { process: child, exited };
 }

@@ -1,7 +1,9 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 
-export const standIn = { path: join(import.meta.dirname, 'stand-in', 'main.ts'), kind: 'stand-in' };
+export type Backend = { path: string; kind: 'real' | 'stand-in' };
+
+export const standIn: Backend = { path: join(import.meta.dirname, 'stand-in', 'main.ts'), kind: 'stand-in' };
 
 /** The installed herdr, or undefined. `HERDR_BIN=stand-in` hides it, to run as a machine without one would. */
 export const real = findReal(process.env);
@@ -9,7 +11,7 @@ export const real = findReal(process.env);
 export const herdr = real ?? standIn;
 export const { path, kind } = herdr;
 
-function findReal({ HERDR_BIN, PATH = '' }) {
+function findReal({ HERDR_BIN, PATH = '' }: NodeJS.ProcessEnv): Backend | undefined {
   if (HERDR_BIN === 'stand-in') return undefined;
   if (HERDR_BIN && !isExecutable(HERDR_BIN)) throw new Error(`HERDR_BIN is not an executable file: ${HERDR_BIN}`);
   const candidates = PATH.split(delimiter).map((folder) => join(folder, 'herdr'));
@@ -17,7 +19,7 @@ function findReal({ HERDR_BIN, PATH = '' }) {
   return found ? { path: resolve(found), kind: 'real' } : undefined;
 }
 
-function isExecutable(file) {
+function isExecutable(file: string) {
   try {
     accessSync(file, constants.X_OK);
     return statSync(file).isFile();

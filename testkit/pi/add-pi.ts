@@ -1,11 +1,24 @@
 import { join } from 'node:path';
+import type { AgentRecord } from '../herdr/records.ts';
+import type { HerdrSession } from '../herdr/session.ts';
 import { until } from '../until.ts';
 import { configurePi, installPiIntegration } from './setup.ts';
+
+export type PiOptions = {
+  name?: string;
+  model: { url: string };
+  cwd?: string;
+  integration?: boolean;
+  /** Asks before each command. With `silent`, herdr is not told of the dialog. */
+  approvals?: boolean | 'silent';
+  args?: string[];
+  pane?: { pane_id: string };
+};
 
 let count = 0;
 
 /** Starts a real pi in a new workspace, or in `pane`, and resolves with its agent record once it takes prompts. */
-export async function addPi(session, options) {
+export async function addPi(session: HerdrSession, options: PiOptions): Promise<AgentRecord> {
   const { name = `pi${++count}`, model, cwd, integration = true, approvals = false, args = [], pane } = options;
   const flags = ['--provider', configurePi(session.sandbox, model), '--model', 'm'];
   if (integration) await installPiIntegration(session.sandbox);

@@ -1,11 +1,11 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { CustomEditor } from '@earendil-works/pi-coding-agent';
+import { CustomEditor, type ExtensionAPI } from '@earendil-works/pi-coding-agent';
 
 /** The editor with no rules around it, and a word in front of the text. */
 class BareEditor extends CustomEditor {
-  render(width) {
+  override render(width: number) {
     return super
       .render(width - 5)
       .slice(1, -1)
@@ -14,11 +14,11 @@ class BareEditor extends CustomEditor {
 }
 
 /** A pi extension that gives pi a look which no reader knows. If `~/notice` exists, it opens with a dialog of that kind. */
-export default function redesign(pi) {
+export default function redesign(pi: ExtensionAPI) {
   pi.on('session_start', (_, { ui }) => {
     ui.setEditorComponent((...given) => new BareEditor(...given));
     if (!existsSync(join(homedir(), 'notice'))) return;
-    void ui.custom((_tui, _theme, _keys, done) => ({
+    void ui.custom<void>((_tui, _theme, _keys, done) => ({
       render: () => ['Share your code with us? Enter agrees, and Q refuses.'],
       invalidate() {},
       handleInput(keys) {

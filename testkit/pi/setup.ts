@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Sandbox } from '../sandbox.ts';
 
 /**
  * Makes a scripted model known to the sandbox's pi, and returns its provider name.
  * The first one is `mock` and becomes the default, so that a bare `pi` started by the product talks to it.
  */
-export function configurePi(sandbox, model) {
+export function configurePi(sandbox: Sandbox, model: { url: string }) {
   const folder = piFolder(sandbox);
   const file = join(folder, 'models.json');
   const { providers } = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : { providers: {} };
@@ -24,16 +25,16 @@ export function configurePi(sandbox, model) {
   return provider;
 }
 
-const installs = new WeakMap();
+const installs = new WeakMap<Sandbox, Promise<unknown>>();
 
-export function installPiIntegration(sandbox) {
+export function installPiIntegration(sandbox: Sandbox) {
   piFolder(sandbox);
-  if (!installs.has(sandbox))
-    installs.set(sandbox, sandbox.runHerdr(['integration', 'install', 'pi'], { reject: true }));
-  return installs.get(sandbox);
+  const installed = installs.get(sandbox) ?? sandbox.runHerdr(['integration', 'install', 'pi'], { reject: true });
+  installs.set(sandbox, installed);
+  return installed;
 }
 
-function piFolder(sandbox) {
+function piFolder(sandbox: Sandbox) {
   const folder = join(sandbox.home, '.pi', 'agent');
   mkdirSync(join(folder, 'extensions'), { recursive: true });
   return folder;

@@ -2,9 +2,9 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { startEdge } from '../../../testkit/edge.ts';
 import { checkPeakMemory } from '../../../testkit/memory.ts';
 import { until } from '../../../testkit/until.ts';
-import { startEdge } from './support.ts';
 
 const WORKERD = createRequire(import.meta.url)('workerd').default;
 // workerd stamps a heartbeat with the true time, which from here is never too long ago.

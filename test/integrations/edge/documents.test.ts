@@ -7,10 +7,10 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { addClankie } from '../../../testkit/clankie.ts';
+import { authorizeUrl, CALLBACK, openConsent, startEdge, VERIFIER } from '../../../testkit/edge.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { until } from '../../../testkit/until.ts';
 import { makeCertificate } from '../alerts/support.ts';
-import { authorizeUrl, CALLBACK, openConsent, startEdge, VERIFIER } from './support.ts';
 
 async function startPublisher() {
   const { certificate, ...tls } = makeCertificate();

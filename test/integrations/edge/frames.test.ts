@@ -6,8 +6,8 @@ import { CLOSE, HEARTBEAT, LINK_HEADERS, parseObject } from '../../../src/integr
 import { stayConnected } from '../../../src/integrations/link/connection.ts';
 import { Relay } from '../../../src/integrations/link/relay.ts';
 import { succeeded } from '../../../src/integrations/mcp/result.ts';
+import { connectTo, NOTHING_LOGGED, simulateDevice, startEdge } from '../../../testkit/edge.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
-import { connectTo, NOTHING_LOGGED, simulateDevice, startEdge } from './support.ts';
 
 const SEED = 11;
 const STATES = ['queued', 'delivered', 'not_delivered', 'delivery_unknown'];

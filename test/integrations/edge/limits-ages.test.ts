@@ -2,11 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { callEdge } from '../../../src/integrations/edge/client.ts';
 import { succeeded } from '../../../src/integrations/mcp/result.ts';
+import {
+  addEdgeRelay,
+  authorizeUrl,
+  connectTo,
+  NOTHING_LOGGED,
+  openConsent,
+  refusalOf,
+  simulateDevice,
+} from '../../../testkit/edge.ts';
 import { FAR, trySlowLimit } from '../../../testkit/limits.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { startClockedEdge } from './clocked.ts';
 import { alter } from './stored.ts';
-import { addWire, authorizeUrl, connectTo, NOTHING_LOGGED, openConsent, refusalOf, simulateDevice } from './support.ts';
 
 const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000];
 const answering = { answer: async () => ({ result: succeeded({ receipt_id: 'r_1' }) }) };
@@ -119,7 +127,7 @@ trySlowLimit('edgeReceiptDays', 'a receipt speaks for its key to the end of its 
 
 trySlowLimit('edgeGraceSeconds', 'a call waits for a link that has just dropped, and no longer', async (limit) => {
   const { edge, app } = await startWithApp();
-  const wire = await addWire(edge);
+  const wire = await addEdgeRelay(edge);
   const device = await simulateDevice(edge, 'only', wire.url);
   const asked = [];
   /** The call is made just before the grace ends, and given time to be refused in error. */

@@ -2,10 +2,6 @@ import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { limits } from '../../../src/core/limits.ts';
 import { callEdge } from '../../../src/integrations/edge/client.ts';
 import { succeeded } from '../../../src/integrations/mcp/result.ts';
-import { FAR, times, tryLimit, trySlowLimit } from '../../../testkit/limits.ts';
-import { createSandbox } from '../../../testkit/sandbox.ts';
-import { startClockedEdge } from './clocked.ts';
-import { alter, fill } from './stored.ts';
 import {
   authorizeUrl,
   CALLBACK,
@@ -14,7 +10,11 @@ import {
   openConsent,
   refusalOf,
   simulateDevice,
-} from './support.ts';
+} from '../../../testkit/edge.ts';
+import { FAR, times, tryLimit, trySlowLimit } from '../../../testkit/limits.ts';
+import { createSandbox } from '../../../testkit/sandbox.ts';
+import { startClockedEdge } from './clocked.ts';
+import { alter, fill } from './stored.ts';
 
 // Each device that is listed gets a database of its own.
 const PAGES = 5;

@@ -7,13 +7,13 @@ import { readLinkStatus } from '../../../src/integrations/link/state.ts';
 import { Secrets } from '../../../src/settings/secrets.ts';
 import { addClankie } from '../../../testkit/clankie.ts';
 import { createClock } from '../../../testkit/clock/index.ts';
+import { addEdgeRelay, connectTo, simulateDevice, untilLink } from '../../../testkit/edge.ts';
 import { FAR, times, trySlowLimit } from '../../../testkit/limits.ts';
+import { makeProject } from '../../../testkit/mcp.ts';
 import { checkPeakMemory, withHeapCap } from '../../../testkit/memory.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { until } from '../../../testkit/until.ts';
-import { makeProject } from '../mcp/support.ts';
 import { startClockedEdge } from './clocked.ts';
-import { addWire, connectTo, simulateDevice, untilLink } from './support.ts';
 
 const HEARTBEAT_MS = limits.linkHeartbeatSeconds * 1000;
 
@@ -28,7 +28,7 @@ async function startLink() {
   ]);
   const [app, wire, { device_id, secret }] = await Promise.all([
     connectTo(edge),
-    addWire(edge),
+    addEdgeRelay(edge),
     simulateDevice(edge, 'only'),
   ]);
   const clankie = addClankie(sandbox, {

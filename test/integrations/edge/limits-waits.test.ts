@@ -9,10 +9,10 @@ import { succeeded } from '../../../src/integrations/mcp/result.ts';
 import { Secrets } from '../../../src/settings/secrets.ts';
 import { addClankie } from '../../../testkit/clankie.ts';
 import { createClock } from '../../../testkit/clock/index.ts';
+import { connectTo, NOTHING_LOGGED, simulateDevice, startEdge, untilLink } from '../../../testkit/edge.ts';
 import { FAR, trySlowLimit } from '../../../testkit/limits.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { until } from '../../../testkit/until.ts';
-import { connectTo, NOTHING_LOGGED, simulateDevice, startEdge, untilLink } from './support.ts';
 
 // Like a version manager's shim, it leaves the work to a child, which ends when the test lets it.
 const NPM = `#!/bin/sh

@@ -1,11 +1,11 @@
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { limits } from '../../../src/core/limits.ts';
 import { succeeded } from '../../../src/integrations/mcp/result.ts';
+import { CALLBACK, connectTo, NOTHING_LOGGED, simulateDevice, startEdge } from '../../../testkit/edge.ts';
 import { FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { until } from '../../../testkit/until.ts';
 import { alter } from './stored.ts';
-import { CALLBACK, connectTo, NOTHING_LOGGED, simulateDevice, startEdge } from './support.ts';
 
 // One Edge, with one device that answers as `respond` says. The tests run in order.
 let [sandbox, edge, app, device, link, respond] = [];

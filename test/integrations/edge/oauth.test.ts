@@ -2,9 +2,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { edgeApi } from '../../../src/integrations/edge/api.ts';
 import { callEdge } from '../../../src/integrations/edge/client.ts';
 import { succeeded } from '../../../src/integrations/mcp/result.ts';
-import { createSandbox } from '../../../testkit/sandbox.ts';
 import {
-  addWire,
+  addEdgeRelay,
   authorizeUrl,
   CALLBACK,
   connectTo,
@@ -13,7 +12,8 @@ import {
   simulateDevice,
   startEdge,
   VERIFIER,
-} from './support.ts';
+} from '../../../testkit/edge.ts';
+import { createSandbox } from '../../../testkit/sandbox.ts';
 
 // One Edge with no service behind it. Devices are the real link's socket, with a made-up answer.
 let [sandbox, edge, app] = [];
@@ -162,7 +162,7 @@ test('a code enrols one device, and a refused name does not use it up', async ()
 });
 
 test('a newer link fences the older, whichever connects last, and even while it is away', async () => {
-  const wire = await addWire(edge);
+  const wire = await addEdgeRelay(edge);
   const device = await simulateDevice(edge, 'fenced', wire.url);
   const older = device.link(answering('older'));
   await older.is('connected');
@@ -185,7 +185,7 @@ test('a newer link fences the older, whichever connects last, and even while it 
 });
 
 test('a link that hears no heartbeat connects again, and a wrong secret gets no link', async () => {
-  const wire = await addWire(edge);
+  const wire = await addEdgeRelay(edge);
   const device = await simulateDevice(edge, 'silent', wire.url);
   const seenAt = async () => (await app.use('devices')).devices.find(({ name }) => name === 'silent').last_seen_at;
   const link = device.link(answering('silent'), { heartbeatMs: 500 });

@@ -8,11 +8,11 @@ import { callHerdrOnDevice } from '../../../src/integrations/edge/client.ts';
 import { readLinkStatus } from '../../../src/integrations/link/state.ts';
 import { tools } from '../../../src/integrations/mcp/contract.ts';
 import { Secrets } from '../../../src/settings/secrets.ts';
+import { addEdgeRelay, CALLBACK, connectTo, enrolDevice, startEdge, untilLink } from '../../../testkit/edge.ts';
+import { makeProject } from '../../../testkit/mcp.ts';
 import { until } from '../../../testkit/until.ts';
 import { createWorld } from '../../../testkit/world.ts';
 import { follow, inspect, missing, press, see, startBrowser } from '../../web/support.ts';
-import { makeProject } from '../mcp/support.ts';
-import { addWire, CALLBACK, connectTo, enrolDevice, startEdge, untilLink } from './support.ts';
 
 // One Edge and two computers, each with its own herdr, service and link. The tests run in order.
 const endings = [];
@@ -28,7 +28,7 @@ async function makeComputer(name) {
 beforeAll(async () => {
   [desk, laptop] = await Promise.all(['desk', 'laptop'].map(makeComputer));
   edge = await startEdge(desk.sandbox, desk.clankie);
-  wire = await addWire(edge);
+  wire = await addEdgeRelay(edge);
   laptop.device = await enrolDevice(edge, laptop.clankie, 'laptop', wire.url);
   app = await connectTo(edge);
 });

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { CALLER_VARIABLE } from '../../../src/core/callers.ts';
 import { interpose } from '../../../testkit/herdr/proxy.ts';
+import { connect, makeProject } from '../../../testkit/mcp.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { connect, makeProject } from './support.ts';
 
 let [world, proxy, mcp, end] = [];
 

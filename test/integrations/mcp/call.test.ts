@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { GRANTS } from '../../../src/core/callers.ts';
 import { interpose } from '../../../testkit/herdr/proxy.ts';
+import { connect } from '../../../testkit/mcp.ts';
 import { createCrew } from '../../delivery/support.ts';
-import { connect } from './support.ts';
 
 let [crew, proxy, mcp, pane, end] = [];
 

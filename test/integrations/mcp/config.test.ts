@@ -6,8 +6,8 @@ import { MCP_CLIENTS, renderSnippet, TOKEN_VARIABLE } from '../../../src/control
 import { startAgentModel } from '../../../testkit/agents/model.ts';
 import { configureAgent, whyUnavailable } from '../../../testkit/agents/setup.ts';
 import { LAUNCHER } from '../../../testkit/clankie.ts';
+import { enrol } from '../../../testkit/mcp.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { enrol } from './support.ts';
 
 test('a snippet names this Clankie and this home in full, and never holds a token', async () => {
   const env = ({ root }) => ({ CLANKIE_HOME: join(root, 'a "home"') });

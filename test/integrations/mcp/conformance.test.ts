@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { enrol } from '../../../testkit/mcp.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { enrol } from './support.ts';
 
 const PROGRAM = process.env.CLANKIE_TEST_CONFORMANCE;
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { connect } from '../../../testkit/mcp.ts';
 import { createYard } from '../../work/support.ts';
-import { connect } from './support.ts';
 
 test('a client adds a task, waits for it and works in its worktree, and cannot land it without approve', async () => {
   const yard = await createYard({

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { tools } from '../../../src/integrations/mcp/contract.ts';
+import { connect, enrol } from '../../../testkit/mcp.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { connect, enrol } from './support.ts';
 
 let [world, end] = [];
 

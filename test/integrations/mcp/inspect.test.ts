@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { interpose } from '../../../testkit/herdr/proxy.ts';
+import { connect, makeProject } from '../../../testkit/mcp.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { connect, makeProject } from './support.ts';
 
 let [world, proxy, mcp, root, builder, end] = [];
 

@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createClock } from '../../../testkit/clock/index.ts';
-import { isPending, withPatience } from '../../../testkit/clock/patience.ts';
+import { isPending, withTimeoutTicks } from '../../../testkit/clock/ticks.ts';
 import { interpose } from '../../../testkit/herdr/proxy.ts';
 import { FAR, times, tryLimit, trySlowLimit } from '../../../testkit/limits.ts';
+import { connect } from '../../../testkit/mcp.ts';
 import { until } from '../../../testkit/until.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { connect } from './support.ts';
 
 let [clock, world, proxy, mcp, queued] = [];
 const ends = [];
@@ -13,7 +13,7 @@ const ends = [];
 beforeAll(async () => {
   const onEnd = (end) => ends.unshift(end);
   clock = await createClock({ onEnd });
-  world = await createWorld({ start: false, env: withPatience(clock), onEnd });
+  world = await createWorld({ start: false, env: withTimeoutTicks(clock), onEnd });
   await world.herdr.addFake({ name: 'busy', kind: 'amp', status: 'working' });
   proxy = await interpose(world.herdr);
   await world.clankie.start();

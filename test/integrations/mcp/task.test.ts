@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { connect, makeProject } from '../../../testkit/mcp.ts';
 import { createCrew } from '../../delivery/support.ts';
-import { connect, makeProject } from './support.ts';
 
 const FILES = { 'sum.sh': 'echo $(($1 - $2))\n', 'test.sh': '[ "$(sh sum.sh 2 3)" = 5 ] && echo passed\n' };
 const PATCH = '*** Begin Patch\n*** Update File: sum.sh\n@@\n-echo $(($1 - $2))\n+echo $(($1 + $2))\n*** End Patch\n';

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { afterAll } from 'vitest';
 import { addClankie } from '../../../testkit/clankie.ts';
 import { startHerdr } from '../../../testkit/herdr/session.ts';
+import { makeProject } from '../../../testkit/project.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
-import { makeProject } from './project.ts';
 
-export { makeProject, numbered } from './project.ts';
+export { makeProject, numbered } from '../../../testkit/project.ts';
 
 /**
  * One service for all the tests of a file. `managed` is in `workstation.roots`, and there is no herdr unless asked.

@@ -1,25 +1,20 @@
+import type { Agent, AgentState, Pane } from './model.ts';
 import { activeTab, emit, state } from './state.ts';
 import { paneView, statusOf, statusView, withoutSpinner } from './views.ts';
 
 export const STARTUP_GRACE_MS = 3000;
 
-/** `kind` and `state` are what is published. They follow `report` if there is one, else `detected` and `screenState`. */
-export const newAgent = () => ({
-  kind: undefined,
+export const newAgent = (): Agent => ({
   state: 'unknown',
   isSeen: true,
   stateChangeSeq: 0,
-  name: undefined,
-  launch: undefined,
-  session: undefined,
-  report: undefined,
   reportSeqs: new Map(),
-  detected: undefined,
   screenState: 'unknown',
-  resuming: undefined,
+  recheckAt: 0,
+  graceEnds: 0,
 });
 
-export function acquire({ agent }, kind) {
+export function acquire({ agent }: Pane, kind: string) {
   if (agent.report?.kind !== kind) agent.report = undefined;
   if (agent.session?.agent !== kind) agent.session = undefined;
   if (!agent.resuming) agent.screenState = 'unknown';
@@ -28,7 +23,7 @@ export function acquire({ agent }, kind) {
 }
 
 /** Publishes whatever has changed. */
-export function settle(pane) {
+export function settle(pane: Pane) {
   const { agent } = pane;
   const kind = agent.report?.kind ?? agent.detected ?? agent.resuming;
   const next = agent.report?.state ?? agent.screenState;
@@ -46,7 +41,7 @@ export function settle(pane) {
 }
 
 /** There is no failed state: an exit is published as a finish, and the pane stays `done` until the next look. */
-export function release(pane) {
+export function release(pane: Pane) {
   const { agent } = pane;
   const { kind, name } = agent;
   if (agent.state !== 'idle') {
@@ -59,7 +54,7 @@ export function release(pane) {
   if (name) announceUpdate(pane);
 }
 
-function changeState(pane, next, isFinish) {
+function changeState(pane: Pane, next: AgentState, isFinish: boolean) {
   const { agent } = pane;
   if (next !== 'idle') agent.isSeen = true;
   else if (isFinish) agent.isSeen = pane.tab === activeTab();
@@ -67,7 +62,7 @@ function changeState(pane, next, isFinish) {
   agent.stateChangeSeq = ++state.stateChangeSeq;
 }
 
-function advanceLaunch(pane) {
+function advanceLaunch(pane: Pane) {
   const { agent } = pane;
   const { launch } = agent;
   if (!launch || launch.isReady) return;
@@ -84,7 +79,7 @@ function advanceLaunch(pane) {
   }
 }
 
-export function setTitle(pane, title) {
+export function setTitle(pane: Pane, title: string) {
   const isNew = withoutSpinner(title) !== withoutSpinner(pane.title);
   pane.title = title || undefined;
   if (!isNew) return;
@@ -92,6 +87,6 @@ export function setTitle(pane, title) {
   announceUpdate(pane);
 }
 
-export const announceUpdate = (pane) => emit('pane_updated', { pane: paneView(pane) });
+export const announceUpdate = (pane: Pane) => emit('pane_updated', { pane: paneView(pane) });
 
-const idsOf = (pane) => ({ pane_id: pane.id, workspace_id: pane.tab.workspace.id });
+const idsOf = (pane: Pane) => ({ pane_id: pane.id, workspace_id: pane.tab.workspace.id });

@@ -1,5 +1,6 @@
 import { acquire, release, settle } from './agent-state.ts';
 import { kindOfProcess, stateOnScreen } from './kinds.ts';
+import type { Pane } from './model.ts';
 import { processGroup, processInfo } from './processes.ts';
 import { readScreen } from './screen.ts';
 
@@ -7,8 +8,8 @@ import { readScreen } from './screen.ts';
 const IDLE_CONFIRMATION_MS = 250;
 const PROCESS_RECHECK_MS = 5000;
 
-/** One look at a pane's process and screen. Whatever comes and goes between two looks is missed. */
-export function detect(pane) {
+/** One check of a pane's process and screen. Whatever comes and goes between two checks is missed. */
+export function detect(pane: Pane) {
   const { agent } = pane;
   const group = pane.terminal.foregroundGroup();
   const isSameJob = agent.detected && group === agent.group && Date.now() < agent.recheckAt;
@@ -22,14 +23,14 @@ export function detect(pane) {
   settle(pane);
 }
 
-export function foregroundKind({ terminal }) {
+export function foregroundKind({ terminal }: Pane) {
   const group = terminal.foregroundGroup();
   const leaderKind = kindOfProcess(processInfo(group));
   if (leaderKind || !group || group === terminal.pid) return leaderKind;
   return processGroup(group).map(kindOfProcess).find(Boolean);
 }
 
-function watchScreen({ agent, terminal }) {
+function watchScreen({ agent, terminal }: Pane) {
   if (agent.readVersion === terminal.version) return;
   const next = stateOnScreen(agent.detected, readScreen(terminal.screen, { source: 'detection' }).text);
   if (agent.screenState === 'working' && next === 'idle') {

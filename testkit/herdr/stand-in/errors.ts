@@ -1,20 +1,33 @@
 /** Becomes the `error` of a reply. */
 export class ApiError extends Error {
-  constructor(code, message, replyId = undefined) {
+  readonly code: string;
+  readonly replyId: string | undefined;
+
+  constructor(code: string, message: string, replyId?: string) {
     super(message);
     this.code = code;
     this.replyId = replyId;
   }
 }
 
-export function refuse(code, message) {
+export function refuse(code: string, message: string): never {
   throw new ApiError(code, message);
 }
 
 /** A request that cannot be parsed is answered with an empty id. */
-export const invalidRequest = (reason) => new ApiError('invalid_request', `invalid request: ${reason}`, '');
+export const invalidRequest = (reason: string) => new ApiError('invalid_request', `invalid request: ${reason}`, '');
 
-export const usageError = (message) => Object.assign(new Error(message), { exitCode: 2 });
+/** Ends the CLI with its message on stderr. */
+export class ExitError extends Error {
+  readonly exitCode: number;
 
-export const commandError = (output) =>
-  Object.assign(new Error(typeof output === 'string' ? output : JSON.stringify(output)), { exitCode: 1 });
+  constructor(message: string, exitCode: number) {
+    super(message);
+    this.exitCode = exitCode;
+  }
+}
+
+export const usageError = (message: string) => new ExitError(message, 2);
+
+export const commandError = (output: string | object) =>
+  new ExitError(typeof output === 'string' ? output : JSON.stringify(output), 1);

@@ -1,25 +1,27 @@
-// A tab's layout is a tree: `{ pane }`, or `{ direction, ratio, first, second }`.
+import type { Direction, Layout, Pane } from './model.ts';
+
+type Rect = { x: number; y: number; width: number; height: number };
 
 /** What is left of herdr's 120 by 40 headless screen beside its sidebar and under its tab bar. */
-export const AREA = { x: 26, y: 1, width: 94, height: 39 };
+export const AREA: Rect = { x: 26, y: 1, width: 94, height: 39 };
 
-export function withPane(node, target, pane, direction, ratio = 0.5) {
+export function withPane(node: Layout, target: Pane, pane: Pane, direction: Direction, ratio = 0.5): Layout {
   if (node.pane) return node.pane === target ? { direction, ratio, first: node, second: { pane } } : node;
-  const [first, second] = [node.first, node.second].map((child) => withPane(child, target, pane, direction, ratio));
-  return { ...node, first, second };
+  const split = (child: Layout) => withPane(child, target, pane, direction, ratio);
+  return { ...node, first: split(node.first), second: split(node.second) };
 }
 
 /** Undefined when no pane is left. */
-export function withoutPane(node, pane) {
+export function withoutPane(node: Layout, pane: Pane): Layout | undefined {
   if (node.pane) return node.pane === pane ? undefined : node;
-  const [first, second] = [node.first, node.second].map((child) => withoutPane(child, pane));
+  const [first, second] = [withoutPane(node.first, pane), withoutPane(node.second, pane)];
   return first && second ? { ...node, first, second } : (first ?? second);
 }
 
 /** Every node of the tree, with its rectangle. */
-export function measure(node, rect = AREA) {
+export function measure(node: Layout, rect = AREA): (Layout & { rect: Rect })[] {
   if (node.pane) return [{ ...node, rect }];
-  const [start, length] = node.direction === 'right' ? ['x', 'width'] : ['y', 'height'];
+  const [start, length] = node.direction === 'right' ? (['x', 'width'] as const) : (['y', 'height'] as const);
   const cut = Math.round(rect[length] * node.ratio);
   return [
     { ...node, rect },

@@ -3,19 +3,19 @@
 import { agentCommand } from './cli/agent.ts';
 import { integrationCommand } from './cli/integration.ts';
 import { sessionCommand } from './cli/session.ts';
-import { usageError } from './errors.ts';
-import { selectSession, VERSION } from './places.ts';
+import { ExitError, usageError } from './errors.ts';
+import { type Place, selectSession, VERSION } from './places.ts';
 
 try {
   const { flag, words } = takeSessionFlag(process.argv.slice(2));
   await run(words, selectSession(flag));
 } catch (error) {
-  if (!error.exitCode) throw error;
+  if (!(error instanceof ExitError)) throw error;
   console.error(error.message);
   process.exitCode = error.exitCode;
 }
 
-async function run([command, ...args], place) {
+async function run([command, ...args]: string[], place: Place) {
   switch (command) {
     case undefined:
       return console.log(`The herdr stand-in has no TUI. It would attach to ${place.name} at ${place.socket}`);
@@ -41,11 +41,11 @@ async function run([command, ...args], place) {
 }
 
 /** As in herdr, the flag counts in any position before `--`, even where a prompt was meant. */
-function takeSessionFlag(args) {
-  const words = [];
-  let flag = null;
-  while (args.length > 0 && args[0] !== '--') {
-    const word = args.shift();
+function takeSessionFlag(args: string[]) {
+  const words: string[] = [];
+  let flag: string | undefined;
+  for (let word = args[0]; word !== undefined && word !== '--'; word = args[0]) {
+    args.shift();
     if (word === '--session') flag = args.shift() ?? '';
     else if (word.startsWith('--session=')) flag = word.slice('--session='.length);
     else words.push(word);

@@ -1,19 +1,21 @@
+import type { Socket } from 'node:net';
+import type { IBuffer } from '@xterm/headless';
 import { styledText } from './screen.ts';
 import { allPanes } from './state.ts';
 
 const FRAME_MS = 30;
 
 /** `terminal session observe`: one full paint, then the rows that differ. A smaller size crops, and never resizes. */
-export function serveObserver(socket) {
-  const send = (record) => socket.write(`${JSON.stringify(record)}\n`);
+export function serveObserver(socket: Socket) {
+  const send = (record: object) => socket.write(`${JSON.stringify(record)}\n`);
   socket.on('error', () => {});
   socket.once('data', (line) => {
-    const { target, width, height } = JSON.parse(line);
+    const { target, width, height } = JSON.parse(line.toString());
     const { terminal } = allPanes().find((pane) => [pane.terminal.id, pane.id, pane.agent.name].includes(target)) ?? {};
-    let shown = [];
+    let shown: string[] = [];
     let seq = 0;
     const timer = setInterval(() => {
-      if (!allPanes().some((pane) => pane.terminal === terminal)) {
+      if (!terminal || !allPanes().some((pane) => pane.terminal === terminal)) {
         clearInterval(timer);
         send({ type: 'terminal.closed', reason: `terminal target ${target} ${terminal ? 'exited' : 'not found'}` });
         return socket.end();
@@ -32,7 +34,7 @@ export function serveObserver(socket) {
 }
 
 /** The last entry places the cursor. */
-function paint(buffer, width, height) {
+function paint(buffer: IBuffer, width: number, height: number) {
   const rows = Array.from({ length: height }, (_, y) => {
     const line = buffer.getLine(buffer.baseY + y);
     return `\x1b[${y + 1};1H\x1b[2K${line ? styledText(line, width) : ''}`;

@@ -3,42 +3,50 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 
+export type ProcessInfo = { pid: number; name: string; pgid: number; sid: number; tpgid: number; argv?: string[] };
+
 const hasProc = existsSync('/proc/self/stat');
 
-/** `{ pid, name, pgid, sid, tpgid }`, or undefined once the process has gone. */
-export function processInfo(pid) {
+/** Undefined once the process has gone. */
+export function processInfo(pid: number | undefined): ProcessInfo | undefined {
+  if (pid === undefined) return undefined;
   if (!hasProc) return table().find((row) => row.pid === pid);
   const [, name, rest] = /\((.*)\) (.*)/s.exec(readProc(pid, 'stat')) ?? [];
-  if (!rest || rest.startsWith('Z')) return undefined;
-  const [, , pgid, sid, , tpgid] = rest.split(' ').map(Number);
-  return { pid, name, pgid, sid, tpgid };
+  if (name === undefined || !rest || rest.startsWith('Z')) return undefined;
+  const [, , pgid, sid, , tpgid] = rest.split(' ');
+  return { pid, name, pgid: Number(pgid), sid: Number(sid), tpgid: Number(tpgid) };
 }
 
 /**
  * The group that has a shell's terminal, if any. A terminal that is closing names group 0, which is the system's,
  * and a shell that has only just been forked still has its parent's terminal.
  */
-export const foregroundOf = (shell) => (shell?.tpgid > 1 && shell.sid === shell.pid ? shell.tpgid : undefined);
+export const foregroundOf = (shell: ProcessInfo | undefined) =>
+  shell && shell.tpgid > 1 && shell.sid === shell.pid ? shell.tpgid : undefined;
 
-export const processesWhere = (matches) => table().filter(matches);
+export const processesWhere = (matches: (info: ProcessInfo) => boolean) => table().filter(matches);
 
 /** The members of a process group, leader first. */
-export function processGroup(pgid) {
+export function processGroup(pgid: number | undefined) {
   const leader = processInfo(pgid);
   return [...(leader ? [leader] : []), ...processesWhere((row) => row.pgid === pgid && row.pid !== pgid)];
 }
 
-export const argvOf = ({ pid, argv }) => argv ?? readProc(pid, 'cmdline').split('\0').filter(Boolean);
+export const argvOf = ({ pid, argv }: ProcessInfo) => argv ?? readProc(pid, 'cmdline').split('\0').filter(Boolean);
 
-export function variableOf({ pid }, name) {
+export function variableOf({ pid }: ProcessInfo, name: string) {
   const entries = readProc(pid, 'environ').split('\0');
   return entries.find((entry) => entry.startsWith(`${name}=`))?.slice(name.length + 1);
 }
 
-export function cwdOf(pid) {
+export function cwdOf(pid: number | undefined) {
   try {
     if (hasProc) return readlinkSync(`/proc/${pid}/cwd`);
-    return cached(`cwd ${pid}`, 2000, () => /^n(.*)$/m.exec(run('lsof', '-a', '-d', 'cwd', '-Fn', '-p', `${pid}`))[1]);
+    return cached(
+      `cwd ${pid}`,
+      2000,
+      () => /^n(.*)$/m.exec(run('lsof', '-a', '-d', 'cwd', '-Fn', '-p', `${pid}`))?.[1],
+    );
   } catch {
     return undefined;
   }
@@ -46,12 +54,12 @@ export function cwdOf(pid) {
 
 const table = () => cached('table', 100, hasProc ? tableFromProc : tableFromPs);
 
-function tableFromProc() {
+function tableFromProc(): ProcessInfo[] {
   const pids = readdirSync('/proc').map(Number).filter(Boolean);
-  return pids.map(processInfo).filter(Boolean);
+  return pids.map(processInfo).filter((info) => info !== undefined);
 }
 
-function tableFromPs() {
+function tableFromPs(): ProcessInfo[] {
   const lines = run('ps', '-A', '-ww', '-o', 'pid=', '-o', 'pgid=', '-o', 'tpgid=', '-o', 'args=').trim().split('\n');
   return lines.map((line) => {
     const [pid, pgid, tpgid, ...argv] = line.trim().split(/\s+/);
@@ -61,7 +69,7 @@ function tableFromPs() {
   });
 }
 
-function readProc(pid, file) {
+function readProc(pid: number, file: string) {
   try {
     return readFileSync(`/proc/${pid}/${file}`, 'utf8');
   } catch {
@@ -69,7 +77,7 @@ function readProc(pid, file) {
   }
 }
 
-function run(program, ...args) {
+function run(program: string, ...args: string[]) {
   const env = { PATH: '/bin:/usr/bin:/usr/sbin' };
   return execFileSync(program, args, {
     env,
@@ -79,9 +87,12 @@ function run(program, ...args) {
   });
 }
 
-const cache = new Map();
+const cache = new Map<string, { value: unknown; expires: number }>();
 
-function cached(key, lifeMs, compute) {
-  if (!(cache.get(key)?.expires > Date.now())) cache.set(key, { value: compute(), expires: Date.now() + lifeMs });
-  return cache.get(key).value;
+function cached<Value>(key: string, lifeMs: number, compute: () => Value): Value {
+  const entry = cache.get(key);
+  if (entry && entry.expires > Date.now()) return entry.value as Value;
+  const value = compute();
+  cache.set(key, { value, expires: Date.now() + lifeMs });
+  return value;
 }

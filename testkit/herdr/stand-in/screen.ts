@@ -1,3 +1,8 @@
+import type { IBufferCell, IBufferLine, Terminal } from '@xterm/headless';
+
+export type Screen = Terminal;
+type ReadOptions = { source: string; format?: string; lines?: number };
+
 const MAX_LINES = 1000;
 const RECENT_LINES = 80;
 const RESET = '\x1b[0m';
@@ -11,10 +16,10 @@ const ATTRIBUTES = [
   ['isInvisible', 8],
   ['isStrikethrough', 9],
   ['isUnderline', 4],
-];
+] as const;
 
 /** Nobody scrolls the stand-in, so `visible` and `detection` cover the same rows. */
-export function readScreen(screen, { source, format, lines }) {
+export function readScreen(screen: Screen, { source, format, lines }: ReadOptions) {
   const buffer = screen.buffer.active;
   const isRecent = source.startsWith('recent');
   const isAnsi = format === 'ansi' && source !== 'detection';
@@ -22,14 +27,15 @@ export function readScreen(screen, { source, format, lines }) {
 
   // A recent read counts its rows from the bottom of the screen, blank ones included.
   const start = isRecent ? Math.max(0, buffer.length - limit) : buffer.baseY;
-  const rows = [];
+  const rows: string[] = [];
   for (let y = start; y < buffer.length; y++) {
     const line = buffer.getLine(y);
+    if (!line) continue;
     const text = isAnsi ? styledText(line) : line.translateToString(true);
     if (source === 'recent_unwrapped' && line.isWrapped && rows.length > 0) rows[rows.length - 1] += text;
     else rows.push(text);
   }
-  while (rows.length > 0 && rows.at(-1).trim() === '') rows.pop();
+  while (rows.length > 0 && rows.at(-1)?.trim() === '') rows.pop();
 
   const kept = rows.slice(Math.max(0, rows.length - limit));
   return {
@@ -39,14 +45,14 @@ export function readScreen(screen, { source, format, lines }) {
 }
 
 /** Each change of style is a reset and then one sequence an attribute. Written spaces are kept. */
-export function styledText(line, columns = line.length) {
+export function styledText(line: IBufferLine, columns = line.length) {
   let end = Math.min(line.length, columns);
-  while (end > 0 && line.getCell(end - 1).getChars() === '') end--;
+  while (end > 0 && line.getCell(end - 1)?.getChars() === '') end--;
   let text = '';
   let current = '';
   for (let x = 0; x < end; x++) {
     const cell = line.getCell(x);
-    if (cell.getWidth() === 0) continue;
+    if (!cell || cell.getWidth() === 0) continue;
     const style = styleOf(cell);
     if (style !== current) text += RESET + style;
     current = style;
@@ -55,11 +61,12 @@ export function styledText(line, columns = line.length) {
   return current ? text + RESET : text;
 }
 
-function styleOf(cell) {
-  const codes = ATTRIBUTES.filter(([has]) => cell[has]()).map(([, code]) => code);
+function styleOf(cell: IBufferCell) {
+  const codes: (number | string)[] = ATTRIBUTES.filter(([has]) => cell[has]()).map(([, code]) => code);
   if (!cell.isFgDefault()) codes.push(`38;${colour(cell.getFgColor(), cell.isFgRGB())}`);
   if (!cell.isBgDefault()) codes.push(`48;${colour(cell.getBgColor(), cell.isBgRGB())}`);
   return codes.map((code) => `\x1b[${code}m`).join('');
 }
 
-const colour = (value, isRgb) => (isRgb ? `2;${value >> 16};${(value >> 8) & 255};${value & 255}` : `5;${value}`);
+const colour = (value: number, isRgb: boolean) =>
+  isRgb ? `2;${value >> 16};${(value >> 8) & 255};${value & 255}` : `5;${value}`;

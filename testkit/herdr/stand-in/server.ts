@@ -1,21 +1,21 @@
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, rmSync } from 'node:fs';
 import { flushCompileCache } from 'node:module';
-import { createServer } from 'node:net';
+import { createServer, type Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { detect } from './detection.ts';
 import { commandError } from './errors.ts';
 import { listMethods } from './methods/all.ts';
 import { serveObserver } from './observers.ts';
 import { restore, save } from './persist.ts';
-import { isListening } from './places.ts';
+import { isListening, type Place } from './places.ts';
 import { allPanes, state } from './state.ts';
 import { serveConnection } from './wire.ts';
 
 const DETECTION_INTERVAL_MS = 300;
 const SAVE_INTERVAL_MS = 5000;
 
-export async function serve(place) {
+export async function serve(place: Place) {
   if (await isListening(place.socket)) throw commandError('error: herdr server is already running');
   // The sandbox turns the cache on. It is not for panes to inherit, and a killed server would never write it.
   delete process.env.NODE_COMPILE_CACHE;
@@ -49,7 +49,7 @@ export async function serve(place) {
   }
 }
 
-async function listen(path, onConnection) {
+async function listen(path: string, onConnection: (socket: Socket) => void) {
   // Node would cut the path short and listen somewhere else.
   if (Buffer.byteLength(path) >= (process.platform === 'darwin' ? 104 : 108)) {
     throw commandError(`error: the socket path is too long: ${path}`);

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from './errors.ts';
+import { type EventFields, type ServerEvent, STATUSES } from './model.ts';
 import { eventsAfter, findPane, state } from './state.ts';
 import { statusView } from './views.ts';
-import { check, NO_REPLY } from './wire.ts';
+import { type Client, check, method, NO_REPLY } from './wire.ts';
 
 export const PASS_INTERVAL_MS = 100;
-export const STATUSES = ['idle', 'working', 'blocked', 'done', 'unknown'];
 
 const STATUS_CHANGED = 'pane.agent_status_changed';
 const GLOBAL_TYPES = Object.entries({
@@ -17,17 +17,17 @@ const GLOBAL_TYPES = Object.entries({
 }).flatMap(([noun, verbs]) => verbs.split(' ').map((verb) => `${noun}.${verb}`));
 
 export const subscriptionMethods = {
-  'events.subscribe': { params: { subscriptions: 'array' }, run: subscribe },
+  'events.subscribe': method({ subscriptions: 'array' }, subscribe),
 };
 
 /** Each entry yields at most one event a pass, so order holds only within an entry. */
-async function subscribe({ subscriptions }, client) {
-  for (const entry of subscriptions) {
-    check(entry, { type: [...GLOBAL_TYPES, STATUS_CHANGED] });
-    if (entry.type === STATUS_CHANGED) check(entry, { pane_id: 'string', 'agent_status?': STATUSES });
-  }
-  const feeds = subscriptions.map((entry, index) =>
-    entry.type === STATUS_CHANGED ? statusFeed(entry, `${client.id}:sub:${index}:probe`) : globalFeed(entry),
+async function subscribe({ subscriptions }: { subscriptions: unknown[] }, client: Client) {
+  const entries = subscriptions.map((entry) => {
+    const { type } = check(entry, { type: [...GLOBAL_TYPES, STATUS_CHANGED] });
+    return type === STATUS_CHANGED ? check(entry, { pane_id: 'string', 'agent_status?': STATUSES }) : type;
+  });
+  const feeds = entries.map((entry, index) =>
+    typeof entry === 'string' ? globalFeed(entry) : statusFeed(entry, `${client.id}:sub:${index}:probe`),
   );
   client.send({ id: client.id, result: { type: 'subscription_started' } });
   while (!client.hasLeft) {
@@ -38,8 +38,8 @@ async function subscribe({ subscriptions }, client) {
 }
 
 /** Starts at the oldest event in the ring, with nothing to mark old from new. */
-function globalFeed(entry) {
-  const type = entry.type.replace('.', '_');
+function globalFeed(dottedType: string) {
+  const type = dottedType.replace('.', '_');
   const next = reader(0, (event) => event.type === type);
   return () => {
     const fields = next();
@@ -48,14 +48,14 @@ function globalFeed(entry) {
 }
 
 /** Reads the ring, and samples too, because `done` turning `idle` leaves no event. */
-function statusFeed({ pane_id, agent_status }, probeId) {
+function statusFeed({ pane_id, agent_status }: { pane_id: string; agent_status?: string }, probeId: string) {
   const pane = probe(pane_id, probeId);
   const { id } = pane;
   const next = reader(
     state.lastEvent,
     ({ type, fields }) => type === 'pane_agent_status_changed' && fields.pane_id === id,
   );
-  const summary = (view) => JSON.stringify([view.agent_status, view.title, view.display_agent]);
+  const summary = (view: EventFields) => JSON.stringify([view.agent_status, view.title, view.display_agent]);
   let last = agent_status ? undefined : summary(statusView(pane));
   return () => {
     const recorded = next();
@@ -66,15 +66,16 @@ function statusFeed({ pane_id, agent_status }, probeId) {
   };
 }
 
-function probe(paneId, probeId) {
+function probe(paneId: string, probeId: string) {
   try {
     return findPane(paneId);
-  } catch ({ code, message }) {
+  } catch (error) {
+    const { code, message } = error as ApiError;
     throw new ApiError(code, message, probeId);
   }
 }
 
-function reader(start, matches) {
+function reader(start: number, matches: (event: ServerEvent) => boolean) {
   let cursor = start;
   return () => {
     const event = eventsAfter(cursor).find(matches);

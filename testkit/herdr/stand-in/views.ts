@@ -1,17 +1,20 @@
 // The records that replies and events carry. An undefined field is left out, as herdr leaves out empty ones.
+
 import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import { AREA, measure } from './layout.ts';
+import type { Pane, Status, Tab, Workspace } from './model.ts';
 import { PROTOCOL, VERSION } from './places.ts';
 import { activeTab, allPanes, allTabs, focusedPane, isAgent, panesOfTab, panesOfWorkspace, state } from './state.ts';
 
-const BY_URGENCY = ['blocked', 'done', 'working', 'idle'];
+const BY_URGENCY: Status[] = ['blocked', 'done', 'working', 'idle'];
 
-export const statusOf = ({ agent }) => (agent.state === 'idle' && !agent.isSeen ? 'done' : agent.state);
+export const statusOf = ({ agent }: Pane): Status => (agent.state === 'idle' && !agent.isSeen ? 'done' : agent.state);
 
-export const withoutSpinner = (title) => title?.replace(/^[\u2800-\u28ff·✢✳✶✻✽◐◑◒◓](\s+|$)/u, '').trim() || undefined;
+export const withoutSpinner = (title: string | undefined) =>
+  title?.replace(/^[\u2800-\u28ff·✢✳✶✻✽◐◑◒◓](\s+|$)/u, '').trim() || undefined;
 
-const mostUrgent = (panes) => BY_URGENCY.find((status) => panes.map(statusOf).includes(status)) ?? 'unknown';
+const mostUrgent = (panes: Pane[]) => BY_URGENCY.find((status) => panes.map(statusOf).includes(status)) ?? 'unknown';
 
 export const snapshot = () => ({
   version: VERSION,
@@ -26,7 +29,7 @@ export const snapshot = () => ({
   agents: allPanes().filter(isAgent).map(agentView),
 });
 
-export const workspaceView = (workspace) => ({
+export const workspaceView = (workspace: Workspace) => ({
   workspace_id: workspace.id,
   number: state.workspaces.indexOf(workspace) + 1,
   label: workspace.label ?? (workspace.cwd === homedir() ? '~' : basename(workspace.cwd)),
@@ -37,7 +40,7 @@ export const workspaceView = (workspace) => ({
   agent_status: mostUrgent(panesOfWorkspace(workspace)),
 });
 
-export const tabView = (tab) => ({
+export const tabView = (tab: Tab) => ({
   tab_id: tab.id,
   workspace_id: tab.workspace.id,
   number: tab.number,
@@ -47,9 +50,9 @@ export const tabView = (tab) => ({
   agent_status: mostUrgent(panesOfTab(tab)),
 });
 
-export const paneView = (pane) => ({ ...sharedFields(pane), label: pane.label, scroll: pane.terminal.scroll() });
+export const paneView = (pane: Pane) => ({ ...sharedFields(pane), label: pane.label, scroll: pane.terminal.scroll() });
 
-export const agentView = (pane) => ({
+export const agentView = (pane: Pane) => ({
   ...sharedFields(pane),
   name: pane.agent.name,
   state_change_seq: pane.agent.stateChangeSeq,
@@ -58,7 +61,7 @@ export const agentView = (pane) => ({
   screen_detection_skipped: pane.agent.report?.ownsState || undefined,
 });
 
-export const statusView = (pane) => ({
+export const statusView = (pane: Pane) => ({
   pane_id: pane.id,
   workspace_id: pane.tab.workspace.id,
   agent_status: statusOf(pane),
@@ -67,7 +70,7 @@ export const statusView = (pane) => ({
   display_agent: pane.metadata.display_agent,
 });
 
-const sharedFields = (pane) => ({
+const sharedFields = (pane: Pane) => ({
   ...statusView(pane),
   terminal_id: pane.terminal.id,
   tab_id: pane.tab.id,
@@ -81,7 +84,7 @@ const sharedFields = (pane) => ({
   revision: pane.revision,
 });
 
-export function layoutView(tab) {
+export function layoutView(tab: Tab) {
   const nodes = measure(tab.layout);
   return {
     workspace_id: tab.workspace.id,
@@ -89,11 +92,9 @@ export function layoutView(tab) {
     zoomed: false,
     area: AREA,
     focused_pane_id: tab.focused.id,
-    panes: nodes
-      .filter(({ pane }) => pane)
-      .map(({ pane, rect }) => ({ pane_id: pane.id, focused: pane === tab.focused, rect })),
+    panes: nodes.flatMap(({ pane, rect }) => (pane ? { pane_id: pane.id, focused: pane === tab.focused, rect } : [])),
     splits: nodes
-      .filter(({ pane }) => !pane)
+      .flatMap((node) => (node.pane ? [] : node))
       .map(({ direction, ratio, rect }, index) => ({ id: `split_${index}_root`, direction, ratio, rect })),
   };
 }

@@ -1,15 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refuse } from './errors.ts';
+import { type Pane, type ServerEvent, STATUSES, type Status } from './model.ts';
 import { eventsAfter, isAgent, state } from './state.ts';
-import { PASS_INTERVAL_MS, STATUSES } from './subscriptions.ts';
+import { PASS_INTERVAL_MS } from './subscriptions.ts';
 import { agentView } from './views.ts';
+import type { Client } from './wire.ts';
+
+export type WaitOptions = { until?: string[]; timeout_ms?: number };
+type WatchOptions = {
+  statuses: readonly string[];
+  afterSeq?: number;
+  timeoutMs: number;
+  /** Whether a status that came and went between two passes counts. */
+  takesPassingStatus?: boolean;
+  onTimeout?: () => never;
+};
 
 const SETTLED = ['idle', 'done', 'blocked'];
 const STALL_MS = 5000;
 
 // Both waits resolve with an agent record, or with undefined if the client left.
 
-export async function waitForStatus(pane, { until, timeout_ms = Infinity }, client) {
+export async function waitForStatus(pane: Pane, { until, timeout_ms = Infinity }: WaitOptions, client: Client) {
   const statuses = until?.length ? until : SETTLED;
   const now = agentView(pane);
   if (statuses.includes(now.agent_status)) return now;
@@ -17,7 +29,7 @@ export async function waitForStatus(pane, { until, timeout_ms = Infinity }, clie
 }
 
 /** Unless the agent was already working, its state must first be seen to change. */
-export async function waitForTurn(pane, { until, timeout_ms = Infinity }, client) {
+export async function waitForTurn(pane: Pane, { until, timeout_ms = Infinity }: WaitOptions, client: Client) {
   const statuses = until?.length ? until : SETTLED;
   const deadline = Date.now() + timeout_ms;
   const { agent_status, state_change_seq: afterSeq } = agentView(pane);
@@ -32,11 +44,15 @@ export async function waitForTurn(pane, { until, timeout_ms = Infinity }, client
   return watch(pane, client, { statuses, afterSeq, timeoutMs: deadline - Date.now() });
 }
 
-/** Looks only after an event about the pane, so a closed tab or workspace goes unnoticed until the deadline. */
-async function watch(pane, client, { statuses, afterSeq = -1, timeoutMs, takesPassingStatus, onTimeout = timedOut }) {
+/** Checks only after an event about the pane, so a closed tab or workspace goes unnoticed until the deadline. */
+async function watch(
+  pane: Pane,
+  client: Client,
+  { statuses, afterSeq = -1, timeoutMs, takesPassingStatus, onTimeout = timedOut }: WatchOptions,
+) {
   const initial = agentView(pane);
   const deadline = Date.now() + timeoutMs;
-  const isAboutPane = ({ fields }) =>
+  const isAboutPane = ({ fields }: ServerEvent) =>
     (fields.previous_pane_id ?? fields.pane_id ?? fields.pane?.pane_id) === initial.pane_id;
 
   for (let cursor = state.lastEvent; ; ) {
@@ -45,14 +61,15 @@ async function watch(pane, client, { statuses, afterSeq = -1, timeoutMs, takesPa
     const events = eventsAfter(cursor).filter((event) => event.type !== 'pane_focused' && isAboutPane(event));
     cursor = state.lastEvent;
 
-    let passing = null;
+    let passing: Status | undefined;
     for (const { type, fields } of events) {
       // An exit satisfies the wait, on the record from when the wait began.
-      if (fields.released && statuses.includes(fields.final_status)) {
+      if (fields.released && fields.final_status && statuses.includes(fields.final_status)) {
         return { ...initial, agent_status: fields.final_status };
       }
       if (fields.released || ['pane_moved', 'pane_closed', 'pane_exited'].includes(type)) notRunning();
-      if (takesPassingStatus && statuses.includes(fields.agent_status)) passing = fields.agent_status;
+      if (takesPassingStatus && fields.agent_status && statuses.includes(fields.agent_status))
+        passing = fields.agent_status;
     }
 
     const isLate = Date.now() >= deadline;

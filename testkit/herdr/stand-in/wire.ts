@@ -1,29 +1,65 @@
 import { isUtf8 } from 'node:buffer';
+import type { Socket } from 'node:net';
+import { present } from '../../present.ts';
 import { ApiError, invalidRequest, refuse } from './errors.ts';
 import { state } from './state.ts';
 
 const MAX_LINE_BYTES = 1024 * 1024;
 const LINE_DEADLINE_MS = 5000;
 
-/**
- * One request a connection. A method is `{ params, run(params, client) }`, and `run` returns the result, or nothing
- * for `ok`. Only methods that wait look at `client.hasLeft`, so a plain call survives a half-close.
- */
-export async function serveConnection(socket, methods) {
-  const client = { id: '', hasLeft: false, send: (line) => socket.write(`${JSON.stringify(line)}\n`) };
+type FieldTypes = {
+  string: string;
+  number: number;
+  count: number;
+  boolean: boolean;
+  strings: string[];
+  array: unknown[];
+  object: Record<string, unknown>;
+};
+/** Maps a field, with `?` if optional, to a type or a list of allowed values. */
+export type Shape = Record<string, keyof FieldTypes | readonly string[]>;
+type ValueOf<Type> = Type extends keyof FieldTypes
+  ? FieldTypes[Type]
+  : Type extends readonly (infer Value)[]
+    ? Value
+    : never;
+/** What has passed `check` against a shape. */
+export type Params<S extends Shape> = {
+  [Key in keyof S as Key extends `${string}?` ? never : Key]: ValueOf<S[Key]>;
+} & {
+  [Key in keyof S as Key extends `${infer Field}?` ? Field : never]?: ValueOf<S[Key]>;
+};
+
+/** Only methods that wait look at `hasLeft`, so a plain call survives a half-close. */
+export type Client = { id: string; hasLeft: boolean; send(line: object): void };
+export type Method = { params: Shape; run(params: unknown, client: Client): unknown };
+
+/** `run` returns the result, or nothing for `ok`. */
+export const method = <const S extends Shape>(
+  params: S,
+  run: (params: Params<S>, client: Client) => unknown,
+): Method => ({
+  params,
+  run,
+});
+
+/** Answers one request a connection. */
+export async function serveConnection(socket: Socket, methods: Record<string, Method>) {
+  const client: Client = { id: '', hasLeft: false, send: (line) => socket.write(`${JSON.stringify(line)}\n`) };
   const line = await readLine(socket, client);
   if (!line || !isUtf8(line) || !line.toString().trim()) return socket.destroy();
 
   try {
-    const { id, method, params } = parse(line.toString(), methods);
+    const { id, run, params } = parse(line.toString(), methods);
     client.id = id;
     if (state.isStopping) refuse('server_unavailable', 'server is shutting down');
-    const result = await methods[method].run(params, client);
+    const result = await run(params, client);
     if (result !== NO_REPLY) client.send({ id, result: result ?? { type: 'ok' } });
   } catch (error) {
     if (!(error instanceof ApiError)) console.error(error);
-    const code = error instanceof ApiError ? error.code : 'internal_error';
-    client.send({ id: error.replyId ?? client.id, error: { code, message: error.message } });
+    const { code, message, replyId } =
+      error instanceof ApiError ? error : new ApiError('internal_error', String(error));
+    client.send({ id: replyId ?? client.id, error: { code, message } });
   }
   socket.destroySoon();
 }
@@ -31,12 +67,12 @@ export async function serveConnection(socket, methods) {
 export const NO_REPLY = Symbol('the client left');
 
 /** An end of input, or any byte after the line, is taken as the client leaving. */
-function readLine(socket, client) {
-  return new Promise((resolve) => {
-    const chunks = [];
+function readLine(socket: Socket, client: Client) {
+  return new Promise<Buffer | undefined>((resolve) => {
+    const chunks: Buffer[] = [];
     let size = 0;
     let isRead = false;
-    const deadline = setTimeout(resolve, LINE_DEADLINE_MS);
+    const deadline = setTimeout(() => resolve(undefined), LINE_DEADLINE_MS);
     const leave = () => {
       client.hasLeft = true;
       resolve(undefined);
@@ -47,7 +83,7 @@ function readLine(socket, client) {
       if (isRead) return leave();
       const end = chunk.indexOf('\n');
       chunks.push(end === -1 ? chunk : chunk.subarray(0, end));
-      size += chunks.at(-1).length;
+      size += end === -1 ? chunk.length : end;
       if (size > MAX_LINE_BYTES) return leave();
       if (end === -1) return;
       isRead = true;
@@ -57,42 +93,43 @@ function readLine(socket, client) {
   });
 }
 
-function parse(text, methods) {
-  const request = parseJson(text);
-  check(request, { id: 'string', method: Object.keys(methods), params: 'object' });
-  check(request.params, methods[request.method].params ?? {});
-  return request;
+function parse(text: string, methods: Record<string, Method>) {
+  const request = check(parseJson(text), { id: 'string', method: Object.keys(methods), params: 'object' });
+  const { params, run } = present(methods[request.method], 'such method');
+  return { id: request.id, run, params: check(request.params, params) };
 }
 
-function parseJson(text) {
+function parseJson(text: string): unknown {
   try {
     return JSON.parse(text, (_key, value) => {
       if (typeof value === 'string' && !value.isWellFormed()) throw new Error('unexpected end of hex escape');
       return value ?? undefined;
     });
   } catch (error) {
-    throw invalidRequest(error.message);
+    throw invalidRequest((error as Error).message);
   }
 }
 
-/** `shape` maps a field, with `?` if optional, to a type or a list of allowed values. Other fields are ignored. */
-export function check(object, shape) {
+/** Gives the object if it fits the shape, and otherwise refuses it in herdr's words. Other fields are ignored. */
+export function check<const S extends Shape>(object: unknown, shape: S): Params<S> {
   for (const [key, expected] of Object.entries(shape)) {
     const field = key.replace('?', '');
-    const value = object?.[field];
+    const value = (object as Record<string, unknown> | undefined)?.[field];
     if (value === undefined) {
       if (field === key) throw invalidRequest(`missing field \`${field}\``);
-    } else if (Array.isArray(expected)) {
+    } else if (typeof expected !== 'string') {
       const variants = expected.map((variant) => `\`${variant}\``).join(', ');
-      if (!expected.includes(value)) throw invalidRequest(`unknown variant \`${value}\`, expected one of ${variants}`);
+      if (!expected.some((variant) => variant === value))
+        throw invalidRequest(`unknown variant \`${value}\`, expected one of ${variants}`);
     } else if (!hasType(value, expected)) {
       throw invalidRequest(`invalid type for \`${field}\`, expected ${expected}`);
     }
   }
+  return object as Params<S>;
 }
 
-function hasType(value, type) {
-  if (type === 'count') return Number.isInteger(value) && value >= 0;
+function hasType(value: unknown, type: keyof FieldTypes) {
+  if (type === 'count') return Number.isInteger(value) && Number(value) >= 0;
   if (type === 'strings') return Array.isArray(value) && value.every((item) => typeof item === 'string');
   return (Array.isArray(value) ? 'array' : typeof value) === type;
 }

@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { call } from '../../socket.ts';
 import { commandError, usageError } from '../errors.ts';
+import type { Place } from '../places.ts';
 
 const USAGE = `usage: herdr agent list | prompt TARGET TEXT [--wait] [--until STATUS] [--timeout MS]
   | wait TARGET [--until STATUS] [--timeout MS] | read TARGET [--source SOURCE]`;
@@ -9,26 +10,27 @@ const FLAGS = {
   wait: { type: 'boolean' },
   until: { type: 'string', multiple: true },
   timeout: { type: 'string' },
-};
+} as const;
 
-export async function agentCommand([verb, ...args], { socket }) {
+export async function agentCommand([verb, ...args]: string[], { socket }: Place) {
   const params = parseParams(verb, args);
   const id = `cli:agent:${verb}`;
   try {
     // herdr's CLI spends a connection on a version check first.
     await call(socket, 'ping');
-    const result = await call(socket, `agent.${verb}`, params);
-    console.log(verb === 'read' ? result.read.text : JSON.stringify({ id, result }));
+    if (verb === 'read') return console.log((await call(socket, 'agent.read', params)).read.text);
+    console.log(JSON.stringify({ id, result: await call(socket, `agent.${verb}`, params) }));
   } catch (error) {
+    const { syscall, body } = error as { syscall?: string; body?: object };
     const absent = { code: 'server_not_running', message: `no herdr server is running at ${socket}` };
-    throw commandError({ id, error: error.syscall === 'connect' ? absent : error.body });
+    throw commandError({ id, error: syscall === 'connect' ? absent : body });
   }
 }
 
-function parseParams(verb, args) {
+function parseParams(verb: string | undefined, args: string[]) {
   if (verb === 'list' && args.length === 0) return {};
-  const count = { prompt: 2, wait: 1, read: 1 }[verb];
-  if (!(args.length >= count)) throw usageError(USAGE);
+  const count = verb === 'prompt' ? 2 : 1;
+  if ((verb !== 'prompt' && verb !== 'wait' && verb !== 'read') || args.length < count) throw usageError(USAGE);
   const [target, text] = args;
   try {
     const { wait, until, timeout, source } = parseArgs({ args: args.slice(count), options: FLAGS }).values;

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { commandError, usageError } from '../errors.ts';
@@ -9,7 +9,7 @@ const NEVER_INSTALLED = {
   opencode: '.config/opencode/plugins/herdr-agent-state.js',
 };
 
-export function integrationCommand([verb, kind]) {
+export function integrationCommand([verb, kind]: string[]) {
   const piFolder = process.env.PI_CODING_AGENT_DIR || join(homedir(), '.pi', 'agent');
   const extensions = join(piFolder, 'extensions');
   const file = join(extensions, 'herdr-agent-state.ts');
@@ -24,6 +24,8 @@ export function integrationCommand([verb, kind]) {
   if (verb !== 'install' || kind !== 'pi') throw usageError('usage: herdr integration status | install pi');
   if (!existsSync(piFolder)) throw commandError(`pi extension directory not found at ${extensions}`);
   mkdirSync(extensions, { recursive: true });
-  copyFileSync(join(import.meta.dirname, '..', 'pi-extension.ts'), file);
+  // pi caches a compiled extension by its real path, and would load its compiler again for each new copy.
+  rmSync(file, { force: true });
+  symlinkSync(join(import.meta.dirname, '..', 'pi-extension.ts'), file);
   console.log(`installed pi integration to ${file}`);
 }

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { until } from '../../../until.ts';
 import { open, requestLine } from '../../socket.ts';
 import { commandError, usageError } from '../errors.ts';
-import { configFolder, isListening, isSessionName, placeOf } from '../places.ts';
+import { configFolder, isListening, isSessionName, type Place, placeOf } from '../places.ts';
 
-export async function sessionCommand(args) {
+export async function sessionCommand(args: string[]) {
   const [verb, name] = args.filter((arg) => arg !== '--json');
-  const print = (json, text) => console.log(args.includes('--json') ? JSON.stringify(json) : text);
+  const print = (json: object, text: string) => console.log(args.includes('--json') ? JSON.stringify(json) : text);
 
   if (verb === 'list') {
     const sessions = await Promise.all(sessionNames().map(describe));
@@ -32,14 +32,15 @@ function sessionNames() {
   return ['default', ...names.filter((name) => name !== 'default' && isSessionName(name)).sort()];
 }
 
-async function describe(name) {
+async function describe(name: string) {
   const { folder, socket } = placeOf(name);
   const running = await isListening(socket);
   return { default: name === 'default', name, running, session_dir: folder, socket_path: socket };
 }
 
-async function stop({ name, socket }) {
-  const failure = (reason) => commandError({ error: { code: 'session_stop_failed', message: `${name} ${reason}` } });
+async function stop({ name, socket }: Place) {
+  const failure = (reason: string) =>
+    commandError({ error: { code: 'session_stop_failed', message: `${name} ${reason}` } });
   if (!(await isListening(socket))) throw failure('is not running');
   const request = open(socket, requestLine('server.stop'));
   request.closed.catch(() => {});
@@ -52,8 +53,9 @@ async function stop({ name, socket }) {
   }
 }
 
-async function remove({ name, folder, socket }) {
-  const failure = (reason) => commandError({ error: { code: 'session_delete_failed', message: `${name} ${reason}` } });
+async function remove({ name, folder, socket }: Place) {
+  const failure = (reason: string) =>
+    commandError({ error: { code: 'session_delete_failed', message: `${name} ${reason}` } });
   if (name === 'default') throw failure('cannot be deleted');
   if (await isListening(socket)) throw failure('is still running');
   rmSync(folder, { recursive: true, force: true });

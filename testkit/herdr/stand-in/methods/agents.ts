@@ -3,44 +3,56 @@ import { announceUpdate, STARTUP_GRACE_MS } from '../agent-state.ts';
 import { foregroundKind } from '../detection.ts';
 import { refuse } from '../errors.ts';
 import { commandFor, kindNamed, stateOnScreen } from '../kinds.ts';
+import type { Pane } from '../model.ts';
 import { processInfo } from '../processes.ts';
 import { readScreen } from '../screen.ts';
 import { allPanes, findAgent, isAgent, paneWithId } from '../state.ts';
 import { focus } from '../structure.ts';
+import type { Terminal } from '../terminal.ts';
 import { agentView } from '../views.ts';
-import { waitForStatus, waitForTurn } from '../waits.ts';
-import { check, NO_REPLY } from '../wire.ts';
+import { type WaitOptions, waitForStatus, waitForTurn } from '../waits.ts';
+import { type Client, check, type Method, method, NO_REPLY, type Params, type Shape } from '../wire.ts';
 import { READ, read, sendInput } from './panes.ts';
 
 const ENTER_DELAY_MS = 300;
-const WAIT = { 'until?': 'strings', 'timeout_ms?': 'count' };
-const START = { name: 'string', kind: 'string', pane_id: 'string', 'args?': 'strings', 'timeout_ms?': 'count' };
+const WAIT = { 'until?': 'strings', 'timeout_ms?': 'count' } as const;
+const START = {
+  name: 'string',
+  kind: 'string',
+  pane_id: 'string',
+  'args?': 'strings',
+  'timeout_ms?': 'count',
+} as const;
+const PROMPT = { target: 'string', text: 'string', 'wait?': 'object' } as const;
 
-const agentInfo = (pane) => ({ type: 'agent_info', agent: agentView(pane) });
+const agentInfo = (pane: Pane) => ({ type: 'agent_info', agent: agentView(pane) });
 
-const onAgent = (run, params = {}) => ({
+const onAgent = <const S extends Shape>(
+  params: S,
+  run: (pane: Pane, given: Params<S> & { target: string }, client: Client) => unknown,
+): Method => ({
   params: { target: 'string', ...params },
-  run: (given, client) => run(findAgent(given.target), given, client),
+  run: (given: Params<S> & { target: string }, client) => run(findAgent(given.target), given, client),
 });
 
 export const agentMethods = {
-  'agent.list': { run: () => ({ type: 'agent_list', agents: allPanes().filter(isAgent).map(agentView) }) },
-  'agent.get': onAgent(agentInfo),
-  'agent.explain': onAgent(explain),
-  'agent.start': { params: START, run: start },
-  'agent.prompt': { params: { target: 'string', text: 'string', 'wait?': 'object' }, run: prompt },
-  'agent.wait': onAgent(wait, WAIT),
-  'agent.read': onAgent(read, READ),
-  'agent.send_keys': onAgent(sendKeys, { keys: 'strings' }),
-  'agent.rename': onAgent(rename, { 'name?': 'string' }),
-  'agent.focus': onAgent((pane) => {
+  'agent.list': method({}, () => ({ type: 'agent_list', agents: allPanes().filter(isAgent).map(agentView) })),
+  'agent.get': onAgent({}, agentInfo),
+  'agent.explain': onAgent({}, explain),
+  'agent.start': method(START, start),
+  'agent.prompt': method(PROMPT, prompt),
+  'agent.wait': onAgent(WAIT, wait),
+  'agent.read': onAgent(READ, read),
+  'agent.send_keys': onAgent({ keys: 'strings' }, sendKeys),
+  'agent.rename': onAgent({ 'name?': 'string' }, rename),
+  'agent.focus': onAgent({}, (pane) => {
     focus(pane);
     return agentInfo(pane);
   }),
 };
 
 /** Types the kind's command into the pane's shell, and returns at once. */
-function start({ name, kind: label, pane_id, args = [], timeout_ms = 30_000 }) {
+function start({ name, kind: label, pane_id, args = [], timeout_ms = 30_000 }: Params<typeof START>) {
   checkName(name);
   const kind = kindNamed(label) ?? refuse('unsupported_agent_kind', `unsupported interactive agent kind ${label}`);
   if (args.some((arg) => /\p{Cc}/u.test(arg))) refuse('invalid_agent_argument', 'an argument has a control character');
@@ -57,12 +69,12 @@ function start({ name, kind: label, pane_id, args = [], timeout_ms = 30_000 }) {
   return { type: 'agent_started', agent: agentView(pane), argv };
 }
 
-const isAtShell = (terminal) =>
-  terminal.foregroundGroup() === terminal.pid && /^(ba|z|da|k|fi|t?c)?sh$/.test(processInfo(terminal.pid)?.name);
+const isAtShell = (terminal: Terminal) =>
+  terminal.foregroundGroup() === terminal.pid && /^(ba|z|da|k|fi|t?c)?sh$/.test(`${processInfo(terminal.pid)?.name}`);
 
-/** The text now and Enter on a timer, with no queue, no clearing of a draft and no second look. */
-async function prompt({ target, text, wait: options }, client) {
-  check(options, WAIT);
+/** The text now and Enter on a timer, with no queue, no clearing of a draft and no second check. */
+async function prompt({ target, text, wait }: Params<typeof PROMPT>, client: Client) {
+  const options = wait && check(wait, WAIT);
   if (text === '') refuse('empty_agent_prompt', 'agent prompt must not be empty');
   const pane = findAgent(target);
   const { state, launch } = pane.agent;
@@ -77,7 +89,7 @@ async function prompt({ target, text, wait: options }, client) {
 }
 
 /** Only the two fields that tell a guess from a report. */
-function explain(pane) {
+function explain(pane: Pane) {
   const { agent, terminal } = pane;
   const screen_detection_skipped = agentView(pane).screen_detection_skipped ?? false;
   const guess = stateOnScreen(agent.kind, readScreen(terminal.screen, { source: 'detection' }).text);
@@ -87,17 +99,17 @@ function explain(pane) {
   };
 }
 
-async function wait(pane, options, client) {
+async function wait(pane: Pane, options: WaitOptions, client: Client) {
   const agent = await waitForStatus(pane, options, client);
   return agent ? { type: 'agent_info', agent } : NO_REPLY;
 }
 
-function sendKeys(pane, { target, keys }) {
+function sendKeys(pane: Pane, { target, keys }: { target: string; keys: string[] }) {
   checkForeground(pane, target);
   sendInput(pane, { keys });
 }
 
-function rename(pane, { name }) {
+function rename(pane: Pane, { name }: { name?: string }) {
   if (name !== undefined) checkName(name, pane);
   pane.agent.name = name;
   if (name === undefined) pane.agent.launch = undefined;
@@ -105,13 +117,13 @@ function rename(pane, { name }) {
   return agentInfo(pane);
 }
 
-function checkForeground(pane, target) {
+function checkForeground(pane: Pane, target: string) {
   if (!pane.agent.kind || foregroundKind(pane) !== pane.agent.kind) {
     refuse('agent_not_ready', `agent ${target} is no longer the pane foreground process`);
   }
 }
 
-function checkName(name, owner = undefined) {
+function checkName(name: string, owner?: Pane) {
   if (!/^[a-z][a-z\d_-]{0,31}$/.test(name)) refuse('invalid_agent_name', `invalid agent name ${name}`);
   if (allPanes().some((pane) => pane !== owner && pane.agent.name === name)) {
     refuse('agent_name_taken', `agent name ${name} is already used`);

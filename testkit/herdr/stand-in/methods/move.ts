@@ -1,13 +1,34 @@
 import { withoutPane, withPane } from '../layout.ts';
+import type { Pane } from '../model.ts';
 import { emit, findPane, findTab, findWorkspace, state } from '../state.ts';
 import { addTab, addWorkspace, announceFocus, detach, focus, numberPane, setLayout } from '../structure.ts';
 import { layoutView, paneView, tabView, workspaceView } from '../views.ts';
-import { check } from '../wire.ts';
+import { check, type Params } from '../wire.ts';
+
+export const MOVE = { destination: 'object', 'focus?': 'boolean' } as const;
+const DESTINATION = {
+  type: ['tab', 'new_tab', 'new_workspace'],
+  'tab_id?': 'string',
+  'target_pane_id?': 'string',
+  'ratio?': 'number',
+  'workspace_id?': 'string',
+  'label?': 'string',
+  'tab_label?': 'string',
+} as const;
+const IN_TAB = { tab_id: 'string', split: ['right', 'down'] } as const;
+
+type Changes = {
+  previous_workspace_id: string;
+  closed_tab_id?: string;
+  closed_workspace_id?: string;
+  created_tab?: object;
+  created_workspace?: object;
+};
 
 /** A pane that changes workspace gets a new id. Its terminal, process and environment stay as they were. */
-export function move(pane, { destination, focus: wantsFocus }) {
-  check(destination, { type: ['tab', 'new_tab', 'new_workspace'] });
-  if (destination.type === 'tab') check(destination, { tab_id: 'string', split: ['right', 'down'] });
+export function move(pane: Pane, params: Params<typeof MOVE>) {
+  const destination = check(params.destination, DESTINATION);
+  if (destination.type === 'tab') check(destination, IN_TAB);
   const from = pane.tab;
   const previous = { previous_pane_id: pane.id, previous_workspace_id: from.workspace.id, previous_tab_id: from.id };
   if (destination.tab_id === from.id) return result(pane, { changed: false, reason: 'same_tab', ...previous });
@@ -21,7 +42,7 @@ export function move(pane, { destination, focus: wantsFocus }) {
     state.aliases.set(pane.id, pane);
     numberPane(pane, to.workspace);
   }
-  if (wantsFocus) focus(pane);
+  if (params.focus) focus(pane);
   announceFocus();
 
   const changes = {
@@ -36,18 +57,20 @@ export function move(pane, { destination, focus: wantsFocus }) {
   return result(pane, { changed: true, ...changes, source_layout });
 }
 
-function place(pane, { type, tab_id, target_pane_id, split, ratio, workspace_id, label, tab_label }) {
+function place(pane: Pane, destination: Params<typeof DESTINATION>) {
+  const { type, target_pane_id, ratio, workspace_id, label, tab_label } = destination;
   if (type === 'new_workspace') {
     return addTab(addWorkspace({ label, cwd: pane.terminal.cwd() }), { pane }, { label: tab_label });
   }
   if (type === 'new_tab') return addTab(findWorkspace(workspace_id ?? pane.tab.workspace.id), { pane }, { label });
+  const { tab_id, split } = check(destination, IN_TAB);
   const tab = findTab(tab_id);
   const target = target_pane_id ? findPane(target_pane_id) : undefined;
   setLayout(tab, withPane(tab.layout, target?.tab === tab ? target : tab.focused, pane, split, ratio));
   return tab;
 }
 
-function announce(pane, changes, sourceLayout) {
+function announce(pane: Pane, changes: Changes, sourceLayout: object | undefined) {
   const { closed_tab_id, closed_workspace_id, created_tab, created_workspace, previous_workspace_id } = changes;
   if (closed_tab_id) emit('tab_closed', { tab_id: closed_tab_id, workspace_id: previous_workspace_id });
   if (closed_workspace_id) emit('workspace_closed', { workspace_id: closed_workspace_id });
@@ -58,7 +81,7 @@ function announce(pane, changes, sourceLayout) {
   emit('layout_updated', { layout: layoutView(pane.tab) });
 }
 
-const result = (pane, fields) => ({
+const result = (pane: Pane, fields: object) => ({
   type: 'pane_move',
   move_result: {
     ...fields,

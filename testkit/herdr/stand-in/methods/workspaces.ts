@@ -1,62 +1,69 @@
+import type { Pane, Tab, Workspace } from '../model.ts';
 import { allTabs, emit, findTab, findWorkspace, focusedPane, panesOfTab, panesOfWorkspace, state } from '../state.ts';
 import { addTab, addWorkspace, closePanes, focus, spawnPane, usableFolder } from '../structure.ts';
 import { layoutView, paneView, tabView, workspaceView } from '../views.ts';
+import { type Method, method, type Params, type Shape } from '../wire.ts';
 
-const CREATE = { 'cwd?': 'string', 'label?': 'string', 'env?': 'object', 'focus?': 'boolean' };
+const CREATE = { 'cwd?': 'string', 'label?': 'string', 'env?': 'object', 'focus?': 'boolean' } as const;
+const CREATE_TAB = { ...CREATE, 'workspace_id?': 'string' } as const;
 
-const workspaceInfo = (workspace) => ({ type: 'workspace_info', workspace: workspaceView(workspace) });
-const tabInfo = (tab) => ({ type: 'tab_info', tab: tabView(tab) });
+const workspaceInfo = (workspace: Workspace) => ({ type: 'workspace_info', workspace: workspaceView(workspace) });
+const tabInfo = (tab: Tab) => ({ type: 'tab_info', tab: tabView(tab) });
 
-const onWorkspace = (run, params = {}) => ({
+const onWorkspace = <const S extends Shape>(
+  params: S,
+  run: (workspace: Workspace, given: Params<S>) => unknown,
+): Method => ({
   params: { workspace_id: 'string', ...params },
-  run: (given) => run(findWorkspace(given.workspace_id), given),
+  run: (given: Params<S> & { workspace_id: string }) => run(findWorkspace(given.workspace_id), given),
 });
-const onTab = (run, params = {}) => ({
+const onTab = <const S extends Shape>(params: S, run: (tab: Tab, given: Params<S>) => unknown): Method => ({
   params: { tab_id: 'string', ...params },
-  run: (given) => run(findTab(given.tab_id), given),
+  run: (given: Params<S> & { tab_id: string }) => run(findTab(given.tab_id), given),
 });
 
 export const workspaceMethods = {
-  'workspace.create': { params: CREATE, run: createWorkspace },
-  'workspace.list': { run: () => ({ type: 'workspace_list', workspaces: state.workspaces.map(workspaceView) }) },
-  'workspace.get': onWorkspace(workspaceInfo),
-  'workspace.focus': onWorkspace((workspace) => {
+  'workspace.create': method(CREATE, createWorkspace),
+  'workspace.list': method({}, () => ({ type: 'workspace_list', workspaces: state.workspaces.map(workspaceView) })),
+  'workspace.get': onWorkspace({}, workspaceInfo),
+  'workspace.focus': onWorkspace({}, (workspace) => {
     focus(workspace.activeTab.focused);
     return workspaceInfo(workspace);
   }),
-  'workspace.rename': onWorkspace(renameWorkspace, { label: 'string' }),
-  'workspace.close': onWorkspace((workspace) => close(panesOfWorkspace(workspace))),
+  'workspace.rename': onWorkspace({ label: 'string' }, renameWorkspace),
+  'workspace.close': onWorkspace({}, (workspace) => close(workspace, panesOfWorkspace(workspace))),
 
-  'tab.create': { params: { ...CREATE, 'workspace_id?': 'string' }, run: createTab },
-  'tab.list': {
-    params: { 'workspace_id?': 'string' },
-    run: ({ workspace_id }) => ({
-      type: 'tab_list',
-      tabs: (workspace_id ? findWorkspace(workspace_id).tabs : allTabs()).map(tabView),
-    }),
-  },
-  'tab.get': onTab(tabInfo),
-  'tab.focus': onTab((tab) => {
+  'tab.create': method(CREATE_TAB, createTab),
+  'tab.list': method({ 'workspace_id?': 'string' }, ({ workspace_id }) => ({
+    type: 'tab_list',
+    tabs: (workspace_id ? findWorkspace(workspace_id).tabs : allTabs()).map(tabView),
+  })),
+  'tab.get': onTab({}, tabInfo),
+  'tab.focus': onTab({}, (tab) => {
     focus(tab.focused);
     return tabInfo(tab);
   }),
-  'tab.rename': onTab(renameTab, { label: 'string' }),
-  'tab.close': onTab((tab) => {
+  'tab.rename': onTab({ label: 'string' }, renameTab),
+  'tab.close': onTab({}, (tab) => {
     emit('tab_closed', { tab_id: tab.id, workspace_id: tab.workspace.id });
-    close(panesOfTab(tab));
+    close(tab.workspace, panesOfTab(tab));
   }),
 };
 
 /** Closing does not cascade: of all that goes with these panes, only an emptied workspace is announced. */
-export function close(panes) {
-  const { workspace } = panes[0].tab;
+export function close(workspace: Workspace, panes: Pane[]) {
   if (panes.length === panesOfWorkspace(workspace).length) {
     emit('workspace_closed', { workspace_id: workspace.id, workspace: workspaceView(workspace) });
   }
   closePanes(panes);
 }
 
-function createWorkspace({ cwd = focusedPane()?.terminal.cwd(), label, env, focus: wantsFocus }) {
+function createWorkspace({
+  cwd = focusedPane()?.terminal.cwd(),
+  label,
+  env,
+  focus: wantsFocus,
+}: Params<typeof CREATE>) {
   const workspace = addWorkspace({ label, cwd: usableFolder(cwd) });
   // The first workspace becomes active whatever was asked.
   const created = openTab(workspace, { cwd, env, focus: wantsFocus || !state.active });
@@ -64,13 +71,13 @@ function createWorkspace({ cwd = focusedPane()?.terminal.cwd(), label, env, focu
   return { type: 'workspace_created', workspace: workspaceView(workspace), ...created };
 }
 
-function createTab({ workspace_id, cwd, ...options }) {
+function createTab({ workspace_id, cwd, ...options }: Params<typeof CREATE_TAB>) {
   const workspace = findWorkspace(workspace_id);
   const created = openTab(workspace, { ...options, cwd: cwd ?? workspace.activeTab.focused.terminal.cwd() });
   return { type: 'tab_created', ...created };
 }
 
-function openTab(workspace, { cwd, env, label, focus: wantsFocus }) {
+function openTab(workspace: Workspace, { cwd, env, label, focus: wantsFocus }: Params<typeof CREATE>) {
   const pane = spawnPane(workspace, workspace.nextTab, { cwd, env });
   const tab = addTab(workspace, { pane }, { label });
   if (wantsFocus) focus(pane);
@@ -80,13 +87,13 @@ function openTab(workspace, { cwd, env, label, focus: wantsFocus }) {
   return { tab: tabView(tab), root_pane: paneView(pane) };
 }
 
-function renameWorkspace(workspace, { label }) {
+function renameWorkspace(workspace: Workspace, { label }: { label: string }) {
   workspace.label = label;
   emit('workspace_renamed', { workspace_id: workspace.id, label });
   return workspaceInfo(workspace);
 }
 
-function renameTab(tab, { label }) {
+function renameTab(tab: Tab, { label }: { label: string }) {
   tab.label = label;
   emit('tab_renamed', { tab_id: tab.id, workspace_id: tab.workspace.id, label });
   return tabInfo(tab);

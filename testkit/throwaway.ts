@@ -1,11 +1,11 @@
 import { constants } from 'node:os';
 import { findPlaces } from '../src/core/places.ts';
 import { commonBinFolders, findProgram } from '../src/hosts/programs.ts';
-import { real, standIn } from '../testkit/herdr/which.ts';
-import { createSandbox } from '../testkit/sandbox.ts';
+import { type Backend, real, standIn } from './herdr/which.ts';
+import { createSandbox, type Sandbox } from './sandbox.ts';
 
 /** The real herdr, looked for wherever Clankie looks, else the stand-in. */
-export function chooseHerdr() {
+export function chooseHerdr(): Backend {
   if (real || process.env.HERDR_BIN) return real ?? standIn;
   const path = findProgram('herdr', {}, commonBinFolders(findPlaces().home));
   return path ? { path, kind: 'real' } : standIn;
@@ -15,10 +15,13 @@ export function chooseHerdr() {
  * Runs `work(sandbox, signal)` in a home that inherits nothing, then removes it all and exits with the code that
  * `work` gave. A signal, or a reader that leaves, ends it early, so `work` checks `signal` before it starts anything.
  */
-export async function inThrowawayHome(herdr, work) {
+export async function inThrowawayHome(
+  herdr: Backend,
+  work: (sandbox: Sandbox, signal: AbortSignal) => Promise<number>,
+) {
   const stopping = new AbortController();
-  const stopped = new Promise((resolve) => {
-    const stop = (name) => {
+  const stopped = new Promise<number>((resolve) => {
+    const stop = (name: NodeJS.Signals) => {
       resolve(128 + constants.signals[name]);
       stopping.abort();
     };
@@ -26,7 +29,7 @@ export async function inThrowawayHome(herdr, work) {
     for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, stop);
     for (const stream of [process.stdout, process.stderr]) stream.on('error', () => stop('SIGPIPE'));
   });
-  const fail = (error) => {
+  const fail = (error: unknown) => {
     console.error(error);
     return 1;
   };

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { createClock } from './index.ts';
+import { createClock } from '../../testkit/clock/index.ts';
 
 const PROGRAM = `
   import { setTimeout as sleep } from 'node:timers/promises';
