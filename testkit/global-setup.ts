@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { ensureBuild } from '../bin/builds.cjs';
 import { buildSnapshot } from './fast-node.ts';
 import { kind, path } from './herdr/which.ts';
 
@@ -10,6 +11,8 @@ export default function setup() {
       ? `herdr: the real one, at ${path}`
       : 'herdr: the stand-in (set HERDR_BIN or put herdr on PATH to test against the real one)',
   );
+  // Otherwise each worker's first command would build Clankie at the same time.
+  ensureBuild();
   const folder = mkdtempSync(join(tmpdir(), 'clankie-tests-'));
   process.env.CLANKIE_TEST_SNAPSHOT = join(folder, 'node.snapshot');
   buildSnapshot(process.env.CLANKIE_TEST_SNAPSHOT);
