@@ -112,7 +112,7 @@ trySlowLimit('strayMegabytes', 'so much is archived, and with more the worktree 
   expect(existsSync(worktree)).toBe(false);
 });
 
-test('a du or a tar that breaks off loses no ignored file, and leaves no half archive', async ({ skip }) => {
+test('a du or a tar that breaks off loses no ignored file, and leaves no half archive', async () => {
   const { call, clankie, sandbox, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });
   const { id, worktree } = await wait(await add(plan('kept', 'touch a one.o two.o'), { check: 'true' }));
   const breakOff = (name, script) => writeFileSync(join(sandbox.bin, name), `#!/bin/sh\n${script}`, { mode: 0o755 });
