@@ -1,0 +1,62 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { Journal } from '../../src/core/journal.ts';
+import { Store } from '../../src/core/store.ts';
+import { localRunner } from '../../src/hosts/runner.ts';
+import { readingOperations } from '../../src/work/tasks/reading-operations.ts';
+import { ResultWatcher } from '../../src/work/tasks/result-watcher.ts';
+import { TaskService } from '../../src/work/tasks/task-service.ts';
+import { TaskStore } from '../../src/work/tasks/task-store.ts';
+import { TaskHosts } from '../../src/work/worktrees/task-hosts.ts';
+import { createRepository } from '../../testkit/repository.ts';
+import { createSandbox } from '../../testkit/sandbox.ts';
+import { sampleChanges, sampleTask } from './sample-task.ts';
+
+// In the service the watcher also looks by itself, which would hide who stored a change. Here nothing prompts it.
+test('every query shows that a worktree has changed, and none stores anything', async ({ onTestFinished }) => {
+  const sandbox = await createSandbox({ herdr: false });
+  const repo = createRepository(join(sandbox.home, 'repo'));
+  const store = new Store(join(sandbox.home, 'store'));
+  const tasks = new TaskStore(store, new Journal(store));
+  const hosts = new TaskHosts(undefined, localRunner({ PATH: process.env.PATH, HOME: sandbox.home }));
+  const noPrompts = { find: () => undefined };
+  const watcher = new ResultWatcher(tasks, hosts, { courier: noPrompts, sender: noPrompts });
+  onTestFinished(() => [watcher.close(), store.close()]);
+
+  const [start, commit] = [repo.git('rev-parse', 'HEAD'), repo.commit({ a: 'work\n' })];
+  const place = {
+    repo: repo.path,
+    path: repo.path,
+    branch: 'main',
+    created: { start, gitFolder: join(repo.path, '.git') },
+  };
+  const task = sampleTask({
+    step: 'ended',
+    ending: { state: 'verified', reason: null, detail: null, at: 0, isQuiet: false },
+    submission: { commit, changes: sampleChanges({ from: start }), concerns: [] },
+    worktree: { ...sampleTask().worktree, ...place },
+  });
+  const { id } = task;
+  tasks.add(task);
+  watcher.sync(task);
+  const service = new TaskService(tasks, () => ({ decisionOf: () => undefined, waitOf: () => null }));
+  const operations = readingOperations({ service, watcher, hosts });
+  const call = { caller: { grants: ['shell'] }, signal: new AbortController().signal };
+  const run = (name, input) => operations[name].run(input, call);
+  const countWrites = () => store.number('SELECT total_changes()');
+  expect(await run('task.outstanding')).toEqual({ ids: [] });
+
+  const writes = countWrites();
+  writeFileSync(join(repo.path, 'a'), 'edited\n');
+  const changed = { id, state: 'finished', reason: 'changed' };
+  for (const name of ['task.show', 'task.wait', 'task.diff']) expect(await run(name, { id })).toMatchObject(changed);
+  for (const state of [undefined, 'finished'])
+    expect(await run('task.list', { state, limit: 5 })).toMatchObject({ tasks: [changed], total: 1 });
+  expect(await run('task.list', { state: 'verified', limit: 5 })).toEqual({ tasks: [], total: 0, truncated: false });
+  expect(await run('task.outstanding')).toEqual({ ids: [id] });
+  expect(countWrites()).toBe(writes);
+
+  await watcher.refresh(id);
+  expect(tasks.require(id).ending.reason).toBe('changed');
+});
