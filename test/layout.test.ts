@@ -1,4 +1,4 @@
-import { globSync, readFileSync } from 'node:fs';
+import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
@@ -6,32 +6,30 @@ import { expect, test } from 'vitest';
 const SOURCE = join(import.meta.dirname, '../src');
 
 // Imports point down the manual's table, or stay on one line of it.
-const LAYERS = readFileSync(join(SOURCE, '../docs/architecture.md'), 'utf8')
-  .match(/^\| `src\/[^|]*/gm)
-  .map((cell) => cell.match(/(?<=src\/)(integrations\/)?\w+/g));
+const MANUAL = readFileSync(join(SOURCE, '../docs/architecture.md'), 'utf8');
+const LAYERS = MANUAL.match(/^\| `src\/[^|]*/gm).map((cell) => cell.match(/(?<=src\/)(integrations\/|work\/)?\w+/g));
 
 // What is above the client reaches the service through it, apart from what must work while the service is down.
 const MAY_RUN = {
   cli: /^(cli|console|control|client|core|settings|hosts|link)\/|^edge\/client|^service\/serve|^mcp\/(stdio|result)/,
   console: /^(console|control|client|core)\//,
   control:
-    /^(control|client|core|settings|hosts|herdr|machines)\/|^captain\/models|^edge\/client|^link\/state|^mcp\/contract/,
+    /^(control|client|core|settings|hosts|git|herdr|machines)\/|^captain\/models|^edge\/client|^link\/state|^mcp\/contract/,
   link: /^(link|client|core|settings|hosts)\/|^edge\/protocol|^service\/logger/,
   client: /^(client|core)\//,
 };
 
-const files = globSync('**/*.ts', { cwd: SOURCE }).map((name) => ({
-  name,
-  text: readFileSync(join(SOURCE, name), 'utf8'),
-}));
-const imports = files.flatMap(({ name, text }) =>
+const read = (name) => ({ name, text: readFileSync(join(SOURCE, name), 'utf8') });
+const listImports = ({ name, text }) =>
   [...text.matchAll(/(?:(?:import|export) (type )?[^;'"]*from |import\()'(\.[^']+)'/g)].map(([, isType, path]) => ({
     from: name,
     to: relative(SOURCE, join(SOURCE, dirname(name), path)),
     isType: Boolean(isType),
-  })),
-);
-const folderOf = (name) => name.match(/^(integrations\/)?\w+/)[0];
+  }));
+const files = globSync('**/*.ts', { cwd: SOURCE }).map(read);
+const imports = files.flatMap(listImports);
+const otherFiles = globSync('../{web,edge,extension}/**/*.{ts,tsx}', { cwd: SOURCE }).map(read);
+const folderOf = (name) => name.match(/^(integrations\/|work\/)?\w+/)[0];
 const plain = (name) => name.replace('integrations/', '');
 const layerOf = (name) => LAYERS.findIndex((folders) => folders.includes(folderOf(name)));
 const filesWith = (pattern) => files.filter(({ text }) => pattern.test(text)).map(({ name }) => name);
@@ -40,6 +38,20 @@ test('imports point down', () => {
   expect(imports.length).toBeGreaterThan(300);
   expect(new Set(files.map(({ name }) => folderOf(name)))).toEqual(new Set(LAYERS.flat()));
   expect(imports.filter(({ from, to }) => layerOf(to) < layerOf(from))).toEqual([]);
+});
+
+test('each exported type has a name of its own', () => {
+  const names = [...files, ...otherFiles].flatMap(
+    ({ text }) => text.match(/(?<=^export (type|interface|class) )\w+/gm) ?? [],
+  );
+  expect(names.length).toBeGreaterThan(300);
+  expect(names.filter((name, at) => names.indexOf(name) !== at)).toEqual([]);
+});
+
+test('every file that the manual of the architecture names is there', () => {
+  const paths = MANUAL.match(/(?<=`)[\w-]+\/[\w./-]*(?=`)/g);
+  expect(paths.length).toBeGreaterThan(80);
+  expect(paths.filter((path) => !existsSync(join(SOURCE, path)) && !existsSync(join(SOURCE, '..', path)))).toEqual([]);
 });
 
 test('surfaces reach the service through the client', () => {
@@ -59,8 +71,9 @@ test.for(['web', 'extension'])('%s/ takes only the client and the core from the 
   expect(page.match(/(inner|outer|adjacent)HTML|DOMParser/gi)).toBeNull();
 });
 
-test('pi is imported in one file, and programs are started in one', () => {
+test('pi is imported in one file, Git is run by one wrapper, and programs are started in one file', () => {
   expect(filesWith(/'@earendil-works\/pi-(?!tui)/)).toEqual(['captain/pi.ts']);
+  expect(filesWith(/\['git', |'git', \[/)).toEqual(['git/git.ts']);
   expect(filesWith(/'(execa|node:child_process)'/)).toEqual(['hosts/programs.ts']);
 });
 
@@ -73,7 +86,7 @@ test("no listener is left to Node's `signal` option, which forgets to remove it"
 });
 
 test('one file types into panes', () => {
-  expect(filesWith(/herdr\.(paste|prompt|press|sendRaw)\(|await sendText\(/)).toEqual(['delivery/keyboard.ts']);
+  expect(filesWith(/herdr\.(paste|prompt|press|sendRaw)\(|await sendText\(/)).toEqual(['panes/keyboard.ts']);
 });
 
 test('the client and the quick commands load no package', async () => {
