@@ -22,8 +22,8 @@ function ensureBuild() {
   return path.join(parent, name);
 }
 
-// Sizes and times stand in for content: every command pays for this, and node:crypto alone costs more.
-// The time is that of the inode's last change, which an archive or `cp -p` cannot set back.
+// Hashes sizes and times, not content: every command runs this, and loading node:crypto alone costs more. The time is
+// ctime, which an archive or `cp -p` cannot set back.
 function fingerprint() {
   let first = 0x811c9dc5;
   let second = 0;

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 const { reportEarly, runtimeDirectory } = require('./early.cjs');
 
-// The launcher that was run leaves this for the generation that it hands over to.
+// The installed launcher sets this global for the generation that it hands over to.
 const ENTRY = Symbol.for('clankie.entry');
 
 async function main() {
@@ -13,7 +13,7 @@ async function main() {
 
   const folder = runtimeDirectory();
   if (!entry && require('node:fs').existsSync(`${folder}/active.json`)) {
-    // The process that is marked as the service must be the one that serves.
+    // Change Node first, so that the pid file names the process that serves.
     if (args.includes('serve') && !require('./node.cjs').isNewEnough(process.versions.node)) return useNewerNode();
     const active = require('./generations.cjs').chooseGeneration(folder, args);
     if (active) Reflect.set(global, ENTRY, { launcher: __filename, generation: active.id });

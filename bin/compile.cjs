@@ -100,7 +100,7 @@ function removeOldBuilds(parent) {
     try {
       if (Date.now() - madeAt > KEPT_FOR_MS) fs.rmSync(folder, { recursive: true, force: true });
     } catch {
-      // One that root made is no reason to fail this command.
+      // A build that root owns must not fail this command.
     }
   }
 }

@@ -1,10 +1,10 @@
-// Picks the generation that runs. It is the installed package's job, so that a broken generation cannot get it wrong.
-// Its files are those of src/core/generation.ts, which cannot be loaded before there is a build.
+// Picks the generation that runs. The installed package does this, so that a broken generation cannot get it wrong. The
+// files are those of src/core/generation.ts, which cannot be loaded before there is a build.
 const fs = require('node:fs');
 const path = require('node:path');
 const { failure } = require('./early.cjs');
 
-// What puts a broken generation right must not depend on it.
+// Commands that repair a broken generation must not run on it.
 const INSTALLED_ONLY = ['runtime', 'restore'];
 // A stop, a restart and a refused start-up.
 const ORDERLY_EXITS = [0, 75, 78];
@@ -17,7 +17,7 @@ const WATCHED = [
 /** @typedef {import('../src/core/generation.ts').GenerationPointer} Pointer */
 
 /**
- * Gives the generation to hand over to, or nothing for the installed package.
+ * Returns the generation to hand over to, or undefined for the installed package.
  * @param {string} folder
  * @param {string[]} args
  * @returns {{id: string, launcher: string} | undefined}
@@ -56,7 +56,7 @@ function savePointer(folder, pointer) {
 }
 
 /**
- * It leaves its pid in its mark unless it ends in order. The next start finds that, with no watcher needed.
+ * On probation, a process leaves a pid file unless it exits cleanly. The next start finds that file and rolls back.
  * @type {(folder: string, saved: Pointer, watched: {mark: string, reason: string}) => Pointer}
  */
 function noteStart(folder, saved, watched) {

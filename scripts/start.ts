@@ -22,7 +22,7 @@ if (isJson || !process.stdin.isTTY || !process.stdout.isTTY) {
 } else if (missing && (await wantsDemo(missing))) {
   handOver(process.execPath, ['--disable-warning=ExperimentalWarning', join(build.root, 'demo/main.ts')], process.env);
 } else {
-  // Said last, since the console takes the whole screen.
+  // Printed at exit, since the console takes the whole screen.
   process.on('exit', explainCommand);
   handOver(process.execPath, [launcher, ...args], process.env);
 }

@@ -1,4 +1,4 @@
-/** What the arguments mean, by `command ARGUMENT` or by the argument alone. */
+/** Keyed by `command ARGUMENT`, or by the argument alone. */
 const MEANINGS: Record<string, string> = {
   TARGET: "An agent's name, pane or ref, as `clankie fleet` shows it",
   TEXT: 'Words, or - for standard input. Put -- before words that start with a dash',
@@ -65,7 +65,6 @@ const MEANINGS: Record<string, string> = {
   '--none': 'Have no default',
 };
 
-/** By command. */
 export const EXAMPLES: Record<string, string[]> = {
   ask: ['clankie ask "who needs me?"', 'git diff | clankie ask - --conversation review'],
   tell: ['clankie tell reviewer "Look at the diff" --wait'],

@@ -5,7 +5,7 @@ import { type Command, formatUsage } from './command.ts';
 import { locateManual, paint, table } from './output.ts';
 import { parseUsage } from './usage.ts';
 
-/** Each command's first word, by what a person is trying to do. */
+/** The first word of each command, grouped for `clankie help` and completion. */
 export const TOPICS: Record<string, Record<string, string>> = {
   Lead: {
     ask: 'Send the captain a message',
@@ -68,7 +68,7 @@ export const TOPICS: Record<string, Record<string, string>> = {
   },
 };
 
-export const familyOf = ({ name }: Command): string => name.split(' ')[0] ?? '';
+export const familyOf = ({ name }: Command): string => name.replace(/ .*/, '');
 
 export function helpCommand(commands: () => Command[]): Command {
   return {
@@ -99,16 +99,12 @@ export function unknownCommand(commands: Command[], [first = '', second]: string
 
 export function describeUnknownOption({ usage }: Command, word: string): string {
   const { options, words } = parseUsage(usage);
-  const [given = ''] = word.split('=');
-  const meant = findNearest(
-    given.replace(/^-+/, ''),
-    options.map(({ name }) => name),
-  );
-  const advice = meant
-    ? ` Did you mean --${meant}?`
-    : words.some((each) => each.includes('|-'))
-      ? ' If it is part of the text, put -- before the text.'
-      : '';
+  const given = word.replace(/=.*/s, '');
+  const names = options.map(({ name }) => name);
+  const meant = findNearest(given.replace(/^-+/, ''), names);
+  const takesText = words.some((each) => each.includes('|-'));
+  const aboutText = takesText ? ' If it is part of the text, put -- before the text.' : '';
+  const advice = meant ? ` Did you mean --${meant}?` : aboutText;
   return `There is no option "${oneLine(given, 60)}".${advice}`;
 }
 
@@ -143,7 +139,7 @@ function findNearest(given: string, names: string[]): string | undefined {
   return nearest && countEdits(given, nearest) <= most ? nearest : undefined;
 }
 
-/** Letters to add or remove. The quick commands use this, and they load no package. */
+/** Edit distance, counting insertions and deletions. The quick commands may load no package for it. */
 function countEdits(from: string, to: string): number {
   let row = Array.from({ length: to.length + 1 }, (_, at) => at);
   for (const letter of from) {

@@ -1,6 +1,6 @@
 import { build } from '../core/build.ts';
 import { ClankieError } from '../core/errors.ts';
-import { type Command, execute, findCommand } from './command.ts';
+import { type Command, defineCommands, findCommand } from './command.ts';
 import { alertCommands } from './commands/alerts.ts';
 import { backupCommands } from './commands/backup.ts';
 import { clientCommands } from './commands/clients.ts';
@@ -18,6 +18,7 @@ import { pairingCommands } from './commands/pairing.ts';
 import { runtimeCommands } from './commands/runtime.ts';
 import { serviceCommands } from './commands/service.ts';
 import { settingsCommands } from './commands/settings.ts';
+import { execute } from './execute.ts';
 import { helpCommand, unknownCommand } from './help.ts';
 import { quickCommands } from './quick.ts';
 
@@ -38,12 +39,12 @@ const consoleCommand: Command = {
 
 const help = helpCommand(() => commands);
 
-const versionCommand: Command = {
-  name: 'version',
-  usage: '',
-  summary: 'Print the version.',
-  run: async ({ out }) => out.result({ version: build.version }, () => build.version),
-};
+const versionCommands = defineCommands({
+  version: {
+    summary: 'Print the version.',
+    run: async ({ out }) => out.result({ version: build.version }, () => build.version),
+  },
+});
 
 export const commands: Command[] = [
   consoleCommand,
@@ -65,7 +66,7 @@ export const commands: Command[] = [
   ...edgeCommands,
   ...edgeAdminCommands,
   ...completionCommands(() => commands),
-  versionCommand,
+  ...versionCommands,
   help,
 ];
 
@@ -78,8 +79,8 @@ export async function run(args: string[]): Promise<void> {
   if (found) return execute(found.command, found.rest);
   const named = words.filter((word) => word !== '--json');
   const json = words.filter((word) => word === '--json');
-  const [first = '', second] = named;
-  if (first.startsWith('-')) return execute(consoleCommand, words);
-  if (ALIASES.get(second ?? '') === 'help') return execute(help, [...named.toSpliced(1, 1), ...json]);
+  const [first, second = ''] = named;
+  if (first?.startsWith('-')) return execute(consoleCommand, words);
+  if (ALIASES.get(second) === 'help') return execute(help, [...named.toSpliced(1, 1), ...json]);
   return execute({ ...help, run: async () => Promise.reject(unknownCommand(commands, named)) }, json);
 }

@@ -27,19 +27,24 @@ export class Printer {
     process.stderr.write(`${paint('dim', escapeControls(message), process.stderr)}\n`);
   };
 
+  /** A note for people, which `--json` leaves out. */
+  advise(message: string): void {
+    if (!this.isJson) this.note(message);
+  }
+
   failure(error: ClankieError): void {
     if (this.isJson) process.stdout.write(`${toJson({ error })}\n`);
-    else
-      process.stderr.write(
-        `${paint('red', escapeControls(error.message), process.stderr)}\n${escapeControls(locateManual(error.hint))}\n`,
-      );
+    else {
+      const message = paint('red', escapeControls(error.message), process.stderr);
+      process.stderr.write(`${message}\n${escapeControls(locateManual(error.hint))}\n`);
+    }
   }
 }
 
-/** Who installed the package has no docs/ at hand, so a page of the manual gets its whole path. */
+/** Makes paths into docs/ absolute, since a user of the installed package is not in its folder. */
 export const locateManual = (text: string): string => text.replace(/(?<=^| )docs\//g, () => `${build.root}/docs/`);
 
-/** Lines the cells up. `style` colours a cell after it has been padded. */
+/** Aligns columns. `style` colours a cell after it has been padded. */
 export function table(rows: string[][], style = (cell: string, _row: number, _column: number) => cell): string {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   const pad = (cell: string, column: number) => (column < widths.length - 1 ? cell.padEnd(widths[column] ?? 0) : cell);
@@ -55,6 +60,12 @@ export function table(rows: string[][], style = (cell: string, _row: number, _co
 
 export const headedTable = (rows: string[][]): string =>
   table(rows, (cell, row) => (row === 0 ? paint('dim', cell) : cell));
+
+export const showRows = (headings: string[], rows: string[][], whenEmpty: string): string =>
+  rows.length > 0 ? headedTable([headings, ...rows]) : whenEmpty;
+
+/** Joins the lines that apply, and makes them safe to print. */
+export const showLines = (...lines: unknown[]): string => escapeControls(lines.filter(Boolean).join('\n'));
 
 export function showFields(fields: Record<string, unknown>): string {
   const show = (value: unknown) => (typeof value === 'string' && /^[\w./:-]+$/.test(value) ? value : toJson(value));

@@ -3,7 +3,7 @@ import { paint } from './output.ts';
 
 const CLEAR_LINE = '\r\x1b[K';
 
-/** While work takes long, a terminal shows what it waits for and for how long. Nothing of that stays. */
+/** Shows a status line with a clock in a terminal while `work` runs, then erases it. */
 export async function showProgress<T>(
   describe: () => string,
   work: Promise<T>,
@@ -14,7 +14,7 @@ export async function showProgress<T>(
   const timer = setInterval(() => {
     seconds += 1;
     const clock = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`;
-    // A line that wrapped could not be drawn over.
+    // A wrapped line could not be overwritten.
     const line = oneLine(`${clock} ${describe()}`, (stream.columns || 80) - 1);
     stream.write(CLEAR_LINE + paint('dim', line, stream));
   }, 1000);

@@ -33,9 +33,9 @@ export async function pipedDialogue(out: Printer, kind: LoginKind): Promise<Logi
   };
 }
 
-export async function choose(question: string, options: readonly { id: string; label: string }[]): Promise<string> {
+export async function choose<Id>(question: string, options: readonly { id: Id; label: string }[]): Promise<Id> {
   process.stderr.write(
-    `${options.map(({ label }, at) => `${String(at + 1).padStart(3)}. ${escapeControls(label)}\n`).join('')}`,
+    options.map(({ label }, at) => `${String(at + 1).padStart(3)}. ${escapeControls(label)}\n`).join(''),
   );
   for (;;) {
     const answer = await askLine(question, false);

@@ -1,28 +1,30 @@
-import { type Command, execute, findCommand } from './command.ts';
-import { askCommand } from './commands/ask.ts';
+import { type Command, findCommand } from './command.ts';
+import { askCommands } from './commands/ask.ts';
 import { deliveryCommands } from './commands/delivery.ts';
 import { fleetCommands } from './commands/fleet.ts';
 import { historyCommands } from './commands/history.ts';
-import { menubarCommand } from './commands/menubar.ts';
+import { menubarCommands } from './commands/menubar.ts';
 import { spendingCommands } from './commands/spending.ts';
 import { taskCommands } from './commands/tasks.ts';
+import { execute } from './execute.ts';
 
 /** The commands that only talk to the service. Scripts run them in loops, so they load nothing else. */
 export const quickCommands: Command[] = [
-  askCommand,
+  ...askCommands,
   ...fleetCommands,
   ...deliveryCommands,
   ...taskCommands,
   ...spendingCommands,
   ...historyCommands,
-  menubarCommand,
+  ...menubarCommands,
 ];
 
-/** Gives false if the arguments name some other command. */
+/** Returns false if the arguments name a command that is not a quick one. */
 export async function runQuick(args: string[]): Promise<boolean> {
   const found = findCommand(quickCommands, args);
-  // The rest of its family start programs, and are not here.
-  if (found?.command === menubarCommand && /^\w/.test(found.rest.find((word) => word !== '--json') ?? '')) return false;
-  if (found) await execute(found.command, found.rest);
-  return found !== undefined;
+  if (!found) return false;
+  // Subcommands of `menubar` start programs, so they are in the full bundle.
+  if (found.command.name === 'menubar' && found.rest.find((word) => word !== '--json')?.match(/^\w/)) return false;
+  await execute(found.command, found.rest);
+  return true;
 }

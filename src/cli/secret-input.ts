@@ -11,15 +11,12 @@ export function openSecrets(places: Places): Secrets {
   return new Secrets(places);
 }
 
-/** Asks each question unseen in a terminal. Otherwise the answers are the lines of standard input. */
-export async function readSecrets(questions: string[]): Promise<string[]> {
-  if (process.stdin.isTTY) {
-    const answers: string[] = [];
-    for (const question of questions) answers.push(await askLine(question, true));
-    return answers;
-  }
-  const lines = (await readStandardInput()).trim().split('\n');
-  if (lines.length === questions.length && lines[0]) return lines.map((line) => line.trim());
+/** In a terminal, asks each question without echo. Otherwise the answers are the lines of standard input. */
+export async function readSecrets(...questions: [string, ...string[]]): Promise<[string, ...string[]]> {
+  const answers = process.stdin.isTTY ? [] : (await readStandardInput()).trim().split('\n');
+  if (process.stdin.isTTY) for (const question of questions) answers.push(await askLine(question, true));
+  const [first, ...others] = answers.map((answer) => answer.trim());
+  if (first && answers.length === questions.length) return [first, ...others];
   throw new ClankieError('invalid_input', `Standard input must hold a line for each of: ${questions.join('; ')}.`, {
     hint: 'Pipe that in, or run this in a terminal. Nothing was saved.',
   });

@@ -1,11 +1,10 @@
 import type { TaskReport, TaskSummary } from '../client/types.ts';
 
-type Standing = Pick<TaskSummary, 'id' | 'state' | 'reason' | 'decision_id' | 'commit'> &
+type TaskStatus = Pick<TaskSummary, 'id' | 'state' | 'reason' | 'decision_id' | 'commit'> &
   Partial<Pick<TaskReport, 'setup'>>;
 
-/** The command that an owner is likely to want next, if there is one. */
-export function suggestNextCommand(standing: Standing): string | undefined {
-  const { id, state, reason, decision_id, setup } = standing;
+export function suggestNextCommand(status: TaskStatus): string | undefined {
+  const { id, state, reason, decision_id, setup } = status;
   const task = (verb: string, more = '') => `\`clankie task ${verb} ${id}${more}\``;
   if (decision_id) return 'Next: `clankie decisions`.';
   if (state === 'queued' || state === 'working' || state === 'checking') return `Next: ${task('wait')}, or walk away.`;
@@ -15,12 +14,12 @@ export function suggestNextCommand(standing: Standing): string | undefined {
   }
   if (state === 'failed') return `Next: ${task('revise', ' TEXT')}, ${task('resume')} or ${task('cancel')}.`;
   if (reason === 'no_changes') return `Next: ${task('revise', ' TEXT')} or ${task('cancel')}.`;
-  return isReadyToLand(standing) ? `Next: ${task('diff')}, then ${formatLandCommand(standing)}.` : undefined;
+  return isReadyToLand(status) ? `Next: ${task('diff')}, then ${formatLandCommand(status)}.` : undefined;
 }
 
-export const isReadyToLand = ({ state, reason }: Standing): boolean =>
+export const isReadyToLand = ({ state, reason }: TaskStatus): boolean =>
   (state === 'verified' || state === 'finished') && reason === null;
 
-/** It names the commit, so that it lands nothing newer than what was shown. */
-export const formatLandCommand = ({ id, commit }: Standing): string =>
+/** Names the commit, so that nothing newer than what was shown can land. */
+export const formatLandCommand = ({ id, commit }: TaskStatus): string =>
   `\`clankie task land ${id} --commit ${commit?.slice(0, 7)}\``;

@@ -9,16 +9,16 @@ import { isAllowedDuringSwitch, sendAfterSwitch } from '../core/switching.ts';
 import { explainConnectionError, post } from './transport.ts';
 import type { Bridged, CallName, Input, Output, ToolResult, WatchName } from './types.ts';
 
-const USUAL_WAIT_MS = (limits.herdrHistorySeconds + 15) * 1000;
+const DEFAULT_WAIT_MS = (limits.herdrHistorySeconds + 15) * 1000;
 const LONGEST_LINE = 256_000_000;
 
 /**
- * `key` makes a change safe to send again. `waitMs` bounds the service's silence: with 0 it waits for as long as the
- * service lives. `holdMs` is for a caller that cannot wait out a switch of generations.
+ * `key` makes a change safe to resend. `waitMs` limits the service's silence, and 0 means no limit. `switchWaitMs`
+ * limits the wait for a switch of generations.
  */
 export type CallOptions = { key?: string; signal?: AbortSignal; waitMs?: number; switchWaitMs?: number };
 
-/** The one way from a surface to the service. Every failure is a ClankieError, unless the signal aborted. */
+/** Calls the service over its socket. Every failure is a ClankieError, unless the signal aborted. */
 export class Client {
   /** The service's version, once it has answered. */
   serviceVersion: string | undefined;
@@ -31,39 +31,33 @@ export class Client {
   }
 
   call<N extends CallName>(name: N, input: Input<N>, options: CallOptions = {}): Promise<Output<N>> {
-    return this.#exchange(`/v1/${name}`, input, { waitMs: USUAL_WAIT_MS, ...options });
+    return this.#exchange(`/v1/${name}`, input, { waitMs: DEFAULT_WAIT_MS, ...options });
   }
 
   /**
-   * Runs one MCP tool. The tool's own failure is a result. One from a generation that has been replaced meanwhile is
-   * dropped, as it may be a wait that was cut short: the same key gets the answer of the active one.
+   * Runs one MCP tool, whose own failure is a result. A result from a replaced generation is dropped, as it may be a
+   * wait that was cut short. A retry with the same key reaches the active generation.
    */
   bridge(request: Bridged, options: CallOptions): Promise<ToolResult> {
-    const waitMs = USUAL_WAIT_MS + limits.execSeconds * 1000;
+    const waitMs = DEFAULT_WAIT_MS + limits.execSeconds * 1000;
     return this.#exchange('/bridge', request, { waitMs, ...options }, true);
   }
 
-  /** Passes on Linear's webhook as it came, and gives the service's answer whatever its status. */
+  /** Forwards Linear's webhook unchanged, and returns the response whatever its status. */
   async webhook(input: Buffer, signature: string, signal: AbortSignal): Promise<{ status: number; body: string }> {
     const headers = { 'content-type': 'application/json', 'linear-signature': signature };
     try {
-      const response = await post(this.#places, {
-        path: '/hooks/linear',
-        input,
-        headers,
-        signal,
-        idleMs: USUAL_WAIT_MS,
-      });
+      const request = { path: '/hooks/linear', input, headers, signal, idleMs: DEFAULT_WAIT_MS };
+      const response = await post(this.#places, request);
       return { status: response.statusCode ?? 500, body: JSON.stringify(await readJson(response)) };
     } catch (error) {
       throw explainConnectionError(error, this.#places);
     }
   }
 
-  /** Gives the items of a stream until it ends or the signal aborts. */
   async *watch<N extends WatchName>(name: N, input: Input<N>, signal?: AbortSignal): AsyncGenerator<Output<N>> {
     try {
-      const response = await this.#send(`/v1/${name}`, input, { signal, waitMs: USUAL_WAIT_MS });
+      const response = await this.#send(`/v1/${name}`, input, { signal, waitMs: DEFAULT_WAIT_MS });
       response.socket?.setTimeout(0);
       for await (const line of readLines(response, LONGEST_LINE)) {
         const item = JSON.parse(line);
@@ -75,12 +69,12 @@ export class Client {
     }
   }
 
-  async #exchange(path: string, input: unknown, options: CallOptions, isFenced = false) {
+  async #exchange(path: string, input: unknown, options: CallOptions, rejectsSuperseded = false) {
     try {
       const response = await this.#send(path, input, options);
       const reply = await readJson(response);
       const generation = response.headers['clankie-generation']?.toString();
-      if (!isFenced || !generation || !isSuperseded(this.#places, generation)) return reply;
+      if (!rejectsSuperseded || !generation || !isSuperseded(this.#places, generation)) return reply;
       throw new ClankieError('service_lost', `Generation ${generation} was replaced before it had answered.`);
     } catch (error) {
       throw explainConnectionError(error, this.#places);
@@ -109,7 +103,7 @@ export class Client {
   }
 }
 
-/** Whether trying again later, with the same key, is the right response to this failure. */
+/** Whether to retry later, with the same key. */
 export const isServiceUnavailable = (error: unknown): boolean =>
   ['service_not_running', 'service_lost', 'service_switching'].includes(codeOf(error) ?? '');
 

@@ -1,31 +1,24 @@
 import { describeDuration, oneLine, plural } from '../core/text.ts';
 import type { Agent, Fleet, MachineState } from './types.ts';
 
-// A service that has not been restarted since an upgrade lists no machines.
-export const hasRemoteMachines = (fleet: Fleet): boolean => fleet.machines?.length > 1;
+export const hasRemoteMachines = (fleet: Fleet): boolean => fleet.machines.length > 1;
 
-/** Those that cannot be reached, apart from this one, of which the fleet's own `reason` tells. */
-export const listUnreachable = (fleet: Fleet): MachineState[] =>
-  fleet.machines?.slice(1).filter(({ reason }) => reason) ?? [];
+/** Remote machines only: this computer's problem is in the fleet's own `reason`. */
+export const listUnreachable = (fleet: Fleet): MachineState[] => fleet.machines.slice(1).filter(({ reason }) => reason);
 
-const machineOf = (fleet: Fleet, { machine }: Agent): MachineState | undefined =>
-  fleet.machines?.find(({ id }) => id === machine);
-
-/** What goes after an agent's name to tell it from a namesake elsewhere. It is empty on this computer. */
-export function formatMachineSuffix(fleet: Fleet, agent: Agent): string {
-  return agent.machine === 'local' ? '' : ` on ${oneLine(machineOf(fleet, agent)?.label ?? agent.machine, 30)}`;
+/** " on MACHINE", to follow a remote agent's name. */
+export function formatMachineSuffix({ machines }: Fleet, { machine }: Agent): string {
+  return machine === 'local' ? '' : ` on ${oneLine(machines.find(({ id }) => id === machine)?.label ?? machine, 30)}`;
 }
 
 export function describeStaleness({ as_of }: MachineState): string {
   return as_of ? `stale for ${describeDuration((Date.now() - Date.parse(as_of)) / 1000)}` : 'not seen yet';
 }
 
-/** A machine's agents, and how fresh that is. */
+/** A machine's count of agents, and how stale it is. */
 export function describeMachine(machine: MachineState): string {
-  const agents = plural(
-    Object.values(machine.counts).reduce((sum, count) => sum + count),
-    'agent',
-  );
+  const total = Object.values(machine.counts).reduce((sum, count) => sum + count);
+  const agents = plural(total, 'agent');
   if (machine.reachable) return agents;
   return machine.as_of ? `${agents}, ${describeStaleness(machine)}` : describeStaleness(machine);
 }

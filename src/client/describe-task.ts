@@ -21,7 +21,7 @@ export const FLAG_DESCRIPTIONS: Record<TaskSummary['flags'][number], string> = {
   committed_by_clankie: 'Clankie committed what the agent left uncommitted.',
 };
 
-/** How a task stands, in a line or two of plain words, safe to print. */
+/** A task's status in a line or two, safe to print. */
 export function describeTask(task: TaskSummary): string {
   const { id, state, base, commit } = task;
   const head =
@@ -29,19 +29,22 @@ export function describeTask(task: TaskSummary): string {
   return oneLine(`${head} ${explainTask(task)}`, 2000);
 }
 
-/** The same, for where its id and state are shown already. It may be empty. */
+/** Like `describeTask`, without the id and the state. May be empty. */
 export function explainTask(task: TaskSummary): string {
   const { state, cleanup, pull_request } = task;
   const kept =
     cleanup?.why && `Its ${cleanup.pane_closed ? 'worktree is' : 'pane and worktree are'} kept. ${cleanup.why}`;
   const unchecked = !task.check_command && (state === 'queued' || state === 'working') && 'It has no check.';
   const gone = cleanup?.worktree_removed && 'Its pane and worktree are gone.';
-  return oneLine(
-    [explain(task), unchecked, pull_request, kept || gone, ...describeCleared(task), describeSurvivors(task)]
-      .filter(Boolean)
-      .join(' '),
-    2000,
-  );
+  const parts = [
+    explain(task),
+    unchecked,
+    pull_request,
+    kept || gone,
+    ...describeCleanup(task),
+    describeStillRunning(task),
+  ];
+  return oneLine(parts.filter(Boolean).join(' '), 2000);
 }
 
 /** A report as labelled facts, safe to print. A value may have several lines. */
@@ -49,15 +52,14 @@ export function listFacts(task: TaskReport): [string, string][] {
   const { check, setup, cleanup, commit } = task;
   const place = task.machine === 'local' ? task.worktree : `${task.worktree} on ${task.machine}`;
   const unrun = task.check_command ? `${task.check_command} (not run yet)` : 'none';
-  const leftOut = task.left_out.slice(0, MOST_FILES).map((path) => oneLine(path));
-  if (task.left_out_count > MOST_FILES) leftOut.push(`and ${task.left_out_count - MOST_FILES} more`);
+  const leftOut = task.left_out.map((path) => oneLine(path));
   const facts: [string, unknown][] = [
     ['why', explain(task)],
     ['agent', `${task.agent}${task.ref && !cleanup?.pane_closed ? ` in ${task.ref}` : ''}`],
     ['branch', `${task.branch}${commit ? ` at ${commit.slice(0, 7)}` : ''}, for ${task.base} in ${task.repo}`],
     ['worktree', cleanup?.worktree_removed ? 'removed' : [place, cleanup?.why].filter(Boolean).join('\n')],
-    ['cleared', describeCleared(task).join('\n')],
-    ['running', describeSurvivors(task)],
+    ['cleared', describeCleanup(task).join('\n')],
+    ['running', describeStillRunning(task)],
     ['after', task.after.join(', ')],
     ['set-up', setup && setup.exit_code !== 0 && describeCommand(setup, '')],
     ['check', check ? describeCommand(check, ` on ${check.commit.slice(0, 7)}`) : unrun],
@@ -66,7 +68,7 @@ export function listFacts(task: TaskReport): [string, string][] {
     ['concerns', describeConcerns(task)],
     ['brings', describeIncludedTasks(task)],
     ['files', describeFiles(task)],
-    ['left out', leftOut.join('\n')],
+    ['left out', listSome(leftOut, task.left_out_count)],
     ['note', task.flags.map((flag) => FLAG_DESCRIPTIONS[flag]).join('\n')],
     ['landing', task.landing_error?.message],
     ['PR', task.pull_request],
@@ -76,7 +78,7 @@ export function listFacts(task: TaskReport): [string, string][] {
   return facts.flatMap(([label, value]) => (value ? [[label, escapeControls(String(value))]] : []));
 }
 
-/** A patch that is safe to print, in colour. Inside a hunk, a line such as `--- x` is a removal and no header. */
+/** Colours a patch and makes it safe to print. Inside a hunk, `--- x` is a removal, not a header. */
 export function paintDiff(
   diff: string,
   paint: (part: 'header' | 'hunk' | 'added' | 'removed', line: string) => string,
@@ -102,11 +104,11 @@ export const locateConcern = ({ path, line }: TaskReport['concerns'][number]): s
   path === null ? 'commit message' : `${oneLine(path)}${line ? `:${line}` : ''}`;
 
 function describeConcerns({ concerns }: TaskReport): string {
-  const lines = concerns.slice(0, MOST_FILES).map((concern) => {
+  const lines = concerns.map((concern) => {
     const accepted = concern.accepted_by ? ` Accepted by ${concern.accepted_by}.` : '';
     return `${locateConcern(concern)}: ${concern.detail}${accepted}`;
   });
-  return (concerns.length > MOST_FILES ? [...lines, `and ${concerns.length - MOST_FILES} more`] : lines).join('\n');
+  return listSome(lines, concerns.length);
 }
 
 export function describeIncludedTasks({ brings, state }: TaskReport): string {
@@ -115,34 +117,38 @@ export function describeIncludedTasks({ brings, state }: TaskReport): string {
   return `The work of ${brings.join(', ')} ${verb} with it, and is among its changes.`;
 }
 
-function describeCleared({ cleanup }: TaskSummary): string[] {
-  const name = (paths: string[]) =>
-    `${paths
-      .slice(0, 5)
-      .map((path) => oneLine(path, 80))
-      .join(', ')}${paths.length > 5 ? ' and more' : ''}`;
+function describeCleanup({ cleanup }: TaskSummary): string[] {
+  if (!cleanup) return [];
+  const { archive, archived, deleted } = cleanup;
   return [
-    ...(cleanup?.archive
-      ? [
-          `No commit held ${name(cleanup.archived)}: see ${cleanup.archive}, which is kept for ${limits.retentionDays} days.`,
-        ]
+    ...(archive
+      ? [`No commit held ${namePaths(archived)}: see ${archive}, which is kept for ${limits.retentionDays} days.`]
       : []),
-    ...(cleanup?.deleted.length ? [`Deleted, as it can be made again: ${name(cleanup.deleted)}.`] : []),
+    ...(deleted.length > 0 ? [`Deleted, as it can be made again: ${namePaths(deleted)}.`] : []),
   ];
 }
 
-function describeSurvivors({ cleanup }: TaskSummary): string | undefined {
+function namePaths(paths: string[]): string {
+  const names = paths.slice(0, 5).map((path) => oneLine(path, 80));
+  return `${names.join(', ')}${paths.length > 5 ? ' and more' : ''}`;
+}
+
+function describeStillRunning({ cleanup }: TaskSummary): string | undefined {
   const names = cleanup?.still_running.map(({ pid, name }) => `${oneLine(name)} (pid ${pid})`);
   return names?.length ? `Left running at its clean-up, and may be its own: ${names.join(', ')}.` : undefined;
 }
 
 function describeFiles({ files, diffstat }: TaskReport): string {
-  const lines = files.slice(0, MOST_FILES).map(({ path, additions, deletions }) => {
+  const lines = files.map(({ path, additions, deletions }) => {
     const size = additions === null ? '(binary)' : `+${additions} -${deletions}`;
     return `${oneLine(path)} ${size}`;
   });
-  const hidden = (diffstat?.files ?? 0) - lines.length;
-  return (hidden > 0 ? [...lines, `and ${hidden} more`] : lines).join('\n');
+  return listSome(lines, diffstat?.files ?? 0);
+}
+
+function listSome(lines: string[], total: number): string {
+  const shown = lines.slice(0, MOST_FILES);
+  return (total > shown.length ? [...shown, `and ${total - shown.length} more`] : shown).join('\n');
 }
 
 function describeCommand(result: CommandResult, where: string): string {

@@ -3,37 +3,37 @@ import type { Output, Usage } from './types.ts';
 
 const MOST_ROWS = 15;
 
-/** By day, by wake and by task, safe to print. A table's first row is its head, and `more` counts those left out. */
+/** Tables that are safe to print. The first row holds the headings, and `more` counts omitted rows. */
 export function tabulateUsage({ days, wakes, tasks, omitted }: Output<'usage'>): { rows: string[][]; more: number }[] {
-  const tables = [
-    [
-      ['DAY', 'CAPTAIN', 'OF THAT, WOKEN', 'AGENTS'],
-      ...days.map(({ day, captain, woken, agents }) => [day, ...[captain, woken, agents].map(showCost)]),
-    ],
-    [
-      ['WAKE', 'CAPTAIN', 'CONVERSATION', 'FOR'],
-      ...wakes.map(({ day, usage, conversation, subjects }) => [
-        day,
-        showCost(usage),
-        conversation,
-        oneLine(subjects.join(' '), 60),
-      ]),
-    ],
-    [
-      ['TASK', 'CAPTAIN', 'AGENT', 'TITLE'],
-      ...tasks.map(({ id, captain, agents, title }) => [id, showCost(captain), showCost(agents), oneLine(title)]),
-    ],
-  ];
-  const totals = [days.length, wakes.length + omitted.wakes, tasks.length + omitted.tasks];
-  return tables
-    .map((rows, at) => ({ rows: rows.slice(0, MOST_ROWS + 1), more: Math.max((totals[at] ?? 0) - MOST_ROWS, 0) }))
-    .filter(({ rows }) => rows.length > 1);
+  const byDay = days.map(({ day, captain, woken, agents }) => [day, ...[captain, woken, agents].map(showCost)]);
+  const byWake = wakes.map((wake) => [
+    wake.day,
+    showCost(wake.usage),
+    wake.conversation,
+    oneLine(wake.subjects.join(' '), 60),
+  ]);
+  const byTask = tasks.map(({ id, captain, agents, title }) => [
+    id,
+    showCost(captain),
+    showCost(agents),
+    oneLine(title),
+  ]);
+  return [
+    toTable(['DAY', 'CAPTAIN', 'UNATTENDED', 'AGENTS'], byDay, 0),
+    toTable(['WAKE', 'CAPTAIN', 'CONVERSATION', 'FOR'], byWake, omitted.wakes),
+    toTable(['TASK', 'CAPTAIN', 'AGENT', 'TITLE'], byTask, omitted.tasks),
+  ].filter(({ rows }) => rows.length > 1);
 }
 
 export function describeBudget({ budget, wakes_waiting }: Output<'usage'>): string {
   const waiting = wakes_waiting > 0 ? ` ${plural(wakes_waiting, 'wake')} waiting.` : '';
   return `Today's wakes have used ${showCount(budget.used)} of ${showCount(budget.limit)} tokens.${waiting}`;
 }
+
+const toTable = (headings: string[], rows: string[][], omitted: number) => ({
+  rows: [headings, ...rows.slice(0, MOST_ROWS)],
+  more: Math.max(rows.length + omitted - MOST_ROWS, 0),
+});
 
 const showCount = (count: number) => count.toLocaleString('en-US');
 

@@ -2,9 +2,9 @@ import { explainReason } from '../core/receipt-reasons.ts';
 import { describeDuration, oneLine } from '../core/text.ts';
 import type { Message, Output, PromptReceipt } from './types.ts';
 
-/** A tool call in one line: its name, and the argument that says most. */
+/** A tool call in one line: its name and its main argument. */
 export function describeToolCall({ name, input }: NonNullable<Message['tool']>): string {
-  // The input is JSON, but a long one is stored cut.
+  // The input cannot be parsed, since a long one is stored truncated.
   const title = /"brief":("(?:\\["\\t]|[^"\\])*)/.exec(input)?.[1];
   if (title) return oneLine(`${name} ${JSON.parse(`${title}"`)}`, 120);
   const main = /"(?:command|target|path)":("(?:\\.|[^"\\])*")/.exec(input)?.[1];

@@ -4,10 +4,7 @@ import { type CallOptions, isServiceUnavailable } from './client.ts';
 
 const RESTART_MS = 10_000;
 
-/**
- * Opens a stream again when a restart cuts it. It gives up if the service stays away, and at once
- * if the service was never there.
- */
+/** Reopens a stream that a restart cut. Gives up if the service stays down, or at once if it was never up. */
 export async function* watchAcrossRestarts<Item>(open: () => AsyncIterable<Item>): AsyncGenerator<Item> {
   let lost: { error: unknown; at: number } | undefined;
   for (;;) {
@@ -26,7 +23,6 @@ export async function* watchAcrossRestarts<Item>(open: () => AsyncIterable<Item>
   }
 }
 
-/** Makes a request, and again if a restart cuts it. */
 export async function callAcrossRestarts<Reply>(request: () => Promise<Reply>): Promise<Reply> {
   const replies = watchAcrossRestarts(async function* () {
     yield await request();
@@ -34,7 +30,7 @@ export async function callAcrossRestarts<Reply>(request: () => Promise<Reply>): 
   return (await replies.next()).value;
 }
 
-/** The same for a change, which a key makes safe to send again. It waits for as long as the service lives. */
+/** For a change: one key covers every attempt, and there is no timeout. */
 export function changeAcrossRestarts<Reply>(
   request: (options: CallOptions) => Promise<Reply>,
   key: string = crypto.randomUUID(),

@@ -23,7 +23,7 @@ export function post(
 ): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     const body = Buffer.isBuffer(input) ? input : JSON.stringify(input);
-    // The service hangs up on a longer one, and a broken pipe would look like its death.
+    // The service drops a longer request, and the broken pipe would look like a crash.
     if (Buffer.byteLength(body ?? '') > limits.requestBytes)
       throw new ClankieError('limit_exceeded', `A request may be ${limits.requestBytes} bytes.`);
     const createConnection = () => connectHome(places);
@@ -36,28 +36,25 @@ export function post(
   });
 }
 
-/** Puts a broken connection into words. */
 export function explainConnectionError(error: unknown, places: Places): unknown {
-  const code = codeOf(error) ?? '';
-  if (['ENOENT', 'ECONNREFUSED'].includes(code)) return explainDown(places);
-  if (['ECONNRESET', 'EPIPE'].includes(code))
+  const code = codeOf(error);
+  if (code === 'ENOENT' || code === 'ECONNREFUSED') return explainDown(places);
+  if (code === 'ECONNRESET' || code === 'EPIPE')
     return new ClankieError('service_lost', 'Clankie went away before it had answered.');
   return error;
 }
 
 function explainDown(places: Places): ClankieError {
   const refused = readRefusal(places)?.error;
-  if (refused) {
-    const message = `Clankie is not running. Its last start-up was refused: ${refused.message}`;
-    return new ClankieError('service_not_running', message, { hint: refused.hint, refusal: refused.code });
-  }
-  return new ClankieError('service_not_running', 'Clankie is not running.');
+  if (!refused) return new ClankieError('service_not_running', 'Clankie is not running.');
+  const message = `Clankie is not running. Its last start-up was refused: ${refused.message}`;
+  return new ClankieError('service_not_running', message, { hint: refused.hint, refusal: refused.code });
 }
 
 function connectHome({ socket, state }: Places): Socket {
   if (Buffer.byteLength(socket) <= LONGEST_SOCKET_PATH) return connect(socket);
   if (!existsSync(state)) throw Object.assign(new Error(`${state} is missing`), { code: 'ENOENT' });
-  // The path is too long for a socket address. Connecting is synchronous, so nothing else sees the detour.
+  // The path is too long for a socket address. `connect` is synchronous, so no other code sees the chdir.
   const back = currentDirectory();
   process.chdir(state);
   try {

@@ -9,7 +9,7 @@ export type { PromptReceipt } from '../delivery/receipts.ts';
 export type { ChatView, MessageView, PageObservation as Sight } from '../integrations/browser/shapes.ts';
 export type { ToolResult } from '../integrations/mcp/result.ts';
 export type { Bridged } from '../service/mcp-routes.ts';
-export type { ServiceStatus as Status } from '../service/operations.ts';
+export type { ServiceStatus } from '../service/operations.ts';
 export type { TaskReport, TaskSummary } from '../work/tasks/report.ts';
 
 type Name = keyof Operations;

@@ -4,7 +4,7 @@ import type { CallName, Input, Output, WatchName } from './types.ts';
 
 type Options = { key?: string; signal?: AbortSignal };
 
-/** The client for a browser: the same operations over `fetch`. Whatever keeps an answer from coming is `service_lost`. */
+/** The same operations over `fetch`, for a browser. Any failure to get an answer is `service_lost`. */
 export class WebClient {
   readonly #origin: string;
   readonly #token: () => string | undefined;
@@ -15,25 +15,25 @@ export class WebClient {
   }
 
   async call<N extends CallName>(name: N, input: Input<N>, options: Options = {}): Promise<Output<N>> {
-    return (await this.#send(`/v1/${name}`, input, options)).json().catch(lose);
+    return (await this.#send(`/v1/${name}`, input, options)).json().catch(throwLost);
   }
 
-  /** Trades a pairing code for a token, which is null if the present one still serves. */
+  /** Exchanges a pairing code for a token, which is null if the current token is still valid. */
   async pair(code: string): Promise<{ token: string | null }> {
-    return (await this.#send('/pair', { code }, {})).json().catch(lose);
+    return (await this.#send('/pair', { code }, {})).json().catch(throwLost);
   }
 
-  /** Gives the items of a stream. `onBytes` hears of progress within an item, which on a slow link can take long. */
+  /** `onBytes` reports progress within an item, which can take long on a slow link. */
   async *watch<N extends WatchName>(
     name: N,
     input: Input<N>,
     { signal, onBytes }: { signal: AbortSignal; onBytes?(): void },
   ): AsyncGenerator<Output<N>> {
     const { body } = await this.#send(`/v1/${name}`, input, { signal });
-    const reader = body?.pipeThrough(new TextDecoderStream()).getReader() ?? lose();
+    const reader = body?.pipeThrough(new TextDecoderStream()).getReader() ?? throwLost();
     const splitter = new LineSplitter();
     for (;;) {
-      const { value } = await reader.read().catch(lose);
+      const { value } = await reader.read().catch(throwLost);
       if (value === undefined) return;
       onBytes?.();
       for (const item of splitter.take(value).map((line) => JSON.parse(line))) {
@@ -51,18 +51,18 @@ export class WebClient {
       ...(key && { 'idempotency-key': encodeURIComponent(key) }),
     };
     const request = { method: 'POST', headers, body: JSON.stringify(input), signal };
-    const response = await fetch(this.#origin + path, request).catch(lose);
+    const response = await fetch(this.#origin + path, request).catch(throwLost);
     if (response.ok) return response;
-    // A proxy answers in its own words when the service is away, or when it finds a request too large.
+    // A proxy's own error page, for a stopped service or a large request, is not JSON.
     const { error } = await response.json().catch(() => ({}));
-    // A switch of generations began nothing and is soon over, so it is tried again as a lost connection is.
-    if (error?.code === 'service_switching') return lose();
+    // During a switch the call was not started, so it is retried like a lost connection.
+    if (error?.code === 'service_switching') return throwLost();
     if (error?.code) throw ClankieError.from(error);
-    if (response.status !== 413) return lose();
+    if (response.status !== 413) return throwLost();
     throw new ClankieError('limit_exceeded', 'The proxy in front of Clankie refuses a request of this size.');
   }
 }
 
-function lose(): never {
+function throwLost(): never {
   throw new ClankieError('service_lost', 'Clankie cannot be reached.', { hint: 'Check the connection.' });
 }

@@ -10,10 +10,10 @@ import { failureNote } from './view/notes.ts';
 
 const MOST_EXPLAINED = 10;
 
-/** The conversation that the console is in: what it shows of it, and what it sends to it. */
+/** The console's current conversation: its transcript and its outbox. */
 export class ConsoleChat {
   readonly changed = new Topic();
-  /** What the owner said in a conversation before it was opened, oldest first. */
+  /** The owner's earlier messages in a conversation that was just opened, oldest first. */
   readonly historyLoaded = new Topic<string[]>();
   /** The text of a message that was not accepted. */
   readonly inputRejected = new Topic<string>();
@@ -41,30 +41,28 @@ export class ConsoleChat {
     this.name = conversation;
     this.transcript = new Transcript();
     let isFirst = true;
-    const take = (event: FeedEvent) => {
+    const onEvent = (event: FeedEvent) => {
       this.transcript.apply(event);
       if (event.type === 'snapshot') {
         if (isFirst)
           this.historyLoaded.publish(event.messages.flatMap(({ role, text }) => (role === 'owner' ? text : [])));
         isFirst = false;
-        void this.#explainNotices(event.messages);
+        void this.#fetchFailures(event.messages);
       }
       this.changed.publish();
     };
     this.#connection
-      .watch('conversation.watch', { conversation, limit: TRANSCRIPT_LIMITS.entries }, this.#watching.signal, take)
+      .watch('conversation.watch', { conversation, limit: TRANSCRIPT_LIMITS.entries }, this.#watching.signal, onEvent)
       .catch(this.fail);
     this.changed.publish();
   }
 
   send(text: string, { steer }: { steer: boolean }): void {
-    // Refused here, it comes back at once even while the service is away.
+    // Checked here too, so that the text comes back at once even while the service is down.
     if (text.length > limits.messageCharacters) {
       const message = `A message holds at most ${limits.messageCharacters} characters.`;
-      this.rejectInput(
-        text,
-        new ClankieError('limit_exceeded', message, { hint: 'Put it in a file, and name the file.' }),
-      );
+      const hint = 'Put it in a file, and name the file.';
+      this.rejectInput(text, new ClankieError('limit_exceeded', message, { hint }));
     } else this.outbox.add({ conversation: this.name, text, steer });
   }
 
@@ -72,7 +70,7 @@ export class ConsoleChat {
     const { name: conversation, outbox, transcript } = this;
     const { running } = transcript;
     if (this.#connection.state !== 'up' || (transcript.turns.size === 0 && outbox.waiting.length === 0)) return;
-    // Esc can come before the feed has told of the turn that Enter began.
+    // Esc can come before the feed reports the turn that Enter began.
     if (!running) await outbox.emptied;
     await this.#connection.client.call('turn.interrupt', { conversation, id: running?.id });
   }
@@ -84,14 +82,14 @@ export class ConsoleChat {
 
   readonly fail = (error: unknown): void => this.note(failureNote(toClankieError(error)));
 
-  /** Says why a text was not accepted, and returns it to the owner. */
+  /** Shows the error, and puts the text back in the message box. */
   rejectInput(text: string, error: unknown): void {
     this.fail(error);
     this.inputRejected.publish(text);
   }
 
-  // A snapshot leaves out the turns that have ended, and with them the hints of their failures.
-  async #explainNotices(messages: Message[]): Promise<void> {
+  // A snapshot omits ended turns, so the hints of their errors are fetched.
+  async #fetchFailures(messages: Message[]): Promise<void> {
     const { transcript } = this;
     const ids = new Set(messages.flatMap(({ role, turn_id }) => (role === 'notice' ? turn_id : [])));
     for (const id of [...ids].reverse().slice(0, MOST_EXPLAINED)) {

@@ -6,36 +6,36 @@ export type ConsoleExit = { code: number; crash?: unknown };
 
 const SIGNALS = ['SIGINT', 'SIGQUIT', 'SIGTERM'] as const;
 
-/** Turns every way of ending into one promise, so that each of them gives the terminal back. */
+/** Turns every kind of exit into one promise, so that the terminal is always restored. */
 export function watchForExit(): { ended: Promise<ConsoleExit>; leave(): void } {
   const { promise, resolve } = Promise.withResolvers<ConsoleExit>();
   for (const signal of SIGNALS) process.once(signal, () => resolve({ code: 128 + constants.signals[signal] }));
   const crash = (error: unknown) => resolve({ code: 1, crash: error });
   process.on('uncaughtException', crash).on('unhandledRejection', crash);
-  // The terminal has gone. The CLI would exit at once, perhaps in the middle of a restart.
+  // The terminal has closed. The CLI's own handler would exit at once, perhaps in the middle of a restart.
   const hangUp = () => resolve({ code: 128 + constants.signals.SIGHUP });
-  // It can come twice, from the shell and from the kernel.
+  // SIGHUP can come twice, from the shell and from the kernel.
   process.on('SIGHUP', hangUp);
   process.stdout.removeAllListeners('error').on('error', hangUp);
   process.stdin.on('error', hangUp).on('end', hangUp);
   return { ended: promise, leave: () => resolve({ code: 0 }) };
 }
 
-/** What is left in the shell. Words that the service never got are printed, so that they are not lost. */
+/** Printed after the console closes. It includes unsent text, so that none is lost. */
 export function describeExit(facts: {
   crash?: unknown;
-  goesOn: boolean;
+  isServiceRunning: boolean;
   unsent: UnsentMessage[];
   draft: string;
 }): string {
-  const { crash, goesOn, unsent, draft } = facts;
+  const { crash, isServiceRunning, unsent, draft } = facts;
   const paragraphs = [
     crash !== undefined && `The console crashed: ${crash instanceof Error ? crash.stack : crash}`,
     ...unsent.map(({ draft: { text }, mayHaveArrived }) =>
       mayHaveArrived ? `Perhaps not sent (\`clankie history\` shows):\n${text}` : `Not sent:\n${text}`,
     ),
     draft.trim() && `Your draft:\n${draft}`,
-    goesOn && 'Clankie goes on. `clankie` opens the console again.',
+    isServiceRunning && 'Clankie goes on. `clankie` opens the console again.',
   ];
   return paragraphs.map((text) => (text ? `${escapeControls(text)}\n` : '')).join('');
 }

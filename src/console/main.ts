@@ -12,25 +12,36 @@ import { warningNote } from './view/notes.ts';
 
 const LAST_SEND_MS = 3000;
 
-/** Runs the console until the owner leaves, and gives the exit code. The process ends soon after. */
+/** Runs the console until the owner leaves, and returns the exit code. */
 export async function runConsole(places: Places, conversation: string): Promise<number> {
   const label = process.env.CLANKIE_CONSOLE_LABEL;
   const { ended, leave } = watchForExit();
-  const life = new AbortController();
-  const { signal } = life;
+  const lifetime = new AbortController();
+  const { signal } = lifetime;
   // Node would print its warning about many listeners over the screen.
   setMaxListeners(0, signal);
 
   const connection = new ServiceConnection(places, (warning) => chat.note(warningNote(warning)));
   const chat: ConsoleChat = new ConsoleChat(connection, signal);
   const screen = new ConsoleScreen({ connection, chat, leave, label });
-  const desk: ConsoleContext = { places, connection, chat, dialogs: screen.input, shownCommits: new Map(), leave };
+  const { client } = connection;
+  const context: ConsoleContext = {
+    places,
+    client,
+    connection,
+    chat,
+    dialogs: screen.input,
+    shownCommits: new Map(),
+    leave,
+  };
   const { box } = screen.input;
 
-  box.complete(commands.map(({ suggest, ...command }) => ({ ...command, suggest: suggest && (() => suggest(desk)) })));
+  box.complete(
+    commands.map(({ suggest, ...command }) => ({ ...command, suggest: suggest && (() => suggest(context)) })),
+  );
   box.onSend = (text, how) => {
     screen.showLatest();
-    submit(desk, text, how);
+    submit(context, text, how);
   };
   void chat.historyLoaded.listen(signal, (texts) => box.remember(texts));
   void chat.inputRejected.listen(signal, (text) => box.restore(text));
@@ -39,7 +50,7 @@ export async function runConsole(places: Places, conversation: string): Promise<
 
   chat.open(conversation);
   screen.open();
-  setUp(desk).catch(chat.fail);
+  setUp(context).catch(chat.fail);
   void connection.follow(signal);
 
   const { code, crash } = await ended;
@@ -47,11 +58,16 @@ export async function runConsole(places: Places, conversation: string): Promise<
   if (connection.state === 'restarting') process.stdout.write('Finishing the restart…\n');
   await connection.finishRestart();
   if (connection.state !== 'down') await Promise.race([chat.outbox.emptied, sleep(LAST_SEND_MS, signal)]);
-  life.abort();
-  // A labelled console was opened by another program, which says what becomes of the service.
-  const goesOn = !label && connection.fleet !== undefined;
-  const farewell = describeExit({ crash, goesOn, unsent: chat.outbox.waiting, draft: box.getExpandedText() });
-  // A login or a download that was walked away from must not keep the shell waiting.
-  process.stdout.write(farewell, () => setTimeout(() => process.exit(code), 200).unref());
+  lifetime.abort();
+  // A labelled console belongs to another program, such as the demo, which may stop the service.
+  const isServiceRunning = !label && connection.fleet !== undefined;
+  const summary = describeExit({
+    crash,
+    isServiceRunning,
+    unsent: chat.outbox.waiting,
+    draft: box.getExpandedText(),
+  });
+  // An abandoned login or download must not keep the process alive.
+  process.stdout.write(summary, () => setTimeout(() => process.exit(code), 200).unref());
   return code;
 }

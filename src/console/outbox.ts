@@ -5,7 +5,7 @@ import { sleep } from '../core/waiting.ts';
 import { isTransient, type ServiceConnection } from './connection.ts';
 
 export type MessageDraft = { conversation: string; text: string; steer: boolean };
-/** `mayHaveArrived` says that a try began and was not answered. */
+/** `mayHaveArrived` is set when an attempt began and got no answer. */
 export type UnsentMessage = { draft: MessageDraft; key: string; mayHaveArrived: boolean };
 
 type Listeners = { changed(): void; refused(draft: MessageDraft, error: unknown): void };
@@ -15,7 +15,7 @@ const RETRY_MS = 200;
 /** Sends messages in order. Each keeps its key until the service answers, so a restart neither loses nor doubles it. */
 export class ConsoleOutbox {
   readonly waiting: UnsentMessage[] = [];
-  /** Resolves when all that has been added so far is sent or refused. */
+  /** Resolves when every message added so far is sent or refused. */
   emptied = Promise.resolve();
   readonly #connection: Pick<ServiceConnection, 'client' | 'untilUp'>;
   readonly #signal: AbortSignal;
@@ -28,26 +28,26 @@ export class ConsoleOutbox {
   }
 
   add(draft: MessageDraft): void {
-    const letter = { draft, key: randomUUID(), mayHaveArrived: false };
-    this.waiting.push(letter);
-    this.emptied = this.emptied.then(() => this.#deliver(letter));
+    const message = { draft, key: randomUUID(), mayHaveArrived: false };
+    this.waiting.push(message);
+    this.emptied = this.emptied.then(() => this.#deliver(message));
     this.#on.changed();
   }
 
-  async #deliver(letter: UnsentMessage): Promise<void> {
-    const { draft, key } = letter;
+  async #deliver(message: UnsentMessage): Promise<void> {
+    const { draft, key } = message;
     const signal = this.#signal;
     for (;;) {
       await this.#connection.untilUp(signal);
       if (signal.aborted) return;
-      const wasUncertain = letter.mayHaveArrived;
-      letter.mayHaveArrived = true;
+      const wasUncertain = message.mayHaveArrived;
+      message.mayHaveArrived = true;
       try {
         await this.#connection.client.call('turn.start', { ...draft, seat: readSeat() }, { key, signal });
         break;
       } catch (error) {
         if (signal.aborted) return;
-        if (codeOf(error) === 'service_not_running') letter.mayHaveArrived = wasUncertain;
+        if (codeOf(error) === 'service_not_running') message.mayHaveArrived = wasUncertain;
         if (!isTransient(error)) {
           this.#on.refused(draft, error);
           break;

@@ -17,21 +17,21 @@ import { drawTaskStrip } from './view/task-reports.ts';
 import { inverse, yellow } from './view/theme.ts';
 import { TranscriptView } from './view/transcript-view.ts';
 
-type Parts = { connection: ServiceConnection; chat: ConsoleChat; label?: string; leave(): void };
+type ScreenOptions = { connection: ServiceConnection; chat: ConsoleChat; label?: string; leave(): void };
 
 /**
- * The whole terminal: the transcript scrolls above a dock that stays put. It is the alternate screen, since on the
- * main one pi-tui wipes the owner's scrollback at every resize.
+ * The transcript scrolls above a fixed input panel. This uses the alternate screen, because on the main one pi-tui
+ * wipes the scrollback at every resize.
  */
 export class ConsoleScreen {
   readonly input: InputPanel;
-  readonly #parts: Parts;
+  readonly #options: ScreenOptions;
   readonly #tui: TuiAltScreen;
   #nextSpin: NodeJS.Timeout | undefined;
 
-  constructor(parts: Parts) {
-    const { chat, leave } = parts;
-    this.#parts = parts;
+  constructor(options: ScreenOptions) {
+    const { chat, leave } = options;
+    this.#options = options;
     // A link in a reply must show where it leads.
     setCapabilityOverrides({ hyperlinks: false, images: null });
     this.#tui = new TuiAltScreen(new ProcessTerminal(), false, undefined, {
@@ -48,9 +48,9 @@ export class ConsoleScreen {
     this.#tui.setLayoutRoot(
       new VStack([
         { component: new ScrollView(transcript, { follow: 'end', primary: true }), basis: 0, grow: 1, minSize: 1 },
-        { component: band((width) => this.#drawAbove(width)), shrink: 4 },
+        { component: toComponent((width) => this.#drawAbove(width)), shrink: 4 },
         { component: this.input, shrink: 1, minSize: 3 },
-        { component: band((width) => this.#drawBelow(width)), shrink: 0 },
+        { component: toComponent((width) => this.#drawBelow(width)), shrink: 0 },
       ]),
     );
     this.#tui.setFocus(this.input);
@@ -60,7 +60,6 @@ export class ConsoleScreen {
     this.#tui.start();
   }
 
-  /** Gives the terminal back as it was. */
   async close(): Promise<void> {
     clearTimeout(this.#nextSpin);
     // The release of the last key would otherwise be typed into the shell.
@@ -75,17 +74,17 @@ export class ConsoleScreen {
   }
 
   #drawAbove(width: number): string[] {
-    const { chat, connection } = this.#parts;
+    const { chat, connection } = this.#options;
     const isUp = connection.state === 'up';
     clearTimeout(this.#nextSpin);
-    // The only timer that draws, and only while a turn runs.
+    // The only redraw timer. It runs only during a turn.
     if (isUp && chat.transcript.running) this.#nextSpin = setTimeout(this.redraw, SPIN_MS).unref();
     const warning = this.input.isAboutToLeave ? [yellow('Press Ctrl+C again to leave.')] : [];
     return ['', ...drawProgress(chat, isUp, width), ...warning];
   }
 
   #drawBelow(width: number): string[] {
-    const { connection, chat, label } = this.#parts;
+    const { connection, chat, label } = this.#options;
     const footer = drawFooter({ label, conversation: chat.name, status: connection.status }, width);
     const tasks = connection.state === 'up' ? drawTaskStrip(connection.tasks, width) : [];
     return [...drawFleetStrip(connection, width), ...tasks, ...footer];
@@ -97,7 +96,7 @@ export class ConsoleScreen {
   }
 }
 
-const band = (draw: Drawing): Component => ({
+const toComponent = (draw: Drawing): Component => ({
   render: (width) => draw(width - 2).map((line) => fit(` ${line}`, width)),
   invalidate() {},
 });

@@ -1,9 +1,9 @@
 import { readSeat } from '../client/client.ts';
-import type { Status } from '../client/types.ts';
+import type { ServiceStatus } from '../client/types.ts';
 import { isSamePath } from '../core/files.ts';
 
-/** This pane's id, if the pane is in the bound session. It is only for show: the service judges each turn's seat. */
-export function findSeat(status: Status | undefined): string | undefined {
+/** This pane's id, if it is in the bound session. For display only: the service checks each turn's seat. */
+export function findSeat(status: ServiceStatus | undefined): string | undefined {
   const [seat, bound] = [readSeat(), status?.herdr.active?.socket];
   return seat && bound && isSamePath(seat.socket, bound) ? seat.pane_id : undefined;
 }

@@ -10,20 +10,20 @@ export const TRANSCRIPT_LIMITS = {
   charactersEach: limits.consoleMessageCharacters,
 };
 
-/** A message, or a note that only this console shows. An entry that changes is replaced, so its drawing can be cached. */
+/** A message, or a note that only this console shows. Entries are immutable, so their drawings can be cached. */
 export type TranscriptEntry = { order: number; message?: Message; failure?: Failure; note?: Drawing };
 
-/** The newest part of one conversation, as its feed tells it. */
+/** The newest part of one conversation, built from its feed. */
 export class Transcript {
   entries: readonly TranscriptEntry[] = [];
   /** The turns that have not ended, oldest first. */
   readonly turns = new Map<string, Turn>();
   partial = '';
-  /** Notes made while a reply streams. They stay below it, where they can be seen, and join the entries after it. */
+  /** Notes made while a reply streams. They are drawn below it, and become entries when it ends. */
   pendingNotes: readonly TranscriptEntry[] = [];
   activity: string | null = null;
   hasEarlier = false;
-  // Notes made before the first snapshot belong after all that it brings.
+  // Notes made before the first snapshot sort after all its messages.
   #lastId = Number.POSITIVE_INFINITY;
 
   get running(): Turn | undefined {
@@ -36,15 +36,15 @@ export class Transcript {
         this.hasEarlier = event.has_earlier ?? false;
         this.#replace(event.messages);
         this.turns.clear();
-        for (const turn of event.turns) this.#takeTurn(turn);
+        for (const turn of event.turns) this.#applyTurn(turn);
         this.partial = clipStart(event.progress?.partial ?? '', TRANSCRIPT_LIMITS.charactersEach);
         this.activity = event.progress?.activity ?? null;
         break;
       case 'message':
-        this.#takeMessage(event.message);
+        this.#applyMessage(event.message);
         break;
       case 'turn':
-        this.#takeTurn(event.turn);
+        this.#applyTurn(event.turn);
         break;
       case 'delta':
         this.partial = clipStart(this.partial + event.text, TRANSCRIPT_LIMITS.charactersEach);
@@ -52,28 +52,28 @@ export class Transcript {
       case 'activity':
         this.activity = event.activity;
     }
-    if (!this.partial && this.pendingNotes.length > 0) this.#settle(this.pendingNotes);
+    if (!this.partial && this.pendingNotes.length > 0) this.#appendNotes(this.pendingNotes);
   }
 
   addNote(note: Drawing): void {
     const notes = [...this.pendingNotes, { order: 0, note }].slice(-TRANSCRIPT_LIMITS.entries);
     if (this.partial) this.pendingNotes = notes;
-    else this.#settle(notes);
+    else this.#appendNotes(notes);
   }
 
-  /** The notice of a failure holds only its message. The turn has the code and the hint. */
+  /** Adds the turn's error, with its code and hint, to the notice that holds only the message. */
   attachFailure({ id, error }: Turn): void {
     if (!error) return;
     this.entries = this.entries.map((entry) => {
       const { role, turn_id, text } = entry.message ?? {};
-      const isIt = role === 'notice' && turn_id === id && text === error.message;
-      return isIt ? { ...entry, failure: error as Failure } : entry;
+      const isItsNotice = role === 'notice' && turn_id === id && text === error.message;
+      return isItsNotice ? { ...entry, failure: error } : entry;
     });
   }
 
-  #settle(notes: readonly TranscriptEntry[]): void {
+  #appendNotes(notes: readonly TranscriptEntry[]): void {
     this.pendingNotes = [];
-    this.#keep([...this.entries, ...notes.map((note) => ({ ...note, order: this.#lastId + 0.5 }))]);
+    this.#setEntries([...this.entries, ...notes.map((note) => ({ ...note, order: this.#lastId + 0.5 }))]);
   }
 
   #replace(messages: Message[]): void {
@@ -81,20 +81,20 @@ export class Transcript {
     const notes = this.entries
       .filter(({ note }) => note)
       .map((entry) => ({ ...entry, order: Math.min(entry.order, this.#lastId + 0.5) }));
-    this.#keep([...messages.map(toEntry), ...notes].sort((one, other) => one.order - other.order));
+    this.#setEntries([...messages.map(toEntry), ...notes].sort((one, other) => one.order - other.order));
   }
 
-  #takeMessage(message: Message): void {
+  #applyMessage(message: Message): void {
     if (message.role === 'captain') this.partial = '';
     if (message.id <= this.#lastId) {
-      this.#keep(this.entries.map((entry) => (entry.message?.id === message.id ? toEntry(message) : entry)));
+      this.#setEntries(this.entries.map((entry) => (entry.message?.id === message.id ? toEntry(message) : entry)));
       return;
     }
     this.#lastId = message.id;
-    this.#keep([...this.entries, toEntry(message)]);
+    this.#setEntries([...this.entries, toEntry(message)]);
   }
 
-  #takeTurn(turn: Turn): void {
+  #applyTurn(turn: Turn): void {
     const wasRunning = this.running?.id;
     if (turn.ended_at) this.turns.delete(turn.id);
     else this.turns.set(turn.id, { ...turn, text: clip(turn.text, 1000) });
@@ -104,7 +104,7 @@ export class Transcript {
     this.activity = null;
   }
 
-  #keep(entries: TranscriptEntry[]): void {
+  #setEntries(entries: TranscriptEntry[]): void {
     let room = TRANSCRIPT_LIMITS.characters;
     const lastDropped = entries.findLastIndex(({ message }, at) => {
       room -= message?.text.length ?? 0;

@@ -8,7 +8,7 @@ import { runInTerminal } from '../hosts/programs.ts';
 import { readSettings } from '../settings/read.ts';
 import { readStatus } from './status.ts';
 
-/** Opens herdr on the session that the service leads, or would lead. Gives herdr's exit code. */
+/** Opens herdr on the session that the service leads, or would lead. Returns herdr's exit code. */
 export async function openHerdr(places: Places): Promise<number> {
   const settings = readSettings(places.settings);
   const cli = HerdrCli.find(settings, places);
@@ -22,7 +22,7 @@ export async function openHerdr(places: Places): Promise<number> {
       hint: 'Run it from outside herdr.',
     });
   }
-  // herdr draws in this terminal, so it does need to know which kind that is.
+  // herdr draws in this terminal, so it needs TERM_PROGRAM.
   const set = process.env.TERM_PROGRAM ? { TERM_PROGRAM: process.env.TERM_PROGRAM } : undefined;
   const env = childEnvironment(process.env, { socket, keep: settings['environment.keep'], set });
   return runInTerminal(cli.path, HerdrCli.sessionArgs(session), env);

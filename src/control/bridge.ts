@@ -7,13 +7,13 @@ import { pollUntil, sleep } from '../core/waiting.ts';
 import { startService, type Warn } from './lifecycle.ts';
 import { askStatus } from './status.ts';
 
-// Whoever is restarting the service has a better environment for it than an MCP client gives this process.
+// Let a restart finish first: its environment is better than the one that an MCP client gives this process.
 const GRACE_MS = 3000;
 const ATTEMPTS = 4;
 // A service that is stopping still answers for a moment.
 const PAUSE_MS = 250;
 
-/** Carries tool calls to the service, which it starts now and whenever a call finds it gone. */
+/** Relays tool calls to the service, starting it now and whenever a call finds it gone. */
 export function openBridge(client: Client, places: Places, warn: Warn) {
   let graceMs = 0;
   let starting: Promise<unknown> | undefined;
@@ -31,7 +31,7 @@ export function openBridge(client: Client, places: Places, warn: Warn) {
   start().catch((error) => warn(`${error.message} ${error.hint ?? ''}`));
 
   return async (request: Bridged, signal: AbortSignal): Promise<ToolResult> => {
-    // With one key for every attempt, a change that the last service took is answered from its receipt.
+    // All attempts share a key, so a change that the previous service made is answered from its receipt.
     const key = newId('bridge', 12);
     let wasCut = false;
     try {

@@ -6,7 +6,7 @@ import { isExecutable } from '../hosts/programs.ts';
 import { isSettingKey, KEY_NAMES, type SettingKey } from '../settings/schema.ts';
 import { type SavedSettings, saveSettings, setModelName, toAbsolutePath } from './setup.ts';
 
-const CAPTAINS_BOUNDS = [
+const OWNER_ONLY_KEYS = [
   'captain.mayAnswer',
   'captain.mayLand',
   'captain.shellWhenWoken',
@@ -14,10 +14,10 @@ const CAPTAINS_BOUNDS = [
   'service.publicUrl',
 ];
 
-/** Changes one setting, from what was typed. Undefined removes the key. */
+/** Changes one setting from typed text. Undefined removes the key. */
 export async function setConfig(places: Places, name: string, text: string | undefined): Promise<SavedSettings> {
   const key = requireKey(name);
-  if ((CAPTAINS_BOUNDS.includes(key) || /^(workstation|alerts|inbox)\./.test(key)) && process.env[CALLER_VARIABLE]) {
+  if ((OWNER_ONLY_KEYS.includes(key) || /^(workstation|alerts|inbox)\./.test(key)) && process.env[CALLER_VARIABLE]) {
     throw new ClankieError('forbidden', 'The captain cannot change what it is allowed to do.');
   }
   if (text === undefined) return saveSettings(places, { [key]: undefined });
@@ -28,13 +28,9 @@ export async function setConfig(places: Places, name: string, text: string | und
 
 export function requireKey(name: string): SettingKey {
   if (isSettingKey(name)) return name;
-  const parts = name.toLowerCase().split('.');
-  const near = KEY_NAMES.filter((key) =>
-    key
-      .toLowerCase()
-      .split('.')
-      .some((part) => parts.includes(part)),
-  );
+
+  const split = (key: string) => key.toLowerCase().split('.');
+  const near = KEY_NAMES.filter((key) => split(key).some((part) => split(name).includes(part)));
   throw new ClankieError('invalid_input', `There is no setting "${name}".`, {
     hint: `${near.length > 0 ? `Like it: ${near.join(', ')}. ` : ''}\`clankie config get\` lists them all.`,
   });
@@ -74,11 +70,7 @@ function parseJson(text: string): unknown {
 /** A path may hold spaces, so only commas divide. One that holds a comma needs JSON. */
 function splitPaths(text: string): string[] {
   if (!text.trimStart().startsWith('[')) return text.split(',').flatMap((path) => path.trim() || []);
-  try {
-    const list: unknown[] = JSON.parse(text);
-    if (list.every((path) => typeof path === 'string')) return list;
-  } catch {
-    // Refused below.
-  }
+  const list = parseJson(text);
+  if (Array.isArray(list) && list.every((path) => typeof path === 'string')) return list;
   throw new ClankieError('invalid_input', 'Give the paths with commas between them, or as a JSON list of strings.');
 }

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { Client } from '../client/client.ts';
-import type { Status } from '../client/types.ts';
+import type { ServiceStatus } from '../client/types.ts';
 import { CALLER_VARIABLE } from '../core/callers.ts';
 import { ClankieError, EXIT_REFUSED, toClankieError } from '../core/errors.ts';
 import { makePrivateDirectory, readIfPresent } from '../core/files.ts';
@@ -23,8 +23,8 @@ import { askStatus, readPid } from './status.ts';
 
 export type Warn = (message: string) => void;
 
-/** Returns when the service answers. Throws, with exit code 78, the reason if its start-up is refused. */
-export async function startService(places: Places, warn: Warn): Promise<{ status: Status; started: boolean }> {
+/** Returns when the service answers. A refused start-up throws its reason, with exit code 78. */
+export async function startService(places: Places, warn: Warn): Promise<{ status: ServiceStatus; started: boolean }> {
   const running = await askStatus(places);
   if (running) return { status: running, started: false };
 
@@ -37,11 +37,11 @@ export async function startService(places: Places, warn: Warn): Promise<{ status
       const ending = child?.ending();
       const answer = await askStatus(places);
       if (answer) return answer;
-      // Whoever holds the lock is starting or stopping, and gets to finish.
+      // The lock's holder is starting or stopping, so wait for it.
       if (isLocked(places.lock)) return undefined;
       const refusal = readRefusal(places);
       if (refusal && refusal.at >= since) throw ClankieError.from(refusal.error).asRefusal();
-      // A terminal that closes just as the service is launched hangs it up, before it has a session of its own.
+      // A terminal that closes during the launch sends SIGHUP before the service has its own session.
       const isWorthAnotherTry = ending === 'signal SIGHUP' || ending === `exit code ${EXIT_REFUSED}`;
       if (ending && !isWorthAnotherTry) throw crashed(places, `It ended with ${ending}.`);
       if (isAsked && !ending) return undefined;
@@ -55,7 +55,7 @@ export async function startService(places: Places, warn: Warn): Promise<{ status
   return { status, started: true };
 }
 
-/** Returns when the service is gone. Gives whether it had been running. */
+/** Waits until the service is gone. Returns whether it had been running. */
 export async function stopService(places: Places, warn: Warn): Promise<boolean> {
   const wasRunning = isLocked(places.lock);
   await (await findSupervisor(places, warn))?.stop();
@@ -71,39 +71,39 @@ export async function stopService(places: Places, warn: Warn): Promise<boolean> 
     if (holder && holder === (pid ?? holder)) sendSignal(holder, name);
   };
   if (!isGone()) {
-    // It may still be starting, or be hung.
+    // Fall back to a signal: the service may still be starting, or be hung.
     await new Client(places).call('service.stop', {}, { waitMs: 3000 }).catch(() => signal('SIGTERM'));
   }
   if (!(await hasStopped())) {
     warn(`Clankie did not stop within ${limits.stopSeconds} s, so it was killed.`);
     signal('SIGKILL');
     if (!(await hasStopped())) throw new ClankieError('service_unresponsive', 'Clankie cannot be stopped.');
-    // Left there, it would read as a crash.
+    // A leftover pid file would read as a crash.
     if (isGone()) rmSync(places.pid, { force: true });
   }
-  // A moment passes between the lock and the process going, and a thread that is stuck in a read can make it for ever.
+  // The process outlives its lock by a moment, or for ever if a thread is stuck in a read.
   const hasEnded = async () => !pid || !service || (await localHost.process(pid))?.birth !== service.birth;
   if (!(await pollUntil(hasEnded, { timeoutMs: 3000, everyMs: 10 })) && pid) sendSignal(pid, 'SIGKILL');
   clearRefusal(places);
   return wasRunning;
 }
 
-export async function restartService(places: Places, warn: Warn): Promise<Status> {
+export async function restartService(places: Places, warn: Warn): Promise<ServiceStatus> {
   requireReadableSettings(places);
   await stopService(places, warn);
   return (await startService(places, warn)).status;
 }
 
-/** In the captain's shell, asks the service to stop or restart when the turn ends, and gives true. */
+/** In the captain's shell, asks the service to stop or restart when the turn ends, and returns true. */
 export async function deferToEndOfTurn(places: Places, restart: boolean): Promise<boolean> {
   if (!process.env[CALLER_VARIABLE]) return false;
-  // Nobody may be there to see a refusal, and a captain that is down cannot mend it.
+  // Nobody may be watching, and a captain that is down cannot fix a refused start-up.
   if (restart) await requireBindable(places);
   await new Client(places).call('service.stop', { restart });
   return true;
 }
 
-// A typing mistake in the settings should not cost the owner a service that runs.
+// A typo in the settings must not cost the owner a running service.
 function requireReadableSettings(places: Places): void {
   try {
     readSettings(places.settings);
@@ -112,7 +112,7 @@ function requireReadableSettings(places: Places): void {
   }
 }
 
-/** Throws what the next start-up would be refused with, as far as that can be known beforehand. */
+/** Throws the error that would refuse the next start-up, as far as it can be predicted. */
 export async function requireBindable(places: Places): Promise<void> {
   try {
     const settings = readSettings(places.settings);

@@ -1,6 +1,5 @@
 import type { LoginDialogue } from '../captain/models.ts';
 
-/** What a login wants the owner to know or do, in words. */
 export function describeLoginEvent(event: Parameters<LoginDialogue['notify']>[0]): string {
   if (event.type === 'auth_url')
     return `Open this address to sign in:\n${event.url}\n${event.instructions ?? ''}`.trim();

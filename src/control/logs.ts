@@ -7,7 +7,7 @@ import { LineSplitter } from '../core/lines.ts';
 import type { Places } from '../core/places.ts';
 import { sleep } from '../core/waiting.ts';
 
-export type LogEntry = Record<string, unknown>;
+type LogEntry = Record<string, unknown>;
 
 /** The last entries of the log and, with `follow`, each new one, across rotations and restarts. */
 export async function* readLog(places: Places, count: number, follow: boolean): AsyncGenerator<LogEntry> {

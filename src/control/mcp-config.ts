@@ -11,7 +11,7 @@ const json = (section: string, entry: object) => JSON.stringify({ [section]: { c
 const bearer = (before: string) => ({ Authorization: `Bearer ${before}${TOKEN_VARIABLE}}` });
 const commonStdio = (launch: McpCommand) => json('mcpServers', launch);
 
-// JSON's strings and arrays are TOML's too. Codex would give up on a tool after 60 s, just as a full wait ends.
+// JSON strings and arrays are valid TOML. Codex's default timeout of 60 s would cut off a full wait.
 const toml = (table: string, fields: object) =>
   [`[${table}]`, ...Object.entries(fields).map(([key, value]) => `${key} = ${JSON.stringify(value)}`)].join('\n');
 const codexTable = (fields: object) => toml('mcp_servers.clankie', { ...fields, tool_timeout_sec: 120 });
@@ -52,7 +52,7 @@ const FORMATS: Record<string, Format> = {
 
 export const MCP_CLIENTS = Object.keys(FORMATS);
 
-/** What to put in a client's settings, and in which file, to reach Clankie by a command or at a URL. */
+/** The text that connects a client, by a command or a URL, and the file that it goes in. */
 export function renderSnippet(client: string, way: McpCommand | { url: string }): { file: string; text: string } {
   const format = Object.hasOwn(FORMATS, client) ? FORMATS[client] : undefined;
   if (!format) {

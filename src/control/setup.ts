@@ -11,14 +11,12 @@ import { parseSettings } from '../settings/read.ts';
 import { type SettingKey, type Settings, settingDefinitions } from '../settings/schema.ts';
 import { type SettingsEdits, validateSetting, writeSettings } from '../settings/write.ts';
 
-export type { LoginDialogue, LoginKind, Provider } from '../captain/models.ts';
+export type { LoginDialogue, LoginKind, ModelCatalog, Provider } from '../captain/models.ts';
 export { MANAGED_SESSION } from '../herdr/choice.ts';
-export type { HerdrSession as Session } from '../herdr/cli.ts';
 
-/** What a writer saved, and what the owner should know about it. */
 export type SavedSettings = { saved: SettingsEdits; warnings: string[] };
 
-/** The settings as far as they can be read: one wrong value must not stop a writer from mending it. */
+/** Ignores invalid values, so that one of them cannot stop the command that would fix it. */
 export const currentSettings = (places: Places): Settings => parseSettings(readDocument(places.settings)).settings;
 
 export const openModels = (places: Places): Promise<ModelCatalog> => ModelCatalog.open(places, currentSettings(places));
@@ -65,7 +63,7 @@ export async function setModelName(places: Places, model: string): Promise<Saved
   return saveSettings(places, changes, [`It will be asked for at ${baseUrl}. \`clankie model set\` changes both.`]);
 }
 
-/** What is wrong with a model server's address, for a dialog to say before it asks for more. */
+/** Returns the error for a bad server address, so that a dialog can show it before asking more. */
 export function checkServerAddress(address: string): ClankieError | undefined {
   const { schema, expects } = settingDefinitions['captain.baseUrl'];
   if (schema.safeParse(address).success) return undefined;
@@ -73,19 +71,15 @@ export function checkServerAddress(address: string): ClankieError | undefined {
   return new ClankieError('invalid_input', `It must be ${expects}.`, { hint });
 }
 
-/** Changes what is given, of the settings of a repository or of a folder in one. An empty value removes that one. */
-export function setRepository(
-  places: Places,
-  folder: string,
-  given: Record<string, string | string[] | undefined>,
-): SavedSettings {
+/** Changes the given settings of a repository, or of a folder in one. An empty value removes a setting. */
+export function setRepository(places: Places, folder: string, given: Record<string, unknown>): SavedSettings {
   const path = requireDirectory(toAbsolutePath(places, folder));
   if (!isInCheckout(realpathSync(path)) && !existsSync(join(path, 'HEAD'))) {
     throw new ClankieError('not_a_repository', `${path} is not in a Git repository.`);
   }
   let saved: SettingsEdits = {};
   writeSettings(places, ({ settings, problems }) => {
-    // What could not be read would be written over.
+    // An unreadable `tasks.repositories` would be overwritten.
     const problem = problems.find(({ message }) => message.includes('tasks.repositories'));
     if (problem) throw problem;
     const all = settings['tasks.repositories'];

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Client, isServiceUnavailable } from '../client/client.ts';
-import type { Status } from '../client/types.ts';
+import type { ServiceStatus } from '../client/types.ts';
 import { build, generation } from '../core/build.ts';
 import { ClankieError, toClankieError } from '../core/errors.ts';
 import { readIfPresent } from '../core/files.ts';
@@ -14,8 +14,8 @@ import { defaults } from '../settings/schema.ts';
 
 const ANSWER_MS = 10_000;
 
-/** The service's own account, or undefined if nothing listens. */
-export function askStatus(places: Places): Promise<Status | undefined> {
+/** The status that the service reports, or undefined if nothing listens. */
+export function askStatus(places: Places): Promise<ServiceStatus | undefined> {
   return new Client(places).call('status', {}, { waitMs: ANSWER_MS }).catch((error) => {
     if (isServiceUnavailable(error)) return undefined;
     throw error;
@@ -23,7 +23,7 @@ export function askStatus(places: Places): Promise<Status | undefined> {
 }
 
 /** Works whether the service is up, down or hung, and says why when it is not up. */
-export async function readStatus(places: Places): Promise<Status> {
+export async function readStatus(places: Places): Promise<ServiceStatus> {
   let hung: ClankieError | undefined;
   const status = await askStatus(places).catch((error) => {
     hung = toClankieError(error);
@@ -53,7 +53,7 @@ export async function readStatus(places: Places): Promise<Status> {
   };
 }
 
-/** The pid of the process that holds this home's lock. A pid file alone proves nothing: pids come round again. */
+/** The pid of the process that holds this home's lock. A pid file alone proves nothing, since pids are reused. */
 export function readPid(places: Places): number | undefined {
   const pid = Number(readIfPresent(places.pid)?.toString());
   return Number.isInteger(pid) && pid > 1 && isLocked(places.lock) ? pid : undefined;
@@ -65,6 +65,6 @@ function explainAbsence(places: Places): ClankieError {
   }
   if (!existsSync(places.pid)) return new ClankieError('service_not_running', 'It is stopped.');
   return new ClankieError('service_lost', 'It crashed or was killed.', {
-    hint: `Run \`clankie start\`. Its last words, if any, are in ${places.crashLog}.`,
+    hint: `Run \`clankie start\`. Any error that it printed is in ${places.crashLog}.`,
   });
 }

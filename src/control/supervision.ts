@@ -14,14 +14,9 @@ export async function installUnit(places: Places, warn: Warn) {
   if (isAvailable) await Promise.all([stopService(places, warn), stopLink(places)]);
   writeUnit(supervisor);
   if (!isAvailable) {
-    throw new ClankieError(
-      'supervisor_failed',
-      `Wrote ${file}, but ${kind} cannot be reached from here to enable it.`,
-      {
-        hint: 'Run this again from a normal login. Until then `clankie start` runs Clankie with no supervisor.',
-        file,
-      },
-    );
+    const message = `Wrote ${file}, but ${kind} cannot be reached from here to enable it.`;
+    const hint = 'Run this again from a normal login. Until then `clankie start` runs Clankie with no supervisor.';
+    throw new ClankieError('supervisor_failed', message, { hint, file });
   }
   await supervisor.enable();
   await startLink(places);

@@ -7,7 +7,7 @@ import { formatCommandHelp } from '../../src/cli/help.ts';
 import { commands } from '../../src/cli/main.ts';
 import { locateManual } from '../../src/cli/output.ts';
 import { showProgress } from '../../src/cli/progress.ts';
-import { parseUsage } from '../../src/cli/usage.ts';
+import { parseUsage, splitUsageLine } from '../../src/cli/usage.ts';
 import { requireKey } from '../../src/control/config.ts';
 import { catalogue } from '../../src/core/errors.ts';
 import { parseInput } from '../../src/core/input.ts';
@@ -23,6 +23,20 @@ test('the help explains every option', () => {
   const help = formatCommandHelp(findCommand(commands, ['tell']).command);
   expect(help).toMatch(/^ {2}TARGET +An agent's name/m);
   expect(help).toMatch(/^ {2}--now +Send it though the agent is working$/m);
+});
+
+test("a usage line gives a command's name, its words and its options", () => {
+  expect(splitUsageLine('edge link start|stop')).toEqual({ name: 'edge link', usage: 'start|stop' });
+  expect(splitUsageLine('task list')).toEqual({ name: 'task list', usage: '' });
+  expect(parseUsage('A [B...] --ssh TARGET [-f|--follow] [--after ID...]')).toEqual({
+    words: ['A', '[B...]'],
+    options: [
+      { name: 'ssh', value: 'TARGET', isRequired: true },
+      { name: 'follow', short: 'f' },
+      { name: 'after', value: 'ID...' },
+      { name: 'json' },
+    ],
+  });
 });
 
 test('each example is of its command, and has only its options', () => {

@@ -80,7 +80,8 @@ test('the strip keeps every count, and names as many as fit of those who need th
   const agents = Object.entries(counts).flatMap(([status, count]) =>
     Array.from({ length: count }, (_, at) => ({ status, name: `${status[0]}-agent${at}`, machine: 'local' })),
   );
-  const draw = (width) => bare(drawFleetStrip({ state: 'up', fleet: { reachable: true, counts, agents } }, width));
+  const draw = (width) =>
+    bare(drawFleetStrip({ state: 'up', fleet: { reachable: true, machines: [], agents } }, width));
   expect(draw(38)).toEqual(['3 blocked b-agent0, b-agent1, b-agent2', '12 done · 40 working · 45 idle']);
   expect(draw(88)).toEqual(['3 blocked b-agent0, b-agent1, b-agent2 · 12 done d-agent0 +11 · 40 working · 45 idle']);
 });
@@ -107,9 +108,9 @@ test('a message keeps its key while its answer is lost, and the next has another
 
 test.each([
   ['the browser calls back', true, ({ withdraw }) => withdraw.abort()],
-  ['the owner presses Esc', false, ({ dock }) => dock.handleInput('\x1b')],
+  ['the owner presses Esc', false, ({ panel }) => panel.handleInput('\x1b')],
 ])('an OAuth login shows its address, and ends when %s', async (_, outcome, act) => {
-  const dock = new InputPanel({ requestRender() {}, terminal: { rows: 24 } }, {});
+  const panel = new InputPanel({ requestRender() {}, terminal: { rows: 24 } }, {});
   const withdraw = new AbortController();
   const notes = [];
   async function login(_provider, _kind, { notify, prompt }) {
@@ -118,24 +119,24 @@ test.each([
       if (!withdraw.signal.aborted) throw error;
     });
   }
-  const desk = { dialogs: dock, chat: { note: (note) => notes.push(...bare(note(80))) } };
-  const result = logIn(desk, { login }, { id: 'x', name: 'X', logins: [{ kind: 'oauth', label: 'Sign in' }] });
+  const context = { dialogs: panel, chat: { note: (note) => notes.push(...bare(note(80))) } };
+  const result = logIn(context, { login }, { id: 'x', name: 'X', logins: [{ kind: 'oauth', label: 'Sign in' }] });
   expect(notes).toContain('  http://127.0.0.1/authorize');
-  expect(bare(dock.render(80))).toContain(' Paste the code');
-  act({ dock, withdraw });
+  expect(bare(panel.render(80))).toContain(' Paste the code');
+  act({ panel, withdraw });
   expect(await result).toBe(outcome);
-  expect(bare(dock.render(80))).toHaveLength(3);
+  expect(bare(panel.render(80))).toHaveLength(3);
 });
 
-test('an answer in words is handed back when its question has closed meanwhile', async () => {
+test('a typed answer returns to the box if its decision has closed meanwhile', async () => {
   const closed = new ClankieError('decision_closed', 'That is no longer being asked.');
   const decisions = [{ id: 'd', ref: 'r', name: 'a', question: 'Which?', choices: [], accepts_text: true }];
   const call = async (name) => (name === 'decisions' ? { decisions } : Promise.reject(closed));
   const handed = [];
-  const chat = { note() {}, handBack: (...what) => handed.push(what) };
+  const chat = { note() {}, rejectInput: (...what) => handed.push(what) };
   const dialogs = { wait: (_what, work) => work(), ask: async () => 'German, please' };
-  const desk = { connection: { client: { call } }, chat, dialogs };
-  await agentCommands.find(({ name }) => name === 'decisions').run(desk, '');
+  const context = { client: { call }, chat, dialogs };
+  await agentCommands.find(({ name }) => name === 'decisions').run(context, '');
   expect(handed).toEqual([['German, please', closed]]);
 });
 

@@ -43,19 +43,19 @@ inTerminal('keys typed ahead', () => {
   });
 });
 
-function dockThatWaits() {
-  const dock = new InputPanel({ requestRender() {}, terminal: { rows: 24 } }, {});
+function waitingPanel() {
+  const panel = new InputPanel({ requestRender() {}, terminal: { rows: 24 } }, {});
   const sent = [];
-  dock.box.onSend = (text) => sent.push(text);
+  panel.box.onSend = (text) => sent.push(text);
   const work = Promise.withResolvers();
   return {
-    dock,
+    panel,
     sent,
     finish: work.resolve,
-    waited: dock.wait('Working', () => work.promise),
-    screen: () => stripVTControlCharacters(dock.render(40).join('\n')),
+    waited: panel.wait('Working', () => work.promise),
+    screen: () => stripVTControlCharacters(panel.render(40).join('\n')),
     async type(keys) {
-      for (const key of keys) dock.handleInput(key);
+      for (const key of keys) panel.handleInput(key);
       for (let turn = 0; turn <= keys.length + 5; turn++) await setImmediate();
     },
   };
@@ -64,12 +64,12 @@ function dockThatWaits() {
 test.for([
   [
     'a choice',
-    (dock) => dock.pick({ title: 'Run it?', choices: [{ value: 'yes', label: 'yes' }], isDeliberate: true }),
+    (panel) => panel.pick({ title: 'Run it?', choices: [{ value: 'yes', label: 'yes' }], needsExplicitInput: true }),
   ],
-  ['an answer in words', (dock) => dock.ask({ title: 'Run it?', isDeliberate: true })],
+  ['an answer in words', (panel) => panel.ask({ title: 'Run it?', needsExplicitInput: true })],
 ])('%s that is deliberate takes an Enter only once it is shown', async ([, ask]) => {
-  const { dock, waited, finish, type, screen } = dockThatWaits();
-  const answer = waited.then(() => ask(dock));
+  const { panel, waited, finish, type, screen } = waitingPanel();
+  const answer = waited.then(() => ask(panel));
   await type('yes\r');
   finish();
   await type('');
@@ -79,16 +79,16 @@ test.for([
 });
 
 test('keys that no dialog takes stay in the box, in order and unsent', async () => {
-  const { dock, sent, finish, type } = dockThatWaits();
+  const { panel, sent, finish, type } = waitingPanel();
   await type('one\rtwo\x11');
   finish();
   await type('');
   await type('three');
-  expect([dock.box.getText(), sent]).toEqual(['one\ntwo\nthree', []]);
+  expect([panel.box.getText(), sent]).toEqual(['one\ntwo\nthree', []]);
 });
 
 test('Esc ends a wait at once, and takes back what was typed into it', async () => {
-  const { dock, waited, sent, type } = dockThatWaits();
+  const { panel, waited, sent, type } = waitingPanel();
   await type('secret\r\x1bhello\r');
-  expect([await waited, dock.box.getText(), sent]).toEqual([undefined, '', ['hello']]);
+  expect([await waited, panel.box.getText(), sent]).toEqual([undefined, '', ['hello']]);
 });

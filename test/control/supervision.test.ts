@@ -73,7 +73,7 @@ test('the plist parses, with absolute paths and no secret', async () => {
   expect(text).not.toMatch(/secret|HERDR_/);
 });
 
-test('with a unit, start, stop and restart go through it, and a crash or a refusal mends itself', async () => {
+test('with a unit, start, stop and restart go through it, and it recovers from a crash or a refusal', async () => {
   const script = callingTool('bash', { command: 'clankie restart captain' });
   const { clankie, sandbox, herdr } = await createWorld({ homeName: 'a b', script });
   const calls = addManager(sandbox);

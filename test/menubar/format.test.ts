@@ -50,6 +50,7 @@ const glanceWith = (text, agents = 1) => ({
   ],
   fleet: {
     reachable: true,
+    machines: [],
     agents: Array(agents).fill({ ref: `a${text}`, name: text, machine: 'local', status: 'blocked', title: text }),
   },
   tasks: [{ id: 'task-1', state: 'failed', reason: null, title: text, repo: `/${text}`, detail: `.${text}` }],
@@ -81,11 +82,15 @@ test.each(['swiftbar', 'xbar', 'argos'])('no text changes what %s makes of the m
   );
 });
 
-test('a big fleet is counted in full and listed in part, and a herdr that is away is not an empty fleet', () => {
+test('a big fleet is counted in full and listed in part, and an unreachable herdr is not an empty fleet', () => {
   const textsOf = ({ sections }) => sections.flat().map(({ text }) => text);
   const big = buildMenu(glanceWith('x', 100));
   expect([big.title, textsOf(big)]).toEqual(['⚓ 102', expect.arrayContaining([`and ${100 - limits.menuItems} more`])]);
-  const away = buildMenu({ ...glanceWith('x'), decisions: [], fleet: { reachable: false, agents: [], reason: null } });
+  const away = buildMenu({
+    ...glanceWith('x'),
+    decisions: [],
+    fleet: { reachable: false, machines: [], agents: [], reason: null },
+  });
   expect([away.title, textsOf(away)]).toEqual(['⚓ ?', expect.arrayContaining(['herdr cannot be reached'])]);
   expect(textsOf(away)).not.toContain('Nothing needs you');
 });

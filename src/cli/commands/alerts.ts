@@ -1,16 +1,14 @@
 import { escapeControls, plural } from '../../core/text.ts';
-import type { Command } from '../command.ts';
+import { defineCommands } from '../command.ts';
 import { table } from '../output.ts';
 import { openSecrets, readSecrets } from '../secret-input.ts';
 
-export const alertCommands: Command[] = [
-  {
-    name: 'alerts',
-    usage: '',
+export const alertCommands = defineCommands({
+  alerts: {
     summary: 'Say where alerts go, how many wait, and why any was refused.',
     async run({ client, out }) {
       const status = await client.call('alerts.status', {});
-      const { channels, waiting, held, refused = [] } = status;
+      const { channels, waiting, held, refused } = status;
       const refusals = refused.map(
         ({ channel, at, problem }) => `\n${channel} refused an alert at ${at}: ${escapeControls(problem)}`,
       );
@@ -21,9 +19,7 @@ export const alertCommands: Command[] = [
       );
     },
   },
-  {
-    name: 'alerts webhook',
-    usage: '[--token] [--off]',
+  'alerts webhook [--token] [--off]': {
     summary:
       'Send alerts to a webhook, such as an ntfy topic. Its address, and with --token its token, are asked for or piped in.',
     async run({ flag, places, out }) {
@@ -32,14 +28,12 @@ export const alertCommands: Command[] = [
         secrets.remove('webhook');
         return out.result({ configured: false }, () => 'The webhook is off.');
       }
-      const [url = '', token] = await readSecrets(["The webhook's address", ...(flag('token') ? ['Its token'] : [])]);
+      const [url, token] = await readSecrets("The webhook's address", ...(flag('token') ? ['Its token'] : []));
       secrets.write('webhook', { url, token });
       out.result({ configured: true }, () => 'Saved. Try it with `clankie alerts test`.');
     },
   },
-  {
-    name: 'alerts test',
-    usage: '',
+  'alerts test': {
     summary: 'Send an alert to every channel now.',
     async run({ client, out }) {
       const sent = await client.call('alerts.test', {});
@@ -51,4 +45,4 @@ export const alertCommands: Command[] = [
       return sent.results.some(({ problem }) => problem) ? 1 : 0;
     },
   },
-];
+});

@@ -1,43 +1,33 @@
 import { GRANTS, type Grant } from '../../core/callers.ts';
 import { ClankieError } from '../../core/errors.ts';
-import type { Command } from '../command.ts';
-import { headedTable } from '../output.ts';
+import { defineCommands } from '../command.ts';
+import { showRows } from '../output.ts';
 
-export const clientCommands: Command[] = [
-  {
-    name: 'clients',
-    usage: '',
+export const clientCommands = defineCommands({
+  clients: {
     summary: 'List the clients that hold a token.',
     async run({ client, out }) {
       const list = await client.call('client.list', {});
       const rows = list.clients.map(({ name, grants, last_used_at }) => [name, grants.join(), last_used_at ?? 'never']);
-      out.result(list, () =>
-        rows.length > 0
-          ? headedTable([['NAME', 'GRANTS', 'LAST USED'], ...rows])
-          : 'None. Run `clankie clients add NAME`.',
-      );
+      out.result(list, () => showRows(['NAME', 'GRANTS', 'LAST USED'], rows, 'None. Run `clankie clients add NAME`.'));
     },
   },
-  {
-    name: 'clients add',
-    usage: 'NAME [--grants LIST]',
+  'clients add NAME [--grants LIST]': {
     summary: `Make a token for /mcp and the API. LIST is some of ${GRANTS.join()}, and read by default.`,
-    async run({ words: [name = ''], option, client, out }) {
+    async run({ words: [name], option, client, out }) {
       const added = await client.call('client.add', { name, grants: parseGrants(option('grants')) });
-      if (!out.isJson) out.note(`"${name}" has the grants ${added.grants.join(', ')}. Its token is shown only now:`);
+      out.advise(`"${name}" has the grants ${added.grants.join(', ')}. Its token is shown only now:`);
       out.result(added, () => added.token ?? '');
     },
   },
-  {
-    name: 'clients revoke',
-    usage: 'NAME',
+  'clients revoke NAME': {
     summary: "End a client's token, and cut what it has open.",
-    async run({ words: [name = ''], client, out }) {
+    async run({ words: [name], client, out }) {
       const revoked = await client.call('client.revoke', { client: name });
       out.result(revoked, () => `Revoked "${revoked.name}".`);
     },
   },
-];
+});
 
 export function parseGrants(list: string | undefined): Grant[] | undefined {
   return list?.split(',').map((word) => {

@@ -3,29 +3,22 @@ import { callAcrossRestarts } from '../../client/restarts.ts';
 import type { Decision, Output, PromptReceipt } from '../../client/types.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { escapeControls, nameWithMachine, oneLine } from '../../core/text.ts';
-import type { Command, Invocation } from '../command.ts';
+import { defineCommands, type Invocation } from '../command.ts';
 import { readText, startTimeout } from '../input.ts';
-import { headedTable, paint } from '../output.ts';
+import { paint, showRows } from '../output.ts';
 import { showProgress } from '../progress.ts';
 
 const DEFAULT_WAIT_SECONDS = 1800;
 
-export const deliveryCommands: Command[] = [
-  {
-    name: 'tell',
-    usage: 'TARGET TEXT...|- [--key K] [--now] [--wait] [--timeout SECONDS] [--command] [--blind]',
+export const deliveryCommands = defineCommands({
+  'tell TARGET TEXT...|- [--key K] [--now] [--wait] [--timeout SECONDS] [--command] [--blind]': {
     summary: 'Send an agent a prompt, exactly once. --wait prints its answer.',
     async run(invocation) {
       const { words, option, flag, client } = invocation;
-      const [target = '', ...rest] = words;
-      const input = {
-        target,
-        text: await readText(rest),
-        now: flag('now'),
-        command: flag('command'),
-        blind: flag('blind'),
-      };
-      // With a key of its own, the request can be sent again if the service restarts under it.
+      const [target, ...rest] = words;
+      const text = await readText(rest);
+      const input = { target, text, now: flag('now'), command: flag('command'), blind: flag('blind') };
+      // A key makes it safe to resend the request if the service restarts.
       const key = option('key') ?? crypto.randomUUID();
       const receipt = await waitFor(invocation, (waiting) =>
         client.call('tell', { ...input, ...waiting }, { key, waitMs: 0 }),
@@ -33,9 +26,7 @@ export const deliveryCommands: Command[] = [
       return report(invocation, { ...receipt, replayed: receipt.replayed && option('key') !== undefined });
     },
   },
-  {
-    name: 'receipts',
-    usage: '[ID] [--wait] [--timeout SECONDS]',
+  'receipts [ID] [--wait] [--timeout SECONDS]': {
     summary: "List the newest receipts, or show one. --wait waits for a prompt's answer.",
     async run(invocation) {
       const { words, flag, client, out } = invocation;
@@ -44,8 +35,8 @@ export const deliveryCommands: Command[] = [
         if (flag('wait')) throw new ClankieError('usage', '--wait needs the id of a receipt.');
         const list = await client.call('receipt.list', {});
         out.result(list, () => showReceipts(list.receipts));
-        if (list.truncated && !out.isJson)
-          out.note(`These are the newest ${list.receipts.length}. An older one can be shown by its id.`);
+        if (list.truncated)
+          out.advise(`These are the newest ${list.receipts.length}. An older one can be shown by its id.`);
         return;
       }
       const receipt = await waitFor(invocation, (waiting) =>
@@ -58,18 +49,14 @@ export const deliveryCommands: Command[] = [
       );
     },
   },
-  {
-    name: 'receipts cancel',
-    usage: 'ID',
+  'receipts cancel ID': {
     summary: 'Cancel a prompt that is still queued.',
-    async run({ words: [id = ''], client, out }) {
+    async run({ words: [id], client, out }) {
       const receipt = await client.call('prompt.cancel', { id });
       out.result(receipt, () => describeReceipt(receipt));
     },
   },
-  {
-    name: 'decisions',
-    usage: '',
+  decisions: {
     summary: 'List the questions that wait for you.',
     async run({ client, out }) {
       const [list, { reason }] = await Promise.all([client.call('decisions', {}), client.call('fleet', { limit: 1 })]);
@@ -77,36 +64,30 @@ export const deliveryCommands: Command[] = [
       out.result(list, () => list.decisions.map(showDecision).join('\n\n') || 'Nothing is waiting for you.');
     },
   },
-  {
-    name: 'answer',
-    usage: 'ID CHOICE...|- [--key K]',
+  'answer ID CHOICE...|- [--key K]': {
     summary: "Answer a decision, by a choice's id or its whole label. A task's question takes your own words.",
-    async run({ words: [id = '', ...choice], option, client, out }) {
+    async run({ words: [id, ...choice], option, client, out }) {
       const answered = await client.call('answer', { id, choice: await readText(choice) }, { key: option('key') });
       out.result(answered, () => oneLine(`Answered ${answered.ref}: ${answered.choice.label}`, 300));
     },
   },
-  {
-    name: 'interrupt',
-    usage: 'TARGET',
+  'interrupt TARGET': {
     summary: "Stop an agent's turn.",
-    async run({ words: [target = ''], client, out }) {
+    async run({ words: [target], client, out }) {
       const result = await client.call('interrupt', { target });
       out.result(result, () => describeInterrupt(result));
     },
   },
-  {
-    name: 'focus',
-    usage: 'TARGET',
+  'focus TARGET': {
     summary: "Bring an agent's pane to the front in herdr.",
-    async run({ words: [target = ''], client, out }) {
+    async run({ words: [target], client, out }) {
       const result = await client.call('focus', { target });
       out.result(result, () => oneLine(`Focused ${result.ref}.`));
     },
   },
-];
+});
 
-/** Makes a request that may wait, and makes it again with the time that is left if a restart cuts it. */
+/** Makes a request that may wait. After a restart, repeats it with the time that is left. */
 function waitFor<Reply>(
   invocation: Invocation,
   request: (waiting: { wait: boolean; timeout: number }) => Promise<Reply>,
@@ -119,7 +100,7 @@ function waitFor<Reply>(
   return showProgress(() => `${what}. Ctrl+C ends only the wait.`, reply);
 }
 
-/** Gives the exit code. With --wait the answer is the result, and the receipt is a note. */
+/** Returns the exit code. With --wait, the answer goes to stdout and the receipt to stderr. */
 function report({ flag, out }: Invocation, receipt: PromptReceipt & { replayed?: boolean }): number {
   const { id, delivery_state, outcome, answer, decision_id } = receipt;
   const words = `${describeReceipt(receipt)} (${id})`;
@@ -127,7 +108,7 @@ function report({ flag, out }: Invocation, receipt: PromptReceipt & { replayed?:
     out.result(receipt, () => words);
     return delivery_state === 'delivered' || delivery_state === 'queued' ? 0 : 1;
   }
-  if (!out.isJson) out.note(decision_id ? `${words}\nRun \`clankie decisions\` to see it.` : words);
+  out.advise(decision_id ? `${words}\nRun \`clankie decisions\` to see it.` : words);
   out.result(receipt, () => escapeControls(answer ?? ''));
   return outcome === 'finished' ? 0 : 1;
 }
@@ -141,7 +122,7 @@ function showReceipts(receipts: Output<'receipt.show'>[]): string {
     receipt.reason ?? receipt.evidence ?? '',
     ('ref' in receipt && receipt.outcome) || '',
   ]);
-  return rows.length > 0 ? headedTable([['ID', 'AT', 'WHAT', 'STATE', 'WHY', 'OUTCOME'], ...rows]) : 'None yet.';
+  return showRows(['ID', 'AT', 'WHAT', 'STATE', 'WHY', 'OUTCOME'], rows, 'None yet.');
 }
 
 function showDecision({ id, ref, name, question, detail, choices, accepts_text }: Decision): string {

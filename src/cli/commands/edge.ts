@@ -5,14 +5,13 @@ import { ClankieError } from '../../core/errors.ts';
 import { escapeControls, plural } from '../../core/text.ts';
 import { callEdge, parseEdgeUrl, requireOwner } from '../../integrations/edge/client.ts';
 import { type LinkStatus, readLinkStatus } from '../../integrations/link/state.ts';
-import { type Command, parseWholeNumber } from '../command.ts';
+import { defineCommands } from '../command.ts';
+import { showLines } from '../output.ts';
 import { openSecrets, readSecrets } from '../secret-input.ts';
 
-/** Putting up an Edge, and joining this computer to one. None of them needs the service. */
-export const edgeCommands: Command[] = [
-  {
-    name: 'edge deploy',
-    usage: '[--name NAME] [--domain HOST] [--dry-run]',
+/** Hosting an Edge, and enrolling this computer at one. None of these needs the service. */
+export const edgeCommands = defineCommands({
+  'edge deploy [--name NAME] [--domain HOST] [--dry-run]': {
     summary: 'Send the Edge to your Cloudflare account. It installs wrangler the first time.',
     async run({ option, flag, places, out }) {
       const { deployEdge } = await import('../../control/edge/deploy.ts');
@@ -21,41 +20,34 @@ export const edgeCommands: Command[] = [
       out.result(result, () => (result.url ? showAddress(result.url) : 'wrangler accepts it. Nothing was sent.'));
     },
   },
-  {
-    name: 'edge serve',
-    usage: '[--port N] [--url URL]',
+  'edge serve [--port N] [--url URL]': {
     summary: 'Run the Edge here, in the foreground. URL is its public address. It installs workerd the first time.',
-    async run({ option, places, out }) {
+    async run({ option, number, places, out }) {
       const { serveEdge } = await import('../../control/edge/serve.ts');
       const stop = new AbortController();
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());
-      const options = { port: parseWholeNumber('port', option('port')), url: option('url'), note: out.note };
+      const options = { port: number('port'), url: option('url'), note: out.note };
       await serveEdge(places, openSecrets(places), { ...options, signal: stop.signal }, ({ url, port }) =>
         out.result({ running: true, pid: process.pid, port, url, mcp_url: `${url}/mcp` }, () => showAddress(url)),
       );
     },
   },
-  {
-    name: 'edge status',
-    usage: '',
-    summary: "Show the Edge's address, and how this computer's link stands.",
+  'edge status': {
+    summary: "Show the Edge's address, and the state of this computer's link.",
     async run({ places, out }) {
       const status = await readEdgeStatus(places);
-      out.result(status, () => escapeControls(showEdgeStatus(status)));
+      out.result(status, () => showEdgeStatus(status));
     },
   },
-  {
-    name: 'edge enrol',
-    usage: '[URL] [--name NAME]',
+  'edge enrol [URL] [--name NAME]': {
     summary: 'Make this computer a device, and start its link. With URL, it asks for the code from `edge invite`.',
     async run({ words: [address], option, places, out }) {
       const secrets = openSecrets(places);
       async function invite() {
-        if (address) return { url: parseEdgeUrl(address), code: (await readSecrets(['The code']))[0] ?? '' };
+        if (address) return { url: parseEdgeUrl(address), code: (await readSecrets('The code'))[0] };
         if (!secrets.has('edge-owner')) {
-          const hint = 'Run `clankie edge invite` on the computer that does. It prints the command for this one.';
           throw new ClankieError('edge_missing', 'This computer owns no Edge, so it needs the address of one.', {
-            hint,
+            hint: 'Run `clankie edge invite` on the computer that does. It prints the command for this one.',
           });
         }
         const owner = requireOwner(secrets);
@@ -67,9 +59,7 @@ export const edgeCommands: Command[] = [
       );
     },
   },
-  {
-    name: 'edge leave',
-    usage: '',
+  'edge leave': {
     summary: 'Revoke this computer, stop its link and forget its secret.',
     async run({ places, out }) {
       const left = await leave(places, openSecrets(places));
@@ -77,16 +67,14 @@ export const edgeCommands: Command[] = [
       out.result(left, () => 'This computer is no longer a device.');
     },
   },
-  {
-    name: 'edge link',
-    usage: 'start|stop|restart|run',
+  'edge link start|stop|restart|run': {
     summary: 'Start or stop the link alone. `run` stays in the foreground.',
-    async run({ words: [action = ''], places, out }) {
+    async run({ words: [action], places, out }) {
       const secrets = openSecrets(places);
       if (action === 'run') {
         const reason = await (await import('../../integrations/link/main.ts')).runLink(places);
         out.result({ running: false, reason }, () => reason);
-        // A call that is still held must not keep the process alive.
+        // A pending call must not keep the process alive.
         return process.stdout.write('', () => process.exit(0));
       }
       if (!['start', 'stop', 'restart'].includes(action))
@@ -99,7 +87,7 @@ export const edgeCommands: Command[] = [
       return action === 'stop' || link.running ? 0 : 1;
     },
   },
-];
+});
 
 const showAddress = (url: string) =>
   url.startsWith('https:')
@@ -116,13 +104,11 @@ function showEdgeStatus({ edge, device }: EdgeStatus): string {
     plural(edge.connectors, 'connector'),
     `${plural(edge.waiting_requests, 'request')} waiting`,
   ];
-  return [
+  return showLines(
     edge && `edge    ${edge.mcp_url}, on ${edge.host}`,
     edge && `        ${counts ? counts.join(', ') : `${edge.reason?.message} ${edge.reason?.hint}`}`,
     device ? `device  ${device.device_id}, at ${device.url}` : 'device  Not enrolled. Run `clankie edge enrol`.',
     device && `        ${showLink(device.link)}`,
     device && `linear  ${device.linear_url}`,
-  ]
-    .filter(Boolean)
-    .join('\n');
+  );
 }

@@ -2,32 +2,28 @@ import { resolve } from 'node:path';
 import type { ChatView } from '../../client/types.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { escapeControls, plural } from '../../core/text.ts';
-import type { Command, Invocation } from '../command.ts';
-import { headedTable } from '../output.ts';
+import { defineCommands, type Invocation } from '../command.ts';
+import { showLines, showRows } from '../output.ts';
 import { parseGrants } from './clients.ts';
 
-export const extensionCommands: Command[] = [
-  {
-    name: 'extension install',
-    usage: '[--user-data-dir DIR]',
+export const extensionCommands = defineCommands({
+  'extension install [--user-data-dir DIR]': {
     summary: 'Build the browser extension, register its host with the browsers, and print the folder to load.',
     async run({ option, places, out }) {
       const { installExtension } = await import('../extension/install.ts');
       const installed = installExtension(places, folderIn(option));
       if (installed.replaced) out.note(`The browsers now start this home's host, in place of ${installed.replaced}.`);
       out.result(installed, () =>
-        [
+        showLines(
           'The host is registered with Chrome, Chromium, Edge and Brave.',
           'Open chrome://extensions, turn on Developer mode, choose "Load unpacked", and pick this folder:',
-          `\n  ${escapeControls(installed.path)}\n`,
+          `\n  ${installed.path}\n`,
           'If it is loaded already, press its reload button there.',
-        ].join('\n'),
+        ),
       );
     },
   },
-  {
-    name: 'extension uninstall',
-    usage: '[--user-data-dir DIR]',
+  'extension uninstall [--user-data-dir DIR]': {
     summary: "Remove the extension's folder and its host. Bindings are kept.",
     async run({ option, places, out }) {
       const { uninstallExtension } = await import('../extension/install.ts');
@@ -39,48 +35,38 @@ export const extensionCommands: Command[] = [
       );
     },
   },
-  {
-    name: 'extension list',
-    usage: '',
+  'extension list': {
     summary: 'List the web conversations that are bound to a workspace.',
     async run({ client, out }) {
       const { chats } = await client.call('browser.chats', {});
-      out.result({ chats }, () =>
-        chats.length > 0
-          ? headedTable([['ID', 'CONVERSATION', 'WORKSPACE', 'AUTOMATIC', 'BRIDGE', 'OWED'], ...chats.map(toRow)])
-          : "No conversation is bound. Bind one in the extension's popup.",
-      );
+      const headings = ['ID', 'CONVERSATION', 'WORKSPACE', 'AUTOMATIC', 'BRIDGE', 'OWED'];
+      const none = "No conversation is bound. Bind one in the extension's popup.";
+      out.result({ chats }, () => showRows(headings, chats.map(toRow), none));
     },
   },
-  {
-    name: 'extension grant',
-    usage: 'CHAT LIST',
+  'extension grant CHAT LIST': {
     summary: "Set the grants of a conversation's bridge. `read` takes the others away.",
-    async run({ words: [chat = '', list], client, out }) {
+    async run({ words: [chat, list], client, out }) {
       const view = await client.call('browser.grant', { chat, grants: parseGrants(list) ?? [] });
       if (!view.bridge) out.note('Its bridge is off. Turn it on in the popup.');
       out.result(view, () => `The bridge of ${view.id} has: ${['read', ...view.grants].join(', ')}.`);
     },
   },
-  {
-    name: 'extension unbind',
-    usage: 'CHAT',
-    summary: 'Forget a web conversation, and what it had yet to hear.',
-    async run({ words: [chat = ''], client, out }) {
+  'extension unbind CHAT': {
+    summary: 'Forget a web conversation, and its undelivered updates.',
+    async run({ words: [chat], client, out }) {
       const unbound = await client.call('browser.unbind', { chat });
       out.result(unbound, () => `${unbound.address} is no longer bound.`);
     },
   },
-  {
-    name: 'extension host',
-    usage: '',
+  'extension host': {
     summary: 'Speak Native Messaging on standard input and output. The browser runs this.',
     async run({ places }) {
       if (process.stdin.isTTY) throw new ClankieError('usage', 'Only a browser runs this command.');
       await (await import('../extension/host.ts')).runHost(places);
     },
   },
-];
+});
 
 function folderIn(option: Invocation['option']): string | undefined {
   const folder = option('user-data-dir');

@@ -4,7 +4,7 @@ import type { Fleet, MachineState } from '../../client/types.ts';
 import { type AgentState, describeCounts, stateOf } from '../../core/agent-states.ts';
 import { shortenHome } from '../../core/places.ts';
 import { clipStart, escapeControls, oneLine, plural } from '../../core/text.ts';
-import { type Command, parseWholeNumber } from '../command.ts';
+import { defineCommands } from '../command.ts';
 import { type Colour, paint, table } from '../output.ts';
 
 const COLOURS: Partial<Record<AgentState, Colour>> = {
@@ -19,10 +19,8 @@ const COLOURS: Partial<Record<AgentState, Colour>> = {
 
 const HOW_TO_BEGIN = 'Start one in herdr, which `clankie herdr open` opens, or run `clankie task add BRIEF`.';
 
-export const fleetCommands: Command[] = [
-  {
-    name: 'fleet',
-    usage: '[--watch]',
+export const fleetCommands = defineCommands({
+  'fleet [--watch]': {
     summary: 'List the agents, those who need you first.',
     async run({ flag, client, out, places }) {
       if (!flag('watch')) {
@@ -35,16 +33,14 @@ export const fleetCommands: Command[] = [
       }
     },
   },
-  {
-    name: 'peek',
-    usage: 'TARGET [--lines N]',
+  'peek TARGET [--lines N]': {
     summary: "Print an agent's screen. --lines reads its scrollback too.",
-    async run({ words: [target = ''], option, client, out }) {
-      const screen = await client.call('peek', { target, lines: parseWholeNumber('lines', option('lines')) });
+    async run({ words: [target], number, client, out }) {
+      const screen = await client.call('peek', { target, lines: number('lines') });
       out.result(screen, () => screen.text);
     },
   },
-];
+});
 
 function showFleet(fleet: Fleet, home: string): string {
   const { reason, session, as_of, machines, agents } = fleet;

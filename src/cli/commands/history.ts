@@ -2,13 +2,11 @@ import { describeToolCall } from '../../client/describe.ts';
 import { watchAcrossRestarts } from '../../client/restarts.ts';
 import type { Message } from '../../client/types.ts';
 import { escapeControls, oneLine } from '../../core/text.ts';
-import { type Command, parseWholeNumber } from '../command.ts';
-import { headedTable, paint, showFields } from '../output.ts';
+import { defineCommands } from '../command.ts';
+import { paint, showFields, showRows } from '../output.ts';
 
-export const historyCommands: Command[] = [
-  {
-    name: 'conversations',
-    usage: '',
+export const historyCommands = defineCommands({
+  conversations: {
     summary: 'List the conversations.',
     async run({ client, out }) {
       const list = await client.call('conversation.list', {});
@@ -18,39 +16,31 @@ export const historyCommands: Command[] = [
         oneLine(workspace ?? ''),
       ]);
       out.result(list, () =>
-        rows.length > 0
-          ? headedTable([['NAME', 'LAST USED', 'WORKSPACE'], ...rows])
-          : 'None yet. `clankie ask TEXT` starts one.',
+        showRows(['NAME', 'LAST USED', 'WORKSPACE'], rows, 'None yet. `clankie ask TEXT` starts one.'),
       );
     },
   },
-  {
-    name: 'conversations remove',
-    usage: 'NAME',
+  'conversations remove NAME': {
     summary: 'Delete a conversation and all that was said in it.',
-    async run({ words: [conversation = ''], client, out }) {
+    async run({ words: [conversation], client, out }) {
       out.result(await client.call('conversation.remove', { conversation }), () => `Removed "${conversation}".`);
     },
   },
-  {
-    name: 'history',
-    usage: '[--conversation NAME] [--limit N] [--before ID]',
+  'history [--conversation NAME] [--limit N] [--before ID]': {
     summary: 'Print the end of a conversation, or what came before a message.',
-    async run({ option, client, out }) {
-      const limit = parseWholeNumber('limit', option('limit')) ?? 40;
-      const before = parseWholeNumber('before', option('before'));
+    async run({ option, number, client, out }) {
+      const limit = number('limit') ?? 40;
+      const before = number('before');
       const page = await client.call('conversation.history', { conversation: option('conversation'), limit, before });
-      if (page.has_earlier && !out.isJson) out.note(`For earlier messages, add --before ${page.messages[0]?.id}.`);
+      if (page.has_earlier) out.advise(`For earlier messages, add --before ${page.messages[0]?.id}.`);
       const nothing = before === undefined ? 'Nothing has been said yet.' : 'There is nothing earlier.';
       out.result(page, () => page.messages.map(showMessage).join('\n').trimStart() || nothing);
     },
   },
-  {
-    name: 'events',
-    usage: '[--since CURSOR] [-f|--follow]',
+  'events [--since CURSOR] [-f|--follow]': {
     summary: 'Print the journal: its last 100 events, or all after a cursor.',
-    async run({ option, flag, client, out }) {
-      let since = parseWholeNumber('since', option('since'));
+    async run({ number, flag, client, out }) {
+      let since = number('since');
       for await (const event of watchAcrossRestarts(() => client.watch('events', { since, follow: flag('follow') }))) {
         const { cursor, at, type, ...fields } = event;
         since = cursor;
@@ -58,7 +48,7 @@ export const historyCommands: Command[] = [
       }
     },
   },
-];
+});
 
 function showMessage({ role, text, tool }: Message): string {
   if (role === 'owner') return `\n${paint('bold', `> ${escapeControls(text)}`)}`;

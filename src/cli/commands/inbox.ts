@@ -5,27 +5,22 @@ import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { escapeControls, oneLine, plural } from '../../core/text.ts';
 import { readSettings } from '../../settings/read.ts';
-import { type Command, parseWholeNumber } from '../command.ts';
-import { readFolder } from '../input.ts';
+import { defineCommands } from '../command.ts';
 import { headedTable, paint } from '../output.ts';
 import { openSecrets, readSecrets } from '../secret-input.ts';
 
-export const inboxCommands: Command[] = [
-  {
-    name: 'inbox',
-    usage: '[--all] [--offset N]',
+export const inboxCommands = defineCommands({
+  'inbox [--all] [--offset N]': {
     summary: 'List the unread items from Linear, newest first.',
-    async run({ flag, option, client, out }) {
-      const offset = parseWholeNumber('offset', option('offset')) ?? 0;
+    async run({ flag, number, client, out }) {
+      const offset = number('offset') ?? 0;
       const list = await client.call('inbox.list', { all: flag('all'), offset });
       out.result(list, () => showList(list, offset));
     },
   },
-  {
-    name: 'inbox show',
-    usage: 'ID',
+  'inbox show ID': {
     summary: 'Print one item.',
-    async run({ words: [id = ''], client, out }) {
+    async run({ words: [id], client, out }) {
       if (id === '') throw new ClankieError('usage', 'ID is empty.');
       for (const item of (await client.call('inbox.read', { id })).items) {
         const facts = [`${item.type} ${item.action}`, item.actor, item.at, item.url, item.task_id].filter(Boolean);
@@ -37,9 +32,7 @@ export const inboxCommands: Command[] = [
       }
     },
   },
-  {
-    name: 'inbox ack',
-    usage: '[ID...] [--all]',
+  'inbox ack [ID...] [--all]': {
     summary: 'Mark items as read.',
     async run({ words, flag, client, out }) {
       if (flag('all') === words.length > 0) throw new ClankieError('usage', 'Give the ids of items, or --all.');
@@ -48,21 +41,15 @@ export const inboxCommands: Command[] = [
       out.result(done, () => `Acknowledged ${plural(done.acknowledged.length, 'item')}. ${done.unread} unread.`);
     },
   },
-  {
-    name: 'inbox task',
-    usage: 'ID [--repo DIR] [--agent KIND] [--key K]',
+  'inbox task ID [--repo DIR] [--agent KIND] [--key K]': {
     summary: 'Turn an item into a task. --repo is this folder by default.',
-    async run(invocation) {
-      const { words, option, client, out } = invocation;
-      const [id = ''] = words;
-      const repo = readFolder(invocation, 'repo') ?? process.cwd();
+    async run({ words: [id], option, folder, client, out }) {
+      const repo = folder('repo') ?? process.cwd();
       const task = await client.call('inbox.task', { id, repo, agent: option('agent') }, { key: option('key') });
       out.result(task, () => escapeControls(describeTask(task)));
     },
   },
-  {
-    name: 'inbox setup',
-    usage: '[--off]',
+  'inbox setup [--off]': {
     summary: "Turn the inbox on. The webhook's signing secret is asked for or piped in.",
     async run({ flag, places, out }) {
       const secrets = openSecrets(places);
@@ -72,7 +59,7 @@ export const inboxCommands: Command[] = [
       }
       const publicUrl = readSettings(places.settings)['service.publicUrl'];
       const url = publicUrl ? new URL('/hooks/linear', publicUrl).href : null;
-      const [secret = ''] = await readSecrets(["The webhook's signing secret"]);
+      const [secret] = await readSecrets("The webhook's signing secret");
       secrets.write('linear', { secret });
       out.result({ configured: true, url }, () =>
         url
@@ -81,7 +68,7 @@ export const inboxCommands: Command[] = [
       );
     },
   },
-];
+});
 
 function showList({ configured, unread, items }: Output<'inbox.list'>, offset: number): string {
   if (items.length === 0 && offset > 0) return `There are no more. ${unread} unread.`;

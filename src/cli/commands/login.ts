@@ -1,43 +1,32 @@
 import { currentSettings, type LoginKind, openModels, type Provider } from '../../control/setup.ts';
 import { ClankieError } from '../../core/errors.ts';
-import type { Command } from '../command.ts';
+import { defineCommands } from '../command.ts';
 import { headedTable } from '../output.ts';
 import { choose, pipedDialogue, terminalDialogue } from '../questions.ts';
 import { RESTART_COMMAND } from './settings.ts';
 
-export const loginCommands: Command[] = [
-  {
-    name: 'login',
-    usage: '[PROVIDER] [--oauth]',
+export const loginCommands = defineCommands({
+  'login [PROVIDER] [--oauth]': {
     summary: "Store a provider's key or sign in. With no terminal, the key is read from standard input.",
     async run({ words: [named], flag, places, out }) {
       const models = await openModels(places);
       const isInteractive = process.stdin.isTTY === true;
-      const offered = models.providers().filter(({ logins }) => logins.length > 0);
+      const offered = models.providers().flatMap(({ id, name, logins }) => (logins[0] ? { id, label: name } : []));
       const name =
         named ??
         currentSettings(places)['captain.model']?.split('/')[0] ??
-        (isInteractive
-          ? await choose(
-              'Which provider?',
-              offered.map(({ id, name }) => ({ id, label: name })),
-            )
-          : undefined);
+        (isInteractive && (await choose('Which provider?', offered)));
       if (!name) throw new ClankieError('usage', 'Name a provider.', { hint: 'Run `clankie model list` to see them.' });
       const provider = models.requireProvider(name);
       const kind = await chooseKind(provider, flag('oauth'), isInteractive);
       await models.login(provider.id, kind, isInteractive ? terminalDialogue(out) : await pipedDialogue(out, kind));
-      out.result(
-        { provider: name, kind, apply_with: RESTART_COMMAND },
-        () => `Logged in to ${name}.\nRun \`${RESTART_COMMAND}\` to apply it.`,
-      );
+      const done = `Logged in to ${name}.\nRun \`${RESTART_COMMAND}\` to apply it.`;
+      out.result({ provider: name, kind, apply_with: RESTART_COMMAND }, () => done);
     },
   },
-  {
-    name: 'logout',
-    usage: 'PROVIDER',
+  'logout PROVIDER': {
     summary: "Forget a provider's stored key or login.",
-    async run({ words: [name = ''], places, out }) {
+    async run({ words: [name], places, out }) {
       const models = await openModels(places);
       await models.runtime.logout(models.requireProvider(name).id);
       out.result(
@@ -46,9 +35,7 @@ export const loginCommands: Command[] = [
       );
     },
   },
-  {
-    name: 'model list',
-    usage: '[PROVIDER]',
+  'model list [PROVIDER]': {
     summary: "List the providers, or one provider's models.",
     async run({ words: [provider], places, out }) {
       const models = await openModels(places);
@@ -61,14 +48,12 @@ export const loginCommands: Command[] = [
       out.result({ providers }, () => headedTable([['PROVIDER', 'NAME', 'CREDENTIAL'], ...rows]));
     },
   },
-];
+});
 
 async function chooseKind({ name, logins }: Provider, wantsOauth: boolean, isInteractive: boolean): Promise<LoginKind> {
   const [first, second] = logins.filter(({ kind }) => !wantsOauth || kind === 'oauth');
   if (!first) throw new ClankieError('login_failed', `${name} has no such login.`, { hint: 'Give it a key instead.' });
   if (!second || !isInteractive) return first.kind;
-  return (await choose(
-    'How?',
-    logins.map(({ kind, label }) => ({ id: kind, label })),
-  )) as LoginKind;
+  const kinds = logins.map(({ kind, label }) => ({ id: kind, label }));
+  return choose('How?', kinds);
 }

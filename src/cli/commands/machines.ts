@@ -1,13 +1,13 @@
 import { oneLine } from '../../core/text.ts';
-import type { Command } from '../command.ts';
-import { headedTable } from '../output.ts';
+import { defineCommands } from '../command.ts';
+import { headedTable, showRows } from '../output.ts';
 
-export const machineCommands: Command[] = [
-  {
-    name: 'machine add',
-    usage: 'LABEL --ssh TARGET [--session NAME]',
+const VERDICTS = { true: 'reach the same session', false: 'reach different sessions', null: 'cannot be compared' };
+
+export const machineCommands = defineCommands({
+  'machine add LABEL --ssh TARGET [--session NAME]': {
     summary: 'Add the herdr session of another computer to the fleet. TARGET is a host as you give it to ssh.',
-    async run({ words: [label = ''], option, client, out }) {
+    async run({ words: [label], option, client, out }) {
       const target = option('ssh') as string;
       const added = await client.call('machine.add', { label, target, session: option('session') });
       const { id, session, state, fault } = added;
@@ -16,13 +16,11 @@ export const machineCommands: Command[] = [
           ? `Added ${id}: session "${session}" on ${target} is in the fleet.`
           : `Added ${id}, but it cannot be reached yet. Clankie keeps trying.`,
       );
-      if (fault && !out.isJson) out.note(`${fault.message}\n${fault.hint}`);
+      if (fault) out.advise(`${fault.message}\n${fault.hint}`);
     },
   },
-  {
-    name: 'machine list',
-    usage: '',
-    summary: "List the machines, herdr's saved ones too, and how each link stands.",
+  'machine list': {
+    summary: "List the machines, herdr's saved ones too, and the state of each link.",
     async run({ client, out }) {
       const list = await client.call('machine.list', {});
       const rows = list.machines.map(({ id, label, target, session, origin, state, fault }) => {
@@ -30,17 +28,17 @@ export const machineCommands: Command[] = [
         return [id, label, target, session, origin, link];
       });
       out.result(list, () =>
-        rows.length > 0
-          ? headedTable([['ID', 'LABEL', 'TARGET', 'SESSION', 'FROM', 'LINK'], ...rows])
-          : 'None. Run `clankie machine add LABEL --ssh TARGET`.',
+        showRows(
+          ['ID', 'LABEL', 'TARGET', 'SESSION', 'FROM', 'LINK'],
+          rows,
+          'None. Run `clankie machine add LABEL --ssh TARGET`.',
+        ),
       );
     },
   },
-  {
-    name: 'machine retry',
-    usage: 'MACHINE',
+  'machine retry MACHINE': {
     summary: 'Try a machine that is down now. Exits 1 if it is still down.',
-    async run({ words: [machine = ''], client, out }) {
+    async run({ words: [machine], client, out }) {
       const tried = await client.call('machine.retry', { machine });
       out.result(tried, () =>
         tried.fault ? `${tried.fault.message}\n${tried.fault.hint}` : `${tried.id} is ${tried.state}.`,
@@ -48,17 +46,15 @@ export const machineCommands: Command[] = [
       return tried.state === 'up' ? 0 : 1;
     },
   },
-  {
-    name: 'machine verify',
-    usage: 'A B [--marker PANE]',
+  'machine verify A B [--marker PANE]': {
     summary:
       'Say whether two paths reach one herdr session. Each is a machine, edge/DEVICE or local. PANE must be an idle shell.',
-    async run({ words: [a = '', b = ''], option, client, out }) {
+    async run({ words: [a, b], option, client, out }) {
       const pane_id = option('marker');
       const found = await (pane_id === undefined
         ? client.call('machine.verify', { a, b })
         : client.call('machine.mark', { a, b, pane_id }));
-      const verdict = { true: 'reach the same session', false: 'reach different sessions', null: 'cannot be compared' };
+      const verdict = VERDICTS[`${found.same}`];
       const rows = found.panes.flatMap((pane) =>
         (['a', 'b'] as const).map((side) => {
           const { shell_pid, foreground_group, executable, cwd } = pane[side] ?? {};
@@ -68,19 +64,14 @@ export const machineCommands: Command[] = [
       );
       const heads = ['PANE', 'THROUGH', 'SHELL', 'FOREGROUND', 'EXECUTABLE', 'CWD'];
       const evidence = rows.length > 0 ? `\n\n${headedTable([heads, ...rows])}` : '';
-      out.result(
-        found,
-        () => `${found.a} and ${found.b} ${verdict[`${found.same}`]}. ${oneLine(found.reason)}${evidence}`,
-      );
+      out.result(found, () => `${found.a} and ${found.b} ${verdict}. ${oneLine(found.reason)}${evidence}`);
     },
   },
-  {
-    name: 'machine remove',
-    usage: 'MACHINE',
+  'machine remove MACHINE': {
     summary: 'Take a machine out of the fleet. Its agents and worktrees are left as they are.',
-    async run({ words: [machine = ''], client, out }) {
+    async run({ words: [machine], client, out }) {
       const removed = await client.call('machine.remove', { machine });
       out.result(removed, () => `Removed ${removed.id}.`);
     },
   },
-];
+});

@@ -4,16 +4,14 @@ import { installUnit, uninstallUnit } from '../../control/supervision.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { escapeControls, oneLine } from '../../core/text.ts';
 import { supervisorFor } from '../../hosts/supervisor/index.ts';
-import { type Command, parseWholeNumber } from '../command.ts';
+import { defineCommands } from '../command.ts';
 import { paint, showFields } from '../output.ts';
 
 const MARKS = { ok: ['green', 'ok  '], warn: ['yellow', 'warn'], fail: ['red', 'FAIL'] } as const;
 const LEVELS: Record<string, string> = { 30: 'info', 40: 'warn', 50: 'error' };
 
-export const maintenanceCommands: Command[] = [
-  {
-    name: 'doctor',
-    usage: '[--agents]',
+export const maintenanceCommands = defineCommands({
+  'doctor [--agents]': {
     summary:
       'Check everything that Clankie needs, and name each fix. --agents also tries each agent in a scratch pane.',
     async run({ flag, places, out }) {
@@ -34,21 +32,17 @@ export const maintenanceCommands: Command[] = [
       return ok ? 0 : 1;
     },
   },
-  {
-    name: 'logs',
-    usage: '[-f|--follow] [-n|--lines N]',
+  'logs [-f|--follow] [-n|--lines N]': {
     summary: "Print the end of the service's log.",
-    async run({ flag, option, places, out }) {
-      for await (const entry of readLog(places, parseWholeNumber('lines', option('lines')) ?? 100, flag('follow'))) {
+    async run({ flag, number, places, out }) {
+      for await (const entry of readLog(places, number('lines') ?? 100, flag('follow'))) {
         const { time = '', level, msg, pid: _, ...fields } = entry;
         const line = `${LEVELS[String(level)] ?? 'info'} ${oneLine(String(msg))} ${showFields(fields)}`;
         out.result(entry, () => `${paint('dim', oneLine(String(time)))} ${line}`.trim());
       }
     },
   },
-  {
-    name: 'service install',
-    usage: '',
+  'service install': {
     summary: 'Put the service under systemd or launchd, and start it.',
     async run({ places, out }) {
       const result = await installUnit(places, out.note);
@@ -59,18 +53,14 @@ export const maintenanceCommands: Command[] = [
       out.result(result, () => escapeControls(`Installed ${file}.\n${state}`));
     },
   },
-  {
-    name: 'service uninstall',
-    usage: '',
+  'service uninstall': {
     summary: 'Stop the service and remove its unit.',
     async run({ places, out }) {
       const result = await uninstallUnit(places, out.note);
       out.result(result, () => (result.removed ? escapeControls(`Removed ${result.file}.`) : 'No unit is installed.'));
     },
   },
-  {
-    name: 'service print',
-    usage: '[--for systemd|launchd]',
+  'service print [--for systemd|launchd]': {
     summary: 'Print the unit that `service install` would write.',
     async run({ option, places, out }) {
       const kind = option('for');
@@ -82,4 +72,4 @@ export const maintenanceCommands: Command[] = [
       out.result({ supervisor: supervisor.kind, file: supervisor.file, text }, () => text.trimEnd());
     },
   },
-];
+});

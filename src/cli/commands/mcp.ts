@@ -7,51 +7,45 @@ import type { Places } from '../../core/places.ts';
 import { storedCommand } from '../../hosts/node.ts';
 import { failed } from '../../integrations/mcp/result.ts';
 import { readSettings } from '../../settings/read.ts';
-import type { Command } from '../command.ts';
+import { defineCommands } from '../command.ts';
 import { parseGrants } from './clients.ts';
 
-export const mcpCommands: Command[] = [
-  {
-    name: 'mcp',
-    usage: '[--name NAME] [--grants LIST]',
+export const mcpCommands = defineCommands({
+  'mcp [--name NAME] [--grants LIST]': {
     summary: 'Serve MCP on standard input and output. It starts the service if need be.',
     async run({ option, client, places, out }) {
       const [name, grants] = [option('name'), parseGrants(option('grants'))];
       if (name !== undefined && !CLIENT_NAME.pattern.test(name))
         throw new ClankieError('usage', `${CLIENT_NAME.rule}.`);
       if (process.stdin.isTTY) out.note('This is for an MCP client to run. See `clankie mcp config CLIENT`.');
-      const carry = openBridge(client, places, out.note);
+      const relay = openBridge(client, places, out.note);
       const { serveOnStdio } = await import('../../integrations/mcp/stdio.ts');
       serveOnStdio(
         (tool, input, signal) =>
-          carry({ tool, input, name, grants }, signal).catch((error) => failed(toClankieError(error).toJSON())),
+          relay({ tool, input, name, grants }, signal).catch((error) => failed(toClankieError(error).toJSON())),
         out.note,
       );
     },
   },
-  {
-    name: 'mcp config',
-    usage: 'CLIENT [--grants LIST] [--http]',
+  'mcp config CLIENT [--grants LIST] [--http]': {
     summary: `Print the settings that connect a client: ${MCP_CLIENTS.join(', ')}.`,
-    async run({ words: [client = ''], option, flag, places, out }) {
+    async run({ words: [client], option, flag, places, out }) {
       const grants = parseGrants(option('grants'));
       if (grants && flag('http')) {
         const hint = `Run \`clankie clients add ${client} --grants ${grants.join()}\`.`;
         throw new ClankieError('usage', "Over HTTP, the grants are the token's.", { hint });
       }
       const args = ['mcp', '--name', client, ...(grants ? ['--grants', grants.join()] : [])];
-      const snippet = renderSnippet(
-        client,
-        flag('http') ? { url: await findUrl(places) } : describeLaunch(places, args),
-      );
-      if (!out.isJson) out.note(`Add this to ${snippet.file}.`);
-      if (!out.isJson && flag('http')) out.note(`Set ${TOKEN_VARIABLE} to a token from \`clankie clients add\`.`);
+      const target = flag('http') ? { url: await findUrl(places) } : describeLaunch(places, args);
+      const snippet = renderSnippet(client, target);
+      out.advise(`Add this to ${snippet.file}.`);
+      if (flag('http')) out.advise(`Set ${TOKEN_VARIABLE} to a token from \`clankie clients add\`.`);
       out.result({ client, ...snippet }, () => snippet.text);
     },
   },
-];
+});
 
-/** A client passes on little of its environment, and may have no PATH to speak of. */
+/** An MCP client passes on little of its environment, perhaps not even PATH. */
 function describeLaunch(places: Places, args: string[]) {
   const [command = '', ...before] = storedCommand(places);
   const { XDG_CONFIG_HOME, XDG_STATE_HOME } = process.env;

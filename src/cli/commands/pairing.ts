@@ -2,16 +2,15 @@ import { join } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { openInBrowser } from '../../hosts/browser.ts';
-import type { Command } from '../command.ts';
+import { defineCommands } from '../command.ts';
 import { locateManual, paint } from '../output.ts';
 import { parseGrants } from './clients.ts';
 
-const LIFE = `once, within ${limits.pairingSeconds / 60} minutes`;
+const LOCAL_ONLY = 'Only this computer can reach that address. For a phone, set service.publicUrl: see docs/phone.md.';
+const VALIDITY = `once, within ${limits.pairingSeconds / 60} minutes`;
 
-export const pairingCommands: Command[] = [
-  {
-    name: 'pair',
-    usage: '[--name NAME] [--grants LIST]',
+export const pairingCommands = defineCommands({
+  'pair [--name NAME] [--grants LIST]': {
     summary: 'Show a QR code and a short code that pair a phone. It gets every grant, unless LIST names fewer.',
     async run({ option, client, out }) {
       const offer = await client.call('client.pair', { name: option('name'), grants: parseGrants(option('grants')) });
@@ -21,32 +20,25 @@ export const pairingCommands: Command[] = [
         offer,
         () =>
           `${picture}\n\nScan this, or open ${origin} and type ${paint('bold', offer.code)}\n` +
-          `It works ${LIFE}, and grants ${offer.grants.join(', ')}.`,
+          `It works ${VALIDITY}, and grants ${offer.grants.join(', ')}.`,
       );
-      if (protocol === 'http:')
-        out.note(
-          locateManual(
-            'Only this computer can reach that address. For a phone, set service.publicUrl: see docs/phone.md.',
-          ),
-        );
+      if (protocol === 'http:') out.note(locateManual(LOCAL_ONLY));
     },
   },
-  {
-    name: 'open',
-    usage: '',
+  open: {
     summary: 'Open the page in a browser on this computer, paired.',
     async run({ client, places, out }) {
       const { url } = await client.call('client.pair', { local: true });
       const problem = await openInBrowser(url, join(places.state, 'browser.log')).catch(messageOf);
       if (problem) out.note(`No browser was opened. ${problem}`);
       out.result({ url, opened: !problem }, () =>
-        problem ? `Open ${url}\nIt works ${LIFE}.` : `Opened ${new URL(url).origin}`,
+        problem ? `Open ${url}\nIt works ${VALIDITY}.` : `Opened ${new URL(url).origin}`,
       );
     },
   },
-];
+});
 
-// The blocks are the light parts, so on a terminal they are made white on black whatever its theme.
+// The blocks are the code's light parts, so force white on black whatever the terminal's theme.
 async function drawQrCode(text: string): Promise<string> {
   const { renderUnicodeCompact } = await import('uqr');
   const picture = renderUnicodeCompact(text, { border: 2 });

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Status } from '../../client/types.ts';
+import type { ServiceStatus } from '../../client/types.ts';
 import { startLink, stopLink } from '../../control/edge/link.ts';
 import { deferToEndOfTurn, restartService, startService, stopService } from '../../control/lifecycle.ts';
 import { findUnusedUpgrade } from '../../control/runtime/pointer.ts';
@@ -8,13 +8,11 @@ import { build } from '../../core/build.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { runtimeFiles } from '../../core/generation.ts';
 import { escapeControls, plural } from '../../core/text.ts';
-import type { Command, Invocation } from '../command.ts';
+import { defineCommands, type Invocation } from '../command.ts';
 import { paint } from '../output.ts';
 
-export const serviceCommands: Command[] = [
-  {
-    name: 'start',
-    usage: '',
+export const serviceCommands = defineCommands({
+  start: {
     summary: 'Start the service, and return when it answers.',
     async run({ places, out }) {
       const { status, started } = await startService(places, out.note);
@@ -22,9 +20,7 @@ export const serviceCommands: Command[] = [
       printStatus({ places, out }, { ...status, started });
     },
   },
-  {
-    name: 'stop',
-    usage: '',
+  stop: {
     summary: 'Stop the service. herdr and its agents go on.',
     async run({ places, out }) {
       if (await deferToEndOfTurn(places, false)) {
@@ -35,31 +31,21 @@ export const serviceCommands: Command[] = [
       out.result({ running: false, stopped }, () => (stopped ? 'Clankie is stopped.' : 'Clankie was not running.'));
     },
   },
-  {
-    name: 'restart',
-    usage: '[captain]',
+  'restart [captain]': {
     summary: 'Stop and start the service, which applies a new binding or port.',
     async run({ words: [what = 'captain'], places, out }) {
       if (what !== 'captain') throw new ClankieError('usage', `Only the captain can be restarted, not "${what}".`);
       if (await deferToEndOfTurn(places, true)) {
         return out.result({ running: true, deferred: true }, () => 'Clankie will restart when this turn ends.');
       }
-      const status = await restartService(places, out.note);
-      printStatus({ places, out }, status);
+      printStatus({ places, out }, await restartService(places, out.note));
     },
   },
-  {
-    name: 'status',
-    usage: '',
+  status: {
     summary: 'Say whether the service runs, what it is bound to, and why not.',
-    async run({ places, out }) {
-      const status = await readStatus(places);
-      printStatus({ places, out }, status);
-    },
+    run: async ({ places, out }) => printStatus({ places, out }, await readStatus(places)),
   },
-  {
-    name: 'serve',
-    usage: '[--trial]',
+  'serve [--trial]': {
     summary: 'Run the service in the foreground. --trial is for `runtime stage`.',
     async run({ flag, places, out }) {
       if (flag('trial') && !existsSync(runtimeFiles(places).trialMark)) {
@@ -84,18 +70,18 @@ export const serviceCommands: Command[] = [
       process.stdout.write('', () => process.exit(code));
     },
   },
-];
+});
 
 function printStatus(
   { places, out }: Pick<Invocation, 'places' | 'out'>,
-  status: Status & { started?: boolean },
-): void {
+  status: ServiceStatus & { started?: boolean },
+) {
   const upgrade = findUnusedUpgrade(places);
   out.result({ ...status, upgrade }, () => showStatus(status));
   if (upgrade) out.note(`${upgrade.message}\n${upgrade.hint}`);
 }
 
-function showStatus(status: Status): string {
+function showStatus(status: ServiceStatus): string {
   const { reason, version, pid, supervisor, url, model, herdr, changed_settings, settings_error } = status;
   const { configured, active } = herdr;
   if (reason) {
@@ -107,19 +93,20 @@ function showStatus(status: Status): string {
   const session = active ? `session "${active.session}"` : '';
   const fleet = herdr.reason ? paint('red', escapeControls(herdr.reason.message)) : plural(herdr.agents ?? 0, 'agent');
   const runtime = active?.session === configured.session ? ` (${configured.runtime})` : '';
-  const drift = settings_error?.message ?? (changed_settings.length > 0 && `changed: ${changed_settings.join(', ')}`);
+  const settingsNote =
+    settings_error?.message ?? (changed_settings.length > 0 && `changed: ${changed_settings.join(', ')}`);
   return [
     `${paint('green', `Clankie ${version} is running`)}, pid ${pid}${supervisor ? `, under ${supervisor}` : ''}, at ${url}`,
     `  herdr     ${session && `${session}${runtime}: `}${fleet}`,
     `  model     ${model ?? 'none'}`,
-    ...((status.generation ?? 'installed') === 'installed' ? [] : [`  runtime   generation ${status.generation}`]),
+    ...(status.generation === 'installed' ? [] : [`  runtime   generation ${status.generation}`]),
     ...(status.paused ? ['  paused    queued tasks and wakes wait for `clankie unpause`'] : []),
-    ...(drift ? [`  settings  ${paint('yellow', escapeControls(drift))}`] : []),
+    ...(settingsNote ? [`  settings  ${paint('yellow', escapeControls(settingsNote))}`] : []),
     `Next: ${escapeControls(nextStep(status))}`,
   ].join('\n');
 }
 
-function nextStep({ settings_error, restart_needed, herdr, model, version }: Status): string {
+function nextStep({ settings_error, restart_needed, herdr, model, version }: ServiceStatus): string {
   if (settings_error) return settings_error.hint;
   if (restart_needed) return 'Run `clankie restart captain` to apply the settings.';
   if (version !== build.version) return `Run \`clankie restart\` to move to ${build.version}.`;

@@ -12,16 +12,14 @@ import { ClankieError } from '../../core/errors.ts';
 import { escapeControls, toJson } from '../../core/text.ts';
 import { readSettings } from '../../settings/read.ts';
 import { RESTART_KEYS } from '../../settings/schema.ts';
-import type { Command } from '../command.ts';
+import { defineCommands } from '../command.ts';
 import { type Printer, table } from '../output.ts';
 import { showProgress } from '../progress.ts';
 
 export const RESTART_COMMAND = 'clankie restart captain';
 
-export const settingsCommands: Command[] = [
-  {
-    name: 'herdr set',
-    usage: '[--session NAME] [--runtime auto|external|managed]',
+export const settingsCommands = defineCommands({
+  'herdr set [--session NAME] [--runtime auto|external|managed]': {
     summary: 'Choose the herdr session to lead. --session alone means external.',
     async run({ option, places, out }) {
       const choice = { session: option('session'), runtime: option('runtime') };
@@ -30,18 +28,14 @@ export const settingsCommands: Command[] = [
       report(out, await setHerdr(places, choice));
     },
   },
-  {
-    name: 'herdr open',
-    usage: '',
+  'herdr open': {
     summary: 'Open herdr on the session that Clankie leads.',
     async run({ places }) {
       if (!process.stdin.isTTY || !process.stdout.isTTY) throw new ClankieError('usage', 'herdr needs a terminal.');
       return openHerdr(places);
     },
   },
-  {
-    name: 'herdr install',
-    usage: '[--manifest URL]',
+  'herdr install [--manifest URL]': {
     summary: "Download herdr's official release and check its SHA-256.",
     async run({ option, places, out }) {
       const result = await showProgress(() => 'Downloading herdr', ensureHerdr(places, option('manifest')));
@@ -51,38 +45,28 @@ export const settingsCommands: Command[] = [
       );
     },
   },
-  {
-    name: 'workdir set',
-    usage: 'PATH',
+  'workdir set PATH': {
     summary: 'Choose where the captain works when a conversation names no workspace.',
-    run: async ({ words: [path = ''], places, out }) => report(out, setWorkingDirectory(places, path)),
+    run: async ({ words: [path], places, out }) => report(out, setWorkingDirectory(places, path)),
   },
-  {
-    name: 'model set',
-    usage: 'PROVIDER/MODEL [--base-url URL] [--context-window TOKENS]',
+  'model set PROVIDER/MODEL [--base-url URL] [--context-window TOKENS]': {
     summary: "Choose the captain's model. --base-url means any OpenAI-compatible server.",
-    async run({ words: [model = ''], option, places, out }) {
-      report(
-        out,
-        await setModel(places, { model, baseUrl: option('base-url'), contextWindow: option('context-window') }),
-      );
+    async run({ words: [model], option, places, out }) {
+      const choice = { model, baseUrl: option('base-url'), contextWindow: option('context-window') };
+      report(out, await setModel(places, choice));
     },
   },
-  {
-    name: 'repo set',
-    usage:
-      'DIR [--check CMD] [--setup CMD] [--check-env NAME...] [--setup-env NAME...] [--agent KIND] [--trust true|false]',
-    summary:
-      'Say how tasks in a repository, or in one of its folders, are set up and checked. An empty value removes one.',
-    async run({ words: [folder = ''], option, places, out }) {
-      const given = Object.fromEntries(['check', 'setup', 'agent', 'trust'].map((name) => [name, option(name)]));
-      const names = { checkEnv: splitNames(option('check-env')), setupEnv: splitNames(option('setup-env')) };
-      report(out, setRepository(places, folder, { ...given, ...names }));
+  'repo set DIR [--check CMD] [--setup CMD] [--check-env NAME...] [--setup-env NAME...] [--agent KIND] [--trust true|false]':
+    {
+      summary:
+        'Say how tasks in a repository, or in one of its folders, are set up and checked. An empty value removes one.',
+      async run({ words: [folder], option, places, out }) {
+        const given = Object.fromEntries(['check', 'setup', 'agent', 'trust'].map((name) => [name, option(name)]));
+        const names = { checkEnv: splitNames(option('check-env')), setupEnv: splitNames(option('setup-env')) };
+        report(out, setRepository(places, folder, { ...given, ...names }));
+      },
     },
-  },
-  {
-    name: 'config get',
-    usage: '[KEY]',
+  'config get [KEY]': {
     summary: 'Print one setting, or all.',
     async run({ words: [name], places, out }) {
       const key = name === undefined ? undefined : requireKey(name);
@@ -93,19 +77,15 @@ export const settingsCommands: Command[] = [
       out.result({ path: places.settings, settings: Object.fromEntries(entries) }, () => table(rows));
     },
   },
-  {
-    name: 'config set',
-    usage: 'KEY VALUE',
+  'config set KEY VALUE': {
     summary: 'Change one setting.',
-    run: async ({ words: [key = '', value], places, out }) => report(out, await setConfig(places, key, value)),
+    run: async ({ words: [key, value], places, out }) => report(out, await setConfig(places, key, value)),
   },
-  {
-    name: 'config unset',
-    usage: 'KEY',
+  'config unset KEY': {
     summary: 'Return one setting to its default.',
-    run: async ({ words: [key = ''], places, out }) => report(out, await setConfig(places, key, undefined)),
+    run: async ({ words: [key], places, out }) => report(out, await setConfig(places, key, undefined)),
   },
-];
+});
 
 function report(out: Printer, { saved, warnings }: SavedSettings): void {
   for (const warning of warnings) out.note(warning);

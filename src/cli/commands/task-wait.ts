@@ -6,18 +6,18 @@ import { startTimeout } from '../input.ts';
 import { showProgress } from '../progress.ts';
 
 const DEFAULT_WAIT_SECONDS = 86_400;
-const GOOD = ['verified', 'finished', 'landed'];
+const SUCCESS_STATES = ['verified', 'finished', 'landed'];
 
-/** The tasks that the words name, each once. With several, a wrong id is refused before anything is done. */
+/** The ids, each once. With several, an unknown id is refused before any task is touched. */
 export async function readIds({ words, client }: Invocation): Promise<string[]> {
-  // A script whose variable is unset must not hear that all went well.
+  // An unset shell variable must not exit 0.
   if (words.includes('')) throw new ClankieError('usage', 'ID is empty.');
   const ids = [...new Set(words)];
   if (ids.length > 1) for (const id of ids) await client.call('task.show', { id });
   return ids;
 }
 
-/** Waits for the named tasks. With none, for those that are open or have failed and not been dealt with. */
+/** Waits for the named tasks or, with none, for all that are open or have an unhandled failure. */
 export async function waitForTasks(invocation: Invocation): Promise<TaskReport[]> {
   const { words, client } = invocation;
   const secondsLeft = startTimeout(invocation, DEFAULT_WAIT_SECONDS);
@@ -31,4 +31,5 @@ export async function waitForTasks(invocation: Invocation): Promise<TaskReport[]
   return tasks;
 }
 
-export const hasSucceeded = ({ state, reason }: TaskReport): boolean => GOOD.includes(state) && reason !== 'changed';
+export const hasSucceeded = ({ state, reason }: TaskReport): boolean =>
+  SUCCESS_STATES.includes(state) && reason !== 'changed';

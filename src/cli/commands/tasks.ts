@@ -5,9 +5,9 @@ import type { TaskReport, TaskSummary } from '../../client/types.ts';
 import { describeDiffstat, describeState } from '../../core/describe-task.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import { type Command, type Invocation, parseWholeNumber } from '../command.ts';
-import { readFolder, readText } from '../input.ts';
-import { type Colour, headedTable, type Printer, paint } from '../output.ts';
+import { defineCommands, type Invocation } from '../command.ts';
+import { readText } from '../input.ts';
+import { type Colour, type Printer, paint, showRows } from '../output.ts';
 import { showProgress } from '../progress.ts';
 import { formatLandCommand, isReadyToLand, suggestNextCommand } from '../task-advice.ts';
 import { hasSucceeded, readIds, waitForTasks } from './task-wait.ts';
@@ -19,122 +19,101 @@ const NONE_YET = 'None yet. Run `clankie task add BRIEF` in a repository, or ask
 const COLOURS: Record<string, Colour> = { blocked: 'yellow', failed: 'red', verified: 'green', landed: 'green' };
 const DIFF_COLOURS = { header: 'bold', hunk: 'cyan', added: 'green', removed: 'red' } as const;
 
-export const taskCommands: Command[] = [
-  {
-    name: 'task add',
-    usage:
-      'BRIEF...|- [--repo DIR] [--machine NAME] [--agent KIND] [--check CMD] [--setup CMD] [--retries N] [--base BRANCH] [--after ID...] [--deadline 2h] [--key K]',
-    summary: 'Give work to a new agent, in a worktree of its own. --repo is this folder by default.',
-    async run(invocation) {
-      const { words, option, client } = invocation;
-      const repo = readFolder(invocation, 'repo') ?? process.cwd();
-      const input = {
-        brief: await readText(words),
-        repo,
-        machine: option('machine'),
-        agent: option('agent'),
-        check: option('check'),
-        setup: option('setup'),
-        retries: parseWholeNumber('retries', option('retries')),
-        base: option('base'),
-        after: option('after')?.split(','),
-        deadline: option('deadline'),
-      };
-      await change(invocation, (options) => client.call('task.add', input, options));
-      await warnOfBrokenSettings(invocation);
+export const taskCommands = defineCommands({
+  'task add BRIEF...|- [--repo DIR] [--machine NAME] [--agent KIND] [--check CMD] [--setup CMD] [--retries N] [--base BRANCH] [--after ID...] [--deadline 2h] [--key K]':
+    {
+      summary: 'Give work to a new agent, in a worktree of its own. --repo is this folder by default.',
+      async run(invocation) {
+        const { words, option, number, folder, client } = invocation;
+        const repo = folder('repo') ?? process.cwd();
+        const input = {
+          brief: await readText(words),
+          repo,
+          machine: option('machine'),
+          agent: option('agent'),
+          check: option('check'),
+          setup: option('setup'),
+          retries: number('retries'),
+          base: option('base'),
+          after: option('after')?.split(','),
+          deadline: option('deadline'),
+        };
+        await change(invocation, (options) => client.call('task.add', input, options));
+        await warnOfBrokenSettings(invocation);
+      },
     },
-  },
-  {
-    name: 'task list',
-    usage: '[--state STATE] [--limit N]',
+  'task list [--state STATE] [--limit N]': {
     summary: 'List the newest tasks.',
-    async run({ option, client, out }) {
-      const input = {
-        state: option('state') as TaskSummary['state'],
-        limit: parseWholeNumber('limit', option('limit')),
-      };
+    async run({ option, number, client, out }) {
+      const input = { state: option('state') as TaskSummary['state'], limit: number('limit') };
       const list = await client.call('task.list', input);
-      out.result(list, () => showList(list.tasks) ?? (input.state ? `No task is ${input.state}.` : NONE_YET));
-      if (list.truncated && !out.isJson)
-        out.note(`These are the newest ${list.tasks.length} of ${list.total}. Raise --limit, or choose a --state.`);
+      out.result(list, () => showList(list.tasks, input.state ? `No task is ${input.state}.` : NONE_YET));
+      if (list.truncated)
+        out.advise(`These are the newest ${list.tasks.length} of ${list.total}. Raise --limit, or choose a --state.`);
     },
   },
-  {
-    name: 'task show',
-    usage: 'ID',
+  'task show ID': {
     summary: "Print a task's report: its check, the files changed and its agent's answer.",
-    async run({ words: [id = ''], client, out }) {
+    async run({ words: [id], client, out }) {
       const task = await client.call('task.show', { id });
       out.result(task, () => showReport(task));
       advise(out, task);
     },
   },
-  {
-    name: 'task wait',
-    usage: '[ID...] [--timeout SECONDS]',
+  'task wait [ID...] [--timeout SECONDS]': {
     summary:
       'Wait until tasks have ended or are blocked. With no id, all that are open or have failed. Exits 0 if all went well.',
     run: wait,
   },
-  {
-    name: 'task diff',
-    usage: 'ID',
+  'task diff ID': {
     summary: "Print a task's work as a patch, with what is not committed yet.",
-    async run({ words: [id = ''], client, out }) {
+    async run({ words: [id], client, out }) {
       const task = await client.call('task.diff', { id });
-      // A pipe gets the text as it is.
+      // A pipe gets the patch unchanged.
       out.result(task, () => (process.stdout.isTTY ? showDiff(task.diff) : task.diff).replace(/\n$/, ''));
       if (task.truncated) out.note(`The patch is cut. Run \`git diff\` in ${task.worktree} for all of it.`);
-      if (process.stdout.isTTY && isReadyToLand(task) && !out.isJson) out.note(`Next: ${formatLandCommand(task)}.`);
+      if (process.stdout.isTTY && isReadyToLand(task)) out.advise(`Next: ${formatLandCommand(task)}.`);
     },
   },
-  {
-    name: 'task revise',
-    usage: 'ID TEXT...|- [--key K]',
+  'task revise ID TEXT...|- [--key K]': {
     summary: "Send a task's agent review comments. The task is then checked again.",
     async run(invocation) {
-      const [id = '', ...words] = invocation.words;
+      const [id, ...words] = invocation.words;
       const text = await readText(words);
       await change(invocation, (options) => invocation.client.call('task.revise', { id, text }, options));
     },
   },
-  {
-    name: 'task edit',
-    usage: 'ID [--check CMD] [--setup CMD] [--key K]',
+  'task edit ID [--check CMD] [--setup CMD] [--key K]': {
     summary: "Replace a task's check or set-up. A task that has a result is checked again.",
     async run(invocation) {
-      const {
-        words: [id = ''],
-        option,
-        client,
-      } = invocation;
-      const input = { id, check: option('check'), setup: option('setup') };
+      const { words, option, client } = invocation;
+      const input = { id: words[0], check: option('check'), setup: option('setup') };
       if ((input.check ?? input.setup) === undefined) throw new ClankieError('usage', 'Give --check, --setup or both.');
       await change(invocation, (options) => client.call('task.edit', input, options));
     },
   },
-  onTasks('resume', 'Go on with a task that failed. An agent that is gone comes back with its conversation.'),
-  onTasks('cancel', 'End a task and close its pane. A worktree with work in it is kept.'),
-  onTasks('clean', 'Close the pane of a task that has ended, and remove its worktree if no work would go with it.'),
-  {
-    name: 'task land',
-    usage: 'ID [--pr] [--commit SHA] [--key K]',
+  'task resume ID... [--key K]': {
+    summary: 'Go on with a task that failed. An agent that is gone comes back with its conversation.',
+    run: (invocation) => changeEach(invocation, 'resume'),
+  },
+  'task cancel ID... [--key K]': {
+    summary: 'End a task and close its pane. A worktree with work in it is kept.',
+    run: (invocation) => changeEach(invocation, 'cancel'),
+  },
+  'task clean ID... [--key K]': {
+    summary: 'Close the pane of a task that has ended, and remove its worktree if no work would go with it.',
+    run: (invocation) => changeEach(invocation, 'clean'),
+  },
+  'task land ID [--pr] [--commit SHA] [--key K]': {
     summary: 'Bring a task up to date with its base, check that, and fast-forward. --pr opens a pull request instead.',
     async run(invocation) {
-      const {
-        words: [id = ''],
-        flag,
-        option,
-        client,
-        out,
-      } = invocation;
-      const input = { id, pr: flag('pr'), commit: option('commit') };
-      if (!out.isJson)
-        out.note(flag('pr') ? 'Pushing…' : 'Landing… If its base has moved, the check runs again first.');
+      const { words, flag, option, client, out } = invocation;
+      const input = { id: words[0], pr: flag('pr'), commit: option('commit') };
+      out.advise(flag('pr') ? 'Pushing…' : 'Landing… If its base has moved, the check runs again first.');
       await change(invocation, (options) => client.call('task.land', input, options));
     },
   },
-];
+});
 
 async function wait(invocation: Invocation): Promise<number> {
   const { words, out } = invocation;
@@ -147,27 +126,24 @@ async function wait(invocation: Invocation): Promise<number> {
   return tasks.every(hasSucceeded) ? 0 : 1;
 }
 
-function onTasks(verb: 'resume' | 'cancel' | 'clean', summary: string): Command {
-  async function run(invocation: Invocation): Promise<number> {
-    const { words, option, client, out } = invocation;
-    const ids = await readIds(invocation);
-    const request = (id: string) => (options: CallOptions) => client.call(`task.${verb}`, { id }, options);
-    if (words.length === 1) return change(invocation, request(String(ids[0]))).then(() => 0);
+async function changeEach(invocation: Invocation<[string, ...string[]]>, verb: 'resume' | 'cancel' | 'clean') {
+  const { words, option, client, out } = invocation;
+  const ids = await readIds(invocation);
+  const request = (id: string) => (options: CallOptions) => client.call(`task.${verb}`, { id }, options);
+  if (words.length === 1) return change(invocation, request(words[0])).then(() => 0);
 
-    // One that is refused does not keep the others from being done.
-    const tasks: Changed[] = [];
-    const errors: { id: string; error: ClankieError }[] = [];
-    for (const id of ids) {
-      await send(request(id), option('key') && `${option('key')}:${id}`).then(
-        (task) => tasks.push(task),
-        (error) => errors.push({ id, error: toClankieError(error) }),
-      );
-    }
-    out.result({ tasks, errors }, () => tasks.map(describeTask).join('\n'));
-    if (!out.isJson) for (const { error } of errors) out.failure(error);
-    return errors.length > 0 ? 1 : 0;
+  // A task that is refused does not stop the others.
+  const tasks: Changed[] = [];
+  const errors: { id: string; error: ClankieError }[] = [];
+  for (const id of ids) {
+    await send(request(id), option('key') && `${option('key')}:${id}`).then(
+      (task) => tasks.push(task),
+      (error) => errors.push({ id, error: toClankieError(error) }),
+    );
   }
-  return { name: `task ${verb}`, usage: 'ID... [--key K]', summary, run };
+  out.result({ tasks, errors }, () => tasks.map(describeTask).join('\n'));
+  if (!out.isJson) for (const { error } of errors) out.failure(error);
+  return errors.length > 0 ? 1 : 0;
 }
 
 async function change({ option, out }: Invocation, request: Request): Promise<void> {
@@ -177,23 +153,23 @@ async function change({ option, out }: Invocation, request: Request): Promise<vo
 }
 
 async function send(request: Request, key: string | undefined): Promise<Changed> {
-  const task = await showProgress(() => 'Still at it', changeAcrossRestarts(request, key));
+  const task = await showProgress(() => 'Still working', changeAcrossRestarts(request, key));
   return { ...task, replayed: task.replayed && key !== undefined };
 }
 
 function advise(out: Printer, task: TaskSummary): void {
   const advice = suggestNextCommand(task);
-  if (advice && !out.isJson) out.note(advice);
+  if (advice) out.advise(advice);
 }
 
-/** A check that was only just written into the file would otherwise be passed over without a word. */
+/** Without this, a check just added to a broken settings file would be ignored silently. */
 async function warnOfBrokenSettings({ client, out }: Invocation): Promise<void> {
-  // The task has been added, whatever becomes of this.
+  // The task is already added, so a failure here must not fail the command.
   const status = await client.call('status', {}).catch(() => undefined);
   if (status?.settings_error) out.note(`This task has the last good settings. ${status.settings_error.message}`);
 }
 
-function showList(tasks: TaskSummary[]): string | undefined {
+function showList(tasks: TaskSummary[], whenEmpty: string): string {
   const rows = tasks.map((task) => [
     task.id,
     describeState(task),
@@ -201,7 +177,7 @@ function showList(tasks: TaskSummary[]): string | undefined {
     describeDiffstat(task),
     oneLine(task.title),
   ]);
-  return rows.length > 0 ? headedTable([['ID', 'STATE', 'AGENT', 'CHANGES', 'TITLE'], ...rows]) : undefined;
+  return showRows(['ID', 'STATE', 'AGENT', 'CHANGES', 'TITLE'], rows, whenEmpty);
 }
 
 function showReport(task: TaskReport): string {

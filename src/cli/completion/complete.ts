@@ -8,25 +8,23 @@ import { type CompletionCandidate, isShellSafe, listValues } from './values.ts';
 
 const SHELL_WORD = /(?:"[^"]*"?|'[^']*'?|\\.?|[^\s"'\\])+/gs;
 
-/** What may end the last word of a command line. */
+/** The completions of a command line's last word. */
 export async function complete(commands: Command[], line: string, client: Client): Promise<CompletionCandidate[]> {
-  // The mark makes a word of nothing, after a space.
+  // The NUL makes an empty last word if the line ends in a space.
   const words = (`${line}\0`.match(SHELL_WORD) ?? []).slice(1);
   const typed = words.pop()?.slice(0, -1) ?? '';
-  const offers = typed.startsWith('-') ? listOptions(commands, words) : await listWords(commands, words, client);
-  return offers
+  const candidates = typed.startsWith('-') ? listOptions(commands, words) : await listWords(commands, words, client);
+  return candidates
     .filter(({ word }) => isShellSafe(word) && word.startsWith(typed))
     .map(({ word, purpose }) => ({ word, purpose: oneLine(purpose ?? '', 70) }));
 }
 
 function listOptions(commands: Command[], words: string[]): CompletionCandidate[] {
   const found = findCommand(commands, words);
-  return found
-    ? parseUsage(found.command.usage).options.map(({ name }) => ({
-        word: `--${name}`,
-        purpose: describeArgument(found.command.name, `--${name}`)?.split('. ')[0],
-      }))
-    : [];
+  if (!found) return [];
+  const { name, usage } = found.command;
+  const flags = parseUsage(usage).options.map((option) => `--${option.name}`);
+  return flags.map((word) => ({ word, purpose: describeArgument(name, word)?.split('. ')[0] }));
 }
 
 async function listWords(commands: Command[], words: string[], client: Client): Promise<CompletionCandidate[]> {
@@ -36,10 +34,12 @@ async function listWords(commands: Command[], words: string[], client: Client): 
   if (!found) return names;
   const { name, usage } = found.command;
   const grammar = parseUsage(usage);
-  const takenBy = (word?: string) => grammar.options.find((option) => `--${option.name}` === word)?.value;
-  const [last, awaited] = [words.at(-1) ?? '', takenBy(words.at(-1))];
-  if (awaited) return listValues(name, last === '--after' || /[a-z]/.test(awaited) ? awaited : last, [], client);
-  const given = found.rest.filter((word, at) => !/^-./.test(word) && !takenBy(found.rest[at - 1]));
+  const valueOfOption = (word?: string) => grammar.options.find((option) => `--${option.name}` === word)?.value;
+  const last = words.at(-1);
+  const expected = valueOfOption(last);
+  if (last && expected)
+    return listValues(name, last === '--after' || /[a-z]/.test(expected) ? expected : last, [], client);
+  const given = found.rest.filter((word, at) => !/^-./.test(word) && !valueOfOption(found.rest[at - 1]));
   const placeholder = grammar.words[given.length] ?? grammar.words.findLast((word) => word.includes('...'));
   return [...names, ...(placeholder ? await listValues(name, placeholder, given, client) : [])];
 }

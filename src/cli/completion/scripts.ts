@@ -1,4 +1,4 @@
-/** Each asks `clankie completion for` with the line up to the cursor, and offers files when that gives nothing. */
+/** Each script passes the line up to the cursor to `clankie completion for`, and falls back to file names. */
 export const SCRIPTS: Record<string, string> = {
   bash: `_clankie() {
   local line=\${COMP_LINE:0:COMP_POINT} word rest

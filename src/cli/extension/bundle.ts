@@ -9,7 +9,7 @@ import { ClankieError, messageOf } from '../../core/errors.ts';
 
 const read = (path: string) => readFileSync(join(build.root, path));
 
-/** Builds extension/ into a folder that a browser can load. Gives its id, which the manifest's public key fixes. */
+/** Builds extension/ into a folder that a browser can load. Returns its id, derived from the manifest's key. */
 export function bundleExtension(folder: string): string {
   const manifest = { ...JSON.parse(read('extension/manifest.json').toString()), version: build.version.split('-')[0] };
   const files = {
@@ -30,10 +30,16 @@ function compile(): Record<string, string> {
     const esbuild: typeof Esbuild = createRequire(launcher)('esbuild');
     const bundle = (format: Esbuild.Format, entryPoints: Record<string, string>) =>
       esbuild.buildSync({
-        ...{ absWorkingDir: join(build.root, 'extension'), outdir: 'built', entryPoints, format },
-        ...{ bundle: true, write: false, logLevel: 'silent', target: 'chrome120' },
+        absWorkingDir: join(build.root, 'extension'),
+        outdir: 'built',
+        entryPoints,
+        format,
+        bundle: true,
+        write: false,
+        logLevel: 'silent',
+        target: 'chrome120',
         tsconfigRaw: { compilerOptions: { jsx: 'react-jsx', jsxImportSource: 'preact' } },
-      }).outputFiles ?? [];
+      }).outputFiles;
     const outputs = [
       ...bundle('iife', { tab: 'tab/main.ts', worker: 'worker/main.ts' }),
       ...bundle('esm', { popup: 'popup/main.tsx', style: 'popup/popup.css' }),

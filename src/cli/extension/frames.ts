@@ -5,7 +5,7 @@ import { limits } from '../../core/limits.ts';
 
 const HINT = 'This command speaks Native Messaging, and only a browser runs it.';
 
-/** Throws for what is too long, since a browser would hang up on it. */
+/** Throws if the message is too long, since the browser would disconnect. */
 export function encodeFrame(message: object): Buffer {
   const body = Buffer.from(JSON.stringify(message));
   if (body.length > limits.nativeAnswerBytes)
@@ -15,23 +15,23 @@ export function encodeFrame(message: object): Buffer {
   return Buffer.concat([head, body]);
 }
 
-/** Throws at the first fault, since nothing marks where the next frame would start. */
+/** Throws at the first bad frame, since nothing marks where the next one starts. */
 export async function* readFrames(input: AsyncIterable<Buffer>): AsyncGenerator<unknown> {
-  let held: Buffer[] = [];
+  let pieces: Buffer[] = [];
   let missing = 4;
   let isHead = true;
   for await (let chunk of input) {
     while (chunk.length >= missing) {
-      const whole = Buffer.concat([...held, chunk.subarray(0, missing)]);
-      [held, chunk] = [[], chunk.subarray(missing)];
+      const whole = Buffer.concat([...pieces, chunk.subarray(0, missing)]);
+      [pieces, chunk] = [[], chunk.subarray(missing)];
       if (!isHead) yield parse(whole);
       missing = isHead ? readLength(whole) : 4;
       isHead = !isHead;
     }
-    if (chunk.length > 0) held.push(chunk);
+    if (chunk.length > 0) pieces.push(chunk);
     missing -= chunk.length;
   }
-  if (!isHead || held.length > 0) throw notABrowser('The input ends inside a frame.');
+  if (!isHead || pieces.length > 0) throw notABrowser('The input ends inside a frame.');
 }
 
 function readLength(head: Buffer): number {

@@ -12,10 +12,10 @@ import { sleep } from '../../core/waiting.ts';
 import { encodeFrame, readFrames } from './frames.ts';
 
 const RETRY_MS = 1000;
-// The extension is the one to give up on a call. This only keeps those that it has given up on from piling up.
+// The extension has its own timeout. This one only stops abandoned calls from piling up.
 const ABANDON_MS = 2 * limits.chatCallSeconds * 1000;
 
-/** Carries the extension's calls to the service, and its state back, until the browser hangs up. It starts nothing. */
+/** Relays the extension's calls and the service's state until the browser disconnects. Never starts the service. */
 export async function runHost(places: Places): Promise<void> {
   const client = new Client(places, { [BROWSER_HEADER]: '1' });
   const ended = new AbortController();
@@ -24,16 +24,16 @@ export async function runHost(places: Places): Promise<void> {
     signal.aborted || process.stdout.write(encodeFrame(message));
 
   async function follow(): Promise<void> {
-    let told = '';
-    const tell = (state: ServiceState) => {
-      if (JSON.stringify(state) !== told) send({ state });
-      told = JSON.stringify(state);
+    let lastSent = '';
+    const sendState = (state: ServiceState) => {
+      if (JSON.stringify(state) !== lastSent) send({ state });
+      lastSent = JSON.stringify(state);
     };
     for (; !signal.aborted; await sleep(RETRY_MS, signal)) {
       try {
-        for await (const { chats } of client.watch('browser.watch', {}, signal)) tell({ chats, problem: null });
+        for await (const { chats } of client.watch('browser.watch', {}, signal)) sendState({ chats, problem: null });
       } catch (error) {
-        tell({ chats: [], problem: toClankieError(error).toJSON() });
+        sendState({ chats: [], problem: toClankieError(error).toJSON() });
       }
     }
   }
@@ -42,14 +42,14 @@ export async function runHost(places: Places): Promise<void> {
     const { id: given, name, input = {} }: NativeRequest = Object(frame);
     const id = Number.isSafeInteger(given) ? given : null;
     try {
-      if (id === null) throw new ClankieError('invalid_input', 'A question has a whole number as its "id".');
+      if (id === null) throw new ClankieError('invalid_input', 'A request has a whole number as its "id".');
       if (!BROWSER_CALLS.includes(name)) throw new ClankieError('forbidden', 'The extension may not ask for that.');
       if (isTooDeep(input)) throw new ClankieError('invalid_input', 'The input is nested too deeply.');
       const options = { key: newId('browser', 12), signal, waitMs: ABANDON_MS };
       send({ id, result: await callAcrossRestarts(() => client.call(name, input as never, options)) });
     } catch (error) {
       const { code, message, hint } = toClankieError(error).toJSON();
-      // A refusal may quote the question, at any length.
+      // An error may quote the request, at any length.
       send({ id, error: { code, message: clip(message, 1000), hint } });
     }
   }

@@ -1,12 +1,12 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { NATIVE_HOST } from '../../core/chats.ts';
-import { makePrivateDirectory, readIfPresent } from '../../core/files.ts';
+import { makePrivateDirectory } from '../../core/files.ts';
 import type { Places } from '../../core/places.ts';
-import { shellQuote } from '../../core/text.ts';
+
 import { storedExec } from '../../hosts/node.ts';
-import { unitEnvironment } from '../../hosts/supervisor/unit.ts';
+import { renderExports } from '../launch-script.ts';
 import { bundleExtension } from './bundle.ts';
 
 /** Where each browser keeps its profiles, under the system's folder for such things. */
@@ -17,15 +17,15 @@ const BROWSERS = {
   brave: { linux: 'BraveSoftware/Brave-Browser', darwin: 'BraveSoftware/Brave-Browser' },
 };
 
-/** Builds the extension, and tells the browsers how to start its host. `more` is another user data folder. */
-export function installExtension(places: Places, more?: string) {
+/** Builds the extension and registers its host with the browsers, and in `userDataDir` if given. */
+export function installExtension(places: Places, userDataDir?: string) {
   makePrivateDirectory(places.state);
   const id = bundleExtension(places.extension);
   const host = hostOf(places);
-  writeFileAtomic.sync(host, writeScript(places), { mode: 0o700 });
+  writeFileAtomic.sync(host, renderHostScript(places), { mode: 0o700 });
   const allowed_origins = [`chrome-extension://${id}/`];
   const manifest = { name: NATIVE_HOST, description: 'Clankie', path: host, type: 'stdio', allowed_origins };
-  const browsers = listManifests(places, more);
+  const browsers = listManifests(places, userDataDir);
   const replaced = browsers.map(({ file }) => readHost(file)).find((path) => path && path !== host) ?? null;
   for (const { file } of browsers) {
     mkdirSync(dirname(file), { recursive: true });
@@ -35,42 +35,42 @@ export function installExtension(places: Places, more?: string) {
 }
 
 /** A manifest that starts another home's host is left alone. */
-export function uninstallExtension(places: Places, more?: string) {
-  const browsers = listManifests(places, more).filter(({ file }) => readHost(file) === hostOf(places));
+export function uninstallExtension(places: Places, userDataDir?: string) {
+  const browsers = listManifests(places, userDataDir).filter(({ file }) => readHost(file) === hostOf(places));
   for (const path of [...browsers.map(({ file }) => file), hostOf(places), places.extension])
     rmSync(path, { recursive: true, force: true });
   return { browsers };
 }
 
-export function listManifests({ home, configHome }: Places, more?: string, platform = process.platform) {
+export function listManifests({ home, configHome }: Places, userDataDir?: string, platform = process.platform) {
   const folders = Object.entries(BROWSERS).map(([browser, { linux, darwin }]) => ({
     browser,
     folder: platform === 'darwin' ? join(home, 'Library/Application Support', darwin) : join(configHome, linux),
   }));
-  return [...folders, ...(more ? [{ browser: 'other', folder: more }] : [])].map(({ browser, folder }) => ({
-    browser,
-    file: join(folder, 'NativeMessagingHosts', `${NATIVE_HOST}.json`),
-  }));
+  return [...folders, ...(userDataDir ? [{ browser: 'other', folder: userDataDir }] : [])].map(
+    ({ browser, folder }) => ({
+      browser,
+      file: join(folder, 'NativeMessagingHosts', `${NATIVE_HOST}.json`),
+    }),
+  );
 }
 
 const hostOf = ({ state }: Places) => join(state, 'extension-host');
 
 function readHost(manifest: string): string | undefined {
   try {
-    return JSON.parse(readIfPresent(manifest)?.toString() ?? '{}').path;
+    return JSON.parse(readFileSync(manifest, 'utf8')).path;
   } catch {
     return undefined;
   }
 }
 
-/** A browser has an environment of its own, so the script carries what a supervisor's unit would. */
-function writeScript(places: Places): string {
-  const { CLANKIE_SUPERVISOR: _, ...carried } = unitEnvironment('launchd', places);
+function renderHostScript(places: Places): string {
   return [
     '#!/bin/sh',
     "# The native host of Clankie's browser extension.",
     'unset CLANKIE_HOME CLANKIE_CAPTAIN_TURN XDG_CONFIG_HOME XDG_STATE_HOME',
-    ...Object.entries(carried).map(([name, value]) => `export ${name}=${shellQuote(value ?? '')}`),
+    ...renderExports(places),
     `${storedExec(places)} extension host\n`,
   ].join('\n');
 }

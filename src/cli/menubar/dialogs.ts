@@ -6,12 +6,12 @@ import { commonBinFolders, findProgram, runProgram } from '../../hosts/programs.
 
 type Arguments = (text: string) => string[];
 
-// The script is fixed, and the text is its argument.
+// The text is an argument, so it is never read as AppleScript.
 const appleScript =
   (statement: string): Arguments =>
   (text) => ['-e', 'on run argv', '-e', 'activate', '-e', statement, '-e', 'end run', '--', text];
 
-// kdialog guesses whether text is rich, and reads escapes in it. So it is made rich, with nothing left to read.
+// kdialog guesses whether text is rich, and interprets escapes. So always send rich text, fully escaped.
 const toRichText = (text: string) =>
   `<qt>${text.replace(/[&<>\\]/g, (character) => `&#${character.charCodeAt(0)};`).replaceAll('\n', '<br>')}</qt>`;
 
@@ -35,7 +35,7 @@ const PROGRAMS: Record<string, { ask: Arguments; show: Arguments }> = {
   },
 };
 
-// What these programs say when they have no screen to draw on. They exit as they do for Cancel.
+// With no display these programs exit as they do for Cancel, so only their message tells the two apart.
 const NO_SCREEN = /(cannot|could not|failed to) (open|connect to) display|no user interaction allowed/i;
 
 export type DesktopDialogs = ReturnType<typeof findDialogs>;
@@ -47,13 +47,9 @@ export function findDialogs(home: string) {
     if (!path) continue;
     const open = async (toArguments: Arguments, text: string) => {
       const args = toArguments(clip(escapeControls(text), limits.dialogCharacters));
-      const { ok, stdout, stderr, problem } = await runProgram(
-        path,
-        args,
-        childEnvironment(process.env),
-        limits.dialogSeconds * 1000,
-      );
-      // When the program says nothing, `problem` quotes its arguments, and so anybody's text.
+      const env = childEnvironment(process.env);
+      const { ok, stdout, stderr, problem } = await runProgram(path, args, env, limits.dialogSeconds * 1000);
+      // Match stderr, not `problem`: if stderr is empty, `problem` quotes the arguments, which are untrusted.
       if (!ok && NO_SCREEN.test(stderr))
         throw new ClankieError('program_failed', `${name} failed: ${problem}`, {
           hint: 'Run this on a desktop. Elsewhere, use `clankie ask` or `clankie answer`.',
@@ -61,7 +57,7 @@ export function findDialogs(home: string) {
       return ok && stdout.trim() ? stdout : undefined;
     };
     return {
-      /** Gives nothing if it is cancelled or left empty. */
+      /** Returns undefined if the dialog is cancelled or left empty. */
       ask: (question: string) => open(ask, question),
       show: async (text: string) => void (await open(show, text)),
     };

@@ -4,25 +4,28 @@ import type { BarEntry, BarMenu } from './menu.ts';
 
 const LINE_CHARACTERS = 100;
 
-// What each program would otherwise do to a title. xbar refuses a whole menu that has a parameter it does not know.
+// Stops each bar from formatting titles. xbar rejects a whole menu that has an unknown parameter.
 const AS_PLAIN_TEXT = {
   swiftbar: 'emojize=false symbolize=false ansi=false',
   xbar: 'emojize=false ansi=false',
   argos: 'emojize=false ansi=false useMarkup=false unescape=false',
 };
 
-export type Bar = keyof typeof AS_PLAIN_TEXT;
+export const BARS = ['swiftbar', 'xbar', 'argos'] as const;
 
-export function requireBar(name: string): Bar {
-  if (Object.hasOwn(AS_PLAIN_TEXT, name)) return name as Bar;
+export type Bar = (typeof BARS)[number];
+
+export function parseBar(name: string | undefined): Bar | undefined {
+  const bar = BARS.find((each) => each === name);
+  if (bar || name === undefined) return bar;
   throw new ClankieError('usage', `--for takes swiftbar, xbar or argos, not "${name}".`);
 }
 
-/** The menu as a bar reads it. `program` is how a click starts Clankie. */
+/** `program` is the command that a click runs. */
 export function formatMenu({ title, sections }: BarMenu, bar: Bar, program: string[]): string {
   for (const word of program) requireRunnablePath(word, bar);
   const write = ({ text, run }: BarEntry, indent = '') =>
-    `${indent}${defuse(text)} | ${AS_PLAIN_TEXT[bar]}${run ? ` ${writeAction(bar, program, run)}` : ''}`;
+    `${indent}${escapeTitle(text)} | ${AS_PLAIN_TEXT[bar]}${run ? ` ${formatAction(bar, program, run)}` : ''}`;
   const blocks = sections
     .filter((entries) => entries.length > 0)
     .map((entries) =>
@@ -31,7 +34,7 @@ export function formatMenu({ title, sections }: BarMenu, bar: Bar, program: stri
   return [[write({ text: title })], ...blocks].map((lines) => lines.join('\n')).join('\n---\n');
 }
 
-/** xbar has no escapes, and SwiftBar hands a path to a shell as it is. */
+/** xbar has no escapes, and SwiftBar passes a path to a shell unquoted. */
 export function requireRunnablePath(path: string, bar: Bar): void {
   if (!(bar === 'argos' ? /\p{Cc}/u : /[\p{Cc}"'\\$`|;&<>()*?]/u).test(path)) return;
   throw new ClankieError('invalid_input', `${bar} cannot run a path with such a character: ${oneLine(path)}`, {
@@ -40,16 +43,16 @@ export function requireRunnablePath(path: string, bar: Bar): void {
 }
 
 // No format can escape a pipe or a leading dash, and some read a backslash as an escape, so each gets a look-alike.
-function defuse(text: string): string {
+function escapeTitle(text: string): string {
   const line = oneLine(text, LINE_CHARACTERS).replaceAll('|', '¦').replaceAll('\\', '∖');
   return line.replace(/^-+/, (dashes) => '‑'.repeat(dashes.length)).replace(/^(?=\p{M}|$)/u, '·');
 }
 
-function writeAction(bar: Bar, program: string[], run: string[]): string {
-  const odd = run.find((word) => !/^\w+$/.test(word));
-  if (odd !== undefined) throw new ClankieError('internal', `A menu cannot pass on "${oneLine(odd, 100)}".`);
+function formatAction(bar: Bar, program: string[], run: string[]): string {
+  const unsafe = run.find((word) => !/^\w+$/.test(word));
+  if (unsafe !== undefined) throw new ClankieError('internal', `A menu cannot pass on "${oneLine(unsafe, 100)}".`);
   const words = [...program, ...run];
-  // Argos splits the parameters as a shell would, and then gives this one to bash.
+  // Quoted twice: Argos splits the parameters as a shell would, then passes this one to bash.
   const command =
     bar === 'argos'
       ? `bash=${shellQuote(words.map(shellQuote).join(' '))}`

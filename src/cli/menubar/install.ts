@@ -4,23 +4,23 @@ import writeFileAtomic from 'write-file-atomic';
 import { ClankieError } from '../../core/errors.ts';
 import { readIfPresent } from '../../core/files.ts';
 import { expandHome, type Places } from '../../core/places.ts';
-import { shellQuote } from '../../core/text.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
 import { storedExec } from '../../hosts/node.ts';
 import { findProgram, runProgram } from '../../hosts/programs.ts';
-import { unitEnvironment, unitName } from '../../hosts/supervisor/unit.ts';
-import { type Bar, requireRunnablePath } from './format.ts';
+import { unitName } from '../../hosts/supervisor/unit.ts';
+import { renderExports } from '../launch-script.ts';
+import { BARS, type Bar, requireRunnablePath } from './format.ts';
 
 const MARK = "# Clankie's menu bar plugin.";
 
-/** Writes the script that the bar runs, in the first bar that is found unless one is named. */
+/** Installs the plugin for the named bar, or else for the first one found. */
 export async function installPlugin(places: Places, wanted: { bar?: Bar; folder?: string }) {
   const folders: Record<Bar, string | undefined> = {
     swiftbar: await findSwiftBarFolder(places),
     xbar: join(places.home, 'Library/Application Support/xbar/plugins'),
     argos: join(places.configHome, 'argos'),
   };
-  const found = (Object.keys(folders) as Bar[]).find((each) => existsSync(folders[each] ?? ''));
+  const found = BARS.find((each) => folders[each] && existsSync(folders[each]));
   const bar = wanted.bar ?? found;
   const folder = wanted.folder ?? (bar && folders[bar]);
   if (!folder) {
@@ -39,9 +39,8 @@ export async function installPlugin(places: Places, wanted: { bar?: Bar; folder?
   return { bar: bar ?? null, file };
 }
 
-/** The plugin, which works wherever it is put. A bar has a thin environment, so it carries what a supervisor's unit would. */
+/** The script works from any folder. */
 export function renderPluginScript(places: Places, bar: Bar | undefined): string {
-  const { CLANKIE_SUPERVISOR: _, ...carried } = unitEnvironment('launchd', places);
   return [
     '#!/bin/sh',
     MARK,
@@ -49,7 +48,7 @@ export function renderPluginScript(places: Places, bar: Bar | undefined): string
     '# <xbar.desc>Who needs you, among your coding agents.</xbar.desc>',
     '# <swiftbar.hideRunInTerminal>true</swiftbar.hideRunInTerminal>',
     'unset CLANKIE_HOME XDG_CONFIG_HOME XDG_STATE_HOME',
-    ...Object.entries(carried).map(([name, value]) => `export ${name}=${shellQuote(value ?? '')}`),
+    ...renderExports(places),
     `[ $# -gt 0 ] || set -- menubar${bar ? ` --for ${bar}` : ''} --plugin "$0"`,
     `${storedExec(places)} "$@"`,
   ].join('\n');
@@ -58,10 +57,7 @@ export function renderPluginScript(places: Places, bar: Bar | undefined): string
 async function findSwiftBarFolder({ home }: Places): Promise<string | undefined> {
   const defaults = findProgram('defaults', process.env, ['/usr/bin']);
   if (!defaults) return undefined;
-  const read = await runProgram(
-    defaults,
-    ['read', 'com.ameba.SwiftBar', 'PluginDirectory'],
-    childEnvironment(process.env),
-  );
+  const args = ['read', 'com.ameba.SwiftBar', 'PluginDirectory'];
+  const read = await runProgram(defaults, args, childEnvironment(process.env));
   return read.ok && read.stdout ? expandHome(read.stdout, home) : undefined;
 }

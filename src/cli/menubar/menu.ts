@@ -13,17 +13,17 @@ import { nameWithMachine, oneLine, plural } from '../../core/text.ts';
 
 const DETAIL_LINES = 6;
 
-/** `run` is the arguments of a `clankie` command. They are plain words, and never hold anybody's text. */
+/** `run` holds the arguments of a `clankie` command: plain words, never untrusted text. */
 export type BarEntry = { text: string; run?: string[]; below?: Omit<BarEntry, 'below'>[] };
 export type BarMenu = { title: string; sections: BarEntry[][] };
 
 export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>): BarMenu {
   const isAsking = ({ ref }: Agent) => decisions.some((decision) => decision.ref === ref);
-  const seen = fleet.agents.filter(({ stale }) => !stale && (fleet.reachable || hasRemoteMachines(fleet)));
-  const stuck = seen.filter((agent) => agent.status === 'blocked' && !isAsking(agent));
-  const needy = decisions.length + stuck.length;
-  const away = listUnreachable(fleet);
-  const isSure = fleet.reachable && away.length === 0;
+  const current = fleet.agents.filter(({ stale }) => !stale && (fleet.reachable || hasRemoteMachines(fleet)));
+  const stuck = current.filter((agent) => agent.status === 'blocked' && !isAsking(agent));
+  const waiting = decisions.length + stuck.length;
+  const unreachable = listUnreachable(fleet);
+  const isComplete = fleet.reachable && unreachable.length === 0;
   const showAgent = (agent: Agent): BarEntry => ({
     text: [
       `${oneLine(agent.name ?? agent.pane_id, 30)}${formatMachineSuffix(fleet, agent)}`,
@@ -35,10 +35,10 @@ export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>)
     run: focusOn(agent.ref),
   });
   const agents = [
-    ...(fleet.reachable || seen.length > 0 ? section(plural(seen.length, 'agent'), seen.map(showAgent)) : []),
+    ...(fleet.reachable || current.length > 0 ? section(plural(current.length, 'agent'), current.map(showAgent)) : []),
     ...(fleet.reachable ? [] : [{ text: 'herdr cannot be reached', below: fleet.reason ? explain(fleet.reason) : [] }]),
     ...shorten(
-      away.map((machine) => ({
+      unreachable.map((machine) => ({
         text: `${oneLine(machine.label, 30)}: ${describeMachine(machine)}`,
         below: machine.reason ? explain(machine.reason) : [],
       })),
@@ -48,12 +48,12 @@ export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>)
     text: `${describeState(task)} · ${task.title}`,
     below: [task.id, task.repo, task.detail].flatMap((text) => (text ? { text } : [])),
   }));
-  const heading = needy === 0 ? 'Nothing needs you' : `${needy} ${needy === 1 ? 'needs' : 'need'} you`;
+  const heading = waiting === 0 ? 'Nothing needs you' : `${waiting} ${waiting === 1 ? 'needs' : 'need'} you`;
   return {
-    title: ['⚓', needy > 0 && needy, !isSure && '?'].filter(Boolean).join(' '),
+    title: ['⚓', waiting > 0 && waiting, !isComplete && '?'].filter(Boolean).join(' '),
     sections: [
-      // With a machine out of sight, nobody knows that nothing does.
-      needy > 0 || isSure ? section(heading, [...decisions.map(showDecision), ...stuck.map(showAgent)]) : [],
+      // "Nothing needs you" cannot be known while a machine is unreachable.
+      waiting > 0 || isComplete ? section(heading, [...decisions.map(showDecision), ...stuck.map(showAgent)]) : [],
       [{ text: 'Ask the captain…', run: ['menubar', 'ask'] }],
       agents,
       tasks.length > 0 ? section(plural(tasks.length, 'task'), shownTasks) : [],
@@ -79,7 +79,7 @@ function shorten(entries: BarEntry[]): BarEntry[] {
 
 function showDecision({ id, ref, name, question, detail, choices, accepts_text }: Decision): BarEntry {
   const lines = [question, ...detail.split('\n').filter((line) => line.trim())];
-  // What is cut off here may be the dangerous end of a command, so the whole of it is one click away.
+  // The cut may hide the dangerous end of a command, so the full text is one click away.
   const facts = [
     ...lines.slice(0, DETAIL_LINES).map((text) => ({ text })),
     { text: 'Read it all…', run: ['menubar', 'read', id] },

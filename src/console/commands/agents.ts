@@ -5,7 +5,7 @@ import { nameWithMachine, oneLine } from '../../core/text.ts';
 import type { ConsoleContext } from '../context.ts';
 import { doneNote, infoNote, warningNote } from '../view/notes.ts';
 import { decisionReport } from '../view/reports.ts';
-import type { SlashCommand } from './command.ts';
+import { type SlashCommand, splitFirstWord } from './command.ts';
 import { pickAgent, suggestAgents } from './fleet.ts';
 
 const RECEIPT_NOTES = {
@@ -19,9 +19,9 @@ export const agentCommands: SlashCommand[] = [
   {
     name: 'decisions',
     summary: 'Answer what is waiting for you',
-    async run(desk) {
-      const { connection, chat, dialogs } = desk;
-      const listed = await dialogs.wait('Listing the decisions', () => connection.client.call('decisions', {}));
+    async run(context) {
+      const { client, chat, dialogs } = context;
+      const listed = await dialogs.wait('Listing the decisions', () => client.call('decisions', {}));
       if (!listed) return;
       const { decisions } = listed;
       if (decisions.length === 0) return chat.note(infoNote('Nothing is waiting for you.'));
@@ -31,7 +31,7 @@ export const agentCommands: SlashCommand[] = [
         detail: value.question,
       }));
       const decision = decisions.length === 1 ? decisions[0] : await dialogs.pick({ title: 'Which one?', choices });
-      if (decision) await answer(desk, decision);
+      if (decision) await answer(context, decision);
     },
   },
   {
@@ -39,16 +39,14 @@ export const agentCommands: SlashCommand[] = [
     usage: '[TARGET] [TEXT]',
     summary: 'Send an agent a prompt',
     suggest: suggestAgents,
-    async run(desk, argument) {
-      const { connection, chat, dialogs } = desk;
-      const [, named, given] = /^(\S*)\s*(.*)$/s.exec(argument) ?? [];
-      const target = named || (await pickAgent(desk, 'Tell whom?'));
+    async run(context, argument) {
+      const { client, chat, dialogs } = context;
+      const [named, given] = splitFirstWord(argument);
+      const target = named || (await pickAgent(context, 'Tell whom?'));
       const text = target && (given || (await dialogs.ask({ title: `What should ${oneLine(target)} do?` })));
       if (!target || !text) return;
       try {
-        const receipt = await changeAcrossRestarts((options) =>
-          connection.client.call('tell', { target, text }, options),
-        );
+        const receipt = await changeAcrossRestarts((options) => client.call('tell', { target, text }, options));
         chat.note(RECEIPT_NOTES[receipt.delivery_state](describeReceipt(receipt)));
       } catch (error) {
         chat.rejectInput(`/tell ${target} ${text}`, error);
@@ -60,11 +58,11 @@ export const agentCommands: SlashCommand[] = [
     usage: '[TARGET]',
     summary: "Stop an agent's turn",
     suggest: suggestAgents,
-    async run(desk, named) {
-      const target = named || (await pickAgent(desk, 'Interrupt whom?'));
+    async run(context, named) {
+      const target = named || (await pickAgent(context, 'Interrupt whom?'));
       if (!target) return;
-      const result = await desk.connection.client.call('interrupt', { target });
-      desk.chat.note((result.interrupted ? doneNote : infoNote)(describeInterrupt(result)));
+      const result = await context.client.call('interrupt', { target });
+      context.chat.note((result.interrupted ? doneNote : infoNote)(describeInterrupt(result)));
     },
   },
   {
@@ -72,15 +70,15 @@ export const agentCommands: SlashCommand[] = [
     usage: '[TARGET]',
     summary: "Jump to an agent's pane",
     suggest: suggestAgents,
-    async run(desk, named) {
-      const target = named || (await pickAgent(desk, 'Jump to whom?'));
-      if (target) await focus(desk, target);
+    async run(context, named) {
+      const target = named || (await pickAgent(context, 'Jump to whom?'));
+      if (target) await focus(context, target);
     },
   },
 ];
 
-async function answer(desk: ConsoleContext, decision: Decision): Promise<void> {
-  const { connection, chat, dialogs } = desk;
+async function answer(context: ConsoleContext, decision: Decision): Promise<void> {
+  const { client, chat, dialogs } = context;
   const { id, ref, name, question } = decision;
   chat.note(decisionReport(decision));
   const choices = [
@@ -89,20 +87,20 @@ async function answer(desk: ConsoleContext, decision: Decision): Promise<void> {
   ];
   const title = `${nameWithMachine(name, ref)}: ${question}`;
   const choice = await (decision.accepts_text
-    ? dialogs.ask({ title, isDeliberate: true })
-    : dialogs.pick({ title, choices, isDeliberate: true }));
+    ? dialogs.ask({ title, needsExplicitInput: true })
+    : dialogs.pick({ title, choices, needsExplicitInput: true }));
   if (choice === undefined) return;
-  if (choice === null) return focus(desk, ref);
+  if (choice === null) return focus(context, ref);
   try {
-    const answered = await connection.client.call('answer', { id, choice });
+    const answered = await client.call('answer', { id, choice });
     chat.note(doneNote(`Answered ${nameWithMachine(name, ref)}: ${answered.choice.label}`));
   } catch (error) {
-    // The owner's own words are not lost to a question that closed while they were typed.
+    // The decision may have closed during typing, and the text must not be lost.
     if (decision.accepts_text) chat.rejectInput(choice, error);
     else chat.fail(error);
   }
 }
 
-async function focus({ connection, chat }: ConsoleContext, target: string): Promise<void> {
-  chat.note(doneNote(`Focused ${(await connection.client.call('focus', { target })).ref}.`));
+async function focus({ client, chat }: ConsoleContext, target: string): Promise<void> {
+  chat.note(doneNote(`Focused ${(await client.call('focus', { target })).ref}.`));
 }

@@ -6,6 +6,11 @@ export type SlashCommand = {
   name: string;
   usage?: string;
   summary: string;
-  suggest?(desk: ConsoleContext): Promise<Suggestion[]>;
-  run(desk: ConsoleContext, argument: string): Promise<void> | void;
+  suggest?(context: ConsoleContext): Promise<Suggestion[]>;
+  run(context: ConsoleContext, argument: string): Promise<void> | void;
 };
+
+export function splitFirstWord(text: string): [first: string, rest: string] {
+  const end = text.search(/\s|$/);
+  return [text.slice(0, end), text.slice(end).trimStart()];
+}

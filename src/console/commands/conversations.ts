@@ -5,32 +5,28 @@ import { infoNote } from '../view/notes.ts';
 import type { SlashCommand } from './command.ts';
 
 export const conversationCommands: SlashCommand[] = [
-  {
-    name: 'conversations',
-    summary: 'Pick a conversation',
-    run: pickConversation,
-  },
+  { name: 'conversations', summary: 'Pick a conversation', run: pickConversation },
   {
     name: 'conversation',
     usage: 'NAME',
     summary: 'Go to a conversation',
     suggest: listConversations,
-    run: (desk, name) => (name ? enter(desk, name) : pickConversation(desk)),
+    run: (context, name) => (name ? enter(context, name) : pickConversation(context)),
   },
   {
     name: 'new',
     usage: 'NAME',
     summary: 'Start a conversation',
-    async run(desk, named) {
-      const name = named || (await desk.dialogs.ask({ title: 'A name for the new conversation' }));
+    async run(context, named) {
+      const name = named || (await context.dialogs.ask({ title: 'A name for the new conversation' }));
       if (!name) return;
-      const isKnown = await exists(desk, name);
+      const isKnown = await exists(context, name);
       if (isKnown) {
         throw new ClankieError('invalid_input', `There is already a conversation "${name}".`, {
           hint: `/conversation ${name} goes to it.`,
         });
       }
-      if (isKnown === false) enterNew(desk, name);
+      if (isKnown === false) enterNew(context, name);
     },
   },
   {
@@ -44,18 +40,22 @@ export const conversationCommands: SlashCommand[] = [
   },
 ];
 
-async function pickConversation(desk: ConsoleContext): Promise<void> {
-  const listed = await desk.dialogs.wait('Listing the conversations', () => listConversations(desk));
+async function pickConversation(context: ConsoleContext): Promise<void> {
+  const listed = await context.dialogs.wait('Listing the conversations', () => listConversations(context));
   if (!listed) return;
   const choices = listed.map((each) => ({ ...each, label: each.value }));
-  const name = await desk.dialogs.pick({ title: 'Which conversation?', detail: '/new NAME starts another.', choices });
-  if (name) desk.chat.open(name);
+  const name = await context.dialogs.pick({
+    title: 'Which conversation?',
+    detail: '/new NAME starts another.',
+    choices,
+  });
+  if (name) context.chat.open(name);
 }
 
-async function enter(desk: ConsoleContext, name: string): Promise<void> {
-  const isKnown = await exists(desk, name);
-  if (isKnown) desk.chat.open(name);
-  else if (isKnown === false) enterNew(desk, name);
+async function enter(context: ConsoleContext, name: string): Promise<void> {
+  const isKnown = await exists(context, name);
+  if (isKnown) context.chat.open(name);
+  else if (isKnown === false) enterNew(context, name);
 }
 
 function enterNew({ chat }: ConsoleContext, name: string): void {
@@ -63,17 +63,17 @@ function enterNew({ chat }: ConsoleContext, name: string): void {
   chat.note(infoNote(`"${name}" is a new conversation. Your first message starts it.`));
 }
 
-// The service is the judge of names, so a bad one is refused here, before the console leaves where it is.
-const exists = ({ connection, dialogs }: ConsoleContext, conversation: string): Promise<boolean | undefined> =>
+// The service validates the name, so a bad one is refused before the console leaves its conversation.
+const exists = ({ client, dialogs }: ConsoleContext, conversation: string): Promise<boolean | undefined> =>
   dialogs.wait(`Looking for "${conversation}"`, () =>
-    connection.client.call('conversation.history', { conversation, limit: 1 }).then(
+    client.call('conversation.history', { conversation, limit: 1 }).then(
       () => true,
       (error) => (codeOf(error) === 'not_found' ? false : Promise.reject(error)),
     ),
   );
 
-async function listConversations({ connection, chat }: ConsoleContext) {
-  const { conversations } = await connection.client.call('conversation.list', {}, { waitMs: 3000 });
+async function listConversations({ client, chat }: ConsoleContext) {
+  const { conversations } = await client.call('conversation.list', {}, { waitMs: 3000 });
   const known = new Map(conversations.map((conversation) => [conversation.name, conversation]));
   return [...new Set([...known.keys(), 'main', chat.name])].map((name) => {
     const { busy, updated_at } = known.get(name) ?? {};

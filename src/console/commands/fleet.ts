@@ -10,18 +10,16 @@ export const fleetCommands: SlashCommand[] = [
   {
     name: 'fleet',
     summary: 'List the agents, those who need you first',
-    async run({ connection, chat, places }) {
-      chat.note(fleetReport(await connection.client.call('fleet', {}), places.home));
-    },
+    run: async ({ client, chat, places }) => chat.note(fleetReport(await client.call('fleet', {}), places.home)),
   },
   {
     name: 'peek',
     usage: '[TARGET]',
     summary: "Show an agent's screen",
     suggest: suggestAgents,
-    async run(desk, named) {
-      const target = named || (await pickAgent(desk, 'Whose screen?'));
-      if (target) desk.chat.note(peekReport(await desk.connection.client.call('peek', { target })));
+    async run(context, named) {
+      const target = named || (await pickAgent(context, 'Whose screen?'));
+      if (target) context.chat.note(peekReport(await context.client.call('peek', { target })));
     },
   },
 ];
@@ -30,16 +28,12 @@ export async function suggestAgents({ connection }: ConsoleContext): Promise<Sug
   return connection.fleet ? listTargets(connection.fleet) : [];
 }
 
-/** Gives the ref of the agent that the owner picks. With nobody to pick, it shows why. */
-export async function pickAgent({ connection, chat, dialogs, places }: ConsoleContext, title: string) {
-  const fleet = await dialogs.wait('Listing the agents', () => connection.client.call('fleet', {}));
+/** Returns the ref of the picked agent. With no agents, shows the fleet's report instead. */
+export async function pickAgent({ client, chat, dialogs, places }: ConsoleContext, title: string) {
+  const fleet = await dialogs.wait('Listing the agents', () => client.call('fleet', {}));
   if (!fleet) return undefined;
-  if ((fleet.reachable || hasRemoteMachines(fleet)) && fleet.agents.length > 0) {
-    return dialogs.pick({
-      title,
-      choices: listTargets(fleet).map(({ ref, value, detail }) => ({ value: ref, label: value, detail })),
-    });
-  }
+  const choices = listTargets(fleet).map(({ ref, value, detail }) => ({ value: ref, label: value, detail }));
+  if ((fleet.reachable || hasRemoteMachines(fleet)) && choices.length > 0) return dialogs.pick({ title, choices });
   chat.note(fleetReport(fleet, places.home));
   return undefined;
 }

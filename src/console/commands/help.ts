@@ -20,7 +20,7 @@ export function helpNote(commands: SlashCommand[]): Drawing {
     summary,
   ]);
   const keys = KEYS.map(([key, meaning]): [string, string] => [accent(key), meaning]);
-  // The keys come last, since on a short screen the commands are still one "/" away.
+  // Keys come last: if a short screen hides the commands, typing "/" still lists them.
   return (width) => [
     `  ${bold('Commands')}`,
     ...drawDefinitions(spelled, width),

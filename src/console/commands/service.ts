@@ -33,21 +33,23 @@ export const serviceCommands: SlashCommand[] = [
     name: 'model',
     usage: '[PROVIDER/MODEL]',
     summary: "Choose the captain's model",
-    async run(desk, named) {
-      if (named) await saveModel(desk, named, serverOf(desk.places, named));
-      if (named || (await chooseModel(desk))) await applySettings(desk);
+    async run(context, named) {
+      if (named) await saveModel(context, named, serverOf(context.places, named));
+      if (named || (await chooseModel(context))) await applySettings(context);
     },
   },
   {
     name: 'login',
     usage: '[PROVIDER]',
     summary: "Store a provider's key, or sign in",
-    async run(desk, named) {
-      const models = await desk.dialogs.wait('Listing the providers', () => openModels(desk.places));
+    async run(context, named) {
+      const models = await context.dialogs.wait('Listing the providers', () => openModels(context.places));
       if (!models) return;
       const choices = listProviders(models.providers().filter(({ logins }) => logins.length > 0));
-      const provider = named ? models.requireProvider(named) : await desk.dialogs.pick({ title: 'Log in to', choices });
-      if (provider && (await logIn(desk, models, provider))) await applySettings(desk);
+      const provider = named
+        ? models.requireProvider(named)
+        : await context.dialogs.pick({ title: 'Log in to', choices });
+      if (provider && (await logIn(context, models, provider))) await applySettings(context);
     },
   },
   {
@@ -58,29 +60,29 @@ export const serviceCommands: SlashCommand[] = [
       const sessions = (await listSessions(places)) ?? [];
       return sessions.map(({ name, running }) => ({ value: name, detail: running ? 'running' : 'stopped' }));
     },
-    async run(desk, named) {
-      if (await chooseSession(desk, named)) await applyByRestart(desk);
+    async run(context, named) {
+      if (await chooseSession(context, named)) await applyByRestart(context);
     },
   },
   {
     name: 'workdir',
     usage: '[PATH]',
     summary: 'Choose where the captain works',
-    async run(desk, named) {
-      const { places, dialogs } = desk;
+    async run(context, named) {
+      const { places, dialogs } = context;
       const path = named || (await dialogs.ask({ title: "The captain's folder", value: savedDirectory(places) }));
       if (!path) return;
       const saved = setWorkingDirectory(places, path);
-      reportSaved(desk, `The captain will work in ${savedDirectory(places)}.`, saved);
-      await applySettings(desk);
+      reportSaved(context, `The captain will work in ${savedDirectory(places)}.`, saved);
+      await applySettings(context);
     },
   },
   { name: 'restart', summary: 'Restart the service, or start it', run: restart },
   {
     name: 'setup',
     summary: 'Go through what is still missing',
-    async run(desk) {
-      if (!(await setUp(desk))) desk.chat.note(doneNote('Nothing is missing. /doctor looks closer.'));
+    async run(context) {
+      if (!(await setUp(context))) context.chat.note(doneNote('Nothing is missing. /doctor looks closer.'));
     },
   },
 ];
@@ -88,7 +90,7 @@ export const serviceCommands: SlashCommand[] = [
 const savedDirectory = (places: Places) =>
   shortenHome(currentSettings(places)['captain.workingDirectory'] ?? '~', places.home);
 
-/** Another model under the name of the owner's own server is on that server too. */
+/** A model with the same provider name as the owner's server keeps that server's address. */
 function serverOf(places: Places, model: string): string | undefined {
   const { 'captain.model': present, 'captain.baseUrl': baseUrl } = currentSettings(places);
   return present?.split('/')[0] === model.split('/')[0] ? baseUrl : undefined;

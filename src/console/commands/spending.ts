@@ -6,14 +6,14 @@ export const spendingCommands: SlashCommand[] = [
   {
     name: 'usage',
     summary: 'Show the tokens and the cost',
-    run: async ({ connection, chat }) => chat.note(usageReport(await connection.client.call('usage', {}))),
+    run: async ({ client, chat }) => chat.note(usageReport(await client.call('usage', {}))),
   },
   ...(['pause', 'unpause'] as const).map(
     (name): SlashCommand => ({
       name,
       summary: name === 'pause' ? 'Hold queued tasks and wakes' : 'Let them go again',
-      async run({ connection, chat }) {
-        const { paused } = await connection.client.call(name, {});
+      async run({ client, chat }) {
+        const { paused } = await client.call(name, {});
         chat.note(doneNote(paused ? 'Queued tasks and wakes wait for /unpause.' : 'Queued tasks and wakes go again.'));
       },
     }),

@@ -21,9 +21,9 @@ export const commands: SlashCommand[] = [
   { name: 'quit', summary: 'Leave the console', run: ({ leave }) => leave() },
 ];
 
-/** Does what was typed into the box. A first word such as `/etc/hosts` names no command, so it begins a message. */
-export function submit(desk: ConsoleContext, typed: string, how: { steer: boolean }): void {
-  const { chat } = desk;
+/** Runs a slash command or sends a message. A first word such as `/etc/hosts` begins a message. */
+export function submit(context: ConsoleContext, typed: string, how: { steer: boolean }): void {
+  const { chat } = context;
   const text = typed.trim();
   const [, name, argument = ''] = /^\/([\p{L}\p{N}_?-]*)(?:\s+(.*))?$/su.exec(text) ?? [];
   const command = commands.find((each) => each.name === name?.toLowerCase());
@@ -35,6 +35,6 @@ export function submit(desk: ConsoleContext, typed: string, how: { steer: boolea
     chat.rejectInput(text, new ClankieError('usage', `/${name} takes nothing after it.`, { hint: `Usage: /${name}` }));
   } else
     Promise.resolve()
-      .then(() => command.run(desk, argument))
+      .then(() => command.run(context, argument))
       .catch(chat.fail);
 }

@@ -4,12 +4,12 @@ import { oneLine } from '../../core/text.ts';
 export type Suggestion = { value: string; detail?: string };
 export type Completable = { name: string; usage?: string; summary: string; suggest?(): Promise<Suggestion[]> };
 
-// Some lists cost a process, which is too much for every key.
+// Some lists start a process, which is too slow for every key.
 const FRESH_MS = 3000;
 
 /** Completes slash commands and their arguments, and nothing else. */
 export class SlashCompletion implements AutocompleteProvider {
-  /** The text that the latest list was made for. Fast typing gets ahead of it. */
+  /** The text that the latest list was made for. Fast typing can outrun it. */
   offeredFor = '';
   readonly #commands: Completable[];
   #recent: { command: Completable; at: number; suggestions: Promise<Suggestion[]> } | undefined;
@@ -53,7 +53,7 @@ export class SlashCompletion implements AutocompleteProvider {
     const items = (await this.#recent.suggestions)
       .map(({ value, detail = '' }) => ({ value: oneLine(value), label: oneLine(value), description: oneLine(detail) }))
       .filter(({ value }) => value.toLowerCase().startsWith(typed.toLowerCase()));
-    // With the list closed, Enter runs what is typed in full.
+    // An exact match closes the list, so that Enter runs the command.
     return items.some(({ value }) => value === typed) ? [] : items;
   }
 }

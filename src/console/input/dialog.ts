@@ -3,10 +3,10 @@ import { escapeControls } from '../../core/text.ts';
 import { wrapAfter } from '../view/lines.ts';
 import { accent, bold, dim } from '../view/theme.ts';
 
-/** What takes the place of the message box for a while. The dock deals with Esc, so every dialog can be skipped. */
+/** Replaces the message box for a while. The input panel handles Esc, so every dialog can be skipped. */
 export type ConsoleDialog = {
-  /** It takes no Enter that was typed before it was shown. */
-  isDeliberate?: boolean;
+  /** Ignores an Enter that was typed before the dialog was shown. */
+  needsExplicitInput?: boolean;
   draw(width: number, height: number): string[];
   handleInput?(data: string): void;
 };
@@ -18,7 +18,7 @@ export const drawHeading = ({ title, detail }: DialogHeading, width: number): st
   ...(detail ? wrapAfter('', dim(escapeControls(detail)), width) : []),
 ];
 
-/** One line to type in. pi-tui's own lets a paste bring control characters along. */
+/** One line of input. pi-tui's `Input` lets a paste bring in control characters. */
 export class TextField extends Input {
   constructor(placeholder = '', value = '') {
     super({ prompt: accent('› '), placeholder: escapeControls(placeholder), placeholderStyle: dim });

@@ -1,23 +1,23 @@
-/** `isBlind` marks a key that was typed during a wait, before its owner could see where it would go. */
+/** `isTypedAhead` marks a key typed during a wait, before the owner could see what would receive it. */
 export type Keystroke = { data: string; isTypedAhead: boolean };
 
-/** Hands keys on in order. Several can come in one read, and each must find what the one before it opened. */
+/** Delivers keys in order. Several can arrive in one read, and each must reach what the previous one opened. */
 export class KeyQueue {
-  readonly #take: (key: Keystroke) => void;
+  readonly #onKey: (key: Keystroke) => void;
   #ready: Keystroke[] = [];
   #kept: Keystroke[] = [];
   #pause: NodeJS.Immediate | undefined;
 
-  constructor(take: (key: Keystroke) => void) {
-    this.#take = take;
+  constructor(onKey: (key: Keystroke) => void) {
+    this.#onKey = onKey;
   }
 
   add(data: string): void {
     this.#ready.push({ data, isTypedAhead: false });
-    this.#handOn();
+    this.#deliver();
   }
 
-  /** Sets a key aside until the end of the next pause. */
+  /** Holds a key until the end of the next pause. */
   keep(data: string): void {
     this.#kept.push({ data, isTypedAhead: true });
   }
@@ -26,21 +26,21 @@ export class KeyQueue {
     this.#kept = [];
   }
 
-  /** Hands on nothing until the promises that have just been resolved have run. */
+  /** Delivers nothing until the promises that were just resolved have run. */
   pause(): void {
     clearImmediate(this.#pause);
     this.#pause = setImmediate(() => {
       this.#pause = undefined;
       this.#ready = this.#kept.splice(0).concat(this.#ready);
-      this.#handOn();
+      this.#deliver();
     });
   }
 
-  #handOn(): void {
+  #deliver(): void {
     while (!this.#pause) {
       const key = this.#ready.shift();
       if (!key) return;
-      this.#take(key);
+      this.#onKey(key);
     }
   }
 }

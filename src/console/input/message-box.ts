@@ -10,12 +10,11 @@ const PASTE_END = `${ESCAPE}[201~`;
 const MARGIN = 3;
 const LONGEST_SHOWN = 20_000;
 
-/** The message box. */
 export class MessageBox extends Editor {
-  /** `text` keeps a space at its start, which marks it as a message however it goes on. */
+  /** `text` keeps a leading space, which makes it a message even if a slash follows. */
   onSend: (text: string, how: { steer: boolean }) => void = () => {};
   #completion = new SlashCompletion([]);
-  #lead = '';
+  #leadingSpace = '';
 
   constructor(tui: TUI) {
     super(tui, { borderColor: dim, selectList: listTheme }, { paddingX: MARGIN, autocompleteMaxVisible: 8 });
@@ -31,16 +30,16 @@ export class MessageBox extends Editor {
     for (const text of texts) if (text.length <= LONGEST_SHOWN) this.addToHistory(escapeControls(text));
   }
 
-  /** Puts a message back, above whatever has been typed since. */
+  /** Puts a message back in the box, above anything typed since. */
   restore(text: string): void {
     const whole = [text, this.getExpandedText()].filter(Boolean).join('\n');
     this.setText(whole.length > LONGEST_SHOWN ? '' : whole);
-    // As a paste it shows as one marker, and is not laid out again at every key.
+    // A paste shows as one marker, so it is not laid out again at every key.
     if (whole.length > LONGEST_SHOWN) super.handleInput(`${PASTE_START}${whole}${PASTE_END}`);
   }
 
   override render(width: number): string[] {
-    // The editor has no prompt, so one is set into its margin. It needs room for a wide character beside that.
+    // The editor has no prompt mark, so one is drawn in its margin. It also needs room for one wide character.
     const lines = super.render(Math.max(width, MARGIN * 2 + 2));
     return lines.map((line, at) => fit(at === 1 ? ` ${accent('›')} ${line.slice(MARGIN)}` : line, width));
   }
@@ -49,20 +48,20 @@ export class MessageBox extends Editor {
     const isEnter = matchesKey(data, 'enter');
     const isListStale = this.isShowingAutocomplete() && this.#completion.offeredFor !== this.getText();
     if (isListStale && (isEnter || matchesKey(data, 'tab'))) super.handleInput(ESCAPE);
-    this.#lead = this.getText().startsWith(' ') ? ' ' : '';
+    this.#leadingSpace = this.getText().startsWith(' ') ? ' ' : '';
     if (matchesKey(data, 'alt+enter')) this.insertTextAtCursor('\n');
     else if (matchesKey(data, 'ctrl+q')) {
       const text = this.getExpandedText().trim();
       this.setText('');
       this.#send(text, false);
     }
-    // The editor drops the first 32 control characters from a paste, but not those above them.
+    // The editor strips only the first 32 control characters from a paste.
     else super.handleInput(data.startsWith(PASTE_START) ? data.replace(/[ -\u{10ffff}]+/gu, escapeControls) : data);
   }
 
   #send(text: string, steer: boolean): void {
     if (!text) return;
     this.remember([text]);
-    this.onSend(`${this.#lead}${text}`, { steer });
+    this.onSend(`${this.#leadingSpace}${text}`, { steer });
   }
 }

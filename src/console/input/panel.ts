@@ -10,21 +10,21 @@ import { TextDialog, type TextDialogOptions } from './text-dialog.ts';
 
 export type KeyActions = { interrupt(): void; toggleFolds(): void; leave(): void };
 
-type Shown = { dialog: ConsoleDialog; skip(): void };
+type OpenDialog = { dialog: ConsoleDialog; skip(): void };
 
-// The rules around a dialog, the strip, the footer and a little of the transcript.
+// Rows for a dialog's borders, the fleet strip, the footer and a little of the transcript.
 const ROWS_AROUND = 8;
 
-/** Takes every key, and holds the message box or the dialog in front of it. A skipped dialog gives undefined. */
+/** Receives every key, and shows the message box or the newest dialog. A skipped dialog returns undefined. */
 export class InputPanel implements Component, Focusable {
   readonly box: MessageBox;
   focused = false;
-  /** Ctrl+C has been pressed once. Any other key takes that back. */
+  /** Set by one Ctrl+C, and cleared by any other key. */
   isAboutToLeave = false;
   readonly #tui: TUI;
   readonly #actions: KeyActions;
-  readonly #open = new Set<Shown>();
-  readonly #keys = new KeyQueue((key) => this.#take(key));
+  readonly #open = new Set<OpenDialog>();
+  readonly #keys = new KeyQueue((key) => this.#handleKey(key));
 
   constructor(tui: TUI, actions: KeyActions) {
     this.#tui = tui;
@@ -40,7 +40,7 @@ export class InputPanel implements Component, Focusable {
     return this.#show<string>((close) => new TextDialog(query, close), signal);
   }
 
-  /** Holds the dock while `work` runs, and keeps the keys that are typed for the next dialog. Esc aborts its signal. */
+  /** Blocks input while `work` runs, saving typed keys for the next dialog. Esc aborts the signal. */
   async wait<T>(what: string, work: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
     const scope = new AbortController();
     const draw = () => [`${oneLine(what)}…`, dim('Esc skips')];
@@ -67,7 +67,7 @@ export class InputPanel implements Component, Focusable {
 
   invalidate(): void {}
 
-  #take(key: Keystroke): void {
+  #handleKey(key: Keystroke): void {
     const { data } = key;
     const front = [...this.#open].at(-1);
     const isCancel = matchesKey(data, 'ctrl+c');
@@ -92,15 +92,15 @@ export class InputPanel implements Component, Focusable {
     this.#tui.requestRender();
   }
 
-  #typeInDialog({ dialog }: Shown, { data, isTypedAhead: isBlind }: Keystroke): void {
+  #typeInDialog({ dialog }: OpenDialog, { data, isTypedAhead }: Keystroke): void {
     if (!dialog.handleInput) this.#keys.keep(data);
-    else if (!(isBlind && dialog.isDeliberate && matchesKey(data, 'enter'))) dialog.handleInput(data);
+    else if (!(isTypedAhead && dialog.needsExplicitInput && matchesKey(data, 'enter'))) dialog.handleInput(data);
   }
 
-  #typeInBox({ data, isTypedAhead: isBlind }: Keystroke): void {
+  #typeInBox({ data, isTypedAhead }: Keystroke): void {
     const isSending = matchesKey(data, 'enter') || matchesKey(data, 'ctrl+q');
-    // It may have been a secret, meant for a dialog that never came.
-    if (isSending && isBlind) this.box.insertTextAtCursor('\n');
+    // Text typed ahead is never sent: it may be a secret, meant for a dialog that did not open.
+    if (isSending && isTypedAhead) this.box.insertTextAtCursor('\n');
     else this.box.handleInput(data);
     if (isSending) this.#keys.pause();
   }

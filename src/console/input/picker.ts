@@ -6,32 +6,32 @@ import { type ConsoleDialog, type DialogHeading, drawHeading, TextField } from '
 
 export type PickerChoice<T> = { value: T; label: string; detail?: string };
 
-/** With `isDeliberate` nothing is selected at first, so that a stray Enter chooses nothing. */
-export type PickerOptions<T> = DialogHeading & { choices: PickerChoice<T>[]; isDeliberate?: boolean };
+/** With `needsExplicitInput` nothing is selected at first, so a stray Enter chooses nothing. */
+export type PickerOptions<T> = DialogHeading & { choices: PickerChoice<T>[]; needsExplicitInput?: boolean };
 
 const MOST_ROWS = 10;
 
 /** A list to choose from with the arrow keys. Typing narrows it. */
 export class Picker<T> implements ConsoleDialog {
-  readonly isDeliberate: boolean;
-  readonly #menu: PickerOptions<T>;
+  readonly needsExplicitInput: boolean;
+  readonly #options: PickerOptions<T>;
   readonly #choices: Required<PickerChoice<T>>[];
   readonly #choose: (value: T) => void;
   readonly #filter = new TextField('type to filter');
   #shown: Required<PickerChoice<T>>[];
   #selected: number;
 
-  constructor(menu: PickerOptions<T>, choose: (value: T) => void) {
-    this.isDeliberate = menu.isDeliberate ?? false;
-    this.#menu = menu;
+  constructor(options: PickerOptions<T>, choose: (value: T) => void) {
+    this.needsExplicitInput = options.needsExplicitInput ?? false;
+    this.#options = options;
     this.#choose = choose;
-    this.#choices = menu.choices.map(({ value, label, detail = '' }) => ({
+    this.#choices = options.choices.map(({ value, label, detail = '' }) => ({
       value,
       label: oneLine(label),
       detail: oneLine(detail),
     }));
     this.#shown = this.#choices;
-    this.#selected = this.isDeliberate ? -1 : 0;
+    this.#selected = this.needsExplicitInput ? -1 : 0;
   }
 
   handleInput(data: string): void {
@@ -45,7 +45,7 @@ export class Picker<T> implements ConsoleDialog {
   }
 
   draw(width: number, height: number): string[] {
-    const heading = drawHeading(this.#menu, width);
+    const heading = drawHeading(this.#options, width);
     const rows = Math.max(Math.min(MOST_ROWS, this.#choices.length, height - heading.length - 2), 1);
     const first = Math.max(Math.min(this.#selected - Math.floor(rows / 2), this.#shown.length - rows), 0);
     const column = Math.min(maxWidth(this.#shown.map(({ label }) => label)), Math.floor(width * 0.6));
@@ -59,7 +59,7 @@ export class Picker<T> implements ConsoleDialog {
     return [
       ...heading,
       ...(hasFilter ? this.#filter.render(width) : []),
-      // The list keeps its height, so that the screen holds still while it is narrowed.
+      // A fixed height keeps the screen still during filtering.
       ...Array.from({ length: rows }, (_, at) => list[at] ?? ''),
       dim(`↑↓ · Enter chooses · Esc skips${place}`),
     ];
@@ -77,6 +77,6 @@ export class Picker<T> implements ConsoleDialog {
         typed.split(/\s+/).every((word) => `${label} ${detail}`.toLowerCase().includes(word)),
       )
       .sort((one, other) => rank(one) - rank(other));
-    this.#selected = this.isDeliberate && !typed ? -1 : 0;
+    this.#selected = this.needsExplicitInput && !typed ? -1 : 0;
   }
 }

@@ -7,35 +7,35 @@ export type TextDialogOptions = DialogHeading & {
   value?: string;
   isSecret?: boolean;
   isOptional?: boolean;
-  isDeliberate?: boolean;
+  needsExplicitInput?: boolean;
 };
 
 /** Asks for one line. A secret is never drawn. */
 export class TextDialog implements ConsoleDialog {
-  readonly isDeliberate: boolean;
-  readonly #query: TextDialogOptions;
+  readonly needsExplicitInput: boolean;
+  readonly #options: TextDialogOptions;
   readonly #field: TextField;
   readonly #answer: (text: string) => void;
 
-  constructor(query: TextDialogOptions, answer: (text: string) => void) {
-    this.isDeliberate = query.isDeliberate ?? false;
-    this.#query = query;
-    this.#field = new TextField(query.placeholder, query.value);
+  constructor(options: TextDialogOptions, answer: (text: string) => void) {
+    this.needsExplicitInput = options.needsExplicitInput ?? false;
+    this.#options = options;
+    this.#field = new TextField(options.placeholder, options.value);
     this.#answer = answer;
   }
 
   handleInput(data: string): void {
     const text = this.#field.getValue().trim();
     if (!matchesKey(data, 'enter')) this.#field.handleInput(data);
-    else if (text || this.#query.isOptional) this.#answer(text);
+    else if (text || this.#options.isOptional) this.#answer(text);
   }
 
   draw(width: number): string[] {
     const dots = '•'.repeat(Math.max(Math.min(this.#field.getValue().length, width - 3), 0));
     const masked = `${accent('› ')}${dots}${CURSOR_MARKER}${renderFakeCursor(' ')}`;
     return [
-      ...drawHeading(this.#query, width),
-      ...(this.#query.isSecret && dots ? [masked] : this.#field.render(width)),
+      ...drawHeading(this.#options, width),
+      ...(this.#options.isSecret && dots ? [masked] : this.#field.render(width)),
       dim('Enter accepts · Esc skips'),
     ];
   }

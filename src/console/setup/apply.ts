@@ -2,21 +2,21 @@ import type { SavedSettings } from '../../control/setup.ts';
 import type { ConsoleContext } from '../context.ts';
 import { doneNote, infoNote, warningNote } from '../view/notes.ts';
 
-/** A service that runs takes up a saved setting or login by itself. One that was refused its start is tried again. */
-export const applySettings = (desk: ConsoleContext): Promise<void> =>
-  desk.connection.state === 'up' ? desk.connection.refresh() : applyByRestart(desk);
+/** A running service picks up saved settings and logins itself. One that failed to start is restarted. */
+export const applySettings = (context: ConsoleContext): Promise<void> =>
+  context.connection.state === 'up' ? context.connection.refresh() : applyByRestart(context);
 
-/** For the binding. It leaves a service that the owner has stopped. */
-export async function applyByRestart(desk: ConsoleContext): Promise<void> {
-  const { state, reason } = desk.connection;
+/** A new binding needs a restart. A service that the owner stopped stays stopped. */
+export async function applyByRestart(context: ConsoleContext): Promise<void> {
+  const { state, reason } = context.connection;
   if (state === 'down' && reason?.code === 'service_not_running') {
-    desk.chat.note(infoNote('Clankie is stopped. /restart starts it with this.'));
-  } else await restart(desk);
+    context.chat.note(infoNote('Clankie is stopped. /restart starts it with this.'));
+  } else await restart(context);
 }
 
 /** Asks first if a turn would be cut short. Throws if start-up is refused. */
-export async function restart({ connection, chat, dialogs }: ConsoleContext): Promise<void> {
-  const listed = await connection.client.call('conversation.list', {}, { waitMs: 3000 }).catch(() => undefined);
+export async function restart({ client, connection, chat, dialogs }: ConsoleContext): Promise<void> {
+  const listed = await client.call('conversation.list', {}, { waitMs: 3000 }).catch(() => undefined);
   const busy = listed?.conversations.filter(({ busy }) => busy).map(({ name }) => name) ?? [];
   const choices = [
     { value: false, label: 'Not now', detail: '/restart does it later' },

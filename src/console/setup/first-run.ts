@@ -6,25 +6,25 @@ import { restart } from './apply.ts';
 import { chooseSession, offerHerdr } from './herdr.ts';
 import { chooseModel } from './model.ts';
 
-/** Starts the service and leads the owner through whatever is missing. Gives whether anything was. */
-export async function setUp(desk: ConsoleContext): Promise<boolean> {
-  const { places, connection, chat } = desk;
+/** Starts the service and asks for whatever is missing. Returns whether anything was. */
+export async function setUp(context: ConsoleContext): Promise<boolean> {
+  const { places, connection, chat } = context;
   let refusal = await refusalOf(connection.start());
 
   const lacksHerdr = !refusal && connection.status?.herdr.reason?.code === 'herdr_missing';
-  if (lacksHerdr && (await offerHerdr(desk))) refusal = await refusalOf(restart(desk));
+  if (lacksHerdr && (await offerHerdr(context))) refusal = await refusalOf(restart(context));
 
   const wasRefused = refusal !== undefined;
-  if (refusal && isAboutSession(refusal) && (await chooseSession(desk, '', explain(refusal)))) {
-    refusal = await refusalOf(restart(desk));
+  if (refusal && isAboutSession(refusal) && (await chooseSession(context, '', explain(refusal)))) {
+    refusal = await refusalOf(restart(context));
   }
   if (refusal) chat.fail(refusal);
-  // Any other refusal has to be mended first, and may be that the settings cannot be read.
+  // Any other refusal, such as unreadable settings, must be fixed first.
   if (refusal && !isAboutSession(refusal)) return true;
 
   const lacksModel = !connection.status?.model && !currentSettings(places)['captain.model'];
   if (lacksModel) {
-    if (!(await chooseModel(desk))) chat.note(infoNote('The captain has no model yet. /model chooses one.'));
+    if (!(await chooseModel(context))) chat.note(infoNote('The captain has no model yet. /model chooses one.'));
     else if (!refusal) await connection.refresh();
   }
   return lacksHerdr || wasRefused || lacksModel;

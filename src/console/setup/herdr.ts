@@ -5,11 +5,7 @@ import type { ConsoleContext } from '../context.ts';
 import { doneNote } from '../view/notes.ts';
 import { reportSaved } from './apply.ts';
 
-type Choice = { session: string; runtime: 'external' | 'managed' };
-
-const OWN: Choice = { session: MANAGED_SESSION, runtime: 'managed' };
-
-/** Gives whether herdr was installed. */
+/** Returns whether herdr was installed. */
 export async function offerHerdr({ places, chat, dialogs }: ConsoleContext): Promise<boolean> {
   const isWanted = await dialogs.pick({
     title: 'herdr is not installed.',
@@ -20,7 +16,7 @@ export async function offerHerdr({ places, chat, dialogs }: ConsoleContext): Pro
     ],
   });
   if (!isWanted) return false;
-  // A download cannot be stopped, so it reports for itself even after Esc.
+  // The download cannot be cancelled, so it reports its result even after Esc.
   const installing = ensureHerdr(places, process.env.CLANKIE_HERDR_MANIFEST || undefined).then(({ version, path }) => {
     chat.note(doneNote(`herdr ${version} is installed at ${shortenHome(path, places.home)}.`));
     return true;
@@ -28,31 +24,29 @@ export async function offerHerdr({ places, chat, dialogs }: ConsoleContext): Pro
   return (await dialogs.wait('Downloading herdr', () => installing)) === true;
 }
 
-/** Saves the session that the owner names or picks, and gives whether there was one. Where the console sits is no hint. */
-export async function chooseSession(desk: ConsoleContext, named = '', why?: string): Promise<boolean> {
-  const { places, dialogs } = desk;
+/** Saves the named or picked session, and returns whether there was one. The console's own is never assumed. */
+export async function chooseSession(context: ConsoleContext, named = '', why?: string): Promise<boolean> {
+  const { places, dialogs } = context;
   const sessions = await dialogs.wait('Listing the sessions', () => requireSessions(places));
   if (!sessions) return false;
   const choices = [
     ...sessions
-      .filter(({ name }) => name !== OWN.session)
+      .filter(({ name }) => name !== MANAGED_SESSION)
       .map(({ name, running }) => ({ value: name, label: name, detail: running ? 'running' : 'stopped' })),
-    { value: OWN.session, label: OWN.session, detail: 'let Clankie run its own session' },
+    { value: MANAGED_SESSION, label: MANAGED_SESSION, detail: 'let Clankie run its own session' },
   ];
   if (named && !choices.some(({ value }) => value === named)) {
     throw new ClankieError('not_found', `herdr has no session "${named}".`, { hint: '/herdr lists them.' });
   }
   const title = 'Which herdr session should Clankie lead?';
-  const session = named || (await dialogs.pick({ title, detail: why, choices, isDeliberate: true }));
+  const session = named || (await dialogs.pick({ title, detail: why, choices, needsExplicitInput: true }));
   if (!session) return false;
   const isRunning = sessions.some(({ name, running }) => name === session && running);
-  const runtime = session === OWN.session ? OWN.runtime : isRunning ? 'external' : await askWhoStarts(desk, session);
+  const runtime =
+    session === MANAGED_SESSION ? 'managed' : isRunning ? 'external' : await askWhoStarts(context, session);
   if (!runtime) return false;
-  reportSaved(
-    desk,
-    `Clankie will lead the session "${session}" (${runtime}).`,
-    await setHerdr(places, { session, runtime }),
-  );
+  const saved = await setHerdr(places, { session, runtime });
+  reportSaved(context, `Clankie will lead the session "${session}" (${runtime}).`, saved);
   return true;
 }
 
@@ -63,7 +57,7 @@ async function requireSessions(places: Places) {
 }
 
 const askWhoStarts = ({ dialogs }: ConsoleContext, session: string) =>
-  dialogs.pick<Choice['runtime']>({
+  dialogs.pick({
     title: `"${session}" is stopped. Who starts it?`,
     choices: [
       { value: 'managed', label: 'Clankie', detail: 'now, and whenever it is not running' },

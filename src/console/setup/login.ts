@@ -1,6 +1,6 @@
 import { hyperlink } from '@earendil-works/pi-tui';
 import { describeLoginEvent } from '../../control/login.ts';
-import type { LoginDialogue, openModels, Provider } from '../../control/setup.ts';
+import type { LoginDialogue, ModelCatalog, Provider } from '../../control/setup.ts';
 import { ClankieError, codeOf } from '../../core/errors.ts';
 import { escapeControls, oneLine } from '../../core/text.ts';
 import type { ConsoleContext } from '../context.ts';
@@ -9,36 +9,39 @@ import { type Drawing, wrapAfter } from '../view/lines.ts';
 import { doneNote, infoNote } from '../view/notes.ts';
 import { accent, dim } from '../view/theme.ts';
 
-export type Models = Awaited<ReturnType<typeof openModels>>;
+type LoginContext = Pick<ConsoleContext, 'chat' | 'dialogs'>;
 
-type Parts = Pick<ConsoleContext, 'chat' | 'dialogs'>;
-
-/** Stores a key or signs in, and gives whether it did. */
-export async function logIn(desk: Parts, models: Pick<Models, 'login'>, provider: Provider): Promise<boolean> {
+/** Stores a key or signs in. Returns false if the owner skips it. */
+export async function logIn(
+  context: LoginContext,
+  models: Pick<ModelCatalog, 'login'>,
+  provider: Provider,
+): Promise<boolean> {
   const { id, name, logins } = provider;
   if (logins.length === 0) {
     throw new ClankieError('login_failed', `${name} has no login. It takes its credential from the environment.`);
   }
   const choices = logins.map(({ kind, label }) => ({ value: kind, label }));
-  const kind = logins.length === 1 ? logins[0]?.kind : await desk.dialogs.pick({ title: `Log in to ${name}`, choices });
+  const kind =
+    logins.length === 1 ? logins[0]?.kind : await context.dialogs.pick({ title: `Log in to ${name}`, choices });
   if (!kind) return false;
-  const isDone = await desk.dialogs.wait(`Logging in to ${name}`, (signal) =>
-    models.login(id, kind, converse(desk, signal)).then(
+  const isDone = await context.dialogs.wait(`Logging in to ${name}`, (signal) =>
+    models.login(id, kind, createDialogue(context, signal)).then(
       () => true,
       (error) => (signal.aborted || codeOf(error) === 'cancelled' ? false : Promise.reject(error)),
     ),
   );
-  if (isDone) desk.chat.note(doneNote(`Logged in to ${name}.`));
+  if (isDone) context.chat.note(doneNote(`Logged in to ${name}.`));
   return isDone === true;
 }
 
-/** Those with a credential first. */
+/** Providers with a credential come first. */
 export const listProviders = (providers: Provider[]): PickerChoice<Provider>[] =>
   providers
     .toSorted((one, other) => Number(other.ready) - Number(one.ready) || one.name.localeCompare(other.name))
     .map((value) => ({ value, label: value.name, detail: value.ready ? `${value.id} · has a credential` : value.id }));
 
-function converse({ chat, dialogs }: Parts, signal: AbortSignal): LoginDialogue {
+function createDialogue({ chat, dialogs }: LoginContext, signal: AbortSignal): LoginDialogue {
   return {
     signal,
     notify(event) {
@@ -52,30 +55,27 @@ function converse({ chat, dialogs }: Parts, signal: AbortSignal): LoginDialogue 
         );
     },
     async prompt(prompt) {
-      // A browser that calls back first withdraws the question.
+      // The prompt's own signal aborts if the browser calls back first.
       const either = AbortSignal.any([signal, prompt.signal ?? signal]);
-      const title = prompt.message;
-      const answer = await (prompt.type === 'select'
-        ? dialogs.pick(
-            {
-              title,
-              choices: prompt.options.map(({ id, label, description }) => ({ value: id, label, detail: description })),
-            },
-            either,
-          )
-        : dialogs.ask(
-            {
-              title,
-              placeholder: prompt.placeholder,
-              isSecret: prompt.type === 'secret',
-              isOptional: prompt.type === 'text',
-            },
-            either,
-          ));
+      const answer = await showPrompt(dialogs, prompt, either);
       if (answer !== undefined) return answer;
       throw new ClankieError('cancelled', 'Nothing was saved.');
     },
   };
+}
+
+function showPrompt(
+  dialogs: ConsoleContext['dialogs'],
+  prompt: Parameters<LoginDialogue['prompt']>[0],
+  signal: AbortSignal,
+) {
+  const { type, message: title } = prompt;
+  if (type === 'select') {
+    const choices = prompt.options.map(({ id, label, description }) => ({ value: id, label, detail: description }));
+    return dialogs.pick({ title, choices }, signal);
+  }
+  const { placeholder } = prompt;
+  return dialogs.ask({ title, placeholder, isSecret: type === 'secret', isOptional: type === 'text' }, signal);
 }
 
 // A long address wraps, and would be copied in pieces. Each piece links to the whole.

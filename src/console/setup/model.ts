@@ -6,9 +6,9 @@ import { listProviders, logIn } from './login.ts';
 
 const SERVER_NAME = 'custom';
 
-/** Leads from a provider through its login to a model, and gives whether anything was saved. */
-export async function chooseModel(desk: ConsoleContext): Promise<boolean> {
-  const { places, dialogs } = desk;
+/** Asks for a provider, a login and a model. Returns whether anything was saved. */
+export async function chooseModel(context: ConsoleContext): Promise<boolean> {
+  const { places, dialogs } = context;
   const models = await dialogs.wait('Listing the providers', () => openModels(places));
   if (!models) return false;
   const { 'captain.model': present, 'captain.baseUrl': baseUrl } = currentSettings(places);
@@ -22,44 +22,41 @@ export async function chooseModel(desk: ConsoleContext): Promise<boolean> {
     choices: [...vendors.slice(0, ready), server, ...vendors.slice(ready)],
   });
   if (!provider) return false;
-  if (provider === 'server') return chooseServer(desk);
-  if (!provider.ready && !(await logIn(desk, models, provider))) return false;
+  if (provider === 'server') return chooseServer(context);
+  if (!provider.ready && !(await logIn(context, models, provider))) return false;
   const choices = models.runtime.getModels(provider.id).map(({ id, name }) => ({ value: id, label: id, detail: name }));
   const id = await dialogs.pick({ title: `Which model of ${provider.name}?`, choices });
-  if (id) await saveModel(desk, `${provider.id}/${id}`);
+  if (id) await saveModel(context, `${provider.id}/${id}`);
   return id !== undefined;
 }
 
-export async function saveModel(desk: ConsoleContext, model: string, baseUrl?: string): Promise<void> {
-  const { 'captain.baseUrl': present, 'captain.contextWindow': window } = currentSettings(desk.places);
-  // The console does not ask for a server's context window, so it keeps the one that was given for it.
+export async function saveModel(context: ConsoleContext, model: string, baseUrl?: string): Promise<void> {
+  const { 'captain.baseUrl': present, 'captain.contextWindow': window } = currentSettings(context.places);
+  // The console never asks for a context window, so keep the one already set for this server.
   const contextWindow = baseUrl && baseUrl === present ? window?.toString() : undefined;
-  const saved = await setModel(desk.places, { model, baseUrl, contextWindow });
-  reportSaved(desk, `The captain will use ${model}${baseUrl ? ` at ${baseUrl}` : ''}.`, saved);
+  const saved = await setModel(context.places, { model, baseUrl, contextWindow });
+  reportSaved(context, `The captain will use ${model}${baseUrl ? ` at ${baseUrl}` : ''}.`, saved);
 }
 
-async function chooseServer(desk: ConsoleContext): Promise<boolean> {
-  const { places, dialogs, chat } = desk;
+async function chooseServer(context: ConsoleContext): Promise<boolean> {
+  const { places, dialogs, chat } = context;
   const { 'captain.model': present = '', 'captain.baseUrl': presentUrl } = currentSettings(places);
   let address = presentUrl;
   let id = presentUrl && present.slice(present.indexOf('/') + 1);
   for (;;) {
-    address = await dialogs.ask({
-      title: "The server's address",
-      placeholder: 'http://localhost:11434/v1',
-      value: address,
-    });
-    const fault = address && checkServerAddress(address);
-    if (fault) {
-      chat.fail(fault);
+    const placeholder = 'http://localhost:11434/v1';
+    address = await dialogs.ask({ title: "The server's address", placeholder, value: address });
+    const problem = address && checkServerAddress(address);
+    if (problem) {
+      chat.fail(problem);
       continue;
     }
     id = address && (await dialogs.ask({ title: "The model's name on that server", value: id }));
     if (!id) return false;
     const name = address === presentUrl ? providerOf(present) : SERVER_NAME;
     try {
-      const saving = saveModel(desk, `${name}/${id}`, address);
-      // The wait keeps a key that is typed ahead out of the messages. Esc cannot stop the saving.
+      const saving = saveModel(context, `${name}/${id}`, address);
+      // The wait stops an API key that is typed ahead from becoming a message. Esc cannot cancel the save.
       await dialogs.wait('Saving', () => saving);
       await saving;
     } catch (error) {
@@ -67,7 +64,7 @@ async function chooseServer(desk: ConsoleContext): Promise<boolean> {
       chat.fail(error);
       continue;
     }
-    await askForKey(desk, name);
+    await askForKey(context, name);
     return true;
   }
 }

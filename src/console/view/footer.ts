@@ -1,13 +1,13 @@
-import type { Status } from '../../client/types.ts';
+import type { ServiceStatus } from '../../client/types.ts';
 import { build } from '../../core/build.ts';
 import { oneLine } from '../../core/text.ts';
 import { findSeat } from '../seat.ts';
 import { joinWrapping } from './lines.ts';
 import { accent, dim, inverse, yellow } from './theme.ts';
 
-type Facts = { label?: string; conversation: string; status: Status | undefined };
+type Facts = { label?: string; conversation: string; status: ServiceStatus | undefined };
 
-/** Where the owner is, and what wants a restart. On a narrow screen it takes more lines rather than drop a fact. */
+/** The conversation, model and session, and any need to restart. Wraps on a narrow screen, and drops nothing. */
 export function drawFooter({ label, conversation, status }: Facts, width: number): string[] {
   const session = status?.herdr.active?.session;
   const seat = findSeat(status);
@@ -20,11 +20,9 @@ export function drawFooter({ label, conversation, status }: Facts, width: number
     status?.running && (status.restart_needed || status.settings_error) && yellow(describeDrift(status)),
     status && status.version !== build.version && yellow(`service is version ${oneLine(status.version)}: /restart`),
   ];
-  return joinWrapping(
-    parts.filter((part): part is string => Boolean(part)),
-    width,
-  );
+  const shown = parts.flatMap((part) => part || []);
+  return joinWrapping(shown, width);
 }
 
-const describeDrift = ({ settings_error }: Status) =>
+const describeDrift = ({ settings_error }: ServiceStatus) =>
   settings_error ? 'settings unreadable: /status' : 'restart needed: /restart';

@@ -1,11 +1,12 @@
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { dim } from './theme.ts';
 
-/** Something that can draw itself at any width. The text that these helpers are given must already be inert. */
+/** Draws at any width. Text given to the helpers here must already have been through `inert`. */
 export type Drawing = (width: number) => string[];
 
 export const SEPARATOR = dim(' · ');
 
+const GUTTER = dim('  │ ');
 const NARROWEST_COLUMN = 24;
 
 export const fit = (line: string, width: number): string =>
@@ -22,7 +23,9 @@ export function wrapAfter(mark: string, text: string, width: number, rest = pad(
   return lines.map((line, at) => `${at === 0 ? mark : rest}${line}`);
 }
 
-/** Sets parts side by side, and starts a new line rather than break one. */
+export const drawQuoted = (text: string, width: number): string[] => wrapAfter(GUTTER, text, width, GUTTER);
+
+/** Joins parts with a separator, wrapping only between parts. */
 export function joinWrapping(parts: string[], width: number): string[] {
   const lines: string[] = [];
   for (const part of parts) {
@@ -33,7 +36,7 @@ export function joinWrapping(parts: string[], width: number): string[] {
   return lines;
 }
 
-/** Terms with their meanings: beside them, or below them where that would leave too little room. */
+/** Each meaning goes beside its term, or below it on a narrow screen. */
 export function drawDefinitions(rows: [term: string, meaning: string][], width: number): string[] {
   const column = maxWidth(rows.map(([term]) => term)) + 4;
   return rows.flatMap(([term, meaning]) =>
@@ -43,7 +46,6 @@ export function drawDefinitions(rows: [term: string, meaning: string][], width: 
   );
 }
 
-/** Lines cells up in columns. */
 export function alignColumns(rows: string[][]): string[] {
   const widths = (rows[0] ?? []).map((_, column) => maxWidth(rows.map((row) => row[column] ?? '')));
   const padded = (cell: string, column: number) => pad(cell, widths[column] ?? 0);

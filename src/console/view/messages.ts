@@ -4,7 +4,7 @@ import { isTooSlowToParse } from '../../client/markdown.ts';
 import type { Message } from '../../client/types.ts';
 import { escapeControls, plural } from '../../core/text.ts';
 import type { TranscriptEntry } from '../transcript.ts';
-import { wrapAfter } from './lines.ts';
+import { drawQuoted, wrapAfter } from './lines.ts';
 import { failureNote, infoNote, warningNote } from './notes.ts';
 import { accent, bold, dim, green, markdownTheme, red } from './theme.ts';
 
@@ -28,15 +28,15 @@ export const newMarkdown = () => new Markdown('', 0, 0, markdownTheme, undefined
 
 /** Pass the same `markdown` while a reply grows, and only its last block is laid out again. */
 export function drawReply(text: string, width: number, markdown = newMarkdown()): string[] {
-  const measure = Math.min(width, WIDEST_PROSE);
-  const asItIs = () => wrapAfter('  ', escapeControls(text), measure);
-  if (isTooSlowToParse(text)) return asItIs();
+  const proseWidth = Math.min(width, WIDEST_PROSE);
+  const asPlainText = () => wrapAfter('  ', escapeControls(text), proseWidth);
+  if (isTooSlowToParse(text)) return asPlainText();
   try {
     markdown.setText(escapeControls(text));
-    return markdown.render(Math.max(measure - 2, 2)).map((line) => `  ${line.trimEnd()}`);
+    return markdown.render(Math.max(proseWidth - 2, 2)).map((line) => `  ${line.trimEnd()}`);
   } catch {
     // Quotes nested thousands deep overflow the parser's stack.
-    return asItIs();
+    return asPlainText();
   }
 }
 
@@ -50,10 +50,9 @@ function drawTool(tool: NonNullable<Message['tool']>, output: string, width: num
   const [name, ...argument] = describeToolCall(tool).split(' ');
   const head = `  ${TOOL_MARKS[tool.state]} ${name} ${dim(argument.join(' '))}`;
   if (!isUnfolded) return [head];
-  const gutter = dim('  │ ');
   return [
     head,
-    ...(tool.input === '{}' ? [] : wrapAfter(gutter, dim(escapeControls(tool.input)), width, gutter)),
-    ...(output.trim() ? wrapAfter(gutter, escapeControls(output).trimEnd(), width, gutter) : []),
+    ...(tool.input === '{}' ? [] : drawQuoted(dim(escapeControls(tool.input)), width)),
+    ...(output.trim() ? drawQuoted(escapeControls(output).trimEnd(), width) : []),
   ];
 }

@@ -5,7 +5,7 @@ import { dim, green, red, yellow } from './theme.ts';
 
 const LONGEST = 4000;
 
-// The catalogue's hints name shell commands. Where the console has a shorter way, it says that instead.
+// Slash commands that replace the shell commands in the catalogue's hints.
 const HINTS: Partial<Record<ErrorCode, string>> = {
   model_missing: '/model chooses one.',
   model_unknown: '/model lists the providers and their models.',
@@ -16,7 +16,7 @@ const HINTS: Partial<Record<ErrorCode, string>> = {
   herdr_session_unavailable: 'Start that session and /restart, or choose another with /herdr.',
   decision_closed: '/decisions shows what is being asked now.',
   answer_in_pane: '/focus takes you there.',
-  task_not_ready: '/task show says how it stands.',
+  task_not_ready: '/task show has its status.',
   target_not_found: '/fleet lists the agents.',
 };
 

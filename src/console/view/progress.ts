@@ -24,16 +24,16 @@ export function drawProgress(
       state === 'queued' ? describeWaiting(steer && running ? 'steering' : 'queued', text) : [],
     ),
     ...outbox.waiting.flatMap(({ draft: { text } }) =>
-      // The feed can tell of a turn before the call that made it has returned.
+      // The feed can report a turn before `turn.start` has returned.
       isUp && turns.some((turn) => turn.text === text) ? [] : describeWaiting(isUp ? 'sending' : 'not sent yet', text),
     ),
   ];
   if (waiting.length > MOST_LISTED + 1)
     waiting.splice(MOST_LISTED, Infinity, dim(`  and ${waiting.length - MOST_LISTED} more`));
   if (!running || !isUp) return waiting;
-  const doing = oneLine(activity ?? (partial ? 'writing' : 'thinking'));
+  const current = oneLine(activity ?? (partial ? 'writing' : 'thinking'));
   const keys = width < ROOM_FOR_KEYS ? ['Esc interrupts'] : ['Esc interrupts', 'Enter steers', 'Ctrl+Q queues'];
-  return [[`${spinner()} ${doing}`, ...keys.map(dim)].join(SEPARATOR), ...waiting];
+  return [[`${spinner()} ${current}`, ...keys.map(dim)].join(SEPARATOR), ...waiting];
 }
 
 const describeWaiting = (state: string, text: string) => `${dim(`› ${state}:`)} ${oneLine(text.slice(0, 1000), 300)}`;

@@ -1,6 +1,6 @@
 import { describeBudget, tabulateUsage } from '../../client/describe-usage.ts';
-import type { Output, Status } from '../../client/types.ts';
-import type { DoctorCheck } from '../../control/doctor/index.ts';
+import type { Output, ServiceStatus } from '../../client/types.ts';
+import type { DoctorCheck } from '../../control/doctor/finding.ts';
 import { build } from '../../core/build.ts';
 import type { Failure } from '../../core/errors.ts';
 import { escapeControls, oneLine, plural } from '../../core/text.ts';
@@ -11,11 +11,11 @@ import { bold, dim, green, red, yellow } from './theme.ts';
 
 const CHECK_MARKS = { ok: green('✓'), warn: yellow('!'), fail: red('✗') };
 
-export function statusReport(status: Status, workingDirectory: string): Drawing {
+export function statusReport(status: ServiceStatus, workingDirectory: string): Drawing {
   const { reason, version, pid, supervisor, url, model, herdr, changed_settings, settings_error } = status;
   const { active, configured } = herdr;
-  const explain = (failure: NonNullable<Status['reason']>) =>
-    `${red(escapeControls(failure.message))}\n${dim(escapeControls(hintFor(failure as Failure)))}`;
+  const explain = (failure: Failure) =>
+    `${red(escapeControls(failure.message))}\n${dim(escapeControls(hintFor(failure)))}`;
   const running = oneLine(`running ${version}, pid ${pid}${supervisor ? `, under ${supervisor}` : ''}, at ${url}`);
   const session = active ? `session ${active.session}` : `set to ${configured.session}`;
   const runtime = !active || active.session === configured.session ? ` (${configured.runtime})` : '';

@@ -3,7 +3,16 @@ import type { Output, TaskReport, TaskSummary } from '../../client/types.ts';
 import { describeDiffstat, describeState } from '../../core/describe-task.ts';
 import { limits } from '../../core/limits.ts';
 import { clip, oneLine } from '../../core/text.ts';
-import { type Drawing, drawDefinitions, joinWrapping, maxWidth, pad, SEPARATOR, wrapAfter } from './lines.ts';
+import {
+  type Drawing,
+  drawDefinitions,
+  drawQuoted,
+  joinWrapping,
+  maxWidth,
+  pad,
+  SEPARATOR,
+  wrapAfter,
+} from './lines.ts';
 import { infoNote } from './notes.ts';
 import { accent, bold, dim, green, red, yellow } from './theme.ts';
 
@@ -23,12 +32,13 @@ const styled = (state: string, text: string) => (STYLES[state] ?? dim)(text);
 export function taskListReport(listed: Output<'task.list'>): Drawing {
   const { tasks } = listed;
   if (tasks.length === 0) return infoNote('There is no task yet. Ask the captain, or use /task add.');
-  const states = tasks.map((task) => styled(task.state, describeState(task)));
-  const describe = (task: TaskSummary, at: number) =>
-    `${pad(states[at] ?? '', maxWidth(states))}  ${oneLine(task.title)} ${dim(describeDiffstat(task))}`.trimEnd();
+  const showState = (task: TaskSummary) => styled(task.state, describeState(task));
+  const column = maxWidth(tasks.map(showState));
+  const describe = (task: TaskSummary) =>
+    `${pad(showState(task), column)}  ${oneLine(task.title)} ${dim(describeDiffstat(task))}`.trimEnd();
   const cut = describeTruncation(listed);
   return (width) => [
-    ...tasks.flatMap((task, at) => wrapAfter(`  ${dim(task.id)}  `, describe(task, at), width)),
+    ...tasks.flatMap((task) => wrapAfter(`  ${dim(task.id)}  `, describe(task), width)),
     ...(cut ? wrapAfter('  ', dim(cut), width) : []),
   ];
 }
@@ -50,8 +60,7 @@ export function diffReport({ id, diff, truncated }: Output<'task.diff'>): Drawin
   const shown = clip(diff, limits.consoleMessageCharacters);
   const patch = paintDiff(shown.trimEnd(), (part, line) => DIFF_STYLES[part](line));
   const rest = truncated || shown !== diff ? [dim(`  \`clankie task diff ${id}\` has the rest.`)] : [];
-  const gutter = dim('  │ ');
-  return (width) => [...wrapAfter(gutter, patch, width, gutter), ...rest];
+  return (width) => [...drawQuoted(patch, width), ...rest];
 }
 
 /** The open tasks by state, and those that wait to be landed. */
@@ -67,5 +76,5 @@ export function drawTaskStrip({ tasks, paused }: Output<'tasks.watch'>, width: n
     ...(first ? [`${dim('tasks')} ${first}`, ...others] : []),
     ...(paused ? [`${yellow('paused')} ${dim('/unpause')}`] : []),
   ];
-  return parts.length > 0 ? joinWrapping(parts, width) : [];
+  return joinWrapping(parts, width);
 }

@@ -5,7 +5,7 @@ export type Style = (text: string) => string;
 
 const plain: Style = (text) => text;
 
-// Only the terminal's own palette and never a background, so that it suits dark and light alike.
+// Only the terminal's palette, and no backgrounds, to suit both dark and light themes.
 const attribute = (on: number, off: number) => (text: string) => `\x1b[${on}m${text}\x1b[${off}m`;
 const colour = (code: number): Style => (process.env.NO_COLOR ? plain : attribute(code, 39));
 

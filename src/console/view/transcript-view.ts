@@ -13,7 +13,7 @@ export class TranscriptView implements Component {
   #width = 0;
   #drawn = new WeakMap<TranscriptEntry, string[]>();
   #settled: { entries: readonly TranscriptEntry[]; lines: string[] } | undefined;
-  #whole: { partial: string; asides: readonly TranscriptEntry[]; lines: string[] } | undefined;
+  #whole: { partial: string; pendingNotes: readonly TranscriptEntry[]; lines: string[] } | undefined;
 
   constructor(source: { transcript: Transcript }) {
     this.#source = source;
@@ -31,16 +31,20 @@ export class TranscriptView implements Component {
 
   render(width: number): string[] {
     const { transcript } = this.#source;
-    const { entries, partial, pendingNotes: asides } = transcript;
+    const { entries, partial, pendingNotes } = transcript;
     if (width !== this.#width) this.invalidate();
     this.#width = width;
     if (this.#settled?.entries !== entries) {
       this.#settled = { entries, lines: this.#drawSettled(transcript) };
       this.#whole = undefined;
     }
-    if (this.#whole?.partial !== partial || this.#whole.asides !== asides) {
+    if (this.#whole?.partial !== partial || this.#whole.pendingNotes !== pendingNotes) {
       const growing = partial ? this.#frame(['', ...drawReply(partial, width - 2, this.#streaming)]) : [];
-      this.#whole = { partial, asides, lines: this.#settled.lines.concat(growing, this.#drawEntries(asides)) };
+      this.#whole = {
+        partial,
+        pendingNotes,
+        lines: this.#settled.lines.concat(growing, this.#drawEntries(pendingNotes)),
+      };
     }
     return this.#whole.lines;
   }

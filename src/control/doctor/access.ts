@@ -1,5 +1,5 @@
 import { Client } from '../../client/client.ts';
-import type { Output, Status } from '../../client/types.ts';
+import type { Output, ServiceStatus } from '../../client/types.ts';
 import type { Places } from '../../core/places.ts';
 import { probeServer } from '../../hosts/access.ts';
 import { type DoctorFinding, fail, ok, warn } from './finding.ts';
@@ -13,8 +13,8 @@ export const LOCAL_NETWORK = {
   fix: `Allow node in ${PRIVACY} > Local Network, ${AFTER}`,
 };
 
-/** This terminal's grants say nothing of the service's, so the service is asked to try. */
-export function accessChecks(places: Places, status: Status): Record<string, () => Promise<DoctorFinding>> {
+/** macOS gives this terminal and the service separate permissions, so the service runs the probes. */
+export function accessChecks(places: Places, status: ServiceStatus): Record<string, () => Promise<DoctorFinding>> {
   if (!status.running || (process.platform !== 'darwin' && status.supervisor !== 'launchd')) return {};
   let asked: Promise<Output<'service.access'>> | undefined;
   const ask = () =>

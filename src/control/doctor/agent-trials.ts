@@ -1,25 +1,20 @@
-import { toClankieError } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
 import { planBinding } from '../../herdr/binding.ts';
 import { HerdrCli, herdrMissingError } from '../../herdr/cli.ts';
 import { Herdr } from '../../herdr/client.ts';
 import { diffSettings } from '../../settings/diff.ts';
 import { defaults } from '../../settings/schema.ts';
+import type { Warn } from '../lifecycle.ts';
 import { readStatus } from '../status.ts';
 import { makeTrialFolder, tryAgent } from './agent-trial.ts';
-import { type DoctorFinding, fail } from './finding.ts';
+import { type DoctorCheck, type DoctorFinding, fail, failWith } from './finding.ts';
 
-type Checked = { name: string; kind?: string; version?: string | null };
-
-/** `doctor --agents`: tries each agent that `checks` found, in the session that tasks use, whose terminal decides their looks. */
-export async function tryAgents(places: Places, checks: Checked[], note: (text: string) => void) {
-  const results: (DoctorFinding & { name: string; kind?: string })[] = [];
+/** `doctor --agents`: tries each agent in `checks`. Uses the bound session, whose terminal affects how agents draw. */
+export async function tryAgents(places: Places, checks: DoctorCheck[], note: Warn) {
+  const results: DoctorCheck[] = [];
   const record = (kind: string | undefined, finding: DoctorFinding) =>
     results.push({ name: 'screen', kind, ...finding });
-  const explain = (thrown: unknown) => {
-    const { message, hint } = toClankieError(thrown);
-    return fail(message, hint);
-  };
+
   // On Ctrl+C the scratch pane is still closed.
   const stopping = new AbortController();
   process.once('SIGINT', () => stopping.abort());
@@ -36,10 +31,10 @@ export async function tryAgents(places: Places, checks: Checked[], note: (text: 
     for (const { name, kind, version = null } of checks) {
       if (name !== 'agent' || !kind || signal.aborted) continue;
       note(`Starting ${kind} in a scratch pane.`);
-      record(kind, await tryAgent(kind, version, trial).catch(explain));
+      record(kind, await tryAgent(kind, version, trial).catch(failWith));
     }
   } catch (thrown) {
-    record(undefined, explain(thrown));
+    record(undefined, failWith(thrown));
   }
   return results;
 }

@@ -1,5 +1,5 @@
 import type { Places } from '../../core/places.ts';
-import { type DoctorFinding, ok, warn } from './finding.ts';
+import { type DoctorCheck, ok, warn } from './finding.ts';
 import { askVersion, findInstalled } from './programs.ts';
 
 /** For each kind of agent that Clankie reads, the releases that it was run against, as MAJOR.MINOR. */
@@ -14,32 +14,26 @@ export const TESTED_VERSIONS: Record<string, string[]> = {
 };
 
 /** A check for each kind of agent that is installed. They run together, since some take seconds to give a version. */
-export async function checkAgents(places: Places): Promise<(DoctorFinding & { name: string })[]> {
+export async function checkAgents(places: Places): Promise<DoctorCheck[]> {
   const kinds = Object.keys(TESTED_VERSIONS);
-  const checks = kinds.flatMap((name) => {
-    const path = findInstalled(name, places);
-    return path ? checkAgent(name, path) : [];
+  const checks = Object.entries(TESTED_VERSIONS).flatMap(([kind, known]) => {
+    const path = findInstalled(kind, places);
+    return path ? checkAgent(kind, path, known) : [];
   });
   if (checks.length > 0) return Promise.all(checks);
-  return [
-    {
-      name: 'agent',
-      ...warn(`None of ${kinds.join(', ')} was found.`, 'Install one, or put it on PATH, to run tasks.'),
-    },
-  ];
+  const fix = 'Install one, or put it on PATH, to run tasks.';
+  return [{ name: 'agent', ...warn(`None of ${kinds.join(', ')} was found.`, fix) }];
 }
 
-async function checkAgent(kind: string, path: string) {
+async function checkAgent(kind: string, path: string, known: string[]) {
   const { version, problem } = await askVersion(path);
-  const known = TESTED_VERSIONS[kind] ?? [];
+
   const tested = known.some((release) => version?.startsWith(`${release}.`));
   const facts = { name: 'agent', kind, version, tested };
   if (!version)
     return { ...facts, ...warn(`${kind} at ${path} gives no version: ${problem}`, `Run \`${kind} --version\`.`) };
   if (tested) return { ...facts, ...ok(`${kind} ${version} at ${path}, a tested version.`) };
   const message = `${kind} ${version} at ${path} is not a tested version. Clankie was tested with ${known.join(' and ')}.`;
-  return {
-    ...facts,
-    ...warn(message, 'It may well work. Run `clankie doctor --agents` to see whether Clankie can read it.'),
-  };
+  const fix = 'It may well work. Run `clankie doctor --agents` to see whether Clankie can read it.';
+  return { ...facts, ...warn(message, fix) };
 }

@@ -6,7 +6,6 @@ import { Secrets } from '../../settings/secrets.ts';
 import { LINK_STATES, readEdgeStatus } from '../edge/status.ts';
 import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
-/** A home that has no Edge and is no device has neither check. */
 export function edgeChecks(places: Places): Record<string, () => DoctorFinding | Promise<DoctorFinding>> {
   const secrets = new Secrets(places);
   return {

@@ -1,4 +1,4 @@
-import type { Status } from '../../client/types.ts';
+import type { ServiceStatus } from '../../client/types.ts';
 import type { Places } from '../../core/places.ts';
 import { planBinding } from '../../herdr/binding.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
@@ -9,7 +9,7 @@ import { findInstalled, isOlder } from './programs.ts';
 
 export const OLDEST_HERDR = '0.7.5';
 
-export async function checkHerdr(cli: HerdrCli, status: Status): Promise<DoctorFinding> {
+export async function checkHerdr(cli: HerdrCli, status: ServiceStatus): Promise<DoctorFinding> {
   const version = (await cli.version()) ?? 'of an unknown version';
   if (isOlder(version, OLDEST_HERDR)) {
     return fail(`herdr ${version} at ${cli.path} is older than ${OLDEST_HERDR}.`, 'Upgrade herdr.');
@@ -25,7 +25,11 @@ export async function checkHerdr(cli: HerdrCli, status: Status): Promise<DoctorF
   return ok(`herdr ${version} at ${cli.path}.`);
 }
 
-export async function checkBinding(cli: HerdrCli, settings: Settings, { herdr }: Status): Promise<DoctorFinding> {
+export async function checkBinding(
+  cli: HerdrCli,
+  settings: Settings,
+  { herdr }: ServiceStatus,
+): Promise<DoctorFinding> {
   if (herdr.active && herdr.reason)
     return fail(`Session "${herdr.active.session}": ${herdr.reason.message}`, herdr.reason.hint);
   const { session, runtime, socket } = await planBinding(cli, settings);
@@ -36,7 +40,11 @@ export async function checkBinding(cli: HerdrCli, settings: Settings, { herdr }:
 }
 
 /** Looks at the kinds of agent that are installed or in the fleet. */
-export async function checkIntegrations(cli: HerdrCli, places: Places, { herdr }: Status): Promise<DoctorFinding> {
+export async function checkIntegrations(
+  cli: HerdrCli,
+  places: Places,
+  { herdr }: ServiceStatus,
+): Promise<DoctorFinding> {
   const fleet = herdr.active ? await new Herdr(herdr.active.socket).listAgents().catch(() => []) : [];
   const isUsed = (kind: string) => fleet.some((agent) => agent.kind === kind) || findInstalled(kind, places);
   const used = (await cli.listIntegrations()).filter(({ kind }) => isUsed(kind));

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import type { Status } from '../../client/types.ts';
+import type { ServiceStatus } from '../../client/types.ts';
 import { build } from '../../core/build.ts';
-import { toClankieError } from '../../core/errors.ts';
+
 import { requireDirectory } from '../../core/files.ts';
 import { readPointer } from '../../core/generation.ts';
 import { expandHome, type Places } from '../../core/places.ts';
@@ -17,28 +17,26 @@ import { accessChecks } from './access.ts';
 import { checkAgents } from './agents.ts';
 import { checkAlerts } from './alerts.ts';
 import { edgeChecks } from './edge.ts';
-import { type DoctorFinding, fail, ok, warn } from './finding.ts';
+import { type DoctorCheck, type DoctorFinding, fail, failWith, ok, warn } from './finding.ts';
 import { checkBinding, checkHerdr, checkIntegrations } from './herdr.ts';
 import { checkMachines } from './machines.ts';
 import { checkModel } from './model.ts';
 import { checkGh, checkGit } from './programs.ts';
 import { checkUnit } from './unit.ts';
 
-export type DoctorCheck = DoctorFinding & { name: string };
-
 /** Checks everything that Clankie needs, whether or not the service runs, and changes nothing. */
 export async function diagnose(places: Places): Promise<DoctorCheck[]> {
   const status = await readStatus(places);
   const { saved: settings, error } = diffSettings(places.settings, defaults);
   const cli = HerdrCli.find(settings, places);
-  const unknown = (what: string) => () => warn(`Not checked: ${what}.`, 'Mend that, then run `clankie doctor` again.');
+  const unknown = (what: string) => () => warn(`Not checked: ${what}.`, 'Fix that, then run `clankie doctor` again.');
   const withSettings = (check: () => Promise<DoctorFinding>) =>
     error ? unknown('the settings cannot be read') : check;
   const withHerdr = (check: (cli: HerdrCli) => Promise<DoctorFinding>) =>
     cli ? withSettings(() => check(cli)) : unknown('there is no herdr');
 
   const checks: Record<string, () => DoctorFinding | Promise<DoctorFinding>> = {
-    // The launcher refuses a Node that is too old, so this one is not.
+    // The launcher has already refused a Node that is too old.
     node: () => ok(`Node ${process.versions.node} at ${process.execPath}.`),
     git: checkGit,
     gh: () => checkGh(places),
@@ -61,8 +59,7 @@ export async function diagnose(places: Places): Promise<DoctorCheck[]> {
     try {
       results.push({ name, ...(await check()) });
     } catch (thrown) {
-      const { message, hint } = toClankieError(thrown);
-      results.push({ name, ...fail(message, hint) });
+      results.push({ name, ...failWith(thrown) });
     }
   }
   return [...results, ...(await agents), ...(await checkMachines(places, cli, status))];
@@ -71,10 +68,8 @@ export async function diagnose(places: Places): Promise<DoctorCheck[]> {
 function checkSettings(places: Places): DoctorFinding {
   const { settings, problems, unknownKeys } = parseSettings(readDocument(places.settings));
   if (problems[0]) throw problems[0];
-  requireDirectory(
-    expandHome(settings['captain.workingDirectory'] ?? '~', places.home),
-    'Run `clankie workdir set PATH`.',
-  );
+  const folder = expandHome(settings['captain.workingDirectory'] ?? '~', places.home);
+  requireDirectory(folder, 'Run `clankie workdir set PATH`.');
   if (unknownKeys.length === 0) return ok(existsSync(places.settings) ? `${places.settings}.` : 'All defaults.');
   return warn(
     `These keys are kept but mean nothing here: ${unknownKeys.join(', ')}.`,
@@ -82,7 +77,7 @@ function checkSettings(places: Places): DoctorFinding {
   );
 }
 
-function checkService({ reason, pid, version, restart_needed }: Status): DoctorFinding {
+function checkService({ reason, pid, version, restart_needed }: ServiceStatus): DoctorFinding {
   if (reason)
     return (reason.code === 'service_not_running' ? warn : fail)(`Not running. ${reason.message}`, reason.hint);
   if (version !== build.version)

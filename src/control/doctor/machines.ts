@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { Client } from '../../client/client.ts';
-import type { Status } from '../../client/types.ts';
+import type { ServiceStatus } from '../../client/types.ts';
 import { messageOf } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
@@ -13,65 +13,63 @@ import { connectToHerdr } from '../../machines/connect.ts';
 import type { MachineProfile } from '../../machines/machine.ts';
 import { destinationSchema, isSameDestination, readProfiles, toNewProfile } from '../../machines/profiles.ts';
 import { LOCAL_NETWORK } from './access.ts';
-import { type DoctorFinding, fail, ok, warn } from './finding.ts';
+import { type DoctorCheck, fail, ok, warn } from './finding.ts';
 import { OLDEST_HERDR } from './herdr.ts';
 import { isOlder, OLDEST_GIT, parseVersion } from './programs.ts';
 
 const ANSWER_MS = 10_000;
 
-type Check = DoctorFinding & { name: string; machine?: string; fault?: MachineFault['kind'] | null };
 type Service = { serviceFault: MachineFault | null | undefined; isLaunchd: boolean };
 
-/** A check for each machine, by a login of its own. They run together, so a dead one holds up no other. */
-export async function checkMachines(places: Places, cli: HerdrCli | undefined, status: Status): Promise<Check[]> {
+/** Checks each machine over a new SSH login, in parallel so that a dead one delays no other. */
+export async function checkMachines(
+  places: Places,
+  cli: HerdrCli | undefined,
+  status: ServiceStatus,
+): Promise<DoctorCheck[]> {
   const { profiles, problems } = await gatherProfiles(places, cli);
   if (profiles.length === 0) return problems;
   const asked =
     status.running && new Client(places).call('machine.list', {}, { waitMs: ANSWER_MS, switchWaitMs: ANSWER_MS });
   const inService = (await Promise.resolve(asked).catch(() => undefined)) || { machines: [] };
-  // macOS's own temp folder leaves no room for a socket's name.
+  // The path of macOS's temp folder is too long for a socket.
   const folder = mkdtempSync('/tmp/clankie-');
-  const checks = profiles.map(async (profile): Promise<Check> => {
-    const named = { name: 'machine', machine: profile.id };
+  const checks = profiles.map(async (profile) => {
     const link = inService.machines.find(({ id }) => id === profile.id);
-    const twin = profiles.find((each) => isSameDestination(each, profile));
-    const { message, ...found } = await probe(
-      profile,
-      folder,
-      { serviceFault: link?.fault, isLaunchd: status.supervisor === 'launchd' },
-      twin === profile ? undefined : twin,
-    );
-    return { ...named, fault: null, ...found, message: `${profile.label}: ${message}` };
+    const duplicate = profiles.find((each) => isSameDestination(each, profile));
+    const service = { serviceFault: link?.fault, isLaunchd: status.supervisor === 'launchd' };
+    const { message, ...found } = await probe(profile, folder, service, duplicate === profile ? undefined : duplicate);
+    return { name: 'machine', machine: profile.id, fault: null, ...found, message: `${profile.label}: ${message}` };
   });
   return [...problems, ...(await Promise.all(checks).finally(() => rmSync(folder, { recursive: true, force: true })))];
 }
 
 async function gatherProfiles(places: Places, cli: HerdrCli | undefined) {
-  const problems: Check[] = [];
+  const problems: DoctorCheck[] = [];
   const report = (message: string, fix: string) => void problems.push({ name: 'machine', ...warn(message, fix) });
   let stored: MachineProfile[] = [];
   try {
     stored = readProfiles(places.store);
   } catch {
-    // The check of the store says why.
+    // The `store` check reports this.
   }
   const saved = await cli?.listMachines().catch((error) => report(messageOf(error), 'Repair herdr.'));
   if (!saved) return { profiles: stored, problems };
   const profiles = stored.filter(({ origin }) => origin === 'clankie');
-  const newcomers: MachineProfile[] = [];
+  const unseen: MachineProfile[] = [];
   for (const machine of saved.filter(({ enabled }) => enabled)) {
     const wanted = toNewProfile(machine);
     const known = stored.find((each) => Object.entries(wanted).every(([key, value]) => each[key as 'id'] === value));
     if (known) profiles.push(known);
-    else if (destinationSchema.safeParse(machine).success) newcomers.push({ id: wanted.label, ...wanted });
+    else if (destinationSchema.safeParse(machine).success) unseen.push({ id: wanted.label, ...wanted });
     else {
       const what = oneLine(`${machine.target}, session ${machine.session}`, 120);
       report(`${wanted.label} is left out: "${what}" is not a host and a session.`, 'Add it to herdr again.');
     }
   }
-  profiles.push(...newcomers.splice(0, limits.machines - profiles.length));
-  if (newcomers.length > 0) {
-    const message = `The limit is ${limits.machines} machines, which leaves out ${newcomers.length} of herdr's saved ones.`;
+  profiles.push(...unseen.splice(0, limits.machines - profiles.length));
+  if (unseen.length > 0) {
+    const message = `The limit is ${limits.machines} machines, which leaves out ${unseen.length} of herdr's saved ones.`;
     report(message, 'Disable some in herdr, or remove some with `clankie machine remove`.');
   }
   return { profiles, problems };
@@ -81,14 +79,14 @@ async function probe(
   profile: MachineProfile,
   folder: string,
   { serviceFault, isLaunchd }: Service,
-  twin?: MachineProfile,
+  duplicate?: MachineProfile,
 ) {
   const ending = new AbortController();
   try {
-    const { connection, program, via: way, version } = await connectToHerdr(profile, folder, ending.signal);
+    const { connection, program, via, version } = await connectToHerdr(profile, folder, ending.signal);
     const git = await findRemoteProgram(connection, 'git', connection.remote.path);
     const gitVersion = git && parseVersion(String((await connection.runScript(`${shellWords(git)} --version`)).output));
-    const by = way === 'forward' ? 'a forwarded socket' : "herdr's bridge, which is slower than a forwarded socket";
+    const by = via === 'forward' ? 'a forwarded socket' : "herdr's bridge, which is slower than a forwarded socket";
     const works = `Session "${profile.session}" on ${profile.target} answers by ${by}. herdr ${version} is at ${program}.`;
     if (serviceFault) {
       const fix = `Run \`clankie machine retry ${shellQuote(profile.id)}\`. If it is still refused, the service lacks your ssh-agent: name its socket with IdentityAgent in ~/.ssh/config.`;
@@ -99,7 +97,8 @@ async function probe(
     }
     if (version && isOlder(version, OLDEST_HERDR))
       return fail(`herdr ${version} is older than ${OLDEST_HERDR}.`, 'Upgrade herdr there.');
-    if (twin) return warn(`It is the same as ${twin.label}, so its agents are listed twice.`, 'Remove one of them.');
+    if (duplicate)
+      return warn(`It is the same as ${duplicate.label}, so its agents are listed twice.`, 'Remove one of them.');
     if (gitVersion && !isOlder(gitVersion, OLDEST_GIT)) return ok(works);
     const lack = gitVersion ? `Its Git ${gitVersion} is too old.` : 'It has no Git.';
     return warn(`${works} ${lack}`, `Install Git ${OLDEST_GIT} or later there, if it is to run tasks.`);

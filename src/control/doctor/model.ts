@@ -25,10 +25,8 @@ export async function checkModel(places: Places, settings: Settings): Promise<Do
   }
   const headers = { authorization: `Bearer ${(await models.runtime.getAuth(model))?.auth.apiKey}` };
   try {
-    const { status } = await fetch(`${baseUrl.replace(/\/$/, '')}/models`, {
-      headers,
-      signal: AbortSignal.timeout(5000),
-    });
+    const signal = AbortSignal.timeout(5000);
+    const { status } = await fetch(`${baseUrl.replace(/\/$/, '')}/models`, { headers, signal });
     return status === 401 || status === 403 ? fail(`${baseUrl} refuses the key.`, login) : ok(`${name} at ${baseUrl}.`);
   } catch (error) {
     const why = messageOf((error as Error).cause ?? error);

@@ -1,15 +1,16 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import type { Status } from '../../client/types.ts';
+import type { ServiceStatus } from '../../client/types.ts';
 import { launcher } from '../../core/build.ts';
 import type { Places } from '../../core/places.ts';
 import { installedSupervisor } from '../../hosts/supervisor/index.ts';
 import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
-export async function checkUnit(places: Places, status: Status): Promise<DoctorFinding> {
+export async function checkUnit(places: Places, status: ServiceStatus): Promise<DoctorFinding> {
   const install = 'Run `clankie service install`.';
   const supervisor = installedSupervisor(places);
-  if (!supervisor) return warn('None is installed, so nothing starts Clankie after a crash or a reboot.', install);
+  if (!supervisor)
+    return warn('Clankie is not installed as a system service, so a crash or a reboot stops it.', install);
   const { file, kind } = supervisor;
   const command = supervisor.readCommand(readFileSync(file, 'utf8'));
   const gone = command.length < 2 ? 'nothing' : command.slice(0, 2).find((path) => !existsSync(path));

@@ -7,7 +7,7 @@ import { ClankieError, messageOf } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
 import type { Secrets, StoredSecret } from '../../settings/secrets.ts';
 
-/** What the Worker needs of whichever runtime it is on. */
+/** The Worker's settings, for both Cloudflare and workerd. */
 export const WORKER = {
   file: 'worker.js',
   compatibilityDate: '2026-12-01',
@@ -41,7 +41,7 @@ export async function bundleWorker(folder: string): Promise<void> {
   }
 }
 
-/** The owner's key, which is made here, and its hash, which is all that the Edge gets. A home has one Edge. */
+/** The owner's key is made here, and the Edge gets only its hash. A home has one Edge. */
 export function prepareOwner(places: Places, secrets: Secrets, host: StoredSecret<'edge-owner'>['host']) {
   const saved = secrets.read('edge-owner');
   if (saved && saved.host !== host) {

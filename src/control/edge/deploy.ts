@@ -10,14 +10,14 @@ import type { Secrets } from '../../settings/secrets.ts';
 import { bundleWorker, describeMove, prepareOwner, WORKER } from './bundle.ts';
 import { ensurePackage } from './programs.ts';
 
-const USUAL_NAME = 'clankie-edge';
+const DEFAULT_NAME = 'clankie-edge';
 
 type Options = { name?: string; domain?: string; isDryRun: boolean; note(message: string): void };
 
 /** Sends the Worker to the owner's account. A later deployment keeps the name, the address and the key. */
 export async function deployEdge(places: Places, secrets: Secrets, { isDryRun, note, ...asked }: Options) {
   const { saved, key, keyHash } = prepareOwner(places, secrets, 'cloudflare');
-  const name = asked.name ?? saved?.name ?? USUAL_NAME;
+  const name = asked.name ?? saved?.name ?? DEFAULT_NAME;
   if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name)) {
     throw new ClankieError('invalid_input', "A Worker's name has up to 63 small letters, digits and dashes.");
   }
@@ -41,7 +41,7 @@ export async function deployEdge(places: Places, secrets: Secrets, { isDryRun, n
   };
   const env = childEnvironment(process.env, { keep: ['CLOUDFLARE_API_KEY'], set });
   const command = [process.execPath, join(wrangler, 'bin/wrangler.js'), 'deploy', '--config', config];
-  // It gets the terminal, since it may ask the owner to sign in. What it prints is progress, so that goes to stderr.
+  // wrangler gets the terminal, since it may ask for a sign-in. Its output is progress, so it goes to stderr.
   const shell = ['-c', 'cd "$0" && exec "$@" >&2', folder, ...command, ...(isDryRun ? ['--dry-run'] : [])];
   const code = await runInTerminal('/bin/sh', shell, env);
   if (code !== 0) {

@@ -9,7 +9,7 @@ import { awaitLink, removeLinkUnit, startLink, stopLink } from './link.ts';
 
 type Invitation = { url: string; code: string };
 
-/** Makes this computer a device, and starts its link. The invitation is asked for once it is sure to be of use. */
+/** Enrols this computer and starts its link. `invite` is called only if enrolment can go ahead. */
 export async function enrol(
   places: Places,
   secrets: Secrets,

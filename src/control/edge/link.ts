@@ -14,10 +14,10 @@ import { Secrets } from '../../settings/secrets.ts';
 
 const unitOf = (places: Places) => supervisorFor(places, undefined, 'link');
 
-/** Starts the link if this home is enrolled and none runs: as a unit if the service is one, and else with a keeper. */
+/** Starts the link if this home is enrolled: as a unit if the service has one, or else as a detached process. */
 export async function startLink(places: Places): Promise<void> {
   if (!new Secrets(places).has('edge-device') || isLocked(places.linkLock)) return;
-  // What the last one left would be read as the news of this one.
+  // The previous link's state would be read as the new one's.
   rmSync(places.linkState, { force: true });
   const unit = unitOf(places);
   if (!installedSupervisor(places) || !(await unit.isAvailable())) return launchLink(places, process.env);
@@ -29,8 +29,8 @@ export async function startLink(places: Places): Promise<void> {
 
 /** Returns when the link has had its first answer from the Edge, or has failed to get one. */
 export async function awaitLink(places: Places): Promise<LinkStatus> {
-  const hasNews = () => !['stopped', 'connecting'].includes(readLinkStatus(places).state);
-  await pollUntil(hasNews, { timeoutMs: limits.startSeconds * 1000, everyMs: 50 });
+  const hasResult = () => !['stopped', 'connecting'].includes(readLinkStatus(places).state);
+  await pollUntil(hasResult, { timeoutMs: limits.startSeconds * 1000, everyMs: 50 });
   return readLinkStatus(places);
 }
 

@@ -14,7 +14,7 @@ export const VERSIONS = { workerd: '1.20261211.1', wrangler: '4.173.1' };
 
 type Name = keyof typeof VERSIONS;
 
-/** The package's folder. Each is over 100 MB, so it is installed only when it is first needed. */
+/** Returns the package's folder. Each is over 100 MB, so it is installed on first use. */
 export async function ensurePackage(name: Name, places: Places, note: (message: string) => void): Promise<string> {
   const beside = findBesideClankie(name);
   if (beside) return beside;
@@ -45,22 +45,14 @@ async function install(wanted: string, prefix: string): Promise<void> {
   const scratch = `${prefix}.${process.pid}.tmp`;
   mkdirSync(scratch, { recursive: true });
   try {
-    const args = [
-      'install',
-      '--global=false',
-      `--prefix=${scratch}`,
-      '--ignore-scripts',
-      '--no-audit',
-      '--no-fund',
-      wanted,
-    ];
+    const flags = ['--global=false', `--prefix=${scratch}`, '--ignore-scripts', '--no-audit', '--no-fund'];
     const { npm_config_registry } = process.env;
     const set = npm_config_registry ? { npm_config_registry } : undefined;
     const env = childEnvironment(process.env, { pathFirst: [dirname(process.execPath)], set });
     const signal = AbortSignal.timeout(limits.edgeInstallSeconds * 1000);
     let output = '';
     // npm may be a version manager's shim, so its children must end with it.
-    const code = await runTethered([npm, ...args], { cwd: process.cwd(), env, signal }, (text) => {
+    const code = await runTethered([npm, 'install', ...flags, wanted], { cwd: process.cwd(), env, signal }, (text) => {
       output = clipStart(output + text, 500);
     });
     const message = signal.aborted

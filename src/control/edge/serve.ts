@@ -2,10 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { getCACertificates } from 'node:tls';
+import split2 from 'split2';
 import { ClankieError } from '../../core/errors.ts';
 import { makePrivateDirectory } from '../../core/files.ts';
 import { limits } from '../../core/limits.ts';
-import { LineSplitter } from '../../core/lines.ts';
+
 import { takeLock } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
 import { clipStart, oneLine } from '../../core/text.ts';
@@ -17,7 +18,7 @@ import { bundleWorker, describeMove, prepareOwner, WORKER } from './bundle.ts';
 import { findFreePort } from './port.ts';
 import { ensurePackage } from './programs.ts';
 
-const USUAL_PORT = 4311;
+const DEFAULT_PORT = 4311;
 
 type Options = { port?: number; url?: string; signal: AbortSignal; note(message: string): void };
 
@@ -36,7 +37,7 @@ export async function serveEdge(
     throw new ClankieError('already_running', "This home's Edge is running already.", { hint: 'Use that one.' });
   try {
     const { saved, key, keyHash } = prepareOwner(places, secrets, 'workerd');
-    const port = await findFreePort(asked.port ?? saved?.port ?? USUAL_PORT);
+    const port = await findFreePort(asked.port ?? saved?.port ?? DEFAULT_PORT);
     const url = wantedUrl ?? (saved && saved.url !== localUrl(saved.port) ? saved.url : localUrl(port));
     if (saved && saved.url !== url) note(describeMove(saved.url));
     const [workerd] = await Promise.all([ensurePackage('workerd', places, note), bundleWorker(folder)]);
@@ -59,18 +60,18 @@ async function runWorkerd(
 ) {
   let output = '';
   let hasEnded = false;
-  const log = new LineSplitter();
+  const log = split2().on('data', note);
   const failed = new AbortController();
   const argv = [createRequire(`${workerd}/`)('./lib/main.js').default, 'serve', 'config.capnp'];
-  // The tether kills it, which its storage is made for. After SIGTERM it would wait for every link to close.
+  // workerd is killed outright, which its storage tolerates. On SIGTERM it would wait for every link to close.
   const ended = runTethered(argv, { cwd, env: {}, signal: AbortSignal.any([signal, failed.signal]) }, (text) => {
     output = clipStart(output + text, 600);
-    for (const line of log.take(text)) note(line);
+    log.write(text);
   }).finally(() => {
-    if (log.rest) note(log.rest);
+    log.end();
     hasEnded = true;
   });
-  // Any answer but this one comes from the Worker, and asking again would not change it.
+  // Any other error comes from the Worker, and a retry would not change it.
   const keepRefusal = (error: ClankieError) => error.code !== 'edge_unreachable' && error;
   const ask = async () => hasEnded || (await callEdge(access, 'status', {}).catch(keepRefusal));
   const answer = await pollUntil(ask, { timeoutMs: limits.startSeconds * 1000, everyMs: 100 });
@@ -86,8 +87,8 @@ async function runWorkerd(
 const localUrl = (port?: number) => `http://127.0.0.1:${port}`;
 
 /**
- * The Worker listens on this computer alone: TLS is for a proxy to add. Strangers choose the metadata documents that it
- * fetches, so it can reach public addresses only. workerd checks each address after DNS, and after each redirect.
+ * The Worker listens on loopback only, and a proxy adds TLS. It fetches metadata URLs that strangers choose, so it may
+ * reach only public addresses. workerd checks each one after DNS and after each redirect.
  */
 function renderConfig(port: number, variables: Record<string, string>): string {
   const objects = Object.entries(WORKER.objects);

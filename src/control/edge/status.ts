@@ -21,7 +21,7 @@ export const LINK_STATES: Record<LinkStatus['state'], { meaning: string; fix: st
   },
 };
 
-/** The Edge that this home owns and the device that it is, each null if there is none. It needs no service. */
+/** This home's Edge and its enrolment as a device, each null if absent. Needs no service. */
 export async function readEdgeStatus(places: Places) {
   const secrets = new Secrets(places);
   const [owner, device] = [secrets.read('edge-owner'), secrets.read('edge-device')];

@@ -16,26 +16,24 @@ import { planSwitch, type Switched } from './switch.ts';
 type Results = { stage: Staged; activate: Switched; rollback: Switched; remove: { removed: string } };
 
 export type GenerationAction = keyof Results;
-export type GenerationRequest<A extends GenerationAction = GenerationAction> = {
-  action: A;
-  target?: string;
-  key?: string;
-  isConfirmed?: boolean;
-};
+export type GenerationRequest = { key?: string } & (
+  | { action: 'stage' | 'remove'; target: string; isConfirmed?: never }
+  | { action: 'activate' | 'rollback'; target?: string; isConfirmed?: boolean }
+);
 export type GenerationResult<A extends GenerationAction> = Results[A] & { receipt_id: string; replayed: boolean };
 
-/** Makes one change to the generations, through their ledger, while no other is made. */
+/** Makes one change to the generations, under their lock and through their ledger. */
 export async function makeChange(
   places: Places,
   request: GenerationRequest,
   note: Warn,
 ): Promise<GenerationResult<GenerationAction>> {
   const lock = awaitLock(places, note);
-  let records: GenerationStore | undefined;
+  let generations: GenerationStore | undefined;
   let receipt: ReceiptNotice | undefined;
   try {
     const open = new GenerationStore(places);
-    records = open;
+    generations = open;
     open.settleKilled();
     const { action, target = null, key } = request;
     const onReceipt = (noted: ReceiptNotice) => {
@@ -50,11 +48,11 @@ export async function makeChange(
     throw ClankieError.from({ ...toClankieError(error).toJSON(), receipt_id: receipt?.id });
   } finally {
     try {
-      records?.prune();
+      generations?.prune();
     } catch (error) {
       note(`Old generations were not removed. ${toClankieError(error).message}`);
     }
-    records?.close();
+    generations?.close();
     lock.release();
     await notifyService(places);
   }
@@ -64,32 +62,33 @@ export async function makeChange(
 export const notifyService = (places: Places): Promise<unknown> =>
   new Client(places).call('runtime.refresh', {}, { waitMs: 3000 }).catch(() => {});
 
-/** Looks and may refuse, like an operation's plan, so a refusal leaves the key unused. */
+/** Validates and changes nothing, like an operation's plan, so a refusal leaves the key unused. */
 async function plan(
   places: Places,
-  records: GenerationStore,
-  { action, target, isConfirmed = false }: GenerationRequest,
+  generations: GenerationStore,
+  request: GenerationRequest,
   note: Warn,
 ): Promise<() => Promise<Results[GenerationAction]>> {
-  if (action === 'stage') return () => stage(places, records, target ?? '', note);
+  const { action, target } = request;
+  if (action === 'stage') return () => stage(places, generations, target, note);
   const { active, previous, failed } = readPointer(places);
   if (action === 'remove') {
-    const { id } = await records.find(target ?? '');
+    const { id } = await generations.find(target);
     if ([INSTALLED.id, active.id, previous?.id].includes(id)) {
       const message = `${id} is the active generation, the one to roll back to, or the installed package.`;
       throw new ClankieError('invalid_input', message, { hint: 'Run `clankie runtime list`.' });
     }
     return async () => {
       if (failed?.id === id) savePointer(places, { ...readPointer(places), failed: null });
-      return records.recordResult(() => {
-        records.remove(id);
+      return generations.recordResult(() => {
+        generations.remove(id);
         return { removed: id };
       });
     };
   }
-  const id = action === 'rollback' ? previous?.id : (target ?? records.listStaged()[0]?.id);
-  if (id !== undefined)
-    return planSwitch(places, records, { id, isRollback: action === 'rollback', isConfirmed }, note);
+  const id = action === 'rollback' ? previous?.id : (target ?? generations.listStaged()[0]?.id);
+  const options = { isRollback: action === 'rollback', isConfirmed: request.isConfirmed ?? false };
+  if (id !== undefined) return planSwitch(places, generations, { id, ...options }, note);
   if (action === 'activate') {
     throw new ClankieError('not_found', 'No generation is staged.', { hint: 'Run `clankie runtime stage PACKAGE`.' });
   }

@@ -19,7 +19,7 @@ export function listWarnings(from: Generation, to: Generation, format: number): 
   ];
 }
 
-/** Clients cache the tools, and only a new epoch says that they must be read again. */
+/** MCP clients cache the tools, and only a new epoch tells them to refresh. */
 export function requireSameContract(active: Generation, { contract_hash, epoch }: GenerationInfo): void {
   if (contract_hash === active.contract_hash || epoch !== active.epoch) return;
   const hashes = `${contract_hash}, and ${active.id} has ${active.contract_hash}`;

@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Output } from '../../client/types.ts';
+import * as z from 'zod';
+
 import { build } from '../../core/build.ts';
+import { jsonColumn } from '../../core/columns.ts';
 import { ClankieError, codeOf, messageOf } from '../../core/errors.ts';
 import { makePrivateDirectory } from '../../core/files.ts';
 import { type GenerationRef, INSTALLED, readPointer, runtimeFiles } from '../../core/generation.ts';
@@ -10,22 +12,36 @@ import { Ledger } from '../../core/ledger.ts';
 import { limits } from '../../core/limits.ts';
 import { migrations } from '../../core/migrations.ts';
 import type { Places } from '../../core/places.ts';
-import { fromColumn, Store, toColumn } from '../../core/store.ts';
+import { Store, toColumn } from '../../core/store.ts';
 import { oneLine } from '../../core/text.ts';
 import { EPOCH, hashContract } from '../../integrations/mcp/contract.ts';
 
-export type GenerationInfo = Output<'runtime.describe'>;
+// Loose, because a newer generation may say more about itself.
+const infoSchema = z.looseObject({ version: z.string(), format: z.int(), epoch: z.int(), contract_hash: z.string() });
+const stagedSchema = infoSchema.extend({
+  root: z.string(),
+  source: z.string().nullable(),
+  staged_at: z.string().nullable(),
+});
+const generationRow = z.object({ number: z.int(), data: jsonColumn(stagedSchema) });
+const openReceiptRow = z.object({
+  id: z.string(),
+  result: jsonColumn(z.object({ to: z.string().optional() })).nullable(),
+  created_at: z.string(),
+});
+
+export type GenerationInfo = z.infer<typeof infoSchema>;
 export type Generation = GenerationRef & GenerationInfo & { source: string | null; staged_at: string | null };
 
-// The first of the store's own steps has the ledger and the journal.
-const STEPS = [
+// The main store's first migration creates the ledger and the journal.
+const MIGRATIONS = [
   `${migrations[0]}
   CREATE TABLE generations (number INTEGER PRIMARY KEY AUTOINCREMENT, data TEXT NOT NULL) STRICT;`,
 ];
 
 const IS_OPEN = "reason = 'no_reply_yet'";
 
-/** The generations, and the ledger of their changes. It is apart from the store, whose format a change may move on. */
+/** The generations and the ledger of their changes. Separate from the main store, which a switch may migrate. */
 export class GenerationStore {
   readonly ledger: Ledger;
   readonly #journal: Journal;
@@ -43,8 +59,8 @@ export class GenerationStore {
 
   /** Newest first. */
   listStaged(): Generation[] {
-    const rows = this.#store.all<{ number: number; data: string }>('SELECT * FROM generations ORDER BY number DESC');
-    return rows.map(({ number, data }) => ({ id: `g${number}`, ...JSON.parse(data) }));
+    const rows = this.#store.rows(generationRow, 'SELECT * FROM generations ORDER BY number DESC');
+    return rows.map(({ number, data }) => ({ id: `g${number}`, ...data }));
   }
 
   async find(id: string): Promise<Generation> {
@@ -55,17 +71,17 @@ export class GenerationStore {
     });
   }
 
-  add(generation: Omit<Generation, 'id'>): Generation {
+  add(generation: z.infer<typeof stagedSchema>): Generation {
     const { id } = this.#store.run('INSERT INTO generations (data) VALUES (?)', JSON.stringify(generation));
     return { id: `g${id}`, ...generation };
   }
 
-  /** Its files go at the next `prune`. */
+  /** The next `prune` deletes its files. */
   remove(id: string): void {
     this.#store.run('DELETE FROM generations WHERE number = ?', Number(id.slice(1)));
   }
 
-  /** Notes what the change under way will give, in one transaction with `work`, in case it is killed before it can. */
+  /** Saves the result of `work` on the open receipt, in one transaction, in case the process is killed next. */
   recordResult<Result>(work: () => Result): Result {
     return this.#store.transaction(() => {
       const result = work();
@@ -74,13 +90,12 @@ export class GenerationStore {
     });
   }
 
-  /** Call with the lock held. Settles the receipt of a change that was killed, and gives whether there was one. */
+  /** Call with the lock held. Settles the receipt of a killed change, and returns whether there was one. */
   settleKilled(): boolean {
-    type Row = { id: string; result: string | null; created_at: string };
-    const rows = this.#store.all<Row>(`SELECT id, result, created_at FROM receipts WHERE ${IS_OPEN}`);
-    for (const { id, result, created_at } of rows) {
+    const rows = this.#store.rows(openReceiptRow, `SELECT id, result, created_at FROM receipts WHERE ${IS_OPEN}`);
+    for (const { id, result: expected, created_at } of rows) {
       const { active, failed, at } = readPointer(this.#places);
-      const expected = fromColumn<{ to?: string }>(result);
+
       const hasMoved = at >= Date.parse(created_at) && [active.id, failed?.id].includes(expected?.to);
       this.#store.transaction(() => {
         if (expected && (!expected.to || hasMoved))
@@ -94,7 +109,7 @@ export class GenerationStore {
     return rows.length > 0;
   }
 
-  /** Call with the lock held. It also clears up after a change that was killed. */
+  /** Call with the lock held. Also removes what a killed change left. */
   prune(): void {
     const { active, previous } = readPointer(this.#places);
     const staged = this.listStaged();
@@ -102,10 +117,10 @@ export class GenerationStore {
     for (const { id } of idle.slice(limits.keptGenerations - (staged.length - idle.length))) this.remove(id);
 
     const { generations, reports, trial } = runtimeFiles(this.#places);
-    const inUse = [active, previous, ...this.listStaged()].map((each) => each?.root ?? '');
+    const inUse = [active, previous, ...this.listStaged()].flatMap((each) => each?.root ?? []);
     const before = Date.now() - limits.retentionDays * 86_400_000;
     const backups = listFolder(this.#places.backups).filter((path) => /\/activation-[^/]+$/.test(path));
-    const spare = [
+    const unused = [
       trial,
       ...listFolder(generations).filter(
         (path) => !inUse.some((root) => root.includes(`${path.slice(generations.length)}/`)),
@@ -114,7 +129,7 @@ export class GenerationStore {
       ...backups.filter((path) => path.endsWith('.partial')),
       ...backups.filter((path) => !path.endsWith('.partial')).slice(0, -limits.keptBackups),
     ];
-    for (const path of spare) rmSync(path, { recursive: true, force: true });
+    for (const path of unused) rmSync(path, { recursive: true, force: true });
     this.ledger.prune(new Date(before).toISOString());
     this.#journal.prune(new Date(before).toISOString(), limits.journalEvents);
   }
@@ -124,18 +139,18 @@ export class GenerationStore {
   }
 }
 
-/** The commands that change generations always run the installed package's code, so it is this code. */
+/** `runtime` commands always run the installed package, so this process describes itself. */
 export async function describeInstalled(): Promise<Generation> {
-  const traits = { version: build.version, format: migrations.length, epoch: EPOCH };
-  return { ...INSTALLED, ...traits, contract_hash: await hashContract(), source: null, staged_at: null };
+  const info = { version: build.version, format: migrations.length, epoch: EPOCH };
+  return { ...INSTALLED, ...info, contract_hash: await hashContract(), source: null, staged_at: null };
 }
 
 function openRecords(places: Places): Store {
   try {
-    return new Store(runtimeFiles(places).records, STEPS);
+    return new Store(runtimeFiles(places).records, MIGRATIONS);
   } catch (error) {
     if (codeOf(error) !== 'store_damaged') throw error;
-    // It is in no backup, so the usual advice would not help.
+    // No backup holds this file, so the usual hint would not help.
     const hint = `Stop Clankie, move ${places.runtime} aside, and stage again. The store is not affected.`;
     throw new ClankieError('store_damaged', messageOf(error), { hint });
   }

@@ -1,5 +1,5 @@
 import { Client } from '../../client/client.ts';
-import type { Status } from '../../client/types.ts';
+import type { ServiceStatus } from '../../client/types.ts';
 import { type GenerationPointer, markSwitching } from '../../core/generation.ts';
 import { limits } from '../../core/limits.ts';
 import { isLocked } from '../../core/lock.ts';
@@ -10,11 +10,11 @@ import { askStatus, readPid } from '../status.ts';
 
 export const WAITING_FOR_TURNS = "Waiting for the captain's turns to end.";
 
-/** `isLaunched` says that the old service has started the next by itself, as it does with no supervisor. */
+/** `isLaunched` is true if the old service started the new one itself, as it does with no supervisor. */
 type HandedOver = { moved: GenerationPointer; cut: number; isLaunched: boolean };
 
-/** One that is starting or stopping gets to finish. */
-export async function findService(places: Places): Promise<Status | 'hung' | undefined> {
+/** Waits for a service that is starting or stopping. */
+export async function findService(places: Places): Promise<ServiceStatus | 'hung' | undefined> {
   const ask = async () => (await askStatus(places).catch(() => 'hung' as const)) ?? (!isLocked(places.lock) && 'gone');
   const answer = await pollUntil(ask, { timeoutMs: limits.stopSeconds * 1000 });
   return answer === 'gone' ? undefined : (answer ?? 'hung');
@@ -23,7 +23,7 @@ export async function findService(places: Places): Promise<Status | 'hung' | und
 /** Drains the service, has `move` move the pointer, and returns when the service is gone. */
 export async function handOver(
   places: Places,
-  service: Status | 'hung',
+  service: ServiceStatus | 'hung',
   move: () => GenerationPointer,
   note: Warn,
 ): Promise<HandedOver> {
@@ -40,10 +40,10 @@ export async function handOver(
   return { moved, cut: drained?.cut ?? 0, isLaunched: false };
 }
 
-/** The service takes no calls while the stream is open, and looks at the pointer when it is closed. */
+/** The service refuses calls while this stream is open, and reads the pointer when it closes. */
 function drain(places: Places, move: () => GenerationPointer, note: Warn) {
-  const patienceMs = (limits.restartWaitSeconds + limits.drainSeconds * 2) * 1000;
-  return withDeadline(patienceMs, new AbortController().signal, async (signal) => {
+  const timeoutMs = (limits.restartWaitSeconds + limits.drainSeconds * 2) * 1000;
+  return withDeadline(timeoutMs, new AbortController().signal, async (signal) => {
     const steps = new Client(places).watch('runtime.drain', {}, signal);
     for (;;) {
       const { value: step } = await steps.next().catch(() => ({ value: undefined }));

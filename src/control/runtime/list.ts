@@ -9,28 +9,26 @@ import { findUnusedUpgrade } from './pointer.ts';
 export async function listGenerations(places: Places) {
   const { active, previous, failed, probationUntil, canGoBack } = readPointer(places);
   const staged = existsSync(runtimeFiles(places).records) ? await readStaged(places) : [];
-  const states = { [failed?.id ?? '']: 'rolled_back', [previous?.id ?? '']: 'previous', [active.id]: 'active' };
+  const stateOf = (id: string) =>
+    id === active.id ? 'active' : id === previous?.id ? 'previous' : id === failed?.id ? 'rolled_back' : 'standby';
   return {
     active: active.id,
     probation_until: canGoBack && Date.now() < probationUntil ? new Date(probationUntil).toISOString() : null,
     rolled_back: failed,
     upgrade: findUnusedUpgrade(places),
-    generations: [...staged, await describeInstalled()].map((each) => ({
-      ...each,
-      state: states[each.id] ?? 'standby',
-    })),
+    generations: [...staged, await describeInstalled()].map((each) => ({ ...each, state: stateOf(each.id) })),
   };
 }
 
-/** It is what an owner runs after a change was killed, so it settles that one's receipt. */
+/** An owner lists generations after a change was killed, so this also settles that change's receipt. */
 async function readStaged(places: Places): Promise<Generation[]> {
-  const records = new GenerationStore(places);
+  const generations = new GenerationStore(places);
   const lock = takeLock(runtimeFiles(places).lock, 0);
   try {
-    if (lock && records.settleKilled()) await notifyService(places);
-    return records.listStaged();
+    if (lock && generations.settleKilled()) await notifyService(places);
+    return generations.listStaged();
   } finally {
     lock?.release();
-    records.close();
+    generations.close();
   }
 }

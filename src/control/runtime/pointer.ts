@@ -12,17 +12,17 @@ export function savePointer(places: Places, pointer: GenerationPointer): void {
   writeFileAtomic.sync(runtimeFiles(places).pointer, `${JSON.stringify(pointer, null, 2)}\n`, { mode: 0o600 });
 }
 
-/** This is the switch: whatever starts after it runs the generation that it names. */
+/** The switch itself: every later start runs the generation that the pointer names. */
 export function movePointer(places: Places, change: Partial<GenerationPointer>): GenerationPointer {
   const pointer = { ...readPointer(places), at: Date.now(), ...change };
-  // How the last generation ended says nothing about this one.
+  // The previous generation's pid files would read as a crash of the new one.
   const { started, linkStarted } = runtimeFiles(places);
   for (const mark of [started, linkStarted]) rmSync(mark, { force: true });
   savePointer(places, pointer);
   return pointer;
 }
 
-/** By content, because a new build from Git keeps its version. Every version of Clankie must work it out alike. */
+/** Hashes content, since a new build from Git keeps its version. Every version must compute this identically. */
 export function digestInstalled(): string {
   const hash = createHash('sha256');
   for (const name of globSync(['package.json', 'src/**/*.ts'], { cwd: installedRoot }).sort())
@@ -30,7 +30,7 @@ export function digestInstalled(): string {
   return hash.digest('hex');
 }
 
-/** What to tell an owner who has upgraded the installed package, and still runs another generation. */
+/** The warning for an owner who upgraded the installed package while another generation is active. */
 export function findUnusedUpgrade(places: Places): { message: string; hint: string } | null {
   const { active, installed } = readPointer(places);
   if (!active.root || installed === digestInstalled()) return null;

@@ -15,28 +15,28 @@ import type { Generation } from './generation-store.ts';
 import { movePointer } from './pointer.ts';
 
 // Shorter than any supervisor's pause before it starts a service again.
-const LOOK_MS = 500;
+const POLL_MS = 500;
 const LAUNCH_MS = 5000;
-// One unanswered question may only mean that the computer slept.
-const SILENCES = 3;
+// One missed answer may only mean that the computer slept.
+const MOST_MISSED_ANSWERS = 3;
 
 /**
- * Returns when the new generation answers, or with why it does not. With no supervisor, a service that has drained
- * launches the next itself, which keeps its environment.
+ * Waits for the new generation to answer, or returns why it did not. With no supervisor, the drained service launches
+ * the next one itself, which preserves its environment.
  */
 export async function awaitStart(places: Places, moved: GenerationPointer, isLaunched: boolean, note: Warn) {
   const since = performance.now();
-  const look = async () => {
+  const poll = async () => {
     if (await askStatus(places)) return 'over';
     const refusal = readRefusal(places);
     if (refusal && refusal.at >= moved.at) throw new Error(refusal.error.message);
-    const death = await findDeath(places);
-    if (death) throw new Error(death);
-    const isOnItsWay = isLocked(places.lock) || readIfPresent(runtimeFiles(places).started);
-    return !isOnItsWay && performance.now() - since > LAUNCH_MS && 'over';
+    const crash = await findCrash(places);
+    if (crash) throw new Error(crash);
+    const isStarting = isLocked(places.lock) || readIfPresent(runtimeFiles(places).started);
+    return !isStarting && performance.now() - since > LAUNCH_MS && 'over';
   };
   try {
-    if (isLaunched && !(await pollUntil(look, { timeoutMs: limits.startSeconds * 1000 })))
+    if (isLaunched && !(await pollUntil(poll, { timeoutMs: limits.startSeconds * 1000 })))
       return `It did not answer within ${limits.startSeconds} s.`;
     const { status } = await startService(places, note);
     return status.generation === moved.active.id
@@ -47,32 +47,32 @@ export async function awaitStart(places: Places, moved: GenerationPointer, isLau
   }
 }
 
-/** Watches the generation that was just activated, and goes back if it dies or hangs. */
+/** Watches the new generation, and rolls back if it dies or hangs. */
 export async function watchProbation(places: Places, moved: GenerationPointer, from: Generation): Promise<void> {
-  let silences = 0;
+  let missed = 0;
   let seenAt = performance.now();
   const isOurs = () => readPointer(places).at === moved.at;
-  // A service that is stopped needs no watcher: the launcher keeps to the probation at the next start.
+  // Stop watching a stopped service: the launcher enforces the probation at the next start.
   while (Date.now() < moved.probationUntil && isOurs() && performance.now() - seenAt < limits.stopSeconds * 1000) {
-    silences = await askStatus(places).then(
+    missed = await askStatus(places).then(
       () => 0,
-      () => silences + 1,
+      () => missed + 1,
     );
-    const fault = silences >= SILENCES ? 'It stopped answering.' : await findDeath(places);
-    if (fault && isOurs()) return void (await rollBack(places, moved, from, fault, () => {}));
+    const problem = missed >= MOST_MISSED_ANSWERS ? 'It stopped answering.' : await findCrash(places);
+    if (problem && isOurs()) return void (await rollBack(places, moved, from, problem, () => {}));
     if (isLocked(places.lock)) seenAt = performance.now();
-    await sleep(LOOK_MS);
+    await sleep(POLL_MS);
   }
 }
 
-/** Brings `from` back on the store as it is now. Gives false if it cannot read that. */
+/** Reactivates `from` on the current store. Returns false if `from` cannot read it. */
 export async function rollBack(places: Places, moved: GenerationPointer, from: Generation, reason: string, note: Warn) {
-  // One that hangs must be gone before the format is read, or it could still migrate.
+  // A hung service could still migrate the store, so stop it before reading the format.
   if (!moved.canGoBack) await stopService(places, note);
   if (readFormat(places) > from.format) return false;
   markSwitching(places);
   try {
-    // A supervisor may have started it again, and the launcher gone back already.
+    // A supervisor may have restarted the service, and the launcher rolled back already.
     if (readPointer(places).at === moved.at) {
       const failed = { id: moved.active.id, reason };
       movePointer(places, { active: { id: from.id, root: from.root }, previous: null, probationUntil: 0, failed });
@@ -90,8 +90,8 @@ export async function rollBack(places: Places, moved: GenerationPointer, from: G
   return true;
 }
 
-/** The launcher and the service each leave a pid behind, unless they end in order. */
-async function findDeath(places: Places): Promise<string | undefined> {
+/** The launcher and the service each leave a pid file behind unless they exit cleanly. */
+async function findCrash(places: Places): Promise<string | undefined> {
   const { started, linkStarted } = runtimeFiles(places);
   if ((await hasDied(started, places.lock)) || (await hasDied(places.pid, places.lock)))
     return `It crashed or was killed. ${readCrashLog(places)}`.trim();

@@ -17,32 +17,32 @@ import type { GenerationAction, GenerationRequest, GenerationResult } from './ch
 import { npmSettings } from './stage.ts';
 import type { WorkerReport } from './worker.ts';
 
-/** Has a worker make the change, and follows its report. Gives undefined, and leaves it to it, if `hear` returns true. */
+/** Starts a worker and follows its report. If `onNote` returns true, stops following and returns undefined. */
 export async function requestChange<A extends GenerationAction>(
   places: Places,
-  request: GenerationRequest<A>,
-  hear: (note: string) => unknown,
+  request: GenerationRequest & { action: A },
+  onNote: (note: string) => unknown,
 ): Promise<GenerationResult<A> | undefined> {
   const { reports } = runtimeFiles(places);
   for (const folder of [places.state, places.runtime, reports]) makePrivateDirectory(folder);
   const file = join(reports, newId('report'));
   const worker = await launchWorker(places, request, file);
-  let read = 0;
-  let stray = '';
-  const look = (): WorkerReport | undefined => {
+  let linesRead = 0;
+  let otherOutput = '';
+  const readReport = (): WorkerReport | undefined => {
     const ending = worker.ending();
     const lines = (readIfPresent(file)?.toString() ?? '').split('\n').slice(0, -1);
-    for (; read < lines.length; read++) {
-      const line = lines[read] as string;
+    for (const line of lines.slice(linesRead)) {
+      linesRead++;
       const report: WorkerReport = /^\{"(note|result|error)":/.test(line) ? JSON.parse(line) : {};
-      if (report.result || report.error || (report.note && hear(report.note) === true)) return report;
-      if (!report.note) stray = clipStart(`${stray} ${line}`, 600);
+      if (report.result || report.error || (report.note && onNote(report.note) === true)) return report;
+      if (!report.note) otherOutput = clipStart(`${otherOutput} ${line}`, 600);
     }
-    if (ending) throw lost(`The process that made the change ended with ${ending}. ${oneLine(stray)}`.trim());
+    if (ending) throw lost(`The process that made the change ended with ${ending}. ${oneLine(otherOutput)}`.trim());
     return undefined;
   };
   try {
-    const report = await pollUntil(look, { timeoutMs: limits.installSeconds * 2000 });
+    const report = await pollUntil(readReport, { timeoutMs: limits.installSeconds * 2000 });
     if (!report) throw lost('The change has not ended.');
     if (report.error) throw ClankieError.from(report.error);
     return report.result as GenerationResult<A> | undefined;
@@ -54,7 +54,7 @@ export async function requestChange<A extends GenerationAction>(
 async function launchWorker(places: Places, request: GenerationRequest, errorLog: string) {
   const command = nodeCommand((await import('./worker.ts')).workerPath);
   const supervisor = installedSupervisor(places);
-  // From the captain's shell it would be in the unit's cgroup, and be killed with the service.
+  // Started from the captain's shell, the worker would be in the unit's cgroup and die with the service.
   const needsScope = supervisor?.kind === 'systemd' && (await supervisor.isAvailable());
   const [file = '', ...args] = needsScope ? inOwnScope('Clankie runtime', command) : command;
   const home = places.custom && { CLANKIE_HOME: places.custom };

@@ -16,23 +16,23 @@ import { tryOnCopy } from './trial.ts';
 
 export type Staged = { generation: Generation; warnings: string[] };
 
-/** Installs a package beside the active one, and records it if it passes. What fails is left for `prune`. */
-export async function stage(places: Places, records: GenerationStore, spec: string, note: Warn): Promise<Staged> {
+/** Installs a package, and records it if it passes its trial. `prune` removes the files of one that fails. */
+export async function stage(places: Places, generations: GenerationStore, spec: string, note: Warn): Promise<Staged> {
   const source = hideLogins(spec);
   try {
-    const active = await records.find(readPointer(places).active.id);
+    const active = await generations.find(readPointer(places).active.id);
     note(`Installing ${source} and its dependencies, which may take minutes.`);
     const root = await install(join(runtimeFiles(places).generations, newId('package', 4)), spec);
     note('Trying it on a copy of the store.');
-    const traits = await tryOnCopy(places, root, { load: true });
-    requireSameContract(active, traits);
+    const info = await tryOnCopy(places, root, { load: true });
+    requireSameContract(active, info);
     const format = readFormat(places);
-    return records.recordResult(() => {
-      const generation = records.add({ root, ...traits, source, staged_at: now() });
+    return generations.recordResult(() => {
+      const generation = generations.add({ root, ...info, source, staged_at: now() });
       return { generation, warnings: listWarnings(active, generation, format) };
     });
   } catch (error) {
-    // Whatever broke, nothing is staged, and the receipt may say so.
+    // Nothing was staged, and a ClankieError makes the receipt say so.
     throw toClankieError(error);
   }
 }
@@ -56,7 +56,7 @@ async function install(prefix: string, spec: string): Promise<string> {
   throw new ClankieError('candidate_failed', `${name || 'It'} is not Clankie: it has no bin/clankie.cjs.`);
 }
 
-/** Children are given none of these, but npm needs to know its registry. */
+/** Child processes normally get no `npm_config_` variables, but npm needs its registry. */
 export const npmSettings = (): Environment =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => name.startsWith('npm_config_'))) as Environment;
 

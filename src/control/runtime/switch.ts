@@ -24,42 +24,42 @@ export type Switched = {
   cut: number;
 };
 
-type Order = { id: string; isRollback: boolean; isConfirmed: boolean };
+type SwitchOptions = { id: string; isRollback: boolean; isConfirmed: boolean };
 type Plan = { from: Generation; to: Generation; format: number; isRollback: boolean };
 
-// What the owner went back from does not return by itself, nor by a second rollback.
-const FOR_GOOD = { previous: null, probationUntil: 0 };
+// After a rollback, neither probation nor a second rollback may bring the rejected generation back.
+const NO_WAY_BACK = { previous: null, probationUntil: 0 };
 
-/** Makes every check and changes nothing. Gives the function that switches. */
+/** Makes every check and changes nothing. Returns the function that switches. */
 export async function planSwitch(
   places: Places,
-  records: GenerationStore,
-  { id, isRollback, isConfirmed }: Order,
+  generations: GenerationStore,
+  { id, isRollback, isConfirmed }: SwitchOptions,
   note: Warn,
 ) {
-  const [from, to] = [await records.find(readPointer(places).active.id), await records.find(id)];
+  const [from, to] = [await generations.find(readPointer(places).active.id), await generations.find(id)];
   const plan = { from, to, format: readFormat(places), isRollback };
-  if (id === from.id) return () => stay(places, records, plan);
+  if (id === from.id) return () => stay(places, generations, plan);
   requireReadable(to, plan.format);
   const warnings = listWarnings(from, to, plan.format);
   if (warnings.length > 0 && !isConfirmed) throw new ClankieError('confirmation_required', warnings.join(' '));
-  // A service runs on with broken settings or with its herdr away, but neither generation could start again.
+  // A running service survives broken settings or a missing herdr, but neither generation could start.
   if (isLocked(places.lock)) await requireBindable(places);
   note(`Trying ${id} on a copy of the store.`);
   await tryOnCopy(places, to.root ?? installedRoot, { load: false });
-  return () => switchTo(places, records, plan, note).catch((error) => Promise.reject(explain(places, plan, error)));
+  return () => switchTo(places, generations, plan, note).catch((error) => Promise.reject(explain(places, plan, error)));
 }
 
-/** The owner has seen that the installed package has changed, and need not be told again. */
-async function stay(places: Places, records: GenerationStore, { to, format }: Plan): Promise<Switched> {
+/** Keeps the active generation, and silences the warning that the installed package has changed. */
+async function stay(places: Places, generations: GenerationStore, { to, format }: Plan): Promise<Switched> {
   const pointer = readPointer(places);
   if (to.root) savePointer(places, { ...pointer, installed: digestInstalled() });
-  const can_roll_back = pointer.previous !== null && format <= (await records.find(pointer.previous.id)).format;
+  const can_roll_back = pointer.previous !== null && format <= (await generations.find(pointer.previous.id)).format;
   const running = isLocked(places.lock);
   return { from: to.id, to: to.id, version: to.version, running, backup: null, can_roll_back, cut: 0 };
 }
 
-async function switchTo(places: Places, records: GenerationStore, plan: Plan, note: Warn): Promise<Switched> {
+async function switchTo(places: Places, generations: GenerationStore, plan: Plan, note: Warn): Promise<Switched> {
   const { from, to, format, isRollback } = plan;
   const backup = format === 0 ? null : (await makeBackup(places, places.backups, 'activation')).path;
   const service = await findService(places);
@@ -68,37 +68,36 @@ async function switchTo(places: Places, records: GenerationStore, plan: Plan, no
   const result = { ...names, running: !!service, backup, can_roll_back: isReversible && !isRollback, cut: 0 };
   const probationMs = limits.probationSeconds * 1000;
   function move(terms: Partial<GenerationPointer>): GenerationPointer {
-    records.recordResult(() => result);
+    generations.recordResult(() => result);
     const fresh = { probationUntil: 0, owedProbationMs: 0, failed: null, installed: digestInstalled() };
     const slots = { active: { id: to.id, root: to.root }, previous: { id: from.id, root: from.root } };
     return movePointer(places, { ...fresh, ...slots, canGoBack: isReversible, ...terms });
   }
   if (!service) {
-    move(isRollback ? FOR_GOOD : { owedProbationMs: probationMs });
+    move(isRollback ? NO_WAY_BACK : { owedProbationMs: probationMs });
     return result;
   }
 
   const onProbation = () => move({ probationUntil: Date.now() + probationMs });
   const { moved, cut, isLaunched } = await handOver(places, service, onProbation, note);
   note(`Starting ${to.id}.`);
-  const fault = await awaitStart(places, moved, isLaunched, note);
-  if (!fault) {
-    if (isRollback) savePointer(places, { ...moved, ...FOR_GOOD });
+  const problem = await awaitStart(places, moved, isLaunched, note);
+  if (!problem) {
+    if (isRollback) savePointer(places, { ...moved, ...NO_WAY_BACK });
     return { ...result, cut };
   }
-  if (await rollBack(places, moved, from, fault, note))
-    throw new ClankieError('rolled_back', `${to.id} did not start, so ${from.id} is active again. ${fault}`);
-  const message = `${to.id} is active and has migrated the store, but did not start. ${fault}`;
+  if (await rollBack(places, moved, from, problem, note))
+    throw new ClankieError('rolled_back', `${to.id} did not start, so ${from.id} is active again. ${problem}`);
+  const message = `${to.id} is active and has migrated the store, but did not start. ${problem}`;
   throw new ClankieError('delivery_unknown', message, { hint: 'See "With no way back" in docs/upgrades.md.', backup });
 }
 
-/** Whatever broke, the pointer says whether there was a switch, and so what the receipt may claim. */
+/** The pointer shows whether the switch happened, and so what the receipt may claim. */
 function explain(places: Places, { to }: Plan, thrown: unknown): ClankieError {
   rmSync(runtimeFiles(places).switching, { force: true });
   const error = toClankieError(thrown);
   if (readPointer(places).active.id !== to.id || error.code === 'delivery_unknown') return error;
   const hint = 'Run `clankie status` and `clankie runtime list`.';
-  return new ClankieError('delivery_unknown', `${to.id} is active, and may not be running. ${messageOf(error)}`, {
-    hint,
-  });
+  const message = `${to.id} is active, and may not be running. ${messageOf(error)}`;
+  return new ClankieError('delivery_unknown', message, { hint });
 }

@@ -1,4 +1,4 @@
-// A program of its own, one for each change, so that a switch does not depend on the command that asked for it.
+// Each change runs in this separate process, so that a switch outlives the command that asked for it.
 import { type Failure, toClankieError } from '../../core/errors.ts';
 import { readPointer } from '../../core/generation.ts';
 import { findPlaces } from '../../core/places.ts';
@@ -8,13 +8,15 @@ import { watchProbation } from './probation.ts';
 
 export type WorkerReport = { note?: string; result?: GenerationResult<GenerationAction>; error?: Failure };
 
-/** The bundler gives a file that is only ever imported lazily a file of its own, which Node can run. */
+/** Import this file only lazily: the bundler then emits it as a separate file that Node can run. */
 export const workerPath = import.meta.filename;
 
-if (process.argv[1] === workerPath) void work(JSON.parse(process.env.CLANKIE_REQUEST ?? '')).then(() => process.exit());
+const { CLANKIE_REQUEST } = process.env;
+if (process.argv[1] === workerPath && CLANKIE_REQUEST)
+  void work(JSON.parse(CLANKIE_REQUEST)).then(() => process.exit());
 
 async function work(request: GenerationRequest): Promise<void> {
-  // It may hold a registry's login, and is not for the service to inherit.
+  // The request may hold a registry login, which the service must not inherit.
   delete process.env.CLANKIE_REQUEST;
   const places = findPlaces();
   const report = (line: WorkerReport) => process.stderr.write(`${JSON.stringify(line)}\n`);
@@ -27,9 +29,9 @@ async function work(request: GenerationRequest): Promise<void> {
   }
   const moved = readPointer(places);
   const isNew = 'to' in result && !result.replayed && result.from !== result.to && moved.active.id === result.to;
-  const records = new GenerationStore(places);
-  const from = isNew && moved.canGoBack && moved.previous && (await records.find(moved.previous.id));
-  records.close();
+  const generations = new GenerationStore(places);
+  const from = isNew && moved.canGoBack && moved.previous && (await generations.find(moved.previous.id));
+  generations.close();
   report({ result });
   if (from) await watchProbation(places, moved, from);
 }
