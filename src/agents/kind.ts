@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Host } from '../hosts/host.ts';
 
 /** How to read one kind of coding agent. It keeps no state, and never changes a file. */
@@ -96,7 +97,9 @@ export type AgentProcess = {
 };
 
 /** One conversation's records. OpenCode keeps them all at one path, so it takes both fields to tell two apart. */
-export type RecordSource = { conversation: string; path: string };
+export const recordSourceSchema = z.object({ conversation: z.string(), path: z.string() });
+
+export type RecordSource = z.infer<typeof recordSourceSchema>;
 
 export type RecordLocation = {
   /** Likeliest first. Empty until the conversation has a record, which is mostly at its first prompt. */
@@ -141,17 +144,19 @@ export type RecordStep =
   | EndedStep
   | UsageStep;
 
-export type EndedStep = {
-  type: 'ended';
-  at: number;
-  outcome: 'finished' | 'interrupted' | 'provider_error' | 'rate_limit';
-  answer: string | null;
-  error: string | null;
-  /** The agent may go on by itself, and may write nothing if it does not. It stands once the screen is not busy. */
-  provisional: boolean;
-  /** A command of the agent's still runs. `wakes`: the agent takes another turn by itself when that ends. */
-  background?: 'wakes' | 'unattended';
-};
+export const endedStepSchema = z.object({
+  type: z.literal('ended'),
+  at: z.number(),
+  outcome: z.enum(['finished', 'interrupted', 'provider_error', 'rate_limit']),
+  answer: z.string().nullable(),
+  error: z.string().nullable(),
+  /** The agent may go on by itself. */
+  provisional: z.boolean(),
+  /** A command of the agent's still runs. */
+  background: z.enum(['wakes', 'unattended']).optional(),
+});
+
+export type EndedStep = z.infer<typeof endedStepSchema>;
 
 /** An increment: the sum of these steps is the conversation's total. `input` leaves out what was cached. */
 export type UsageStep = {

@@ -1,18 +1,21 @@
-import { endingFrom, type TurnEnding } from '../delivery/prompt.ts';
+import * as z from 'zod';
+import { endingFrom, inferredEnding, type TurnEnding } from './last-turn.ts';
 import type { AgentRun } from './run.ts';
 
 /** How long an agent with no records must look idle before its turn counts as over. */
 const QUIET_MS = 3000;
 
 /** A moment in a run's life: the time, and herdr's counter of its status changes. */
-export type Bookmark = { at: number; sequence: number };
+export const bookmarkSchema = z.object({ at: z.number(), sequence: z.number() });
+
+export type Bookmark = z.infer<typeof bookmarkSchema>;
 
 export const bookmarkOf = (run: AgentRun, at = Date.now()): Bookmark => ({ at, sequence: run.pane.sequence });
 
 /** Whether the run has begun a turn since then. It follows turns that no prompt of Clankie's began. */
 export function hasNewActivity(run: AgentRun, since: Bookmark): boolean {
   const turn = run.records?.turn;
-  const isBusy = run.inferred?.status === 'working' || run.inferred?.status === 'blocked';
+  const isBusy = run.status === 'working' || run.status === 'blocked';
   if (!turn) return isBusy;
   return turn.ending ? turn.ending.at > since.at : isBusy;
 }
@@ -23,13 +26,11 @@ export function findEnding(
   since: Bookmark,
   restingSince: number,
 ): (TurnEnding & { at: number }) | undefined {
-  if (run.inferred?.status !== 'idle' && run.inferred?.status !== 'done') return undefined;
+  if (!run.inferred || !run.isIdle) return undefined;
   const turn = run.records?.turn;
   if (turn?.ending) return turn.ending.at > since.at ? { ...endingFrom(turn.ending), at: turn.ending.at } : undefined;
   const hasMoved = restingSince > since.at || run.pane.sequence > since.sequence;
   if (!hasMoved || Date.now() - restingSince < QUIET_MS) return undefined;
-  const silent = { answer: null, error: null, at: Date.now() };
-  return turn
-    ? { ...silent, outcome: 'interrupted', evidence: 'screen' }
-    : { ...silent, outcome: 'finished', evidence: run.inferred.evidence };
+  const ending = turn ? inferredEnding('interrupted', 'screen') : inferredEnding('finished', run.inferred.evidence);
+  return { ...ending, at: Date.now() };
 }

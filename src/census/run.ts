@@ -4,6 +4,7 @@ import { type ClankieError, isOutage } from '../core/errors.ts';
 import { Topic } from '../core/topic.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
 import type { Host } from '../hosts/host.ts';
+import type { AgentStatus } from './fleet.ts';
 import { findAgentProcess, hasExited, identifyProcess, isSameProcess, type ProcessId } from './process.ts';
 import { formatRef, type SessionAddress, terminalOf } from './refs.ts';
 import { RunRecords, sourceKey } from './run-records.ts';
@@ -44,11 +45,11 @@ export class AgentRun {
   inferred: InferredStatus | undefined;
   ownStatus: OwnStatus | undefined;
   /** For how long its screen and its records had not changed, at the last inspection. */
-  stillMs = 0;
+  unchangedMs = 0;
   /** What herdr reports as its session, if its records have been looked at since and do not fit that. */
   foreignSession: string | undefined;
   /** For how long nothing had shown work or a dialog, at the last inspection. */
-  restedMs = 0;
+  idleMs = 0;
   /** What cut the last inspection off. All the rest is then as it was seen before. */
   outage: ClankieError | undefined;
   readonly #parts: RunDependencies;
@@ -73,6 +74,14 @@ export class AgentRun {
 
   get ref(): string {
     return formatRef(this.address, this.pane.paneId);
+  }
+
+  get status(): AgentStatus {
+    return this.inferred?.status ?? 'unknown';
+  }
+
+  get isIdle(): boolean {
+    return this.status === 'idle' || this.status === 'done';
   }
 
   /** herdr's name for its conversation, if the records bear that out or cannot be read. */
@@ -149,7 +158,7 @@ export class AgentRun {
     const ansi = kind || pane.status === 'blocked' ? await this.#readScreen().catch(or('')) : '';
     if (ansi !== this.ansi || !this.screen) this.screen = ansi ? kind?.readScreen(ansi) : undefined;
     if (hasNews || ansi !== this.ansi) this.#changedAt = performance.now();
-    this.stillMs = performance.now() - this.#changedAt;
+    this.unchangedMs = performance.now() - this.#changedAt;
     this.ansi = ansi;
     if (await this.records?.confirm(ansi).catch(or(false))) hasNews = await this.#readRecords().catch(or(false));
     const located = this.#locatedSession;
@@ -210,11 +219,11 @@ export class AgentRun {
   // herdr's guesses are wrong on a fifth of screens, but what an agent reports through it stands.
   async #weighHerdr(pane: Pane, own: OwnStatus | undefined) {
     const herdrStatus = this.isUnstarted ? 'unknown' : pane.status;
-    const signs = { herdrStatus, isHerdrDoubtful: false, screen: this.screen, own, stillMs: this.stillMs };
+    const signs = { herdrStatus, isHerdrDoubtful: false, screen: this.screen, own, unchangedMs: this.unchangedMs };
     const hasRecords = (this.records?.candidates.length ?? 0) > 0;
     const isContested = pane.status === 'blocked' || (pane.status === 'working' && hasRecords);
     const wouldDiffer = () =>
-      inferStatus({ ...signs, isHerdrDoubtful: true, turn: this.records?.turn, restedMs: Infinity, isUnseen: false })
+      inferStatus({ ...signs, isHerdrDoubtful: true, turn: this.records?.turn, idleMs: Infinity, isUnseen: false })
         .status !== pane.status;
     if (!isContested || !wouldDiffer()) return signs;
     if (pane.status === 'working' && performance.now() - this.#endedAt < HERDR_LAG_MS) {
@@ -227,17 +236,17 @@ export class AgentRun {
     return { ...signs, isHerdrDoubtful: guess === pane.status };
   }
 
-  #judge(signs: Omit<StatusInputs, 'turn' | 'restedMs' | 'isUnseen'>, hasNews: boolean): void {
+  #judge(signs: Omit<StatusInputs, 'turn' | 'idleMs' | 'isUnseen'>, hasNews: boolean): void {
     const now = performance.now();
     const turn = this.records?.turn;
     this.#restingSince = looksIdle({ ...signs, turn }) ? (this.#restingSince ?? now) : undefined;
-    const restedMs = now - (this.#restingSince ?? now);
-    this.restedMs = restedMs;
-    this.inferred = inferStatus({ ...signs, turn, restedMs, isUnseen: this.#isUnseen });
+    const idleMs = now - (this.#restingSince ?? now);
+    this.idleMs = idleMs;
+    this.inferred = inferStatus({ ...signs, turn, idleMs, isUnseen: this.#isUnseen });
     if (hasNews) this.#later('redraw', REDRAW_MS);
     if (hasNews) this.#later('slow redraw', REDRAW_MS * 6);
     if (turn && this.#restingSince && this.inferred.status === 'working')
-      this.#later('rest', endingDelayMs(turn) - restedMs);
+      this.#later('rest', endingDelayMs(turn) - idleMs);
     if (turn && this.screen?.box === 'unknown' && this.inferred.status === 'working') this.#later('still', STILL_MS);
   }
 

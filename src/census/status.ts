@@ -21,9 +21,9 @@ export type StatusInputs = {
   own: OwnStatus | undefined;
   turn: LastTurn | undefined;
   /** How long the screen and the records have not changed. */
-  stillMs: number;
+  unchangedMs: number;
   /** How long `isAtRest` has held. */
-  restedMs: number;
+  idleMs: number;
   /** A turn has ended, and the owner has not looked since. */
   isUnseen: boolean;
 };
@@ -44,7 +44,7 @@ export function inferStatus(signs: StatusInputs): InferredStatus {
     return { status: 'blocked', evidence: 'screen' };
 
   if (own === 'busy') return { status: 'working', evidence: 'records' };
-  if (isOpen && signs.restedMs < endingDelayMs(turn)) return { status: 'working', evidence: 'records' };
+  if (isOpen && signs.idleMs < endingDelayMs(turn)) return { status: 'working', evidence: 'records' };
   if (screen?.busy) return { status: 'working', evidence: 'screen' };
   if (herdrStatus === 'working' && !(signs.isHerdrDoubtful && (isReadable || turn))) return herdrs;
 
@@ -54,17 +54,17 @@ export function inferStatus(signs: StatusInputs): InferredStatus {
 }
 
 /** Nothing but an open turn in the records says that the agent is busy. */
-export function looksIdle(signs: Omit<StatusInputs, 'restedMs' | 'isUnseen'>): boolean {
+export function looksIdle(signs: Omit<StatusInputs, 'idleMs' | 'isUnseen'>): boolean {
   if (signs.turn?.ending && isStillAndUnknown(signs, STILL_MS)) return true;
-  const { status, evidence } = inferStatus({ ...signs, turn: undefined, restedMs: 0, isUnseen: false });
+  const { status, evidence } = inferStatus({ ...signs, turn: undefined, idleMs: 0, isUnseen: false });
   // herdr calls a screen that it does not know idle, which proves nothing.
   return (status === 'idle' || status === 'done') && evidence !== 'herdr_status';
 }
 
 const isStillAndUnknown = (
-  { screen, own, herdrStatus, stillMs }: Omit<StatusInputs, 'restedMs' | 'isUnseen'>,
+  { screen, own, herdrStatus, unchangedMs }: Omit<StatusInputs, 'idleMs' | 'isUnseen'>,
   ms: number,
-) => screen?.box === 'unknown' && !own && (herdrStatus === 'idle' || herdrStatus === 'done') && stillMs >= ms;
+) => screen?.box === 'unknown' && !own && (herdrStatus === 'idle' || herdrStatus === 'done') && unchangedMs >= ms;
 
 export const endingDelayMs = ({ ending }: Pick<LastTurn, 'ending'>): number =>
   ending ? PROVISIONAL_ENDING_MS : SILENT_ENDING_MS;

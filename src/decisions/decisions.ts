@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Caller } from '../core/callers.ts';
+import { jsonColumn } from '../core/columns.ts';
 import { ClankieError } from '../core/errors.ts';
 import { newId, now } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
@@ -28,15 +29,24 @@ export const decisionSchema = z.object({
 export type Decision = z.infer<typeof decisionSchema>;
 export type DecisionChoice = Decision['choices'][number];
 
-/** `subject` is the terminal, the prompt or the task. Each has one open decision at most, which lasts while `fingerprint` does. */
-export type OpenDecision = z.input<typeof decisionSchema> & { subject: string; fingerprint: string };
+/** `subject` is a terminal, prompt or task, with at most one open decision. A new `fingerprint` replaces that. */
+const openDecisionSchema = decisionSchema.extend({ subject: z.string(), fingerprint: z.string() });
+
+export type OpenDecision = z.input<typeof openDecisionSchema>;
 export type DecisionQuestion = Omit<OpenDecision, 'id' | 'subject' | 'created_at'>;
 
-/** The questions that wait for the owner. */
+type OnAnswer<Result> = (decision: OpenDecision, choice: DecisionChoice, caller: Caller) => Result;
+
+/**
+ * Acts on the answers to one kind of decision. `commit` changes only the store, in the transaction that closes the
+ * decision, and may throw to refuse the answer. `perform` may touch the outside world, and closes the decision itself.
+ */
+export type DecisionHandler = { commit: OnAnswer<void> } | { perform: OnAnswer<Promise<void>> };
+
+/** The questions that wait for the owner. Whoever asks with `set` also registers the handler for that kind. */
 export class Decisions {
   readonly changed = new Topic();
-  /** Acts on the answer to a decision about a task, inside the transaction that closes it. */
-  onTaskAnswer: (decision: OpenDecision, choice: DecisionChoice, caller: Caller) => void = () => {};
+  readonly #handlers = new Map<Decision['about'], DecisionHandler>();
   readonly #store: Store;
   readonly #journal: Journal;
   readonly #open = new Map<string, OpenDecision>();
@@ -44,12 +54,23 @@ export class Decisions {
   constructor(store: Store, journal: Journal) {
     this.#store = store;
     this.#journal = journal;
-    for (const { data } of store.all<{ data: string }>(
-      'SELECT data FROM decisions WHERE closed_at IS NULL ORDER BY rowid',
-    )) {
-      const decision: OpenDecision = JSON.parse(data);
+    const sql = 'SELECT data FROM decisions WHERE closed_at IS NULL ORDER BY rowid';
+    for (const decision of store.column(jsonColumn(openDecisionSchema), sql))
       this.#open.set(decision.subject, decision);
-    }
+  }
+
+  register(kind: Decision['about'], handler: DecisionHandler): void {
+    this.#handlers.set(kind, handler);
+  }
+
+  handlerFor({ about }: OpenDecision): DecisionHandler {
+    const handler = this.#handlers.get(about);
+    if (!handler) throw new Error(`No handler is registered for decisions about a ${about}.`);
+    return handler;
+  }
+
+  findOpen(id: string | null | undefined): OpenDecision | undefined {
+    return this.list().find((decision) => decision.id === id);
   }
 
   list(): OpenDecision[] {
@@ -61,20 +82,21 @@ export class Decisions {
   }
 
   requireOpen(id: string): OpenDecision {
-    const open = this.list().find((decision) => decision.id === id);
+    const open = this.findOpen(id);
     if (open) return open;
-    const row = this.#store.get<{ answer: string | null }>('SELECT answer FROM decisions WHERE id = ?', id);
-    if (!row) throw new ClankieError('not_found', `There is no decision ${id}.`, { hint: 'Run `clankie decisions`.' });
-    const why = row.answer === null ? 'is no longer being asked' : `was already answered with "${row.answer}"`;
+    const [answer] = this.#store.column(z.string().nullable(), 'SELECT answer FROM decisions WHERE id = ?', id);
+    if (answer === undefined)
+      throw new ClankieError('not_found', `There is no decision ${id}.`, { hint: 'Run `clankie decisions`.' });
+    const why = answer === null ? 'is no longer being asked' : `was already answered with "${answer}"`;
     throw new ClankieError('decision_closed', `Decision ${id} ${why}. No key was sent.`);
   }
 
-  /** Makes the subject's open decision this question, or none. */
+  /** Opens, replaces or closes the subject's decision, to match `question`. */
   set(subject: string, question: DecisionQuestion | undefined): void {
     const open = this.#open.get(subject);
     if (open?.fingerprint === question?.fingerprint) {
       if (open && question && (open.ref !== question.ref || open.name !== question.name))
-        this.#readdress(open, question);
+        this.#updateAddress(open, question);
       return;
     }
     if (open) this.close(open, null);
@@ -94,12 +116,7 @@ export class Decisions {
     this.#store.transaction(() => {
       const sql = 'UPDATE decisions SET closed_at = coalesce(closed_at, ?), answer = ? WHERE id = ?';
       this.#store.run(sql, now(), label, id);
-      this.#journal.append('decision.closed', {
-        decision_id: id,
-        ref,
-        answer: label,
-        by: answer?.by ?? null,
-      });
+      this.#journal.append('decision.closed', { decision_id: id, ref, answer: label, by: answer?.by ?? null });
     });
     this.#store.afterCommit(() => {
       if (this.#open.get(subject)?.id === id) this.#open.delete(subject);
@@ -107,7 +124,7 @@ export class Decisions {
     });
   }
 
-  #readdress(open: OpenDecision, { ref, name }: DecisionQuestion): void {
+  #updateAddress(open: OpenDecision, { ref, name }: DecisionQuestion): void {
     this.#store.run('UPDATE decisions SET data = ? WHERE id = ?', JSON.stringify({ ...open, ref, name }), open.id);
     Object.assign(open, { ref, name });
     this.changed.publish();
@@ -120,7 +137,7 @@ export class Decisions {
 
 export const toPublicDecision = (decision: OpenDecision): Decision => decisionSchema.parse(decision);
 
-/** A choice by its id, or by its whole label. Nothing looser: "Yes" must never mean "Yes, and don't ask again". */
+/** Matches only an id or a whole label: "Yes" must never mean "Yes, and don't ask again". */
 export function findChoice({ id, choices, accepts_text }: OpenDecision, wanted: string): DecisionChoice {
   if (accepts_text && wanted.trim()) return { id: 'text', label: wanted };
   if (accepts_text) throw new ClankieError('invalid_input', 'The answer is empty.');

@@ -8,37 +8,40 @@ import { clip, clipStart, escapeControls, oneLine } from '../core/text.ts';
 import { sleep } from '../core/waiting.ts';
 import type { Pane } from '../herdr/client.ts';
 import { keyboardOf } from '../panes/keyboard.ts';
+import type { DecisionChoice } from './decisions.ts';
 import { DETAIL_CHARACTERS, type DecisionQuestion, type Decisions, type OpenDecision } from './decisions.ts';
 
-// A dialog that has been answered stays on the screen until the agent has read the keys.
+// An answered dialog stays on the screen until the agent has read the keys.
 const LINGER_MS = 3000;
-// An agent can say that it is blocked a moment before it draws the dialog, and a moment after it has erased it.
+// An agent can report being blocked just before it draws a dialog, and just after it erases one.
 const DRAWING_MS = 1500;
 // An agent may redraw the dialog, with the choice ticked, as it closes it.
 const CLOSING_MS = 500;
 
-type Parts = { decisions: Decisions; census: Census };
-
-/** Keeps a decision open for each dialog in the fleet, and answers one only if it is still the same dialog. */
+/** Keeps a decision open for each agent's dialog, and sends an answer only if the same dialog still shows. */
 export class DialogDecisions {
-  readonly #parts: Parts;
+  readonly #decisions: Decisions;
+  readonly #census: Census;
   readonly #answered = new WeakMap<AgentRun, { fingerprint: string; at: number }>();
-  /** herdr's counter while it shows the agent blocked. If it moves, a dialog that looks the same is another. */
+  /** herdr's status counter when the dialog was seen. A change means a new dialog, even if it looks the same. */
   readonly #blockedAt = new WeakMap<OpenDecision, number>();
   readonly #drawn = new WeakMap<AgentRun, { fingerprint: string; at: number }>();
   readonly #unreadableSince = new WeakMap<AgentRun, number>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(decisions: Decisions, census: Census, signal: AbortSignal) {
+    this.#decisions = decisions;
+    this.#census = census;
+    decisions.register('dialog', { perform: (decision, choice, caller) => this.answer(decision, choice, caller.id) });
+    void census.inspected.listen(signal, (run) => this.#syncDecision(run));
+    void census.synced.listen(signal, () => this.#closeDeparted());
   }
 
-  /** Call after each inspection of a run. */
-  review(run: AgentRun): void {
-    const { decisions } = this.#parts;
+  #syncDecision(run: AgentRun): void {
+    const decisions = this.#decisions;
     const { pane, terminal } = run;
     const question = this.#isAsking(run) ? toQuestion(run) : undefined;
     const open = decisions.forSubject(terminal);
-    if (!question || (open && this.#isAnother(open, pane))) {
+    if (!question || (open && this.#isNewDialog(open, pane))) {
       decisions.set(terminal, undefined);
       this.#answered.delete(run);
     } else if (open && pane.status === 'blocked' && Date.now() - Date.parse(open.created_at) > HERDR_LAG_MS) {
@@ -49,17 +52,16 @@ export class DialogDecisions {
       decisions.set(terminal, question);
   }
 
-  /** Closes the decisions of agents that have left. One whose machine has not been seen may still be asking. */
-  dropDeparted(): void {
-    const { decisions, census } = this.#parts;
-    for (const decision of decisions.list().filter(({ about }) => about === 'dialog')) {
-      const { machine: station, run } = census.locateTerminal(decision.subject);
-      if (!station || (!run && station.source?.runs.hasSynced)) decisions.close(decision, null);
+  /** Closes the decisions of agents that have left. An agent on an unreachable machine may still be asking. */
+  #closeDeparted(): void {
+    for (const decision of this.#decisions.list().filter(({ about }) => about === 'dialog')) {
+      const { machine, run } = this.#census.locateTerminal(decision.subject);
+      if (!machine || (!run && machine.source?.runs.hasSynced)) this.#decisions.close(decision, null);
     }
   }
 
-  async answer(decision: OpenDecision, choice: { id: string; label: string }, by: string): Promise<void> {
-    const { decisions, census } = this.#parts;
+  async answer(decision: OpenDecision, choice: DecisionChoice, by: string): Promise<void> {
+    const [decisions, census] = [this.#decisions, this.#census];
     await sleep(Math.min(Date.parse(decision.created_at) + DIALOG_SETTLE_MS - Date.now(), DIALOG_SETTLE_MS));
     const source = await census.locateTerminal(decision.subject).machine?.requireSource();
     const { run } = census.locateTerminal(decision.subject);
@@ -73,12 +75,12 @@ export class DialogDecisions {
     if (!source || !run?.process) throw changed;
 
     let refusal = changed;
-    let isClaimed = false;
+    let isMarkedAnswered = false;
     const typed = await keyboardOf(source).type(run, run.process.pid, ({ pane, screen }) => {
       const isSame =
         screen?.dialog &&
         fingerprintOf(run, screen.dialog) === decision.fingerprint &&
-        !this.#isAnother(decision, pane);
+        !this.#isNewDialog(decision, pane);
       if (
         !isSame ||
         this.#isJustAnswered(run, decision.fingerprint) ||
@@ -91,30 +93,30 @@ export class DialogDecisions {
         return undefined;
       }
       this.#answered.set(run, { fingerprint: decision.fingerprint, at: performance.now() });
-      isClaimed = true;
+      isMarkedAnswered = true;
       return { keys };
     });
     if (typed.result === 'declined' || typed.result === 'refused') {
-      if (isClaimed) this.#answered.delete(run);
+      if (isMarkedAnswered) this.#answered.delete(run);
       void run.inspect();
       throw typed.result === 'refused' ? typed.error : refusal;
     }
     decisions.close(decision, typed.result === 'typed' ? { label: choice.label, by } : null);
-    void inspectOver(run, LINGER_MS);
+    void inspectRepeatedly(run, LINGER_MS);
     if (typed.result === 'uncertain')
       throw new ClankieError('delivery_unknown', 'herdr did not say whether it sent the keys.');
   }
 
   #isAsking(run: AgentRun): boolean {
-    const isBlocked = run.inferred?.status === 'blocked';
+    const isBlocked = run.status === 'blocked';
     if (!isBlocked || !run.kind || run.screen?.dialog) {
       this.#unreadableSince.delete(run);
       return isBlocked;
     }
     const since = this.#unreadableSince.get(run) ?? performance.now();
-    if (!this.#unreadableSince.has(run)) void inspectOver(run, DRAWING_MS);
+    if (!this.#unreadableSince.has(run)) void inspectRepeatedly(run, DRAWING_MS);
     this.#unreadableSince.set(run, since);
-    const isOpen = this.#parts.decisions.forSubject(run.terminal)?.choices.length === 0;
+    const isOpen = this.#decisions.forSubject(run.terminal)?.choices.length === 0;
     return isOpen || performance.now() - since >= DRAWING_MS;
   }
 
@@ -134,23 +136,19 @@ export class DialogDecisions {
     return performance.now() - answered.at < (answered.fingerprint === fingerprint ? LINGER_MS : CLOSING_MS);
   }
 
-  #isAnother(decision: OpenDecision, { status, sequence }: Pane): boolean {
+  #isNewDialog(decision: OpenDecision, { status, sequence }: Pane): boolean {
     return status === 'blocked' && (this.#blockedAt.get(decision) ?? sequence) !== sequence;
   }
 }
 
 /** Inspects a run that is about to redraw: soon, a little later, and once `ms` have passed. */
-async function inspectOver(run: AgentRun, ms: number): Promise<void> {
+async function inspectRepeatedly(run: AgentRun, ms: number): Promise<void> {
   for (const pause of [100, CLOSING_MS - 50, ms - CLOSING_MS]) await sleep(pause).then(() => run.inspect());
 }
 
 function toQuestion(run: AgentRun): DecisionQuestion {
   const { pane, screen, ansi } = run;
-  const who = {
-    about: 'dialog' as const,
-    ref: run.ref,
-    name: pane.name && oneLine(pane.name, 200),
-  };
+  const who = { about: 'dialog' as const, ref: run.ref, name: pane.name && oneLine(pane.name, 200) };
   if (screen?.dialog) {
     const { question, detail, choices } = screen.dialog;
     return {

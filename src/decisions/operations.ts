@@ -1,21 +1,11 @@
 import * as z from 'zod';
-import type { Census } from '../census/census.ts';
-import { targetSchema } from '../census/operations.ts';
-import { ClankieError, isOutage } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { change, noInput, query, stream } from '../core/operations.ts';
-import { actOnAnswer } from '../delivery/held-prompts.ts';
-import type { PromptQueues } from '../delivery/prompt-queues.ts';
-import { interruptRun } from '../panes/interrupt.ts';
 import { type Decisions, decisionSchema, findChoice, toPublicDecision } from './decisions.ts';
-import type { DialogDecisions } from './dialogs.ts';
-
-type Parts = { census: Census; decisions: Decisions; gate: PromptQueues; dialogs: DialogDecisions };
 
 const decisionsSchema = z.object({ decisions: z.array(decisionSchema) });
-const target = z.strictObject({ target: targetSchema });
 
-export function paneOperations({ census, decisions, gate, dialogs }: Parts) {
+export function decisionOperations(decisions: Decisions) {
   const list = () => ({ decisions: decisions.list().map(toPublicDecision) });
   return {
     decisions: query({
@@ -52,55 +42,15 @@ export function paneOperations({ census, decisions, gate, dialogs }: Parts) {
       plan({ id, choice: wanted }, { caller }) {
         const decision = decisions.requireOpen(id);
         const choice = findChoice(decision, wanted);
-        if (decision.about === 'task' || decision.about === 'landing') {
-          return {
-            commit() {
-              decisions.close(decisions.requireOpen(id), { label: choice.label, by: caller.id });
-              decisions.onTaskAnswer(decision, choice, caller);
-              return { id, ref: decision.ref, choice };
-            },
-          };
-        }
+        const handler = decisions.handlerFor(decision);
+        const result = { id, ref: decision.ref, choice };
+        if ('perform' in handler)
+          return { perform: () => handler.perform(decision, choice, caller).then(() => result) };
         return {
-          async perform() {
-            if (decision.about === 'dialog') {
-              await dialogs.answer(decision, choice, caller.id);
-            } else {
-              decisions.close(decision, { label: choice.label, by: caller.id });
-              actOnAnswer(gate, decision.subject, choice.id);
-            }
-            return { id, ref: decision.ref, choice };
-          },
-        };
-      },
-    }),
-
-    interrupt: change({
-      summary: "Stop an agent's turn. One that is idle, or at a dialog, gets no key.",
-      grant: 'agents',
-      captainTool: 'interrupt',
-      input: target,
-      output: z.object({ ref: z.string(), interrupted: z.boolean(), reason: z.enum(['idle', 'dialog']).nullable() }),
-      async plan({ target }) {
-        const { agent, run, source } = await census.find(target);
-        return { perform: async () => ({ ref: agent.ref, ...(await interruptRun(source, run)) }) };
-      },
-    }),
-
-    focus: change({
-      summary: "Bring an agent's pane to the front in herdr.",
-      grant: 'agents',
-      input: target,
-      output: z.object({ ref: z.string() }),
-      async plan({ target }) {
-        const { agent, source } = await census.resolve(target);
-        return {
-          async perform() {
-            await source.herdr.focus(agent.pane_id).catch((error) => {
-              const isLost = isOutage(error) && error.details.sent !== false;
-              throw isLost ? new ClankieError('delivery_unknown', 'herdr did not say whether it did.') : error;
-            });
-            return { ref: agent.ref };
+          commit() {
+            decisions.close(decisions.requireOpen(id), { label: choice.label, by: caller.id });
+            handler.commit(decision, choice, caller);
+            return result;
           },
         };
       },

@@ -1,8 +1,8 @@
 import { explainReason } from '../core/receipt-reasons.ts';
 import { clip } from '../core/text.ts';
-import type { DecisionQuestion } from '../decisions/decisions.ts';
+import type { DecisionHandler, DecisionQuestion, Decisions } from '../decisions/decisions.ts';
 import type { Prompt } from './prompt.ts';
-import type { PromptQueues } from './prompt-queues.ts';
+import type { PromptSender } from './prompt-sender.ts';
 
 const CHOICES = {
   wait: { id: 'wait', label: 'Keep waiting' },
@@ -11,18 +11,13 @@ const CHOICES = {
   leave: { id: 'leave', label: 'Leave it there' },
 };
 
-/** What to ask the owner about a prompt that is stuck, if anything. Of a queue, only the first is raised. */
+/** The question for the owner about a stuck prompt, if any. Only the first prompt of a queue gets one. */
 export function questionAbout(prompt: Prompt, now: number): DecisionQuestion | undefined {
-  const { pin, reason, raiseAt, text } = prompt;
+  const { identity, reason, raiseAt, text } = prompt;
   if (raiseAt === null || now < raiseAt || !reason || reason === 'earlier_prompt' || reason === 'sending')
     return undefined;
-  const common = {
-    about: 'prompt' as const,
-    ref: pin.ref,
-    name: pin.name,
-    detail: clip(text, 2000),
-    fingerprint: reason,
-  };
+  const { ref, name } = identity;
+  const common = { about: 'prompt' as const, ref, name, detail: clip(text, 2000), fingerprint: reason };
   if (prompt.sending) {
     const question =
       'A prompt was pasted and not submitted. Submit or clear it in the pane: later prompts wait for that.';
@@ -32,12 +27,11 @@ export function questionAbout(prompt: Prompt, now: number): DecisionQuestion | u
   return { ...common, question: `A prompt is still waiting: ${explainReason(reason)}.`, choices };
 }
 
-export function actOnAnswer(gate: PromptQueues, promptId: string, choice: string): void {
-  if (choice === CHOICES.cancel.id) gate.cancel(promptId);
-  else
-    gate.amend(promptId, (prompt) => ({
-      ...prompt,
-      raiseAt: null,
-      isBlind: prompt.isBlind || choice === CHOICES.send.id,
-    }));
-}
+export const heldPromptHandler = (sender: PromptSender, decisions: Decisions): DecisionHandler => ({
+  async perform(decision, choice, caller) {
+    decisions.close(decision, { label: choice.label, by: caller.id });
+    if (choice.id === CHOICES.cancel.id) return sender.cancel(decision.subject);
+    const isBlind = choice.id === CHOICES.send.id;
+    sender.amend(decision.subject, (prompt) => ({ ...prompt, raiseAt: null, isBlind: prompt.isBlind || isBlind }));
+  },
+});

@@ -4,38 +4,32 @@ import { identifyTarget } from '../census/identity.ts';
 import { targetSchema } from '../census/operations.ts';
 import { requireGrant } from '../core/callers.ts';
 import { createKeyedQueue } from '../core/keyed-queue.ts';
-import { type Ledger, receiptSchema } from '../core/ledger.ts';
+import { receiptSchema } from '../core/ledger.ts';
 import { limits } from '../core/limits.ts';
 import { change, query } from '../core/operations.ts';
-import type { PromptQueues } from './prompt-queues.ts';
-import type { PromptStore } from './prompt-store.ts';
-import { type PromptReceipts, promptReceiptSchema } from './receipts.ts';
-import { prepareText, protectText } from './text.ts';
-
-type Parts = {
-  census: Census;
-  ledger: Ledger;
-  prompts: PromptStore;
-  receipts: PromptReceipts;
-  gate: PromptQueues;
-};
+import type { PromptSender } from './prompt-sender.ts';
+import type { ReceiptDependencies } from './receipts.ts';
+import { PromptReceipts, promptReceiptSchema } from './receipts.ts';
+import { prepareText } from './text.ts';
 
 const timeout = z.number().positive().max(limits.waitSeconds).default(1800).describe('Seconds');
 const anyReceiptSchema = z.union([promptReceiptSchema, receiptSchema]);
 
-export function promptOperations({ census, ledger, prompts, receipts, gate }: Parts) {
+export function promptOperations(census: Census, sender: PromptSender, deps: ReceiptDependencies) {
+  const { ledger, prompts } = deps;
+  const receipts = new PromptReceipts(deps);
   const describe = (id: string) => {
     const prompt = prompts.find(id);
     return prompt ? receipts.describe(prompt) : ledger.find(id);
   };
-  // Prompts are queued in the order in which they came, however long each takes to find its agent.
-  const inTurn = createKeyedQueue();
-  function pinInOrder(target: string) {
+  // Prompts are queued in order of arrival, however long each takes to find its agent.
+  const inOrder = createKeyedQueue();
+  function identifyInOrder(target: string) {
     const terminal = census.guessTerminal(target);
-    const pinning = identifyTarget(census, target);
-    // It may fail before its turn comes, and is reported then.
-    pinning.catch(() => {});
-    return inTurn(terminal, () => pinning);
+    const identifying = identifyTarget(census, target);
+    // An early failure is reported when this prompt's place in the queue comes.
+    identifying.catch(() => {});
+    return inOrder(terminal, () => identifying);
   }
 
   return {
@@ -61,16 +55,11 @@ export function promptOperations({ census, ledger, prompts, receipts, gate }: Pa
         if (command) requireGrant(caller, 'shell', 'A slash command');
         if (blind) requireGrant(caller, 'approve', 'Typing blind');
         const prepared = prepareText(original, command);
-        const pin = await pinInOrder(target);
+        const identity = await identifyInOrder(target);
         const flags = { isNow: now, isCommand: command, isBlind: blind };
         const { conversation } = caller;
-        const listener = conversation ? { conversation, seconds: wait ? null : timeout } : undefined;
-        return {
-          commit(id) {
-            gate.enqueue({ id, pin, ...protectText(prepared, pin.kind), ...flags }, listener);
-            return id;
-          },
-        };
+        const subscriber = conversation ? { conversation, seconds: wait ? null : timeout } : undefined;
+        return { commit: (id) => sender.enqueue({ id, identity, ...prepared, ...flags }, subscriber) };
       },
       async respond(id: string, { input, replayed, signal }) {
         const receipt = input.wait
@@ -88,7 +77,7 @@ export function promptOperations({ census, ledger, prompts, receipts, gate }: Pa
       output: promptReceiptSchema,
       plan: ({ id }) => ({
         async perform() {
-          gate.cancel(id);
+          sender.cancel(id);
           return id;
         },
       }),

@@ -1,79 +1,116 @@
-import type { Census } from '../census/census.ts';
-import { identifyTarget } from '../census/identity.ts';
+import { type AgentIdentity, isSameRun } from '../census/identity.ts';
 import { terminalOf } from '../census/refs.ts';
-import type { AgentRun } from '../census/run.ts';
-import type { CensusSource } from '../census/source.ts';
+import { ClankieError } from '../core/errors.ts';
 import type { Ledger } from '../core/ledger.ts';
-import type { DecisionChoice, Decisions, OpenDecision } from '../decisions/decisions.ts';
-import type { DialogDecisions } from '../decisions/dialogs.ts';
-import { interruptRun } from '../panes/interrupt.ts';
-import { lookUpRun, type RunLookup } from './observation.ts';
-import type { AgentIdentity, Prompt } from './prompt.ts';
-import type { PromptQueues } from './prompt-queues.ts';
-import type { PromptStore } from './prompt-store.ts';
-import type { PromptReceipts } from './receipts.ts';
+import { limits } from '../core/limits.ts';
+import type { Decisions, OpenDecision } from '../decisions/decisions.ts';
+import { isInFlight, newPrompt, type Prompt, type PromptRequest } from './prompt.ts';
+import { PromptQueue, type PromptQueueDependencies } from './prompt-queue.ts';
+import type { PromptSubscriber } from './prompt-store.ts';
+import { findBlocker } from './receipts.ts';
 import { prepareText, protectText } from './text.ts';
+import { abandon } from './transitions.ts';
 
-type Parts = {
-  census: Census;
-  ledger: Ledger;
-  prompts: PromptStore;
-  receipts: PromptReceipts;
-  decisions: Decisions;
-  gate: PromptQueues;
-  dialogs: DialogDecisions;
-};
+type SenderDependencies = PromptQueueDependencies & { ledger: Ledger; decisions: Decisions; raiseAfterMs(): number };
 
-/** The gate, for the parts of Clankie that lead an agent themselves and so hold a pin rather than a name. */
+/** Every prompt goes through here. Each agent has its own queue, so none waits for another. */
 export class PromptSender {
-  readonly #parts: Parts;
+  readonly #queues = new Map<PromptQueue, { identity: AgentIdentity; done: Promise<void> }>();
+  readonly #deps: SenderDependencies;
+  readonly #stopping = new AbortController();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(deps: SenderDependencies) {
+    this.#deps = deps;
   }
 
-  identify(target: string): Promise<AgentIdentity> {
-    return identifyTarget(this.#parts.census, target);
+  /** After a restart, every open prompt continues from its stored phase. */
+  recover(): void {
+    for (const prompt of this.#deps.prompts.listOpen()) this.#dispatch(prompt);
   }
 
-  locate(pin: AgentIdentity): Promise<RunLookup> {
-    return lookUpRun(pin, this.#parts.census, false);
+  /** Opens a receipt and queues a prompt. Call inside the transaction that stores the returned id. */
+  send(caller: string, identity: AgentIdentity, text: string): string {
+    const intent = { caller, key: undefined, operation: 'tell', input: { target: identity.ref, text } };
+    return this.#deps.ledger.commit(intent, (id) =>
+      this.enqueue({ id, identity, ...prepareText(text, false), isNow: false, isCommand: false, isBlind: false }),
+    ).result;
   }
 
-  /** Queues a prompt and gives its receipt's id. Call it inside the transaction that remembers that id. */
-  send(caller: string, pin: AgentIdentity, original: string): string {
-    const { ledger, gate } = this.#parts;
-    const intent = { caller, key: undefined, operation: 'tell', input: { target: pin.ref, text: original } };
-    const manner = { isNow: false, isCommand: false, isBlind: false };
-    return ledger.commit(intent, (id) => {
-      gate.enqueue({ id, pin, ...protectText(prepareText(original, false), pin.kind), ...manner });
-      return id;
-    }).result;
+  /** Queues prepared text and returns its id. Call inside the transaction that opens the receipt. */
+  enqueue(request: PromptRequest, subscriber?: PromptSubscriber): string {
+    const { identity } = request;
+    const waiting = this.#queueOf(identity)?.prompts.filter(({ phase }) => phase === 'queued') ?? [];
+    if (waiting.length >= limits.queuedPrompts) {
+      const message = `${limits.queuedPrompts} prompts are waiting for ${identity.ref} already.`;
+      throw new ClankieError('limit_exceeded', message);
+    }
+    const queuedAt = Date.now();
+    const raiseAt = queuedAt + this.#deps.raiseAfterMs();
+    const prompt = newPrompt({ ...request, ...protectText(request, identity.kind), queuedAt, raiseAt });
+    this.#deps.prompts.add(prompt, subscriber);
+    this.#deps.store.afterCommit(() => this.#dispatch(prompt));
+    return prompt.id;
   }
 
   find(id: string | null): Prompt | undefined {
-    return id === null ? undefined : this.#parts.prompts.find(id);
+    return id === null ? undefined : this.#deps.prompts.find(id);
   }
 
   /** The decision that holds the prompt up, or else its agent's dialog. */
   blockerOf(prompt: Prompt): OpenDecision | undefined {
-    const { receipts, decisions } = this.#parts;
-    return receipts.blockerOf(prompt) ?? decisions.forSubject(terminalOf(prompt.pin));
+    const { decisions } = this.#deps;
+    return findBlocker(decisions, prompt) ?? decisions.forSubject(terminalOf(prompt.identity));
   }
 
-  /** Cancels a prompt that has not been typed. Gives whether it never will be, for this or any earlier reason. */
+  cancel(id: string): void {
+    if (this.#deps.prompts.require(id).sending) {
+      throw new ClankieError('too_late', `Prompt ${id} has been typed already.`, {
+        hint: 'Run `clankie interrupt` to stop its turn.',
+      });
+    }
+    this.amend(id, (open) => abandon(open, 'interrupted', 'cancelled', Date.now()));
+  }
+
+  /** Cancels a prompt if it is still queued. Returns whether it is now certain never to arrive. */
   withdraw(id: string | null): boolean {
     const prompt = this.find(id);
     if (prompt?.phase !== 'queued') return prompt?.delivery_state === 'not_delivered';
-    this.#parts.gate.cancel(prompt.id);
+    this.cancel(prompt.id);
     return true;
   }
 
-  answer(decision: OpenDecision, choice: DecisionChoice, by: string): Promise<void> {
-    return this.#parts.dialogs.answer(decision, choice, by);
+  amend(id: string, change: (prompt: Prompt) => Prompt): void {
+    for (const queue of this.#queues.keys()) queue.amend(id, change);
   }
 
-  async interrupt(source: CensusSource, run: AgentRun): Promise<void> {
-    await interruptRun(source, run);
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all([...this.#queues.values()].map(({ done }) => done));
+  }
+
+  #queueOf(identity: AgentIdentity): PromptQueue | undefined {
+    return [...this.#queues].find(([, each]) => isSameRun(identity, each.identity))?.[0];
+  }
+
+  #dispatch(prompt: Prompt): void {
+    const running = this.#queueOf(prompt.identity);
+    const queue = running ?? new PromptQueue(this.#deps, (each) => this.#hasDuplicate(each));
+    queue.add(prompt);
+    if (running) return;
+    const done = Promise.resolve().then(() => queue.run(this.#stopping.signal, () => this.#queues.delete(queue)));
+    this.#queues.set(queue, { identity: prompt.identity, done });
+  }
+
+  /** Whether the same text is in flight to another agent in the folder, whose record could be taken for this one's. */
+  #hasDuplicate({ identity, text }: Prompt): boolean {
+    const { census } = this.#deps;
+    const own = census.runOf(identity);
+    if (!own?.kind || own.records?.source) return false;
+    const isDuplicate = (other: Prompt) =>
+      isInFlight(other) &&
+      other.identity.machine === identity.machine &&
+      other.text === text &&
+      census.runOf(other.identity)?.process?.cwd === own.process?.cwd;
+    return [...this.#queues.keys()].some((queue) => queue.prompts.some(isDuplicate));
   }
 }

@@ -1,5 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
 import { DailyUsage } from '../census/daily-usage.ts';
-import { addCounts, scaleUsage, type Tokens, withTotal } from '../census/tokens.ts';
+import { addCounts, scaleUsage, tokensSchema, withTotal } from '../census/tokens.ts';
+import { jsonColumn } from '../core/columns.ts';
 import { ClankieError } from '../core/errors.ts';
 import { dayOf } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
@@ -9,30 +12,44 @@ import type { Store } from '../core/store.ts';
 import { clip } from '../core/text.ts';
 import { Topic } from '../core/topic.ts';
 import type { Prompt } from './prompt.ts';
+import { promptSchema } from './prompt.ts';
 
-/** The conversation that sent a prompt, and how long it expects the turn to take. */
+/** The captain's conversation that sent a prompt, and how long it expects the turn to take. */
 export type PromptSubscriber = { conversation: string; seconds: number | null };
 
-type Row = { text: string; state: string };
+const SELECT = 'SELECT text, state FROM prompts JOIN prompt_texts USING (id)';
 
-/** Prompts on disk. Each step is one transaction with the prompt's receipt and the journal. */
+// Four fields have other names in the stored JSON. `toState` is the inverse.
+const rowSchema = z
+  .object({ text: z.string(), state: jsonColumn(z.looseObject({})) })
+  .transform(({ text, state: { pin, marks, lastError, heardAt, ...rest } }) =>
+    promptSchema.parse({
+      ...rest,
+      text,
+      identity: pin,
+      cursors: marks,
+      provisionalEnding: lastError,
+      lastRecordAt: heardAt,
+    }),
+  );
+
+/** Stores prompts. Each change is one transaction with the prompt's receipt and the journal. */
 export class PromptStore {
   readonly changed = new Topic<Prompt>();
   readonly #store: Store;
   readonly #journal: Journal;
   readonly #ledger: Ledger;
-  readonly #tallies: DailyUsage;
+  readonly #dailyUsage: DailyUsage;
 
   constructor(store: Store, journal: Journal, ledger: Ledger) {
     this.#store = store;
     this.#journal = journal;
     this.#ledger = ledger;
-    this.#tallies = new DailyUsage(store);
+    this.#dailyUsage = new DailyUsage(store);
   }
 
   find(id: string): Prompt | undefined {
-    const row = this.#store.get<Row>('SELECT text, state FROM prompts JOIN prompt_texts USING (id) WHERE id = ?', id);
-    return row && toPrompt(row);
+    return this.#store.row(rowSchema, `${SELECT} WHERE id = ?`, id);
   }
 
   require(id: string): Prompt {
@@ -42,42 +59,35 @@ export class PromptStore {
   }
 
   listOpen(): Prompt[] {
-    return this.#store
-      .all<Row>('SELECT text, state FROM prompts JOIN prompt_texts USING (id) WHERE is_open ORDER BY position')
-      .map(toPrompt);
+    return this.#store.rows(rowSchema, `${SELECT} WHERE is_open ORDER BY position`);
   }
 
-  isSpent(record: string): boolean {
-    return this.#store.get('SELECT 1 FROM prompts WHERE record = ?', record) !== undefined;
+  isClaimed(record: string): boolean {
+    return this.#store.number('SELECT 1 FROM prompts WHERE record = ?', record) === 1;
   }
 
   /** Call inside the transaction that opens its receipt. */
-  add(prompt: Prompt, listener?: PromptSubscriber): void {
-    const { id, text, pin } = prompt;
+  add(prompt: Prompt, subscriber?: PromptSubscriber): void {
+    const { id, text, identity } = prompt;
     this.#store.run('INSERT INTO prompts (id, is_open, state) VALUES (?, 1, ?)', id, toState(prompt));
     this.#store.run('INSERT INTO prompt_texts VALUES (?, ?)', id, text);
     this.#ledger.settle(id, prompt);
-    this.#journal.append('prompt.queued', { receipt_id: id, ref: pin.ref, ...listener });
+    this.#journal.append('prompt.queued', { receipt_id: id, ref: identity.ref, ...subscriber });
   }
 
-  /** Saves made in `work` do not wait for the disk, because a screen that has just been read is going stale. */
-  hurry(work: () => void): void {
-    this.#store.withoutFsync(work);
-  }
-
-  /** Writes nothing if only the reading of the records has moved on: reading them again gives the same state. */
+  /** Skips the write if only the position in the records has changed: rereading them gives the same state. */
   save(before: Prompt, after: Prompt): void {
-    const essence = (prompt: Prompt) => toState({ ...prompt, marks: [], heardAt: 0, tokens: before.tokens });
-    if (essence(before) === essence(after)) return;
-    const { id, pin, phase, record, ending } = after;
+    const comparable = (prompt: Prompt) => toState({ ...prompt, cursors: [], lastRecordAt: 0, tokens: before.tokens });
+    if (comparable(before) === comparable(after)) return;
+    const { id, identity, phase, record, ending } = after;
     this.#store.transaction(() => {
-      this.#tally(after);
+      this.#addUsage(after);
       const sql = 'UPDATE prompts SET state = ?, record = ?, is_open = ? WHERE id = ?';
       this.#store.run(sql, toState(after), record, Number(phase !== 'closed'), id);
       const fields = ['delivery_state', 'reason', 'evidence'] as const;
       if (fields.some((field) => before[field] !== after[field])) this.#ledger.settle(id, after);
       if (ending?.outcome !== before.ending?.outcome) {
-        const about = { receipt_id: id, ref: pin.ref };
+        const about = { receipt_id: id, ref: identity.ref };
         if (ending)
           this.#journal.append('prompt.ended', { ...about, outcome: ending.outcome, evidence: ending.evidence });
         else this.#journal.append('prompt.resumed', about);
@@ -86,19 +96,24 @@ export class PromptStore {
     });
   }
 
-  /** Counts from what is stored, so that records which are read again after a restart count once. */
-  #tally({ id, tokens, queuedAt }: Prompt): void {
-    const row = this.#store.get<{ tokens: string }>("SELECT state -> 'tokens' AS tokens FROM prompts WHERE id = ?", id);
-    if (!row || row.tokens === JSON.stringify(tokens)) return;
-    const counted: Tokens = JSON.parse(row.tokens);
-    this.#tallies.add('agents', dayOf(queuedAt), addCounts(withTotal(tokens), scaleUsage(withTotal(counted), -1)));
+  /** Adds the difference from the stored count, so that records reread after a restart count once. */
+  #addUsage({ id, tokens, queuedAt }: Prompt): void {
+    const sql = "SELECT state -> 'tokens' FROM prompts WHERE id = ?";
+    const [counted] = this.#store.column(jsonColumn(tokensSchema), sql, id);
+    if (!counted || isDeepStrictEqual(counted, tokens)) return;
+    this.#dailyUsage.add('agents', dayOf(queuedAt), addCounts(withTotal(tokens), scaleUsage(withTotal(counted), -1)));
   }
 }
 
-function toState({ text: _, ...prompt }: Prompt): string {
+function toState({ text: _, identity, cursors, provisionalEnding, lastRecordAt, ...prompt }: Prompt): string {
   const answer = prompt.ending?.answer;
   const ending = prompt.ending && { ...prompt.ending, answer: answer && clip(answer, limits.answerCharacters) };
-  return JSON.stringify({ ...prompt, ending });
+  return JSON.stringify({
+    ...prompt,
+    ending,
+    pin: identity,
+    marks: cursors,
+    lastError: provisionalEnding,
+    heardAt: lastRecordAt,
+  });
 }
-
-const toPrompt = ({ text, state }: Row): Prompt => ({ ...JSON.parse(state), text });

@@ -6,9 +6,11 @@ import { type Ledger, receiptSchema } from '../core/ledger.ts';
 import { limits } from '../core/limits.ts';
 import { withDeadline } from '../core/waiting.ts';
 import type { Decisions } from '../decisions/decisions.ts';
-import { OUTCOMES, type Prompt } from './prompt.ts';
+import type { Prompt } from './prompt.ts';
 import type { PromptStore } from './prompt-store.ts';
 import { NOTES } from './text.ts';
+
+const OUTCOMES = ['finished', 'blocked', 'exited', 'interrupted', 'provider_error', 'replaced', 'timeout'] as const;
 
 export const promptReceiptSchema = receiptSchema.extend({
   ref: z.string(),
@@ -26,20 +28,26 @@ export const promptReceiptSchema = receiptSchema.extend({
 
 export type PromptReceipt = z.infer<typeof promptReceiptSchema>;
 
-type Parts = { ledger: Ledger; prompts: PromptStore; decisions: Decisions };
+export type ReceiptDependencies = { ledger: Ledger; prompts: PromptStore; decisions: Decisions };
 
-/** A prompt's receipt with the news of its turn, and waiting for either. */
+/** The decision that must be answered before the prompt can continue. Waiting for a busy agent needs none. */
+export function findBlocker(decisions: Decisions, { id, delivery_state, reason, identity }: Prompt) {
+  if (delivery_state === 'delivered') return decisions.forSubject(terminalOf(identity));
+  return reason === 'working' ? undefined : decisions.forSubject(id);
+}
+
+/** Builds a prompt's receipt, with the outcome of its turn, and waits for either. */
 export class PromptReceipts {
-  readonly #parts: Parts;
+  readonly #deps: ReceiptDependencies;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(deps: ReceiptDependencies) {
+    this.#deps = deps;
   }
 
-  describe({ id, pin, notes, ending, tokens }: Prompt): PromptReceipt {
+  describe({ id, identity, notes, ending, tokens }: Prompt): PromptReceipt {
     return {
-      ...this.#parts.ledger.find(id),
-      ref: pin.ref,
+      ...this.#deps.ledger.find(id),
+      ref: identity.ref,
       notes,
       outcome: ending?.outcome ?? null,
       outcome_evidence: ending?.evidence ?? null,
@@ -58,26 +66,15 @@ export class PromptReceipts {
 
   /** Returns when the prompt's own turn has ended or is blocked. */
   async awaitOutcome(id: string, seconds: number, signal: AbortSignal): Promise<PromptReceipt> {
-    const prompt = await this.#wait(
-      id,
-      seconds,
-      signal,
-      (each) => each.ending !== null || this.blockerOf(each) !== undefined,
-    );
+    const blockerOf = (prompt: Prompt) => findBlocker(this.#deps.decisions, prompt);
+    const prompt = await this.#wait(id, seconds, signal, (each) => Boolean(each.ending ?? blockerOf(each)));
     if (prompt.ending) return this.describe(prompt);
-    const blocker = this.blockerOf(prompt);
+    const blocker = blockerOf(prompt);
     return { ...this.describe(prompt), outcome: blocker ? 'blocked' : 'timeout', decision_id: blocker?.id ?? null };
   }
 
-  /** The decision without which the prompt cannot go on. One that only waits for the agent's work can. */
-  blockerOf({ id, delivery_state, reason, pin }: Prompt) {
-    const { decisions } = this.#parts;
-    if (delivery_state === 'delivered') return decisions.forSubject(terminalOf(pin));
-    return reason === 'working' ? undefined : decisions.forSubject(id);
-  }
-
   async #wait(id: string, seconds: number, signal: AbortSignal, isDone: (prompt: Prompt) => boolean): Promise<Prompt> {
-    const { prompts, decisions } = this.#parts;
+    const { prompts, decisions } = this.#deps;
     let prompt = prompts.require(id);
     if (isDone(prompt)) return prompt;
     await withDeadline(seconds * 1000, signal, (scope) =>

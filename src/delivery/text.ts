@@ -15,7 +15,7 @@ export const NOTES = [
 
 export type PromptNote = (typeof NOTES)[number];
 
-// Each of these makes one agent or another run the text instead of reading it.
+// Some agent runs each of these as a command.
 const READS_AS_COMMAND = /^\s*([!/&]|\$\$?(\s|$)|[-=]>|\?btw|(exit|quit|:w?q!?|[.c])\s*$)/i;
 // A paste that is nothing but such a path becomes an attachment.
 const READS_AS_FILE = /^\s*(\S+|["'][^\n]+)\.(png|jpe?g|gif|webp|bmp|avif|svg|pdf)["']?\s*$/i;
@@ -24,7 +24,7 @@ const INVISIBLE = /[\u200b\u2060\ufeff]/g;
 // After a backslash, Enter adds a line. After a word that begins a completion, it picks one.
 const SWALLOWS_ENTER = /(\\|(^|\s)[@$#/:]\S*|(^|\s)@"[^"\n]*"?|[([{>]:[\w+-]*|\b(?!https?:)[a-z]+:\/\/\S*)$/;
 
-/** Makes text safe to paste into any agent's box, and says what it changed. */
+/** Makes text safe to paste into any agent's box. `notes` says what was changed. */
 export function prepareText(original: string, isCommand: boolean): { text: string; notes: PromptNote[] } {
   const size = Buffer.byteLength(original);
   if (size > limits.promptBytes) throw tooLong(`The prompt has ${size} bytes, and the limit is ${limits.promptBytes}.`);
@@ -46,14 +46,14 @@ export function prepareText(original: string, isCommand: boolean): { text: strin
     text = `${text} `;
     notes.push('space_added');
   }
-  // herdr drops a longer request without a word.
+  // herdr silently drops a longer request.
   if (Buffer.byteLength(JSON.stringify(text)) > limits.herdrRequestBytes) {
     throw tooLong('With its control characters escaped, the prompt is more than herdr takes.');
   }
   return { text, notes };
 }
 
-/** Keeps one kind of agent from changing prepared text, as omp would make an emoji of the end of `slice(0, 8)`. */
+/** Keeps an agent from rewriting the text: omp would turn the end of `slice(0, 8)` into an emoji. */
 export function protectText({ text, notes }: { text: string; notes: PromptNote[] }, kind: string) {
   const rewrites = kindOf(kind)?.rewrites;
   const spaced = rewrites ? text.replace(rewrites, (found) => `${found.slice(0, -1)} ${found.slice(-1)}`) : text;

@@ -1,8 +1,10 @@
 import type { EndedStep } from '../agents/kind.ts';
 import type { AgentStatus } from '../census/fleet.ts';
+import { endingFrom, inferredEnding, type TurnEnding } from '../census/last-turn.ts';
+import type { RunLookup } from '../census/run-lookup.ts';
 import { endingDelayMs } from '../census/status.ts';
 import { limits } from '../core/limits.ts';
-import { closePrompt, endingFrom, isInFlight, type Prompt, type SendAttempt, type TurnEnding } from './prompt.ts';
+import { closePrompt, isInFlight, type Prompt, type SendAttempt } from './prompt.ts';
 
 const ENTER_AGAIN_MS = 2000;
 const RECORD_WAIT_MS = 3000;
@@ -14,22 +16,18 @@ const HOUR_MS = 3_600_000;
 
 export const MACHINE_REMOVED = 'Its machine was removed from the fleet. The agent was not stopped.';
 
-/** How a prompt's run looks at one moment. */
-export type Observation = {
+/** What is seen of a prompt's run at one moment. With an `obstacle`, the box and the status mean nothing. */
+export type Observation = Pick<RunLookup, 'gone' | 'obstacle'> & {
   now: number;
-  /** Set on proof that the run is over. */
-  gone?: { outcome: 'exited' | 'replaced' | 'interrupted'; reason: string };
-  /** The records of the prompt's conversation were read to their end, after `gone` was found. */
+  /** The prompt's conversation was read to its end, after `gone` was found. */
   areRecordsRead?: boolean;
-  /** Why the run cannot be seen or typed at. If it is set, the fields below mean nothing. */
-  obstacle?: string;
-  /** `ours`: it holds this prompt's text and nothing else. `unread`: Clankie cannot read this kind of agent. */
+  /** `ours`: the box holds only this prompt's text. `unread`: Clankie has no reader for this kind of agent. */
   box: 'empty' | 'ours' | 'draft' | 'dialog' | 'unknown' | 'unread';
   /** The screen is not recognised, and a probe has just found an empty box on it. */
   isProbed?: boolean;
   status: AgentStatus;
   sequence: number;
-  restedMs: number;
+  idleMs: number;
   /** The latest ending in the run's own records. */
   lastEnding: EndedStep | null;
 };
@@ -39,28 +37,31 @@ export type TypingAction = 'paste' | 'enter' | 'submit';
 
 export type PromptTransition = { prompt: Prompt; action?: TypingAction };
 
-/** The next state of a prompt, and what to type once that is stored. Give it the records first, with `absorb`. */
-export function advance(prompt: Prompt, sight: Observation, isNext: boolean): PromptTransition {
+/** Returns a prompt's next state, and what to type once that is stored. Call `applyRecords` first. */
+export function advance(prompt: Prompt, observation: Observation, isNext: boolean): PromptTransition {
   if (prompt.phase === 'closed') return { prompt };
-  if (sight.gone) {
-    const ended = abandon(prompt, sight.gone.outcome, sight.gone.reason, sight.now);
+  if (observation.gone) {
+    const ended = abandon(prompt, observation.gone.outcome, observation.gone.reason, observation.now);
     return {
-      prompt: diedInBox(prompt, sight) ? { ...ended, delivery_state: 'not_delivered', evidence: 'records' } : ended,
+      prompt: diedInBox(prompt, observation)
+        ? { ...ended, delivery_state: 'not_delivered', evidence: 'records' }
+        : ended,
     };
   }
-  if (hasExpired(prompt, sight.now)) return { prompt: abandon(prompt, 'interrupted', 'expired', sight.now) };
-  if (!prompt.sending) return begin(prompt, sight, isNext);
-  // A loss of power could lose that mark too, but it would have ended the run.
+  if (hasExpired(prompt, observation.now))
+    return { prompt: abandon(prompt, 'interrupted', 'expired', observation.now) };
+  if (!prompt.sending) return begin(prompt, observation, isNext);
+  // A crash came before the typing. (A power cut could lose `hasBegun` too, but would have ended the run.)
   if (!prompt.sending.hasBegun) return { prompt: requeue(prompt) };
-  if (prompt.phase === 'taken') return { prompt: followRecords(prompt, sight) };
-  if (prompt.delivery_state === 'delivered') return { prompt: followStatus(prompt, prompt.sending, sight) };
-  return send(prompt, prompt.sending, sight);
+  if (prompt.phase === 'taken') return { prompt: followRecords(prompt, observation) };
+  if (prompt.delivery_state === 'delivered') return { prompt: followStatus(prompt, prompt.sending, observation) };
+  return send(prompt, prompt.sending, observation);
 }
 
 export const markBegun = (prompt: Prompt): Prompt =>
   prompt.sending ? { ...prompt, sending: { ...prompt.sending, hasBegun: true } } : prompt;
 
-/** The prompt once herdr has said that it typed what `advance` asked for. */
+/** Notes that herdr has confirmed the typing that `advance` asked for. */
 export const confirmTyped = (prompt: Prompt, action: TypingAction): Prompt =>
   action === 'paste' || !prompt.sending ? prompt : { ...prompt, sending: { ...prompt.sending, isEnterSure: true } };
 
@@ -73,7 +74,7 @@ export function abandon(prompt: Prompt, outcome: TurnEnding['outcome'], reason: 
   return { ...ended, reason, delivery_state: prompt.sending ? 'delivery_unknown' : 'not_delivered' };
 }
 
-/** A turn may take any time once its prompt is delivered, and one typed at the last moment still gets its evidence. */
+/** A delivered prompt never expires, and one typed at the last moment still gets its time for evidence. */
 function hasExpired(prompt: Prompt, now: number): boolean {
   const { phase, delivery_state, sending, queuedAt } = prompt;
   if (phase === 'taken' || delivery_state === 'delivered') return false;
@@ -83,26 +84,26 @@ function hasExpired(prompt: Prompt, now: number): boolean {
 
 /** No Enter was ever due, the process is dead, and its records hold nothing new, so nobody submitted the text. */
 function diedInBox(prompt: Prompt, { gone, areRecordsRead }: Observation): boolean {
-  const { phase, sending, isCommand, pin } = prompt;
+  const { phase, sending, isCommand, identity } = prompt;
   if (phase !== 'pasted' || !isInFlight(prompt) || !areRecordsRead || sending?.sawRecords) return false;
   // A command, or a prompt that a busy agent holds, can be submitted and leave no record.
   if (isCommand || sending?.wasBusy) return false;
-  return pin.birth !== null && gone?.outcome !== 'replaced';
+  return identity.birth !== null && gone?.outcome !== 'replaced';
 }
 
-/** Which of a run's prompts may be typed next. One sent with `now` passes those that wait for the agent to be idle. */
+/** The prompt that may be typed next. One sent with `now` overtakes those that wait for an idle agent. */
 export function findNext(prompts: Prompt[], status: AgentStatus): Prompt | undefined {
   if (prompts.some(isInFlight)) return undefined;
   const queued = prompts.filter(({ phase }) => phase === 'queued');
   return (isOccupied(prompts, status) && queued.find(({ isNow }) => isNow)) || queued[0];
 }
 
-/** A turn of ours that has not ended keeps the agent busy, whatever it looks like for a moment. */
+/** A delivered prompt's unfinished turn keeps the agent busy, even if it looks idle for a moment. */
 export const isOccupied = (prompts: Prompt[], status: AgentStatus): boolean =>
   status === 'working' ||
   prompts.some(({ phase, delivery_state, ending }) => phase !== 'closed' && delivery_state === 'delivered' && !ending);
 
-/** What becomes of an earlier prompt when a later one is typed: the box, and any new work, are no longer its own. */
+/** Call on earlier prompts when a later one is typed: the box, and any new work, are no longer theirs. */
 export function supersede(prompt: Prompt): Prompt {
   if (prompt.phase === 'closed' || !prompt.sending) return prompt;
   if (prompt.ending) return closePrompt(prompt, prompt.ending, prompt.ending.at);
@@ -111,20 +112,20 @@ export function supersede(prompt: Prompt): Prompt {
 
 function requeue(prompt: Prompt): Prompt {
   const notes = prompt.notes.filter((note) => note !== 'box_not_checked' && note !== 'records_unreadable');
-  return { ...prompt, phase: 'queued', sending: null, marks: [], notes };
+  return { ...prompt, phase: 'queued', sending: null, cursors: [], notes };
 }
 
-function begin(prompt: Prompt, sight: Observation, isNext: boolean): PromptTransition {
-  const reason = sight.obstacle ?? (isNext ? findHold(prompt, sight) : 'earlier_prompt');
+function begin(prompt: Prompt, observation: Observation, isNext: boolean): PromptTransition {
+  const reason = observation.obstacle ?? (isNext ? findHold(prompt, observation) : 'earlier_prompt');
   if (reason) return { prompt: { ...prompt, reason } };
-  const isChecked = sight.box === 'empty';
+  const isChecked = observation.box === 'empty';
   const sending: SendAttempt = {
-    at: sight.now,
+    at: observation.now,
     hasBegun: false,
-    sequence: sight.sequence,
-    wasBusy: sight.status === 'working',
+    sequence: observation.sequence,
+    wasBusy: observation.status === 'working',
     entersLeft: isChecked ? 2 : 0,
-    enteredAt: isChecked ? null : sight.now,
+    enteredAt: isChecked ? null : observation.now,
     isEnterSure: false,
     leftAt: null,
     sawWork: false,
@@ -145,8 +146,8 @@ function findHold({ isNow, isBlind }: Prompt, { box, status, isProbed }: Observa
   return undefined;
 }
 
-function send(prompt: Prompt, before: SendAttempt, sight: Observation): PromptTransition {
-  const { now, box, status, obstacle } = sight;
+function send(prompt: Prompt, before: SendAttempt, observation: Observation): PromptTransition {
+  const { now, box, status, obstacle } = observation;
   const isLate = now - (before.enteredAt ?? before.at) > EVIDENCE_MS;
   const giveUp = (reason: string, sending: SendAttempt): Prompt => ({
     ...prompt,
@@ -155,7 +156,7 @@ function send(prompt: Prompt, before: SendAttempt, sight: Observation): PromptTr
     delivery_state: 'delivery_unknown',
     reason,
   });
-  // From here on the owner may be editing it, so no more keys are sent.
+  // The text is stranded in the box, where the owner may be editing it, so no more keys are sent.
   const strand = (sending: SendAttempt): Prompt => ({
     ...giveUp('stranded', { ...sending, entersLeft: 0 }),
     raiseAt: now,
@@ -185,31 +186,32 @@ function send(prompt: Prompt, before: SendAttempt, sight: Observation): PromptTr
   if (prompt.phase === 'entered') {
     // A dialog may only be hiding the text, unless it is what a command opens.
     if (isChecked && (box === 'empty' || (prompt.isCommand && box === 'dialog'))) sending.leftAt ??= now;
-    sending.sawWork ||= !before.wasBusy && (status === 'working' || (!isChecked && sight.sequence > before.sequence));
+    sending.sawWork ||=
+      !before.wasBusy && (status === 'working' || (!isChecked && observation.sequence > before.sequence));
   }
-  const isFreed = prompt.reason === 'stranded' && box === 'empty';
-  if (isFreed) sending.leftAt ??= now;
+  const isCleared = prompt.reason === 'stranded' && box === 'empty';
+  if (isCleared) sending.leftAt ??= now;
   // Once the text is gone, the same words in the box would be the owner's draft.
   const isLost = box !== 'dialog' && box !== 'ours' && now - before.at > WITHDRAWABLE_MS;
   if (sending.leftAt !== null || isLost) sending.entersLeft = 0;
 
-  const evidence = findWeakEvidence(prompt, sending, sight, isChecked);
+  const evidence = findWeakEvidence(prompt, sending, observation, isChecked);
   if (evidence)
     return { prompt: { ...prompt, sending, delivery_state: 'delivered', evidence, reason: null, raiseAt: null } };
-  // The owner has cleared it. Had it been submitted instead, a record would have come by now.
-  if (isFreed && now - (sending.leftAt ?? now) > RECORD_WAIT_MS) return { prompt: giveUp('no_evidence', sending) };
+  // The owner has cleared the box. Had they submitted the text, a record would have come by now.
+  if (isCleared && now - (sending.leftAt ?? now) > RECORD_WAIT_MS) return { prompt: giveUp('no_evidence', sending) };
   if (!isLate || !(isInFlight(prompt) || wasCutOff)) return { prompt: { ...prompt, sending } };
   const isStranded = sending.leftAt === null && (box === 'ours' || box === 'draft' || box === 'dialog');
   return { prompt: isStranded ? strand(sending) : giveUp('no_evidence', sending) };
 }
 
-/** What can stand in for a record. A record that comes later still replaces it. */
+/** Evidence of delivery when there is no record. A later record replaces it. */
 function findWeakEvidence(prompt: Prompt, sending: SendAttempt, { now, box }: Observation, isChecked: boolean) {
   const isRecent = isInFlight(prompt) || now - sending.at < WITHDRAWABLE_MS;
   if (!sending.isEnterSure || sending.isSuperseded || !isRecent) return undefined;
   if (!isChecked) {
     // After a probe the text may still be in the box, and its own drawing can look like work. Only a record will do.
-    const isProbed = prompt.pin.ownBox && box !== 'unread' && !prompt.isBlind;
+    const isProbed = prompt.identity.ownBox && box !== 'unread' && !prompt.isBlind;
     if (isProbed && !prompt.notes.includes('records_unreadable')) return undefined;
     const hasWaited = box === 'unread' || now - sending.at > RECORD_WAIT_MS;
     return sending.sawWork && hasWaited ? 'herdr_status' : undefined;
@@ -221,32 +223,35 @@ function findWeakEvidence(prompt: Prompt, sending: SendAttempt, { now, box }: Ob
   return sending.sawWork && goneMs > RECORD_WAIT_MS ? 'screen' : undefined;
 }
 
-function followRecords(prompt: Prompt, sight: Observation): Prompt {
-  const { now } = sight;
-  // The screen may have been at rest since before the prompt, and not show its work yet.
-  const restedMs = Math.min(sight.restedMs, now - prompt.heardAt);
+function followRecords(prompt: Prompt, observation: Observation): Prompt {
+  const { now } = observation;
+  // The screen may have been idle since before the prompt, and not show the work yet.
+  const idleMs = Math.min(observation.idleMs, now - prompt.lastRecordAt);
   if (prompt.ending)
     return now - prompt.ending.at > WITHDRAWABLE_MS ? closePrompt(prompt, prompt.ending, prompt.ending.at) : prompt;
-  if (sight.obstacle || restedMs < endingDelayMs({ ending: prompt.lastError })) return prompt;
-  const silent: TurnEnding = { outcome: 'interrupted', evidence: 'screen', answer: null, error: null };
-  return { ...prompt, ending: { ...(prompt.lastError ? endingFrom(prompt.lastError) : silent), at: now } };
+  if (observation.obstacle || idleMs < endingDelayMs({ ending: prompt.provisionalEnding })) return prompt;
+  const silent = inferredEnding('interrupted', 'screen');
+  return {
+    ...prompt,
+    ending: { ...(prompt.provisionalEnding ? endingFrom(prompt.provisionalEnding) : silent), at: now },
+  };
 }
 
-// With no record of the prompt, its turn is over once the agent has been quiet for a while. That can be wrong.
-function followStatus(prompt: Prompt, before: SendAttempt, sight: Observation): Prompt {
-  const { now, status, lastEnding } = sight;
+// With no record of the prompt, its turn counts as over once the agent has been idle for a while.
+function followStatus(prompt: Prompt, before: SendAttempt, observation: Observation): Prompt {
+  const { now, status, lastEnding } = observation;
   if (prompt.ending && now - prompt.ending.at > WITHDRAWABLE_MS)
     return closePrompt(prompt, prompt.ending, prompt.ending.at);
-  if (sight.obstacle) return { ...prompt, sending: { ...before, quietAt: null } };
+  if (observation.obstacle) return { ...prompt, sending: { ...before, quietAt: null } };
   if (status !== 'idle' && status !== 'done') return { ...prompt, ending: null, sending: { ...before, quietAt: null } };
   const sending = { ...before, quietAt: before.quietAt ?? now };
   if (prompt.ending || now - sending.quietAt < SETTLE_MS) return { ...prompt, sending };
 
-  const evidence = sight.box === 'unread' ? 'herdr_status' : 'screen';
-  const isBack = sight.box === 'ours';
+  const evidence = observation.box === 'unread' ? 'herdr_status' : 'screen';
+  const isBack = observation.box === 'ours';
   // A busy agent that never recorded the prompt has dropped it, or put it back in the box.
-  if (isBack || (before.wasBusy && !prompt.isCommand && sight.box !== 'unread')) {
-    const isStranded = isBack || sight.box === 'draft';
+  if (isBack || (before.wasBusy && !prompt.isCommand && observation.box !== 'unread')) {
+    const isStranded = isBack || observation.box === 'draft';
     return {
       ...prompt,
       delivery_state: 'delivery_unknown',
@@ -254,12 +259,10 @@ function followStatus(prompt: Prompt, before: SendAttempt, sight: Observation): 
       reason: isStranded ? 'stranded' : 'no_evidence',
       raiseAt: isStranded ? now : null,
       sending: { ...sending, isSuperseded: true },
-      ending: { outcome: 'interrupted', evidence, answer: null, error: null, at: now },
+      ending: { ...inferredEnding('interrupted', evidence), at: now },
     };
   }
   const isRecorded = lastEnding && lastEnding.at >= before.at;
-  const ending: TurnEnding = isRecorded
-    ? endingFrom(lastEnding)
-    : { outcome: 'finished', evidence, answer: null, error: null };
+  const ending = isRecorded ? endingFrom(lastEnding) : inferredEnding('finished', evidence);
   return { ...prompt, sending, ending: { ...ending, at: now } };
 }

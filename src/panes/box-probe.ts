@@ -14,27 +14,26 @@ const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 60_000;
 
 /**
- * `box`: an empty text box, with these words before its cursor. `draft`: one that holds text.
- * `dialog`: the agent keeps ignoring text. `nothing`: it does not read the terminal yet, or not as a text box.
+ * `box`: an empty input box, with `label` before its cursor. `draft`: a box that holds text.
+ * `dialog`: the agent keeps ignoring text. `nothing`: the agent is not reading the terminal as a box yet.
  */
 export type ProbeResult = { found: 'box'; label: string } | { found: 'draft' | 'dialog' | 'nothing' };
 
 const attempts = new WeakMap<AgentRun, { at: number; count: number; ignored: number }>();
 
 /**
- * Finds out whether typing would reach a text box, however the screen looks: it pastes a mark, sees where that shows,
- * and erases it. A dialog ignores both. Gives nothing if it is too soon to probe again, or the agent is not at rest.
+ * Tests whether typing reaches an input box on an unrecognised screen: pastes a mark, looks for it, and erases it. A
+ * dialog ignores both. Returns undefined if the agent is busy or the last probe was too recent.
  */
 export async function probeBox(keyboard: Keyboard, herdr: Herdr, run: AgentRun): Promise<ProbeResult | undefined> {
-  const isIdle = run.inferred?.status === 'idle' || run.inferred?.status === 'done';
-  if (!isIdle || !stripVTControlCharacters(run.ansi).trim()) return undefined;
-  // The first pause lets a frame that is half drawn pass.
+  if (!run.isIdle || !stripVTControlCharacters(run.ansi).trim()) return undefined;
+  // Even the first probe waits, in case the screen is half drawn.
   const last = attempts.get(run) ?? { at: performance.now(), count: 0, ignored: 0 };
   attempts.set(run, last);
   const sinceMs = performance.now() - last.at;
   const pauseMs = backoffDelay(last.count, { first: FIRST_PAUSE_MS, longest: LONGEST_PAUSE_MS });
   // A screen that moves after a failed probe may be the owner, typing at the dialog.
-  const isInUse = last.count > 0 && run.stillMs < FIRST_PAUSE_MS && sinceMs < LONGEST_PAUSE_MS;
+  const isInUse = last.count > 0 && run.unchangedMs < FIRST_PAUSE_MS && sinceMs < LONGEST_PAUSE_MS;
   if (sinceMs < pauseMs || isInUse) return undefined;
 
   const probe = await pasteAndErase(keyboard, herdr, run);
@@ -44,13 +43,13 @@ export async function probeBox(keyboard: Keyboard, herdr: Herdr, run: AgentRun):
     count: probe.found === 'box' ? Math.min(last.count + 1, 1) : last.count + 1,
     ignored,
   });
-  // An agent that is slow to read looks the same, once.
+  // One ignored paste may only mean a slow agent.
   return ignored === 1 ? { found: 'nothing' } : probe;
 }
 
 async function pasteAndErase(keyboard: Keyboard, herdr: Herdr, run: AgentRun): Promise<ProbeResult> {
   const type = async (strokes: Keystrokes) => {
-    const { result } = await keyboard.type(run, run.process?.pid ?? 0, ({ pane, screen }) =>
+    const { result } = await keyboard.type(run, run.process?.pid, ({ pane, screen }) =>
       screen?.dialog || screen?.busy || pane.status === 'blocked' ? undefined : strokes,
     );
     return result === 'typed';

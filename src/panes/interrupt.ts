@@ -3,14 +3,14 @@ import type { CensusSource } from '../census/source.ts';
 import { ClankieError } from '../core/errors.ts';
 import { keyboardOf } from './keyboard.ts';
 
-/** Stops a run's turn. Says why not, if it sent no key. */
+/** Interrupts a run's turn. `reason` says why no key was sent. */
 export async function interruptRun(
   source: CensusSource,
   run: AgentRun,
 ): Promise<{ interrupted: boolean; reason: 'idle' | 'dialog' | null }> {
-  let isAtDialog = run.inferred?.status === 'blocked';
-  const typed = await keyboardOf(source).type(run, run.process?.pid ?? 0, ({ pane, screen }) => {
-    // The same key would refuse a dialog, which is an answer, and opens a menu in an idle agent.
+  let isAtDialog = run.status === 'blocked';
+  const typed = await keyboardOf(source).type(run, run.process?.pid, ({ pane, screen }) => {
+    // The interrupt key would refuse a dialog, or open a menu in an idle agent.
     isAtDialog ||= screen ? screen.dialog !== null : pane.status === 'blocked';
     const isBusy = screen && screen.box !== 'unknown' ? screen.busy : pane.status === 'working';
     return isBusy && !isAtDialog ? { keys: screen?.interruptKeys ?? run.kind?.interruptKeys ?? ['esc'] } : undefined;

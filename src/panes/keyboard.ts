@@ -13,18 +13,20 @@ export type PaneSnapshot = { pane: Pane; screen: AgentScreen | undefined };
 
 export type Keystrokes = { paste: string } | { submit: string } | { keys: readonly string[] } | { raw: string };
 
-/** `declined` and `refused` are certain that nothing was typed. */
+/** `declined` (by the check before typing) and `refused` (by herdr) both mean that nothing was typed. */
 export type TypingResult = { result: 'typed' | 'declined' | 'uncertain' } | { result: 'refused'; error: ClankieError };
 
-// These belong to the run, whichever keyboard types into it.
-const turns = new WeakMap<AgentRun, Promise<unknown>>();
+type ChooseKeys = (snapshot: PaneSnapshot) => Keystrokes | undefined;
+
+// Keyed by run, and shared by all keyboards.
+const lastTyping = new WeakMap<AgentRun, Promise<unknown>>();
 /** When a prompt was pasted that has not had its Enter yet. */
 const pastedAt = new WeakMap<AgentRun, number>();
 
 export const keyboardOf = ({ herdr, remote }: CensusSource): Keyboard =>
   new Keyboard(herdr, () => remote?.link().epoch);
 
-/** The only code that types into a pane. It looks immediately before, and nothing else types into that pane meanwhile. */
+/** The only code that types into an agent's pane. It reads the pane just before, and types one thing at a time. */
 export class Keyboard {
   readonly #herdr: Herdr;
   readonly #readEpoch: () => number | undefined;
@@ -34,11 +36,11 @@ export class Keyboard {
     this.#readEpoch = readEpoch;
   }
 
-  /** Types what `decide` returns, unless the terminal or the process in front is no longer the run's. Never throws. */
-  type(run: AgentRun, pid: number, decide: (glimpse: PaneSnapshot) => Keystrokes | undefined): Promise<TypingResult> {
-    return takeTurn(run, () =>
-      this.#lookAndType(run, pid, (glimpse) => {
-        const strokes = decide(glimpse);
+  /** Types what `decide` returns, provided that `pid` is still in the run's foreground. Never throws. */
+  type(run: AgentRun, pid: number | undefined, decide: ChooseKeys): Promise<TypingResult> {
+    return runExclusively(run, () =>
+      this.#checkAndType(run, pid, (snapshot) => {
+        const strokes = decide(snapshot);
         if (strokes && 'paste' in strokes) pastedAt.set(run, performance.now());
         else if (strokes) pastedAt.delete(run);
         return strokes;
@@ -46,29 +48,27 @@ export class Keyboard {
     );
   }
 
-  /** The owner's own typing. It waits while a prompt is between its paste and its Enter, unless that has got stuck. */
+  /** Sends the owner's keystrokes. They wait while a prompt is between its paste and its Enter, unless it is stuck. */
   async typeByHand(run: AgentRun, pid: number, strokes: Keystrokes): Promise<TypingResult> {
     const isMidPrompt = () => performance.now() - (pastedAt.get(run) ?? -Infinity) < limits.evidenceSeconds * 1000;
     for (;;) {
-      const typed = await takeTurn(run, () => (isMidPrompt() ? undefined : this.#lookAndType(run, pid, () => strokes)));
+      const typed = await runExclusively(run, () =>
+        isMidPrompt() ? undefined : this.#checkAndType(run, pid, () => strokes),
+      );
       if (typed) return typed;
       await sleep(50);
     }
   }
 
-  async #lookAndType(
-    run: AgentRun,
-    pid: number,
-    decide: (glimpse: PaneSnapshot) => Keystrokes | undefined,
-  ): Promise<TypingResult> {
+  async #checkAndType(run: AgentRun, pid: number | undefined, decide: ChooseKeys): Promise<TypingResult> {
     let isTyping = false;
     try {
       const epoch = this.#readEpoch();
-      const glimpse = await this.#look(run, pid);
+      const snapshot = await this.#takeSnapshot(run, pid);
       // Ids that were read over an earlier connection may be another pane's.
-      const strokes = glimpse && epoch === this.#readEpoch() && decide(glimpse);
-      if (!glimpse || !strokes) return { result: 'declined' };
-      const { paneId } = glimpse.pane;
+      const strokes = snapshot && epoch === this.#readEpoch() && decide(snapshot);
+      if (!snapshot || !strokes) return { result: 'declined' };
+      const { paneId } = snapshot.pane;
       isTyping = true;
       if ('paste' in strokes) await this.#herdr.paste(paneId, strokes.paste);
       else if ('submit' in strokes) await this.#herdr.prompt(paneId, strokes.submit);
@@ -81,7 +81,7 @@ export class Keyboard {
     }
   }
 
-  async #look(run: AgentRun, pid: number): Promise<PaneSnapshot | undefined> {
+  async #takeSnapshot(run: AgentRun, pid: number | undefined): Promise<PaneSnapshot | undefined> {
     const pane = await this.#herdr.findAgent(run.pane.paneId);
     if (pane?.terminalId !== run.pane.terminalId) return undefined;
     const [{ processes }, ansi] = await Promise.all([
@@ -89,11 +89,11 @@ export class Keyboard {
       run.kind && this.#herdr.readStyled(pane.paneId, SCREEN_ROWS),
     ]);
     if (!processes.some((process) => process.pid === pid)) return undefined;
-    return { pane, screen: run.kind?.readScreen(ansi ?? '') };
+    return { pane, screen: ansi === undefined ? undefined : run.kind?.readScreen(ansi) };
   }
 }
 
-/** For a pane with no agent. It looks immediately before too, and types only into that terminal's idle shell. */
+/** Types into a pane with no agent, provided that it is still the same terminal and its shell is idle. */
 export async function typeIntoShell(path: HerdrTransport, pane: { id: string; terminalId: string }, text: string) {
   const found = await inspectPane(path, pane.id);
   if (!found?.isIdleShell || found.facts.terminal_id !== pane.terminalId) return false;
@@ -107,15 +107,15 @@ export async function findLoneShell(herdr: Herdr, paneId: string): Promise<PaneP
   return shell && others.length === 0 && SHELL_NAME.test(shell.name) ? shell : undefined;
 }
 
-/** For a pane that Clankie has just opened. Types into its shell, unless a program is in front of that. */
+/** Types into the shell of a pane that Clankie has just opened, unless a program is in the foreground. */
 export async function typeIntoNewShell(herdr: Herdr, paneId: string, textFor: (shell: string) => string) {
   const shell = await findLoneShell(herdr, paneId);
   if (shell) await herdr.sendRaw(paneId, textFor(shell.name));
   return shell !== undefined;
 }
 
-function takeTurn<T>(run: AgentRun, work: () => T | Promise<T>): Promise<T> {
-  const turn = Promise.resolve(turns.get(run)).then(work);
-  turns.set(run, turn);
-  return turn;
+function runExclusively<T>(run: AgentRun, work: () => T | Promise<T>): Promise<T> {
+  const typing = Promise.resolve(lastTyping.get(run)).then(work);
+  lastTyping.set(run, typing);
+  return typing;
 }

@@ -5,13 +5,13 @@ import { pollUntil, sleep } from '../core/waiting.ts';
 import type { Herdr } from '../herdr/client.ts';
 import { findLoneShell, typeIntoNewShell } from './keyboard.ts';
 
-const LOOK_MS = 50;
+const POLL_MS = 50;
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 8000;
 const ANSWER_TAKEN_MS = 3000;
 const SILENT_PROFILE_MS = 10_000;
 const YES_OR_NO = /[[(]y(es)?\/no?[\])]\W*$/i;
-// Any other question in a profile takes its answer from the start of the line. Each `n` declines one, and the rest still runs.
+// Another question in a profile reads its answer from the start of the line. Each `n` declines one, and the rest runs.
 const DECLINE = 'nnnn=1 ';
 const HAS_NO_ASSIGNMENTS = /csh|pwsh|elvish|xonsh/;
 
@@ -21,9 +21,8 @@ const NO_PROMPT =
 type Deadline = { giveUpAt: number; signal?: AbortSignal };
 
 /**
- * Brings the shell of a pane that Clankie has just opened to a prompt in `folder`, whatever its profile does first, and
- * sets `variables`, which must be plain words.
- * Gives what went wrong, if it could not.
+ * Brings a new pane's shell to a prompt in `folder`, whatever its profile does first, and exports `variables`, which
+ * must be plain words. Returns an error message on failure.
  */
 export async function prepareShell(
   herdr: Herdr,
@@ -38,18 +37,18 @@ export async function prepareShell(
         deadline.signal?.throwIfAborted();
         return attempt();
       },
-      { timeoutMs: deadline.giveUpAt - Date.now(), everyMs: LOOK_MS },
+      { timeoutMs: deadline.giveUpAt - Date.now(), everyMs: POLL_MS },
     );
   const findCwd = async () => (await whenAlone(() => findLoneShell(herdr, paneId)))?.cwd;
   const run = async (lineFor: (shell: string) => string) =>
     (await whenAlone(() => typeIntoNewShell(herdr, paneId, (shell) => `${lineFor(shell)}\r`))) &&
     reachPrompt(herdr, paneId, deadline);
 
-  // What is typed before a question has appeared would be its answer.
-  const hasSpoken = async () => deadline.signal?.aborted || (await herdr.readScreen(paneId)).text.trim();
-  await pollUntil(hasSpoken, {
+  // Wait for output first: anything typed before a question appears would answer it.
+  const hasOutput = async () => deadline.signal?.aborted || (await herdr.readScreen(paneId)).text.trim();
+  await pollUntil(hasOutput, {
     timeoutMs: Math.min(SILENT_PROFILE_MS, (deadline.giveUpAt - Date.now()) / 2),
-    everyMs: LOOK_MS,
+    everyMs: POLL_MS,
   });
   if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
   const mustMove = (await findCwd()) !== folder && !/\p{Cc}/u.test(folder);
@@ -70,7 +69,7 @@ export async function prepareShell(
 async function reachPrompt(herdr: Herdr, paneId: string, { giveUpAt, signal }: Deadline): Promise<boolean> {
   const readRows = async () => (await herdr.readScreen(paneId)).text.trimEnd().split('\n');
   let declined = '';
-  for (let retries = 0; !signal?.aborted && Date.now() < giveUpAt; await sleep(LOOK_MS, signal)) {
+  for (let retries = 0; !signal?.aborted && Date.now() < giveUpAt; await sleep(POLL_MS, signal)) {
     const rows = await readRows();
     if (YES_OR_NO.test(rows.at(-1) ?? '') && rows.join() !== declined) {
       if (await decline(herdr, paneId, rows, readRows)) declined = rows.join();
@@ -82,19 +81,19 @@ async function reachPrompt(herdr: Herdr, paneId: string, { giveUpAt, signal }: D
     // The line is echoed as it is typed too, so only the word on a row of its own counts.
     const hasRun = async () => (await readRows()).some((row) => row.trim() === word);
     const timeoutMs = backoffDelay(retries++, { first: FIRST_WAIT_MS, longest: LONGEST_WAIT_MS });
-    if (await pollUntil(hasRun, { timeoutMs, everyMs: LOOK_MS })) return true;
+    if (await pollUntil(hasRun, { timeoutMs, everyMs: POLL_MS })) return true;
   }
   return false;
 }
 
-/** Types `n`. Enter follows only if the shell still waits at that question, since it would be a yes to the next one. */
+/** Types `n`, then Enter only if the same question still waits: otherwise Enter would accept the next one. */
 async function decline(herdr: Herdr, paneId: string, rows: string[], readRows: () => Promise<string[]>) {
   if (!(await typeIntoNewShell(herdr, paneId, () => 'n'))) return false;
   const squeeze = (lines: string[]) => lines.join('').replace(/\s/g, '');
   const [asked, answered] = [squeeze(rows), `${squeeze(rows)}n`];
   const hasGoneOn = async () =>
     ![asked, answered].includes(squeeze(await readRows())) || !(await findLoneShell(herdr, paneId));
-  const isOver = await pollUntil(hasGoneOn, { timeoutMs: ANSWER_TAKEN_MS, everyMs: LOOK_MS });
+  const isOver = await pollUntil(hasGoneOn, { timeoutMs: ANSWER_TAKEN_MS, everyMs: POLL_MS });
   if (!isOver && squeeze(await readRows()) === answered) await typeIntoNewShell(herdr, paneId, () => '\r');
   return true;
 }

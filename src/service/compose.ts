@@ -12,6 +12,9 @@ import { limits } from '../core/limits.ts';
 import { type Log, logErrors } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import { Store } from '../core/store.ts';
+import { Decisions } from '../decisions/decisions.ts';
+import { DialogDecisions } from '../decisions/dialogs.ts';
+import { decisionOperations } from '../decisions/operations.ts';
 import { assembleDelivery } from '../delivery/assemble.ts';
 import { childEnvironment, replaceEnvironment } from '../hosts/environment.ts';
 import { localLoginShell } from '../hosts/login-shell.ts';
@@ -26,6 +29,7 @@ import { assembleMcp } from '../integrations/mcp/assemble.ts';
 import { assembleWorkstation } from '../integrations/workstation/assemble.ts';
 import { assembleMachines } from '../machines/assemble.ts';
 import { typeIntoShell } from '../panes/keyboard.ts';
+import { paneOperations } from '../panes/operations.ts';
 import { LiveSettings, type SettingsChange } from '../settings/live.ts';
 import { readSettings } from '../settings/read.ts';
 import { Secrets } from '../settings/secrets.ts';
@@ -94,7 +98,10 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   });
   const { machines } = remote;
   followMachines(census, machines, store, journal, signal);
-  const delivery = assembleDelivery({ settings, store, journal, ledger, census, log, signal });
+  const decisions = new Decisions(store, journal);
+  const dialogs = new DialogDecisions(decisions, census, signal);
+  const delivery = assembleDelivery({ settings, store, journal, ledger, census, decisions, log, signal });
+  const fleet = { census, decisions, dialogs, sender: delivery.sender, activity: delivery.activity };
   const shellEnvironment = prepareShell(places, bound);
   void live.changed.listen(
     signal,
@@ -106,7 +113,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   );
   const loginShell = localLoginShell(shellEnvironment);
   const flags = new Flags(store);
-  const shared = { places, settings, settingsChanged: live.changed, store, journal, flags, fleet: delivery.fleet, log };
+  const shared = { places, settings, settingsChanged: live.changed, store, journal, flags, fleet, log };
   const work = assembleTasks({
     ...shared,
     runner: localRunner(shellEnvironment, places.bin, loginShell, () => settings['environment.keep']),
@@ -136,6 +143,8 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     ...censusOperations(census),
     ...remote.operations,
     ...delivery.operations,
+    ...decisionOperations(decisions),
+    ...paneOperations(census),
     ...work.operations,
     ...workstation.operations,
     ...lead.operations,
@@ -147,7 +156,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     ...alerts.operations,
     ...inbox.operations,
     ...edgeOperations({ secrets, ledger, isPage: (caller) => findClient(caller)?.kind === 'page' }),
-    glance: glanceOperation(delivery.fleet, taskService, inbox),
+    glance: glanceOperation(fleet, taskService, inbox),
   };
   dispatcher.add(operations);
 
@@ -166,7 +175,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   journal.append('service.started', { version: build.version, generation, session: binding?.session ?? null });
   remote.start();
   await watchFleet(census, bound, log, signal);
-  delivery.gate.recover();
+  delivery.sender.recover();
   await work.start();
   lead.start();
   browser.start();
@@ -181,7 +190,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     journal.prune(before, limits.journalEvents);
     ledger.prune(before);
     workstation.prune(before);
-    delivery.decisions.prune(before);
+    decisions.prune(before);
     work.prune(before);
     lead.prune(before);
     browser.prune(before);
@@ -192,7 +201,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
 
   async function stop(): Promise<void> {
     // Turns end first, so that those who watch them hear how.
-    await Promise.all([lead.stop(), work.stop(), delivery.gate.stop()]);
+    await Promise.all([lead.stop(), work.stop(), delivery.sender.stop()]);
     await new Promise(setImmediate);
     stopping.abort();
     await Promise.all([closeListener(http), closeListener(local), unwatch(), lead.settle(), alerting]);

@@ -24,8 +24,8 @@ function setUp() {
   const spending = new Spending({ store, tallies, journal, flags, dailyTokens: () => 1000 });
   const { wakes, waker, start } = assembleWakes({
     ...{ store, journal, flags, conversations, turns, spending },
-    fleet: { stirred: new Topic() },
-    desk: { tasks: { changed: new Topic() } },
+    fleet: { activity: new Topic() },
+    taskService: { tasks: { changed: new Topic() } },
     log: console,
     advance() {},
     warmUp() {},

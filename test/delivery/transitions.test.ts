@@ -23,7 +23,7 @@ class World {
     this.prompts.push(
       newPrompt({
         id,
-        pin: {},
+        identity: {},
         text,
         notes: [],
         isNow,
@@ -70,7 +70,7 @@ class World {
     this.takeNext();
   }
 
-  sight(prompt) {
+  observation(prompt) {
     const { box, isAtDialog, isBusy, isAlive, sequence, restedAt } = this.agent;
     const isOurs = isUnmatched(prompt) && box.map(({ text }) => text).join('') === prompt.text;
     const isWaiting = prompt.phase === 'queued' && isOccupied(this.prompts, 'idle');
@@ -81,7 +81,7 @@ class World {
       box: isAtDialog ? 'dialog' : box.length === 0 ? 'empty' : isOurs ? 'ours' : 'draft',
       status: isAtDialog ? 'blocked' : isBusy || isWaiting ? 'working' : 'idle',
       sequence,
-      restedMs: isBusy || isAtDialog ? 0 : this.now - restedAt,
+      idleMs: isBusy || isAtDialog ? 0 : this.now - restedAt,
       lastEnding: null,
     };
   }
@@ -89,16 +89,23 @@ class World {
   /** One look of the gate. `fault` is where it goes wrong: the state is always stored before anything is typed. */
   look(fault) {
     const { agent, prompts } = this;
-    const matcher = { normalise: (text) => text, isSpent: (record) => prompts.some((each) => each.record === record) };
-    for (const prompt of prompts.filter(({ marks, sending }) => marks.length > 0 && sending.hasBegun).sort(byClaim)) {
-      const steps = agent.records.slice(Number(prompt.marks[0].cursor));
+    const matcher = {
+      normalise: (text) => text,
+      isClaimed: (record) => prompts.some((each) => each.record === record),
+    };
+    for (const prompt of prompts
+      .filter(({ cursors, sending }) => cursors.length > 0 && sending.hasBegun)
+      .sort(byClaim)) {
+      const steps = agent.records.slice(Number(prompt.cursors[0].cursor));
       prompts[prompts.indexOf(prompt)] = applyRecords(prompt, SOURCE, steps, String(agent.records.length), matcher);
     }
     const next = findNext(prompts, agent.isAtDialog ? 'blocked' : agent.isBusy ? 'working' : 'idle');
     for (const [at, before] of prompts.entries()) {
-      const { prompt, action } = advance(before, this.sight(before), before === next);
+      const { prompt, action } = advance(before, this.observation(before), before === next);
       prompts[at] =
-        action === 'paste' ? { ...prompt, marks: [{ source: SOURCE, cursor: String(agent.records.length) }] } : prompt;
+        action === 'paste'
+          ? { ...prompt, cursors: [{ source: SOURCE, cursor: String(agent.records.length) }] }
+          : prompt;
       if (action === 'paste')
         for (const [other, each] of prompts.entries()) if (other !== at) prompts[other] = supersede(each);
       if (!action) continue;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { bookmarkOf } from '../../census/bookmark.ts';
+import { identifyTarget } from '../../census/identity.ts';
 import { targetSchema } from '../../census/operations.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { change } from '../../core/operations.ts';
@@ -7,7 +8,7 @@ import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
 import { readDeadline } from '../../work/tasks/new-task.ts';
 import type { Watches } from './watches.ts';
 
-export function watchOperation(watches: Watches, { census, courier }: FleetAccess) {
+export function watchOperation(watches: Watches, { census }: FleetAccess) {
   return change({
     summary: 'Be woken when an agent next finishes, exits or asks. Your own tasks and prompts wake you without this.',
     grant: 'agents',
@@ -27,7 +28,7 @@ export function watchOperation(watches: Watches, { census, courier }: FleetAcces
       const dueAt = deadline ? Date.now() + readDeadline(deadline) : null;
       const { agent, run } = await census.find(target);
       const heard = bookmarkOf(run);
-      const pin = await courier.identify(agent.ref);
+      const pin = await identifyTarget(census, agent.ref);
       const subject = `${pin.pid} ${pin.birth}${pin.machine ? ` ${pin.machine}` : ''}`;
       return {
         commit() {

@@ -1,4 +1,6 @@
 import { type Bookmark, bookmarkOf, findEnding } from '../../census/bookmark.ts';
+import type { AgentIdentity } from '../../census/identity.ts';
+import type { TurnEnding } from '../../census/last-turn.ts';
 import { coalesce } from '../../core/coalesce.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
@@ -6,7 +8,6 @@ import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
 import { clip, escapeControls } from '../../core/text.ts';
 import { withDeadline } from '../../core/waiting.ts';
-import type { AgentIdentity, TurnEnding } from '../../delivery/prompt.ts';
 import { MACHINE_REMOVED } from '../../delivery/transitions.ts';
 import { findAgent } from '../../work/assignments/find-agent.ts';
 import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
@@ -48,7 +49,7 @@ export class Watches {
       throw new ClankieError('limit_exceeded', `The captain waits for ${limits.watches} prompts and agents already.`);
     }
     this.#store.run(`REPLACE INTO ${this.#table} VALUES (?, ?, ?)`, conversation, subject, JSON.stringify(watch));
-    this.#store.afterCommit(() => this.#fleet.stirred.publish());
+    this.#store.afterCommit(() => this.#fleet.activity.publish());
   }
 
   list(conversation: string): (Watch & { subject: string })[] {
@@ -64,7 +65,7 @@ export class Watches {
     const complain = (error: unknown) => log.error({ err: error }, 'cannot follow what the captain waits for');
     for (let rows: Row[] = []; !signal.aborted; ) {
       await withDeadline(LOOK_MS[rows.length > 0 ? 'watching' : 'idle'], signal, async (scope) => {
-        const stirred = this.#fleet.stirred.next(scope);
+        const activity = this.#fleet.activity.next(scope);
         const before = rows.length;
         try {
           rows = this.#list();
@@ -72,7 +73,7 @@ export class Watches {
         } catch (error) {
           complain(error);
         }
-        if (before > 0 || rows.length === 0) await stirred;
+        if (before > 0 || rows.length === 0) await activity;
       });
     }
   }
@@ -110,10 +111,10 @@ export class Watches {
   }
 
   #lookAtPrompt(watch: Watch, id: string): Finding {
-    const { courier } = this.#fleet;
-    const prompt = courier.find(id);
+    const { sender } = this.#fleet;
+    const prompt = sender.find(id);
     if (!prompt) return { next: null };
-    const { pin, ending, delivery_state, reason, phase } = prompt;
+    const { identity: pin, ending, delivery_state, reason, phase } = prompt;
     const about = { prompt: id, agent: nameOf(pin), delivery_state, reason };
     if (ending) {
       const finding = once(watch, `${ending.outcome} ${ending.answer?.length}`, {
@@ -122,7 +123,7 @@ export class Watches {
       });
       return phase === 'closed' ? { ...finding, next: null } : finding;
     }
-    const blocker = courier.blockerOf(prompt);
+    const blocker = sender.blockerOf(prompt);
     if (blocker)
       return once(watch, blocker.id, {
         ...about,

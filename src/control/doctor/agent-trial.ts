@@ -97,7 +97,7 @@ async function judgeScreen(kind: string, run: AgentRun, pid: number, keyboard: K
   const byHand = `Start ${kind} yourself and answer that, then run this again.`;
   const dialog = run.screen?.dialog;
   if (dialog) {
-    if (run.stillMs < DIALOG_SETTLE_MS) return undefined;
+    if (run.unchangedMs < DIALOG_SETTLE_MS) return undefined;
     if (!findTrustChoice(kind, dialog))
       return warn(
         `${kind} starts with a dialog, which a task would put to you: ${oneLine(dialog.question, 200)}`,

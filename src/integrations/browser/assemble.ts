@@ -98,7 +98,7 @@ export function assembleBrowser(parts: Parts) {
       ...tabOperations({ chats, messages, board, post, rounds, stirred }),
     },
     start(): void {
-      for (const topic of [chats.changed, wakes.added, fleet.stirred, taskService.tasks.changed, flags.changed])
+      for (const topic of [chats.changed, wakes.added, fleet.activity, taskService.tasks.changed, flags.changed])
         void topic.listen(signal, () => stirred.publish());
       void watches.run(signal, log);
       void run();

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { RecordSource } from '../../agents/kind.ts';
-import type { Bookmark } from '../../census/bookmark.ts';
+import { recordSourceSchema } from '../../agents/kind.ts';
+import { bookmarkSchema } from '../../census/bookmark.ts';
+import { agentIdentitySchema } from '../../census/identity.ts';
 import { NO_TOKENS, tokensSchema } from '../../census/tokens.ts';
-import type { AgentIdentity } from '../../delivery/prompt.ts';
 
 export const HOLD_REASONS = ['dialog', 'prompt_held', 'delivery_unknown'] as const;
 
@@ -22,9 +22,9 @@ export const assignmentSchema = z.object({
   pane: z.object({ session: z.string(), paneId: z.string(), terminalId: z.string() }).nullable(),
   /** Since when the agent has been starting, with no dialog in the way. Stored, so that restarts do not reset it. */
   startingSince: z.number().nullable(),
-  identity: z.custom<AgentIdentity>().nullable(),
+  identity: agentIdentitySchema.nullable(),
   /** Where the agent records its conversation. */
-  records: z.custom<RecordSource>().nullable(),
+  records: recordSourceSchema.nullable(),
   /** The screen of an agent that never got ready. */
   screen: z.string().nullable(),
   /** What keeps the agent from going on. `about` is the id of the decision or the prompt. */
@@ -37,7 +37,7 @@ export const assignmentSchema = z.object({
   sent: z.array(z.string()),
   /** The prompt whose turn is followed. Without one, it is whatever turn comes after `lastTurnEnd`. */
   promptId: z.string().nullable(),
-  lastTurnEnd: z.custom<Bookmark>(),
+  lastTurnEnd: bookmarkSchema,
   answer: z.string().nullable(),
   /** The question stays open even if the agent that asked it exits. */
   hasOpenQuestion: z.boolean(),

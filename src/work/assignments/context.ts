@@ -1,6 +1,7 @@
 import type { Bookmark } from '../../census/bookmark.ts';
+import type { AgentIdentity } from '../../census/identity.ts';
+import type { TurnEnding } from '../../census/last-turn.ts';
 import type { Tokens } from '../../census/tokens.ts';
-import type { AgentIdentity, TurnEnding } from '../../delivery/prompt.ts';
 import type { Runner } from '../../hosts/runner.ts';
 import type { Worktree } from '../worktrees/worktree.ts';
 import type { Assignment } from './assignment.ts';

@@ -1,10 +1,12 @@
 import { bookmarkOf, findEnding } from '../../census/bookmark.ts';
+import { type AgentIdentity, identifyTarget, PLAIN_BOX } from '../../census/identity.ts';
+import type { TurnEnding } from '../../census/last-turn.ts';
 import { isSameProcess } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
 import { NO_TOKENS, type Tokens } from '../../census/tokens.ts';
 import { escapeControls } from '../../core/text.ts';
 import { askUntil } from '../../core/topic.ts';
-import { type AgentIdentity, PLAIN_BOX, type Prompt, sourceOf, type TurnEnding } from '../../delivery/prompt.ts';
+import { type Prompt, sourceOf } from '../../delivery/prompt.ts';
 import { checkAgentFolder } from './agent-folder.ts';
 import { requeueSent } from './assignment.ts';
 import { BACKGROUND_REMINDER, decideOnBackground } from './background.ts';
@@ -24,9 +26,9 @@ type PollResult = Promise<AssignmentEvent | undefined>;
 
 /** The steps that send the agent a prompt and wait for its reply. */
 export function conversationSteps(fleet: FleetAccess, firstWaitMs: () => number) {
-  const { census, courier, decisions, stirred } = fleet;
+  const { census, sender, decisions, activity } = fleet;
   const pollUntil = <Result>(signal: AbortSignal, poll: () => Promise<Result | undefined>, everyMs = POLL_MS) =>
-    askUntil(poll, { topic: stirred, everyMs, signal });
+    askUntil(poll, { topic: activity, everyMs, signal });
   const reportLoss = ({ gone }: AgentLocation): AssignmentEvent | undefined =>
     gone && { type: 'agent_lost', outcome: gone };
 
@@ -37,7 +39,7 @@ export function conversationSteps(fleet: FleetAccess, firstWaitMs: () => number)
       if (!agent.run) return reportLoss(agent) ?? reportOverdue(context);
       // A box that had to be probed for at the start may have been recognised since.
       const ownBox = (agent.run.screen?.box !== 'empty' && known?.ownBox) || PLAIN_BOX;
-      const identity = { ...(await courier.identify(agent.run.ref)), ownBox };
+      const identity = { ...(await identifyTarget(census, agent.run.ref)), ownBox };
       if (!isSameProcess(identity, known ?? undefined)) return undefined;
       return (await checkAgentFolder(agent.run, await verifySession(fleet, context.worktree), context)) ?? identity;
     });
@@ -52,14 +54,14 @@ export function conversationSteps(fleet: FleetAccess, firstWaitMs: () => number)
   ): void {
     const assignment = read();
     // The task may have run out of time, or been cancelled, while an earlier prompt was on its way.
-    const earlier = courier.find(assignment.promptId);
-    const { outbox: sent } = courier.withdraw(assignment.promptId) ? requeueSent(assignment) : assignment;
+    const earlier = sender.find(assignment.promptId);
+    const { outbox: sent } = sender.withdraw(assignment.promptId) ? requeueSent(assignment) : assignment;
     const isBriefed =
-      assignment.isBriefed || (earlier?.delivery_state === 'delivered' && isSameProcess(earlier.pin, identity));
+      assignment.isBriefed || (earlier?.delivery_state === 'delivered' && isSameProcess(earlier.identity, identity));
     const text = writePrompt(isBriefed ? sent : [writeBriefing(), ...sent]);
     // The prompt is queued in the transaction that records its id, so it is sent exactly once.
     transaction(() => {
-      const promptId = courier.send('tasks', identity, identity.ownBox?.isRecognised ? text : SHELL_GUARD + text);
+      const promptId = sender.send('tasks', identity, identity.ownBox?.isRecognised ? text : SHELL_GUARD + text);
       dispatch({ type: 'prompt_sent', identity, promptId, isBriefed, sent });
     });
   }
@@ -67,21 +69,21 @@ export function conversationSteps(fleet: FleetAccess, firstWaitMs: () => number)
   const awaiting_reply: AssignmentStep = (context) => {
     const beganAt = Date.now();
     return pollUntil(context.signal, async () => {
-      const prompt = courier.find(context.read().promptId);
+      const prompt = sender.find(context.read().promptId);
       const event = await (prompt ? followPrompt(context, prompt) : followRun(context));
       return event ?? (Date.now() - beganAt > CATCH_UP_MS ? reportOverdue(context) : undefined);
     });
   };
 
   async function followPrompt(context: AssignmentContext, prompt: Prompt): PollResult {
-    const { id, pin: identity, ending, delivery_state, tokens } = prompt;
+    const { id, identity, ending, delivery_state, tokens } = prompt;
     const isDelivered = delivery_state === 'delivered';
     context.dispatch({ type: 'prompt_tracked', identity, records: sourceOf(prompt) ?? null, isDelivered });
     if (ending && (isDelivered || prompt.phase === 'closed'))
       return concludeTurn(context, { ...ending, tokens }, census.runOf(identity), !isDelivered);
     // While a machine is away nobody can look at the pane, and the records may settle the doubt once it is back.
     const isInDoubt = delivery_state === 'delivery_unknown' && prompt.reason !== 'machine_unreachable';
-    const blocker = courier.blockerOf(prompt);
+    const blocker = sender.blockerOf(prompt);
     const reason = blocker ? (blocker.about === 'dialog' ? 'dialog' : 'prompt_held') : 'delivery_unknown';
     context.dispatch({ type: 'held', hold: blocker || isInDoubt ? { reason, about: blocker?.id ?? id } : null });
     return undefined;

@@ -1,4 +1,5 @@
 import { findTrustChoice, variablesFor } from '../../agents/launching.ts';
+import { identifyTarget, type OwnBox, PLAIN_BOX } from '../../census/identity.ts';
 import { isBareShell } from '../../census/process.ts';
 import { terminalOf } from '../../census/refs.ts';
 import type { AgentRun } from '../../census/run.ts';
@@ -8,7 +9,6 @@ import { limits } from '../../core/limits.ts';
 import { clipStart, escapeControls } from '../../core/text.ts';
 import { askUntil } from '../../core/topic.ts';
 import { sleep } from '../../core/waiting.ts';
-import { type OwnBox, PLAIN_BOX } from '../../delivery/prompt.ts';
 import type { Herdr } from '../../herdr/client.ts';
 import { PANE_TAG_VARIABLE, tagPaneShell } from '../../hosts/process-list.ts';
 import { probeBox } from '../../panes/box-probe.ts';
@@ -39,7 +39,7 @@ type OwnPane = NonNullable<Assignment['pane']>;
 
 /** The steps that give an assignment a pane with a ready agent in it. */
 export function launchSteps(fleet: FleetAccess, startSeconds: () => number) {
-  const { courier, decisions, stirred } = fleet;
+  const { census, dialogs, decisions, activity } = fleet;
 
   const finding_agent: AssignmentStep = async ({ read, worktree }) => {
     if (!(await findAgent(fleet, read().identity)).gone) return { type: 'agent_found' };
@@ -110,9 +110,10 @@ export function launchSteps(fleet: FleetAccess, startSeconds: () => number) {
       const trust = dialog && context.mayTrust ? findTrustChoice(kind, dialog) : undefined;
       dispatch({ type: 'held', hold: dialog && !trust ? { reason: 'dialog', about: dialog.id } : null });
       // If the answer fails, the next poll tries again.
-      if (dialog && trust) await courier.answer(dialog, trust, 'settings').catch(() => {});
+      if (dialog && trust) await dialogs.answer(dialog, trust, 'settings').catch(() => {});
       const ownBox = !dialog && run && (await findOwnBox(source, run));
-      if (run && ownBox) return { type: 'agent_ready', identity: { ...(await courier.identify(run.ref)), ownBox } };
+      if (run && ownBox)
+        return { type: 'agent_ready', identity: { ...(await identifyTarget(census, run.ref)), ownBox } };
 
       seen.agent ||= run?.process !== undefined;
       if (!(await herdr.foreground(pane.paneId)).processes.every(isBareShell)) seen.programAt = Date.now();
@@ -124,7 +125,7 @@ export function launchSteps(fleet: FleetAccess, startSeconds: () => number) {
       if (Date.now() - (read().startingSince ?? Date.now()) < startSeconds() * 1000) return reportOverdue(context);
       return failWithScreen(herdr, pane, `${kind} was not ready after ${startSeconds()} s.`);
     };
-    return askUntil(poll, { topic: stirred, everyMs: POLL_MS * 2, signal });
+    return askUntil(poll, { topic: activity, everyMs: POLL_MS * 2, signal });
   };
 
   return { finding_agent, opening_pane, launching, starting };

@@ -3,6 +3,7 @@ import type { AgentRun } from '../../census/run.ts';
 import { pollUntil } from '../../core/waiting.ts';
 import { hasDraft } from '../../delivery/observation.ts';
 import type { Herdr, Pane } from '../../herdr/client.ts';
+import { interruptRun } from '../../panes/interrupt.ts';
 import type { Worktree } from '../worktrees/worktree.ts';
 import type { Assignment } from './assignment.ts';
 import { type FleetAccess, verifySession } from './fleet-access.ts';
@@ -52,7 +53,7 @@ export async function closeOwnPane(
   if (!processes.every(isBareShell)) {
     if (!isOwnAgent) return { why: `Something else is running in ${pane.paneId}.`, hasAgent: run !== undefined };
     if (run?.screen && hasDraft(run.screen, identity)) {
-      if (isCancelled) await fleet.courier.interrupt(source, run);
+      if (isCancelled) await interruptRun(source, run);
       return { why: `There is a draft in ${pane.paneId}.`, hasAgent: true };
     }
     if (run && isWorking(run, assignment) && !isCancelled)

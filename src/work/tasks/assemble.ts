@@ -4,6 +4,7 @@ import { type Log, logErrors } from '../../core/log.ts';
 import type { Places } from '../../core/places.ts';
 import type { Store } from '../../core/store.ts';
 import type { Topic } from '../../core/topic.ts';
+import type { DecisionHandler } from '../../decisions/decisions.ts';
 import type { Runner } from '../../hosts/runner.ts';
 import type { Machines } from '../../machines/machine.ts';
 import type { SettingsChange } from '../../settings/live.ts';
@@ -43,7 +44,7 @@ type Dependencies = {
 /** Wires tasks to the fleet. Nothing runs until `start`. */
 export function assembleTasks(dependencies: Dependencies) {
   const { places, settings, settingsChanged, store, journal, flags, runner, machines, fleet, log } = dependencies;
-  const { census, decisions, stirred } = fleet;
+  const { census, decisions, activity } = fleet;
   const tasks = new TaskStore(store, journal);
   const hosts = new TaskHosts(census, runner, places.archive);
   const watcher = new ResultWatcher(tasks, hosts, fleet, log);
@@ -57,8 +58,12 @@ export function assembleTasks(dependencies: Dependencies) {
     waitOf: queue.explainWaits(),
   }));
   const taskRunner = new TaskRunner(tasks, createStepHandlers(fleet, hosts, store, settings), log);
-  decisions.onTaskAnswer = ({ subject }, choice, caller) =>
-    void tasks.dispatch(subject, readAnswer(tasks.require(subject), choice, caller));
+  const decisionHandler: DecisionHandler = {
+    commit: ({ subject }, choice, caller) =>
+      tasks.dispatch(subject, readAnswer(tasks.require(subject), choice, caller)),
+  };
+  decisions.register('task', decisionHandler);
+  decisions.register('landing', decisionHandler);
 
   const running = new AbortController();
   const { signal } = running;
@@ -112,7 +117,7 @@ export function assembleTasks(dependencies: Dependencies) {
       trackMachines();
       advance();
     });
-    void stirred.listen(signal, () => watcher.noticeActivity());
+    void activity.listen(signal, () => watcher.noticeActivity());
     trackMachines();
     // A crash may have come between a task's last change and the closing of its decision.
     const asked = decisions.list().flatMap(({ subject }) => tasks.find(subject) ?? []);

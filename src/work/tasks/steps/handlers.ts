@@ -43,7 +43,7 @@ export function createStepHandlers(
     landing: (context) => enqueue(context.read().worktree.repo, () => land(open(context))),
     cleaning(context) {
       // This comes first, since the rest waits while the task's machine is away.
-      fleet.courier.withdraw(context.read().author.promptId);
+      fleet.sender.withdraw(context.read().author.promptId);
       return clean(open(context), fleet);
     },
   };
