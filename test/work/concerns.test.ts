@@ -1,5 +1,5 @@
 import { test } from 'vitest';
-import { trySlowLimit } from '../../testkit/limits.ts';
+import { tryLimit } from '../../testkit/limits.ts';
 import { isWoken, wakeIn } from '../../testkit/wakes.ts';
 import { COMMIT, makeToken, pathsOf, shareYard } from './repositories.ts';
 
@@ -107,7 +107,7 @@ test.concurrent('a secret that the task moved is a concern once the owner has am
   expect(repo.history()).not.toContain(TOKEN);
 });
 
-trySlowLimit(
+tryLimit(
   'largeFileMegabytes',
   'a larger file is a concern, with no check too, and holds up the tasks that follow',
   async (limit, { expect }) => {

@@ -126,7 +126,7 @@ test.concurrent("a pull request publishes none of the owner's commits, passes on
 case $2 in
   create) [ -e ~/body ] && { echo 'already exists: https://forge.test/1' >&2; exit 1; }; cat > ~/body; echo https://forge.test/1;;
   view) cat ~/body;;
-  edit) cat > ~/body;;
+  *) '${process.execPath}' -e 'process.stdout.write(JSON.parse(fs.readFileSync(0)).body)' > ~/body;;
 esac`;
   writeFileSync(join(sandbox.bin, 'gh'), gh, { mode: 0o755 });
   const unpushed = repo.commit({ private: 'not yet\n' }, 'My notes');

@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createRepository, inFolder } from '../../testkit/repository.ts';
-import { createYard, listAttic } from './support.ts';
+import { createYard, listArchived } from './support.ts';
 
 const COMMIT = 'git -c user.name=A -c user.email=a@example.test commit -q --allow-empty -m Mine';
 
@@ -29,8 +29,8 @@ test('what is in the worktree and in no commit is named or refused, and never de
   ]);
   expect(yard.promptsOf('nested')[1]).toContain('pkg/ has a Git repository of its own');
   expect(await clankie.json(['task', 'land', ids[1]])).toMatchObject({ cleanup: { worktree_removed: true } });
-  expect(listAttic(clankie)).toEqual(expect.arrayContaining(['./lock', './report', './src/lib/util']));
-  expect(listAttic(clankie)).not.toContain('./deps/x');
+  expect(listArchived(clankie)).toEqual(expect.arrayContaining(['./lock', './report', './src/lib/util']));
+  expect(listArchived(clankie)).not.toContain('./deps/x');
 }, 300_000);
 
 test('the owner may talk to the agent at any time: during the check, after it, after stopping it, and in a new conversation', async () => {

@@ -4,6 +4,7 @@ import { NO_TOKENS } from '../../src/census/tokens.ts';
 import { reduce } from '../../src/work/tasks/lifecycle.ts';
 import { dueAt, hasGoodResult, listOpenConcerns, newsKeyOf, statusOf } from '../../src/work/tasks/status.ts';
 import { FAILURES, STATES, taskRowSchema } from '../../src/work/tasks/task.ts';
+import { tryLimit } from '../../testkit/limits.ts';
 import { sampleChanges, sampleConfig, sampleRequest, sampleTask } from './sample-task.ts';
 
 const identity = { ref: 'local/default/w1:p1', pid: 1 };
@@ -222,7 +223,7 @@ test('the deadline counts neither a wait for an answer nor the time for which th
   expect(dueAt(reduce(task, { type: 'revise', text: 'Yes.' }, 50_000))).toBe(50_700);
 });
 
-test('the wait after a rate limit doubles up to an hour, and in the end it is a failure', () => {
+tryLimit('rateLimitWaits', 'each wait doubles, up to an hour, and after so many the task fails', (limit) => {
   const waits = [];
   let task = sampleTask({ step: 'rate_limited' });
   while (!task.ending) {
@@ -233,7 +234,7 @@ test('the wait after a rate limit doubles up to an hour, and in the end it is a 
   }
   expect([waits.slice(0, 6), waits.length, task.ending.reason]).toEqual([
     [5, 10, 20, 40, 60, 60],
-    24,
+    limit,
     'provider_error',
   ]);
 });

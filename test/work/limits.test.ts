@@ -1,19 +1,21 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { localHost } from '../../src/hosts/local.ts';
 import { createClock } from '../../testkit/clock/index.ts';
-import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { until } from '../../testkit/until.ts';
-import { createYard, listAttic } from './support.ts';
+import { createYard, listArchived } from './support.ts';
+
+const yard = await createYard({ onEnd: afterAll, files: { '.gitignore': '*.o\nbig/\nsmall/\n' } });
+const { call, clankie, sandbox, repo, plan, add, wait, promptsOf } = yard;
 
 const touch = (folder, count) => `mkdir -p ${folder}; (cd ${folder}; seq ${count} | xargs touch)`;
 const xs = (count) => `head -c ${count} /dev/zero | tr '\\0' x`;
 
-trySlowLimit('outputCharacters', 'the end of a longer output is kept, and the agent gets half', async (limit) => {
-  const { plan, add, wait, promptsOf } = await createYard();
+tryLimit('outputCharacters', 'the end of a longer output is kept, and the agent gets half', async (limit) => {
   const fits = `printf start; ${xs(limit - 8)}; printf end`;
   const flood = (count) => `printf start; ${xs(count)}; printf end; exit 1`;
   const ids = [
@@ -32,8 +34,7 @@ trySlowLimit('outputCharacters', 'the end of a longer output is kept, and the ag
   expect(promptsOf('check')[1]).toContain(`The end of its output:\n${endOf(limit / 2)}\n`);
 });
 
-trySlowLimit('taskFiles', 'a report lists no more files, and all are counted and landed', async (limit) => {
-  const { call, repo, plan, add, wait } = await createYard();
+tryLimit('taskFiles', 'a report lists no more files, and all are counted and landed', async (limit) => {
   for (const count of [limit, limit * 4]) {
     const write = `mkdir d${count}; for n in $(seq ${count}); do echo $n > d${count}/$n; done`;
     const { id, files, diffstat } = await wait(await add(plan(`p${count}`, write), { check: 'true' }));
@@ -43,12 +44,11 @@ trySlowLimit('taskFiles', 'a report lists no more files, and all are counted and
   }
 });
 
-trySlowLimit('litterFiles', 'a check that leaves more fails, and passes once they are ignored', async (limit) => {
-  const { call, clankie, repo, plan, add, wait } = await createYard();
-  const fits = await wait(await add(plan('fits', 'touch a'), { check: touch('out', limit) }));
-  expect(fits).toMatchObject({ state: 'verified', files: [{ path: 'a' }] });
+tryLimit('generatedFiles', 'a check that leaves more fails, and passes once they are ignored', async (limit) => {
+  const fits = await wait(await add(plan('few', 'touch few'), { check: touch('out', limit) }));
+  expect(fits).toMatchObject({ state: 'verified', files: [{ path: 'few' }] });
   expect(await call('task.land', { id: fits.id })).toMatchObject({ cleanup: { worktree_removed: true } });
-  expect(listAttic(clankie)).toHaveLength(limit);
+  expect(listArchived(clankie, fits.id)).toHaveLength(limit);
 
   const { id, ...failed } = await wait(await add(plan('far', 'touch b'), { check: touch('out', limit * 3) }));
   expect(failed).toMatchObject({
@@ -61,11 +61,10 @@ trySlowLimit('litterFiles', 'a check that leaves more fails, and passes once the
   expect(await wait(id)).toMatchObject({ state: 'verified', commit: failed.commit });
 });
 
-trySlowLimit(
-  'strayKilobytes',
-  'a larger cache is deleted, and all else goes to the attic, however many there are',
+tryLimit(
+  'cacheKilobytes',
+  'a larger cache is deleted, and all else is archived, however many there are',
   async (limit) => {
-    const { call, clankie, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\nbig/\nsmall/\n' } });
     // They are measured as they lie on the disk, which may compress them and adds some blocks of its own.
     const fill = (path, kilobytes) => `head -c ${kilobytes * 1000} /dev/urandom > ${path}`;
     const work = [
@@ -75,7 +74,7 @@ trySlowLimit(
     ];
     // These come first in Git's list, and are more than a task remembers.
     const setup = 'seq -f a%g.o 5001 | xargs touch';
-    const { id } = await wait(await add(plan('strays', work.join('; ')), { setup, check: 'true' }));
+    const { id } = await wait(await add(plan('caches', work.join('; ')), { setup, check: 'true' }));
     expect(await call('task.land', { id })).toMatchObject({ cleanup: { worktree_removed: true, deleted: ['big/'] } });
     const kept = [
       'odd\\n1\\tname.o',
@@ -87,13 +86,12 @@ trySlowLimit(
       'twin.o',
       ...times(300, (at) => `z${at + 1}.o`),
     ];
-    const attic = listAttic(clankie).filter((path) => !/^\.\/a\d+\.o$/.test(path));
-    expect(attic.sort()).toEqual(kept.map((path) => `./${path}`).sort());
+    const archived = listArchived(clankie, id).filter((path) => !/^\.\/a\d+\.o$/.test(path));
+    expect(archived.sort()).toEqual(kept.map((path) => `./${path}`).sort());
   },
 );
 
-trySlowLimit('strayMegabytes', 'so much is archived, and with more the worktree is kept', async (limit) => {
-  const { call, clankie, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });
+tryLimit('archiveMegabytes', 'so much is archived, and with more the worktree is kept', async (limit) => {
   async function landWith(megabytes) {
     // Links are measured in full, and take no room.
     const work = `head -c 1024000 /dev/urandom > 1.o; for n in $(seq 2 ${megabytes}); do ln 1.o $n.o; done`;
@@ -102,8 +100,9 @@ trySlowLimit('strayMegabytes', 'so much is archived, and with more the worktree 
     );
     return { id, worktree, ...(await call('task.land', { id })).cleanup };
   }
-  expect(await landWith(limit - 5)).toMatchObject({ worktree_removed: true });
-  expect(listAttic(clankie)).toHaveLength(limit - 5);
+  const fits = await landWith(limit - 5);
+  expect(fits).toMatchObject({ worktree_removed: true });
+  expect(listArchived(clankie, fits.id)).toHaveLength(limit - 5);
 
   const { id, worktree, ...cleanup } = await landWith(limit * FAR);
   expect(JSON.stringify(cleanup)).toContain(`Its ignored files are over ${limit} MB`);
@@ -113,8 +112,7 @@ trySlowLimit('strayMegabytes', 'so much is archived, and with more the worktree 
 });
 
 test('a du or a tar that breaks off loses no ignored file, and leaves no half archive', async () => {
-  const { call, clankie, sandbox, plan, add, wait } = await createYard({ files: { '.gitignore': '*.o\n' } });
-  const { id, worktree } = await wait(await add(plan('kept', 'touch a one.o two.o'), { check: 'true' }));
+  const { id, worktree } = await wait(await add(plan('kept', 'touch kept one.o two.o'), { check: 'true' }));
   const breakOff = (name, script) => writeFileSync(join(sandbox.bin, name), `#!/bin/sh\n${script}`, { mode: 0o755 });
   breakOff('du', String.raw`printf '0\t./one.o\n'; kill -9 $$`);
   expect(JSON.stringify((await call('task.land', { id })).cleanup)).toContain('du failed');
@@ -122,14 +120,16 @@ test('a du or a tar that breaks off loses no ignored file, and leaves no half ar
 
   breakOff('tar', 'echo half > "$2"; exit 2');
   expect(JSON.stringify(await call('task.clean', { id }))).toContain('tar failed');
-  expect([readdirSync(clankie.places.archive), existsSync(join(worktree, 'two.o'))]).toEqual([[], true]);
+  expect([
+    readdirSync(clankie.places.archive).filter((name) => name.startsWith(id)),
+    existsSync(join(worktree, 'two.o')),
+  ]).toEqual([[], true]);
   rmSync(join(sandbox.bin, 'tar'));
   await call('task.clean', { id });
-  expect(listAttic(clankie).sort()).toEqual(['./one.o', './two.o']);
+  expect(listArchived(clankie, id).sort()).toEqual(['./one.o', './two.o']);
 });
 
-trySlowLimit('diffNewFiles', 'so many untracked files are shown, and it says when there are more', async (limit) => {
-  const { call, plan, add, wait } = await createYard();
+tryLimit('diffNewFiles', 'so many untracked files are shown, and it says when there are more', async (limit) => {
   const { id, worktree } = await wait(await add(plan('new', 'touch a')));
   async function showWith(count) {
     inFolder(worktree).write(Object.fromEntries(times(count, (at) => [`new${at}`, 'x\n'])));
@@ -140,8 +140,7 @@ trySlowLimit('diffNewFiles', 'so many untracked files are shown, and it says whe
   expect(await showWith(limit * FAR)).toEqual([limit, true]);
 });
 
-trySlowLimit('diffCharacters', 'a longer patch is cut and says so, committed or not', async (limit) => {
-  const { clankie, plan, add, wait } = await createYard();
+tryLimit('diffCharacters', 'a longer patch is cut and says so, committed or not', async (limit) => {
   const { id, worktree } = await wait(await add(plan('diff', `(${xs(limit - 200)}; echo) > a`)));
   const folder = inFolder(worktree);
   const show = () => clankie.json(['task', 'diff', id]);
@@ -157,7 +156,7 @@ trySlowLimit('diffCharacters', 'a longer patch is cut and says so, committed or 
   expect((await clankie.run(['task', 'diff', id])).stderr).toContain('The patch is cut.');
 });
 
-trySlowLimit('gitSeconds', 'a push or a `gh` that hangs has failed, and what it started is ended', async (limit) => {
+tryLimit('gitSeconds', 'a push or a `gh` that hangs has failed, and what it started is ended', async (limit) => {
   const clock = await createClock();
   const { clankie, sandbox, repo, plan, add, wait } = await createYard({ env: clock.env });
   const remote = join(sandbox.home, 'remote.git');
@@ -194,20 +193,4 @@ trySlowLimit('gitSeconds', 'a push or a `gh` that hangs has failed, and what it 
   const { landing } = await landWhile('gh', limit * 1000 - 1);
   rmSync(at('gh'));
   expect(await landing).toMatchObject({ state: 'verified', pull_request: 'https://github.example/pull/7' });
-});
-
-trySlowLimit('rateLimitWaits', 'a task waits out so many, fails at the next, and can be resumed', async (limit) => {
-  const yard = await createYard({ settings: { 'tasks.rateLimitSeconds': 0 } });
-  const { call, sandbox, plan, add, wait, requestsOf } = yard;
-  const settings = { defaultProvider: 'mock', defaultModel: 'm', retry: { enabled: false } };
-  writeFileSync(join(sandbox.home, '.pi/agent/settings.json'), JSON.stringify(settings));
-  const id = await add(plan('limited', ...times(limit + 1, () => ({ status: 429 })), 'touch a'), { check: 'true' });
-  for (let waits = 0; waits < limit; waits++) {
-    await yard.until(id, { state: 'working', reason: 'rate_limited' });
-    await call('task.resume', { id });
-  }
-  await yard.until(id, { state: 'failed', reason: 'provider_error', detail: expect.stringContaining('429') });
-  expect(requestsOf('limited')).toHaveLength(limit + 1);
-  await call('task.resume', { id });
-  expect(await wait(id)).toMatchObject({ state: 'verified', files: [{ path: 'a' }] });
 });

@@ -26,23 +26,17 @@ async function startGitHub(sandbox) {
       repository: { pullRequests: { nodes: pullRequests.filter((each) => each.headRefName === headRefName) } },
     }),
     PullRequestByNumber: ({ pr_number }) => ({ repository: { pullRequest: pullRequests[pr_number - 1] } }),
-    PullRequestProjectItems: () => ({ repository: { pullRequest: { projectItems: { nodes: [] } } } }),
     PullRequestCreate({ input }) {
       const number = pullRequests.length + 1;
       const url = `https://${HOST}/owner/shop/pull/${number}`;
       pullRequests.push({ ...input, id: `PR_${number}`, number, url, state: 'OPEN', headRepositoryOwner: owner });
       return { createPullRequest: { pullRequest: pullRequests.at(-1) } };
     },
-    PullRequestUpdate({ input: { pullRequestId, ...changes } }) {
-      Object.assign(
-        pullRequests.find(({ id }) => id === pullRequestId),
-        changes,
-      );
-      return { updatePullRequest: {} };
-    },
   };
 
   function answer({ method, url }, body) {
+    if (body.query?.includes('projectCards'))
+      return { errors: [{ message: 'Projects (classic) is being deprecated' }] };
     if (method === 'PATCH' && url === '/repos/owner/shop/pulls/1') return Object.assign(pullRequests[0], body);
     const operation = operations[/^\s*(?:query|mutation) (\w+)/m.exec(body.query)?.[1]];
     if (operation) return { data: operation(body.variables) };

@@ -79,9 +79,9 @@ export function installAgent({ sandbox, agentModel: model }, kind) {
   return args;
 }
 
-export const listAttic = ({ places: { attic } }) =>
-  readdirSync(attic).flatMap((name) =>
-    execFileSync('tar', ['-tf', join(attic, name)], { encoding: 'utf8' })
-      .split('\n')
-      .filter(Boolean),
-  );
+/** The files in the archives of one task, or of all. */
+export const listArchived = ({ places: { archive } }, id = '') =>
+  readdirSync(archive)
+    .filter((name) => name.startsWith(id))
+    .flatMap((name) => execFileSync('tar', ['-tf', join(archive, name)], { encoding: 'utf8' }).split('\n'))
+    .filter(Boolean);

@@ -45,9 +45,9 @@ export async function recordGeneratedFiles({ host, read, update, hasAgentContinu
 
   const made = found.work.filter(({ path }) => !dirtyBefore.includes(path));
   const untracked = listUntracked(made);
-  if (untracked.length > limits.litterFiles)
+  if (untracked.length > limits.generatedFiles)
     throw new Error(
-      `The ${name} left ${untracked.length} files that Git does not ignore, and the limit is ${limits.litterFiles}. Ignore or remove them, then resume the task.`,
+      `The ${name} left ${untracked.length} files that Git does not ignore, and the limit is ${limits.generatedFiles}. Ignore or remove them, then resume the task.`,
     );
   // A lockfile that an install rewrote is not the agent's work, so it is put back.
   const rewritten = made.filter(({ code }) => name === 'setup' && (code === ' M' || code === ' D'));
@@ -71,7 +71,7 @@ async function runCommand(context: CheckContext, config: TaskConfig, name: Comma
   const stale = Object.keys(generated).filter((path) => !worktree.setupFiles.includes(path));
   await archiveAndRemove(host, stale);
   // Whatever is there before the command runs is not the command's, however lately it was written.
-  const ignoredFiles = (await listIgnoredWork(host, worktree)).slice(0, limits.litterFiles);
+  const ignoredFiles = (await listIgnoredWork(host, worktree)).slice(0, limits.generatedFiles);
   if (name === 'setup') {
     // Run again, `ln -s` would follow its own link, and put a second one in the owner's folder.
     const made = worktree.generatedIgnored.filter((path) => !path.endsWith('/') && !ignoredFiles.includes(path));

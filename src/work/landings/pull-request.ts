@@ -70,9 +70,9 @@ export async function openPullRequest(
   const title = await redactSecrets(description.title, known);
   const body = await redactSecrets(writeBody(description), known);
   const gh = (args: string[], input?: string) =>
-    repo.runner.run(repo.folder, ['gh', 'pr', ...args], { input, env: { GH_PROMPT_DISABLED: '1' } });
+    repo.runner.run(repo.folder, ['gh', ...args], { input, env: { GH_PROMPT_DISABLED: '1' } });
   const { exitCode, output, problem } = await gh(
-    ['create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'],
+    ['pr', 'create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'],
     body,
   );
   const reply = exitCode === 0 ? output : /already exists/.test(problem) ? problem : '';
@@ -80,10 +80,13 @@ export async function openPullRequest(
   if (!address) throw failure(`${branch} was pushed, but gh opened no pull request: ${problem || output}`);
   if (exitCode === 0 || pullRequest?.commit === description.commit) return address;
 
-  const viewed = await gh(['view', address, '--json', 'body', '--jq', '.body']);
+  const viewed = await gh(['pr', 'view', address, '--json', 'body', '--jq', '.body']);
   const old = viewed.output.trimEnd();
   const whole = OWN_PART.test(old) ? old.replace(OWN_PART, () => body) : [old, body].filter(Boolean).join('\n\n');
-  const edited = viewed.exitCode === 0 ? await gh(['edit', address, '--body-file', '-'], whole) : viewed;
+  // `gh pr edit` before version 2.82 asks for a field that GitHub has removed, and fails.
+  const { host, pathname } = new URL(address);
+  const patch = ['api', '--hostname', host, '-X', 'PATCH', `repos${pathname.replace(/pull(?=\/\d+$)/, 'pulls')}`];
+  const edited = viewed.exitCode === 0 ? await gh([...patch, '--input', '-'], JSON.stringify({ body: whole })) : viewed;
   if (edited.exitCode === 0) return address;
   throw failure(
     `${branch} was pushed, but the description of ${address} is still for an earlier commit: ${edited.problem}`,

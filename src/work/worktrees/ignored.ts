@@ -17,11 +17,11 @@ const PYTHON_FOLDERS = ['bin', 'lib', 'lib64', 'include', 'share', 'etc'];
 /** Call when the set-up or the check has ended. Gives the ignored paths that it made: all but those from `before`. */
 export async function listGeneratedIgnored(host: TaskHost, gitFolder: string, before: string[]): Promise<string[]> {
   // A list that was cut cannot tell the command's files from the agent's, so all count as the agent's.
-  if (before.length >= limits.litterFiles) return [];
+  if (before.length >= limits.generatedFiles) return [];
   const known = new Set(before);
   const made = (await listIgnored(host)).filter((path) => !known.has(path));
   await host.runner.run('/', ['touch', `${gitFolder}/${END_MARK}`]);
-  return made.slice(0, limits.litterFiles);
+  return made.slice(0, limits.generatedFiles);
 }
 
 /** The ignored paths that may hold somebody's work: no set-up or check made them, or they were written to since. */

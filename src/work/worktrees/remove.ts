@@ -65,14 +65,14 @@ async function archiveLeftovers({ host, read, update }: WorktreeContext, untrack
   if (unreadable.length > 0)
     return `These cannot be archived, since their names are not UTF-8: ${listPaths(unreadable)}.`;
   for (const [path, kilobytes] of await measure(host, ignored)) {
-    const isDeleted = kilobytes > limits.strayKilobytes && (await canBeMadeAgain(host, path));
+    const isDeleted = kilobytes > limits.cacheKilobytes && (await canBeMadeAgain(host, path));
     if (isDeleted) deleted.push(path);
     const kept = isDeleted ? await measure(host, await listAddedTo(host, path)) : new Map([[path, kilobytes]]);
     archived.push(...kept.keys());
     for (const size of kept.values()) total += size;
   }
-  if (total > limits.strayMegabytes * 1000)
-    return `Its ignored files are over ${limits.strayMegabytes} MB, which is too much for the attic: ${listPaths(archived)}.`;
+  if (total > limits.archiveMegabytes * 1000)
+    return `Its ignored files are over ${limits.archiveMegabytes} MB, which is too much for the attic: ${listPaths(archived)}.`;
   archived.push(...untracked);
   const archive = (await archiveAndRemove(host, archived)) ?? null;
   // A second try finds nothing more to archive, and must not hide the first one's archive.

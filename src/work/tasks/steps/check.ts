@@ -42,7 +42,7 @@ export async function check(context: WorkContext): Promise<TaskEvent> {
 
     // A check lists the ignored files itself, just before it runs.
     if (!config.check.command || changes.count === 0)
-      worktree.update({ ignoredFiles: (await listIgnoredWork(host, worktree.read())).slice(0, limits.litterFiles) });
+      worktree.update({ ignoredFiles: (await listIgnoredWork(host, worktree.read())).slice(0, limits.generatedFiles) });
     // What the task has from those that it follows is not a change of its own.
     const own = after.length > 0 && (await listChanged(host.ownerRepo, `${worktree.read().created?.start}..${commit}`));
     if (changes.count === 0 || (own && own.length === 0)) return { type: 'nothing_changed' };
