@@ -1,4 +1,4 @@
-import { globSync, realpathSync, writeFileSync } from 'node:fs';
+import { globSync, writeFileSync } from 'node:fs';
 import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,7 +8,7 @@ import { isListening } from './herdr/stand-in/places.ts';
 import { type Backend, herdr as chosenHerdr } from './herdr/which.ts';
 import { quote } from './quote.ts';
 
-const PI = realpathSync(join(import.meta.dirname, '../node_modules/.bin/pi'));
+export const PI = join(import.meta.dirname, '../node_modules/.bin/pi');
 // Stripping the stand-in's types anew would be most of the cost of each of its commands.
 const COMPILE_CACHE = join(import.meta.dirname, '../node_modules/.cache/herdr-stand-in');
 const HERDR_CONFIG = 'onboarding = false\n\n[update]\nversion_check = false\nmanifest_check = false\n';
@@ -97,8 +97,9 @@ export async function createSandbox({ herdr = true, homeName = 'h' }: SandboxOpt
   return sandbox;
 }
 
-// Naming node in full lets a script run under any PATH, as a binary would.
-const nodeCommand = (script: string) => `exec ${[process.execPath, ...NODE_FLAGS, script].map(quote).join(' ')} "$@"`;
+/** A shell command that becomes this Node script. Naming node in full lets it run under any PATH, as a binary would. */
+export const nodeCommand = (script: string) =>
+  `exec ${[process.execPath, ...NODE_FLAGS, script].map(quote).join(' ')} "$@"`;
 
 function linkHerdr(backend: Backend, file: string) {
   if (backend.kind === 'real') return symlink(backend.path, file);

@@ -1,9 +1,8 @@
-import { mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sendSignal } from '../../src/hosts/signal.ts';
 import type { HerdrSession } from '../../testkit/herdr/session.ts';
-import { quote } from '../../testkit/quote.ts';
-import type { Sandbox } from '../../testkit/sandbox.ts';
+import { nodeCommand, PI, type Sandbox, writeScript } from '../../testkit/sandbox.ts';
 import { insist, sleep } from '../waiting.ts';
 
 const LOOK_MS = 500;
@@ -20,9 +19,7 @@ export function setUpPi({ home, bin }: Sandbox, baseUrl: string): void {
   mkdirSync(folder, { recursive: true });
   for (const [name, value] of Object.entries(files)) writeFileSync(join(folder, name), JSON.stringify(value));
   writeFileSync(join(home, '.gitconfig'), '[user]\nname = Agent\nemail = agent@example.test\n');
-  const real = quote(realpathSync(program));
-  rmSync(program);
-  writeFileSync(program, `#!/bin/sh\nSOAK_RUN=$$-$(date +%s%N) exec ${real} "$@"\n`, { mode: 0o755 });
+  writeScript(program, `SOAK_RUN=$$-$(date +%s%N) ${nodeCommand(PI)}`);
 }
 
 /** One herdr, and the agents in it that take prompts. Like their owner, it starts each again when it has gone. */

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type Clankie, LAUNCHER } from '../../testkit/clankie.ts';
+import { NODE_FLAGS } from '../../testkit/fast-node.ts';
 import { insist, sleep } from '../waiting.ts';
 
 const RESTART_MS = 100;
@@ -45,7 +46,7 @@ export class Supervisor {
   async #watch(): Promise<void> {
     while (!this.#isOver) {
       const { env } = this.#clankie;
-      const child = spawn(process.execPath, [LAUNCHER, 'serve'], {
+      const child = spawn(process.execPath, [...NODE_FLAGS, LAUNCHER, 'serve'], {
         env,
         cwd: '/',
         stdio: ['ignore', 'ignore', 'pipe'],
