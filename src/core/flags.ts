@@ -2,7 +2,14 @@ import type { Store } from './store.ts';
 import { Topic } from './topic.ts';
 
 type FlagName =
-  'paused' | 'budget_told' | 'port' | 'copied_at' | 'runtime_read_at' | 'runtime_told_at' | 'alert_refusals';
+  | 'paused'
+  | 'budget_told'
+  | 'port'
+  | 'copied_at'
+  | 'runtime_read_at'
+  | 'runtime_told_at'
+  | 'alert_refusals'
+  | 'alerts_missed_from';
 
 /** The few facts about the service as a whole that must outlast a restart. */
 export class Flags {

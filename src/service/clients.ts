@@ -2,6 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import * as z from 'zod';
 import { type Caller, GRANTS, type Grant } from '../core/callers.ts';
+import { jsonColumn } from '../core/columns.ts';
 import { ClankieError } from '../core/errors.ts';
 import { newId, now } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
@@ -21,7 +22,7 @@ export const clientSchema = z.object({
 
 export type ClientRecord = z.infer<typeof clientSchema>;
 
-type Row = Omit<ClientRecord, 'grants'> & { grants: string };
+const clientRow = clientSchema.extend({ grants: jsonColumn(clientSchema.shape.grants) });
 
 /** Those who may call over HTTP besides the owner. Only a token's hash is kept. */
 export class Clients {
@@ -35,7 +36,7 @@ export class Clients {
   }
 
   list(): ClientRecord[] {
-    return this.#store.all<Row>('SELECT * FROM clients ORDER BY rowid').map(toRecord);
+    return this.#store.rows(clientRow, 'SELECT * FROM clients ORDER BY rowid');
   }
 
   requireRoomFor(name: string): void {
@@ -77,9 +78,9 @@ export class Clients {
   }
 
   identify(token: string): Caller | undefined {
-    const row = this.#store.get<Row>('SELECT * FROM clients WHERE token_hash = ?', hash(token));
+    const row = this.#store.row(clientRow, 'SELECT * FROM clients WHERE token_hash = ?', hash(token));
     if (!row) return undefined;
-    const { id, name, grants } = toRecord(row);
+    const { id, name, grants } = row;
     this.#noteUse(row);
     const revocation = this.#revocations.get(id) ?? new AbortController();
     this.#revocations.set(id, revocation);
@@ -88,8 +89,8 @@ export class Clients {
     return { id: `client:${name}:${id}`, grants, revoked: revocation.signal };
   }
 
-  #noteUse({ id, last_used_at }: Row): void {
-    if (Date.now() - Date.parse(last_used_at ?? '') < NOTE_USE_EVERY_MS) return;
+  #noteUse({ id, last_used_at }: ClientRecord): void {
+    if (last_used_at && Date.now() - Date.parse(last_used_at) < NOTE_USE_EVERY_MS) return;
     try {
       this.#store.withoutFsync(() => this.#store.run('UPDATE clients SET last_used_at = ? WHERE id = ?', now(), id));
     } catch {
@@ -100,7 +101,5 @@ export class Clients {
 
 /** The name in a client's caller id. The owner's id is its name. */
 export const clientNameOf = ({ id }: Caller): string => id.split(':')[1] ?? id;
-
-const toRecord = (row: Row): ClientRecord => clientSchema.parse({ ...row, grants: JSON.parse(row.grants) });
 
 const hash = (token: string) => createHash('sha256').update(token).digest('hex');

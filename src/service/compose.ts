@@ -9,7 +9,7 @@ import { Journal } from '../core/journal.ts';
 import { journalOperations } from '../core/journal-operations.ts';
 import { Ledger } from '../core/ledger.ts';
 import { limits } from '../core/limits.ts';
-import { type Log, logErrors } from '../core/log.ts';
+import type { Log } from '../core/log.ts';
 import type { Places } from '../core/places.ts';
 import { Store } from '../core/store.ts';
 import { Decisions } from '../decisions/decisions.ts';
@@ -20,17 +20,10 @@ import { childEnvironment, replaceEnvironment } from '../hosts/environment.ts';
 import { localLoginShell } from '../hosts/login-shell.ts';
 import { localRunner } from '../hosts/runner.ts';
 import type { SupervisorKind } from '../hosts/supervisor/unit.ts';
-import { assembleAlerts } from '../integrations/alerts/assemble.ts';
-import { assembleBrowser } from '../integrations/browser/assemble.ts';
-import { callHerdrOnDevice } from '../integrations/edge/client.ts';
-import { edgeOperations } from '../integrations/edge/operations.ts';
-import { assembleInbox } from '../integrations/inbox/assemble.ts';
-import { assembleMcp } from '../integrations/mcp/assemble.ts';
-import { assembleWorkstation } from '../integrations/workstation/assemble.ts';
 import { assembleMachines } from '../machines/assemble.ts';
 import { typeIntoShell } from '../panes/keyboard.ts';
 import { paneOperations } from '../panes/operations.ts';
-import { LiveSettings, type SettingsChange } from '../settings/live.ts';
+import { LiveSettings } from '../settings/live.ts';
 import { readSettings } from '../settings/read.ts';
 import { Secrets } from '../settings/secrets.ts';
 import { assembleTasks } from '../work/tasks/assemble.ts';
@@ -41,7 +34,7 @@ import { clientOperations } from './client-operations.ts';
 import { Clients } from './clients.ts';
 import { followMachines, makeCensus, showAlertsInHerdr, watchFleet } from './fleet.ts';
 import { glanceOperation } from './glance.ts';
-import { addLinearRoute } from './linear-route.ts';
+import { assembleIntegrations } from './integrations.ts';
 import { closeListener, listenOnPort, listenOnSocket } from './listeners.ts';
 import { type StopRequest, serviceOperations } from './operations.ts';
 import { assemblePhone } from './phone/assemble.ts';
@@ -52,7 +45,7 @@ import { assembleRuntime } from './runtime/assemble.ts';
 import { prepareShell } from './shell.ts';
 import { showTasksInCensus } from './task-agents.ts';
 
-type Parts = {
+type ServiceOptions = {
   places: Places;
   log: Log;
   supervisor: SupervisorKind | null;
@@ -66,7 +59,7 @@ export type Service = Awaited<ReturnType<typeof compose>>;
 export type Operations = Service['operations'];
 
 /** The composition root: builds each part, hands it what it needs, and starts listening. */
-export async function compose({ places, log, supervisor, isTrial, requestStop }: Parts) {
+export async function compose({ places, log, supervisor, isTrial, requestStop }: ServiceOptions) {
   const saved = readSettings(places.settings);
   const store = new Store(places.store);
   settleRestoredStore(store);
@@ -82,14 +75,15 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const bound = { ...chosen, settings: live.current };
   const { settings, binding } = bound;
   replaceEnvironment(childEnvironment(process.env, { socket: binding?.socket, keep: 'all' }));
+  const cli = bound.server?.cli;
   const secrets = new Secrets(places);
   const census = makeCensus(bound, store, journal, log);
   const remote = assembleMachines({
     places,
-    cli: bound.server?.cli,
+    cli,
     binding,
     typeIntoShell,
-    callDevice: (...call) => callHerdrOnDevice(secrets, ...call),
+    callDevice: async (...call) => (await integrations.edge()).callDevice(...call),
     takeCensus: async (machine) => census.findMachine(machine)?.poll(),
     store,
     journal,
@@ -103,14 +97,11 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const delivery = assembleDelivery({ settings, store, journal, ledger, census, decisions, log, signal });
   const fleet = { census, decisions, dialogs, sender: delivery.sender, activity: delivery.activity };
   const shellEnvironment = prepareShell(places, bound);
-  void live.changed.listen(
-    signal,
-    logErrors(log, 'cannot apply the settings', ({ keys, isRestartNeeded, error }: SettingsChange) => {
-      if (keys.includes('environment.keep')) applyKeptVariables(shellEnvironment, places, bound);
-      if (error) log.warn({ problem: error.message }, 'the settings file is broken, so the last good settings stay');
-      journal.append('settings.changed', { keys, restart_needed: isRestartNeeded });
-    }),
-  );
+  void live.changed.listen(signal, ({ keys, isRestartNeeded, error }) => {
+    if (keys.includes('environment.keep')) applyKeptVariables(shellEnvironment, places, bound);
+    if (error) log.warn({ problem: error.message }, 'the settings file is broken, so the last good settings stay');
+    journal.append('settings.changed', { keys, restart_needed: isRestartNeeded });
+  });
   const loginShell = localLoginShell(shellEnvironment);
   const flags = new Flags(store);
   const shared = { places, settings, settingsChanged: live.changed, store, journal, flags, fleet, log };
@@ -122,16 +113,26 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const { taskService } = work;
   showTasksInCensus(census, taskService.tasks, signal);
   const lead = assembleCaptain({ ...shared, ledger, dispatcher, taskService, shellEnvironment });
-  const taskWorktrees = () => taskService.tasks.listWorktrees();
-  const workstation = assembleWorkstation({ ...shared, census, shellEnvironment, loginShell, taskWorktrees, signal });
   const { captain } = lead;
-  const mcp = assembleMcp({ cli: bound.server?.cli, census, machines, dispatcher, ledger, log, signal });
-  const browser = assembleBrowser({ ...shared, ledger, dispatcher, taskService, runTool: mcp.runTool, signal });
   const clients = new Clients(store, journal);
   const findClient = (caller: Caller) => clients.list().find(({ id }) => caller.id.endsWith(`:${id}`));
-  const alerts = assembleAlerts({ ...shared, secrets, findClient });
-  const inbox = assembleInbox({ ...shared, secrets, taskService, addTask: work.operations['task.add'] });
-
+  const integrations = await assembleIntegrations(
+    {
+      ...shared,
+      secrets,
+      ledger,
+      dispatcher,
+      census,
+      machines,
+      taskService,
+      cli,
+      shellEnvironment,
+      loginShell,
+      findClient,
+      signal,
+    },
+    work.operations['task.add'],
+  );
   const runtime = assembleRuntime({ ...shared, ledger, captain, requestStop });
 
   let url: string | null = null;
@@ -146,26 +147,19 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     ...decisionOperations(decisions),
     ...paneOperations(census),
     ...work.operations,
-    ...workstation.operations,
     ...lead.operations,
     ...journalOperations(journal),
-    ...mcp.operations,
-    ...browser.operations,
     ...clientOperations(clients),
     ...phone.operations,
-    ...alerts.operations,
-    ...inbox.operations,
-    ...edgeOperations({ secrets, ledger, isPage: (caller) => findClient(caller)?.kind === 'page' }),
-    glance: glanceOperation(fleet, taskService, inbox),
+    ...integrations.operations,
+    glance: glanceOperation(fleet, taskService, integrations.countUnread),
   };
   dispatcher.add(operations);
 
-  const routes = { dispatcher, mcp, settings: live, calls: runtime.calls, log, stopping: signal };
+  const routes = { dispatcher, integrations, settings: live, calls: runtime.calls, log, stopping: signal };
   const http = makeApp(routes, identifyOverHttp(ensureToken(places.token), clients, settings));
   phone.addRoutes(http);
-  addLinearRoute(http, inbox);
   const local = makeApp(routes, identifyLocal(lead.callerFor));
-  addLinearRoute(local, inbox);
   if (isTrial) {
     // A trial answers questions about a copy of the store. All that acts by itself is started below.
     await listenOnSocket(local, places);
@@ -178,9 +172,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   delivery.sender.recover();
   await work.start();
   lead.start();
-  browser.start();
-  const alerting = alerts.run(signal);
-  void inbox.run(signal);
+  integrations.start();
   showAlertsInHerdr(journal, store, census);
   await listenOnSocket(local, places);
   runtime.start();
@@ -189,13 +181,10 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const prune = (before: string) => {
     journal.prune(before, limits.journalEvents);
     ledger.prune(before);
-    workstation.prune(before);
     decisions.prune(before);
     work.prune(before);
     lead.prune(before);
-    browser.prune(before);
-    alerts.prune(before);
-    inbox.prune(before);
+    integrations.prune(before);
   };
   void runRetention(prune, journal, log, signal);
 
@@ -204,7 +193,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
     await Promise.all([lead.stop(), work.stop(), delivery.sender.stop()]);
     await new Promise(setImmediate);
     stopping.abort();
-    await Promise.all([closeListener(http), closeListener(local), unwatch(), lead.settle(), alerting]);
+    await Promise.all([closeListener(http), closeListener(local), unwatch(), lead.settle(), integrations.finish()]);
     journal.append('service.stopped', {});
     store.close();
   }

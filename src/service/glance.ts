@@ -3,14 +3,17 @@ import { fleetSchema } from '../census/fleet.ts';
 import { limits } from '../core/limits.ts';
 import { noInput, query } from '../core/operations.ts';
 import { decisionSchema, toPublicDecision } from '../decisions/decisions.ts';
-import type { Inbox } from '../integrations/inbox/assemble.ts';
 import type { FleetAccess } from '../work/assignments/fleet-access.ts';
 import { taskSchema } from '../work/tasks/report.ts';
 import { hasGoodResult } from '../work/tasks/status.ts';
 import type { TaskService } from '../work/tasks/task-service.ts';
 
 /** For what asks every few seconds. Unlike `task.list`, it starts no Git. */
-export function glanceOperation({ census, decisions }: FleetAccess, taskService: TaskService, inbox: Inbox) {
+export function glanceOperation(
+  { census, decisions }: FleetAccess,
+  taskService: TaskService,
+  countUnread: () => Promise<number>,
+) {
   return query({
     summary: 'Decisions, agents, and open and recent tasks, as last seen. It is cheap.',
     grant: 'read',
@@ -21,13 +24,12 @@ export function glanceOperation({ census, decisions }: FleetAccess, taskService:
       tasks: z.array(taskSchema),
       unread: z.int().describe('Items in the inbox'),
     }),
-    run() {
-      const open = taskService.tasks.followed.filter(({ ending }) => !ending);
+    async run() {
+      const unread = await countUnread();
+      const { tasks } = taskService;
+      const open = tasks.followed.filter(({ ending }) => !ending);
       // One that can still be landed stays, however many have come since.
-      const recent = [
-        ...taskService.tasks.list(limits.menuItems),
-        ...taskService.tasks.followed.filter(hasGoodResult).reverse(),
-      ];
+      const recent = [...tasks.list(limits.menuItems), ...tasks.followed.filter(hasGoodResult).reverse()];
       const ended = [...new Map(recent.map((task) => [task.id, task])).values()].filter(
         ({ ending }) => ending && ending.state !== 'landed' && ending.state !== 'cancelled',
       );
@@ -35,7 +37,7 @@ export function glanceOperation({ census, decisions }: FleetAccess, taskService:
         decisions: decisions.list().map(toPublicDecision),
         fleet: census.current(),
         tasks: taskService.summarise([...open, ...ended]),
-        unread: inbox.countUnread(),
+        unread,
       };
     },
   });

@@ -2,17 +2,17 @@ import type { FastifyError, FastifyInstance } from 'fastify';
 import { ClankieError, codeOf } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Inbox } from '../integrations/inbox/assemble.ts';
-import { eventTooBig } from '../integrations/inbox/linear.ts';
 import { readBody } from './bodies.ts';
 
 /** Linear's webhook. It is open to anybody, under any host name: the signature is its credential. */
-export function addLinearRoute(app: FastifyInstance, inbox: Inbox): void {
+export function addLinearRoute(app: FastifyInstance, loadInbox: () => Promise<Inbox>): void {
   // In a scope of its own, so that this route alone gets the body as bytes.
   void app.register(async (scope) => {
     scope.removeAllContentTypeParsers();
     scope.addContentTypeParser('*', readBody);
-    scope.setErrorHandler((thrown: FastifyError) => {
-      const error = thrown.statusCode === 413 ? eventTooBig() : thrown;
+    scope.setErrorHandler(async (thrown: FastifyError) => {
+      const inbox = await loadInbox();
+      const error = thrown.statusCode === 413 ? inbox.eventTooBig() : thrown;
       if (error instanceof ClankieError) inbox.noteRefusal(error);
       // Its message names a path, which is nothing for a stranger.
       if (codeOf(error) === 'file_error') throw new ClankieError('file_error', 'The signing secret cannot be read.');
@@ -23,9 +23,9 @@ export function addLinearRoute(app: FastifyInstance, inbox: Inbox): void {
       {
         config: { isOpen: true },
         bodyLimit: limits.inboxEventBytes,
-        onRequest: async () => void inbox.requireSecret(),
+        onRequest: async () => void (await loadInbox()).requireSecret(),
       },
-      async ({ body = Buffer.alloc(0), headers }) => inbox.receive({ body, headers }),
+      async ({ body = Buffer.alloc(0), headers }) => (await loadInbox()).receive({ body, headers }),
     );
   });
 }

@@ -1,12 +1,11 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { type Caller, GRANTS, type Grant, OWNER } from '../core/callers.ts';
-import { ClankieError, toClankieError } from '../core/errors.ts';
+import { ClankieError } from '../core/errors.ts';
 import { parseInput } from '../core/input.ts';
 import type { Call } from '../core/operations.ts';
 import type { Connector } from '../integrations/edge/protocol.ts';
 import type { Mcp } from '../integrations/mcp/assemble.ts';
-import { failed } from '../integrations/mcp/result.ts';
 import { isDeclaredTooLong, readUpToLimit } from './bodies.ts';
 import { clientNameSchema } from './client-operations.ts';
 
@@ -23,12 +22,12 @@ export type Bridged = z.input<typeof bridgedSchema>;
 type BeginCall = (request: FastifyRequest, reply: FastifyReply) => Call;
 
 /** `/mcp` speaks the protocol. `/bridge` runs one tool for `clankie mcp` or the link, where that is done already. */
-export function addMcpRoutes(app: FastifyInstance, mcp: Mcp, beginCall: BeginCall): void {
+export function addMcpRoutes(app: FastifyInstance, loadMcp: () => Promise<Mcp>, beginCall: BeginCall): void {
   app.post('/bridge', async (request, reply) => {
     const { tool, input, name, grants, connector } = parseInput(bridgedSchema, request.body);
     const call = beginCall(request, reply);
     const caller = connector ? asConnector(call.caller, connector) : asMcpClient(call.caller, name, grants);
-    return mcp.runTool(tool, input, { ...call, caller });
+    return (await loadMcp()).runTool(tool, input, { ...call, caller });
   });
 
   void app.register(async (scope) => {
@@ -39,11 +38,10 @@ export function addMcpRoutes(app: FastifyInstance, mcp: Mcp, beginCall: BeginCal
     );
     scope.all<{ Body: Buffer | undefined }>('/mcp', async (request, reply) => {
       const { caller, signal } = beginCall(request, reply);
+      const mcp = await loadMcp();
       const { serveHttp } = await mcp.loadHttp();
       await serveHttp(request.raw, request.body, reply.hijack().raw, (tool, input) =>
-        mcp
-          .runTool(tool, input, { caller: asMcpClient(caller), signal })
-          .catch((error) => failed(toClankieError(error).toJSON())),
+        mcp.runTool(tool, input, { caller: asMcpClient(caller), signal }),
       );
     });
   });

@@ -9,8 +9,6 @@ import type { Store } from '../core/store.ts';
 import { Decisions } from '../decisions/decisions.ts';
 import { PromptStore } from '../delivery/prompt-store.ts';
 import { abandon } from '../delivery/transitions.ts';
-import { Chats } from '../integrations/browser/chats.ts';
-import { ChatMessages } from '../integrations/browser/messages.ts';
 import { TaskStore } from '../work/tasks/task-store.ts';
 
 /**
@@ -44,10 +42,8 @@ export function settleRestoredStore(store: Store): void {
     const error = new ClankieError('turn_cut_short', 'The store was restored from a backup made during this turn.');
     for (const { id, usage } of cut) turns.end(id, { reply: null, usage, error: error.toJSON() });
 
-    const chats = new Chats(store, journal);
-    const messages = new ChatMessages(store, chats);
-    for (const message of chats.list().flatMap(({ id }) => messages.listOpen(id)))
-      messages.save({ ...message, state: 'dropped' });
+    const dropMessages = "UPDATE browser_messages SET closed_at = ?, data = json_set(data, '$.state', 'dropped')";
+    store.run(`${dropMessages} WHERE closed_at IS NULL`, new Date(now).toISOString());
 
     for (const rows of [
       'wakes',
@@ -56,7 +52,7 @@ export function settleRestoredStore(store: Store): void {
       'browser_watches',
       'file_swaps',
       'alerts WHERE due_at NOT NULL',
-      "flags WHERE name = 'copied_at'",
+      "flags WHERE name IN ('copied_at', 'alerts_missed_from')",
     ])
       store.run(`DELETE FROM ${rows}`);
     journal.append('store.restored', { copied_at, prompts: unsure.length, tasks: open.length, turns: cut.length });

@@ -8,17 +8,18 @@ import type { Log } from '../core/log.ts';
 import type { Call } from '../core/operations.ts';
 import { isAllowedDuringSwitch } from '../core/switching.ts';
 import { onAbortUntil } from '../core/waiting.ts';
-import type { Mcp } from '../integrations/mcp/assemble.ts';
 import type { LiveSettings } from '../settings/live.ts';
 import type { Identify } from './access.ts';
 import { readBody } from './bodies.ts';
+import type { Integrations } from './integrations.ts';
 import { LineStream } from './line-stream.ts';
+import { addLinearRoute } from './linear-route.ts';
 import { addMcpRoutes } from './mcp-routes.ts';
 import { isResumable, type OpenCalls } from './runtime/calls.ts';
 
-export type RouteParts = {
+type Dependencies = {
   dispatcher: Dispatcher;
-  mcp: Mcp;
+  integrations: Integrations;
   settings: LiveSettings;
   calls: OpenCalls;
   log: Log;
@@ -32,7 +33,7 @@ const noCompiler = (() => () => {
 
 /** Serves the operations table: `POST /v1/NAME`, with the input as JSON. MCP's routes are beside it. */
 export function makeApp(
-  { dispatcher, mcp, settings, calls, log, stopping }: RouteParts,
+  { dispatcher, integrations, settings, calls, log, stopping }: Dependencies,
   identify: Identify,
 ): FastifyInstance {
   const fail = (error: unknown, reply: FastifyReply) => {
@@ -81,7 +82,8 @@ export function makeApp(
     return { caller: callers.get(request) as Caller, signal: left.signal, key: readKey(request) };
   }
 
-  addMcpRoutes(app, mcp, beginCall);
+  addMcpRoutes(app, integrations.mcp, beginCall);
+  addLinearRoute(app, integrations.inbox);
   app.post<{ Params: { name: string } }>('/v1/:name', async (request, reply) => {
     const { name } = request.params;
     const left = new AbortController();

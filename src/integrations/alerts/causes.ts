@@ -1,15 +1,17 @@
+import * as z from 'zod';
+import { jsonColumn } from '../../core/columns.ts';
+import type { EventFields, EventType } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
-import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
-import type { Store } from '../../core/store.ts';
 import { nameWithMachine } from '../../core/text.ts';
-import type { OpenDecision } from '../../decisions/decisions.ts';
+import { decisionSchema } from '../../decisions/decisions.ts';
 import { selectTasks } from '../../work/tasks/tables.ts';
+import type { Uses } from '../shared/context.ts';
 import type { Channels } from './channels.ts';
-import type { AlertOutbox, Notice } from './outbox.ts';
+import type { AlertOptions, AlertOutbox, Notice } from './outbox.ts';
 import { writeTaskNotice } from './task-notice.ts';
 
-const TITLES: Record<string, string> = {
+const TITLES = {
   rate_limit: 'An agent is rate-limited',
   budget: 'The captain has reached its daily cap',
   browser: 'A web conversation needs you',
@@ -17,46 +19,62 @@ const TITLES: Record<string, string> = {
   runtime: 'An upgrade of Clankie was rolled back',
 };
 
-type Parts = { store: Store; journal: Journal; outbox: AlertOutbox; channels: Channels; decisionMs(): number };
+const storedDecision = jsonColumn(decisionSchema.pick({ name: true, ref: true, question: true, detail: true }));
 
-/** Puts an alert in the outbox in the transaction of its cause. It reads rows, since memory changes only on commit. */
-export function raiseAlertsFromJournal({ store, journal, outbox, channels, decisionMs }: Parts): void {
-  const raise = (notice: Notice, more?: Parameters<AlertOutbox['add']>[2]) => outbox.add(notice, channels.list(), more);
-  const read = <T>(table: 'decisions', id: string): T =>
-    JSON.parse(store.get<{ data: string }>(`SELECT data FROM ${table} WHERE id = ?`, id)?.data ?? '{}');
+/** Queues each alert in the transaction of its cause. Handlers read rows, since caches change only on commit. */
+export function raiseAlertsFromJournal(
+  { settings, store, journal, flags }: Uses<'settings' | 'store' | 'journal' | 'flags'>,
+  outbox: AlertOutbox,
+  channels: Channels,
+): void {
+  const raise = (notice: Notice, options?: AlertOptions) => outbox.add(notice, channels.list(), options);
+  const handlers: { [Type in EventType]?: (fields: EventFields[Type]) => void } = {
+    'decision.opened'({ decision_id: id }) {
+      const [decision] = store.column(storedDecision, 'SELECT data FROM decisions WHERE id = ?', id);
+      if (!decision) return;
+      const title = `${nameWithMachine(decision.name, decision.ref)} needs you`;
+      const body = `${decision.question}\n${decision.detail}`;
+      const afterMs = settings['alerts.afterSeconds'] * 1000;
+      raise({ title, body, tag: id, url: `/#/decisions/${id}`, isUrgent: true }, { decisionId: id, afterMs });
+    },
+    'decision.closed': ({ decision_id }) => outbox.withdrawDecision(decision_id),
 
-  journal.onAppend('decision.opened', ({ decision_id: id }) => {
-    const { name, ref, question, detail } = read<OpenDecision>('decisions', id);
-    const title = `${nameWithMachine(name, ref)} needs you`;
-    const notice = { title, body: `${question}\n${detail}`, tag: id, url: `/#/decisions/${id}`, isUrgent: true };
-    raise(notice, { decisionId: id, afterMs: decisionMs() });
-  });
-  journal.onAppend('decision.closed', ({ decision_id }) => outbox.withdrawDecision(decision_id));
+    // A change makes the task's unsent alert untrue. Any new `task.news` comes after it.
+    'task.changed': ({ task_id }) => outbox.withdrawTask(task_id),
+    'task.news'({ task_id: taskId, conversation }) {
+      const [notice] = selectTasks(store, 'WHERE id = ?', taskId).map(writeTaskNotice);
+      // If the news wakes the captain, wait for its reply, so that the owner gets one alert for both.
+      if (notice) raise(notice, { taskId, afterMs: conversation ? limits.replySeconds * 1000 : 0 });
+    },
+    'wakes.answered'({ conversation, turn_id, task_ids, only_decisions }) {
+      const body = store.column(z.string().nullable(), 'SELECT reply FROM turns WHERE id = ?', turn_id)[0]?.trim();
+      if (!body || only_decisions) return;
+      const news = task_ids.flatMap((id) => outbox.withdrawTask(id) ?? []);
+      raise({ ...titleReply(conversation, news), body, tag: turn_id });
+    },
 
-  // News that wakes the captain waits a while for its reply, so that the two are one alert.
-  journal.onAppend('task.news', ({ task_id: taskId, conversation }) => {
-    const [notice] = selectTasks(store, 'WHERE id = ?', taskId).map(writeTaskNotice);
-    if (notice) raise(notice, { taskId, afterMs: conversation ? limits.replySeconds * 1000 : 0 });
-  });
-  // It comes before the news that it brings, and makes older news untrue.
-  journal.onAppend('task.changed', ({ task_id }) => outbox.withdrawTask(task_id));
+    alert({ about, text, task_id }) {
+      if (about === 'task') return;
+      const url = task_id ? `/#/tasks/${task_id}` : chatUrl('main');
+      raise({ title: TITLES[about], body: text, tag: newId(about), url, isUrgent: false });
+    },
+  };
+  const handle = <Type extends EventType>(type: Type, fields: EventFields[Type]) => handlers[type]?.(fields);
 
-  journal.onAppend('wakes.answered', ({ conversation, turn_id, task_ids, only_decisions }) => {
-    const body = store.get<{ reply: string | null }>('SELECT reply FROM turns WHERE id = ?', turn_id)?.reply?.trim();
-    if (!body || only_decisions) return;
-    const news = task_ids.flatMap((id) => outbox.withdrawTask(id) ?? []);
-    raise({ ...headReply(conversation, news), body, tag: turn_id });
-  });
-
-  journal.onAppend('alert', ({ about, text, task_id }) => {
-    if (about === 'task') return;
-    const url = task_id ? `/#/tasks/${task_id}` : chatUrl('main');
-    raise({ title: TITLES[about] ?? 'Clankie', body: text, tag: newId(about), url, isUrgent: false });
-  });
+  // Catch up on the events that came while this file was loading (see service/integrations.ts).
+  const firstMissed = Number(flags.get('alerts_missed_from'));
+  if (firstMissed) {
+    store.transaction(() => {
+      const since = Math.max(firstMissed - 1, journal.floor());
+      for (const event of journal.read(since, journal.head() - since)) handle(event.type, event);
+      flags.set('alerts_missed_from', '');
+    });
+  }
+  for (const type of Object.keys(handlers) as EventType[]) journal.onAppend(type, (fields) => handle(type, fields));
 }
 
 /** A reply that takes the place of tasks' alerts has their title and their urgency. */
-function headReply(conversation: string, news: Notice[]): Omit<Notice, 'body' | 'tag'> {
+function titleReply(conversation: string, news: Notice[]): Omit<Notice, 'body' | 'tag'> {
   const [first, ...others] = [...news.filter(({ isUrgent }) => isUrgent), ...news.filter(({ isUrgent }) => !isUrgent)];
   const url = chatUrl(conversation);
   if (first) return others.length === 0 ? first : { ...first, title: `${news.length} tasks. ${first.title}`, url };

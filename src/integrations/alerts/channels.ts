@@ -1,64 +1,57 @@
+import * as z from 'zod';
+import { jsonColumn } from '../../core/columns.ts';
 import { ClankieError, codeOf } from '../../core/errors.ts';
+import { now } from '../../core/ids.ts';
 import { limits } from '../../core/limits.ts';
 import { withDeadline } from '../../core/waiting.ts';
-import type { Settings } from '../../settings/schema.ts';
-import type { Secrets } from '../../settings/secrets.ts';
-import type { Notice } from './outbox.ts';
+import type { Uses } from '../shared/context.ts';
+import type { AlertRequest, Notice } from './outbox.ts';
 import { buildPushRequest, isPushService } from './push.ts';
-import { explainRefusal, isRefusal, type Refusals } from './refusals.ts';
+import { explainRefusal, isRefusal } from './refusals.ts';
 import type { Subscriptions } from './subscriptions.ts';
 import { buildWebhookRequest } from './webhook.ts';
 
 const WEBHOOK = 'webhook';
 
-export type AlertRequest = { url: string; headers: Record<string, string>; body: string | Uint8Array<ArrayBuffer> };
-
 /** `problem` never holds an address, which is a secret. If it `isFinal`, another try would fare no better. */
 export type SendResult = { problem: string | null; isFinal?: boolean };
 
-type Parts = { settings: Settings; secrets: Secrets; subscriptions: Subscriptions; refusals: Refusals };
+const refusalsSchema = jsonColumn(z.record(z.string(), z.object({ problem: z.string(), at: z.string() })));
+
+export type Channels = ReturnType<typeof createChannels>;
 
 /** The ways to the owner: the webhook, and each subscription by its endpoint. */
-export class Channels {
-  readonly #parts: Parts;
-
-  constructor(parts: Parts) {
-    this.#parts = parts;
-  }
-
-  list(): string[] {
-    const { secrets, subscriptions } = this.#parts;
+export function createChannels(
+  { settings, secrets, flags }: Uses<'settings' | 'secrets' | 'flags'>,
+  subscriptions: Subscriptions,
+) {
+  function list(): string[] {
     return [...(secrets.has('webhook') ? [WEBHOOK] : []), ...subscriptions.listEndpoints()];
   }
 
   /** The channels that refused their last alert. */
-  listRefused() {
-    const refused = this.#parts.refusals.read();
-    return this.list().flatMap((channel) =>
+  function listRefused() {
+    const refused = readRefusals();
+    return list().flatMap((channel) =>
       refused[channel] ? { channel: describeChannel(channel), ...refused[channel] } : [],
     );
   }
 
   /** Tries once. Failure is a value. */
-  send(channel: string, notice: Notice, signal: AbortSignal): Promise<SendResult> {
+  function send(channel: string, notice: Notice, signal: AbortSignal): Promise<SendResult> {
     return withDeadline(limits.alertSeconds * 1000, signal, async (scope) => {
       try {
-        const post = await this.#write(channel, notice);
-        if (!post) return { problem: 'it is no longer set up', isFinal: true };
-        const { url, ...request } = post;
+        const built = await buildRequest(channel, notice);
+        if (!built) return { problem: 'it is no longer set up', isFinal: true };
+        const { url, ...request } = built;
         // A redirect would lead to a place that nobody chose.
-        const response = await fetch(url, {
-          ...request,
-          method: 'POST',
-          redirect: 'manual',
-          signal: scope,
-        });
+        const response = await fetch(url, { ...request, method: 'POST', redirect: 'manual', signal: scope });
         const { ok, status } = response;
         const isGone = channel !== WEBHOOK && (status === 404 || status === 410);
-        const refusal = isRefusal(status) && !isGone ? await explainRefusal(response, post) : null;
+        const refusal = isRefusal(status) && !isGone ? await explainRefusal(response, built) : null;
         void response.body?.cancel().catch(() => {});
-        if (isGone) this.#parts.subscriptions.remove(channel);
-        if (ok || refusal) this.#note(channel, refusal);
+        if (isGone) subscriptions.remove(channel);
+        if (ok || refusal) saveRefusal(channel, refusal);
         return { problem: ok ? null : (refusal ?? `HTTP ${status}`), isFinal: isRefusal(status) };
       } catch (error) {
         if (error instanceof ClankieError) return { problem: error.message };
@@ -67,16 +60,24 @@ export class Channels {
     });
   }
 
-  #note(channel: string, problem: string | null): void {
+  function readRefusals() {
+    return refusalsSchema.parse(flags.get('alert_refusals') ?? '{}');
+  }
+
+  /** A null problem clears the channel's refusal. Refusals of channels that no longer exist are dropped. */
+  function saveRefusal(channel: string, problem: string | null): void {
     try {
-      this.#parts.refusals.note(channel, problem, this.list());
+      const [before, channels] = [readRefusals(), list()];
+      if (problem === null && !before[channel]) return;
+      const others = Object.entries(before).filter(([each]) => each !== channel && channels.includes(each));
+      const own = problem === null ? {} : { [channel]: { problem, at: now() } };
+      flags.set('alert_refusals', JSON.stringify({ ...Object.fromEntries(others), ...own }));
     } catch {
       // On a full disk, an alert that has been sent must still count as sent.
     }
   }
 
-  async #write(channel: string, notice: Notice): Promise<AlertRequest | undefined> {
-    const { settings, secrets, subscriptions } = this.#parts;
+  async function buildRequest(channel: string, notice: Notice): Promise<AlertRequest | undefined> {
     const publicUrl = settings['service.publicUrl'];
     if (channel === WEBHOOK) {
       const webhook = secrets.read('webhook');
@@ -85,6 +86,8 @@ export class Channels {
     const subscription = isPushService(channel, settings['alerts.pushHosts']) && subscriptions.find(channel);
     return subscription ? buildPushRequest(notice, subscription, { secrets, publicUrl }) : undefined;
   }
+
+  return { list, listRefused, send };
 }
 
 /** A channel in words that are safe to show and to log. */

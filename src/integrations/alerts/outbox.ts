@@ -1,3 +1,5 @@
+import * as z from 'zod';
+import { jsonColumn } from '../../core/columns.ts';
 import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 import { clip, escapeControls, oneLine } from '../../core/text.ts';
@@ -5,14 +7,29 @@ import { Topic } from '../../core/topic.ts';
 
 const TITLE_CHARACTERS = 120;
 
-/** `tag` names the event, and `url` is a path of the page. */
-export type Notice = { title: string; body: string; tag: string; url: string; isUrgent: boolean };
+const noticeSchema = z.object({
+  title: z.string(),
+  body: z.string(),
+  /** Identifies the event. */
+  tag: z.string(),
+  /** A path in the page. */
+  url: z.string(),
+  isUrgent: z.boolean(),
+});
 
-/** One event on its way to one channel: the webhook, or a subscription's endpoint. */
-export type QueuedAlert = { id: number; channel: string; notice: Notice; decisionId: string | null; tries: number };
+const queuedAlertSchema = z.object({
+  id: z.int(),
+  channel: z.string(),
+  notice: jsonColumn(noticeSchema),
+  tries: z.int(),
+  created_at: z.number(),
+  due_at: z.number(),
+});
 
-type Terms = { decisionId?: string; taskId?: string; afterMs?: number };
-type Row = Omit<QueuedAlert, 'notice'> & { notice: string };
+export type Notice = z.infer<typeof noticeSchema>;
+export type QueuedAlert = z.infer<typeof queuedAlertSchema>;
+export type AlertOptions = { decisionId?: string; taskId?: string; afterMs?: number };
+export type AlertRequest = { url: string; headers: Record<string, string>; body: string | Uint8Array<ArrayBuffer> };
 
 /** Alerts on disk. One that is over stays a while, with no `due_at`, so that its event is not told twice. */
 export class AlertOutbox {
@@ -24,7 +41,7 @@ export class AlertOutbox {
   }
 
   /** Call inside the transaction of the cause. */
-  add(notice: Notice, channels: string[], { decisionId, taskId, afterMs = 0 }: Terms = {}) {
+  add(notice: Notice, channels: string[], { decisionId, taskId, afterMs = 0 }: AlertOptions = {}) {
     if (channels.length === 0) return;
     const title = oneLine(notice.title, TITLE_CHARACTERS);
     const text = JSON.stringify({
@@ -46,16 +63,14 @@ export class AlertOutbox {
   }
 
   /** For each channel, the alert that is due first. */
-  listNext(): (QueuedAlert & { dueAt: number; createdAt: number })[] {
-    const rows = this.#store.all<Row & { dueAt: number; createdAt: number }>(
-      `SELECT id, channel, notice, decision_id AS decisionId, tries, created_at AS createdAt, min(due_at) AS dueAt
-       FROM alerts INDEXED BY waiting_alerts WHERE due_at NOT NULL GROUP BY channel`,
-    );
-    return rows.map((row) => ({ ...row, notice: JSON.parse(row.notice) }));
+  listNext(): QueuedAlert[] {
+    const sql = `SELECT id, channel, notice, tries, created_at, min(due_at) AS due_at
+      FROM alerts INDEXED BY waiting_alerts WHERE due_at NOT NULL GROUP BY channel`;
+    return this.#store.rows(queuedAlertSchema, sql);
   }
 
   countWaiting(): number {
-    return this.#store.get<{ count: number }>('SELECT count(*) AS count FROM alerts WHERE due_at NOT NULL')?.count ?? 0;
+    return this.#store.number('SELECT count(*) FROM alerts WHERE due_at NOT NULL');
   }
 
   finish(id: number): void {
@@ -73,8 +88,7 @@ export class AlertOutbox {
   /** Gives the task's news that was waiting, if any was. */
   withdrawTask(taskId: string): Notice | undefined {
     const sql = 'UPDATE alerts SET due_at = NULL WHERE due_at NOT NULL AND task_id = ? RETURNING notice';
-    const [row] = this.#store.all<{ notice: string }>(sql, taskId);
-    return row && JSON.parse(row.notice);
+    return this.#store.column(jsonColumn(noticeSchema), sql, taskId)[0];
   }
 
   /** News that came while the owner was looking needs no alert. A decision does, for as long as it is open. */

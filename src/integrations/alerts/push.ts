@@ -2,9 +2,8 @@ import { ECDH } from 'node:crypto';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Secrets, StoredSecret } from '../../settings/secrets.ts';
-import type { AlertRequest } from './channels.ts';
-import type { Notice } from './outbox.ts';
-import type { Subscription } from './subscriptions.ts';
+import type { AlertRequest, Notice } from './outbox.ts';
+import type { WebPushSubscription } from './subscriptions.ts';
 
 // The push services of Chrome, Chromium, Firefox, Safari and Edge. With a list of names, no DNS answer that a client
 // controls can point the service at the owner's own network.
@@ -23,7 +22,7 @@ export function isPushService(endpoint: string, ownHosts: readonly string[]): bo
 }
 
 /** Refuses now what could not be sent later. */
-export function requireUsable({ endpoint, keys }: Subscription, ownHosts: readonly string[]): void {
+export function requireUsable({ endpoint, keys }: WebPushSubscription, ownHosts: readonly string[]): void {
   if (!isPushService(endpoint, ownHosts)) {
     throw new ClankieError('invalid_input', 'endpoint: it must be an https address at a known push service.', {
       hint: 'If the browser uses another, the owner can add its host to alerts.pushHosts.',
@@ -36,17 +35,15 @@ export function requireUsable({ endpoint, keys }: Subscription, ownHosts: readon
 
 /** The keys by which push services know this Clankie. They are made at first use. */
 export async function ensureVapid(secrets: Secrets): Promise<StoredSecret<'vapid'>> {
-  if (!secrets.has('vapid')) {
-    const { generateVAPIDKeys } = await loadWebPush();
-    // Another caller may have made them meanwhile, and handed them out.
-    if (!secrets.has('vapid')) secrets.write('vapid', generateVAPIDKeys());
-  }
-  return secrets.read('vapid') as StoredSecret<'vapid'>;
+  const { generateVAPIDKeys } = await loadWebPush();
+  const keys = secrets.read('vapid') ?? generateVAPIDKeys();
+  if (!secrets.has('vapid')) secrets.write('vapid', keys);
+  return keys;
 }
 
 export async function buildPushRequest(
   { isUrgent, ...payload }: Notice,
-  subscription: Subscription,
+  subscription: WebPushSubscription,
   { secrets, publicUrl }: { secrets: Secrets; publicUrl: string | undefined },
 ): Promise<AlertRequest> {
   const { generateRequestDetails } = await loadWebPush();

@@ -1,8 +1,11 @@
+import * as z from 'zod';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 
-export type Subscription = { endpoint: string; keys: { p256dh: string; auth: string } };
+const keysSchema = z.object({ p256dh: z.string(), auth: z.string() });
+
+export type WebPushSubscription = { endpoint: string; keys: z.infer<typeof keysSchema> };
 
 /** The browsers that take Web Push. `client` is the id of the client that asked, or null for the owner's own token. */
 export class Subscriptions {
@@ -13,19 +16,19 @@ export class Subscriptions {
   }
 
   listEndpoints(): string[] {
-    return this.#store.all<{ endpoint: string }>('SELECT endpoint FROM push_subscriptions').map((row) => row.endpoint);
+    return this.#store.column(z.string(), 'SELECT endpoint FROM push_subscriptions');
   }
 
-  find(endpoint: string): Subscription | undefined {
+  find(endpoint: string): WebPushSubscription | undefined {
     const sql = 'SELECT p256dh, auth FROM push_subscriptions WHERE endpoint = ?';
-    const keys = this.#store.get<Subscription['keys']>(sql, endpoint);
+    const keys = this.#store.row(keysSchema, sql, endpoint);
     return keys && { endpoint, keys };
   }
 
   /** A browser that was paired again brings the same endpoint and keys. Whoever lacks the keys cannot take it over. */
-  add({ endpoint, keys }: Subscription, client: string | null): void {
+  add({ endpoint, keys }: WebPushSubscription, client: string | null): void {
     const sql = 'SELECT 1 FROM push_subscriptions WHERE endpoint = ? AND client_id IS NOT ? AND auth != ?';
-    if (this.#store.get(sql, endpoint, client, keys.auth)) {
+    if (this.#store.number(sql, endpoint, client, keys.auth)) {
       throw new ClankieError('forbidden', "That endpoint is another client's.");
     }
     this.#store.run('REPLACE INTO push_subscriptions VALUES (?, ?, ?, ?)', endpoint, client, keys.p256dh, keys.auth);

@@ -1,7 +1,6 @@
 import { unescape as decode } from 'node:querystring';
 import type { StoredSecret } from '../../settings/secrets.ts';
-import type { AlertRequest } from './channels.ts';
-import type { Notice } from './outbox.ts';
+import type { AlertRequest, Notice } from './outbox.ts';
 
 /** An alert as ntfy takes it: the text is the body, and the rest is in headers. */
 export function buildWebhookRequest(

@@ -1,112 +1,83 @@
-import { Wakes } from '../../captain/wakes/wakes.ts';
-import { Watches } from '../../captain/wakes/watches.ts';
-import type { Dispatcher } from '../../core/dispatcher.ts';
-import type { Flags } from '../../core/flags.ts';
-import type { Journal } from '../../core/journal.ts';
-import type { Ledger } from '../../core/ledger.ts';
-import type { Log } from '../../core/log.ts';
-import type { Places } from '../../core/places.ts';
-import type { Store } from '../../core/store.ts';
 import { Topic } from '../../core/topic.ts';
 import { sleep, withDeadline } from '../../core/waiting.ts';
-import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
-import type { TaskService } from '../../work/tasks/task-service.ts';
 import type { Mcp } from '../mcp/assemble.ts';
-import { JobRecords } from '../workstation/jobs/records.ts';
-import { BridgeRounds } from './bridge/rounds.ts';
-import { ChatDelivery } from './chat-delivery.ts';
-import { chatOperations } from './chat-operations.ts';
-import { ChatViews } from './chat-views.ts';
-import { ChatWatcher } from './chat-watcher.ts';
-import { Chats } from './chats.ts';
-import { writeHandoff } from './handoff.ts';
-import { ChatMessages } from './messages.ts';
-import { pruneChats } from './retention.ts';
-import { tabOperations } from './tab-operations.ts';
-import { WorkspaceTracker } from './workspace-tracker.ts';
+import type { Uses } from '../shared/context.ts';
+import { createBridgeRounds } from './bridge/rounds.ts';
+import { createChatDelivery } from './chat-delivery.ts';
+import { chatHandlers } from './chat-handlers.ts';
+import { createChatViews } from './chat-views.ts';
+import { createChatWatcher } from './chat-watcher.ts';
+import { tabHandlers } from './tab-handlers.ts';
+import { openChatTables } from './tables.ts';
+import { createWorkspaceTracker } from './workspace-tracker.ts';
 
-const LOOK_MS = { soonest: 100, open: 1000, idle: 3_600_000 };
+const POLL_MS = { soonest: 100, open: 1000, idle: 3_600_000 };
 
-type Parts = {
-  places: Places;
-  store: Store;
-  journal: Journal;
-  ledger: Ledger;
-  flags: Flags;
-  dispatcher: Dispatcher;
-  fleet: FleetAccess;
-  taskService: TaskService;
-  runTool: Mcp['runTool'];
-  log: Log;
-  signal: AbortSignal;
-};
+/** Wires the service's side of the browser extension. */
+export function assembleBrowser(services: Uses, runTool: Mcp['runTool']) {
+  const deps = { ...services, ...openChatTables(services), runTool };
+  const { store, fleet, taskService, flags, log, signal, chats, messages, wakes, watches } = deps;
+  const tracker = createWorkspaceTracker(deps);
+  const watcher = createChatWatcher(deps, tracker);
+  const views = createChatViews(deps);
+  const delivery = createChatDelivery(deps, views);
+  const rounds = createBridgeRounds(deps);
+  const activity = new Topic();
+  const logError = (error: unknown) => signal.aborted || log.error({ err: error }, 'cannot tend the web conversations');
 
-/** Wires the service's side of the browser extension. With no conversation bound, it does nothing. */
-export function assembleBrowser(parts: Parts) {
-  const { places, store, journal, fleet, taskService, flags, log, signal } = parts;
-  const chats = new Chats(store, journal);
-  const messages = new ChatMessages(store, chats);
-  const wakes = new Wakes(store, 'browser_wakes');
-  const watches = new Watches(store, wakes, fleet, 'browser_watches');
-  const stored = { ...parts, chats, messages, wakes };
-  const surveyor = new WorkspaceTracker({ store, journal, chats, census: fleet.census, home: places.home });
-  const causes = new ChatWatcher({ ...stored, watches, surveyor });
-  const board = new ChatViews({ ...stored, jobs: new JobRecords(store, journal) }, signal);
-  const post = new ChatDelivery({ ...stored, board });
-  const rounds = new BridgeRounds(stored);
-  const stirred = new Topic();
-  const complain = (error: unknown) => signal.aborted || log.error({ err: error }, 'cannot tend the web conversations');
-
-  /** Gives whether some message waits for a tool or for evidence. */
-  function tend(): boolean {
+  /** Returns whether some message still waits for a tool, or for a tab to see it. */
+  function advance(): boolean {
     for (const chat of chats.list()) rounds.advance(chat);
     const open = chats.list().flatMap(({ id }) => messages.listOpen(id));
     for (const message of open) {
-      const isOverdue = message.state === 'sending' && Date.now() > (message.attempt?.askAt ?? 0);
-      if (isOverdue) store.transaction(() => post.askOwner(message));
+      const isOverdue = message.state === 'sending' && message.attempt && Date.now() > message.attempt.askAt;
+      if (isOverdue) store.transaction(() => delivery.askOwner(message));
     }
-    causes.sync().catch(complain);
+    watcher.sync().catch(logError);
     return open.some(({ state }) => state === 'sending' || state === 'running');
   }
 
   async function run(): Promise<void> {
+    for (const topic of [chats.changed, wakes.added, fleet.activity, taskService.tasks.changed, flags.changed])
+      void topic.listen(signal, () => activity.publish());
+    void watches.run(signal, log);
     while (!signal.aborted) {
-      await withDeadline(LOOK_MS.idle, signal, async (scope) => {
-        const next = stirred.next(scope);
+      await withDeadline(POLL_MS.idle, signal, async (scope) => {
+        const next = activity.next(scope);
         let isWaiting = true;
         try {
-          isWaiting = tend();
+          isWaiting = advance();
         } catch (error) {
-          complain(error);
+          logError(error);
         }
-        await sleep(LOOK_MS.soonest, scope);
-        await Promise.race([next, ...(isWaiting ? [sleep(LOOK_MS.open, scope)] : [])]);
+        await sleep(POLL_MS.soonest, scope);
+        await Promise.race([next, ...(isWaiting ? [sleep(POLL_MS.open, scope)] : [])]);
       });
     }
   }
 
-  return {
-    operations: {
-      ...chatOperations({
-        ...stored,
-        board,
-        post,
-        causes,
-        surveyor,
-        writePacket: (...about) => writeHandoff(...about, parts),
-      }),
-      ...tabOperations({ chats, messages, board, post, rounds, stirred }),
-    },
-    start(): void {
-      for (const topic of [chats.changed, wakes.added, fleet.activity, taskService.tasks.changed, flags.changed])
-        void topic.listen(signal, () => stirred.publish());
-      void watches.run(signal, log);
-      void run();
-    },
-    prune(before: string): void {
-      pruneChats(before, { store, chats, messages, post });
-      // A workspace with no agent in it closes without a word.
-      surveyor.invalidate();
-    },
+  /** A binding stays as long as its workspace does. The chat's next message says how many wakes expired. */
+  function prune(before: string): void {
+    store.transaction(() => {
+      for (const chat of chats.list()) {
+        if (chat.closedAt && chat.closedAt < before) {
+          chats.remove(chat);
+          continue;
+        }
+        for (const message of messages.listOpen(chat.id)) if (message.createdAt < before) delivery.drop(message);
+        const sql = 'DELETE FROM browser_wakes WHERE conversation = ? AND turn_id IS NULL AND at < ?';
+        const count = store.run(sql, chat.id, before).changes;
+        if (count > 0) chats.update(chat.id, { dropped: chat.dropped + count });
+      }
+      messages.prune(before);
+    });
+    // No event says that a workspace without agents has closed.
+    tracker.invalidate();
+  }
+
+  const handlers = {
+    ...chatHandlers({ ...deps, views, delivery, watcher, tracker }),
+    ...tabHandlers({ ...deps, views, delivery, rounds, activity }),
   };
+  return { handlers, run, prune };
 }

@@ -1,50 +1,39 @@
-import type { Wakes } from '../../captain/wakes/wakes.ts';
 import { isSameText, siteOf } from '../../core/chats.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { now } from '../../core/ids.ts';
-import type { Journal } from '../../core/journal.ts';
-import type { Ledger, Settlement } from '../../core/ledger.ts';
+import type { Settlement } from '../../core/ledger.ts';
 import { limits } from '../../core/limits.ts';
+import type { Uses } from '../shared/context.ts';
 import type { ChatViews } from './chat-views.ts';
-import type { BoundChat, Chats } from './chats.ts';
-import { type ChatMessage, type ChatMessages, isOpen, newMessage, type TypingAttempt } from './messages.ts';
+import type { BoundChat } from './chats.ts';
+import { type ChatMessage, isOpen, newMessage, type TypingAttempt } from './messages.ts';
+import type { PageObservation } from './operations.ts';
 import { inferDelivery } from './rules.ts';
-import type { PageObservation } from './shapes.ts';
+import type { ChatTables } from './tables.ts';
 
 export type Claim = { attempt: string; tail: string; draft: string };
 
-type Parts = {
-  journal: Journal;
-  ledger: Ledger;
-  chats: Chats;
-  messages: ChatMessages;
-  wakes: Wakes;
-  board: ChatViews;
-};
+export type ChatDelivery = ReturnType<typeof createChatDelivery>;
 
 /** Hands each message to one tab, and settles it by what the tabs see. Call its methods inside a transaction. */
-export class ChatDelivery {
-  readonly #parts: Parts;
-
-  constructor(parts: Parts) {
-    this.#parts = parts;
-  }
-
+export function createChatDelivery(
+  { journal, ledger, chats, messages, wakes }: Uses<'journal' | 'ledger'> & ChatTables,
+  views: ChatViews,
+) {
   /** From here on the message may have been sent, so its receipt reads unknown before a tab has its text. */
-  claim(
+  function claim(
     chat: BoundChat,
     handoff: string | undefined,
     { attempt: token, tail, draft }: Claim,
     receiptId: string,
   ): ChatMessage {
-    const { ledger, messages, board } = this.#parts;
     const message = handoff ? messages.handoffOf(chat.id) : (messages.next(chat.id) ?? newMessage(chat.id, 'wake'));
-    const isDue = handoff ? message?.id === handoff && message.state === 'queued' : board.view(chat).due;
+    const isDue = handoff ? message?.id === handoff && message.state === 'queued' : views.view(chat).due;
     if (!message || !isDue) throw new ClankieError('too_late', 'No message is due, or another tab has taken it.');
     // A site may put an unsent message back in the box. Anything else there is the owner's.
     if (draft.trim() && !isSameText(draft, message.text))
       throw new ClankieError('conversation_busy', 'There is a draft in the box.', { hint: 'Send it, or clear it.' });
-    const text = message.kind === 'wake' ? board.compose(chat, message) : message.text;
+    const text = message.kind === 'wake' ? views.compose(chat, message) : message.text;
     const at = Date.now();
     const attempt = { token, receiptId, tail, at, askAt: at + limits.chatEvidenceSeconds * 1000 };
     ledger.settle(receiptId, { delivery_state: 'delivery_unknown', reason: 'no_reply_yet' });
@@ -52,43 +41,41 @@ export class ChatDelivery {
   }
 
   /** The tab that took it sent nothing, and has left nothing in the box. */
-  release(message: ChatMessage, token: string): void {
-    if (isOpen(message) && message.state !== 'queued' && message.attempt?.token === token) this.requeue(message);
+  function release(message: ChatMessage, token: string): void {
+    if (isOpen(message) && message.state !== 'queued' && message.attempt?.token === token) requeue(message);
   }
 
-  observe(message: ChatMessage, sight: PageObservation): void {
-    const { chats, messages } = this.#parts;
+  function observe(message: ChatMessage, seen: PageObservation): void {
     const { attempt, state, kind } = message;
     if (!attempt || !isOpen(message)) return;
     const chat = chats.require(message.chat);
     // A packet counts only in a conversation that is free, and any other message only in its own.
     const isRightPlace =
       kind === 'handoff'
-        ? !chats.find(sight.address) && siteOf(sight.address) === siteOf(chat.address)
-        : sight.address === chat.address;
+        ? !chats.find(seen.address) && siteOf(seen.address) === siteOf(chat.address)
+        : seen.address === chat.address;
     if (!isRightPlace) return;
 
-    const verdict = inferDelivery(message, attempt, sight, Date.now());
+    const verdict = inferDelivery(message, attempt, seen, Date.now());
     if (verdict.is === 'delivered') {
-      this.markDelivered(message, 'conversation');
-      if (kind === 'handoff') this.#move(chat, sight.address);
+      markDelivered(message, 'conversation');
+      if (kind === 'handoff') move(chat, seen.address);
     } else if (state === 'queued') return;
     else if (verdict.is === 'open') {
-      const isHopeful = sight.mark === 'answering';
+      const isBeingAnswered = seen.mark === 'answering';
       if (verdict.askAt === attempt.askAt) return;
       messages.save({
         ...message,
-        state: isHopeful ? 'sending' : state,
+        state: isBeingAnswered ? 'sending' : state,
         attempt: { ...attempt, askAt: verdict.askAt },
       });
-    } else this.#miss({ ...message, misses: message.misses + 1 });
+    } else noteMissing({ ...message, misses: message.misses + 1 });
   }
 
-  markDelivered(message: ChatMessage, evidence: 'conversation' | 'owner'): void {
-    const { journal, chats, messages, wakes } = this.#parts;
+  function markDelivered(message: ChatMessage, evidence: 'conversation' | 'owner'): void {
     const { id, kind, chat: chat_id } = message;
     messages.save({ ...message, state: 'delivered' });
-    this.#settle(message.attempt, { delivery_state: 'delivered', evidence });
+    settle(message.attempt, { delivery_state: 'delivered', evidence });
     wakes.remove(wakes.list(chat_id, id));
     const before = chats.require(chat_id);
     const inARow = before.inARow + 1;
@@ -101,46 +88,44 @@ export class ChatDelivery {
       chats.alert(chat, `has had ${inARow} automatic messages in a row. The rest wait until you write in it.`);
   }
 
-  requeue(message: ChatMessage): void {
-    const { messages } = this.#parts;
-    this.#settle(message.attempt, { delivery_state: 'not_delivered' });
+  function requeue(message: ChatMessage): void {
+    settle(message.attempt, { delivery_state: 'not_delivered' });
     messages.save({ ...message, state: 'queued' });
   }
 
   /** Its wakes are owed again. Its receipt stays as it is, since giving up proves nothing. */
-  drop(message: ChatMessage): void {
-    const { messages, wakes } = this.#parts;
+  function drop(message: ChatMessage): void {
     wakes.claim(wakes.list(message.chat, message.id), null);
     messages.save({ ...message, state: 'dropped' });
   }
 
   /** Nothing was seen in time, and only the owner can say. */
-  askOwner(message: ChatMessage): void {
-    const { chats, messages } = this.#parts;
+  function askOwner(message: ChatMessage): void {
     messages.save({ ...message, state: 'unsure' });
     const what = message.kind === 'handoff' ? 'its handoff' : 'a message';
     chats.alert(chats.require(message.chat), `shows no sign of ${what}. Open the extension's popup there.`);
   }
 
-  #miss(message: ChatMessage): void {
-    if (message.misses < limits.chatTries) this.requeue(message);
+  function noteMissing(message: ChatMessage): void {
+    if (message.misses < limits.chatTries) requeue(message);
     // Each later reload finds the last try missing again.
     else if (message.misses === limits.chatTries) {
-      this.#settle(message.attempt, { delivery_state: 'not_delivered' });
-      if (message.state === 'unsure') this.#parts.messages.save(message);
-      else this.askOwner(message);
+      settle(message.attempt, { delivery_state: 'not_delivered' });
+      if (message.state === 'unsure') messages.save(message);
+      else askOwner(message);
     }
   }
 
-  #move(chat: BoundChat, address: string): void {
-    const { journal, chats, messages } = this.#parts;
-    for (const message of messages.listOpen(chat.id)) this.drop(message);
+  function move(chat: BoundChat, address: string): void {
+    for (const message of messages.listOpen(chat.id)) drop(message);
     chats.update(chat.id, { address, inARow: 0, rounds: 0 });
     if (chat.bridge) messages.save({ ...newMessage(chat.id, 'primer'), state: 'running' });
     journal.append('chat.moved', { chat_id: chat.id });
   }
 
-  #settle(attempt: TypingAttempt | null, settlement: Settlement): void {
-    if (attempt) this.#parts.ledger.settle(attempt.receiptId, settlement);
+  function settle(attempt: TypingAttempt | null, settlement: Settlement): void {
+    if (attempt) ledger.settle(attempt.receiptId, settlement);
   }
+
+  return { claim, release, observe, markDelivered, requeue, drop, askOwner };
 }

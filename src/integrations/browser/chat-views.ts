@@ -1,18 +1,17 @@
 import { describeWake, takeFitting, type WakeItem, writeSummary } from '../../captain/wakes/summary.ts';
-import type { Wake, Wakes } from '../../captain/wakes/wakes.ts';
+import type { Wake } from '../../captain/wakes/wakes.ts';
 import type { Agent } from '../../census/fleet.ts';
-import type { Flags } from '../../core/flags.ts';
 import { limits } from '../../core/limits.ts';
 import { clip, plural, toPromptJson } from '../../core/text.ts';
-import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
 import { statusOf } from '../../work/tasks/status.ts';
-import type { TaskService } from '../../work/tasks/task-service.ts';
-import type { JobRecords } from '../workstation/jobs/records.ts';
+import type { Uses } from '../shared/context.ts';
+import { JobRecords } from '../workstation/jobs/records.ts';
 import { JOB_PREFIX } from './chat-watcher.ts';
 import type { BoundChat } from './chats.ts';
-import type { ChatMessage, ChatMessages } from './messages.ts';
+import type { ChatMessage } from './messages.ts';
+import type { ChatView, MessageView } from './operations.ts';
 import { findHold } from './rules.ts';
-import type { ChatView, MessageView } from './shapes.ts';
+import type { ChatTables } from './tables.ts';
 import { agentsIn, containsFolder, containsTask, isReachable } from './workspaces.ts';
 
 // Wakes that come this close together share a message.
@@ -22,39 +21,34 @@ const RESTING_MS = 5500;
 // Every chat's view goes to the browser in one frame, which has a limit.
 const LISTED_AGENTS = 20;
 
-type Parts = {
-  fleet: FleetAccess;
-  taskService: TaskService;
-  jobs: JobRecords;
-  flags: Flags;
-  wakes: Wakes;
-  messages: ChatMessages;
-};
+type Dependencies = Uses<'store' | 'journal' | 'fleet' | 'taskService' | 'flags' | 'signal'> & ChatTables;
+
+export type ChatViews = ReturnType<typeof createChatViews>;
 
 /** How each chat stands, and what it would be told now. It stores nothing. */
-export class ChatViews {
-  readonly #parts: Parts;
+export function createChatViews({ store, journal, fleet, taskService, flags, signal, wakes, messages }: Dependencies) {
+  const jobs = new JobRecords(store, journal);
   /** For each chat whose wakes are coming in, when the first and the last of them did. */
-  readonly #bursts = new Map<string, { first: number; last: number }>();
+  const bursts = new Map<string, { first: number; last: number }>();
 
-  constructor(parts: Parts, signal: AbortSignal) {
-    this.#parts = parts;
-    void parts.wakes.added.listen(signal, (chat) => {
-      const now = performance.now();
-      for (const [id, { last }] of this.#bursts) if (now - last >= GATHER_MS.gap) this.#bursts.delete(id);
-      this.#bursts.set(chat, { first: this.#bursts.get(chat)?.first ?? now, last: now });
-    });
-  }
+  void wakes.added.listen(signal, (chat) => {
+    const now = performance.now();
+    for (const [id, { last }] of bursts) if (now - last >= GATHER_MS.gap) bursts.delete(id);
+    bursts.set(chat, { first: bursts.get(chat)?.first ?? now, last: now });
+  });
 
-  view(chat: BoundChat): ChatView {
-    const { fleet, flags, messages } = this.#parts;
+  function view(chat: BoundChat): ChatView {
     const { id, address, workspace, automatic, progress, bridge, grants } = chat;
     const message = messages.next(id);
-    const items = this.#describe(this.#listWakes(chat, message));
-    const busy = this.#listBusy(chat);
-    const isGathering = this.#isGathering(id);
-    const standing = { isPaused: flags.isPaused, isBusy: busy.length > 0, isBlocked: items.some(isStuck), isGathering };
-    const hold = items.length > 0 ? findHold(chat, standing, Date.now()) : null;
+    const items = describe(listWakes(chat, message));
+    const busy = listBusy(chat);
+    const activity = {
+      isPaused: flags.isPaused,
+      isBusy: busy.length > 0,
+      isBlocked: items.some(isStuck),
+      isGathering: isGathering(id),
+    };
+    const hold = items.length > 0 ? findHold(chat, activity, Date.now()) : null;
     const isWakeDue = items.length > 0 && hold === null;
     const agents = chat.closedAt ? [] : agentsIn(workspace, fleet.census);
     return {
@@ -75,18 +69,17 @@ export class ChatViews {
   }
 
   /** Gives a message its wakes, and gives its text. Call it inside a transaction. */
-  compose(chat: BoundChat, message: ChatMessage): string {
-    const { wakes } = this.#parts;
-    const all = this.#listWakes(chat, message);
-    const live = all.filter((wake) => this.#describe([wake]).length > 0);
+  function compose(chat: BoundChat, message: ChatMessage): string {
+    const all = listWakes(chat, message);
+    const live = all.filter((wake) => describe([wake]).length > 0);
     wakes.remove(all.filter((wake) => !live.includes(wake)));
-    const taken = takeFitting(live, (wake) => this.#describe([wake])[0]);
+    const taken = takeFitting(live, (wake) => describe([wake])[0]);
     // A message that is sent again may have no room now for all that it had.
     wakes.claim(live, null);
     wakes.claim(taken, message.id);
 
-    const items = this.#describe(taken);
-    const busy = this.#listBusy(chat);
+    const items = describe(taken);
+    const busy = listBusy(chat);
     const state = items.some(isStuck) ? 'is blocked' : busy.length > 0 ? 'has made progress' : 'has settled';
     const isLast = chat.inARow + 1 >= limits.chatMessagesInARow;
     const notes = [
@@ -98,20 +91,18 @@ export class ChatViews {
     return `[Clankie ${message.id}] ${describeWorkspace(chat)} ${state}.\n${writeSummary(items, notes)}`;
   }
 
-  #isGathering(chat: string): boolean {
-    const [burst, now] = [this.#bursts.get(chat), performance.now()];
+  function isGathering(chat: string): boolean {
+    const [burst, now] = [bursts.get(chat), performance.now()];
     return !!burst && now - burst.last < GATHER_MS.gap && now - burst.first < GATHER_MS.longest;
   }
 
   /** A message that has to be sent again keeps its wakes, and takes in those that came since. */
-  #listWakes({ id }: BoundChat, message: ChatMessage | undefined): Wake[] {
-    const { wakes } = this.#parts;
+  function listWakes({ id }: BoundChat, message: ChatMessage | undefined): Wake[] {
     return [...(message?.state === 'queued' ? wakes.list(id, message.id) : []), ...wakes.list(id, null)];
   }
 
-  #describe(wakes: Wake[]): WakeItem[] {
-    const { taskService, fleet } = this.#parts;
-    const items = wakes.flatMap((wake) =>
+  function describe(pending: Wake[]): WakeItem[] {
+    const items = pending.flatMap((wake) =>
       wake.subject.startsWith(JOB_PREFIX)
         ? describeJob(wake)
         : (describeWake(wake, { taskService, decisions: fleet.decisions }) ?? []),
@@ -119,9 +110,8 @@ export class ChatViews {
     return [...new Map(items.map((item) => [JSON.stringify(item.fields(200)), item])).values()];
   }
 
-  #listBusy({ workspace, closedAt }: BoundChat): string[] {
+  function listBusy({ workspace, closedAt }: BoundChat): string[] {
     if (closedAt) return [];
-    const { fleet, taskService, jobs } = this.#parts;
     // What cannot be seen has not settled.
     if (!isReachable(workspace, fleet.census)) return ['its session, which is out of reach'];
     const tasks = taskService.tasks.followed.filter(
@@ -137,6 +127,8 @@ export class ChatViews {
     };
     return Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : []));
   }
+
+  return { view, compose };
 }
 
 export const describeWorkspace = ({ workspace: { label, ref } }: BoundChat): string =>

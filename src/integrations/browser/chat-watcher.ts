@@ -1,83 +1,67 @@
-import type { Wakes } from '../../captain/wakes/wakes.ts';
 import { watchOperation } from '../../captain/wakes/watch-operation.ts';
-import type { Watches } from '../../captain/wakes/watches.ts';
 import type { Agent } from '../../census/fleet.ts';
 import { LOCAL, terminalOf } from '../../census/refs.ts';
 import { BROWSER } from '../../core/callers.ts';
 import { coalesce } from '../../core/coalesce.ts';
 import { ClankieError } from '../../core/errors.ts';
 import type { EventFields } from '../../core/events.ts';
-import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
-import type { Store } from '../../core/store.ts';
-import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
-import type { TaskService } from '../../work/tasks/task-service.ts';
-import type { BoundChat, Chats } from './chats.ts';
+import type { Uses } from '../shared/context.ts';
+import type { BoundChat } from './chats.ts';
+import type { ChatTables } from './tables.ts';
 import type { WorkspaceTracker } from './workspace-tracker.ts';
 import { agentsIn, containsFolder, containsTask, isReachable, machineOf, workspaceRefOf } from './workspaces.ts';
 
 /** The start of a wake's subject, when it is about a job. */
 export const JOB_PREFIX = 'job ';
 
-type Parts = {
-  store: Store;
-  journal: Journal;
-  fleet: FleetAccess;
-  taskService: TaskService;
-  chats: Chats;
-  wakes: Wakes;
-  watches: Watches;
-  surveyor: WorkspaceTracker;
-  signal: AbortSignal;
-};
+type Dependencies = Uses<'store' | 'journal' | 'fleet' | 'taskService' | 'signal'> & ChatTables;
 
 export const describeJobEnd = ({ exit_code, signal }: EventFields['job.ended']): string =>
   exit_code === null ? (signal ?? 'lost') : `exit ${exit_code}`;
 
-/** Stores a chat's wakes with their causes, and has its workspace's agents watched as the captain's are. */
-export class ChatWatcher {
-  readonly #parts: Parts;
-  readonly #rounds = new Map<string, () => Promise<void>>();
+export type ChatWatcher = ReturnType<typeof createChatWatcher>;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    const { journal, taskService, chats, wakes } = parts;
-    const listening = () => chats.list().filter(({ closedAt }) => !closedAt);
-    journal.onAppend('task.news', ({ task_id }) => {
-      const task = taskService.tasks.require(task_id);
-      for (const { id, workspace } of listening()) if (containsTask(workspace, task)) wakes.add(id, task_id, null);
-    });
-    journal.onAppend('job.ended', (job) => {
-      const news = { agent: job.session_id, outcome: describeJobEnd(job) };
-      for (const { id, workspace } of job.awaited ? [] : listening())
-        if (containsFolder(workspace, job.root)) wakes.add(id, JOB_PREFIX + job.session_id, news);
-      chats.publishChange();
-    });
-  }
+/** Stores a chat's wakes with their causes, and has its workspace's agents watched as the captain's are. */
+export function createChatWatcher(
+  { store, journal, fleet, taskService, signal, chats, wakes, watches }: Dependencies,
+  tracker: WorkspaceTracker,
+) {
+  const rounds = new Map<string, () => Promise<void>>();
+
+  const listening = () => chats.list().filter(({ closedAt }) => !closedAt);
+  journal.onAppend('task.news', ({ task_id }) => {
+    const task = taskService.tasks.require(task_id);
+    for (const { id, workspace } of listening()) if (containsTask(workspace, task)) wakes.add(id, task_id, null);
+  });
+  journal.onAppend('job.ended', (job) => {
+    const news = { agent: job.session_id, outcome: describeJobEnd(job) };
+    for (const { id, workspace } of job.awaited ? [] : listening())
+      if (containsFolder(workspace, job.root)) wakes.add(id, JOB_PREFIX + job.session_id, news);
+    chats.publishChange();
+  });
 
   /** Brings the workspaces, and the watches on their agents, up to date. A machine that hangs holds up no other. */
-  async sync(): Promise<void> {
-    const chats = this.#parts.chats.list();
-    for (const { id } of chats) this.#trim(id);
-    const machines = new Set(chats.map(({ workspace }) => machineOf(workspace.ref)));
-    await Promise.all([...machines].map((machine) => this.syncMachine(machine)));
+  async function sync(): Promise<void> {
+    const all = chats.list();
+    for (const { id } of all) trim(id);
+    const machines = new Set(all.map(({ workspace }) => machineOf(workspace.ref)));
+    await Promise.all([...machines].map((machine) => syncMachine(machine)));
   }
 
-  syncMachine(machine: string): Promise<void> {
-    const { chats, surveyor } = this.#parts;
+  function syncMachine(machine: string): Promise<void> {
     const listOwn = () => chats.list().filter(({ workspace }) => machineOf(workspace.ref) === machine);
     const round =
-      this.#rounds.get(machine) ??
+      rounds.get(machine) ??
       coalesce(async () => {
-        if (listOwn().some(({ closedAt }) => !closedAt)) await surveyor.refreshIfStale(machine).catch(tryLater);
-        for (const chat of listOwn()) await this.#watchAgents(chat);
+        if (listOwn().some(({ closedAt }) => !closedAt)) await tracker.refreshIfStale(machine).catch(ignoreRefusal);
+        for (const chat of listOwn()) await watchAgents(chat);
       });
-    this.#rounds.set(machine, round);
+    rounds.set(machine, round);
     return round();
   }
 
-  async #watchAgents(chat: BoundChat): Promise<void> {
-    const { fleet, taskService, watches } = this.#parts;
+  async function watchAgents(chat: BoundChat): Promise<void> {
     const watched = new Map(
       watches.list(chat.id).map(({ agent, subject }) => [agent && terminalOf(agent.pin), subject]),
     );
@@ -89,16 +73,15 @@ export class ChatWatcher {
     for (const agent of agentsIn(chat.workspace, fleet.census)) {
       // A task speaks for its own agent.
       const isTasks = agent.name !== null && taskService.tasks.find(agent.name) !== undefined;
-      if (!isTasks && !watched.has(agent.terminal_id)) await this.#watch(chat, agent).catch(tryLater);
+      if (!isTasks && !watched.has(agent.terminal_id)) await watch(chat, agent).catch(ignoreRefusal);
     }
   }
 
-  async #watch({ id, boundAt }: BoundChat, { ref, name, status, since, machine }: Agent): Promise<void> {
-    const { store, fleet, chats, wakes, watches, surveyor, signal } = this.#parts;
+  async function watch({ id, boundAt }: BoundChat, { ref, name, status, since, machine }: Agent): Promise<void> {
     const call = { caller: { ...BROWSER, conversation: id }, signal };
     const plan = await watchOperation(watches, fleet).plan({ target: ref, until: 'exit' }, call);
     // An agent that has just appeared may be in a workspace that only has the id of this chat's.
-    await surveyor.refreshIfStale(machine);
+    await tracker.refreshIfStale(machine);
     store.transaction(() => {
       if (!('commit' in plan) || chats.find(id)?.closedAt !== null) return;
       plan.commit('');
@@ -108,8 +91,7 @@ export class ChatWatcher {
     });
   }
 
-  #trim(id: string): void {
-    const { store, chats, wakes } = this.#parts;
+  function trim(id: string): void {
     const surplus = wakes.list(id, null).slice(0, -limits.chatWakes);
     if (surplus.length === 0) return;
     store.transaction(() => {
@@ -117,9 +99,11 @@ export class ChatWatcher {
       chats.update(id, { dropped: chats.require(id).dropped + surplus.length });
     });
   }
+
+  return { sync, syncMachine };
 }
 
 /** An agent has just left, or its machine is out of sight. The next change in the fleet brings another try. */
-function tryLater(error: unknown): void {
+function ignoreRefusal(error: unknown): void {
   if (!(error instanceof ClankieError)) throw error;
 }

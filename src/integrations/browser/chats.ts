@@ -1,6 +1,8 @@
+import * as z from 'zod';
 import { raiseAlert } from '../../core/alerts.ts';
-import type { Grant } from '../../core/callers.ts';
+import { GRANTS } from '../../core/callers.ts';
 import { siteOf } from '../../core/chats.ts';
+import { jsonColumn } from '../../core/columns.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import type { Journal } from '../../core/journal.ts';
@@ -8,31 +10,34 @@ import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 import { oneLine } from '../../core/text.ts';
 import { Topic } from '../../core/topic.ts';
-import type { Workspace } from './workspaces.ts';
+import { type Workspace, workspaceSchema } from './workspaces.ts';
 
-/** A web conversation that is bound to a workspace. Its id outlasts a handoff, and its address does not. */
-export type BoundChat = {
-  id: string;
-  address: string;
-  /** As last seen, so that a cause can be placed inside its own transaction. */
-  workspace: Workspace;
-  /** Its roots when it was bound. */
-  firstRoots: string[];
-  /** When the workspace was found to have gone. */
-  closedAt: string | null;
-  automatic: boolean;
-  progress: boolean;
-  bridge: boolean;
-  grants: Grant[];
-  /** These two count from when the owner last spoke. */
-  inARow: number;
-  rounds: number;
-  /** The wakes that were let go for their number or their age, and that no message has told of. */
-  dropped: number;
-  boundAt: number;
-  wokenAt: number | null;
-  delivered: { id: string; at: string } | null;
-};
+/** A web conversation that is bound to a workspace. A handoff keeps its id and changes its address. */
+const chatSchema = z.object({
+  id: z.string(),
+  address: z.string(),
+  /** As last seen, so that an event can be matched to the chat without asking herdr. */
+  workspace: workspaceSchema,
+  /** The workspace's roots when the chat was bound. */
+  firstRoots: z.array(z.string()),
+  /** When the workspace was found to have closed. */
+  closedAt: z.string().nullable(),
+  automatic: z.boolean(),
+  progress: z.boolean(),
+  bridge: z.boolean(),
+  grants: z.array(z.enum(GRANTS)),
+  /** Automatic messages, and rounds of the bridge, since the owner last wrote. */
+  inARow: z.int(),
+  rounds: z.int(),
+  /** Wakes that were discarded as too many or too old, and that no message has mentioned yet. */
+  dropped: z.int(),
+  boundAt: z.number(),
+  wokenAt: z.number().nullable(),
+  delivered: z.object({ id: z.string(), at: z.string() }).nullable(),
+});
+const chatColumn = jsonColumn(chatSchema);
+
+export type BoundChat = z.infer<typeof chatSchema>;
 
 export class Chats {
   /** Fires when a chat or one of its messages has changed. */
@@ -104,7 +109,6 @@ export class Chats {
   }
 
   #select(clause: string, ...values: string[]): BoundChat[] {
-    const rows = this.#store.all<{ data: string }>(`SELECT data FROM browser_chats ${clause}`, ...values);
-    return rows.map(({ data }) => JSON.parse(data));
+    return this.#store.column(chatColumn, `SELECT data FROM browser_chats ${clause}`, ...values);
   }
 }

@@ -1,16 +1,14 @@
 import { describeWake } from '../../captain/wakes/summary.ts';
 import type { JournalEvent } from '../../core/events.ts';
-import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import { clip, escapeControls, toPromptJson } from '../../core/text.ts';
-import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
-import type { TaskService } from '../../work/tasks/task-service.ts';
+import type { Uses } from '../shared/context.ts';
 import { describeWorkspace } from './chat-views.ts';
 import { describeJobEnd } from './chat-watcher.ts';
 import type { BoundChat } from './chats.ts';
 import { containsFolder, containsTask, workspaceRefOf } from './workspaces.ts';
 
-const ROOM = 200;
+const FIELD_CHARACTERS = 200;
 const WORK_EVENTS = [
   'task.added',
   'task.changed',
@@ -26,11 +24,11 @@ type WorkEvent = JournalEvent<(typeof WORK_EVENTS)[number]>;
 
 const isWorkEvent = (event: JournalEvent): event is WorkEvent => WORK_EVENTS.some((type) => type === event.type);
 
-type Parts = { journal: Journal; taskService: TaskService; fleet: FleetAccess };
+type Dependencies = Uses<'journal' | 'taskService' | 'fleet'>;
 
 /** What a new conversation needs in order to go on: the last word on each task, agent and job, as many as fit. */
-export function writeHandoff(chat: BoundChat, id: string, note: string, parts: Parts): string {
-  const { journal } = parts;
+export function writeHandoff(chat: BoundChat, id: string, note: string, deps: Dependencies): string {
+  const { journal } = deps;
   const head = journal.head();
   const since = Math.max(journal.floor(), head - limits.handoffEvents);
   const events = journal.read(since, limits.handoffEvents);
@@ -42,7 +40,7 @@ export function writeHandoff(chat: BoundChat, id: string, note: string, parts: P
   const lines: string[] = [];
   let isCut = since > journal.floor();
   for (const event of latest.values()) {
-    const facts = describe(chat, event, parts);
+    const facts = describe(chat, event, deps);
     if (facts && [...lines, toPromptJson(facts)].join('\n').length > limits.wakeCharacters) {
       isCut = true;
       break;
@@ -62,7 +60,11 @@ export function writeHandoff(chat: BoundChat, id: string, note: string, parts: P
   ].join('\n');
 }
 
-function describe({ workspace }: BoundChat, event: WorkEvent, { taskService, fleet }: Parts): object | undefined {
+function describe(
+  { workspace }: BoundChat,
+  event: WorkEvent,
+  { taskService, fleet }: Dependencies,
+): object | undefined {
   if ('session_id' in event) {
     const hasEnded = event.type === 'job.ended';
     if ((hasEnded && event.awaited) || !containsFolder(workspace, event.root)) return undefined;
@@ -72,11 +74,13 @@ function describe({ workspace }: BoundChat, event: WorkEvent, { taskService, fle
     const { ref, name, status } = event;
     if (workspaceRefOf(ref) !== workspace.ref) return undefined;
     const decision = fleet.decisions.list().find((each) => each.ref === ref);
-    const asked = decision && { decision: decision.id, question: clip(decision.question, ROOM) };
+    const asked = decision && { decision: decision.id, question: clip(decision.question, FIELD_CHARACTERS) };
     return { agent: name ?? ref, ref, status: event.type === 'agent.left' ? 'left' : status, ...asked };
   }
   const task = taskService.tasks.find(event.task_id);
   if (!task || !containsTask(workspace, task)) return undefined;
   const ended = describeWake({ id: 0, subject: task.id, news: null }, { taskService, decisions: fleet.decisions });
-  return ended?.fields(ROOM) ?? { task: task.id, title: task.title, state: taskService.summaryOf(task.id).state };
+  return (
+    ended?.fields(FIELD_CHARACTERS) ?? { task: task.id, title: task.title, state: taskService.summaryOf(task.id).state }
+  );
 }

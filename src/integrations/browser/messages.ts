@@ -1,27 +1,39 @@
+import * as z from 'zod';
+import { jsonColumn } from '../../core/columns.ts';
 import { newId, now } from '../../core/ids.ts';
 import type { Store } from '../../core/store.ts';
-import type { BridgeCall } from './bridge/parse.ts';
+import { bridgeCallSchema } from './bridge/parse.ts';
 import type { Chats } from './chats.ts';
-import type { MessageView } from './shapes.ts';
+import { messageViewSchema } from './operations.ts';
 
-/** One try at typing a message. `tail` is how the conversation ended before it. */
-export type TypingAttempt = { token: string; receiptId: string; tail: string; at: number; askAt: number };
+/** One try at typing a message. `tail` is how the conversation ended before it. At `askAt` the owner is asked. */
+const attemptSchema = z.object({
+  token: z.string(),
+  receiptId: z.string(),
+  tail: z.string(),
+  at: z.number(),
+  askAt: z.number(),
+});
 
-/** Its id is in its text, and is what a tab looks for. */
-export type ChatMessage = {
-  id: string;
-  chat: string;
-  kind: MessageView['kind'];
-  state: MessageView['state'] | 'delivered' | 'dropped';
-  text: string;
-  attempt: TypingAttempt | null;
-  /** How often it was sent and then found to be missing. */
-  misses: number;
-  /** How many of the chat's `dropped` its text tells of. */
-  untold?: number;
-  createdAt: string;
-  requests?: BridgeCall[];
-};
+const messageSchema = z.object({
+  /** The text holds the id, which is how a tab finds the message on the page. */
+  id: z.string(),
+  chat: z.string(),
+  kind: messageViewSchema.shape.kind,
+  state: z.enum([...messageViewSchema.shape.state.options, 'delivered', 'dropped']),
+  text: z.string(),
+  attempt: attemptSchema.nullable(),
+  /** How often the message was sent and then found to be missing. */
+  misses: z.int(),
+  /** How many of the chat's `dropped` wakes the text mentions. */
+  untold: z.int().optional(),
+  createdAt: z.string(),
+  requests: z.array(bridgeCallSchema).optional(),
+});
+const messageColumn = jsonColumn(messageSchema);
+
+export type TypingAttempt = z.infer<typeof attemptSchema>;
+export type ChatMessage = z.infer<typeof messageSchema>;
 
 export const isOpen = ({ state }: ChatMessage): boolean => state !== 'delivered' && state !== 'dropped';
 
@@ -85,7 +97,6 @@ export class ChatMessages {
   }
 
   #select(where: string, ...values: (string | number)[]): ChatMessage[] {
-    const rows = this.#store.all<{ data: string }>(`SELECT data FROM browser_messages WHERE ${where}`, ...values);
-    return rows.map(({ data }) => JSON.parse(data));
+    return this.#store.column(messageColumn, `SELECT data FROM browser_messages WHERE ${where}`, ...values);
   }
 }

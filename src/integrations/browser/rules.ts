@@ -1,7 +1,7 @@
 import { limits } from '../../core/limits.ts';
 import type { BoundChat } from './chats.ts';
 import type { ChatMessage, TypingAttempt } from './messages.ts';
-import type { ChatView, PageObservation } from './shapes.ts';
+import type { ChatView, PageObservation } from './operations.ts';
 
 export type ChatActivity = { isPaused: boolean; isBusy: boolean; isBlocked: boolean; isGathering: boolean };
 
@@ -9,13 +9,13 @@ export type ChatActivity = { isPaused: boolean; isBusy: boolean; isBlocked: bool
 export type DeliveryVerdict = { is: 'delivered' | 'missing' } | { is: 'open'; askAt: number };
 
 /** Why a chat's wakes must wait, if they must. */
-export function findHold(chat: BoundChat, standing: ChatActivity, now: number): ChatView['hold'] {
+export function findHold(chat: BoundChat, activity: ChatActivity, now: number): ChatView['hold'] {
   if (!chat.automatic) return 'off';
-  if (standing.isPaused) return 'paused';
+  if (activity.isPaused) return 'paused';
   if (chat.inARow >= limits.chatMessagesInARow) return 'capped';
   const isProgressDue = chat.progress && now - (chat.wokenAt ?? 0) >= limits.chatProgressMinutes * 60_000;
-  if (standing.isBusy && !standing.isBlocked && !isProgressDue) return 'busy';
-  return standing.isGathering ? 'gathering' : null;
+  if (activity.isBusy && !activity.isBlocked && !isProgressDue) return 'busy';
+  return activity.isGathering ? 'gathering' : null;
 }
 
 /** What a tab's view of the conversation proves about a message that was typed. */
@@ -26,14 +26,14 @@ export function inferDelivery(
   now: number,
 ): DeliveryVerdict {
   const { mark, tail, loaded_at } = sight;
-  const patience = limits.chatEvidenceSeconds * 1000;
+  const evidenceMs = limits.chatEvidenceSeconds * 1000;
   // A page shows its own message before the site has taken it. A reply, or a page loaded since, is the site's word.
   if (mark === 'answered' || (mark !== 'absent' && loaded_at > attempt.at)) return { is: 'delivered' };
   if (mark === 'answering') return { is: 'open', askAt: now + limits.chatReplyMinutes * 60_000 };
   // A page loaded sooner may have overtaken the message. One that ends otherwise may not show the part that has it.
-  const isProof = kind !== 'handoff' && loaded_at > attempt.at + patience && tail === attempt.tail;
+  const isProof = kind !== 'handoff' && loaded_at > attempt.at + evidenceMs && tail === attempt.tail;
   if (isProof) return { is: 'missing' };
   // A second tab that has been open all along knows nothing.
   const isWitness = mark === 'shown' || loaded_at > attempt.at;
-  return { is: 'open', askAt: isWitness ? Math.min(attempt.askAt, now + patience) : attempt.askAt };
+  return { is: 'open', askAt: isWitness ? Math.min(attempt.askAt, now + evidenceMs) : attempt.askAt };
 }

@@ -1,14 +1,13 @@
-import type { Census } from '../../census/census.ts';
 import { ClankieError } from '../../core/errors.ts';
 import type { EventType } from '../../core/events.ts';
 import { now } from '../../core/ids.ts';
-import type { Journal } from '../../core/journal.ts';
-import type { Store } from '../../core/store.ts';
-import type { BoundChat, Chats } from './chats.ts';
+import type { Uses } from '../shared/context.ts';
+import type { BoundChat } from './chats.ts';
+import type { ChatTables } from './tables.ts';
 import { isReachable, isSameWorkspace, listWorkspaces, machineOf, type Workspace } from './workspaces.ts';
 
 // After any of these a workspace may have opened a project, or have closed.
-const DOUBTS: EventType[] = [
+const INVALIDATING_EVENTS: EventType[] = [
   'task.added',
   'job.started',
   'agent.appeared',
@@ -17,54 +16,50 @@ const DOUBTS: EventType[] = [
   'machine.reached',
 ];
 
-type Parts = { store: Store; journal: Journal; census: Census; chats: Chats; home: string };
+type Dependencies = Uses<'places' | 'store' | 'journal' | 'census'> & ChatTables;
+
+export type WorkspaceTracker = ReturnType<typeof createWorkspaceTracker>;
 
 /** Keeps what each chat knows of its workspace true. It asks herdr only when there is a reason to. */
-export class WorkspaceTracker {
-  readonly #parts: Parts;
+export function createWorkspaceTracker({ places, store, journal, census, chats }: Dependencies) {
   /** The machines that have been looked at since the last doubt. */
-  readonly #known = new Set<string>();
+  const known = new Set<string>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    for (const type of DOUBTS) parts.journal.onAppend(type, () => this.invalidate());
+  for (const type of INVALIDATING_EVENTS) journal.onAppend(type, () => invalidate());
+
+  function invalidate(): void {
+    known.clear();
+    chats.publishChange();
   }
 
-  invalidate(): void {
-    this.#known.clear();
-    this.#parts.chats.publishChange();
-  }
-
-  async refreshIfStale(machine: string): Promise<void> {
-    const { store, census } = this.#parts;
+  async function refreshIfStale(machine: string): Promise<void> {
     if (!census.findMachine(machine)) {
       store.transaction(() => {
-        for (const chat of this.#listChats(machine)) this.#close(chat);
+        for (const chat of listChats(machine)) close(chat);
       });
-    } else if (!this.#known.has(machine)) await this.refresh(machine);
+    } else if (!known.has(machine)) await refresh(machine);
   }
 
   /** The workspaces of every machine that answers. */
-  async refreshAll(): Promise<Workspace[]> {
+  async function refreshAll(): Promise<Workspace[]> {
     const skip = (error: unknown) => (error instanceof ClankieError ? [] : Promise.reject(error));
-    return (await Promise.all(this.#parts.census.machines.map(({ id }) => this.refresh(id).catch(skip)))).flat();
+    return (await Promise.all(census.machines.map(({ id }) => refresh(id).catch(skip)))).flat();
   }
 
-  async refresh(machine: string): Promise<Workspace[]> {
-    const { store, census, chats, home } = this.#parts;
+  async function refresh(machine: string): Promise<Workspace[]> {
     // A chat that is bound meanwhile may be on a workspace that this look is too early for.
-    const asked = this.#listChats(machine).map(({ id }) => id);
-    this.#known.add(machine);
-    const seen = await listWorkspaces(census.requireMachine(machine), home).catch((error) => {
-      this.#known.delete(machine);
+    const asked = listChats(machine).map(({ id }) => id);
+    known.add(machine);
+    const seen = await listWorkspaces(census.requireMachine(machine), places.home).catch((error) => {
+      known.delete(machine);
       throw error;
     });
     store.transaction(() => {
-      for (const chat of this.#listChats(machine)) {
+      for (const chat of listChats(machine)) {
         if (!asked.includes(chat.id) || !isReachable(chat.workspace, census)) continue;
         const found = seen.find(({ ref }) => ref === chat.workspace.ref);
         if (!found || !isSameWorkspace(chat.workspace, found)) {
-          this.#close(chat);
+          close(chat);
           continue;
         }
         // A shell that wanders off must not take with it the project that the chat was bound for.
@@ -75,15 +70,14 @@ export class WorkspaceTracker {
     return seen;
   }
 
-  #listChats(machine: string): BoundChat[] {
-    return this.#parts.chats
-      .list()
-      .filter(({ closedAt, workspace }) => !closedAt && machineOf(workspace.ref) === machine);
+  function listChats(machine: string): BoundChat[] {
+    return chats.list().filter(({ closedAt, workspace }) => !closedAt && machineOf(workspace.ref) === machine);
   }
 
-  #close(chat: BoundChat): void {
-    const { chats } = this.#parts;
+  function close(chat: BoundChat): void {
     chats.update(chat.id, { closedAt: now() });
     if (chat.automatic) chats.alert(chat, 'will hear no more, since that workspace has closed.');
   }
+
+  return { invalidate, refreshIfStale, refreshAll, refresh };
 }

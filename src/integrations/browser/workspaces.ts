@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Census } from '../../census/census.ts';
 import type { Agent } from '../../census/fleet.ts';
 import type { MachineCensus } from '../../census/machine-census.ts';
@@ -8,7 +9,14 @@ import type { Task } from '../../work/tasks/task.ts';
 import { findProject, followLinks, isWithin } from '../workstation/roots/paths.ts';
 
 /** `roots` are the projects that its panes are in, or their folders, on its own machine. */
-export type Workspace = { ref: string; label: string | null; roots: string[]; terminals: string[] };
+export const workspaceSchema = z.object({
+  ref: z.string(),
+  label: z.string().nullable(),
+  roots: z.array(z.string()),
+  terminals: z.array(z.string()),
+});
+
+export type Workspace = z.infer<typeof workspaceSchema>;
 
 export const machineOf = (ref: string): string => parseRef(ref)?.machine ?? LOCAL;
 
@@ -20,8 +28,8 @@ export const agentsIn = ({ ref }: Workspace, census: Census): Agent[] =>
 
 /** Its machine answers, and is led in the session that it belongs to. */
 export function isReachable({ ref }: Workspace, census: Census): boolean {
-  const station = census.findMachine(machineOf(ref));
-  return !!station && !station.problem && station.source?.address.session === parseRef(ref)?.session;
+  const machine = census.findMachine(machineOf(ref));
+  return !!machine && !machine.problem && machine.source?.address.session === parseRef(ref)?.session;
 }
 
 /** For a folder of this computer's. Another machine may have one of the same name. */

@@ -1,5 +1,5 @@
 import { toPromptJson } from '../../core/text.ts';
-import type { InboxItem } from './items.ts';
+import type { InboxItem } from './operations.ts';
 
 /** The brief of a task made from an item. Its first line becomes a title that others read, so no stranger wrote it. */
 export function writeBrief({ id, type, action, title, body, url, actor }: InboxItem): string {

@@ -6,24 +6,9 @@ import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 import { oneLine } from '../../core/text.ts';
 import { Topic } from '../../core/topic.ts';
+import { type InboxItem, itemSchema } from './operations.ts';
 
-export const itemSchema = z.object({
-  id: z.string(),
-  at: z.string(),
-  type: z.string(),
-  action: z.string(),
-  title: z.string(),
-  body: z.string(),
-  url: z.string().nullable(),
-  actor: z.string().nullable(),
-  acknowledged_at: z.string().nullable(),
-  task_id: z.string().nullable(),
-});
-
-export type InboxItem = z.infer<typeof itemSchema>;
 export type IncomingItem = Omit<InboxItem, 'id' | 'at' | 'acknowledged_at' | 'task_id'> & { fingerprint: string };
-
-const FIELDS = Object.keys(itemSchema.shape).join();
 
 /** The inbox on disk. The journal gets ids and never a stranger's words, since everybody reads the journal. */
 export class InboxItems {
@@ -40,8 +25,8 @@ export class InboxItems {
   receive(arrival: IncomingItem, isForWake: boolean): { id: string; repeat: boolean } {
     const { fingerprint, type, action, title, body, url, actor } = arrival;
     return this.#store.transaction(() => {
-      const known = this.#store.get<{ id: string }>('SELECT id FROM inbox WHERE fingerprint = ?', fingerprint);
-      if (known) return { id: known.id, repeat: true };
+      const [known] = this.#store.column(z.string(), 'SELECT id FROM inbox WHERE fingerprint = ?', fingerprint);
+      if (known) return { id: known, repeat: true };
       this.#makeRoom();
       const id = newId('in', 5);
       this.#store.run(
@@ -57,12 +42,12 @@ export class InboxItems {
 
   /** Newest first. */
   list(isAll: boolean, most: number, offset = 0): InboxItem[] {
-    const sql = `SELECT ${FIELDS} FROM inbox WHERE ? OR acknowledged_at IS NULL ORDER BY position DESC LIMIT ? OFFSET ?`;
-    return this.#store.all<InboxItem>(sql, Number(isAll), most, offset);
+    const sql = `SELECT * FROM inbox WHERE ? OR acknowledged_at IS NULL ORDER BY position DESC LIMIT ? OFFSET ?`;
+    return this.#store.rows(itemSchema, sql, Number(isAll), most, offset);
   }
 
   require(id: string): InboxItem {
-    const item = this.#store.get<InboxItem>(`SELECT ${FIELDS} FROM inbox WHERE id = ?`, id);
+    const item = this.#store.row(itemSchema, `SELECT * FROM inbox WHERE id = ?`, id);
     if (item) return item;
     throw new ClankieError('not_found', `There is no item ${oneLine(id, 100)}.`, {
       hint: 'Run `clankie inbox --all`.',
@@ -91,7 +76,7 @@ export class InboxItems {
 
   /** When the oldest item came that waits for a batch. */
   findBatchStart(): number | undefined {
-    const at = this.#store.get<{ at: string | null }>('SELECT min(at) AS at FROM inbox WHERE is_for_wake')?.at;
+    const [at] = this.#store.column(z.string().nullable(), 'SELECT min(at) FROM inbox WHERE is_for_wake');
     return at ? Date.parse(at) : undefined;
   }
 
@@ -122,7 +107,6 @@ export class InboxItems {
   }
 
   #count(condition: string, ...values: string[]): number {
-    const sql = `SELECT count(*) AS count FROM inbox WHERE ${condition}`;
-    return this.#store.get<{ count: number }>(sql, ...values)?.count ?? 0;
+    return this.#store.number(`SELECT count(*) FROM inbox WHERE ${condition}`, ...values);
   }
 }

@@ -12,24 +12,28 @@ export const METHOD_PREFIX = 'clankie.';
 const PENDING = Symbol('still going');
 
 /** Any operation of the table, within the time that a client waits for a tool. */
-export async function callOperation(use: ToolContext, name: string, params: Record<string, unknown>): Promise<object> {
-  if (!use.dispatcher.has(name)) {
+export async function callOperation(
+  context: ToolContext,
+  name: string,
+  params: Record<string, unknown>,
+): Promise<object> {
+  if (!context.dispatcher.has(name)) {
     throw new ClankieError('invalid_params', `There is no method "${METHOD_PREFIX}${name}".`);
   }
-  const operation = use.dispatcher.find(name);
-  requireGrant(use.call.caller, operation.grant, name);
+  const operation = context.dispatcher.find(name);
+  requireGrant(context.call.caller, operation.grant, name);
   parseInput(operation.input, params, 'invalid_params');
-  if (operation.kind === 'stream') return sample(use, name, params);
+  if (operation.kind === 'stream') return sample(context, name, params);
 
   const { input, warnings } = boundWait(operation, params);
-  const result = await runUntilCutOff(use, name, input, operation.kind === 'change');
+  const result = await runUntilCutOff(context, name, input, operation.kind === 'change');
   if (result !== PENDING) return { result, warnings };
   if (operation.kind === 'query') {
     const message = `${METHOD_PREFIX}${name} did not answer within ${limits.mcpCallSeconds} s.`;
     throw new ClankieError('limit_exceeded', message, { hint: 'It changes nothing, so ask again.' });
   }
   const advice = 'It is still going. To wait longer, repeat this call with this idempotency_key.';
-  return { result: null, pending: true, idempotency_key: use.call.key, warnings: [...warnings, advice] };
+  return { result: null, pending: true, idempotency_key: context.call.key, warnings: [...warnings, advice] };
 }
 
 /** An operation that waits takes `timeout`, in seconds, and says how things stand when it runs out. */

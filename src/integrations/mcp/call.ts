@@ -4,17 +4,17 @@ import { oneLine } from '../../core/text.ts';
 import { classifyMethod, PROMPT } from '../../herdr/methods.ts';
 import { capWait } from '../../herdr/passthrough.ts';
 import { callOperation, METHOD_PREFIX } from './call-operation.ts';
+import { type ToolInput, toolInputs } from './inputs.ts';
 import { promptAgent } from './prompt.ts';
-import { type ToolInput, toolInputs } from './shapes.ts';
 import { runOperation, type ToolContext } from './tool.ts';
 
 /** `herdr_call`. Every way leads through the dispatcher, so no grant, gate or receipt can be skipped. */
-export async function callMethod(use: ToolContext, { method, params: text }: ToolInput<'call'>): Promise<object> {
+export async function callMethod(context: ToolContext, { method, params: text }: ToolInput<'call'>): Promise<object> {
   const params = parseParams(text);
-  if (method.startsWith(METHOD_PREFIX)) return callOperation(use, method.slice(METHOD_PREFIX.length), params);
-  if (method !== PROMPT) return runOperation(use, `herdr.${classifyMethod(method)}`, { method, params });
+  if (method.startsWith(METHOD_PREFIX)) return callOperation(context, method.slice(METHOD_PREFIX.length), params);
+  if (method !== PROMPT) return runOperation(context, `herdr.${classifyMethod(method)}`, { method, params });
   const { given, warnings } = boundWait(dropNulls(params));
-  return { result: await promptAgent(use, parseInput(toolInputs.prompt, given, 'invalid_params')), warnings };
+  return { result: await promptAgent(context, parseInput(toolInputs.prompt, given, 'invalid_params')), warnings };
 }
 
 function boundWait(given: { wait?: { timeout_ms?: unknown } }) {

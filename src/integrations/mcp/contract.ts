@@ -1,7 +1,7 @@
 // What clients see. It loads nothing of Node's or of the service's, so that any runtime can serve the same tools.
 import * as z from 'zod';
-import { workstationInputs } from '../workstation/shapes.ts';
-import { toolInputs } from './shapes.ts';
+import { workstationInputs } from '../workstation/inputs.ts';
+import { toolInputs } from './inputs.ts';
 
 /** Connectors keep the list that they first saw. Any change to it is a new epoch. */
 export const EPOCH = 2;

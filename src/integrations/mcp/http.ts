@@ -3,7 +3,9 @@ import { Readable } from 'node:stream';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { build } from '../../core/build.ts';
+import { toClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
+import { failed } from './result.ts';
 import { makeServer, type RunTool } from './server.ts';
 
 const bounds = { maxRequestBodySize: limits.requestBytes };
@@ -15,7 +17,8 @@ export function serveHttp(
   response: ServerResponse,
   runTool: RunTool,
 ): Promise<void> {
-  const handler = createMcpHandler(() => makeServer(build.version, runTool), bounds);
+  const run: RunTool = (...call) => runTool(...call).catch((error) => failed(toClankieError(error).toJSON()));
+  const handler = createMcpHandler(() => makeServer(build.version, run), bounds);
   const request = Object.assign(Readable.from(body ? [body] : []), { method, url, headers });
   return toNodeHandler(handler, bounds)(request, response);
 }

@@ -7,18 +7,18 @@ import { oneLine } from '../../core/text.ts';
 import type { Decision } from '../../decisions/decisions.ts';
 import { workspaceOf } from '../../herdr/layout.ts';
 import { EPOCH, hashContract } from './contract.ts';
-import type { ToolInput } from './shapes.ts';
+import type { ToolInput } from './inputs.ts';
 import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
 
 const contractHash = hashContract();
 
 /** `herdr_inspect`. */
-export async function inspect(use: ToolContext): Promise<object> {
-  const { layout, fleet, freshness } = await look(use);
+export async function inspect(context: ToolContext): Promise<object> {
+  const { layout, fleet, freshness } = await readState(context);
   const [{ roots, read_only }, { jobs, truncated }, { decisions }] = await Promise.all([
-    runOperation<OutputOf<'roots'>>(use, 'roots'),
-    runOperation<{ jobs: unknown[]; truncated: boolean }>(use, 'job.list'),
-    runOperation<{ decisions: Decision[] }>(use, 'decisions'),
+    runOperation<OutputOf<'roots'>>(context, 'roots'),
+    runOperation<{ jobs: unknown[]; truncated: boolean }>(context, 'job.list'),
+    runOperation<{ decisions: Decision[] }>(context, 'decisions'),
   ]);
   const projectsIn = (id: string) =>
     roots.flatMap(({ root, dirty, workspace_ids }) =>
@@ -26,14 +26,14 @@ export async function inspect(use: ToolContext): Promise<object> {
     );
   return {
     ...freshness,
-    boot_id: use.bootId,
+    boot_id: context.bootId,
     workstation_info: {
       version: build.version,
       platform: process.platform,
       session: fleet.session,
       contract_epoch: EPOCH,
       contract_hash: await contractHash,
-      grants: use.call.caller.grants,
+      grants: context.call.caller.grants,
       read_only,
       roots: roots.map(({ root, source, dirty }) => ({ root, source, dirty })),
     },
@@ -49,13 +49,13 @@ export async function inspect(use: ToolContext): Promise<object> {
 }
 
 /** `herdr_since`. With `workspace`, events that are about no agent are still given. */
-export async function since(use: ToolContext, { cursor, workspace: named }: ToolInput<'since'>): Promise<object> {
+export async function since(context: ToolContext, { cursor, workspace: named }: ToolInput<'since'>): Promise<object> {
   // An id or a label means the bound session's workspace. Another machine's is given by its ref.
   const asRef = parseRef(named ?? '');
   const workspace = asRef && !asRef.machine ? asRef.id : named;
-  const { layout, fleet, freshness } = await look(use);
-  const { events, ...page } = await runOperation<EventPage>(use, 'events.page', { since: cursor || undefined });
-  const homeOf = (ref: unknown) => {
+  const { layout, fleet, freshness } = await readState(context);
+  const { events, ...page } = await runOperation<EventPage>(context, 'events.page', { since: cursor || undefined });
+  const workspaceOfRef = (ref: unknown) => {
     const parsed = typeof ref === 'string' ? parseRef(ref) : undefined;
     if (!parsed) return null;
     return parsed.machine ? formatRef(parsed, workspaceOf(parsed.id)) : workspaceOf(parsed.id);
@@ -65,15 +65,16 @@ export async function since(use: ToolContext, { cursor, workspace: named }: Tool
   );
   // One that has just closed is known only by its id, and its last events are the ones that matter.
   const ids = [workspace, ...workspaces.map(({ workspace_id }) => workspace_id)];
-  const isKnown = workspaces.length > 0 || [...events, ...fleet.agents].some(({ ref }) => homeOf(ref) === workspace);
+  const isKnown =
+    workspaces.length > 0 || [...events, ...fleet.agents].some(({ ref }) => workspaceOfRef(ref) === workspace);
   if (workspace && !isKnown && fleet.reachable) {
     const hint = '`herdr_inspect` lists the workspaces.';
     throw new ClankieError('not_found', `There is no workspace "${oneLine(workspace, 100)}".`, { hint });
   }
-  const isWanted = ({ ref }: Record<string, unknown>) => !workspace || !ref || ids.includes(homeOf(ref) ?? '');
+  const isWanted = ({ ref }: Record<string, unknown>) => !workspace || !ref || ids.includes(workspaceOfRef(ref) ?? '');
   return {
     ...freshness,
-    boot_id: use.bootId,
+    boot_id: context.bootId,
     ...showMachines(fleet),
     ...page,
     events: events.filter(isWanted),
@@ -82,9 +83,9 @@ export async function since(use: ToolContext, { cursor, workspace: named }: Tool
   };
 }
 
-async function look(use: ToolContext) {
-  const layout = await runOperation<OutputOf<'herdr.layout'>>(use, 'herdr.layout');
-  const fleet = await runOperation<Fleet>(use, 'fleet');
+async function readState(context: ToolContext) {
+  const layout = await runOperation<OutputOf<'herdr.layout'>>(context, 'herdr.layout');
+  const fleet = await runOperation<Fleet>(context, 'fleet');
   const reason = fleet.reason ?? layout.reason;
   const as_of = [fleet.as_of, layout.as_of].filter((at) => at !== null).sort()[0] ?? null;
   return { layout, fleet, freshness: { reachable: fleet.reachable, stale: reason !== null, as_of, reason } };

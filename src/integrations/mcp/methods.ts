@@ -2,7 +2,7 @@ import { BROWSER_ONLY_PREFIX, OWNER_ONLY_PREFIX } from '../../core/callers.ts';
 import type { Dispatcher } from '../../core/dispatcher.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { METHOD_PREFIX } from './call-operation.ts';
-import type { ToolInput } from './shapes.ts';
+import type { ToolInput } from './inputs.ts';
 import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
 
 const WITH_SCHEMAS = 16;
@@ -10,8 +10,8 @@ const WITH_SCHEMAS = 16;
 type Method = OutputOf<'herdr.methods'>['methods'][number] & { summary?: string };
 
 /** `herdr_methods`. A long list names the parameters, and a short one has their schemas too. */
-export async function listMethods(use: ToolContext, { query }: ToolInput<'methods'>): Promise<object> {
-  const { methods, warnings } = await findMethods(use);
+export async function listMethods(context: ToolContext, { query }: ToolInput<'methods'>): Promise<object> {
+  const { methods, warnings } = await findMethods(context);
   const words = query.toLowerCase().split(/\s+/);
   const fits = (text: string) => words.every((word) => text.toLowerCase().includes(word));
   const found = methods.filter(({ method, summary = '' }) => fits(`${method} ${summary}`));
@@ -24,7 +24,7 @@ export async function listMethods(use: ToolContext, { query }: ToolInput<'method
     count: found.length,
     methods: found.map(({ schema, ...method }) => ({
       ...method,
-      allowed: use.call.caller.grants.includes(method.grant),
+      allowed: context.call.caller.grants.includes(method.grant),
       params: nameParams(schema),
       ...(detailed.has(method.method) && { schema }),
     })),
@@ -34,10 +34,10 @@ export async function listMethods(use: ToolContext, { query }: ToolInput<'method
 
 /** herdr's methods, then Clankie's. With no herdr there are still Clankie's, and a warning. */
 export async function findMethods(
-  use: ToolContext,
+  context: ToolContext,
   refresh = false,
 ): Promise<{ methods: Method[]; warnings: string[] }> {
-  const { operations } = await runOperation<{ operations: ReturnType<Dispatcher['describe']> }>(use, 'operations');
+  const { operations } = await runOperation<{ operations: ReturnType<Dispatcher['describe']> }>(context, 'operations');
   const own = operations
     .filter(({ name }) => !['herdr.', OWNER_ONLY_PREFIX, BROWSER_ONLY_PREFIX].some((prefix) => name.startsWith(prefix)))
     .map(({ name, kind, grant, summary, input }) => ({
@@ -47,7 +47,7 @@ export async function findMethods(
       summary,
       schema: input,
     }));
-  const native = await runOperation<OutputOf<'herdr.methods'>>(use, 'herdr.methods', { refresh }).catch((error) => {
+  const native = await runOperation<OutputOf<'herdr.methods'>>(context, 'herdr.methods', { refresh }).catch((error) => {
     if (!(error instanceof ClankieError)) throw error;
     return { methods: [], warnings: [`herdr's own methods are left out. ${error.message}`] };
   });

@@ -2,10 +2,10 @@ import type { Agent } from '../../census/fleet.ts';
 import { parseRef } from '../../census/refs.ts';
 import { explainReason } from '../../core/receipt-reasons.ts';
 import type { PromptReceipt } from '../../delivery/receipts.ts';
-import type { ToolInput } from './shapes.ts';
+import type { ToolInput } from './inputs.ts';
 import { runOperation, type ToolContext } from './tool.ts';
 
-const GLANCE_SECONDS = 0.2;
+const POLL_SECONDS = 0.2;
 
 const ADVICE = {
   queued: 'It will be sent by itself, so do not send it again.',
@@ -14,12 +14,12 @@ const ADVICE = {
 };
 
 /** `herdr_prompt`: `tell`, with the fields that clients of herdr-mcp expect beside its receipt. */
-export async function promptAgent(use: ToolContext, input: ToolInput<'prompt'>): Promise<object> {
-  const { census } = use;
+export async function promptAgent(context: ToolContext, input: ToolInput<'prompt'>): Promise<object> {
+  const { census } = context;
   const fleetBefore = census.current().agents;
-  const { replayed: _, ...receipt } = await tell(use, input);
-  const station = census.findMachine(parseRef(receipt.ref)?.machine);
-  if (!station?.problem) await station?.poll();
+  const { replayed: _, ...receipt } = await tell(context, input);
+  const machine = census.findMachine(parseRef(receipt.ref)?.machine);
+  if (!machine?.problem) await machine?.poll();
   const { agents } = census.current();
   const [before, after] = [fleetBefore, agents].map((each) => stateIn(each, receipt.ref));
   const { delivery_state, reason } = receipt;
@@ -31,7 +31,7 @@ export async function promptAgent(use: ToolContext, input: ToolInput<'prompt'>):
     after,
     state_observation: {
       changed: before?.status !== after?.status || before?.since !== after?.since,
-      fresh: station !== undefined && !station.problem,
+      fresh: machine !== undefined && !machine.problem,
     },
     ...receipt,
     ...(delivery_state !== 'delivered' && { note: `${explainReason(reason ?? '')}. ${ADVICE[delivery_state]}` }),
@@ -39,18 +39,18 @@ export async function promptAgent(use: ToolContext, input: ToolInput<'prompt'>):
 }
 
 /** A wait always ends with the prompt's own turn, or at its dialog. `until` can only end it sooner. */
-async function tell(use: ToolContext, { target, text, wait }: ToolInput<'prompt'>) {
+async function tell(context: ToolContext, { target, text, wait }: ToolInput<'prompt'>) {
   // The key is the same each time, so only the first of these sends anything.
   const send = (more = {}) =>
-    runOperation<PromptReceipt & { replayed: boolean }>(use, 'tell', { target, text, ...more });
+    runOperation<PromptReceipt & { replayed: boolean }>(context, 'tell', { target, text, ...more });
   if (!wait) return send();
   const sooner: string[] = wait.until?.filter((status) => status === 'working' || status === 'unknown') ?? [];
   if (sooner.length === 0) return send({ wait: true, timeout: wait.timeout_ms / 1000 });
   const deadline = performance.now() + wait.timeout_ms;
   for (;;) {
-    const receipt = await send({ wait: true, timeout: GLANCE_SECONDS });
+    const receipt = await send({ wait: true, timeout: POLL_SECONDS });
     if (receipt.outcome !== 'timeout') return receipt;
-    const status = stateIn(use.census.current().agents, receipt.ref)?.status ?? '';
+    const status = stateIn(context.census.current().agents, receipt.ref)?.status ?? '';
     if (receipt.delivery_state === 'delivered' && sooner.includes(status)) return { ...receipt, outcome: null };
     if (performance.now() >= deadline) return receipt;
   }

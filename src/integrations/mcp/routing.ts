@@ -22,33 +22,33 @@ export async function routeCall(
   if (named !== undefined && typeof named !== 'string') throw refuse('machine: give its id or its label.');
   const chosen = named === undefined || named === LOCAL ? named : machines.find(named).profile.id;
   const sources = census.machines.flatMap(({ source }) => source ?? []);
-  const isSpread = census.machines.length > 1;
+  const hasSeveralMachines = census.machines.length > 1;
   let { target } = given;
-  if (isSpread && !chosen && typeof target === 'string' && !parseRef(target))
+  if (hasSeveralMachines && !chosen && typeof target === 'string' && !parseRef(target))
     target = (await census.resolve(target)).agent.ref;
 
   const wanted = new Set(chosen ? [chosen] : []);
   const text = JSON.stringify({ ...given, target }, (key, value) => {
     if (typeof value !== 'string' || !HOLDS_ID.test(key)) return value;
     const ref = parseRef(value);
-    if (!ref && isSpread && !chosen) {
+    if (!ref && hasSeveralMachines && !chosen) {
       const candidates = sources.map(({ address }) => formatRef(address, oneLine(value, 100)));
       throw ambiguousTargetError(value, candidates);
     }
     if (!ref) return value;
-    const station = census.requireMachine(ref.machine);
-    if (station.source && station.source.address.session !== ref.session)
+    const machine = census.requireMachine(ref.machine);
+    if (machine.source && machine.source.address.session !== ref.session)
       throw new ClankieError('target_not_found', `${oneLine(value, 200)} is in a session that Clankie does not lead.`);
-    wanted.add(station.id);
+    wanted.add(machine.id);
     return ref.id;
   });
   if (wanted.size > 1) throw refuse(`One call reaches one machine, and this names ${[...wanted].join(' and ')}.`);
 
-  const station = census.requireMachine([...wanted][0]);
+  const machine = census.requireMachine([...wanted][0]);
   // The link may be new, or dead and not known to be. A read can do no harm over either, and saves the call.
-  const mustLook = station.source?.remote && (isChange || station.problem);
-  const source: CensusSource | undefined = mustLook ? await station.requireSource() : station.source;
-  if (!source) throw station.problem;
+  const mustVerify = machine.source?.remote && (isChange || machine.problem);
+  const source: CensusSource | undefined = mustVerify ? await machine.requireSource() : machine.source;
+  if (!source) throw machine.problem;
   return { source, params: JSON.parse(text) as Params };
 }
 

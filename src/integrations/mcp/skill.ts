@@ -4,8 +4,8 @@ import { clip } from '../../core/text.ts';
 import type { Decision } from '../../decisions/decisions.ts';
 import { METHOD_PREFIX } from './call-operation.ts';
 import { EPOCH } from './contract.ts';
+import type { ToolInput } from './inputs.ts';
 import { findMethods } from './methods.ts';
-import type { ToolInput } from './shapes.ts';
 import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
 
 const REFERENCE_CHARACTERS = 1400;
@@ -46,20 +46,20 @@ const MACHINES = `
 
 /** `herdr_skill`: the policy, and how things stand. No text of an agent's or of a project's gets into it. */
 export async function describeSkill(
-  use: ToolContext,
+  context: ToolContext,
   { refresh, include_native_reference }: ToolInput<'skill'>,
 ): Promise<object> {
   const [{ roots, read_only }, { decisions }] = await Promise.all([
-    runOperation<OutputOf<'roots'>>(use, 'roots'),
-    runOperation<{ decisions: Decision[] }>(use, 'decisions'),
+    runOperation<OutputOf<'roots'>>(context, 'roots'),
+    runOperation<{ decisions: Decision[] }>(context, 'decisions'),
   ]);
-  if (refresh) await use.census.local.poll();
-  const { reachable, reason, counts, machines } = await runOperation<Fleet>(use, 'fleet', { limit: 1 });
-  const reference = include_native_reference ? await describeNative(use, refresh) : '';
+  if (refresh) await context.census.local.poll();
+  const { reachable, reason, counts, machines } = await runOperation<Fleet>(context, 'fleet', { limit: 1 });
+  const reference = include_native_reference ? await describeNative(context, refresh) : '';
   const runtime = {
     version: build.version,
     contract_epoch: EPOCH,
-    grants: use.call.caller.grants,
+    grants: context.call.caller.grants,
     herdr: reason?.code ?? 'reachable',
     agents: reachable ? counts : null,
     decisions: decisions.length,
@@ -69,8 +69,8 @@ export async function describeSkill(
   return { content: `${POLICY}${machines.length > 1 ? MACHINES : ''}${reference}`, runtime };
 }
 
-async function describeNative(use: ToolContext, refresh: boolean): Promise<string> {
-  const names = (await findMethods(use, refresh)).methods.map(({ method }) => method);
+async function describeNative(context: ToolContext, refresh: boolean): Promise<string> {
+  const names = (await findMethods(context, refresh)).methods.map(({ method }) => method);
   const families = Map.groupBy(
     names.filter((name) => !name.startsWith(METHOD_PREFIX) && name.includes('.')),
     (name) => name.slice(0, name.indexOf('.') + 1),

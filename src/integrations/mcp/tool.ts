@@ -1,20 +1,17 @@
 import type * as z from 'zod';
-import type { Census } from '../../census/census.ts';
-import type { Dispatcher } from '../../core/dispatcher.ts';
 import type { Call } from '../../core/operations.ts';
-import type { RootOperations } from '../workstation/roots/operations.ts';
-import type { herdrOperations } from './herdr-operations.ts';
+import type { Uses } from '../shared/context.ts';
+import type { workstationOperations } from '../workstation/operations.ts';
+import type { herdrOperations } from './operations.ts';
 
 /** What a tool works with. Its call always has a key, so that a change can be waited for again. */
-export type ToolContext = {
-  dispatcher: Dispatcher;
-  census: Census;
+export type ToolContext = Uses<'dispatcher' | 'census'> & {
   bootId: string;
   stopping: AbortSignal;
   call: Call & { key: string };
 };
 
-type Known = ReturnType<typeof herdrOperations> & RootOperations;
+type Known = typeof herdrOperations & typeof workstationOperations;
 
 export type OutputOf<Name extends keyof Known> = z.output<Known[Name]['output']>;
 

@@ -1,10 +1,10 @@
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import { parseInput } from '../../core/input.ts';
-import type { Ledger, ReceiptNotice } from '../../core/ledger.ts';
+import type { ReceiptNotice } from '../../core/ledger.ts';
 import { limits } from '../../core/limits.ts';
-import type { Log } from '../../core/log.ts';
 import type { Call } from '../../core/operations.ts';
+import type { Uses } from '../shared/context.ts';
 import { callMethod } from './call.ts';
 import { definitions, isTool } from './contract.ts';
 import { inspect, since } from './inspect.ts';
@@ -14,13 +14,13 @@ import { failed, succeeded, type ToolResult } from './result.ts';
 import { describeSkill } from './skill.ts';
 import { runOperation, type ToolContext } from './tool.ts';
 
-type Parts = Omit<ToolContext, 'call'> & { ledger: Ledger; log: Log };
+type Dependencies = Omit<ToolContext, 'call'> & Uses<'ledger' | 'log'>;
 
 const HANDLERS = { methods: listMethods, inspect, skill: describeSkill, call: callMethod, since, prompt: promptAgent };
 
 /** Runs one tool. It throws only when the service is stopping: any other failure is a result. */
 export async function runTool(
-  { ledger, log, ...parts }: Parts,
+  { ledger, log, ...rest }: Dependencies,
   name: string,
   given: Record<string, unknown>,
   call: Call,
@@ -29,28 +29,31 @@ export async function runTool(
   const onReceipt = (noted: ReceiptNotice) => {
     receipt ??= noted;
   };
-  const about = () => receipt && { receipt_id: receipt.id, idempotent_replay: receipt.replayed };
+  const describeReceipt = () => receipt && { receipt_id: receipt.id, idempotent_replay: receipt.replayed };
   const key = String(given.idempotency_key ?? '') || (call.key ?? newId('mcp', 12));
   try {
     const input = readArguments(given);
-    const fields = await dispatch({ ...parts, call: { ...call, key, onReceipt } }, name, input);
-    return name === 'herdr_fs_image' ? showImage(fields) : fit(fields, about());
+    const fields = await dispatch({ ...rest, call: { ...call, key, onReceipt } }, name, input);
+    return name === 'herdr_fs_image' ? showImage(fields) : limitSize(fields, describeReceipt());
   } catch (thrown) {
-    if (parts.stopping.aborted) {
+    if (rest.stopping.aborted) {
       const hint = 'When it is back, repeat the call with this idempotency_key.';
       throw new ClankieError('service_lost', 'The service is stopping.', { hint, idempotency_key: key });
     }
     const error = toClankieError(thrown);
     if (error !== thrown) log.error({ err: thrown, tool: name }, 'a tool broke');
-    return failed(error.toJSON(), receipt && { ...about(), delivery_state: ledger.find(receipt.id).delivery_state });
+    return failed(
+      error.toJSON(),
+      receipt && { ...describeReceipt(), delivery_state: ledger.find(receipt.id).delivery_state },
+    );
   }
 }
 
-function dispatch(use: ToolContext, name: string, input: Record<string, unknown>): Promise<object> {
+function dispatch(context: ToolContext, name: string, input: Record<string, unknown>): Promise<object> {
   if (!isTool(name)) throw new ClankieError('unknown_operation', `There is no tool called "${name}".`);
   const definition = definitions[name];
-  if ('operation' in definition) return runOperation(use, definition.operation, input);
-  return HANDLERS[definition.handler](use, parseInput<unknown>(definition.input, input) as never);
+  if ('operation' in definition) return runOperation(context, definition.operation, input);
+  return HANDLERS[definition.handler](context, parseInput<unknown>(definition.input, input) as never);
 }
 
 /** Models send null for what they mean to leave out, and an object where JSON text was asked for. */
@@ -68,7 +71,7 @@ function showImage(fields: object): ToolResult {
   return succeeded(rest, { type: 'image', data, mimeType: rest.mime_type });
 }
 
-function fit(fields: object, receipt: object | undefined): ToolResult {
+function limitSize(fields: object, receipt: object | undefined): ToolResult {
   const result = succeeded({ ...fields, ...receipt });
   const [block] = result.content;
   if (block?.type !== 'text' || Buffer.byteLength(block.text) <= limits.mcpResultBytes) return result;

@@ -1,79 +1,63 @@
-import type { Census } from '../../census/census.ts';
-import type { Journal } from '../../core/journal.ts';
-import type { Log } from '../../core/log.ts';
-import { expandHome, type Places } from '../../core/places.ts';
-import type { Store } from '../../core/store.ts';
+import { expandHome } from '../../core/places.ts';
 import { ReadOnlyGit } from '../../git/read-only.ts';
-import type { Environment } from '../../hosts/environment.ts';
-import type { LoginShell } from '../../hosts/login-shell.ts';
-import type { Settings } from '../../settings/schema.ts';
-import { readOperations } from './files/read-operations.ts';
+import type { Uses } from '../shared/context.ts';
+import { fileHandlers } from './files/handlers.ts';
 import { WriteHistory } from './files/write-history.ts';
-import { writeOperations } from './files/write-operations.ts';
-import { FileWriter } from './files/writer.ts';
+import { createFileWriter } from './files/writer.ts';
 import { DirtyCache } from './git/dirty-cache.ts';
-import { gitOperations } from './git/operations.ts';
-import { jobEnvironment } from './jobs/environment.ts';
-import { Jobs } from './jobs/jobs.ts';
-import { jobOperations } from './jobs/operations.ts';
+import { gitHandlers } from './git/handlers.ts';
+import { jobHandlers } from './jobs/handlers.ts';
+import { createJobs } from './jobs/jobs.ts';
 import { JobRecords } from './jobs/records.ts';
+import type { WorkstationHandlers } from './operations.ts';
 import { LayoutCache } from './roots/layout-cache.ts';
-import { rootOperations } from './roots/operations.ts';
 import { PathPolicy } from './roots/path-policy.ts';
 import { followLinks } from './roots/paths.ts';
-import { Roots } from './roots/roots.ts';
+import { createRoots } from './roots/roots.ts';
 import { WriteGuard } from './roots/write-guard.ts';
 
-type Parts = {
-  places: Places;
-  settings: Settings;
-  store: Store;
-  journal: Journal;
-  census: Census;
-  shellEnvironment: Environment;
-  loginShell: LoginShell;
-  taskWorktrees(): string[];
-  log: Log;
-  signal: AbortSignal;
-};
-
-/** Wires files, Git and jobs. */
-export function assembleWorkstation(parts: Parts) {
-  const { places, settings, store, journal, census, shellEnvironment: env, taskWorktrees, log, signal } = parts;
-  const configured = () => settings['workstation.roots'].map((root) => expandHome(root, places.home));
-  // Files, Git and jobs are this computer's. An agent elsewhere may have a folder of the same name.
-  const station = census.local;
-  const layout = new LayoutCache(station, signal);
-  // What was done through Clankie shows in the very next answer, without waiting for herdr to announce it.
+/** Wires files, Git and jobs, and takes up what an earlier service left unfinished. */
+export function assembleWorkstation(services: Uses) {
+  const { places, settings, store, journal, taskService, shellEnvironment: env, signal } = services;
+  // Only the local machine counts: an agent elsewhere may have a folder of the same name.
+  const census = services.census.local;
+  const layout = new LayoutCache(census, signal);
+  // A change made through Clankie must show in the next answer, without waiting for herdr's event.
   journal.onAppend('job.ended', () => layout.invalidate());
   journal.onAppend('receipt.changed', ({ receipt_id }) => {
-    // A write moves no pane, and the writer says which projects it touches.
-    if (!store.get("SELECT 1 FROM receipts WHERE id = ? AND operation GLOB 'fs.*'", receipt_id)) layout.invalidate();
+    // Writing a file moves no pane.
+    if (!store.number("SELECT 1 FROM receipts WHERE id = ? AND operation GLOB 'fs.*'", receipt_id)) layout.invalidate();
   });
-  const roots = new Roots({ layout, home: followLinks(places.home), configured, taskWorktrees });
-  const fence = new PathPolicy(roots, places);
-  const gates = new WriteGuard(station, roots, () => settings['workstation.readOnly']);
+  const roots = createRoots({
+    layout,
+    home: followLinks(places.home),
+    configured: () => settings['workstation.roots'].map((root) => expandHome(root, places.home)),
+    taskWorktrees: () => taskService.tasks.listWorktrees(),
+  });
+  const policy = new PathPolicy(roots, places);
+  const guard = new WriteGuard(census, roots, () => settings['workstation.readOnly']);
   const git = new ReadOnlyGit(env);
-  const marks = new WriteHistory(store, git);
-  const dirtiness = new DirtyCache(git, roots, signal);
-  const writer = new FileWriter({ store, journal, gates, marks, dirtiness, log });
+  const history = new WriteHistory(store, git);
+  const dirtyCache = new DirtyCache(git, roots, signal);
+  const writer = createFileWriter({ ...services, guard, history, dirtyCache });
   const records = new JobRecords(store, journal);
-  const jobs = new Jobs({ folder: places.jobs, records, log, signal });
-  const environmentFor = jobEnvironment(env, parts.loginShell, places, log);
+  const jobs = createJobs(services, records);
   writer.recover();
   jobs.recover();
 
-  return {
-    operations: {
-      ...rootOperations({ layout, roots, dirtiness, gates }),
-      ...readOperations({ fence, git, marks, env }),
-      ...writeOperations({ fence, marks, writer }),
-      ...gitOperations(fence, git),
-      ...jobOperations({ jobs, records, environmentFor, station, roots, fence, gates }),
+  const handlers: WorkstationHandlers<string> = {
+    'herdr.layout': () => layout.get(),
+    async roots() {
+      const listed = await roots.list();
+      return { roots: await dirtyCache.annotate(listed, layout.freshFrom), read_only: guard.isReadOnly() };
     },
-    prune(before: string): void {
-      marks.prune(before);
-      jobs.prune(before);
-    },
+    ...fileHandlers({ policy, git, history, writer, env }),
+    ...gitHandlers(policy, git),
+    ...jobHandlers({ ...services, jobs, records, census, roots, policy, guard }),
   };
+  function prune(before: string): void {
+    history.prune(before);
+    jobs.prune(before);
+  }
+  return { handlers, prune };
 }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { raiseAlert } from '../../../src/core/alerts.ts';
+import { Flags } from '../../../src/core/flags.ts';
 import { Journal } from '../../../src/core/journal.ts';
 import { limits } from '../../../src/core/limits.ts';
 import { findPlaces } from '../../../src/core/places.ts';
@@ -32,7 +33,10 @@ function createRig() {
     return new Response(null, { status: rig.status });
   });
   const log = { info() {}, warn() {}, error: ({ err }) => expect.unreachable(err) };
+  const stopping = new AbortController();
   const alerts = assembleAlerts({
+    signal: stopping.signal,
+    flags: new Flags(store),
     settings: defaults,
     secrets,
     store,
@@ -40,8 +44,7 @@ function createRig() {
     log,
     findClient: () => ({ id: 'c', kind: 'page' }),
   });
-  const stopping = new AbortController();
-  const running = alerts.run(stopping.signal);
+  const running = alerts.run();
   onTestFinished(async () => {
     stopping.abort();
     await vi.runAllTimersAsync();
@@ -61,8 +64,7 @@ function createRig() {
         fingerprint: 'f',
       }),
     tell: (text) => raiseAlert(journal, { about: 'budget', text }),
-    inFront: (in_front, grants = ['read', 'approve']) =>
-      alerts.operations.presence.run({ in_front }, { caller: { grants } }),
+    inFront: (in_front, grants = ['read', 'approve']) => alerts.handlers.presence({ in_front }, { caller: { grants } }),
     /** A task has changed, and that is news. */
     announce(id, { ending, landing, ...more }, conversation = null) {
       const ended = ending && { step: 'ended', ending: { reason: null, detail: null, isQuiet: false, ...ending } };

@@ -77,7 +77,8 @@ test("the contract and its server bundle for a Worker, with nothing of Node's or
     metafile: true,
   });
   const own = Object.keys(metafile.inputs).filter((path) => path.startsWith('src/'));
-  expect(own.sort()).toEqual(
-    ['core/limits', 'mcp/contract', 'mcp/server', 'mcp/shapes', 'workstation/shapes'].map((name) => `src/${name}.ts`),
-  );
+  expect(own.sort()).toEqual([
+    'src/core/limits.ts',
+    ...['mcp/contract', 'mcp/inputs', 'mcp/server', 'workstation/inputs'].map((name) => `src/integrations/${name}.ts`),
+  ]);
 });

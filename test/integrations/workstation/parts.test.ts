@@ -8,10 +8,12 @@ import { ClankieError } from '../../../src/core/errors.ts';
 import { limits } from '../../../src/core/limits.ts';
 import { findPlaces } from '../../../src/core/places.ts';
 import { localLoginShell } from '../../../src/hosts/login-shell.ts';
+import { withHandlers } from '../../../src/integrations/shared/definitions.ts';
 import { assembleWorkstation } from '../../../src/integrations/workstation/assemble.ts';
 import { takeSnapshot } from '../../../src/integrations/workstation/files/snapshot.ts';
 import { planSwaps, swapIn } from '../../../src/integrations/workstation/files/swap.ts';
 import { JobRecords } from '../../../src/integrations/workstation/jobs/records.ts';
+import { workstationOperations } from '../../../src/integrations/workstation/operations.ts';
 import { defaults } from '../../../src/settings/schema.ts';
 import { scratchFolder, scratchStore } from '../../../testkit/scratch.ts';
 import { envelope, failureOf, makeProject } from './support.ts';
@@ -28,13 +30,14 @@ function setUp(files = {}) {
   onTestFinished(() => stopping.abort());
   const { signal } = stopping;
   const start = () => {
-    const { operations, prune } = assembleWorkstation({
+    const { handlers, prune } = assembleWorkstation({
       ...{ places, store, journal, log, signal, settings: defaults },
       census: new Census(new ClankieError('herdr_missing', ''), log),
       shellEnvironment: { PATH: '/usr/bin:/bin', HOME: home, SHELL: '/bin/sh' },
       loginShell: localLoginShell({ PATH: '/usr/bin:/bin', HOME: home, SHELL: '/bin/sh' }),
-      taskWorktrees: () => [project.root],
+      taskService: { tasks: { listWorktrees: () => [project.root] } },
     });
+    const operations = withHandlers(workstationOperations, async () => ({ handlers }));
     const dispatcher = new Dispatcher(ledger);
     dispatcher.add(operations);
     const call = async (name, input, caller = {}) => {
@@ -101,8 +104,8 @@ test.each([0, 1, 2, 3])('a patch that a crash cut off after %i of its 3 files is
   const { at, tree, store, start } = setUp({ changed: 'old', removed: 'old' });
   const before = tree();
   const changes = Object.entries({ changed: 'new', removed: null, 'deep/added': 'new' }).map(([name, text]) => {
-    const spot = { path: at(name), real: at(name) };
-    return { spot, before: takeSnapshot(spot), after: text ? { bytes: Buffer.from(text) } : undefined };
+    const target = { path: at(name), real: at(name) };
+    return { target, before: takeSnapshot(target), after: text ? { bytes: Buffer.from(text) } : undefined };
   });
   const plan = planSwaps(changes);
   store.run('INSERT INTO file_swaps (plan) VALUES (?)', JSON.stringify(plan));
@@ -114,7 +117,7 @@ test.each([0, 1, 2, 3])('a patch that a crash cut off after %i of its 3 files is
   }
   expect(tree()).not.toEqual(before);
   start();
-  expect([tree(), store.all('SELECT * FROM file_swaps')]).toEqual([before, []]);
+  expect([tree(), store.number('SELECT count(*) FROM file_swaps')]).toEqual([before, 0]);
 });
 
 test('after a reboot a job is lost, and whoever has its number now is not signalled', async () => {

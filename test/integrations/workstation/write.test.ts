@@ -50,15 +50,28 @@ test('an edit changes no other byte of a file with mixed line ends, or one that 
   expect(await refusal('fs.edit', swap(at('mixed'), 'a', '\ud83d'))).toMatchObject({ code: 'invalid_input' });
 });
 
-test('one stray byte does not make a UTF-8 file Latin-1, and is kept', async () => {
-  const withStray = (text) => Buffer.concat([Buffer.from(text), latin('\xe9\n')]);
-  const { at, read } = project({ notes: withStray('café 📀 é') });
-  expect(await call('fs.read', { path: at('notes') })).toMatchObject({
-    content: 'café 📀 é\ufffd\n',
-    encoding: 'utf-8',
-  });
-  await call('fs.edit', swap(at('notes'), 'café', 'thé €'));
-  expect(read('notes', 'hex')).toBe(withStray('thé € 📀 é').toString('hex'));
+test.each([
+  ['UTF-8 with one bad byte', Buffer.concat([Buffer.from('café 📀\n'), latin('\xe9\n')]), 'latin1'],
+  ['the same with a BOM', Buffer.concat([Buffer.from('\ufeffcafé\n'), latin('\xe9\n')]), 'latin1'],
+  ['UTF-8 that ends inside a character', Buffer.from('café\n📀').subarray(0, -1), 'latin1'],
+  ['UTF-8 with U+FFFD in it', Buffer.from('\ufffd\ufffd\né\n'), 'utf-8'],
+])('%s keeps every byte when it is read a line at a time and written back', async (_, bytes, encoding) => {
+  const path = project({ a: bytes }).at('a');
+  const pages = await Promise.all([1, 2].map((line) => call('fs.read', { path, start_line: line, end_line: line })));
+  expect(pages).toMatchObject([{ encoding }, { encoding }]);
+  await call('fs.write', { path, content: pages.map(({ content }) => content).join(''), overwrite: true });
+  expect(readFileSync(path)).toEqual(bytes);
+});
+
+test.each([
+  ['is UTF-32', 'fffe000061000000'],
+  ['has the byte order mark of UTF-16, but is not valid UTF-16', 'fffe61003dd86100'],
+  ['has the byte order mark of UTF-16, but is not valid UTF-16', 'fffe610062'],
+])('a file that %s is neither read nor edited', async (problem, hex) => {
+  const path = project({ a: Buffer.from(hex, 'hex') }).at('a');
+  const expected = { code: 'unsupported_file', message: `${path} ${problem}.` };
+  expect(await refusal('fs.read', { path })).toMatchObject(expected);
+  expect(await refusal('fs.edit', swap(path, 'a', 'b'))).toMatchObject(expected);
 });
 
 test('a failure on the disk names the file that was asked for', async () => {

@@ -1,10 +1,16 @@
+import * as z from 'zod';
 import { isMeantAsCall, isTooDeep } from '../../../core/chats.ts';
 import { messageOf } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import { oneLine } from '../../../core/text.ts';
 
 /** A call, or why a block that was meant as one cannot be run. */
-export type BridgeCall = { tool: string; args: Record<string, unknown> } | { problem: string };
+export const bridgeCallSchema = z.union([
+  z.object({ tool: z.string(), args: z.record(z.string(), z.unknown()) }),
+  z.object({ problem: z.string() }),
+]);
+
+export type BridgeCall = z.infer<typeof bridgeCallSchema>;
 
 /**
  * The calls among a reply's code blocks. A call is a whole block, so one inside other code or other JSON is no call.

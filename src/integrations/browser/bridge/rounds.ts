@@ -1,34 +1,24 @@
 import { createHash } from 'node:crypto';
-import type { Dispatcher } from '../../../core/dispatcher.ts';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
-import type { Log } from '../../../core/log.ts';
-import type { Mcp } from '../../mcp/assemble.ts';
-import type { BoundChat, Chats } from '../chats.ts';
-import { type ChatMessage, type ChatMessages, newMessage } from '../messages.ts';
+import type { Uses } from '../../shared/context.ts';
+import type { BoundChat } from '../chats.ts';
+import { type ChatMessage, newMessage } from '../messages.ts';
+import type { ChatTables } from '../tables.ts';
 import { parseCalls } from './parse.ts';
+import { type BridgeDependencies, runRound, writePrimer } from './tools.ts';
 
-type Parts = {
-  chats: Chats;
-  messages: ChatMessages;
-  dispatcher: Dispatcher;
-  runTool: Mcp['runTool'];
-  log: Log;
-  signal: AbortSignal;
-};
+type Dependencies = BridgeDependencies & Uses<'log'> & ChatTables;
+
+export type BridgeRounds = ReturnType<typeof createBridgeRounds>;
 
 /** A round is one reply's calls. It is stored before any of them runs, so a restart takes it up again. */
-export class BridgeRounds {
-  readonly #parts: Parts;
-  readonly #running = new Set<string>();
-
-  constructor(parts: Parts) {
-    this.#parts = parts;
-  }
+export function createBridgeRounds(deps: Dependencies) {
+  const { chats, messages, log, signal } = deps;
+  const running = new Set<string>();
 
   /** Call inside a transaction. `turn` names what the reply answers. Gives the round's key, if it has calls. */
-  add(chat: BoundChat, turn: string, blocks: string[]): string | null {
-    const { chats, messages } = this.#parts;
+  function add(chat: BoundChat, turn: string, blocks: string[]): string | null {
     if (!chat.bridge) throw new ClankieError('forbidden', 'The bridge is off in this conversation.');
     // The same calls in answer to the same message are one round, from a second tab or a regenerated reply too.
     const digest = createHash('sha256').update(JSON.stringify([chat.id, chat.address, turn, blocks]));
@@ -48,25 +38,23 @@ export class BridgeRounds {
   }
 
   /** Works on the chat's oldest unwritten message, unless that is under way. */
-  advance({ id }: BoundChat): void {
-    const { messages, log, signal } = this.#parts;
+  function advance({ id }: BoundChat): void {
     const message = messages.listOpen(id).find(({ state }) => state === 'running');
-    if (!message || this.#running.has(id)) return;
-    this.#running.add(id);
-    void this.#write(message)
+    if (!message || running.has(id)) return;
+    running.add(id);
+    void write(message)
       .catch((error) => signal.aborted || log.error({ err: error }, 'cannot run a round of the bridge'))
-      .finally(() => this.#running.delete(id));
+      .finally(() => running.delete(id));
   }
 
-  async #write(message: ChatMessage): Promise<void> {
-    const { chats, messages, signal } = this.#parts;
-    const { runRound, writePrimer } = await import('./tools.ts');
+  async function write(message: ChatMessage): Promise<void> {
     const isWanted = () => !signal.aborted && messages.find(message.id)?.state === 'running';
     const chatNow = () => (isWanted() ? chats.find(message.chat) : undefined);
     const chat = chatNow();
     if (!chat) return;
-    const text =
-      message.kind === 'primer' ? writePrimer(chat, message.id) : await runRound(message, chatNow, this.#parts);
+    const text = message.kind === 'primer' ? writePrimer(chat, message.id) : await runRound(message, chatNow, deps);
     if (isWanted()) messages.save({ ...message, state: 'queued', text, requests: undefined });
   }
+
+  return { add, advance };
 }

@@ -7,6 +7,7 @@ import { clip, oneLine, toPromptJson } from '../../../core/text.ts';
 import type { Mcp } from '../../mcp/assemble.ts';
 import { METHOD_PREFIX } from '../../mcp/call-operation.ts';
 import { definitions, isTool, tools } from '../../mcp/contract.ts';
+import type { Uses } from '../../shared/context.ts';
 import { describeWorkspace } from '../chat-views.ts';
 import type { BoundChat } from '../chats.ts';
 import type { ChatMessage } from '../messages.ts';
@@ -14,21 +15,21 @@ import { machineOf } from '../workspaces.ts';
 import type { BridgeCall } from './parse.ts';
 
 // A picture cannot be typed.
-const UNFIT = 'herdr_fs_image';
+const IMAGE_TOOL = 'herdr_fs_image';
 
-type Parts = { dispatcher: Dispatcher; runTool: Mcp['runTool']; signal: AbortSignal };
+export type BridgeDependencies = Uses<'dispatcher' | 'signal'> & Pick<Mcp, 'runTool'>;
 
 /** Runs a reply's calls in order, and gives the message that answers them. A second run changes nothing twice. */
 export async function runRound(
   message: ChatMessage,
   chatNow: () => BoundChat | undefined,
-  parts: Parts,
+  deps: BridgeDependencies,
 ): Promise<string> {
   const { id, requests = [] } = message;
   const results: string[] = [];
   for (const [index, request] of requests.entries())
-    results.push(toPromptJson({ call: index + 1, ...(await runRequest(request, `${id}:${index}`, chatNow(), parts)) }));
-  const room = findRoom(results, limits.bridgeResultCharacters);
+    results.push(toPromptJson({ call: index + 1, ...(await runRequest(request, `${id}:${index}`, chatNow(), deps)) }));
+  const room = findLengthLimit(results, limits.bridgeResultCharacters);
   const lines = results.flatMap((text) =>
     text.length > room ? [clip(text, room), `That was cut at ${room} characters. Ask for less.`] : text,
   );
@@ -44,7 +45,7 @@ export async function runRound(
 }
 
 /** How long each text may be for all to fit. The short ones leave what they do not need to the long. */
-function findRoom(texts: string[], total: number): number {
+function findLengthLimit(texts: string[], total: number): number {
   const lengths = texts.map(({ length }) => length).sort((one, other) => one - other);
   let left = total;
   for (const [at, length] of lengths.entries()) {
@@ -57,8 +58,8 @@ function findRoom(texts: string[], total: number): number {
 
 /** Tells the model how to call, and what. */
 export function writePrimer(chat: BoundChat, id: string): string {
-  const offered = tools.filter(({ name }) => name !== UNFIT);
-  const spell = ({ name, description, inputSchema }: (typeof tools)[number]) => {
+  const offered = tools.filter(({ name }) => name !== IMAGE_TOOL);
+  const describeTool = ({ name, description, inputSchema }: (typeof tools)[number]) => {
     const { properties = {}, required = [] } = inputSchema as { properties?: object; required?: string[] };
     const params = Object.keys(properties).map((each) => (required.includes(each) ? each : `${each}?`));
     return `${name}(${params.filter((each) => each !== 'idempotency_key?').join(', ')}): ${description}`;
@@ -74,7 +75,7 @@ export function writePrimer(chat: BoundChat, id: string): string {
     chat.grants.length > 0
       ? `Besides reading, you have these grants: ${chat.grants.join(', ')}.`
       : 'You may only read. What changes anything is refused.',
-    ...offered.map(spell),
+    ...offered.map(describeTool),
     'For now, only say that you are ready.',
   ].join('\n');
 }
@@ -83,24 +84,24 @@ async function runRequest(
   request: BridgeCall,
   key: string,
   chat: BoundChat | undefined,
-  parts: Parts,
+  deps: BridgeDependencies,
 ): Promise<object> {
   const refuse = (error: ClankieError) => ({ ok: false, error: error.toJSON() });
   if ('problem' in request) return refuse(new ClankieError('invalid_input', request.problem));
   const { tool, args } = request;
-  if (!isTool(tool) || tool === UNFIT) {
+  if (!isTool(tool) || tool === IMAGE_TOOL) {
     const message = `There is no tool called "${oneLine(tool, 100)}".`;
     return refuse(new ClankieError('unknown_operation', message, { hint: 'Use one of those that you were given.' }));
   }
   if (!chat?.bridge) return refuse(new ClankieError('forbidden', 'The owner has turned the bridge off.'));
-  if (chat.grants.length === 0 && isChange(request, parts.dispatcher)) {
+  if (chat.grants.length === 0 && isChange(request, deps.dispatcher)) {
     const hint = `The owner can allow more with \`clankie extension grant ${chat.id} LIST\`.`;
     return refuse(new ClankieError('forbidden', 'This conversation may only read.', { hint }));
   }
   // `files` allows writing too, so it is lent only to the tools that cannot.
-  const lent: Grant[] = definitions[tool].annotations.readOnlyHint ? ['read', 'files'] : ['read'];
-  const caller = { id: `bridge:${chat.id}`, grants: [...new Set([...lent, ...chat.grants])] };
-  const [block] = (await parts.runTool(tool, args, { caller, key, signal: parts.signal })).content;
+  const readGrants: Grant[] = definitions[tool].annotations.readOnlyHint ? ['read', 'files'] : ['read'];
+  const caller = { id: `bridge:${chat.id}`, grants: [...new Set([...readGrants, ...chat.grants])] };
+  const [block] = (await deps.runTool(tool, args, { caller, key, signal: deps.signal })).content;
   return block?.type === 'text' ? JSON.parse(block.text) : {};
 }
 

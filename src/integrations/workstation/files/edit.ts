@@ -1,36 +1,34 @@
 import { ClankieError } from '../../../core/errors.ts';
 import type { ResolvedPath } from '../roots/path-policy.ts';
-import { decode, encode, lineEndOf, notText, PLAIN, withLineEnd } from './encoding.ts';
+import { decode, decodeIfText, encode, lineEndOf, withLineEnd } from './encoding.ts';
 import { notFound } from './open.ts';
 import { type FileChange, takeSnapshot } from './snapshot.ts';
 
 const PLACES_SHOWN = 10;
 
 /** Replaces the one place that has the old text. LF and CRLF count as the same, and the file keeps its own. */
-export function draftEdit(spot: ResolvedPath, oldText: string, newText: string) {
-  const before = takeSnapshot(spot);
-  if (!before) throw notFound(spot);
-  const decoded = decode(before.bytes);
-  if (!decoded) throw notText(spot.path);
-  const { text, format } = decoded;
-  const [start, end] = findOnce(text, oldText, spot.path);
+export function draftEdit(target: ResolvedPath, oldText: string, newText: string) {
+  const before = takeSnapshot(target);
+  if (!before) throw notFound(target);
+  const { text, format } = decode(before.bytes, target.path);
+  const [start, end] = findOnce(text, oldText, target.path);
   const lineEnd = lineEndOf(text.slice(start, end)) ?? lineEndOf(text);
   const replacement = lineEnd ? withLineEnd(newText, lineEnd.end) : newText;
-  const bytes = encode(text.slice(0, start) + replacement + text.slice(end), format, spot.path);
+  const bytes = encode(text.slice(0, start) + replacement + text.slice(end), format, target.path);
   return {
-    changes: [{ spot, before, after: { bytes } }],
-    result: { path: spot.path, replaced: 1, bytes_before: before.bytes.length, bytes_after: bytes.length },
+    changes: [{ target, before, after: { bytes } }],
+    result: { path: target.path, replaced: 1, bytes_before: before.bytes.length, bytes_after: bytes.length },
   };
 }
 
 /** A text file that is replaced keeps its encoding and its byte order mark, and its line ends if they are all alike. */
-export function draftWrite(spot: ResolvedPath, content: string) {
-  const before = takeSnapshot(spot);
-  const { text = '', format = PLAIN } = (before && decode(before.bytes)) ?? {};
+export function draftWrite(target: ResolvedPath, content: string) {
+  const before = takeSnapshot(target);
+  const { text, format } = decodeIfText(before?.bytes);
   const lineEnd = lineEndOf(text);
-  const bytes = encode(lineEnd?.isUniform ? withLineEnd(content, lineEnd.end) : content, format, spot.path);
-  const change: FileChange = { spot, before, after: { bytes } };
-  return { change, result: { path: spot.path, created: !before, overwritten: !!before, bytes: bytes.length } };
+  const bytes = encode(lineEnd?.isUniform ? withLineEnd(content, lineEnd.end) : content, format, target.path);
+  const change: FileChange = { target, before, after: { bytes } };
+  return { change, result: { path: target.path, created: !before, overwritten: !!before, bytes: bytes.length } };
 }
 
 function findOnce(text: string, sought: string, path: string): [start: number, end: number] {

@@ -1,87 +1,76 @@
 import { isUtf8 } from 'node:buffer';
 import { ClankieError } from '../../../core/errors.ts';
 
-export const ENCODINGS = ['utf-8', 'utf-16le', 'utf-16be', 'latin1'] as const;
+/** `bom` is the file's byte order mark, and is empty if it has none. */
+export type TextFormat = { encoding: 'utf-8' | 'utf-16le' | 'utf-16be' | 'latin1'; bom: Buffer };
 
-/** `hasStrays` is for UTF-8 with some bytes that are not. */
-export type TextFormat = { encoding: (typeof ENCODINGS)[number]; bomBytes: number; hasStrays?: boolean };
+export const PLAIN: TextFormat = { encoding: 'utf-8', bom: Buffer.alloc(0) };
 
-export const PLAIN: TextFormat = { encoding: 'utf-8', bomBytes: 0 };
+/** How much of a file is searched for a NUL, which marks it as binary. Git searches the same. */
+export const HEAD_BYTES = 8000;
 
-/** As much as Git looks at. */
-export const SNIFF_BYTES = 8000;
-
-const SAMPLE_CHARACTERS = 1000;
-const STRAY = /([\udc80-\udcff])/u;
-
-const MARKS: [hex: string, encoding: TextFormat['encoding']][] = [
-  ['efbbbf', 'utf-8'],
-  ['fffe', 'utf-16le'],
-  ['feff', 'utf-16be'],
+const MARKED: TextFormat[] = [
+  { encoding: 'utf-8', bom: Buffer.from('efbbbf', 'hex') },
+  { encoding: 'utf-16le', bom: Buffer.from('fffe', 'hex') },
+  { encoding: 'utf-16be', bom: Buffer.from('feff', 'hex') },
 ];
 
-/** How a file that starts with these bytes is written. Undefined means that it is not text. */
-export function detectFormat(bytes: Buffer): TextFormat | undefined {
-  const start = bytes.toString('hex', 0, 4);
-  const mark = MARKS.find(([hex]) => start.startsWith(hex));
-  // UTF-32's mark begins as UTF-16's does.
-  if (mark) return start === 'fffe0000' ? undefined : { encoding: mark[1], bomBytes: mark[0].length / 2 };
-  return bytes.subarray(0, SNIFF_BYTES).includes(0) ? undefined : PLAIN;
+/** The format that a file's first bytes declare. Throws if the file is not text. */
+export function detectFormat(head: Buffer, path: string): TextFormat {
+  // UTF-32's mark begins with UTF-16's.
+  if (head.toString('hex', 0, 4) === 'fffe0000') throw unsupported(path, 'is UTF-32');
+  const marked = MARKED.find(({ bom }) => bom.equals(head.subarray(0, bom.length)));
+  if (marked || !head.subarray(0, HEAD_BYTES).includes(0)) return marked ?? PLAIN;
+  throw unsupported(path, 'is binary, or is UTF-16 with no byte order mark');
 }
 
-export const notText = (path: string) =>
-  new ClankieError('unsupported_file', `${path} is binary, or is UTF-16 with no byte order mark.`);
-
-/** What is mostly not UTF-8 is taken for Latin-1. One bad byte does not make a file so. */
-export function isLatin(bytes: Buffer): boolean {
-  if (isUtf8(bytes)) return false;
-  const sample = bytes
-    .toString()
-    .matchAll(/\P{ASCII}/gu)
-    .take(SAMPLE_CHARACTERS);
-  return sample.reduce((lead, [character]) => lead + (character === '\ufffd' ? 1 : -1), 0) > 0;
-}
-
-/** Whatever the encoding, `encode` gives the same bytes back. */
-export function decode(bytes: Buffer): { text: string; format: TextFormat } | undefined {
-  const format = detectFormat(bytes);
-  if (!format) return undefined;
-  const body = bytes.subarray(format.bomBytes);
-  if (format.encoding === 'utf-8') {
-    if (isLatin(body)) return { text: bytes.toString('latin1'), format: { encoding: 'latin1', bomBytes: 0 } };
-    return isUtf8(body)
-      ? { text: body.toString(), format }
-      : { text: keepStrays(body), format: { ...format, hasStrays: true } };
-  }
-  if (body.length % 2 === 1) return undefined;
-  return { text: (format.encoding === 'utf-16be' ? Buffer.from(body).swap16() : body).toString('utf16le'), format };
-}
-
-export function encode(text: string, { encoding, bomBytes, hasStrays }: TextFormat, path: string): Buffer {
-  const whole = bomBytes > 0 && !text.startsWith('\ufeff') ? `\ufeff${text}` : text;
-  if (encoding === 'utf-8') {
-    const pieces = hasStrays ? whole.split(STRAY) : [whole];
-    if (pieces.every((piece, at) => at % 2 === 1 || piece.isWellFormed())) {
-      return Buffer.concat(pieces.map((piece, at) => Buffer.from(piece, at % 2 === 1 ? 'latin1' : 'utf8')));
+/** Makes a function that decodes UTF-16. With no bytes, it ends the text. */
+export function createUtf16Decoder({ encoding }: TextFormat, path: string) {
+  const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
+  return (bytes?: Buffer): string => {
+    try {
+      return decoder.decode(bytes, { stream: bytes !== undefined });
+    } catch {
+      throw unsupported(path, 'has the byte order mark of UTF-16, but is not valid UTF-16');
     }
-    throw new ClankieError('invalid_input', `The new text of ${path} would hold half of a character.`);
-  }
-  if (encoding === 'utf-16le') return Buffer.from(whole, 'utf16le');
-  if (encoding === 'utf-16be') return Buffer.from(whole, 'utf16le').swap16();
-  if (!/[\u0100-\uffff]/.test(whole)) return Buffer.from(whole, 'latin1');
-  throw new ClankieError('unsupported_file', `${path} is not UTF-8, and the new text does not fit in Latin-1.`);
+  };
 }
 
-/** A byte that is not UTF-8 is held as half of a character, which no real text has. Its low byte is the byte. */
-const keepStrays = (bytes: Buffer): string =>
-  bytes
-    .toString('latin1')
-    .replace(/[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g, (run) => {
-      const sequence = Buffer.from(run, 'latin1');
-      return isUtf8(sequence)
-        ? sequence.toString()
-        : String.fromCharCode(...[...sequence].map((byte) => 0xdc00 + byte));
-    });
+/** Text that is not valid UTF-8 is read as Latin-1, which loses no byte, so `encode` always gives the file back. */
+export function decode(bytes: Buffer, path: string): { text: string; format: TextFormat } {
+  const format = detectFormat(bytes, path);
+  const body = bytes.subarray(format.bom.length);
+  if (format.encoding === 'utf-8') {
+    const encoding = isUtf8(body) ? 'utf-8' : 'latin1';
+    return { text: body.toString(encoding), format: { ...format, encoding } };
+  }
+  const decodeUtf16 = createUtf16Decoder(format, path);
+  return { text: decodeUtf16(body) + decodeUtf16(), format };
+}
+
+/** For a file that is replaced or deleted, which need not be text. */
+export function decodeIfText(bytes: Buffer | undefined): ReturnType<typeof decode> {
+  try {
+    if (bytes) return decode(bytes, '');
+  } catch {
+    // A binary file has no text or format to keep.
+  }
+  return { text: '', format: PLAIN };
+}
+
+export function encode(text: string, { encoding, bom }: TextFormat, path: string): Buffer {
+  if (!text.isWellFormed())
+    throw new ClankieError('invalid_input', `The new text of ${path} would hold half of a character.`);
+  const body = bom.length > 0 ? text.replace(/^\ufeff/, '') : text;
+  if (encoding === 'latin1' && /[\u0100-\uffff]/.test(body))
+    throw unsupported(path, 'is not UTF-8, and the new text does not fit in Latin-1');
+  return Buffer.concat([
+    bom,
+    encoding === 'utf-16be' ? Buffer.from(body, 'utf-16le').swap16() : Buffer.from(body, encoding),
+  ]);
+}
+
+const unsupported = (path: string, problem: string) => new ClankieError('unsupported_file', `${path} ${problem}.`);
 
 /** The line end that most of the text's lines have, and whether all do. Undefined if it has none. */
 export function lineEndOf(text: string): { end: string; isUniform: boolean } | undefined {

@@ -5,16 +5,16 @@ import { limits } from '../../../core/limits.ts';
 import { oneLine } from '../../../core/text.ts';
 import type { Environment } from '../../../hosts/environment.ts';
 import { streamProgram } from '../../../hosts/programs.ts';
+import type { WorkstationInput } from '../inputs.ts';
 import { cutAt } from '../paging.ts';
 import { isFolder, type PathPolicy, type ResolvedPath, requireEnterable } from '../roots/path-policy.ts';
 import { followLinks, requirePlain } from '../roots/paths.ts';
-import type { WorkstationInput } from '../shapes.ts';
 import { compileGlob, type Glob } from './glob.ts';
 import { notFound, openFile } from './open.ts';
 
 type Input = WorkstationInput<'fs.grep'>;
 type Match = { file: string; line: number; column: number; content: string };
-type Parts = { fence: PathPolicy; env: Environment; signal: AbortSignal };
+type Dependencies = { policy: PathPolicy; env: Environment; signal: AbortSignal };
 
 const WARNINGS_SHOWN = 5;
 // Room for the longest path, and for more of a line than is shown.
@@ -26,13 +26,13 @@ const RECORD =
   /\.\/([^\0]*?)(?:\0(\d+):(\d+):([^\n]*?)\r?|: (?:WARNING: stopped searching binary|binary file matches)[^\n\0]*)\n/y;
 
 /** Searches with ripgrep: hidden files too, but not what Git ignores, and never through a link. */
-export async function search(input: Input, { fence, env, signal }: Parts) {
+export async function search(input: Input, { policy, env, signal }: Dependencies) {
   if (input.pattern.includes('\n')) {
     throw new ClankieError('invalid_input', 'A pattern is matched within one line, so it cannot hold a line break.');
   }
-  const spot = await fence.resolve(input.root);
-  const glob = input.glob ? compileGlob(input.glob, spot) : undefined;
-  const { cwd, target } = aim(spot, glob?.folder);
+  const target = await policy.resolve(input.root);
+  const glob = input.glob ? compileGlob(input.glob, target) : undefined;
+  const { cwd, operand } = findOperand(target, glob?.folder);
   const matches: Match[] = [];
   const warnings: string[] = [];
   const spent = new Map<string, number>();
@@ -40,7 +40,7 @@ export async function search(input: Input, { fence, env, signal }: Parts) {
 
   const take = splitMatches((file, match) => {
     // Not even counted: whether a secret matches would give it away a letter at a time.
-    if (fence.isHidden(join(cwd, file)) || (glob && !glob.matches(file))) return false;
+    if (policy.isHidden(join(cwd, file)) || (glob && !glob.matches(file))) return false;
     if (!match) return void warnings.push(`${file} matches, but is binary.`);
     const used = spent.get(file) ?? 0;
     const bytes = used + Buffer.byteLength(match.content);
@@ -50,7 +50,7 @@ export async function search(input: Input, { fence, env, signal }: Parts) {
     else matches.push(match);
     return isFull;
   });
-  const command = [await findRipgrep(), ...toArguments(input, glob), '--', target];
+  const command = [await findRipgrep(), ...toArguments(input, glob), '--', operand];
   const timeoutMs = limits.searchSeconds * 1000;
   const { exitCode, problem, isTimedOut } = await streamProgram(command, { env, cwd, timeoutMs, signal }, take);
 
@@ -60,7 +60,7 @@ export async function search(input: Input, { fence, env, signal }: Parts) {
   }
   for (const line of problem.split('\n')) {
     const [, file, reason] = /^(?:rg: )?\.\/(.*): (.*)$/.exec(line) ?? [];
-    if (file && !fence.isHidden(join(cwd, file))) warnings.push(`${file}: ${reason}`);
+    if (file && !policy.isHidden(join(cwd, file))) warnings.push(`${file}: ${reason}`);
   }
   if (exitCode === 2 && /^rg: (?!\.?\/|No files were searched)/.test(problem)) {
     throw new ClankieError('invalid_input', `ripgrep refused the search: ${oneLine(problem.slice(4), 300)}`);
@@ -69,18 +69,18 @@ export async function search(input: Input, { fence, env, signal }: Parts) {
   return { root: cwd, matches, truncated: truncated || isTimedOut, warnings: warnings.slice(0, WARNINGS_SHOWN) };
 }
 
-function aim(spot: ResolvedPath, inside = ''): { cwd: string; target: string } {
-  if (isFolder(spot.real)) {
-    requireEnterable(spot.real);
+function findOperand(target: ResolvedPath, inside = ''): { cwd: string; operand: string } {
+  if (isFolder(target.real)) {
+    requireEnterable(target.real);
     // ripgrep follows a link that it is given by name.
-    const folder = `${spot.real}/${inside}`;
+    const folder = `${target.real}/${inside}`;
     const isPlain = isFolder(folder) && `${followLinks(folder)}/` === folder && !inside.split('/').includes('.git');
-    return { cwd: spot.real, target: `./${isPlain ? inside : ''}` };
+    return { cwd: target.real, operand: `./${isPlain ? inside : ''}` };
   }
-  const file = openFile(spot);
-  if (!file) throw notFound(spot);
+  const file = openFile(target);
+  if (!file) throw notFound(target);
   closeSync(file.fd);
-  return { cwd: dirname(spot.real), target: `./${basename(spot.real)}` };
+  return { cwd: dirname(target.real), operand: `./${basename(target.real)}` };
 }
 
 const toArguments = ({ pattern, regex, case_insensitive, max_matches }: Input, glob: Glob | undefined) => [

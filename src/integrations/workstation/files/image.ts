@@ -11,10 +11,10 @@ const SIGNATURES = {
   'image/webp': /^52494646.{8}57454250/,
 };
 
-export function readImage(spot: ResolvedPath, mostBytes: number) {
-  const bytes = takeSnapshot(spot, mostBytes)?.bytes;
-  if (!bytes) throw notFound(spot);
+export function readImage(target: ResolvedPath, mostBytes: number) {
+  const bytes = takeSnapshot(target, mostBytes)?.bytes;
+  if (!bytes) throw notFound(target);
   const [mime_type] = Object.entries(SIGNATURES).find(([, start]) => start.test(bytes.toString('hex', 0, 12))) ?? [];
-  if (!mime_type) throw new ClankieError('unsupported_file', `${spot.path} is not a PNG, JPEG, GIF or WebP image.`);
+  if (!mime_type) throw new ClankieError('unsupported_file', `${target.path} is not a PNG, JPEG, GIF or WebP image.`);
   return { data: bytes.toString('base64'), mime_type, bytes: bytes.length };
 }

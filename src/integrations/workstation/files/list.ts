@@ -4,29 +4,27 @@ import { join } from 'node:path';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import type { ReadOnlyGit } from '../../../git/read-only.ts';
+import type { WorkstationInput } from '../inputs.ts';
 import type { PathPolicy, ResolvedPath } from '../roots/path-policy.ts';
-import type { WorkstationInput } from '../shapes.ts';
 import { compileGlob } from './glob.ts';
 
-export const ENTRY_TYPES = ['file', 'dir', 'symlink', 'other'] as const;
-
-type EntryType = (typeof ENTRY_TYPES)[number];
-type Parts = { fence: PathPolicy; git: ReadOnlyGit; signal: AbortSignal };
+type EntryType = 'file' | 'dir' | 'symlink' | 'other';
+type Dependencies = { policy: PathPolicy; git: ReadOnlyGit; signal: AbortSignal };
 
 /** One page of a folder, level by level, so that a page which is cut short still shows the top. */
-export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, git, signal }: Parts) {
+export async function listFolder(input: WorkstationInput<'fs.list'>, { policy, git, signal }: Dependencies) {
   const { glob, max_entries, offset = 0 } = input;
-  const spot = await fence.resolveFolder(input.path);
+  const target = await policy.resolveFolder(input.path);
   const isRecursive = input.recursive || !!glob?.includes('/');
-  const matches = glob ? compileGlob(glob, spot).matches : () => true;
-  const closed = isRecursive ? await findIgnored(spot, git, signal) : undefined;
+  const matches = glob ? compileGlob(glob, target).matches : () => true;
+  const closed = isRecursive ? await findIgnored(target, git, signal) : undefined;
   const page: { name: string; type: EntryType }[] = [];
   const folders = [''];
   let [seen, found, withheld] = [0, 0, 0];
 
   for (const folder of folders) {
     if (found > offset + max_entries || signal.aborted) break;
-    const inside = await readSorted(join(spot.real, folder), limits.walkEntries - seen, folder === '');
+    const inside = await readSorted(join(target.real, folder), limits.walkEntries - seen, folder === '');
     if (!inside) {
       throw new ClankieError('limit_exceeded', `A listing looks at ${limits.walkEntries} names. List a folder inside.`);
     }
@@ -34,8 +32,8 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, gi
     for (const entry of inside) {
       if (entry.name === '.git') continue;
       const [name, type] = [join(folder, entry.name), typeOf(entry)];
-      const real = join(spot.real, name);
-      if (fence.isHidden(real, type === 'dir')) withheld++;
+      const real = join(target.real, name);
+      if (policy.isHidden(real, type === 'dir')) withheld++;
       else {
         if (matches(name) && ++found > offset && page.length < max_entries) page.push({ name, type });
         if (type === 'dir' && closed && !closed.has(`${real}/`)) folders.push(name);
@@ -45,7 +43,7 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, gi
 
   const entries = page.map(async ({ name, type }) => {
     // It may have gone, or have a name that is not UTF-8.
-    const facts = await lstat(join(spot.real, name)).catch(() => undefined);
+    const facts = await lstat(join(target.real, name)).catch(() => undefined);
     return {
       name,
       type,
@@ -55,7 +53,7 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { fence, gi
   });
   const truncated = found > offset + max_entries;
   const next_offset = truncated ? offset + max_entries : null;
-  return { path: spot.path, entries: await Promise.all(entries), truncated, next_offset, withheld };
+  return { path: target.path, entries: await Promise.all(entries), truncated, next_offset, withheld };
 }
 
 /** Folders that Git ignores are listed but not entered, unless the listing starts inside one. */

@@ -11,16 +11,16 @@ export type FileSnapshot = { bytes: Buffer; facts: Stats };
 export type FileContent = { bytes: Buffer; mode?: number };
 
 /** What is to become of one file. No `before` makes it, and no `after` removes it. */
-export type FileChange = { spot: ResolvedPath; before: FileSnapshot | undefined; after: FileContent | undefined };
+export type FileChange = { target: ResolvedPath; before: FileSnapshot | undefined; after: FileContent | undefined };
 
 /** The whole of a file, or undefined if there is none. */
-export function takeSnapshot(spot: ResolvedPath, mostBytes: number = limits.editBytes): FileSnapshot | undefined {
-  const file = openFile(spot);
+export function takeSnapshot(target: ResolvedPath, mostBytes: number = limits.editBytes): FileSnapshot | undefined {
+  const file = openFile(target);
   if (!file) return undefined;
   const { fd, facts } = file;
   try {
     if (facts.size <= mostBytes) return { bytes: readFileSync(fd), facts };
-    throw new ClankieError('limit_exceeded', `${spot.path} has ${facts.size} bytes, and the limit is ${mostBytes}.`);
+    throw new ClankieError('limit_exceeded', `${target.path} has ${facts.size} bytes, and the limit is ${mostBytes}.`);
   } finally {
     closeSync(fd);
   }

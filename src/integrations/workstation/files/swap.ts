@@ -1,18 +1,30 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import * as z from 'zod';
 import { messageOf } from '../../../core/errors.ts';
 import { newId } from '../../../core/ids.ts';
 import { ancestorsOf } from '../roots/paths.ts';
 import { type FileChange, type FileContent, type FileSnapshot, hashOf } from './snapshot.ts';
 
-/** `fresh` holds the new content until it takes the file's place, and `kept` the old until all have. */
-type Swap = { path: string; fresh: string; kept: string; isNew: boolean; hash: string | null };
+/** Enough for a new process to finish or undo a change to several files. */
+export const swapPlanSchema = z.object({
+  // `fresh` holds the new content until it replaces the file. `kept` holds the old until every file is replaced.
+  swaps: z.array(
+    z.object({
+      path: z.string(),
+      fresh: z.string(),
+      kept: z.string(),
+      isNew: z.boolean(),
+      hash: z.string().nullable(),
+    }),
+  ),
+  newFolders: z.array(z.string()),
+});
 
-/** All that is needed to finish or undo a change to several files, by a process that knows nothing else. */
-export type SwapPlan = { swaps: Swap[]; newFolders: string[] };
+export type SwapPlan = z.infer<typeof swapPlanSchema>;
 
 export function planSwaps(changes: FileChange[]): SwapPlan {
-  const swaps = changes.map(({ spot: { real: path }, before, after }) => {
+  const swaps = changes.map(({ target: { real: path }, before, after }) => {
     const name = join(dirname(path), newId('.clankie'));
     return {
       path,

@@ -1,4 +1,6 @@
 import { relative } from 'node:path';
+import * as z from 'zod';
+import { booleanColumn } from '../../../core/columns.ts';
 import { ClankieError } from '../../../core/errors.ts';
 import { now } from '../../../core/ids.ts';
 import type { Store } from '../../../core/store.ts';
@@ -7,7 +9,7 @@ import { readStatus } from '../git/status.ts';
 import { versionOf } from './open.ts';
 import { type FileChange, hashOf } from './snapshot.ts';
 
-type Mark = { hash: string; is_creator: number; read_version: string | null };
+const markSchema = z.object({ hash: z.string(), is_creator: booleanColumn, read_version: z.string().nullable() });
 
 /** What each caller last wrote to each file, which tells its own changes from anybody else's. */
 export class WriteHistory {
@@ -21,14 +23,14 @@ export class WriteHistory {
 
   /** The refusal, if a file has uncommitted changes that are not the caller's, or has changed unseen since it wrote. */
   async findForeign(caller: string, changes: FileChange[]): Promise<ClankieError | undefined> {
-    const doubted = changes.filter((change) => change.before && !this.#standing(caller, change));
-    const uncommitted = await this.#findUncommitted(doubted);
-    const files = doubted
-      .filter(({ spot, before }) => {
-        const mark = this.#find(caller, spot.real);
-        return uncommitted.has(spot.real) || (mark && before && mark.read_version !== versionOf(before.facts));
+    const suspects = changes.filter((change) => change.before && !this.#findUnchanged(caller, change));
+    const uncommitted = await this.#findUncommitted(suspects);
+    const files = suspects
+      .filter(({ target, before }) => {
+        const mark = this.#find(caller, target.real);
+        return uncommitted.has(target.real) || (mark && before && mark.read_version !== versionOf(before.facts));
       })
-      .map(({ spot }) => spot.path);
+      .map(({ target }) => target.path);
     if (files.length === 0) return undefined;
     const subject = files.length === 1 ? `${files[0]} has` : `${files[0]} and ${files.length - 1} more have`;
     return new ClankieError('file_dirty_confirmation_required', `${subject} changes that you did not make.`, { files });
@@ -36,17 +38,17 @@ export class WriteHistory {
 
   /** Whether the caller made the file, and nobody else has touched it. */
   isAllOwn(caller: string, change: FileChange): boolean {
-    return !!this.#standing(caller, change)?.is_creator;
+    return !!this.#findUnchanged(caller, change)?.is_creator;
   }
 
   noteWritten(caller: string, changes: FileChange[]): void {
     for (const change of changes) {
-      const { spot, before, after } = change;
+      const { target, before, after } = change;
       const isCreator = !before || this.isAllOwn(caller, change);
-      if (!after) this.#store.run('DELETE FROM file_marks WHERE caller = ? AND path = ?', caller, spot.real);
+      if (!after) this.#store.run('DELETE FROM file_marks WHERE caller = ? AND path = ?', caller, target.real);
       else {
         const sql = 'INSERT OR REPLACE INTO file_marks (caller, path, hash, is_creator, at) VALUES (?, ?, ?, ?, ?)';
-        this.#store.run(sql, caller, spot.real, hashOf(after.bytes), Number(isCreator), now());
+        this.#store.run(sql, caller, target.real, hashOf(after.bytes), Number(isCreator), now());
       }
     }
   }
@@ -62,20 +64,20 @@ export class WriteHistory {
     this.#store.run('DELETE FROM file_marks WHERE at < ?', before);
   }
 
-  #find(caller: string, real: string): Mark | undefined {
-    return this.#store.get<Mark>('SELECT * FROM file_marks WHERE caller = ? AND path = ?', caller, real);
+  #find(caller: string, real: string) {
+    return this.#store.row(markSchema, 'SELECT * FROM file_marks WHERE caller = ? AND path = ?', caller, real);
   }
 
-  #standing(caller: string, { spot, before }: FileChange): Mark | undefined {
-    const mark = this.#find(caller, spot.real);
+  #findUnchanged(caller: string, { target, before }: FileChange) {
+    const mark = this.#find(caller, target.real);
     return before && mark?.hash === hashOf(before.bytes) ? mark : undefined;
   }
 
   async #findUncommitted(changes: FileChange[]): Promise<Set<string>> {
     const found = new Set<string>();
-    for (const [project, group] of Map.groupBy(changes, ({ spot }) => spot.project)) {
+    for (const [project, group] of Map.groupBy(changes, ({ target }) => target.project)) {
       if (!project) continue;
-      const paths = group.map(({ spot }) => relative(project, spot.real));
+      const paths = group.map(({ target }) => relative(project, target.real));
       const options = ['--untracked-files=all', '--no-renames'];
       await readStatus(this.#git, { project, paths, options }, ({ path }) => void found.add(`${project}/${path}`));
     }

@@ -3,11 +3,11 @@ import { type JobStream, listSegments } from '../../../hosts/jobs/log.ts';
 import { localHost } from '../../../hosts/local.ts';
 import { CHARACTER_BYTES, countContinuationBytes, cutAt, wholeCharacters } from '../paging.ts';
 
-type Asked = { stream: JobStream; offset?: number; limit?: number; tail?: boolean };
+type Request = { stream: JobStream; offset?: number; limit?: number; tail?: boolean };
 
 /** A page of a job's output. Offsets count all that it ever wrote, and what is no longer kept is skipped. */
-export async function readOutput(folder: string, asked: Asked, isRunning: boolean) {
-  const { stream, offset = 0, limit = limits.execOutputBytes, tail } = asked;
+export async function readOutput(folder: string, request: Request, isRunning: boolean) {
+  const { stream, offset = 0, limit = limits.execOutputBytes, tail } = request;
   const segments = listSegments(folder, stream);
   const total = segments.at(-1)?.end ?? 0;
   const wanted = Math.min(tail ? Math.max(offset, total - limit) : offset, total);
@@ -38,7 +38,7 @@ export async function readOutput(folder: string, asked: Asked, isRunning: boolea
 
 /** All of a short output. Of a long one the start, and more of the end, where the verdict is. */
 export async function readSummary(folder: string, isRunning: boolean) {
-  const read = (asked: Omit<Asked, 'stream'>) => readOutput(folder, { stream: 'both', ...asked }, isRunning);
+  const read = (request: Omit<Request, 'stream'>) => readOutput(folder, { stream: 'both', ...request }, isRunning);
   const whole = await read({});
   if (!whole.truncated) return { output: whole.text, truncated: false, next_offset: whole.next_offset };
   const head = await read({ limit: limits.execOutputBytes / 4 });

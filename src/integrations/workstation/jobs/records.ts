@@ -1,24 +1,28 @@
+import * as z from 'zod';
+import { jsonColumn } from '../../../core/columns.ts';
 import { now } from '../../../core/ids.ts';
 import type { Journal } from '../../../core/journal.ts';
 import { limits } from '../../../core/limits.ts';
-import { fromColumn, type Store, toColumn } from '../../../core/store.ts';
+import type { Store } from '../../../core/store.ts';
 import type { JobFiles } from '../../../hosts/jobs/folder.ts';
 
-export type Job = {
-  id: string;
-  caller: string;
-  root: string;
-  command: string;
-  processes: JobFiles['start'] | null;
-  exit_code: number | null;
-  signal: string | null;
-  /** The size of an ended job's output on disk. Null while it runs, and once that has been removed. */
-  kept_bytes: number | null;
-  started_at: string;
-  ended_at: string | null;
-};
+const identity = z.object({ pid: z.int(), birth: z.string().nullable() });
 
-type Row = Omit<Job, 'processes'> & { processes: string | null };
+const jobSchema = z.object({
+  id: z.string(),
+  caller: z.string(),
+  root: z.string(),
+  command: z.string(),
+  processes: jsonColumn(z.object({ keeper: identity, leader: identity })).nullable(),
+  exit_code: z.int().nullable(),
+  signal: z.string().nullable(),
+  /** The size of an ended job's output on disk. Null while the job runs, and once the output is removed. */
+  kept_bytes: z.number().nullable(),
+  started_at: z.string(),
+  ended_at: z.string().nullable(),
+});
+
+export type Job = z.infer<typeof jobSchema>;
 
 /** Jobs in the store, and their events. An event holds no command, since it needs only `read`. */
 export class JobRecords {
@@ -57,7 +61,7 @@ export class JobRecords {
   // The keeper's own note has this too, so it need not wait for the disk.
   noteProcesses(id: string, processes: JobFiles['start']): void {
     this.#store.withoutFsync(() =>
-      this.#store.run('UPDATE jobs SET processes = ? WHERE id = ?', toColumn(processes), id),
+      this.#store.run('UPDATE jobs SET processes = ? WHERE id = ?', JSON.stringify(processes), id),
     );
   }
 
@@ -75,14 +79,15 @@ export class JobRecords {
 
   /** Calls `remove` for each ended job whose output is past a limit, or from before the time. */
   releaseOutput(before: string, remove: (id: string) => void): void {
-    const surplus = this.#store.all<{ id: string }>(
+    const surplus = this.#store.column(
+      z.string(),
       `SELECT id FROM (
          SELECT id, ended_at, row_number() OVER newest AS count, sum(kept_bytes) OVER newest AS bytes
          FROM jobs WHERE kept_bytes IS NOT NULL WINDOW newest AS (ORDER BY ended_at DESC, position DESC)
        ) WHERE count > ? OR bytes > ? OR ended_at < ?`,
       ...[limits.keptJobs, limits.keptJobMegabytes * 1_000_000, before],
     );
-    for (const { id } of surplus) {
+    for (const id of surplus) {
       remove(id);
       this.#store.run('UPDATE jobs SET kept_bytes = NULL WHERE id = ?', id);
     }
@@ -90,7 +95,6 @@ export class JobRecords {
   }
 
   #select(where: string, ...values: (string | number)[]): Job[] {
-    const rows = this.#store.all<Row>(`SELECT * FROM jobs WHERE ${where}`, ...values);
-    return rows.map((row) => ({ ...row, processes: fromColumn(row.processes) }));
+    return this.#store.rows(jobSchema, `SELECT * FROM jobs WHERE ${where}`, ...values);
   }
 }

@@ -6,15 +6,15 @@ import type { PathPolicy, ResolvedPath } from '../roots/path-policy.ts';
 import { isWithin } from '../roots/paths.ts';
 import type { Roots } from '../roots/roots.ts';
 
-type Asked = { workspace?: string; project_root?: string };
+type Request = { workspace?: string; project_root?: string };
 
 /** Where a command for a workspace runs: in its one project, or in the one that `project_root` picks. */
 export async function findCommandFolder(
-  { workspace, project_root }: Asked,
-  { station, roots, fence }: { station: MachineCensus; roots: Roots; fence: PathPolicy },
+  { workspace, project_root }: Request,
+  { census, roots, policy }: { census: MachineCensus; roots: Roots; policy: PathPolicy },
 ): Promise<ResolvedPath> {
-  const herdr = station.source?.herdr;
-  if (project_root && !(workspace && herdr)) return fence.resolveFolder(project_root);
+  const herdr = census.source?.herdr;
+  if (project_root && !(workspace && herdr)) return policy.resolveFolder(project_root);
   if (!workspace || !herdr) {
     throw new ClankieError(
       'invalid_input',
@@ -25,14 +25,14 @@ export async function findCommandFolder(
   const candidates = await roots.listProjects(id);
 
   if (project_root) {
-    const spot = await fence.resolveFolder(project_root);
-    if (candidates.some((project) => isWithin(project, spot.real))) return spot;
+    const target = await policy.resolveFolder(project_root);
+    if (candidates.some((project) => isWithin(project, target.real))) return target;
     const hint = 'Leave out `workspace`, or use one of the candidates.';
-    throw new ClankieError('invalid_input', `Workspace ${id} does not have ${spot.path} open.`, { candidates, hint });
+    throw new ClankieError('invalid_input', `Workspace ${id} does not have ${target.path} open.`, { candidates, hint });
   }
   const [only, another] = candidates;
   if (!only) throw new ClankieError('outside_managed_roots', `Workspace ${id} has no project open.`);
-  if (!another) return fence.resolveFolder(only);
+  if (!another) return policy.resolveFolder(only);
   const hint = 'Give one of them as `project_root`.';
   throw new ClankieError('ambiguous_target', `Workspace ${id} has several projects open.`, { candidates, hint });
 }

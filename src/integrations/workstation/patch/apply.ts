@@ -1,15 +1,15 @@
 import { lineEndOf } from '../files/encoding.ts';
 import { PatchBudget } from './budget.ts';
 import { locateHunks } from './locate.ts';
-import type { Hunk } from './shapes.ts';
+import type { Hunk } from './types.ts';
 
 /** The text after the hunks. Lines that they leave alone keep every byte, and so does the end of the file. */
-export function applyHunks(text: string, hunks: Hunk[], path: string, effort = new PatchBudget()): string {
-  effort.countLines(text);
+export function applyHunks(text: string, hunks: Hunk[], path: string, budget = new PatchBudget()): string {
+  budget.countLines(text);
   const usualEnd = lineEndOf(text)?.end ?? '\n';
   const hasFinalNewline = text === '' || text.endsWith('\n');
   const whole = text === '' ? [] : (hasFinalNewline ? text : text + usualEnd).split(/(?<=\n)/);
-  const placed = locateHunks(whole.map(withoutEnd), hunks, path, effort);
+  const placed = locateHunks(whole.map(withoutEnd), hunks, path, budget);
 
   const pieces: string[] = [];
   let at = 0;
@@ -23,8 +23,8 @@ export function applyHunks(text: string, hunks: Hunk[], path: string, effort = n
     }
   }
   const result = pieces.join('') + whole.slice(at).join('');
-  const asked = hunks.findLast(({ endsInNewline }) => endsInNewline !== undefined)?.endsInNewline;
-  return (asked ?? hasFinalNewline) ? result : withoutEnd(result);
+  const request = hunks.findLast(({ endsInNewline }) => endsInNewline !== undefined)?.endsInNewline;
+  return (request ?? hasFinalNewline) ? result : withoutEnd(result);
 }
 
 const withoutEnd = (line: string) => line.slice(0, line.endsWith('\r\n') ? -2 : line.endsWith('\n') ? -1 : undefined);

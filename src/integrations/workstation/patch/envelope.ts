@@ -1,5 +1,5 @@
 import { oneLine } from '../../../core/text.ts';
-import { type Hunk, type HunkLine, malformed, type ParsedFilePatch } from './shapes.ts';
+import { type Hunk, type HunkLine, malformed, type ParsedFilePatch } from './types.ts';
 
 const HEADER = /^\*\*\* (Add|Delete|Update) File: *([^ ].*)/;
 const MOVE = /^\*\*\* Move to: *([^ ].*)/;

@@ -1,7 +1,7 @@
 import { ClankieError } from '../../../core/errors.ts';
 import { oneLine } from '../../../core/text.ts';
 import type { PatchBudget } from './budget.ts';
-import type { Hunk, HunkLine } from './shapes.ts';
+import type { Hunk, HunkLine } from './types.ts';
 
 export type Placed = { hunk: Hunk; start: number; end: number };
 
@@ -29,7 +29,7 @@ const LIKENESSES: Likeness[] = [
 ];
 
 /** Finds where each hunk goes, in the order of the file. It refuses rather than guess between two places. */
-export function locateHunks(lines: string[], hunks: Hunk[], path: string, effort: PatchBudget): Placed[] {
+export function locateHunks(lines: string[], hunks: Hunk[], path: string, budget: PatchBudget): Placed[] {
   const oldTexts = hunks.map((hunk) => oldLinesOf(hunk).join('\n'));
   const views = LIKENESSES.map((likeness) => ({ likeness, lines: lines.map(likeness) }));
   const placed: Placed[] = [];
@@ -38,7 +38,7 @@ export function locateHunks(lines: string[], hunks: Hunk[], path: string, effort
   for (const [number, hunk] of hunks.entries()) {
     const name = `hunk ${number + 1} of ${path}`;
     const old = oldLinesOf(hunk);
-    const anchor = findAnchor(lines, hunk.anchors, cursor, name, effort);
+    const anchor = findAnchor(lines, hunk.anchors, cursor, name, budget);
     const near = hunk.near === undefined ? undefined : hunk.near + drift;
     let start = near ?? (anchor === undefined || hunk.isAtEnd ? lines.length : anchor + 1);
     if (old.length === 0 && (start < 0 || start > lines.length)) {
@@ -47,14 +47,14 @@ export function locateHunks(lines: string[], hunks: Hunk[], path: string, effort
     const isWhereSaid = near !== undefined && !hunk.isAtEnd && isAt(lines, old, near);
     if (old.length > 0 && !isWhereSaid) {
       const fits = (at: number) => at >= (anchor ?? 0) && (!hunk.isAtEnd || at + old.length === lines.length);
-      const all = views.values().map((view) => findAll(view.lines, old.map(view.likeness), effort).filter(fits));
+      const all = views.values().map((view) => findAll(view.lines, old.map(view.likeness), budget).filter(fits));
       const found = all.find((places) => places.length > 0);
       if (!found) throw notThere(name, old, lines);
       // Hunks come in order, as a rule, and may share their context.
       const ahead = found.filter((at) => at + leadOf(hunk) >= cursor);
       const places = ahead.length > 0 ? ahead : found;
       const isNamed = () => anchor !== undefined || countTwins(oldTexts, number) === places.length;
-      effort.spend(places.length > 1 ? hunks.length + found.length * PLACE_STEPS : 0);
+      budget.spend(places.length > 1 ? hunks.length + found.length * PLACE_STEPS : 0);
       start = choose(places, near, isNamed, name);
     }
     placed.push({ hunk, start, end: start + old.length });
@@ -79,7 +79,7 @@ const countTwins = (oldTexts: string[], number: number): number =>
 
 const isAt = (lines: string[], sought: string[], at: number) => sought.every((line, step) => lines[at + step] === line);
 
-function findAll(lines: string[], sought: string[], effort: PatchBudget): number[] {
+function findAll(lines: string[], sought: string[], budget: PatchBudget): number[] {
   const places: number[] = [];
   let steps = 0;
   const differs = (line: string, other: string | undefined) => {
@@ -92,10 +92,10 @@ function findAll(lines: string[], sought: string[], effort: PatchBudget): number
     if (differs(first, lines[at])) continue;
     const misfit = sought.findIndex((line, step) => differs(line, lines[at + step]));
     if (misfit < 0) places.push(at);
-    effort.spend(steps + (misfit < 0 ? sought.length : misfit));
+    budget.spend(steps + (misfit < 0 ? sought.length : misfit));
     steps = 0;
   }
-  effort.spend(steps + lines.length);
+  budget.spend(steps + lines.length);
   return places;
 }
 
@@ -104,12 +104,12 @@ function findAnchor(
   anchors: string[],
   cursor: number,
   name: string,
-  effort: PatchBudget,
+  budget: PatchBudget,
 ): number | undefined {
   const findFrom = (from: number, test: (line: string) => boolean) => {
     for (let at = from; at < lines.length; at++) {
       const line = lines[at] as string;
-      effort.spend(ANCHOR_STEPS + Math.floor(line.length / SEARCHED_CHARACTERS));
+      budget.spend(ANCHOR_STEPS + Math.floor(line.length / SEARCHED_CHARACTERS));
       if (test(line)) return at;
     }
     return -1;

@@ -1,7 +1,7 @@
 import { parsePatch, type StructuredPatch, type StructuredPatchHunk } from 'diff';
 import { messageOf } from '../../../core/errors.ts';
 import { oneLine } from '../../../core/text.ts';
-import { type Hunk, type HunkLine, malformed, type ParsedFilePatch } from './shapes.ts';
+import { type Hunk, type HunkLine, malformed, type ParsedFilePatch } from './types.ts';
 
 const NOTHING = '/dev/null';
 const ADVICE = 'A hunk that starts with a bare "@@" needs no counts.';

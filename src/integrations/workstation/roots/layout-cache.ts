@@ -14,7 +14,7 @@ const WANTED_FOR_MS = 10 * 60 * 1000;
 
 /** The workspaces, tabs and panes. A large layout is kept in memory, but only while someone keeps asking for it. */
 export class LayoutCache {
-  readonly #station: MachineCensus;
+  readonly #census: MachineCensus;
   readonly #stopping: AbortSignal;
   #layout: Layout = { workspaces: [], tabs: [], panes: [] };
   #seenAt: string | null = null;
@@ -24,19 +24,19 @@ export class LayoutCache {
   #isWatching = false;
   #freshFrom = 0;
 
-  constructor(station: MachineCensus, stopping: AbortSignal) {
-    this.#station = station;
+  constructor(census: MachineCensus, stopping: AbortSignal) {
+    this.#census = census;
     this.#stopping = stopping;
   }
 
   async get() {
-    const station = this.#station;
+    const census = this.#census;
     this.#wantedAt = Date.now();
     // A herdr that is known to be away is not waited for.
-    if (station.problem) this.#freshFrom = performance.now();
-    else await (this.#isSure() ? station.pollIfOverdue() : Promise.all([this.#look(), station.poll()]));
+    if (census.problem) this.#freshFrom = performance.now();
+    else await (this.#isSure() ? census.pollIfOverdue() : Promise.all([this.#look(), census.poll()]));
     if (!this.#isWatching && this.#layout.panes.length > FEW_PANES) void this.#watch();
-    return { ...this.#layout, as_of: this.#seenAt, reason: (station.problem ?? this.#problem)?.toJSON() ?? null };
+    return { ...this.#layout, as_of: this.#seenAt, reason: (census.problem ?? this.#problem)?.toJSON() ?? null };
   }
 
   /** When the last look began, by `performance.now()`. What is shown beside the layout should be no older. */
@@ -69,7 +69,7 @@ export class LayoutCache {
   readonly #look = coalesce(async () => {
     const { raised } = this.#doubts;
     this.#freshFrom = performance.now();
-    const herdr = this.#station.source?.herdr;
+    const herdr = this.#census.source?.herdr;
     if (!herdr) return;
     try {
       this.#layout = await readLayout(herdr);
@@ -80,8 +80,8 @@ export class LayoutCache {
   });
 
   async #watch(): Promise<void> {
-    const herdr = this.#station.source?.herdr;
-    if (!herdr || this.#station.problem) return;
+    const herdr = this.#census.source?.herdr;
+    if (!herdr || this.#census.problem) return;
     this.#isWatching = true;
     const ended = new AbortController();
     const signal = AbortSignal.any([ended.signal, this.#stopping]);

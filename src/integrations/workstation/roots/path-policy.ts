@@ -45,16 +45,16 @@ export class PathPolicy {
   }
 
   async resolveFolder(given: string): Promise<ResolvedPath> {
-    const spot = await this.resolve(given);
-    requireDirectory(spot.real);
-    requireEnterable(spot.real);
-    return spot;
+    const target = await this.resolve(given);
+    requireDirectory(target.real);
+    requireEnterable(target.real);
+    return target;
   }
 
   async resolveForWrite(given: string, base?: string): Promise<ResolvedPath> {
-    const spot = await this.resolve(given, base);
-    if (![spot.path, spot.real].some(isInRepository)) return spot;
-    throw new ClankieError('git_path_denied', `${spot.path} is one of Git's own files.`);
+    const target = await this.resolve(given, base);
+    if (![target.path, target.real].some(isInRepository)) return target;
+    throw new ClankieError('git_path_denied', `${target.path} is one of Git's own files.`);
   }
 
   /** For what a listing, a search or a diff comes upon inside a folder that was admitted. */

@@ -7,11 +7,11 @@ import type { Roots } from './roots.ts';
 /** What every write and every command must get past. */
 export class WriteGuard {
   readonly isReadOnly: () => boolean;
-  readonly #station: MachineCensus;
+  readonly #census: MachineCensus;
   readonly #roots: Roots;
 
-  constructor(station: MachineCensus, roots: Roots, isReadOnly: () => boolean) {
-    this.#station = station;
+  constructor(census: MachineCensus, roots: Roots, isReadOnly: () => boolean) {
+    this.#census = census;
     this.#roots = roots;
     this.isReadOnly = isReadOnly;
   }
@@ -21,11 +21,11 @@ export class WriteGuard {
   }
 
   /** The refusal, if an agent is working where one of these is. A worktree is a project of its own. */
-  async findBusy(spots: ResolvedPath[]): Promise<ClankieError | undefined> {
-    await this.#station.pollIfOverdue();
-    const working = this.#station.agents.filter(({ status, cwd }) => {
+  async findBusy(targets: ResolvedPath[]): Promise<ClankieError | undefined> {
+    await this.#census.pollIfOverdue();
+    const working = this.#census.agents.filter(({ status, cwd }) => {
       const at = status === 'working' && cwd ? this.#roots.locate(cwd) : undefined;
-      return at && spots.some(({ project, root }) => at.project === project && (project || isWithin(root, at.real)));
+      return at && targets.some(({ project, root }) => at.project === project && (project || isWithin(root, at.real)));
     });
     if (working.length === 0) return undefined;
     const names = working.map(({ name, ref }) => name ?? ref).join(', ');
