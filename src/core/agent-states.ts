@@ -1,5 +1,3 @@
-// The service and the surfaces show these alike.
-
 /** An agent's own statuses and a task's states, in the order of who needs the owner most. */
 export const AGENT_STATES = [
   'blocked',
@@ -20,7 +18,7 @@ export type AgentState = (typeof AGENT_STATES)[number];
 
 type AgentStatuses = { status: AgentState; task?: { state: AgentState } };
 
-/** The state to show for an agent. A task's agent has its task's state, since "done" says only that a turn ended. */
+/** The state to show for an agent. A task's agent shows its task's state, since "done" only means that a turn ended. */
 export function stateOf({ status, task }: AgentStatuses): AgentState {
   if (!task || status === 'blocked') return status;
   const isReused = status === 'working' && (task.state === 'landed' || task.state === 'cancelled');

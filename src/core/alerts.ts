@@ -2,9 +2,7 @@ import type { EventFields } from './events.ts';
 import type { Journal } from './journal.ts';
 import { oneLine } from './text.ts';
 
-export type Alert = EventFields['alert'];
-
-/** Tells the owner something, with no model. Call it inside the transaction of what it is about. */
-export function raiseAlert(journal: Journal, alert: Alert): void {
+/** Notifies the owner without a model. Call it inside the transaction of the change that it reports. */
+export function raiseAlert(journal: Journal, alert: EventFields['alert']): void {
   journal.append('alert', { ...alert, text: oneLine(alert.text, 500) });
 }

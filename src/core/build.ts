@@ -7,13 +7,13 @@ declare const BUILD: Build | undefined;
 /** Where Clankie is installed, and its version. The bundler fills this in; tests run the source as it is. */
 export const build: Build = typeof BUILD === 'undefined' ? readFromSource() : BUILD;
 
-// The installed package's launcher leaves this when it hands over to a generation.
+// Set by the installed package's launcher when it hands over to a generation.
 const entry: { launcher: string; generation: string } | undefined = Reflect.get(
   globalThis,
   Symbol.for('clankie.entry'),
 );
 
-/** What to run to get Clankie. It is the installed package's, which picks the generation that is active then. */
+/** The script that starts Clankie. It belongs to the installed package, and picks the active generation. */
 export const launcher = entry?.launcher ?? join(build.root, 'bin/clankie.cjs');
 
 /** The generation whose code this is. */

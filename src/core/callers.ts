@@ -7,23 +7,23 @@ export type Grant = (typeof GRANTS)[number];
 export type Caller = {
   id: string;
   grants: readonly Grant[];
-  /** These two are set when the captain asks from inside a turn. */
+  /** `turnId` and `conversation` are set when the captain calls from inside a turn. */
   turnId?: string;
   conversation?: string;
-  /** Aborts with a client's token. */
+  /** Aborts when the client's token is revoked. */
   revoked?: AbortSignal;
 };
 
 export const OWNER: Caller = { id: 'owner', grants: GRANTS };
 
-/** No grant is enough for an operation whose name starts so: it could give its caller more. */
+/** Only the owner may call these operations, since they could give a caller more grants. */
 export const OWNER_ONLY_PREFIX = 'client.';
 
-/** The extension's native host. It says so with this header, which can only take grants away. */
+/** The extension's native host. Its header can only take grants away, so it needs no proof. */
 export const BROWSER: Caller = { id: 'browser', grants: ['read'] };
 export const BROWSER_HEADER = 'clankie-browser';
 
-/** Operations whose names start so are the extension's and the owner's: they reach a chat's bridge, and its grants. */
+/** Only the extension and the owner may call these operations, which reach a chat's bridge and its grants. */
 export const BROWSER_ONLY_PREFIX = 'browser.';
 
 export const CLIENT_NAME = {

@@ -1,4 +1,4 @@
-/** Runs `work` one at a time. Calls that come while it runs share one more run, which starts after they came. */
+/** Never overlaps runs of `work`. All calls made during a run share one more run, which starts after it. */
 export function coalesce(work: () => Promise<void>): () => Promise<void> {
   let running: Promise<void> | undefined;
   let next: Promise<void> | undefined;

@@ -1,7 +1,5 @@
 import { plural } from './text.ts';
 
-// The service and the surfaces say these alike.
-
 type Diffstat = { files: number; additions: number; deletions: number };
 
 export const describeState = ({ state, reason }: { state: string; reason: string | null }): string =>

@@ -44,24 +44,22 @@ export class Dispatcher {
 
   /** Gives the reply. A stream has none: it sends its items to `emit` and resolves at its end. */
   async run(name: string, rawInput: unknown, call: Call, emit?: Emit<unknown>): Promise<unknown> {
+    const { caller, key, onReceipt } = call;
     const operation = this.find(name);
-    requireGrant(call.caller, operation.grant, name);
-    if (name.startsWith(OWNER_ONLY_PREFIX) && call.caller.id !== OWNER.id) {
+    requireGrant(caller, operation.grant, name);
+    if (name.startsWith(OWNER_ONLY_PREFIX) && caller.id !== OWNER.id)
       throw new ClankieError('forbidden', `${name} is for the owner alone.`);
-    }
-    if (name.startsWith(BROWSER_ONLY_PREFIX) && ![OWNER.id, BROWSER.id].includes(call.caller.id)) {
+    if (name.startsWith(BROWSER_ONLY_PREFIX) && ![OWNER.id, BROWSER.id].includes(caller.id))
       throw new ClankieError('forbidden', `${name} is for the browser extension and the owner.`);
-    }
-    if (breaksInboxIsolation(call.caller, name)) throw inboxIsolationError();
+    if (breaksInboxIsolation(caller, name)) throw inboxIsolationError();
     const input = parseInput(operation.input, rawInput);
-    refuseCaptainInboxHistory(call.caller, Object(input).conversation);
+    refuseCaptainInboxHistory(caller, Object(input).conversation);
     if (operation.kind === 'query') return operation.run(input, call);
     if (operation.kind === 'stream') {
       if (!emit) throw new ClankieError('invalid_input', `${name} is a stream, and this caller cannot read one.`);
       return operation.watch(input, emit, call);
     }
     const identity = operation.identify ? operation.identify(input) : input;
-    const { caller, key, onReceipt } = call;
     const intent = { caller: caller.id, key: checkKey(key), operation: name, input: identity, onReceipt };
     const { result, ...entry } = await this.#ledger.once(intent, async () => {
       const plan = await operation.plan(input, call);

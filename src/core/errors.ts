@@ -146,7 +146,7 @@ export class ClankieError extends Error {
 
   constructor(code: ErrorCode, message: string, extra: { hint?: string; [detail: string]: unknown } = {}) {
     const { hint, cause, ...details } = extra;
-    // A message may quote what was sent, however long that was.
+    // A message may quote input of any length.
     const half = limits.errorCharacters / 2;
     super(message.length > half * 2 ? clip(message, half) + clipStart(message, half) : message, { cause });
     // A newer service may send a code that this client has never heard of.
@@ -186,14 +186,16 @@ export function toClankieError(error: unknown): ClankieError {
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** The code of a Clankie error, or of a system error such as ENOENT. */
-export const codeOf = (error: unknown): string | undefined => (error as { code?: string } | undefined)?.code;
+export const codeOf = (error: unknown): string | undefined => Object(error).code;
 
-/** Git, tar and pi pass on only the system's words for it. */
+export const hasCode = (error: unknown, ...codes: string[]): boolean => codes.includes(Object(error).code);
+
+/** Git, tar and pi report a full disk only in their message. */
 export const isDiskFull = (error: unknown): boolean =>
   codeOf(error) === 'disk_full' ||
   resultCodeOf(error) === SQLITE_FULL ||
   /no space left on device|dis[ck] quota exceeded|\bEDQUOT\b|out of diskspace/i.test(messageOf(error));
 
-/** herdr or a machine could not be reached, which says nothing about what was asked. */
+/** herdr or a machine could not be reached, so the request itself may be fine. */
 export const isOutage = (error: unknown): error is ClankieError =>
-  ['herdr_unreachable', 'machine_unreachable'].includes(codeOf(error) ?? '');
+  hasCode(error, 'herdr_unreachable', 'machine_unreachable');

@@ -1,5 +1,5 @@
 import { chmodSync, mkdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { ClankieError, codeOf } from './errors.ts';
+import { ClankieError, hasCode } from './errors.ts';
 
 export function makePrivateDirectory(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -10,7 +10,7 @@ export function readIfPresent(path: string): Buffer | undefined {
   try {
     return readFileSync(path);
   } catch (error) {
-    if (codeOf(error) === 'ENOENT') return undefined;
+    if (hasCode(error, 'ENOENT')) return undefined;
     throw error;
   }
 }
@@ -19,7 +19,7 @@ export function requireDirectory(path: string, hint?: string): string {
   try {
     if (!path.includes('\0') && statSync(path).isDirectory()) return path;
   } catch (error) {
-    if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw error;
+    if (!hasCode(error, 'ENOENT', 'ENOTDIR')) throw error;
   }
   throw new ClankieError('directory_missing', `${path} is not a folder.`, { hint });
 }

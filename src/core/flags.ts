@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Store } from './store.ts';
 import { Topic } from './topic.ts';
 
@@ -25,7 +26,7 @@ export class Flags {
   }
 
   get(name: FlagName): string | undefined {
-    return this.#store.get<{ value: string }>('SELECT value FROM flags WHERE name = ?', name)?.value;
+    return this.#store.column(z.string(), 'SELECT value FROM flags WHERE name = ?', name)[0];
   }
 
   set(name: FlagName, value: string): void {

@@ -14,16 +14,16 @@ export type GenerationRef = { id: string; root: string | null };
 export type GenerationPointer = {
   active: GenerationRef;
   previous: GenerationRef | null;
-  /** When it was written, in milliseconds since the epoch. It tells one switch from the next. */
+  /** When the pointer was written, in epoch milliseconds. Identifies one switch. */
   at: number;
-  /** Until then, a death of the service brings `previous` back, if that can still read the store. */
+  /** If the service dies before this time, `previous` comes back, provided that it can still read the store. */
   probationUntil: number;
-  /** A probation that has yet to begin, because no service was running. The next start begins it. */
+  /** Probation that starts with the next service, because none was running at the switch. */
   owedProbationMs: number;
   canGoBack: boolean;
-  /** The generation that was last rolled back by itself. */
+  /** The last generation that was rolled back automatically. */
   failed: { id: string; reason: string } | null;
-  /** A digest of the installed package as it was when the owner chose, to notice an upgrade of it. */
+  /** A digest of the installed package at the time of the switch, to notice an upgrade of it. */
   installed: string | null;
 };
 
@@ -40,7 +40,7 @@ const INITIAL_POINTER: GenerationPointer = {
 
 export const runtimeFiles = ({ runtime }: Places) => ({
   pointer: join(runtime, 'active.json'),
-  /** On probation, the service and the link each leave a pid here unless they end in order. */
+  /** On probation, the service and the link each write a pid file, and remove it at a clean exit. */
   started: join(runtime, 'started.pid'),
   linkStarted: join(runtime, 'link-started.pid'),
   serving: join(runtime, 'serving.json'),
@@ -49,26 +49,26 @@ export const runtimeFiles = ({ runtime }: Places) => ({
   lock: join(runtime, 'runtime.lock'),
   generations: join(runtime, 'generations'),
   trial: join(runtime, 'trial'),
-  /** In the home that is made for a trial, and in no other. */
+  /** Exists only in the scratch home of a trial. */
   trialMark: join(runtime, 'is-trial'),
   reports: join(runtime, 'reports'),
 });
 
 export function readPointer(places: Places): GenerationPointer {
   const file = runtimeFiles(places).pointer;
-  // Every call asks, and most homes have none: a read that fails costs far more than a look.
+  // Every call reads this, and most homes have no pointer: a failed read costs far more than `existsSync`.
   const saved = existsSync(file) && readIfPresent(file);
   if (!saved) return INITIAL_POINTER;
   try {
     const pointer: GenerationPointer = JSON.parse(saved.toString());
     if (typeof pointer.active.id === 'string') return pointer;
   } catch {
-    // It is reported below.
+    // Reported below.
   }
   throw new ClankieError('file_error', `${file} cannot be read.`, { hint: 'Remove it to run the installed package.' });
 }
 
-/** Whether another generation has become the active one. A pointer that cannot be read names no other. */
+/** Whether another generation has become active. False if the pointer cannot be read. */
 export function isSuperseded(places: Places, generation: string): boolean {
   try {
     return readPointer(places).active.id !== generation;
@@ -77,7 +77,7 @@ export function isSuperseded(places: Places, generation: string): boolean {
   }
 }
 
-/** Has clients keep their calls back. The next service that starts removes the mark. */
+/** Makes clients hold their calls. The next service that starts removes the mark. */
 export function markSwitching(places: Places): void {
   makePrivateDirectory(places.runtime);
   writeFileSync(runtimeFiles(places).switching, '');

@@ -1,16 +1,16 @@
 import type { Caller } from './callers.ts';
 import { ClankieError } from './errors.ts';
 
-/** The conversation in which the captain reads what strangers wrote. */
+/** The only conversation in which the captain reads the inbox, whose text is untrusted. */
 export const INBOX_CONVERSATION = 'linear-inbox';
 
-/** No grant or setting opens this wall. Inside, the captain can only read the inbox. Outside, it cannot. */
+/** In that conversation the captain can only read the inbox, and elsewhere it cannot, whatever its grants. */
 export function breaksInboxIsolation({ turnId, conversation }: Caller, operation: string): boolean {
   if (conversation === INBOX_CONVERSATION) return operation !== 'inbox.read';
   return turnId !== undefined && operation.startsWith('inbox.');
 }
 
-/** Refuses the captain what was said in the reading room, which may repeat a stranger's words. */
+/** Keeps the captain from reading that conversation's history, which may repeat untrusted text. */
 export function refuseCaptainInboxHistory({ turnId }: Caller, conversation: unknown): void {
   if (turnId !== undefined && conversation === INBOX_CONVERSATION) throw inboxIsolationError();
 }

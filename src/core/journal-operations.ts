@@ -16,7 +16,6 @@ const pageSchema = z.object({
 
 export type EventPage = z.infer<typeof pageSchema>;
 
-/** The operations that read the journal. */
 export function journalOperations(journal: Journal) {
   const recent = () => Math.max(journal.floor(), journal.head() - RECENT_EVENTS);
   return {

@@ -1,3 +1,5 @@
+import * as z from 'zod';
+import { jsonColumn } from './columns.ts';
 import { ClankieError } from './errors.ts';
 import type { EventFields, EventType, JournalEvent } from './events.ts';
 import { now } from './ids.ts';
@@ -6,7 +8,12 @@ import { Topic } from './topic.ts';
 
 const PAGE = 500;
 
-/** Every fact worth knowing, in order. Append inside the transaction that changes the state. */
+// The fields are not checked again: `append` is typed, and an older event is passed on as it was written.
+const eventRow = z
+  .object({ cursor: z.int(), at: z.string(), type: z.string(), data: jsonColumn(z.looseObject({})) })
+  .transform(({ data, ...event }) => ({ ...event, ...data }) as JournalEvent);
+
+/** The ordered log of events. Append inside the transaction that changes the state. */
 export class Journal {
   readonly #store: Store;
   readonly #appended = new Topic();
@@ -31,24 +38,22 @@ export class Journal {
 
   /** The cursor of the newest event, or 0. */
   head(): number {
-    return this.#store.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'journal'")?.seq ?? 0;
+    return this.#store.number("SELECT seq FROM sqlite_sequence WHERE name = 'journal'");
   }
 
   /** The oldest cursor from which nothing is missing. */
   floor(): number {
-    const oldest = this.#store.get<{ cursor: number | null }>('SELECT min(cursor) AS cursor FROM journal')?.cursor;
+    const oldest = this.#store.number('SELECT min(cursor) FROM journal');
     return oldest ? oldest - 1 : this.head();
   }
 
-  read(since: number, most = PAGE): JournalEvent[] {
+  read(since: number, limit = PAGE): JournalEvent[] {
     const [floor, head] = [this.floor(), this.head()];
     if (since < floor || since > head) {
       const message = `Cursor ${since} is not in the journal, which can be read from ${floor} to ${head}.`;
       throw new ClankieError('cursor_expired', message, { oldest_cursor: floor, newest_cursor: head });
     }
-    return this.#store
-      .all<{ data: string }>('SELECT * FROM journal WHERE cursor > ? ORDER BY cursor LIMIT ?', since, most)
-      .map(({ data, ...event }) => ({ ...event, ...JSON.parse(data) }));
+    return this.#store.rows(eventRow, 'SELECT * FROM journal WHERE cursor > ? ORDER BY cursor LIMIT ?', since, limit);
   }
 
   /** Events after `since`, at the reader's own pace. With `live` it waits for more until the signal aborts. */
@@ -64,11 +69,8 @@ export class Journal {
 
   /** Drops from the old end only, so that what remains has no gaps. */
   prune(before: string, keep: number): void {
-    const firstYoung = this.#store.get<{ cursor: number }>(
-      'SELECT cursor FROM journal WHERE at >= ? ORDER BY cursor LIMIT 1',
-      before,
-    );
+    const firstRecent = this.#store.number('SELECT cursor FROM journal WHERE at >= ? ORDER BY cursor LIMIT 1', before);
     const next = this.head() + 1;
-    this.#store.run('DELETE FROM journal WHERE cursor < ?', Math.max(firstYoung?.cursor ?? next, next - keep));
+    this.#store.run('DELETE FROM journal WHERE cursor < ?', Math.max(firstRecent || next, next - keep));
   }
 }

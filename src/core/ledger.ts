@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { jsonColumn } from './columns.ts';
 import { ClankieError, type Failure, toClankieError } from './errors.ts';
 import { newId, now } from './ids.ts';
 import type { Journal } from './journal.ts';
-import { fromColumn, type Store, toColumn } from './store.ts';
+import { type Call, failureSchema } from './operations.ts';
+import { type Store, toColumn } from './store.ts';
 
 export const receiptSchema = z.object({
   id: z.string(),
@@ -19,18 +21,24 @@ export const receiptSchema = z.object({
 
 export type Receipt = z.infer<typeof receiptSchema>;
 export type Settlement = Pick<Receipt, 'delivery_state'> & Partial<Pick<Receipt, 'reason' | 'evidence'>>;
-export type ReceiptNotice = { id: string; replayed: boolean };
 export type Intent = {
   caller: string;
   key: string | undefined;
   operation: string;
   input: unknown;
-  /** Told of the receipt as soon as there is one, so even if the change then fails. */
-  onReceipt?(receipt: ReceiptNotice): void;
+  onReceipt?: Call['onReceipt'];
 };
-export type LedgerEntry<Result> = { receiptId: string; result: Result };
+type LedgerEntry<Result> = { receiptId: string; result: Result };
 
-type Row = Receipt & { fingerprint: string; result: string | null; error: string | null };
+const receiptWithOutcome = receiptSchema.extend({ outcome: z.string().nullable() });
+const replayRow = z.object({
+  id: z.string(),
+  fingerprint: z.string(),
+  result: z.string().nullable(),
+  error: jsonColumn(failureSchema).nullable(),
+});
+
+const BY_KEY = 'SELECT * FROM receipts WHERE caller = ? AND key = ?';
 
 /** Every change passes through here, and leaves a receipt that survives a crash. */
 export class Ledger {
@@ -43,27 +51,26 @@ export class Ledger {
     this.#journal = journal;
   }
 
-  /** How many keyed changes are being made now. */
   get inFlightCount(): number {
     return this.#inFlight.size;
   }
 
-  /** Runs `first` unless this key has been used, in which case it gives the first result or failure again. */
+  /** Runs `first`, unless the key has been used: then it repeats the first result or failure. */
   async once<Result>(
     intent: Intent,
     first: () => Promise<LedgerEntry<Result>>,
   ): Promise<LedgerEntry<Result> & { replayed: boolean }> {
     if (intent.key === undefined) return { ...(await first()), replayed: false };
-    const slot = `${intent.caller}\n${intent.key}`;
-    while (this.#inFlight.has(slot)) await this.#inFlight.get(slot)?.catch(() => {});
-    const row = this.#store.get<Row>('SELECT * FROM receipts WHERE caller = ? AND key = ?', intent.caller, intent.key);
+    const callerKey = `${intent.caller}\n${intent.key}`;
+    while (this.#inFlight.has(callerKey)) await this.#inFlight.get(callerKey)?.catch(() => {});
+    const row = this.#store.row(replayRow, BY_KEY, intent.caller, intent.key);
     if (row) return { ...replay<Result>(row, intent), replayed: true };
     const attempt = first();
-    this.#inFlight.set(slot, attempt);
+    this.#inFlight.set(callerKey, attempt);
     try {
       return { ...(await attempt), replayed: false };
     } finally {
-      this.#inFlight.delete(slot);
+      this.#inFlight.delete(callerKey);
     }
   }
 
@@ -78,8 +85,8 @@ export class Ledger {
   }
 
   /**
-   * A change to the outside world. The receipt reads unknown before it starts, so a crash needs no repair.
-   * `change` throws a ClankieError other than `delivery_unknown` only when it is sure that nothing happened.
+   * A change to the outside world. Its receipt says `delivery_unknown` until it ends, so a crash needs no repair.
+   * `change` may throw any other ClankieError only if it is sure that nothing happened.
    */
   async perform<Result>(intent: Intent, change: () => Promise<Result>): Promise<LedgerEntry<Result>> {
     const receiptId = this.#open(intent, { delivery_state: 'delivery_unknown', reason: 'no_reply_yet' });
@@ -112,30 +119,28 @@ export class Ledger {
   }
 
   find(id: string): Receipt {
-    const row = this.#store.get<Row>('SELECT * FROM receipts WHERE id = ?', id);
-    if (!row) throw new ClankieError('not_found', `There is no receipt ${id}.`, { hint: 'Run `clankie receipts`.' });
-    return receiptSchema.parse(row);
+    const receipt = this.#store.row(receiptSchema, 'SELECT * FROM receipts WHERE id = ?', id);
+    if (receipt) return receipt;
+    throw new ClankieError('not_found', `There is no receipt ${id}.`, { hint: 'Run `clankie receipts`.' });
   }
 
-  /** Waits for a change that is under way with this key, so that no receipt means that nothing was done. */
+  /** Waits for a running change with this key, so that a missing receipt proves that nothing was done. */
   async findByKey(caller: string, key: string): Promise<Receipt | undefined> {
-    const slot = `${caller}\n${key}`;
-    while (this.#inFlight.has(slot)) await this.#inFlight.get(slot)?.catch(() => {});
-    const row = this.#store.get<Row>('SELECT * FROM receipts WHERE caller = ? AND key = ?', caller, key);
-    return row && receiptSchema.parse(row);
+    const callerKey = `${caller}\n${key}`;
+    while (this.#inFlight.has(callerKey)) await this.#inFlight.get(callerKey)?.catch(() => {});
+    return this.#store.row(receiptSchema, BY_KEY, caller, key);
   }
 
   /** Newest first. */
-  list(most: number): Receipt[] {
-    const rows = this.#store.all<Row>('SELECT * FROM receipts ORDER BY rowid DESC LIMIT ?', most);
-    return rows.map((row) => receiptSchema.parse(row));
+  list(limit: number): Receipt[] {
+    return this.#store.rows(receiptSchema, 'SELECT * FROM receipts ORDER BY rowid DESC LIMIT ?', limit);
   }
 
-  /** The changes whose keys begin so, oldest first, each with its result or failure as JSON. */
-  listByKey(caller: string, prefix: string): (Receipt & { outcome: string | null })[] {
-    const sql = 'SELECT * FROM receipts WHERE caller = ?1 AND key >= ?2 AND key < ?2 || char(1114111) ORDER BY rowid';
-    const rows = this.#store.all<Row>(sql, caller, prefix);
-    return rows.map((row) => ({ ...receiptSchema.parse(row), outcome: row.error ?? row.result }));
+  /** The changes whose keys start with `prefix`, oldest first, each with its result or failure as JSON. */
+  listByKey(caller: string, prefix: string) {
+    const sql = `SELECT *, coalesce(error, result) AS outcome FROM receipts
+      WHERE caller = ?1 AND key >= ?2 AND key < ?2 || char(1114111) ORDER BY rowid`;
+    return this.#store.rows(receiptWithOutcome, sql, caller, prefix);
   }
 
   prune(before: string): void {
@@ -155,14 +160,13 @@ export class Ledger {
   }
 }
 
-function replay<Result>(row: Row, intent: Intent): LedgerEntry<Result> {
+function replay<Result>(row: z.infer<typeof replayRow>, intent: Intent): LedgerEntry<Result> {
   const details = { receipt_id: row.id };
   if (row.fingerprint !== fingerprint(intent)) {
     throw new ClankieError('key_reused', `The key "${intent.key}" was already used for a different request.`, details);
   }
   intent.onReceipt?.({ id: row.id, replayed: true });
-  const failure = fromColumn<Failure>(row.error);
-  if (failure) throw ClankieError.from(failure);
+  if (row.error) throw ClankieError.from(row.error);
   if (row.result === null) {
     throw new ClankieError('delivery_unknown', 'The service stopped while it was doing this.', details);
   }

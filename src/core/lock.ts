@@ -14,7 +14,7 @@ export function takeLock(path: string, waitMs: number): Lock | undefined {
     return tryLock(path, waitMs);
   } catch (error) {
     if (!isCorruption(error)) throw error;
-    // What the file holds means nothing, and SQLite reads it only when nobody has the lock.
+    // The file's content means nothing, and SQLite reads it only when nobody holds the lock.
     truncateSync(path);
     return tryLock(path, waitMs);
   }
@@ -34,7 +34,7 @@ function tryLock(path: string, waitMs: number): Lock | undefined {
 
 export function isLocked(path: string): boolean {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
-  // A reader's lock is shared, so two that ask at once do not take each other for the holder.
+  // A read lock is shared, so two processes that ask at once do not mistake each other for the holder.
   const database = openLock(path, { readOnly: true });
   try {
     database.exec('PRAGMA schema_version');

@@ -1,10 +1,17 @@
 import * as z from 'zod';
 import type { Caller, Grant } from './callers.ts';
 import type { Failure } from './errors.ts';
-import type { Intent } from './ledger.ts';
 
-/** `signal` aborts when the caller leaves or the service stops. */
-export type Call = { caller: Caller; signal: AbortSignal; key?: string; onReceipt?: Intent['onReceipt'] };
+export type ReceiptNotice = { id: string; replayed: boolean };
+
+export type Call = {
+  caller: Caller;
+  /** Aborts when the caller leaves or the service stops. */
+  signal: AbortSignal;
+  key?: string;
+  /** Called as soon as the receipt exists, so even if the change then fails. */
+  onReceipt?(receipt: ReceiptNotice): void;
+};
 
 type OperationBase<I extends z.ZodType, O extends z.ZodType> = {
   summary: string;
@@ -22,14 +29,14 @@ export type QueryOperation<I extends z.ZodType, O extends z.ZodType> = Operation
   run(input: z.output<I>, call: Call): MaybePromise<z.output<O>>;
 };
 
-/** What a change does, in one of the ledger's two ways. */
+/** `commit` changes only the store, and `perform` the outside world: see `Ledger`. */
 export type ChangePlan<Stored> = { commit(receiptId: string): Stored } | { perform(): Promise<Stored> };
 
 export type ChangeOperation<I extends z.ZodType, O extends z.ZodType, Stored> = OperationBase<I, O> & {
   kind: 'change';
   /** The part of the input that a retry must repeat. By default, all of it. */
   identify?(input: z.output<I>): unknown;
-  /** Looks and may refuse, but changes nothing. It is skipped on a replay. */
+  /** Checks and may refuse, but changes nothing. Skipped on a replay. */
   plan(input: z.output<I>, call: Call): MaybePromise<ChangePlan<Stored>>;
   /** Turns the stored result into the reply, on a replay too. It may wait. By default, the result is the reply. */
   respond?(
@@ -38,7 +45,7 @@ export type ChangeOperation<I extends z.ZodType, O extends z.ZodType, Stored> = 
   ): MaybePromise<z.output<O>>;
 };
 
-/** Sends one item. A source that can wait awaits it; one that cannot is cut off if its reader falls behind. */
+/** Sends one item. A source that does not await this is cut off when its reader falls behind. */
 export type Emit<Item> = (item: Item) => Promise<void>;
 
 export type StreamOperation<I extends z.ZodType, O extends z.ZodType> = OperationBase<I, O> & {

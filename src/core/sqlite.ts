@@ -1,6 +1,6 @@
 import type { DatabaseSync } from 'node:sqlite';
 
-/** Opens a database. Node 22 calls node:sqlite experimental, which is no news for a user. */
+/** Opens a database without Node 22's warning that node:sqlite is experimental. */
 export function openDatabase(path: string, options: { readOnly?: boolean; timeout?: number } = {}): DatabaseSync {
   const { emitWarning } = process;
   process.emitWarning = () => {};

@@ -87,7 +87,7 @@ export class Store {
     return result;
   }
 
-  /** Writes without waiting for the disk. It survives the death of this process, though not a loss of power. */
+  /** Skips the fsync. The writes survive a crash of this process, but not a loss of power. */
   withoutFsync(work: () => void): void {
     this.#database.exec('PRAGMA synchronous = NORMAL');
     try {
@@ -97,7 +97,7 @@ export class Store {
     }
   }
 
-  /** Holds a side effect back until what it announces is on disk. */
+  /** Delays a side effect until the current transaction, if any, has committed. */
   afterCommit(callback: () => void): void {
     if (this.#afterCommit) this.#afterCommit.push(callback);
     else callback();
@@ -118,7 +118,7 @@ export class Store {
 export function inspectStore(path: string, { newest = migrations.length, thorough = false } = {}): number {
   const [size, logSize] = [path, `${path}-wal`].map((file) => statSync(file, { throwIfNoEntry: false })?.size);
   if (size === undefined && !logSize) return 0;
-  // SQLite would take either for a new database, and drop the log.
+  // SQLite would treat an empty or missing file as a new database, and discard the write-ahead log.
   if (!size)
     throw new ClankieError(
       'store_damaged',
@@ -148,7 +148,7 @@ export function inspectStore(path: string, { newest = migrations.length, thoroug
   }
 }
 
-/** It appears with its header written, so that an empty file always means damage. */
+/** Creates the file by renaming, with its header written, so that an empty file always means damage. */
 function createStore(path: string): void {
   const draft = `${path}.new`;
   writeFileSync(draft, '', { mode: 0o600 });

@@ -1,7 +1,7 @@
 // Control characters but tab and newline, and the marks that reorder or split a line unseen.
 const UNSAFE = /(?![\t\n])[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Makes somebody else's text harmless in a terminal: what would act as a command becomes a visible escape. */
+/** Makes untrusted text safe for a terminal: each control character becomes a visible escape. */
 export function escapeControls(text: string): string {
   return text
     .toWellFormed()
@@ -12,18 +12,18 @@ export function escapeControls(text: string): string {
     });
 }
 
-export function oneLine(text: string, most = Number.POSITIVE_INFINITY): string {
-  return clip(escapeControls(text.replace(/\s+/g, ' ').trim()), most);
+export function oneLine(text: string, max = Number.POSITIVE_INFINITY): string {
+  return clip(escapeControls(text.replace(/\s+/g, ' ').trim()), max);
 }
 
-/** Keeps the start, in at most `most` UTF-16 units, and never half a character. */
-export function clip(text: string, most: number): string {
-  return text.length <= most ? text : `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+/** Keeps the start, in at most `max` UTF-16 units, and never splits a surrogate pair. */
+export function clip(text: string, max: number): string {
+  return text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
-/** Keeps the end, likewise. */
-export function clipStart(text: string, most: number): string {
-  return text.length <= most ? text : `…${text.slice(text.length - most + 1).replace(/^[\udc00-\udfff]/, '')}`;
+/** Like `clip`, but keeps the end. */
+export function clipStart(text: string, max: number): string {
+  return text.length <= max ? text : `…${text.slice(text.length - max + 1).replace(/^[\udc00-\udfff]/, '')}`;
 }
 
 /** JSON that is safe to print: JSON.stringify alone lets DEL and the C1 controls through. */
@@ -38,14 +38,14 @@ export function toPromptJson(value: unknown): string {
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-/** A length of time, in its largest unit. Under a minute it does not count, so that text which holds it stays the same. */
+/** A duration in its largest unit. Seconds are left out, so that a text which holds it seldom changes. */
 export function describeDuration(seconds: number): string {
   const minutes = Math.floor(seconds / 60);
   if (minutes < 60) return minutes < 1 ? 'under a minute' : `${minutes} min`;
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
 }
 
-/** An agent's name for people. Another machine may have one of the same name, so there it says which. */
+/** An agent's name, with its machine if it is remote, since names can repeat across machines. */
 export function nameWithMachine(name: string | null, ref: string): string {
   const machine = /^ssh\/([^/]+)\//.exec(ref)?.[1];
   return name && machine ? `${name} on ${machine}` : (name ?? ref);

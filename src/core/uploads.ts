@@ -2,37 +2,37 @@ import { ClankieError } from './errors.ts';
 import { limits } from './limits.ts';
 import { sleep } from './waiting.ts';
 
-// A body up to this size needs no room, so ordinary calls never wait.
+// A body up to this size is outside the budget, so ordinary calls never wait.
 const SMALL_BYTES = 16_384;
 const STALL_MS = 2000;
-const MOST_OPEN = 500;
-const LOOK_MS = 50;
+const MAX_OPEN = 500;
+const POLL_MS = 50;
 
-/** `movedAt` is when it was given its room, or last received another `SMALL_BYTES`. */
-type Upload = { buffer: Uint8Array; most: number; state: 'small' | 'waiting' | 'large'; movedAt: number };
+/** `progressAt` is when the upload got its budget, or last received another `SMALL_BYTES`. */
+type Upload = { buffer: Uint8Array; maxBytes: number; state: 'small' | 'waiting' | 'large'; progressAt: number };
 
 /**
- * Reads request bodies within one budget of memory. A large one is not read until there is room for the most that it
- * may be. One that stalls loses its room to one that waits, so stalled clients cannot keep others out.
+ * Reads request bodies within one memory budget. A large body is not read until its maximum size fits. A stalled upload
+ * loses its share to a waiting one, so that slow clients cannot lock others out.
  */
 export class Uploads {
-  /** Oldest first. One that has been dropped is no longer here. */
+  /** Oldest first. A dropped upload is removed. */
   readonly #open = new Set<Upload>();
 
-  /** Stops as soon as it has more than `most` bytes, so a longer result means that the body is too long. */
-  async read(body: AsyncIterable<Uint8Array> | Uint8Array[], most: number): Promise<Uint8Array> {
-    const upload: Upload = { buffer: new Uint8Array(), most, state: 'small', movedAt: 0 };
+  /** Stops once it has more than `maxBytes`, so a longer result means that the body is too long. */
+  async read(body: AsyncIterable<Uint8Array> | Uint8Array[], maxBytes: number): Promise<Uint8Array> {
+    const upload: Upload = { buffer: new Uint8Array(), maxBytes, state: 'small', progressAt: 0 };
     this.#open.add(upload);
-    for (const oldest of this.#open) if (this.#open.size > MOST_OPEN) this.#drop(oldest);
-    let [length, lengthWhenMoved] = [0, 0];
+    for (const oldest of this.#open) if (this.#open.size > MAX_OPEN) this.#drop(oldest);
+    let [length, lengthAtProgress] = [0, 0];
     try {
       for await (const chunk of body) {
-        if (upload.state === 'small' && length + chunk.length > SMALL_BYTES) await this.#waitForRoom(upload);
-        // The rest of a dropped one is read and thrown away, so that its client gets to hear why.
+        if (upload.state === 'small' && length + chunk.length > SMALL_BYTES) await this.#waitForBudget(upload);
+        // The rest of a dropped upload is read and discarded, so that its client receives the error.
         if (this.#open.has(upload)) upload.buffer = append(upload.buffer, length, chunk);
         length += chunk.length;
-        if (length - lengthWhenMoved >= SMALL_BYTES) [upload.movedAt, lengthWhenMoved] = [Date.now(), length];
-        if (length > most) break;
+        if (length - lengthAtProgress >= SMALL_BYTES) [upload.progressAt, lengthAtProgress] = [Date.now(), length];
+        if (length > maxBytes) break;
       }
       if (this.#open.has(upload)) return upload.buffer.subarray(0, length);
       throw new ClankieError('too_many_attempts', 'This upload stalled, and was dropped to make room for others.', {
@@ -43,26 +43,27 @@ export class Uploads {
     }
   }
 
-  // It polls, since at the Edge a request cannot count on another one to wake it.
-  async #waitForRoom(upload: Upload): Promise<void> {
+  // Polls, because at the Edge one request cannot rely on another to wake it.
+  async #waitForBudget(upload: Upload): Promise<void> {
     upload.state = 'waiting';
-    for (this.#giveRoom(); upload.state === 'waiting' && this.#open.has(upload); this.#giveRoom()) await sleep(LOOK_MS);
+    for (this.#grantBudget(); upload.state === 'waiting' && this.#open.has(upload); this.#grantBudget())
+      await sleep(POLL_MS);
   }
 
-  /** The newest goes first, since a queue of clients that will all stall would otherwise hold it up for minutes. */
-  #giveRoom(): void {
+  /** Newest first: behind a queue of clients that will all stall, an upload would wait for minutes. */
+  #grantBudget(): void {
     const large = [...this.#open].filter(({ state }) => state === 'large');
-    const stalled = large.filter(({ movedAt }) => Date.now() - movedAt > STALL_MS);
-    let room = large.reduce<number>((left, { most }) => left - most, limits.uploadBytes);
+    const stalled = large.filter(({ progressAt }) => Date.now() - progressAt > STALL_MS);
+    let budget = large.reduce<number>((left, { maxBytes }) => left - maxBytes, limits.uploadBytes);
     for (const waiting of [...this.#open].filter(({ state }) => state === 'waiting').reverse()) {
-      while (room < waiting.most) {
+      while (budget < waiting.maxBytes) {
         const oldest = stalled.shift();
         if (!oldest) return;
         this.#drop(oldest);
-        room += oldest.most;
+        budget += oldest.maxBytes;
       }
-      Object.assign(waiting, { state: 'large', movedAt: Date.now() });
-      room -= waiting.most;
+      Object.assign(waiting, { state: 'large', progressAt: Date.now() });
+      budget -= waiting.maxBytes;
     }
   }
 

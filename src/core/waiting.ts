@@ -16,7 +16,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
-/** Asks until the answer is truthy. Gives undefined at the deadline. */
+/** Calls `ask` until its result is truthy. Gives undefined at the deadline. */
 export async function pollUntil<T>(
   ask: () => T | Promise<T>,
   { timeoutMs, everyMs = 25 }: { timeoutMs: number; everyMs?: number },
@@ -58,8 +58,8 @@ export async function withDeadline<T>(
 }
 
 /**
- * Calls `expire` after about `ms` of time in which this process was listening. A plain timer fires after a stall
- * (loading pi, a laptop's sleep) before the answer that came meanwhile is read. Gives the function that cancels it.
+ * A timeout that counts only the time in which this process runs. After a stall (loading pi, a laptop's sleep) a plain
+ * timer fires before the answer that came meanwhile is read. Returns the function that cancels it.
  */
 export function startActiveTimeout(ms: number, expire: () => void): () => void {
   let ticksLeft = Math.ceil(ms / TICK_MS);

@@ -12,8 +12,8 @@ export async function planBinding(cli: HerdrCli, settings: Settings): Promise<Se
   const configured = { session: settings['herdr.session'], runtime: settings['herdr.runtime'] };
   const sessions = await cli.listSessions();
   const own = sessions.find(({ name }) => name === configured.session);
-  const itAnswers = own !== undefined && (await new Herdr(own.socket).isResponding());
-  return { ...chooseSession(configured, sessions, itAnswers), socket: itAnswers ? own.socket : undefined };
+  const isResponding = own !== undefined && (await new Herdr(own.socket).isResponding());
+  return { ...chooseSession(configured, sessions, isResponding), socket: isResponding ? own.socket : undefined };
 }
 
 export async function resolveBinding(settings: Settings, options: ServerOptions): Promise<Binding> {

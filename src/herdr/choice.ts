@@ -4,17 +4,17 @@ import type { HerdrSession } from './cli.ts';
 
 export const MANAGED_SESSION = 'clankie';
 
-export type SessionSettings = { session: string; runtime: 'auto' | 'external' | 'managed' };
+type SessionSettings = { session: string; runtime: 'auto' | 'external' | 'managed' };
 export type SessionChoice = { session: string; runtime: 'external' | 'managed' };
 
 /** Which session to lead. Throws rather than lead one that the owner did not choose. */
 export function chooseSession(
   { session, runtime }: SessionSettings,
   sessions: HerdrSession[],
-  itAnswers: boolean,
+  isResponding: boolean,
 ): SessionChoice {
   if (runtime === 'managed') return { session, runtime };
-  if (itAnswers) return { session, runtime: 'external' };
+  if (isResponding) return { session, runtime: 'external' };
   const existing = sessions.filter(({ exists }) => exists);
   if (runtime === 'auto' && existing.length === 0) return { session: MANAGED_SESSION, runtime: 'managed' };
 
@@ -22,7 +22,7 @@ export function chooseSession(
   const fault = own ? (own.running ? 'does not answer' : 'is not running') : 'does not exist';
   const listed = existing.map(({ name, running }) => `${name} (${running ? 'running' : 'stopped'})`).join(', ');
   const known = listed ? `herdr's sessions: ${listed}.` : 'herdr has no sessions.';
-  const details = { sessions: existing.map(({ name, running }) => ({ name, running })), hint: waysOut(session) };
+  const details = { sessions: existing.map(({ name, running }) => ({ name, running })), hint: listRemedies(session) };
   if (runtime === 'external') {
     throw new ClankieError('herdr_session_unavailable', `The herdr session "${session}" ${fault}. ${known}`, details);
   }
@@ -30,7 +30,7 @@ export function chooseSession(
   throw new ClankieError('herdr_session_unchosen', message, details);
 }
 
-function waysOut(session: string): string {
+function listRemedies(session: string): string {
   const flag = session.startsWith('-') ? `--session=${session}` : `--session ${shellQuote(session)}`;
   return [
     'Do one of these, then run `clankie start`:',

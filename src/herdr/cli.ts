@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ClankieError } from '../core/errors.ts';
+import { tryParseJson } from '../core/json.ts';
 import { expandHome, type Places } from '../core/places.ts';
 import { oneLine } from '../core/text.ts';
 import { childEnvironment } from '../hosts/environment.ts';
@@ -25,8 +26,6 @@ export type SavedMachine = z.infer<typeof machinesSchema>[number];
 
 /** `exists` is false for a `default` that has never run, which herdr lists all the same. */
 export type HerdrSession = { name: string; socket: string; running: boolean; exists: boolean };
-
-export type HerdrIntegration = { kind: string; state: string };
 
 /** Runs herdr's program on one session until it ends or the signal aborts. Gives its exit code. */
 export type RunHerdr = (
@@ -65,19 +64,19 @@ export class HerdrCli {
     const args = ['machine', 'list', '--json'];
     const { exitCode, stdout, problem } = await runProgram(this.path, args, childEnvironment(process.env));
     if (exitCode === USAGE_EXIT) return [];
-    try {
-      return machinesSchema.parse(JSON.parse(stdout));
-    } catch {
-      const said = oneLine(problem || stdout, 200);
-      throw new ClankieError('herdr_failed', `${this.path} did not list its machines: "${said}"`);
-    }
+    const machines = tryParseJson(machinesSchema, stdout);
+    if (machines) return machines;
+    throw new ClankieError(
+      'herdr_failed',
+      `${this.path} did not list its machines: "${oneLine(problem || stdout, 200)}"`,
+    );
   }
 
   async version(): Promise<string | undefined> {
     return /\d+\.\d+\.\d+\S*/.exec(await this.#run('--version'))?.[0];
   }
 
-  async listIntegrations(): Promise<HerdrIntegration[]> {
+  async listIntegrations() {
     const lines = (await this.#run('integration', 'status')).matchAll(/^([\w-]+): ([a-z ]+?) \(/gm);
     return [...lines].map(([, kind = '', state = '']) => ({ kind, state }));
   }
@@ -107,12 +106,10 @@ export class HerdrCli {
   }
 }
 
-export function parseSessions(output: string, program: string): z.infer<typeof listSchema>['sessions'] {
-  try {
-    return listSchema.parse(JSON.parse(output)).sessions;
-  } catch {
-    throw new ClankieError('herdr_failed', `${program} did not list its sessions: "${oneLine(output, 120)}"`);
-  }
+export function parseSessions(output: string, program: string) {
+  const list = tryParseJson(listSchema, output);
+  if (list) return list.sessions;
+  throw new ClankieError('herdr_failed', `${program} did not list its sessions: "${oneLine(output, 120)}"`);
 }
 
 export function herdrMissingError(settings: Pick<Settings, 'herdr.bin'>): ClankieError {

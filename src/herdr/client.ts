@@ -1,67 +1,12 @@
-import * as z from 'zod';
-import { ClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
-import { parseResult, request, subscribe } from './socket.ts';
-
-// herdr adds fields and values between releases, so only the ids are required.
-const text = z.string().optional().catch(undefined);
-
-const flag = z.boolean().catch(false);
-const done = z.unknown();
-
-const paneSchema = z.object({
-  pane_id: z.string(),
-  terminal_id: z.string(),
-  workspace_id: text,
-  name: text,
-  agent: text,
-  agent_status: text,
-  cwd: text,
-  foreground_cwd: text,
-  title: text,
-  terminal_title_stripped: text,
-  state_change_seq: z.number().catch(0),
-  focused: flag,
-  launch_pending: flag,
-  screen_detection_skipped: flag,
-  agent_session: z.object({ kind: z.string(), value: z.string() }).optional().catch(undefined),
-});
-
-const replies = {
-  ping: z.object({ version: text, protocol: z.number().optional().catch(undefined) }),
-  'agent.list': z.object({ agents: z.array(paneSchema) }),
-  'workspace.list': z.object({ workspaces: z.array(z.object({ workspace_id: z.string(), label: text })) }),
-  'pane.get': z.object({ pane: paneSchema }),
-  'agent.get': z.object({ agent: paneSchema }),
-  'agent.explain': z.object({ explain: z.object({ state: text, screen_detection_skipped: flag }) }),
-  'pane.process_info': z.object({
-    process_info: z.object({
-      foreground_process_group_id: z.number().optional().catch(undefined),
-      foreground_processes: z
-        .array(
-          z.object({ pid: z.number(), name: z.string().catch(''), argv: z.array(z.string()).catch([]), cwd: text }),
-        )
-        .catch([]),
-    }),
-  }),
-  'pane.list': z.object({ panes: z.array(paneSchema) }),
-  'workspace.create': z.object({ root_pane: paneSchema }),
-  'agent.start': done,
-  'pane.close': done,
-  'notification.show': done,
-  'pane.send_input': done,
-  'pane.send_text': done,
-  'agent.prompt': done,
-  'agent.send_keys': done,
-  'agent.focus': done,
-  'pane.read': z.object({ read: z.object({ text: z.string(), truncated: z.boolean().catch(false) }) }),
-};
+import { ifMissing, type Method, parseReply, type Reply, type WirePane } from './replies.ts';
+import { request, subscribe } from './socket.ts';
 
 // There is no fleet-wide status event, and a subscription for each pane costs herdr 0.4% of a core.
-const SHAPE_EVENTS = ['pane.agent_detected', 'pane.closed', 'pane.exited', 'pane.moved', 'tab.closed'];
+const PANE_EVENTS = ['pane.agent_detected', 'pane.closed', 'pane.exited', 'pane.moved', 'tab.closed'];
 const WORKSPACE_EVENTS = ['workspace.renamed', 'workspace.closed'];
 
-// Past this, herdr forgets the agent's name.
+// After this long, herdr forgets the agent's name.
 const LONGEST_LAUNCH_MS = 300_000;
 
 export type Pane = {
@@ -73,7 +18,7 @@ export type Pane = {
   status: string;
   title: string | null;
   cwd: string | null;
-  /** Rises with each change of status, so a turn between two looks still shows. */
+  /** Rises with each change of status, so a turn between two polls still shows. */
   sequence: number;
   isFocused: boolean;
   isLaunching: boolean;
@@ -84,22 +29,22 @@ export type Pane = {
 };
 
 export type PaneProcess = { pid: number; name: string; argv: string[]; cwd?: string };
-/** `isUnstarted`: herdr has no terminal for the pane, which has just closed or waits to be brought back. */
+/** `isUnstarted`: the pane has no terminal, because it has just closed or is waiting to be restored. */
 export type Foreground = { leader: number | undefined; processes: PaneProcess[]; isUnstarted?: true };
 
 /** One herdr server, in Clankie's terms. */
 export class Herdr {
   readonly socket: string;
-  readonly #explain: (error: unknown) => unknown;
+  readonly #mapError: (error: unknown) => unknown;
 
-  /** `explain` sees each failure, and gives what is thrown. It is for a socket that stands in for a distant one. */
-  constructor(socket: string, explain = (error: unknown) => error) {
+  /** `mapError` rewrites each failure, for a socket that is forwarded from another machine. */
+  constructor(socket: string, mapError = (error: unknown) => error) {
     this.socket = socket;
-    this.#explain = explain;
+    this.#mapError = mapError;
   }
 
-  /** A pong comes from outside herdr's main loop, so it proves no health. `answers` does. */
-  async version(): Promise<{ version: string | null; protocol: number | null }> {
+  /** A pong comes from outside herdr's main loop, so use `isResponding` to check health. */
+  async version() {
     const { version = null, protocol = null } = await this.#call('ping');
     return { version, protocol };
   }
@@ -122,20 +67,20 @@ export class Herdr {
 
   /** Also finds a pane by the id that it had before a move. */
   async findPane(paneId: string): Promise<Pane | undefined> {
-    return this.#call('pane.get', { pane_id: paneId }).then(({ pane }) => toPane(pane), orMissing('pane_not_found'));
+    return this.#call('pane.get', { pane_id: paneId }).then(({ pane }) => toPane(pane), ifMissing('pane_not_found'));
   }
 
   async findAgent(paneId: string): Promise<Pane | undefined> {
-    return this.#call('agent.get', { target: paneId }).then(({ agent }) => toPane(agent), orMissing('agent_not_found'));
+    return this.#call('agent.get', { target: paneId }).then(({ agent }) => toPane(agent), ifMissing('agent_not_found'));
   }
 
   /** The bottom of the pane's screen. This read never scrolls it. */
-  async readScreen(paneId: string): Promise<{ text: string; truncated: boolean }> {
+  async readScreen(paneId: string) {
     return (await this.#call('pane.read', { pane_id: paneId, source: 'detection' })).read;
   }
 
-  /** Scrollback too. herdr may scroll the agent's screen to get it, so only do this when asked. */
-  async readHistory(paneId: string, lines: number): Promise<{ text: string; truncated: boolean }> {
+  /** Includes scrollback. herdr may scroll the agent's screen to get it, so do this only on request. */
+  async readHistory(paneId: string, lines: number) {
     const params = { pane_id: paneId, source: 'recent_unwrapped', lines };
     return (await this.#call('pane.read', params, limits.herdrHistorySeconds)).read;
   }
@@ -147,7 +92,7 @@ export class Herdr {
 
   // After a restart herdr lists its agents at once, but starts them only when all its screens have been still for 750 ms.
   async foreground(paneId: string): Promise<Foreground> {
-    const reply = await this.#call('pane.process_info', { pane_id: paneId }).catch(orMissing('pane_not_found'));
+    const reply = await this.#call('pane.process_info', { pane_id: paneId }).catch(ifMissing('pane_not_found'));
     if (!reply) return { leader: undefined, processes: [], isUnstarted: true };
     const info = reply.process_info;
     return { leader: info.foreground_process_group_id, processes: info.foreground_processes };
@@ -159,12 +104,12 @@ export class Herdr {
     return explain.screen_detection_skipped ? undefined : explain.state;
   }
 
-  /** A bracketed paste with no Enter. herdr does not check who is listening. */
+  /** A bracketed paste with no Enter. herdr does not check what is in the foreground. */
   async paste(paneId: string, text: string): Promise<void> {
     await this.#call('pane.send_input', { pane_id: paneId, text });
   }
 
-  /** Bytes as they are. herdr does not check who is listening. */
+  /** Raw bytes. herdr does not check what is in the foreground. */
   async sendRaw(paneId: string, text: string): Promise<void> {
     await this.#call('pane.send_text', { pane_id: paneId, text });
   }
@@ -187,7 +132,7 @@ export class Herdr {
     return (await this.#call('pane.list', { workspace_id: workspaceId })).panes.map(toPane);
   }
 
-  /** A shell in a workspace of its own, out of the owner's way. herdr takes a missing folder for the home. */
+  /** Opens a shell in a new, unfocused workspace. If `cwd` is missing, herdr uses the home folder. */
   async openWorkspace(cwd: string, label: string, env: Record<string, string> = {}): Promise<Pane> {
     return toPane((await this.#call('workspace.create', { cwd, label, env, focus: false })).root_pane);
   }
@@ -197,7 +142,7 @@ export class Herdr {
     await this.#call('agent.start', { pane_id: paneId, ...agent, timeout_ms: LONGEST_LAUNCH_MS });
   }
 
-  /** Never the workspace: closing one of those can take others with it. */
+  /** Close panes, never workspaces: closing a workspace can close others too. */
   async closePane(paneId: string): Promise<void> {
     await this.#call('pane.close', { pane_id: paneId });
   }
@@ -206,27 +151,23 @@ export class Herdr {
     await this.#call('notification.show', { title, body });
   }
 
-  /** Says when to look again. Events are replayed and dropped without notice, so their content is never used. */
+  /** Yields what to read again. herdr replays and drops events without notice, so their content is never used. */
   async *watchChanges(signal: AbortSignal): AsyncGenerator<'panes' | 'workspaces'> {
-    const subscriptions = [...SHAPE_EVENTS, ...WORKSPACE_EVENTS].map((type) => ({ type }));
+    const subscriptions = [...PANE_EVENTS, ...WORKSPACE_EVENTS].map((type) => ({ type }));
     for await (const { event } of subscribe(this.socket, 'events.subscribe', { subscriptions }, signal)) {
       if (event) yield String(event).startsWith('workspace') ? 'workspaces' : 'panes';
     }
   }
 
-  async #call<Method extends keyof typeof replies>(
-    method: Method,
-    params = {},
-    seconds: number = limits.herdrCallSeconds,
-  ): Promise<z.infer<(typeof replies)[Method]>> {
+  async #call<M extends Method>(method: M, params = {}, seconds?: number): Promise<Reply<M>> {
     const reply = await request(this.socket, method, params, seconds).catch((error) => {
-      throw this.#explain(error);
+      throw this.#mapError(error);
     });
-    return parseResult<unknown>(method, replies[method], reply) as z.infer<(typeof replies)[Method]>;
+    return parseReply(method, reply);
   }
 }
 
-function toPane(wire: z.infer<typeof paneSchema>): Pane {
+function toPane(wire: WirePane): Pane {
   return {
     paneId: wire.pane_id,
     terminalId: wire.terminal_id,
@@ -243,8 +184,3 @@ function toPane(wire: z.infer<typeof paneSchema>): Pane {
     session: wire.agent_session,
   };
 }
-
-const orMissing = (herdrCode: string) => (error: unknown) => {
-  if (error instanceof ClankieError && error.details.herdr_code === herdrCode) return undefined;
-  throw error;
-};

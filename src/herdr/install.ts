@@ -3,6 +3,7 @@ import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import * as z from 'zod';
 import { ClankieError, messageOf } from '../core/errors.ts';
+import { tryParseJson } from '../core/json.ts';
 import { limits } from '../core/limits.ts';
 
 export const OFFICIAL_MANIFEST = 'https://herdr.dev/latest.json';
@@ -48,12 +49,8 @@ export async function installHerdr(manifestUrl: string, path: string): Promise<{
 
 async function findRelease(manifestUrl: string) {
   const body = Buffer.concat(await Array.fromAsync(download(manifestUrl, limits.manifestBytes))).toString();
-  let manifest: z.infer<typeof manifestSchema>;
-  try {
-    manifest = manifestSchema.parse(JSON.parse(body));
-  } catch {
-    throw failed(`${manifestUrl} is not a herdr release manifest.`);
-  }
+  const manifest = tryParseJson(manifestSchema, body);
+  if (!manifest) throw failed(`${manifestUrl} is not a herdr release manifest.`);
   const platform = releasePlatform();
   const [url, sha256] = [manifest.assets[platform], manifest.sha256[platform]];
   if (typeof url !== 'string') throw failed(`herdr ${manifest.version} has no release for ${platform}.`);
@@ -63,7 +60,7 @@ async function findRelease(manifestUrl: string) {
   return { version: manifest.version, url, sha256: sha256.toLowerCase() };
 }
 
-async function* download(url: string, mostBytes: number): AsyncGenerator<Uint8Array> {
+async function* download(url: string, maxBytes: number): AsyncGenerator<Uint8Array> {
   requireSecure(url);
   try {
     const response = await fetch(url, { signal: AbortSignal.timeout(DEADLINE_MS) });
@@ -72,12 +69,12 @@ async function* download(url: string, mostBytes: number): AsyncGenerator<Uint8Ar
     let size = 0;
     for await (const chunk of response.body ?? []) {
       size += chunk.length;
-      if (size > mostBytes) throw new Error(`it is larger than ${mostBytes} bytes`);
+      if (size > maxBytes) throw new Error(`it is larger than ${maxBytes} bytes`);
       yield chunk;
     }
   } catch (error) {
     if (error instanceof ClankieError) throw error;
-    throw failed(`Could not download ${url}: ${messageOf((error as Error).cause ?? error)}.`);
+    throw failed(`Could not download ${url}: ${messageOf(Object(error).cause ?? error)}.`);
   }
 }
 

@@ -1,26 +1,7 @@
-import * as z from 'zod';
-import { limits } from '../core/limits.ts';
+import type * as z from 'zod';
 import type { Herdr } from './client.ts';
-import { parseResult, request, subscribe } from './socket.ts';
-
-const id = z.string();
-const text = z.string().optional().catch(undefined);
-
-export const layoutSchema = z.object({
-  workspaces: z.array(z.object({ workspace_id: id, label: text, focused: z.boolean().optional().catch(undefined) })),
-  tabs: z.array(z.object({ tab_id: id, workspace_id: text, label: text })),
-  panes: z.array(
-    z.object({
-      pane_id: id,
-      tab_id: text,
-      workspace_id: text,
-      label: text,
-      cwd: text,
-      foreground_cwd: text,
-      agent: text,
-    }),
-  ),
-});
+import { type layoutSchema, parseReply } from './replies.ts';
+import { request, subscribe } from './socket.ts';
 
 export type Layout = z.infer<typeof layoutSchema>;
 
@@ -31,9 +12,9 @@ const EVENTS = Object.entries({
 }).flatMap(([noun, verbs]) => verbs.map((verb) => ({ type: `${noun}.${verb}` })));
 
 export async function readLayout({ socket }: Herdr): Promise<Layout> {
-  const reply = await request(socket, 'session.snapshot', {}, limits.herdrCallSeconds);
-  const { snapshot } = parseResult('session.snapshot', z.object({ snapshot: layoutSchema }), reply);
-  // A hundred panes go into a model's context, and the two folders seldom differ.
+  const reply = await request(socket, 'session.snapshot', {});
+  const { snapshot } = parseReply('session.snapshot', reply);
+  // Save the model's context: the two folders seldom differ.
   for (const pane of snapshot.panes) if (pane.foreground_cwd === pane.cwd) pane.foreground_cwd = undefined;
   return snapshot;
 }

@@ -22,7 +22,7 @@ export async function ensureServer(session: string, options: ServerOptions): Pro
   const server = listed ? undefined : launch(session, options, errorLog);
   const outcome = await pollUntil(
     async () => {
-      // Read first: a server that lost a race for the socket exits, and the winner will do as well.
+      // Read this first: a server that lost a race for the socket exits, and the winner will do as well.
       const ending = server?.ending();
       listed ??= await find();
       if (!listed) return ending ? { ending } : undefined;
@@ -32,10 +32,10 @@ export async function ensureServer(session: string, options: ServerOptions): Pro
   );
   if (outcome?.socket) return outcome.socket;
   const what = outcome ? `ended with ${outcome.ending}` : `did not answer within ${START_SECONDS} s`;
-  const said = server ? clipStart(oneLine(readIfPresent(errorLog)?.toString() ?? ''), 400) : '';
+  const stderr = server ? clipStart(oneLine(readIfPresent(errorLog)?.toString() ?? ''), 400) : '';
   throw new ClankieError(
     'herdr_session_unavailable',
-    `The server of herdr session "${session}" ${what}. ${said}`.trim(),
+    `The server of herdr session "${session}" ${what}. ${stderr}`.trim(),
     {
       hint: `Run \`herdr --session=${session} server\` to see why.`,
     },

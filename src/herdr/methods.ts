@@ -23,7 +23,7 @@ export const GRANT_OF = { read: 'read', arrange: 'agents', control: 'shell' } as
 
 export type MethodClass = keyof typeof GRANT_OF;
 
-/** What is not known to be harmless, a method of a later herdr included, amounts to a shell. */
+/** Any method that is not known to be harmless, a later herdr's included, needs the `shell` grant. */
 export function classifyMethod(method: string): MethodClass {
   if (READS.includes(method)) return 'read';
   return ARRANGEMENTS.includes(method) ? 'arrange' : 'control';

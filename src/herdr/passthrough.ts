@@ -10,23 +10,22 @@ import { classifyMethod, GRANT_OF, PROMPT, SUBSCRIBE, WAIT_METHODS } from './met
 import { type HerdrApi, readApi } from './schema.ts';
 import { hadNoEffect, request, subscribe } from './socket.ts';
 
-const SCHEMA_KEPT_MS = 60_000;
+const SCHEMA_CACHE_MS = 60_000;
 
 type Params = Record<string, unknown>;
 type Send = (signal?: AbortSignal) => Promise<{ result: unknown; warnings: string[] }>;
 
-/** What must be asked of the computer that herdr runs on. */
 export type PassthroughHost = { printSchema(): Promise<string>; isFolder(path: string): Promise<boolean> };
 
 /** Any of herdr's methods, checked against the schema that the installed herdr gives. */
 export class Passthrough {
   readonly #herdr: Herdr;
-  readonly #around: PassthroughHost;
-  #known: { at: number; api: Promise<HerdrApi & { warnings: string[] }> } | undefined;
+  readonly #host: PassthroughHost;
+  #cached: { at: number; api: Promise<HerdrApi & { warnings: string[] }> } | undefined;
 
-  constructor(herdr: Herdr, around: PassthroughHost) {
+  constructor(herdr: Herdr, host: PassthroughHost) {
     this.#herdr = herdr;
-    this.#around = around;
+    this.#host = host;
   }
 
   async list(refresh: boolean) {
@@ -38,13 +37,13 @@ export class Passthrough {
     return { methods: [...methods].map(describe), warnings };
   }
 
-  /** Throws `invalid_params` or gives the function that sends. A change's failure says whether it may have happened. */
+  /** Checks the parameters, and returns the function that sends. A change's error says whether it may have happened. */
   async prepare(method: string, given: Params): Promise<Send> {
     const api = await this.#api(false);
     const schema = api.methods.get(method);
     if (!schema) throw new ClankieError('invalid_params', `herdr has no method "${oneLine(method, 100)}".`);
     parseInput(z.fromJSONSchema(schema), given, 'invalid_params');
-    await refuseTraps(given, this.#around);
+    await refuseMisreadParams(given, this.#host);
     const { socket } = this.#herdr;
     const warnings = [...api.warnings];
     const params = { ...given };
@@ -67,7 +66,7 @@ export class Passthrough {
         return { result: await sending, warnings };
       } catch (thrown) {
         const error = toClankieError(thrown);
-        throw advise(classifyMethod(method) === 'read' ? error : judge(error, method), wait?.warnings);
+        throw addHint(classifyMethod(method) === 'read' ? error : markUncertain(error, method), wait?.warnings);
       }
     };
   }
@@ -87,21 +86,18 @@ export class Passthrough {
   }
 
   #api(refresh: boolean) {
-    if (refresh || !this.#known || Date.now() - this.#known.at > SCHEMA_KEPT_MS) {
-      const known = { at: Date.now(), api: this.#load() };
-      known.api.catch(() => {
-        known.at = 0;
+    if (refresh || !this.#cached || Date.now() - this.#cached.at > SCHEMA_CACHE_MS) {
+      const cached = { at: Date.now(), api: this.#load() };
+      cached.api.catch(() => {
+        cached.at = 0;
       });
-      this.#known = known;
+      this.#cached = cached;
     }
-    return this.#known.api;
+    return this.#cached.api;
   }
 
   async #load() {
-    const [text, server] = await Promise.all([
-      this.#around.printSchema(),
-      this.#herdr.version().catch(() => undefined),
-    ]);
+    const [text, server] = await Promise.all([this.#host.printSchema(), this.#herdr.version().catch(() => undefined)]);
     const api = readApi(text);
     const differs = server?.protocol && api.protocol && server.protocol !== api.protocol;
     const warning = 'The herdr that runs is not the one installed, whose schema this is. It may ignore a parameter.';
@@ -109,14 +105,14 @@ export class Passthrough {
   }
 }
 
-/** How much of a `timeout_ms` a client can be kept waiting for. */
+/** Limits `timeout_ms` to the time for which a client can be kept waiting. */
 export function capWait(askedMs: number): { ms: number; warnings: string[] } {
   const ms = Math.min(askedMs, limits.mcpLongestWaitSeconds * 1000);
   return { ms, warnings: ms < askedMs ? [`timeout_ms was cut to ${ms}.`] : [] };
 }
 
-/** What herdr would accept, and then act on something else. */
-async function refuseTraps(params: Params, around: PassthroughHost): Promise<void> {
+/** Refuses parameters that herdr would accept and then misinterpret. */
+async function refuseMisreadParams(params: Params, host: PassthroughHost): Promise<void> {
   const refuse = (message: string) => {
     throw new ClankieError('invalid_params', message, { hint: 'Correct it and call again. Nothing was sent.' });
   };
@@ -134,23 +130,23 @@ async function refuseTraps(params: Params, around: PassthroughHost): Promise<voi
     refuse(`herdr takes ${limits.herdrRequestBytes} bytes of parameters at most.`);
   }
   for (const path of folders) {
-    if (!isAbsolute(path) || !(await around.isFolder(path)))
+    if (!isAbsolute(path) || !(await host.isFolder(path)))
       refuse(`cwd: "${oneLine(path, 200)}" is not the absolute path of a folder.`);
   }
 }
 
-function judge(error: ClankieError, method: string): ClankieError {
+function markUncertain(error: ClankieError, method: string): ClankieError {
   if (hadNoEffect(error)) return error;
   return new ClankieError('delivery_unknown', `herdr may or may not have done ${method}. ${error.message}`);
 }
 
-/** A refusal of what a caller asked for is no sign that herdr is unwell. */
-function advise(error: ClankieError, cuts: string[] = []): ClankieError {
+/** herdr refused this call but is healthy, so the default hint would mislead. */
+function addHint(error: ClankieError, warnings: string[] = []): ClankieError {
   const { herdr_code } = error.details;
   if (!herdr_code) return error;
   const hint =
     herdr_code === 'timeout'
-      ? [...cuts, 'Call again to wait longer.'].join(' ')
+      ? [...warnings, 'Call again to wait longer.'].join(' ')
       : 'Look at how things stand, and correct the call.';
   return ClankieError.from({ ...error.toJSON(), hint });
 }

@@ -27,7 +27,9 @@ export function readApi(text: string): HerdrApi {
     throw new ClankieError('herdr_unsupported', 'This version of herdr gives no schema that Clankie can read.');
   }
   const { $defs, oneOf } = document.schemas.request;
-  const methods = oneOf.map(({ properties: { method, params } }) => [method.const, standAlone(params, $defs)] as const);
+  const methods = oneOf.map(
+    ({ properties: { method, params } }) => [method.const, inlineDefinitions(params, $defs)] as const,
+  );
   return { protocol: document.protocol, methods: new Map(methods) };
 }
 
@@ -38,7 +40,7 @@ function closeObjects(_key: string, value: Schema | null): unknown {
   return isOpen ? { ...value, additionalProperties: false } : value;
 }
 
-function standAlone(params: Schema, all: Record<string, Schema>): Schema {
+function inlineDefinitions(params: Schema, all: Record<string, Schema>): Schema {
   const nameIn = (ref: unknown) => String(ref).slice(DEFINITIONS.length);
   const used: Record<string, Schema> = {};
   const relink = (part: Schema | undefined): Schema =>

@@ -1,7 +1,8 @@
 import { writeSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import * as z from 'zod';
-import { ClankieError, codeOf, messageOf } from '../core/errors.ts';
+import { ClankieError, hasCode, messageOf } from '../core/errors.ts';
+import { tryParseJson } from '../core/json.ts';
 import { limits } from '../core/limits.ts';
 import { readLines } from '../core/lines.ts';
 import { oneLine } from '../core/text.ts';
@@ -24,12 +25,12 @@ export async function request(
   path: string,
   method: string,
   params: object,
-  seconds: number,
+  seconds: number = limits.herdrCallSeconds,
   signal?: AbortSignal,
 ): Promise<unknown> {
   const { socket, wasSent } = send(path, method, params);
-  const leave = () => socket.destroy(new Error('the wait was cut short'));
-  signal?.addEventListener('abort', leave);
+  const abort = () => socket.destroy(new Error('the wait was cut short'));
+  signal?.addEventListener('abort', abort);
   const cancel = startActiveTimeout(seconds * 1000, () =>
     socket.destroy(new Error(`it did not answer within ${seconds} s`)),
   );
@@ -37,10 +38,10 @@ export async function request(
     for await (const line of readAnswers(socket, method)) return readReply(method, line);
     throw new Error('it closed the connection without an answer');
   } catch (error) {
-    throw error instanceof ClankieError ? error : unreachable(error, wasSent());
+    throw unreachable(error, wasSent());
   } finally {
     cancel();
-    signal?.removeEventListener('abort', leave);
+    signal?.removeEventListener('abort', abort);
     socket.destroy();
   }
 }
@@ -57,7 +58,7 @@ export async function* subscribe(path: string, method: string, params: object, s
       yield JSON.parse(line) as { event?: unknown };
     }
   } catch (error) {
-    if (!signal.aborted) throw error instanceof ClankieError ? error : unreachable(error, wasSent());
+    if (!signal.aborted) throw unreachable(error, wasSent());
   } finally {
     signal.removeEventListener('abort', close);
     close();
@@ -66,7 +67,7 @@ export async function* subscribe(path: string, method: string, params: object, s
 
 /** Whether the failure shows that no server has the socket, as opposed to a slow one. */
 export const isServerAbsent = (error: unknown): boolean =>
-  error instanceof ClankieError && ABSENT_CODES.includes(codeOf(error.cause) ?? '');
+  error instanceof ClankieError && hasCode(error.cause, ...ABSENT_CODES);
 
 /** Whether the failure shows that herdr did none of what was asked. */
 export function hadNoEffect({ code, details: { sent, herdr_code } }: ClankieError): boolean {
@@ -74,16 +75,10 @@ export function hadNoEffect({ code, details: { sent, herdr_code } }: ClankieErro
   return sent === false || isRefusal || code === 'herdr_unsupported';
 }
 
-export function parseResult<Result>(method: string, schema: z.ZodType<Result>, result: unknown): Result {
-  const parsed = schema.safeParse(result);
-  if (parsed.success) return parsed.data;
-  throw new ClankieError('herdr_failed', `herdr's answer to ${method} has an unknown shape.`);
-}
-
-function send(path: string, method: string, params: object): { socket: Socket; wasSent(): boolean } {
-  // herdr rejects half a surrogate pair, and takes a half-closed socket for a client that left.
-  const mend = (_: string, value: unknown) => (typeof value === 'string' ? value.toWellFormed() : value);
-  const line = Buffer.from(`${JSON.stringify({ id: 'clankie', method, params }, mend)}\n`);
+function send(path: string, method: string, params: object) {
+  // herdr rejects half a surrogate pair, and treats a half-closed socket as a client that left.
+  const wellFormed = (_: string, value: unknown) => (typeof value === 'string' ? value.toWellFormed() : value);
+  const line = Buffer.from(`${JSON.stringify({ id: 'clankie', method, params }, wellFormed)}\n`);
   const socket = connect(path);
   let written = writeAtOnce(socket, line);
   if (written < line.length) {
@@ -95,7 +90,8 @@ function send(path: string, method: string, params: object): { socket: Socket; w
   return { socket, wasSent: () => written === line.length };
 }
 
-// herdr sleeps 100 ms if its first read finds nothing, and Node's own write waits a turn of the event loop.
+// herdr sleeps 100 ms if its first read finds nothing, and Node has no public write that does not wait a turn of the
+// event loop. Measured with 1 ms of other work in that turn: a median of 101 ms with `socket.write`, 3.5 ms with this.
 function writeAtOnce(socket: Socket, line: Buffer): number {
   try {
     return writeSync((socket as unknown as { _handle: { fd: number } })._handle.fd, line);
@@ -108,12 +104,9 @@ const readAnswers = (socket: Socket, method: string) =>
   readLines(socket, limits.herdrReplyBytes, `herdr's answer to ${method}`);
 
 function readReply(method: string, line: string): unknown {
-  let reply: z.infer<typeof replySchema>;
-  try {
-    reply = replySchema.parse(JSON.parse(line));
-  } catch {
+  const reply = tryParseJson(replySchema, line);
+  if (!reply)
     throw new ClankieError('herdr_failed', `herdr's answer to ${method} cannot be read: ${oneLine(line, 120)}`);
-  }
   if (!reply.error) return reply.result;
   const { code, message } = reply.error;
   if (code === 'server_unavailable') throw unreachable(new Error('it is stopping'), true);
@@ -124,7 +117,7 @@ function readReply(method: string, line: string): unknown {
 }
 
 function unreachable(cause: unknown, sent: boolean): ClankieError {
-  const isAbsent = ABSENT_CODES.includes(codeOf(cause) ?? '');
-  const why = isAbsent ? 'its server is not running' : messageOf(cause);
+  if (cause instanceof ClankieError) return cause;
+  const why = hasCode(cause, ...ABSENT_CODES) ? 'its server is not running' : messageOf(cause);
   return new ClankieError('herdr_unreachable', `Cannot reach herdr: ${why}.`, { cause, sent });
 }

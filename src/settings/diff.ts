@@ -2,8 +2,7 @@ import { type Failure, toClankieError } from '../core/errors.ts';
 import { readSettings } from './read.ts';
 import { changedKeys, type SettingKey, type Settings } from './schema.ts';
 
-/** How the file differs from the settings in force. */
-export type SettingsDiff = { saved: Settings; changed: SettingKey[]; error: Failure | null };
+type SettingsDiff = { saved: Settings; changed: SettingKey[]; error: Failure | null };
 
 export function diffSettings(path: string, running: Settings): SettingsDiff {
   try {

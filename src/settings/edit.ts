@@ -32,7 +32,7 @@ function editList(text: string, path: JSONPath, items: Node[], wanted: unknown[]
   return edited;
 }
 
-// The library inserts straight after the last entry, which would part that entry from the comment on its line.
+// jsonc-parser inserts straight after the last entry, which would separate that entry from the comment on its line.
 function insert(text: string, path: JSONPath, value: unknown): string {
   const parent = path.slice(0, -1);
   const siblings = find(text, parent)?.children ?? [];
@@ -51,7 +51,7 @@ function write(text: string, path: JSONPath, value: unknown): string {
   return applyEdits(text, modify(text, path, value, { formattingOptions }));
 }
 
-// The library's own removal takes the neighbouring comments with it, and can leave a lone comma.
+// jsonc-parser's own removal deletes neighbouring comments, and can leave a lone comma.
 function remove(text: string, path: JSONPath): string {
   const node = find(text, path);
   const property = node?.parent?.type === 'property' ? node.parent : node;
@@ -62,7 +62,7 @@ function remove(text: string, path: JSONPath): string {
     .replace(/^((?:\s|\/\/[^\r\n]*[\r\n]|\/\*(?:[^*]|\*(?!\/))*\*\/)*),/, '$1');
   const isAlone = /\n[ \t]*$/.test(before) && /^[ \t]*\r?\n/.test(after);
   const joined = isAlone ? before.replace(/[ \t]*$/, '') + after.replace(/^[ \t]*\r?\n/, '') : before + after;
-  // Plain JSON stays plain: the last key takes the comma before it along.
+  // Removing the last key also removes the comma before it, so that plain JSON stays plain.
   const previous = property.parent?.children?.at(-1) === property ? property.parent.children.at(-2) : undefined;
   const end = previous ? previous.offset + previous.length : -1;
   return joined[end] === ',' ? joined.slice(0, end) + joined.slice(end + 1) : joined;

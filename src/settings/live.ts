@@ -10,7 +10,7 @@ export type SettingsChange = { keys: SettingKey[]; isRestartNeeded: boolean; err
 
 /** The service's settings, kept up to date with the file. While the file is broken, the last good ones stay in force. */
 export class LiveSettings {
-  /** One object, changed in place. Read a key when it is needed, and keep no copy. */
+  /** Changed in place, so read a key when it is needed, and keep no copy. */
   readonly current: Settings;
   readonly changed = new Topic<SettingsChange>();
   readonly #path: string;
@@ -24,7 +24,7 @@ export class LiveSettings {
     this.#saved = initial;
   }
 
-  /** Call before each request, so that one which follows a write does not race the watcher. */
+  /** Call before each request, so that a request which follows a write does not race the watcher. */
   reloadIfChanged(): void {
     const version = this.#readVersion();
     if (version && version !== this.#version) this.#load();
@@ -32,7 +32,7 @@ export class LiveSettings {
 
   /** Gives the function that stops watching. */
   watch(onError: (error: unknown) => void): () => Promise<void> {
-    // Editors write in several steps, and half a file is not news.
+    // Editors write in several steps, so wait for the last.
     const awaitWriteFinish = { stabilityThreshold: 100, pollInterval: 25 };
     const watcher = watch(this.#path, { ignoreInitial: true, awaitWriteFinish });
     const load = () => {
@@ -46,7 +46,7 @@ export class LiveSettings {
     return () => watcher.close();
   }
 
-  /** None for a file that is empty or missing, as it is in the middle of a save. The watcher applies that if it lasts. */
+  /** Undefined for an empty or missing file, as in the middle of a save. If that lasts, the watcher loads it. */
   #readVersion(): string | undefined {
     try {
       const { ino, size, ctimeMs } = statSync(this.#path);

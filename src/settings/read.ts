@@ -8,9 +8,9 @@ import { defaults, isSettingKey, KEY_NAMES, type Settings, settingDefinitions } 
 /** `settings` holds the default in place of each value that `problems` names. */
 export type ParsedSettings = { settings: Settings; unknownKeys: string[]; problems: ClankieError[] };
 
-const SECTIONS = new Set(KEY_NAMES.map((name) => name.split('.')[0] as string));
-const loosely = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '');
-const BY_LOOSE_NAME = new Map([...SECTIONS, ...KEY_NAMES].map((name) => [loosely(name), name]));
+const SECTIONS = new Set(KEY_NAMES.map((name) => name.replace(/\..*/, '')));
+const normalise = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '');
+const BY_NORMAL_NAME = new Map([...SECTIONS, ...KEY_NAMES].map((name) => [normalise(name), name]));
 
 /** Gives the settings, or throws the first thing that is wrong with them. */
 export function readSettings(path: string): Settings {
@@ -19,7 +19,7 @@ export function readSettings(path: string): Settings {
   return settings;
 }
 
-/** Throws if the file could mean two things. A value of the wrong kind is a problem, which a writer can still mend. */
+/** Throws if the file is ambiguous. A wrong value is only listed in `problems`, so that a writer can correct it. */
 export function parseSettings(document: SettingsDocument): ParsedSettings {
   const settings: Record<string, unknown> = { ...defaults };
   const unknownKeys: string[] = [];
@@ -30,7 +30,7 @@ export function parseSettings(document: SettingsDocument): ParsedSettings {
     for (const property of object.children ?? []) {
       const [{ value: label, offset }, node] = property.children as [Node, Node];
       const name = `${prefix}${label}`;
-      const known = BY_LOOSE_NAME.get(loosely(name));
+      const known = BY_NORMAL_NAME.get(normalise(name));
       if (!known) {
         unknownKeys.push(name);
         continue;
@@ -57,7 +57,7 @@ export function parseSettings(document: SettingsDocument): ParsedSettings {
   return { settings: settings as Settings, unknownKeys, problems };
 }
 
-// The parser would keep the last of them without a word.
+// The parser would silently keep the last duplicate.
 function refuseRepeats(document: SettingsDocument, node: Node): void {
   const seen = new Set<string>();
   for (const { children: [label, value] = [] } of node.type === 'object' ? (node.children ?? []) : []) {
@@ -69,7 +69,7 @@ function refuseRepeats(document: SettingsDocument, node: Node): void {
 }
 
 export function describeMismatch(name: keyof Settings, value: unknown, { issues: [issue] }: ZodError): string {
-  // In a large value, the fault would be in the part that is cut off.
+  // Name the place, since a large value would be cut off before it.
   const place = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
   if (place.length > 0) {
     const steps = place.map((step) =>

@@ -9,13 +9,13 @@ const key = <T, const F extends T | undefined>(schema: z.ZodType<T>, expects: st
   ({ schema, expects, fallback }) as Key<F extends undefined ? T | undefined : T>;
 
 // People quote numbers, and a quoted whole number means only one thing.
-const whole = (min: number, max: number) =>
+const integer = (min: number, max: number) =>
   z.preprocess(
     (value) => (/^\d+$/.test(String(value)) && !Array.isArray(value) ? Number(value) : value),
     z.int().min(min).max(max),
   );
 
-const yesOrNo = z.union([z.boolean(), z.enum(['true', 'false']).transform((word) => word === 'true')]);
+const boolean = z.union([z.boolean(), z.enum(['true', 'false']).transform((word) => word === 'true')]);
 
 const path = z.string().regex(/^(\/|~\/|~$)[^\0]*$/);
 
@@ -30,7 +30,7 @@ export const agentKindSchema = z
   .string()
   .regex(/^[a-z][a-z\d-]{0,31}$/, 'a kind of agent is a word such as pi or claude');
 
-// herdr types them into a shell, and refuses control characters.
+// herdr types the arguments into a shell, and refuses control characters.
 const agentArgsSchema = z.array(z.string().regex(/^\P{Cc}*$/u, 'it has a control character')).max(100);
 
 const variableNames = z.array(z.string().regex(/^[A-Za-z_]\w*$/));
@@ -41,8 +41,15 @@ const repository = z.strictObject({
   checkEnv: variableNames.optional(),
   setupEnv: variableNames.optional(),
   agent: agentKindSchema.optional(),
-  trust: yesOrNo.optional(),
+  trust: boolean.optional(),
 });
+
+const flag = key(boolean, 'true or false', false);
+const optionalPath = key(path, 'an absolute path', undefined);
+const count = (min: number, max: number, fallback: number) =>
+  key(integer(min, max), `a whole number from ${min} to ${max}`, fallback);
+const seconds = (min: number, max: number, fallback: number) =>
+  key(integer(min, max), `a whole number of seconds, from ${min} to ${max}`, fallback);
 
 /** Every setting. In the file, `herdr.session` is the key `session` inside the object `herdr`. */
 export const settingDefinitions = {
@@ -52,17 +59,17 @@ export const settingDefinitions = {
     'default',
   ),
   'herdr.runtime': key(z.enum(RUNTIMES), '"auto", "external" or "managed"', 'auto'),
-  'herdr.bin': key(path, 'an absolute path', undefined),
-  'captain.workingDirectory': key(path, 'an absolute path', undefined),
+  'herdr.bin': optionalPath,
+  'captain.workingDirectory': optionalPath,
   'captain.model': key(z.string().regex(/^\w[\w.-]*\/\S+$/), 'PROVIDER/MODEL', undefined),
   'captain.baseUrl': key(serverUrl, 'an http or https address with no password or query', undefined),
-  'captain.contextWindow': key(whole(4_000, 100_000_000), 'a whole number of tokens, 4000 or more', undefined),
+  'captain.contextWindow': key(integer(4_000, 100_000_000), 'a whole number of tokens, 4000 or more', undefined),
   'captain.thinking': key(z.enum(THINKING_LEVELS), `one of ${THINKING_LEVELS.join(', ')}`, 'medium'),
-  'captain.retries': key(whole(0, 10), 'a whole number from 0 to 10', 3),
-  'captain.mayAnswer': key(yesOrNo, 'true or false', false),
-  'captain.mayLand': key(yesOrNo, 'true or false', false),
-  'captain.shellWhenWoken': key(yesOrNo, 'true or false', false),
-  'captain.dailyTokens': key(whole(0, 10 ** 12), 'a whole number of tokens', 2_000_000),
+  'captain.retries': count(0, 10, 3),
+  'captain.mayAnswer': flag,
+  'captain.mayLand': flag,
+  'captain.shellWhenWoken': flag,
+  'captain.dailyTokens': key(integer(0, 10 ** 12), 'a whole number of tokens', 2_000_000),
   'tasks.agent': key(agentKindSchema, 'a kind of agent, such as "pi"', undefined),
   'tasks.agentArgs': key(
     z.record(agentKindSchema, agentArgsSchema),
@@ -74,28 +81,28 @@ export const settingDefinitions = {
     'an object with, for each absolute path, an object that may have "check", "setup", "checkEnv", "setupEnv", "agent" and "trust"',
     {},
   ),
-  'tasks.maxRunning': key(whole(1, 500), 'a whole number from 1 to 500', 4),
-  'tasks.startSeconds': key(whole(5, 300), 'a whole number of seconds, from 5 to 300', 90),
-  'tasks.commandSeconds': key(whole(1, 86_400), 'a whole number of seconds, from 1 to 86400', 1800),
-  'tasks.rateLimitSeconds': key(whole(0, 86_400), 'a whole number of seconds, from 0 to 86400', 300),
-  'delivery.raiseAfterSeconds': key(whole(1, 86_400), 'a whole number of seconds, from 1 to 86400', 300),
-  'alerts.afterSeconds': key(whole(0, 86_400), 'a whole number of seconds, from 0 to 86400', 30),
+  'tasks.maxRunning': count(1, 500, 4),
+  'tasks.startSeconds': seconds(5, 300, 90),
+  'tasks.commandSeconds': seconds(1, 86_400, 1800),
+  'tasks.rateLimitSeconds': seconds(0, 86_400, 300),
+  'delivery.raiseAfterSeconds': seconds(1, 86_400, 300),
+  'alerts.afterSeconds': seconds(0, 86_400, 30),
   'alerts.pushHosts': key(
     z.array(z.string().regex(/^[a-z\d.-]+(:\d{1,5})?$/i)),
     'a list of host names, each with a port if it is not 443',
     [] as string[],
   ),
-  'inbox.wake': key(yesOrNo, 'true or false', false),
-  'inbox.batchSeconds': key(whole(1, 86_400), 'a whole number of seconds, from 1 to 86400', 300),
+  'inbox.wake': flag,
+  'inbox.batchSeconds': seconds(1, 86_400, 300),
   'workstation.roots': key(z.array(path), 'a list of absolute paths', [] as string[]),
-  'workstation.readOnly': key(yesOrNo, 'true or false', false),
+  'workstation.readOnly': flag,
   'environment.keep': key(variableNames, 'a list of variable names', [] as string[]),
   'service.publicUrl': key(
     serverUrl.refine((text) => /^https:\/\/[^/]+\/?$/i.test(text)),
     'an https address with no path',
     undefined,
   ),
-  'service.port': key(whole(0, 65_535), 'a port from 0 to 65535', 4310),
+  'service.port': key(integer(0, 65_535), 'a port from 0 to 65535', 4310),
 };
 
 export type SettingKey = keyof typeof settingDefinitions;
@@ -103,7 +110,7 @@ export type Settings = { readonly [K in SettingKey]: (typeof settingDefinitions)
 
 export const KEY_NAMES = Object.keys(settingDefinitions) as SettingKey[];
 
-/** The binding and the port. Every other setting applies when it is saved. */
+/** Every other setting applies as soon as it is saved. */
 export const RESTART_KEYS: SettingKey[] = ['herdr.session', 'herdr.runtime', 'herdr.bin', 'service.port'];
 
 export const isSettingKey = (name: string): name is SettingKey => Object.hasOwn(settingDefinitions, name);

@@ -4,6 +4,7 @@ import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
 import { ClankieError } from '../core/errors.ts';
 import { makePrivateDirectory, readIfPresent } from '../core/files.ts';
+import { tryParseJson } from '../core/json.ts';
 import type { Places } from '../core/places.ts';
 
 const word = z.string().regex(/^[!-~]{1,2000}$/);
@@ -12,12 +13,12 @@ const KINDS = {
   webhook: {
     schema: z.object({ url: word.pipe(z.url({ protocol: /^https?$/ })), token: word.optional() }),
     expects: 'an http or https address, and perhaps a token with no spaces',
-    mend: 'Run `clankie alerts webhook`.',
+    hint: 'Run `clankie alerts webhook`.',
   },
   linear: {
     schema: z.object({ secret: word.min(16) }),
     expects: 'a signing secret of 16 characters or more, with no spaces',
-    mend: 'Run `clankie inbox setup`.',
+    hint: 'Run `clankie inbox setup`.',
   },
   'edge-owner': {
     schema: z.object({
@@ -28,24 +29,24 @@ const KINDS = {
       port: z.int().optional(),
     }),
     expects: "an Edge's address and its owner's key",
-    mend: 'Remove the file, and run `clankie edge deploy` or `clankie edge serve` again.',
+    hint: 'Remove the file, and run `clankie edge deploy` or `clankie edge serve` again.',
   },
   'edge-device': {
     schema: z.object({ url: word, device_id: word, secret: word }),
     expects: "an Edge's address and this device's secret",
-    mend: 'Run `clankie edge leave`, then `clankie edge enrol`.',
+    hint: 'Run `clankie edge leave`, then `clankie edge enrol`.',
   },
   vapid: {
     schema: z.object({ publicKey: word, privateKey: word }),
     expects: 'a pair of keys',
-    mend: 'Remove the file, and turn alerts on again in each page.',
+    hint: 'Remove the file, and turn alerts on again in each page.',
   },
 };
 
-export type SecretName = keyof typeof KINDS;
+type SecretName = keyof typeof KINDS;
 export type StoredSecret<N extends SecretName> = z.infer<(typeof KINDS)[N]['schema']>;
 
-/** What must not be in settings, a file each. They are read at each use, so a change needs no restart. */
+/** Secrets, one file each, apart from the settings. They are read at each use, so a change needs no restart. */
 export class Secrets {
   readonly #places: Places;
 
@@ -53,21 +54,19 @@ export class Secrets {
     this.#places = places;
   }
 
-  /** It never throws, since it is asked inside the transactions of other things. */
+  /** Never throws, since it is called inside transactions. */
   has(name: SecretName): boolean {
     return existsSync(this.#pathOf(name));
   }
 
-  /** No error quotes what it found, which may be the secret. */
+  /** Errors never quote the file, which may hold the secret. */
   read<N extends SecretName>(name: N): StoredSecret<N> | undefined {
     const saved = readIfPresent(this.#pathOf(name));
     if (!saved) return undefined;
-    const { schema, expects, mend } = KINDS[name];
-    try {
-      return schema.parse(JSON.parse(saved.toString())) as StoredSecret<N>;
-    } catch {
-      throw new ClankieError('file_error', `${this.#pathOf(name)} does not hold ${expects}.`, { hint: mend });
-    }
+    const { schema, expects, hint } = KINDS[name];
+    const secret = tryParseJson<unknown>(schema, saved.toString());
+    if (secret) return secret as StoredSecret<N>;
+    throw new ClankieError('file_error', `${this.#pathOf(name)} does not hold ${expects}.`, { hint });
   }
 
   write<N extends SecretName>(name: N, secret: StoredSecret<N>): void {

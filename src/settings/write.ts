@@ -20,23 +20,23 @@ export type SettingsEdits = Partial<Record<SettingKey, unknown>>;
  */
 export function writeSettings(
   places: Places,
-  changes: SettingsEdits | ((present: ParsedSettings) => SettingsEdits),
+  changes: SettingsEdits | ((current: ParsedSettings) => SettingsEdits),
 ): ParsedSettings {
   makePrivateDirectory(places.state);
   const lock = takeLock(places.settingsLock, 10_000);
   if (!lock) throw new ClankieError('file_error', `Another command has been writing ${places.settings} for 10 s.`);
   try {
     const document = readDocument(places.settings);
-    const present = parseSettings(document);
+    const current = parseSettings(document);
     let text = document.root ? document.text : `${document.text.replace(/[^\n]$/, '$&\n')}{}\n`;
-    for (const [name, value] of Object.entries(typeof changes === 'function' ? changes(present) : changes)) {
+    for (const [name, value] of Object.entries(typeof changes === 'function' ? changes(current) : changes)) {
       text = editJson(
         text,
         name.split('.'),
         value === undefined ? undefined : validateSetting(name as SettingKey, value),
       );
     }
-    const bytes = document.encode(text);
+    const bytes = Buffer.concat([document.bom, Buffer.from(text)]);
     if (bytes.length > limits.settingsBytes)
       throw new ClankieError('limit_exceeded', `${places.settings} would be over ${limits.settingsBytes} bytes.`);
     mkdirSync(dirname(places.settings), { recursive: true });

@@ -1,9 +1,8 @@
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { newId } from '../../core/ids.ts';
 import { parseInput } from '../../core/input.ts';
-import type { ReceiptNotice } from '../../core/ledger.ts';
 import { limits } from '../../core/limits.ts';
-import type { Call } from '../../core/operations.ts';
+import type { Call, ReceiptNotice } from '../../core/operations.ts';
 import type { Uses } from '../shared/context.ts';
 import { callMethod } from './call.ts';
 import { definitions, isTool } from './contract.ts';
