@@ -1,13 +1,13 @@
 // The service worker: it opens the page with no network, and shows alerts. It never sees or keeps a call's data.
 
 type Notice = { title: string; body: string; tag: string; url: string };
-type Lasting = { waitUntil(work: Promise<unknown>): void };
+type ExtendableEvent = { waitUntil(work: Promise<unknown>): void };
 type Events = {
-  install: Lasting;
-  activate: Lasting;
-  fetch: Lasting & { request: Request; respondWith(response: Promise<Response>): void };
-  push: Lasting & { data: { json(): Notice } | null };
-  notificationclick: Lasting & { notification: Notification };
+  install: ExtendableEvent;
+  activate: ExtendableEvent;
+  fetch: ExtendableEvent & { request: Request; respondWith(response: Promise<Response>): void };
+  push: ExtendableEvent & { data: { json(): Notice } | null };
+  notificationclick: ExtendableEvent & { notification: Notification };
 };
 type OpenPage = { postMessage(message: unknown): void; focus(): Promise<unknown> };
 
@@ -22,7 +22,7 @@ declare const self: {
 declare const SHELL: string[];
 
 const CACHE = SHELL.join();
-const PATIENCE_MS = 3000;
+const TIMEOUT_MS = 3000;
 
 self.addEventListener('install', (event) => {
   event.waitUntil(caches.open(CACHE).then((cache) => cache.addAll(SHELL).then(() => self.skipWaiting())));
@@ -48,13 +48,13 @@ self.addEventListener('notificationclick', (event) => {
   event.waitUntil(show(new URL(event.notification.data?.url ?? '/', location.origin).hash));
 });
 
-/** The page itself is asked for afresh, so that an upgrade shows at once. A proxy's error page is no better than none. */
+/** Fetches the page itself afresh, so that an upgrade shows at once. On any failure it uses the cached copy. */
 async function load(path: string): Promise<Response> {
-  const kept = await caches.match(path, { cacheName: CACHE, ignoreVary: true });
-  if (!kept) return fetch(path);
-  if (path !== '/') return kept;
-  const fresh = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => undefined);
-  return fresh?.ok ? fresh : kept;
+  const cached = await caches.match(path, { cacheName: CACHE, ignoreVary: true });
+  if (!cached) return fetch(path);
+  if (path !== '/') return cached;
+  const fresh = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => undefined);
+  return fresh?.ok ? fresh : cached;
 }
 
 async function show(hash: string): Promise<unknown> {

@@ -1,5 +1,5 @@
 import { limits } from '../core/limits.ts';
-import { ifMissing, type Method, parseReply, type Reply, type WirePane } from './replies.ts';
+import { type HerdrMethod, type HerdrReply, ifMissing, parseReply, type WirePane } from './replies.ts';
 import { request, subscribe } from './socket.ts';
 
 // There is no fleet-wide status event, and a subscription for each pane costs herdr 0.4% of a core.
@@ -159,7 +159,7 @@ export class Herdr {
     }
   }
 
-  async #call<M extends Method>(method: M, params = {}, seconds?: number): Promise<Reply<M>> {
+  async #call<M extends HerdrMethod>(method: M, params = {}, seconds?: number): Promise<HerdrReply<M>> {
     const reply = await request(this.socket, method, params, seconds).catch((error) => {
       throw this.#mapError(error);
     });

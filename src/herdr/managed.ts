@@ -48,6 +48,6 @@ function launch(
   errorLog: string,
 ): DetachedProcess {
   const command = [cli.path, ...HerdrCli.sessionArgs(session), 'server'];
-  const [file = '', ...args] = isUnderSystemd ? inOwnScope(`herdr session ${session}`, command) : command;
-  return startDetached(file, args, { env, cwd: places.home, errorLog });
+  const argv = isUnderSystemd ? inOwnScope(`herdr session ${session}`, command) : command;
+  return startDetached(argv, { env, cwd: places.home, errorLog });
 }

@@ -76,12 +76,12 @@ const replies = {
 };
 
 export type WirePane = z.infer<typeof paneSchema>;
-export type Method = keyof typeof replies;
-export type Reply<M extends Method> = z.infer<(typeof replies)[M]>;
+export type HerdrMethod = keyof typeof replies;
+export type HerdrReply<M extends HerdrMethod> = z.infer<(typeof replies)[M]>;
 
-export function parseReply<M extends Method>(method: M, result: unknown): Reply<M> {
+export function parseReply<M extends HerdrMethod>(method: M, result: unknown): HerdrReply<M> {
   const parsed = replies[method].safeParse(result);
-  if (parsed.success) return parsed.data as Reply<M>;
+  if (parsed.success) return parsed.data as HerdrReply<M>;
   throw new ClankieError('herdr_failed', `herdr's answer to ${method} has an unknown shape.`);
 }
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { ifMissing, type Method, parseReply } from './replies.ts';
+import { type HerdrMethod, ifMissing, parseReply } from './replies.ts';
 import { request } from './socket.ts';
 
 /** Anything that can call a herdr session. `call` throws as `request` does. */
@@ -62,5 +62,5 @@ export async function sendText(transport: HerdrTransport, pane_id: string, text:
   await transport.call('pane.send_text', { pane_id, text });
 }
 
-const call = async <M extends Method>(transport: HerdrTransport, method: M, params: object) =>
+const call = async <M extends HerdrMethod>(transport: HerdrTransport, method: M, params: object) =>
   parseReply(method, await transport.call(method, params));

@@ -12,7 +12,7 @@ const NAMES = [
   '^BASH_ENV$',
 ];
 
-/** For a credential under a name that does not give it away. */
+/** Matched against a value, for a credential with an innocent name. */
 const VALUES = [
   '://[^/@ ]*:[^/@ ]+@',
   '(^|[^A-Za-z])([Pp]assword|PASSWORD|[Pp]wd|[Tt]oken|[Ss]ecret|AccountKey|api_?key)=[^ ]',

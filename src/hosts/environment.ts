@@ -1,9 +1,10 @@
 import { delimiter, isAbsolute } from 'node:path';
+import type { Places } from '../core/places.ts';
 
 export type Environment = Record<string, string>;
 
-// What says "you are inside this pane, terminal, agent, unit or npm script". A child is not.
-const LAUNCHER_MARKS = [
+// These say "you are inside this pane, terminal, agent, unit or npm script", which is false for a child.
+const LAUNCHER_VARIABLES = [
   /^HERDR_/,
   /^(TMUX|TMUX_.*|STY|WINDOW|WINDOWID|ZELLIJ|ZELLIJ_(SESSION_NAME|PANE_ID)|COLUMNS|LINES|SHLVL|OLDPWD|PWD|_)$/,
   /^(TERM_PROGRAM.*|TERM_SESSION_ID|TERMINAL_EMULATOR|LC_TERMINAL.*|VTE_VERSION|WT_(SESSION|PROFILE_ID))$/,
@@ -18,7 +19,7 @@ const LAUNCHER_MARKS = [
   /^CLANKIE_(SUPERVISOR|CAPTAIN_TURN|COMMAND_TAG|PANE_TAG)$/,
 ];
 
-// What the captain's model provider may be paid with, and anything else that is given to Clankie by name.
+// Model providers' credentials, and Clankie's own variables.
 const SECRETS = [
   /_API_KEY$/,
   /^(ANTHROPIC_AUTH_TOKEN|.*_OAUTH_TOKEN|COPILOT_GITHUB_TOKEN|HF_TOKEN)$/,
@@ -26,7 +27,7 @@ const SECRETS = [
   /^CLANKIE_(?!HOME$)/,
 ];
 
-export type ChildEnvironmentOptions = {
+type ChildEnvironmentOptions = {
   /** The bound session's socket. */
   socket?: string;
   /** Secrets that the child gets all the same. Only the service itself gets them all. */
@@ -41,7 +42,7 @@ export type ChildEnvironmentOptions = {
 export function childEnvironment(parent: NodeJS.ProcessEnv, options: ChildEnvironmentOptions = {}): Environment {
   const { socket, keep = [], pathFirst = [], pathLast = [], set } = options;
   const isPassedOn = (name: string, value: string) =>
-    !LAUNCHER_MARKS.some((mark) => mark.test(name)) &&
+    !LAUNCHER_VARIABLES.some((pattern) => pattern.test(name)) &&
     (keep === 'all' || keep.includes(name) || !SECRETS.some((secret) => secret.test(name))) &&
     // herdr takes an empty XDG variable for a relative path.
     !(name.startsWith('XDG_') && value === '');
@@ -58,8 +59,11 @@ export function childEnvironment(parent: NodeJS.ProcessEnv, options: ChildEnviro
   };
 }
 
-/** Changes `target` in place. By default that is this process's own, for the children that a library starts. */
+/** Changes `target` in place. The default is this process's environment, which children of libraries inherit. */
 export function replaceEnvironment(environment: Environment, target: NodeJS.ProcessEnv = process.env): void {
   for (const name of Object.keys(target)) if (!(name in environment)) delete target[name];
   Object.assign(target, environment);
 }
+
+/** What makes a child use the same home as this process. */
+export const homeVariable = ({ custom }: Places): Environment => (custom ? { CLANKIE_HOME: custom } : {});

@@ -1,6 +1,6 @@
 /**
- * A computer whose files and processes can be looked at: this one, or one reached by SSH. Nothing here changes it.
- * What does not exist is an empty result. Any other failure rejects, so that a failed probe never reads as a fact.
+ * Read-only access to the files and processes of a computer, local or remote. What does not exist gives an empty
+ * result. Any other failure rejects, so that it is never mistaken for an answer.
  */
 export type Host = {
   stat(path: string): Promise<FileInfo | undefined>;
@@ -16,9 +16,9 @@ export type Host = {
   watch(paths: readonly string[], onChange: () => void, onError?: (error: unknown) => void): () => void;
   /** Runs one statement on an SQLite file, read-only. */
   query(path: string, sql: string, parameters?: readonly (string | number)[]): Promise<Record<string, unknown>[]>;
-  /** Of its environment, only the named variables are given: the rest may hold secrets. */
+  /** Gives only the named environment variables, since the rest may hold secrets. */
   process(pid: number, variables?: readonly string[]): Promise<ProcessInfo | undefined>;
-  /** The files that a process has open. None if it forbids looking. */
+  /** Empty if the process forbids inspection. */
   openFiles(pid: number): Promise<string[]>;
 };
 
@@ -28,7 +28,7 @@ export type FileInfo = { size: number; modifiedAt: number };
 export type ProcessInfo = {
   /** May be up to a second early. */
   startedAt: number;
-  /** With the pid, names this process for all time. Unlike `startedAt`, it does not move when the clock is set. */
+  /** With the pid, identifies the process for good. Unlike `startedAt`, it does not move when the clock is set. */
   birth: string;
   /** The process's own HOME, or else that of the host's user. */
   home: string;

@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { makePrivateDirectory } from '../core/files.ts';
 import type { Places } from '../core/places.ts';
-import { childEnvironment } from './environment.ts';
+import { childEnvironment, homeVariable } from './environment.ts';
 import { type DetachedProcess, startDetached } from './programs.ts';
 import { serveCommand } from './supervisor/unit.ts';
 
-/** Names a file. The link's keeper starts it again only while that is there. */
+/** Holds the path of a file. The keeper restarts the link only while that file exists. */
 export const KEEPER_VARIABLE = 'CLANKIE_LINK_KEEPER';
 
-// A shell, since a second Node would cost as much memory as the link. The pause grows to a minute if it keeps failing.
+// The keeper is a shell, since a second Node would use as much memory as the link.
 const KEEPER = `pause=1
 while [ -e "$${KEEPER_VARIABLE}" ]; do
   began=$(date +%s)
@@ -21,18 +21,17 @@ done`;
 /** Starts the service with no supervisor. */
 export function launchService(places: Places, parent: NodeJS.ProcessEnv): DetachedProcess {
   makeFolders(places);
-  const [node = '', ...args] = serveCommand();
-  const env = childEnvironment(parent, { keep: 'all', set: places.custom ? { CLANKIE_HOME: places.custom } : {} });
-  return startDetached(node, args, { env, cwd: places.state, errorLog: places.crashLog });
+  const env = childEnvironment(parent, { keep: 'all', set: homeVariable(places) });
+  return startDetached(serveCommand(), { env, cwd: places.state, errorLog: places.crashLog });
 }
 
-/** Starts the link with no supervisor but its keeper. If one runs already, this one ends, and its keeper with it. */
+/** Starts the link under its keeper. If a link runs already, the new one exits, and so does its keeper. */
 export function launchLink(places: Places, parent: NodeJS.ProcessEnv): void {
   makeFolders(places);
   writeFileSync(places.linkKeeper, '');
-  const set = { [KEEPER_VARIABLE]: places.linkKeeper, ...(places.custom && { CLANKIE_HOME: places.custom }) };
-  const options = { env: childEnvironment(parent, { set }), cwd: places.state, errorLog: places.linkCrashLog };
-  startDetached('/bin/sh', ['-c', KEEPER, 'clankie-link-keeper', ...serveCommand('link')], options);
+  const env = childEnvironment(parent, { set: { [KEEPER_VARIABLE]: places.linkKeeper, ...homeVariable(places) } });
+  const argv = ['/bin/sh', '-c', KEEPER, 'clankie-link-keeper', ...serveCommand('link')];
+  startDetached(argv, { env, cwd: places.state, errorLog: places.linkCrashLog });
 }
 
 function makeFolders(places: Places): void {

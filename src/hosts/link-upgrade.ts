@@ -1,4 +1,4 @@
-// The link outlives the service, so it has to find out by itself that the service has moved on to other code.
+// The link outlives the service, so it must notice by itself that the service now runs other code.
 import { readFileSync, statSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
 import { makePrivateDirectory } from '../core/files.ts';
@@ -12,14 +12,14 @@ type Serving = { build: string; link: string[] };
 // Each generation, and each upgrade of the installed package, is built into a folder of its own.
 const THIS_BUILD = import.meta.dirname;
 
-/** A service says which code it runs, once it answers. So the link never follows one that does not start. */
+/** Called once the service answers, so that the link never follows a build that does not start. */
 export function announceBuild(places: Places): void {
   makePrivateDirectory(places.runtime);
   const serving: Serving = { build: THIS_BUILD, link: serveCommand('link') };
   writeFileAtomic.sync(runtimeFiles(places).serving, JSON.stringify(serving), { mode: 0o600, fsync: false });
 }
 
-/** The command for the link that should take this one's place, if a service with other code has started since it did. */
+/** The command for a new link, if a service with other code has started since this link did. */
 export function findNewerLink(places: Places): string[] | undefined {
   const file = runtimeFiles(places).serving;
   try {
@@ -31,7 +31,7 @@ export function findNewerLink(places: Places): string[] | undefined {
   }
 }
 
-/** The pid stays, so a supervisor sees no exit and makes no pause. The link's lock is let go on the way. */
+/** The pid stays the same, so a supervisor sees no exit. The link's lock is released by the exec. */
 export function replaceProcess(command: string[]): void {
   process.execve?.(command[0] as string, command, process.env);
 }

@@ -3,24 +3,24 @@ import { open, readdir, readFile, readlink, stat } from 'node:fs/promises';
 import { homedir, uptime } from 'node:os';
 import { basename, dirname } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
-import { codeOf } from '../core/errors.ts';
+import { hasCode } from '../core/errors.ts';
 import { openDatabase } from '../core/sqlite.ts';
 import { childEnvironment } from './environment.ts';
 import type { Host } from './host.ts';
 import { PS_OPTIONS, parseLsof, parseProc, parsePs, READ_ENVIRONMENT_PERL, readProcessInfo } from './process-info.ts';
 import { runProgram } from './programs.ts';
 
-const MISSING = new Set(['ENOENT', 'ENOTDIR', 'ESRCH', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE']);
+const MISSING = ['ENOENT', 'ENOTDIR', 'ESRCH', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'];
 const KEEP_DATABASE_MS = 5000;
 
 /** The computer that the service runs on. */
 export const localHost: Host = {
   async stat(path) {
-    const facts = await unlessMissing(stat(path));
-    return facts && { size: facts.size, modifiedAt: facts.mtimeMs };
+    const stats = await ifExists(stat(path));
+    return stats && { size: stats.size, modifiedAt: stats.mtimeMs };
   },
   readPart,
-  list: async (folder) => (await unlessMissing(readdir(folder))) ?? [],
+  list: async (folder) => (await ifExists(readdir(folder))) ?? [],
   watch(paths, onChange, onError = () => {}) {
     const stops = [...new Set(paths)].map((path) => watchPath(path, onChange, onError));
     return () => {
@@ -28,39 +28,31 @@ export const localHost: Host = {
     };
   },
   async query(path, sql, parameters = []) {
-    const facts = await unlessMissing(stat(path));
-    return facts?.isFile()
-      ? connect(path, facts.ino)
+    const stats = await ifExists(stat(path));
+    return stats?.isFile()
+      ? connect(path, stats.ino)
           .prepare(sql)
           .all(...parameters)
       : [];
   },
   process(pid, variables = []) {
     const reader =
-      process.platform === 'linux'
-        ? { show: readProc }
-        : { show: askPs, dig: (pid: number) => askPerl(pid, variables) };
+      process.platform === 'linux' ? { read: readProc } : { read: readPs, readHiddenEntries: readHiddenEnvironment };
     return readProcessInfo({ ...reader, home: homedir() }, pid, variables);
   },
-  openFiles: (pid) => (process.platform === 'linux' ? readDescriptors(pid) : askLsof(pid)),
+  openFiles: (pid) => (process.platform === 'linux' ? readDescriptors(pid) : readLsof(pid)),
 };
 
-async function unlessMissing<T>(promise: Promise<T>): Promise<T | undefined> {
-  try {
-    return await promise;
-  } catch (error) {
-    if (MISSING.has(codeOf(error) ?? '')) return undefined;
-    throw error;
-  }
-}
+const ifExists = <T>(promise: Promise<T>, codes = MISSING): Promise<T | undefined> =>
+  promise.catch((error) => (hasCode(error, ...codes) ? undefined : Promise.reject(error)));
 
 async function readPart(path: string, start: number, length: number): Promise<Buffer> {
   // Opening a pipe would otherwise wait for a writer.
-  const file = await unlessMissing(open(path, constants.O_RDONLY | constants.O_NONBLOCK));
+  const file = await ifExists(open(path, constants.O_RDONLY | constants.O_NONBLOCK));
   if (!file) return Buffer.alloc(0);
   try {
-    const facts = await file.stat();
-    const buffer = Buffer.allocUnsafe(facts.isFile() ? Math.max(0, Math.min(length, facts.size - start)) : 0);
+    const stats = await file.stat();
+    const buffer = Buffer.allocUnsafe(stats.isFile() ? Math.max(0, Math.min(length, stats.size - start)) : 0);
     return buffer.length === 0
       ? buffer
       : buffer.subarray(0, (await file.read(buffer, 0, buffer.length, start)).bytesRead);
@@ -69,10 +61,10 @@ async function readPart(path: string, start: number, length: number): Promise<Bu
   }
 }
 
-/** Watches the path, or while it is missing the nearest folder above it, and moves as things come and go. */
+/** Watches the path or, while it is missing, its nearest existing ancestor. */
 function watchPath(path: string, onChange: () => void, onError: (error: unknown) => void): () => void {
   let watcher: FSWatcher | undefined;
-  const arm = (): void => {
+  const rewatch = (): void => {
     const before = watcher;
     const { target, next, inode } = nearestTo(path);
     const hasMoved = () => {
@@ -83,16 +75,16 @@ function watchPath(path: string, onChange: () => void, onError: (error: unknown)
       watcher = watch(target, { persistent: false }, (type, name) => {
         if (next && name && name !== next && name !== basename(target)) return;
         // A file that is removed and made again can get the same inode, but has lost its watch.
-        if (type === 'rename' || hasMoved()) arm();
+        if (type === 'rename' || hasMoved()) rewatch();
         onChange();
       }).on('error', onError);
     } catch (error) {
       if (!hasMoved()) onError(error);
     }
     before?.close();
-    if (hasMoved()) arm();
+    if (hasMoved()) rewatch();
   };
-  arm();
+  rewatch();
   return () => watcher?.close();
 }
 
@@ -106,7 +98,7 @@ function nearestTo(path: string, next?: string): { target: string; next: string 
 
 const connections = new Map<string, { database: DatabaseSync; timer: NodeJS.Timeout }>();
 
-/** Opening a database can touch its log. Were that done for each query, a watcher of the log would wake itself. */
+/** Reuses connections: opening a database can touch its log, so a watcher that queries would wake itself. */
 function connect(path: string, inode: number): DatabaseSync {
   const key = `${inode}:${path}`;
   let connection = connections.get(key);
@@ -126,38 +118,34 @@ function connect(path: string, inode: number): DatabaseSync {
 let bootId: string | undefined;
 
 async function readProc(pid: number) {
-  const status = await unlessMissing(readFile(`/proc/${pid}/stat`, 'utf8'));
+  const status = await ifExists(readFile(`/proc/${pid}/stat`, 'utf8'));
   if (!status) return undefined;
-  const environment = await unlessPrivate(readFile(`/proc/${pid}/environ`, 'utf8'));
-  bootId ??= (await unlessMissing(readFile('/proc/sys/kernel/random/boot_id', 'utf8')))?.trim() ?? '';
+  const environment = await ifReadable(readFile(`/proc/${pid}/environ`, 'utf8'));
+  bootId ??= (await ifExists(readFile('/proc/sys/kernel/random/boot_id', 'utf8')))?.trim() ?? '';
   const boot = { id: bootId, at: Date.now() - uptime() * 1000 };
   return parseProc(status, environment?.split('\0') ?? [], boot);
 }
 
 async function readDescriptors(pid: number): Promise<string[]> {
-  const descriptors = (await unlessPrivate(readdir(`/proc/${pid}/fd`))) ?? [];
-  const targets = await Promise.all(descriptors.map((fd) => unlessPrivate(readlink(`/proc/${pid}/fd/${fd}`))));
+  const descriptors = (await ifReadable(readdir(`/proc/${pid}/fd`))) ?? [];
+  const targets = await Promise.all(descriptors.map((fd) => ifReadable(readlink(`/proc/${pid}/fd/${fd}`))));
   return [...new Set(targets.filter((target): target is string => target?.startsWith('/') ?? false))];
 }
 
-/** Codex, for one, can forbid others to inspect it. Its records are then sought in the usual place. */
-const unlessPrivate = <T>(promise: Promise<T>) =>
-  unlessMissing(promise).catch((error) => {
-    if (codeOf(error) !== 'EACCES' && codeOf(error) !== 'EPERM') throw error;
-    return undefined;
-  });
+/** Some processes, such as Codex, forbid inspection. Their records are then sought in the default place. */
+const ifReadable = <T>(promise: Promise<T>) => ifExists(promise, [...MISSING, 'EACCES', 'EPERM']);
 
-const askPs = async (pid: number) => parsePs(await ask('/bin/ps', [...PS_OPTIONS, '-p', `${pid}`]));
+const readPs = async (pid: number) => parsePs(await runTool('/bin/ps', [...PS_OPTIONS, '-p', `${pid}`]));
 
-async function askPerl(pid: number, variables: readonly string[]): Promise<string[]> {
+async function readHiddenEnvironment(pid: number, variables: readonly string[]): Promise<string[]> {
   const args = ['-e', READ_ENVIRONMENT_PERL, `${pid}`, 'HOME', ...variables];
   return (await runProgram('/usr/bin/perl', args, childEnvironment({}), 5000)).stdout.split('\0');
 }
 
-const askLsof = async (pid: number) => parseLsof(await ask('/usr/sbin/lsof', ['-nPw', '-Fn', '-p', `${pid}`]));
+const readLsof = async (pid: number) => parseLsof(await runTool('/usr/sbin/lsof', ['-nPw', '-Fn', '-p', `${pid}`]));
 
 /** Both programs exit 1 for a process that is gone. */
-async function ask(program: string, args: string[]): Promise<string> {
+async function runTool(program: string, args: string[]): Promise<string> {
   const env = childEnvironment({}, { set: { TZ: 'UTC', LC_TIME: 'C', LC_CTYPE: 'UTF-8' } });
   const { ok, exitCode, stdout, problem } = await runProgram(program, args, env, 5000);
   if (!ok && exitCode !== 1) throw new Error(`${program} failed: ${problem}`);

@@ -6,7 +6,7 @@ import { runTethered } from './programs.ts';
 
 // Version managers are mostly set up for interactive shells alone, but such a profile may start tmux, or hang.
 // tcsh takes `-l` only as its one argument, and bash reads .bashrc only without it.
-const MANNERS = [
+const INVOCATIONS = [
   'exec "$SHELL" -i -l -c "$1"',
   '"$SHELL" -l -c "$1" || echo "$1" | "$SHELL" -l',
   'exec "$SHELL" -i -c "$1"',
@@ -17,7 +17,7 @@ const KEPT_CHARACTERS = 100_000;
 /** Runs a program in the owner's home until the signal aborts. */
 type Run = (argv: string[], signal: AbortSignal, onOutput: (text: string) => void) => Promise<unknown>;
 
-/** What the owner has in a new terminal, on this computer or another. The shell may be fish or tcsh. */
+/** Queries the owner's login shell, local or remote, which may be fish or tcsh. */
 export class LoginShell {
   readonly #run: Run;
   #path: Promise<string[]> | undefined;
@@ -26,9 +26,9 @@ export class LoginShell {
     this.#run = run;
   }
 
-  /** The folders on its PATH, or none if it does not say. It is asked once, when first needed. */
+  /** The shell's PATH, or empty if it gives none. Read once, when first needed. */
   path(): Promise<string[]> {
-    this.#path ??= this.#ask(`/bin/sh -c 'echo "clankie-path=$PATH"'`, /(?<=^clankie-path=).+/m).then(
+    this.#path ??= this.#query(`/bin/sh -c 'echo "clankie-path=$PATH"'`, /(?<=^clankie-path=).+/m).then(
       ([path]) => path?.split(':') ?? [],
       (error) => {
         this.#path = undefined;
@@ -38,25 +38,28 @@ export class LoginShell {
     return this.#path;
   }
 
-  /** The first of some plain words that it would run. An alias or a function will do. */
+  /**
+   * The first of these programs that the shell would run, as a file, an alias or a function. Names must need no
+   * quoting.
+   */
   async findFirst(programs: string[]): Promise<string | undefined> {
     // fish's `command -v` passes over functions, and tcsh has no `type`.
     const tests = programs.flatMap((name) =>
-      ['type', 'which'].map((ask) => `${ask} ${name} >/dev/null && echo clankie-found=${name}`),
+      ['type', 'which'].map((command) => `${command} ${name} >/dev/null && echo clankie-found=${name}`),
     );
-    const [found] = await this.#ask(tests.join('; '), /(?<=^clankie-found=).+/m);
+    const [found] = await this.#query(tests.join('; '), /(?<=^clankie-found=).+/m);
     return found;
   }
 
-  /** Profiles print all sorts of things, so an answer is a line that says it is one. */
-  async #ask(line: string, answer: RegExp): Promise<string[]> {
-    for (const manner of MANNERS) {
-      const asked = new AbortController();
+  /** Profiles print all sorts of things, so the answer is picked out by its prefix. */
+  async #query(line: string, answer: RegExp): Promise<string[]> {
+    for (const invocation of INVOCATIONS) {
+      const finished = new AbortController();
       let output = '';
-      await withDeadline(limits.loginShellSeconds * 1000, asked.signal, (signal) =>
-        this.#run(['/bin/sh', '-c', manner, 'sh', `echo; ${line}; echo ${END}`], signal, (text) => {
+      await withDeadline(limits.loginShellSeconds * 1000, finished.signal, (signal) =>
+        this.#run(['/bin/sh', '-c', invocation, 'sh', `echo; ${line}; echo ${END}`], signal, (text) => {
           output = (output + text).slice(-KEPT_CHARACTERS);
-          if (output.includes(`\n${END}\n`)) asked.abort();
+          if (output.includes(`\n${END}\n`)) finished.abort();
         }),
       );
       const found = answer.exec(output);
@@ -66,8 +69,8 @@ export class LoginShell {
   }
 }
 
-export function localLoginShell(given: Environment): LoginShell {
-  const options = { cwd: given.HOME ?? homedir(), env: { ...given, SHELL: given.SHELL || accountShell() } };
+export function localLoginShell(env: Environment): LoginShell {
+  const options = { cwd: env.HOME ?? homedir(), env: { ...env, SHELL: env.SHELL || accountShell() } };
   // With no home folder to start in, there is no answer.
   return new LoginShell((argv, signal, onOutput) =>
     runTethered(argv, { ...options, signal }, onOutput).catch(() => {}),

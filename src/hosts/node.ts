@@ -26,7 +26,7 @@ export function storedCommand({ state }: Places): string[] {
   return ['/bin/sh', copy, findStableNode(), launcher];
 }
 
-/** The same, as the last line of a shell script, which lacks only its arguments. */
+/** `storedCommand` as the last line of a shell script, without its arguments. */
 export const storedExec = (places: Places): string => `exec ${storedCommand(places).map(shellQuote).join(' ')}`;
 
 // A link on PATH, such as Homebrew's, is pointed at each new version.

@@ -3,25 +3,24 @@ import type { ProcessInfo } from './host.ts';
 const TICKS_PER_SECOND = 100;
 // Start times are counted in ticks and files' times in jiffies, so a process is dated a little early.
 const CLOCK_SLACK_MS = 30;
-const MOST_ANCESTORS = 6;
+const MAX_ANCESTORS = 6;
 
-/** What the system shows of one process. `entries` are `NAME=value`. */
+/** `entries` is the environment, as `NAME=value`. */
 type RawProcess = Pick<ProcessInfo, 'startedAt' | 'birth'> & { parent: number; entries: string[] };
 
 type ProcessReader = {
-  show(pid: number): Promise<RawProcess | undefined>;
-  /** Entries of the environment that `show` misses. */
-  dig?(pid: number): Promise<string[]>;
-  /** That of the host's user. */
+  read(pid: number): Promise<RawProcess | undefined>;
+  /** Entries of the environment that `read` misses. */
+  readHiddenEntries?(pid: number, variables: readonly string[]): Promise<string[]>;
+  /** The home of the host's user. */
   home: string;
 };
 
 export const PS_OPTIONS = ['-Eww', '-o', 'lstart=,ppid=,command='];
 
 /**
- * Perl, which macOS comes with, that prints the named variables of a process, each ended by a NUL.
- * Setting a title leaves NULs before the environment, and `ps` stops at those. This reads the same block to its end:
- * system call 202 is sysctl, and 1, 49 is KERN_PROCARGS2.
+ * Prints the named variables of a process on macOS, each ended by a NUL. Setting a process title leaves NULs before the
+ * environment, and `ps` stops at those. System call 202 is sysctl, and 1, 49 is KERN_PROCARGS2.
  */
 export const READ_ENVIRONMENT_PERL = `$^O eq "darwin" or exit;
 my ($pid, @names) = @ARGV;
@@ -31,16 +30,16 @@ for my $entry (split /\\0/, substr($block, 4, unpack("Q", $size) - 4)) {
   print "$entry\\0" if grep { index($entry, "$_=") == 0 } @names;
 }`;
 
-/** A process that has hidden or overwritten its environment is taken to have that of its nearest ancestor that shows one. */
+/** If a process has hidden or overwritten its environment, that of its nearest readable ancestor is used. */
 export async function readProcessInfo(reader: ProcessReader, pid: number, variables: readonly string[]) {
-  const own = await reader.show(pid);
+  const own = await reader.read(pid);
   if (!own) return undefined;
-  const isShown = (entries: string[]) => ['HOME', ...variables].some((name) => valueIn(entries, name));
+  const hasVariables = (entries: string[]) => ['HOME', ...variables].some((name) => valueIn(entries, name));
   let { entries, parent } = own;
-  if (variables.length > 0 && !isShown(entries)) {
-    entries = (await reader.dig?.(pid)) ?? [];
-    for (let count = 0; count < MOST_ANCESTORS && parent > 1 && !isShown(entries); count++)
-      ({ entries, parent } = (await reader.show(parent)) ?? { entries: [], parent: 0 });
+  if (variables.length > 0 && !hasVariables(entries)) {
+    entries = (await reader.readHiddenEntries?.(pid, variables)) ?? [];
+    for (let count = 0; count < MAX_ANCESTORS && parent > 1 && !hasVariables(entries); count++)
+      ({ entries, parent } = (await reader.read(parent)) ?? { entries: [], parent: 0 });
   }
   const named = variables.map((name) => [name, valueIn(entries, name)]).filter(([, value]) => value);
   const home = valueIn(entries, 'HOME') || reader.home;

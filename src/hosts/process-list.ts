@@ -1,19 +1,12 @@
 import { ClankieError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
-import type { Runner } from './runner.ts';
+import { COMMAND_TAG_VARIABLE, type Runner } from './runner.ts';
 
-/** Every descendant inherits these, however it detaches itself. Each holds a tag, which is a whole number. */
-export const COMMAND_TAG_VARIABLE = 'CLANKIE_COMMAND_TAG';
+/** Like `COMMAND_TAG_VARIABLE`, for the processes of a pane. */
+
 export const PANE_TAG_VARIABLE = 'CLANKIE_PANE_TAG';
 
-/**
- * Tags a shell and all that it starts. Servers such as Redis and nginx write over their environment, so on Linux the tag
- * is also the limit on file locks, which is inherited and which the kernel does not enforce.
- */
-export const writeTagging = (tag: string): string =>
-  `export ${COMMAND_TAG_VARIABLE}=${tag}; ulimit -S -x ${tag} 2>/dev/null`;
-
-/** The same for a pane's shell, which is running already. A 2 before the tag tells a pane's from a command's. */
+/** Like `writeTagging`, for a pane's shell that is already running. A leading 2 marks the tag as a pane's. */
 export async function tagPaneShell(runner: Runner, pid: number, tag: string): Promise<void> {
   await runner.run('/', ['/bin/sh', '-c', 'prlimit --pid "$1" --locks="2$2:"', 'sh', String(pid), tag]);
 }

@@ -5,75 +5,50 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
 import { limits } from '../core/limits.ts';
 import type { Environment } from './environment.ts';
-import { sendSignal } from './signal.ts';
 
 const PROBLEM_CHARACTERS = 4000;
+const DRAIN_MS = 1000;
+const EXECA_OPTIONS = { extendEnv: false, reject: false } as const;
 
-export type ProgramResult = {
-  ok: boolean;
-  exitCode: number | undefined;
-  stdout: string;
-  stderr: string;
-  problem: string;
-};
-
-/** Runs a program to its end. Failure is a value: `problem` is the program's own account, or the system's. */
-export async function runProgram(
-  file: string,
-  args: string[],
-  env: Environment,
-  timeoutMs = 15_000,
-): Promise<ProgramResult> {
-  // A child that outlived the deadline would hold the output open, and the caller with it.
-  const deadline = { timeout: timeoutMs, killDescendants: true };
-  const result = await execa(file, args, { ...deadline, env, extendEnv: false, stdin: 'ignore', reject: false });
-  return {
-    ok: !result.failed,
-    exitCode: result.exitCode,
-    stdout: result.stdout ?? '',
-    stderr: result.stderr ?? '',
-    problem: (!result.timedOut && result.stderr?.trim()) || result.shortMessage || '',
-  };
+/** Runs a program to its end. Failure is a value: `problem` is the program's stderr, or else the system's error. */
+export async function runProgram(file: string, args: string[], env: Environment, timeout = 15_000) {
+  // A descendant that outlived the timeout would hold the output open, and the caller with it.
+  const result = await execa(file, args, { ...EXECA_OPTIONS, env, timeout, killDescendants: true, stdin: 'ignore' });
+  const { failed, timedOut, exitCode, stdout = '', stderr = '', shortMessage = '' } = result;
+  return { ok: !failed, exitCode, stdout, stderr, problem: (!timedOut && stderr.trim()) || shortMessage };
 }
 
 export type CapturedOutput = { exitCode: number | null; output: string; problem: string; isCut: boolean };
 
-/** Runs a program in a folder, and keeps the first `most` characters of its output. Failure is a value. */
+/** Runs a program in a folder, and keeps the first `maxLength` characters of its output. Failure is a value. */
 export async function captureProgram(
-  file: string,
-  args: string[],
-  { most, seconds, ...options }: { cwd: string; env: Environment; input: string; seconds: number; most: number },
+  [file = '', ...args]: string[],
+  {
+    maxLength,
+    seconds,
+    ...options
+  }: { cwd: string; env: Environment; input: string; seconds: number; maxLength: number },
 ): Promise<CapturedOutput> {
+  const timeout = seconds * 1000;
   const child = execa(file, args, {
     ...options,
-    maxBuffer: most,
-    extendEnv: false,
-    reject: false,
+    ...EXECA_OPTIONS,
+    maxBuffer: maxLength,
     stripFinalNewline: false,
-    // With no terminal it cannot ask for a password, and it finishes what it began if the service ends.
+    // With no terminal the program cannot ask for a password, and it finishes its work if the service ends.
     detached: true,
-    cleanup: false,
+    // SIGTERM comes first, so that Git removes its locks.
+    timeout,
+    killDescendants: true,
+    forceKillAfterDelay: limits.killMilliseconds,
   });
-  // execa's own timeout would wait for a hook or an ssh that has left the group and still holds the output.
-  let late: string | undefined;
-  let timer = setTimeout(() => {
-    late = `${file} did not end within ${seconds} s`;
-    // Git removes its locks on this one.
-    sendSignal(-(child.pid ?? 0), 'SIGTERM');
-    timer = setTimeout(() => {
-      sendSignal(-(child.pid ?? 0), 'SIGKILL');
-      for (const stream of [child.stdin, child.stdout, child.stderr]) stream?.destroy();
-    }, limits.killMilliseconds);
-  }, seconds * 1000);
-  const result = await child;
+  // A hook or an ssh that has left the process group may still hold the output, and execa would wait for it.
+  const closePipes = () => child.stdio.map((stream) => stream?.destroy());
+  const timer = setTimeout(closePipes, timeout + limits.killMilliseconds + DRAIN_MS);
+  const { exitCode = null, stdout = '', stderr, originalMessage = '', timedOut, isMaxBuffer } = await child;
   clearTimeout(timer);
-  const problem = late ?? (result.stderr?.trim() || result.originalMessage);
-  return {
-    exitCode: result.exitCode ?? null,
-    output: result.stdout ?? '',
-    problem: problem ?? '',
-    isCut: result.isMaxBuffer,
-  };
+  const problem = timedOut ? `${file} did not end within ${seconds} s` : stderr?.trim() || originalMessage;
+  return { exitCode, output: stdout, problem, isCut: isMaxBuffer };
 }
 
 // The pipe on descriptor 3 closes when the service lets go of it or dies, and the whole process group then ends.
@@ -102,12 +77,12 @@ export function runTethered(
       signal.removeEventListener('abort', cut);
       cut();
       // A daemon that has left the group could hold the output open for ever.
-      setTimeout(() => child.stdout?.destroy(), 1000).unref();
+      setTimeout(() => child.stdout?.destroy(), DRAIN_MS).unref();
     });
   });
 }
 
-/** Starts a program to talk to, likewise. The signal also closes its pipes, which it may have handed to another. */
+/** Like `runTethered`, with pipes. The signal also closes those, since the program may have passed them on. */
 export function startTethered(argv: string[], env: Environment, signal: AbortSignal) {
   const stdio = Array(4).fill('pipe');
   const child = spawn('/bin/sh', ['-c', TETHER, 'sh', ...argv], { cwd: '/', env, detached: true, stdio });
@@ -123,7 +98,7 @@ export function startTethered(argv: string[], env: Environment, signal: AbortSig
 
 /** Gives the program this terminal until it ends, and returns its exit code. */
 export async function runInTerminal(file: string, args: string[], env: Environment): Promise<number> {
-  const { exitCode } = await execa(file, args, { env, extendEnv: false, stdio: 'inherit', reject: false });
+  const { exitCode } = await execa(file, args, { ...EXECA_OPTIONS, env, stdio: 'inherit' });
   return exitCode ?? 1;
 }
 
@@ -131,15 +106,11 @@ export type DetachedProcess = { ending(): string | undefined };
 
 /** Starts a program in a session of its own, so that it outlives this process. Its stderr replaces `errorLog`. */
 export function startDetached(
-  file: string,
-  args: string[],
+  [file = '', ...args]: string[],
   { env, cwd, errorLog }: { env: Environment; cwd: string; errorLog: string },
 ): DetachedProcess {
-  const errors = openSync(
-    errorLog,
-    constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_APPEND,
-    0o600,
-  );
+  const { O_WRONLY, O_CREAT, O_TRUNC, O_APPEND } = constants;
+  const errors = openSync(errorLog, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0o600);
   const child = spawn(file, args, { env, cwd, detached: true, stdio: ['ignore', 'ignore', errors] });
   closeSync(errors);
   let ending: string | undefined;
@@ -153,20 +124,21 @@ export function startDetached(
   return { ending: () => ending };
 }
 
-export type StreamResult = { exitCode: number | null; problem: string; isTimedOut: boolean };
+type StreamResult = { exitCode: number | null; problem: string; isTimedOut: boolean };
 type StreamOptions = { env: Environment; cwd: string; timeoutMs: number; signal?: AbortSignal };
 
 /**
- * Hands a program's output over as it comes, so that none need be held. The program is ended when `take` returns true,
- * at the deadline, or when the signal aborts, and its exit code is then null, as it is when it could not start.
+ * Streams a program's output, and kills the program when `onChunk` returns true, at the deadline, or when the signal
+ * aborts. The exit code is then null, as it is if the program could not start. Not execa, which takes 3.5 ms of this
+ * process's time for each start against 1.9, on the path of every search.
  */
 export function streamProgram(
   [file = '', ...args]: string[],
   { env, cwd, timeoutMs, signal }: StreamOptions,
-  take: (chunk: Buffer) => unknown,
+  onChunk: (chunk: Buffer) => unknown,
 ): Promise<StreamResult> {
   return new Promise((resolve, reject) => {
-    // In a session of its own it has no terminal to take over or to ask a question on.
+    // A detached program has no terminal to take over or to prompt on.
     const child = spawn(file, args, { env, cwd, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
     let problem = '';
     const end = (exitCode: number | null, isTimedOut = false) => {
@@ -189,7 +161,7 @@ export function streamProgram(
     });
     child.stdout?.on('data', (chunk) => {
       try {
-        if (!child.stdout.destroyed && take(chunk) === true) stop();
+        if (!child.stdout.destroyed && onChunk(chunk) === true) stop();
       } catch (error) {
         reject(error);
         stop();

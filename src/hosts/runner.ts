@@ -5,35 +5,37 @@ import { withDeadline } from '../core/waiting.ts';
 import { withoutCredentials } from './credentials.ts';
 import { childEnvironment, type Environment } from './environment.ts';
 import type { LoginShell } from './login-shell.ts';
-import { writeTagging } from './process-list.ts';
 import { type CapturedOutput, captureProgram, commonBinFolders, findProgram, runTethered } from './programs.ts';
 
 export const MAX_OUTPUT = 64_000_000;
 
+/** Holds a whole number, which every descendant of a command inherits, however it detaches itself. */
+export const COMMAND_TAG_VARIABLE = 'CLANKIE_COMMAND_TAG';
+
 export type RunOptions = {
   input?: string;
   env?: Environment;
-  most?: number;
-  /** Both give it the owner's login PATH. `check` also takes credentials away, for Git when it runs a worktree's hooks. */
+  maxLength?: number;
+  /** Both use the owner's login PATH. `check` also removes credentials, for Git when it runs a worktree's hooks. */
   like?: 'check' | 'login';
 };
 
-export type ShellOptions = {
+type ShellOptions = {
   /** A folder inside `cwd` to run in. The command fails if it is missing. */
   folder?: string;
-  /** The credentials that it gets, by name. It gets no other. */
+  /** The names of the only credentials that the command gets. */
   keep?: readonly string[];
-  /** Marks all that it starts, for `listProcesses`. */
+  /** Marks every process that the command starts, for `listProcesses`. */
   tag?: string;
 };
 
 /** `output` is the end of stdout and stderr together. `exitCode` is null for a command that was killed. */
 export type CommandResult = { exitCode: number | null; output: string; isLate: boolean; seconds: number };
 
-/** A computer on which programs can be run. Failure is a value. */
+/** Runs programs on one computer. Failure is a value. */
 export type Runner = {
   run(cwd: string, argv: string[], options?: RunOptions): Promise<CapturedOutput>;
-  /** A shell command. Its process group ends with it, at its time limit, with the signal, or with the service. */
+  /** The process group ends with the command, at its time limit, with the signal, or with the service. */
   shell(
     cwd: string,
     command: string,
@@ -41,47 +43,61 @@ export type Runner = {
     signal: AbortSignal,
     options?: ShellOptions,
   ): Promise<CommandResult>;
-  /** The first of some programs, named by plain words, that a shell of the owner's would find. */
+  /** The first of these programs that the owner's shell would find. Names must need no quoting. */
   findFirst(programs: string[]): Promise<string | undefined>;
 };
 
-/** `given` and `alwaysKept` are read at each use. */
+/** `parentEnv` and `alwaysKept` are read at each use. */
 export function localRunner(
-  given: Environment,
+  parentEnv: Environment,
   ownFolder: string,
   login: LoginShell,
   alwaysKept: () => readonly string[] = () => [],
 ): Runner {
-  const home = given.HOME ?? homedir();
-  const plain = () =>
-    childEnvironment(given, { socket: given.HERDR_SOCKET_PATH, keep: 'all', pathLast: commonBinFolders(home) });
+  const home = parentEnv.HOME ?? homedir();
+  const baseEnv = () =>
+    childEnvironment(parentEnv, { socket: parentEnv.HERDR_SOCKET_PATH, keep: 'all', pathLast: commonBinFolders(home) });
   return {
     async run(cwd, argv, options = {}) {
-      const { input = '', most = MAX_OUTPUT, like } = options;
-      const [file = '', ...args] = programCommand(argv, options, alwaysKept());
-      const env = { ...plain(), ...(like && { PATH: await pathWithLogin(plain(), ownFolder, login) }), ...options.env };
-      return captureProgram(file, args, { cwd, env, input, most, seconds: limits.gitSeconds });
+      const { input = '', maxLength = MAX_OUTPUT, like } = options;
+
+      const env = {
+        ...baseEnv(),
+        ...(like && { PATH: await pathWithLogin(baseEnv(), ownFolder, login) }),
+        ...options.env,
+      };
+      return captureProgram(programCommand(argv, options, alwaysKept()), {
+        cwd,
+        env,
+        input,
+        maxLength,
+        seconds: limits.gitSeconds,
+      });
     },
 
     async shell(cwd, command, seconds, parent, options = {}) {
       const keep = [...alwaysKept(), ...(options.keep ?? [])];
-      // `given` has no model provider's key, and one may be asked for.
-      const asked = Object.fromEntries(Object.entries(process.env).filter(([name]) => keep.includes(name)));
-      const env = { ...(asked as Environment), ...plain(), PATH: await pathWithLogin(plain(), ownFolder, login) };
+      // `parentEnv` has no model provider's key, but `keep` may name one.
+      const credentials = Object.fromEntries(Object.entries(process.env).filter(([name]) => keep.includes(name)));
+      const env = {
+        ...(credentials as Environment),
+        ...baseEnv(),
+        PATH: await pathWithLogin(baseEnv(), ownFolder, login),
+      };
       const argv = shellCommand(command, { ...options, keep });
-      return runKeepingTail(seconds, parent, (signal, take) => runTethered(argv, { cwd, env, signal }, take));
+      return runKeepingTail(seconds, parent, (signal, onOutput) => runTethered(argv, { cwd, env, signal }, onOutput));
     },
 
     findFirst: async (programs) =>
-      programs.find((program) => findProgram(program, plain())) ?? login.findFirst(programs),
+      programs.find((program) => findProgram(program, baseEnv())) ?? login.findFirst(programs),
   };
 }
 
-/** What runs a program on any machine. Git needs the SSH agent to sign a commit. */
+/** The command line for a program on any machine. Git needs the SSH agent to sign a commit. */
 export const programCommand = (argv: string[], { like, env = {} }: RunOptions, keep: readonly string[] = []) =>
   like === 'check' ? withoutCredentials(argv, ['SSH_AUTH_SOCK', ...Object.keys(env), ...keep]) : argv;
 
-/** What runs a shell command on any machine: in bash, or in sh where there is none. */
+/** The command line for a shell command on any machine: bash, or sh where there is none. */
 export function shellCommand(command: string, { folder, keep, tag }: ShellOptions): string[] {
   const steps = [...(tag ? [writeTagging(tag)] : []), ...(folder ? [`cd ${shellQuote(`./${folder}`)} || exit`] : [])];
   const choose = 'shell=$(command -v bash) || shell=/bin/sh; exec "$shell" -c "$1" "$shell" "$2"';
@@ -96,7 +112,7 @@ export const pathWithLogin = async (env: Environment, ownFolder: string, login: 
 export function runKeepingTail(
   seconds: number,
   parent: AbortSignal,
-  run: (signal: AbortSignal, take: (text: string) => void) => Promise<number | null>,
+  run: (signal: AbortSignal, onOutput: (text: string) => void) => Promise<number | null>,
 ): Promise<CommandResult> {
   return withDeadline(seconds * 1000, parent, async (signal) => {
     const startedAt = performance.now();
@@ -112,3 +128,9 @@ export function runKeepingTail(
     };
   });
 }
+
+/**
+ * Tags a shell and all that it starts. Servers such as Redis and nginx write over their environment, so on Linux the tag
+ * is also the limit on file locks, which is inherited and which the kernel does not enforce.
+ */
+const writeTagging = (tag: string): string => `export ${COMMAND_TAG_VARIABLE}=${tag}; ulimit -S -x ${tag} 2>/dev/null`;

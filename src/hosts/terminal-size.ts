@@ -5,7 +5,7 @@ export type TerminalSize = { cols: number; rows: number };
 
 export const SIZE_SCRIPT = 'set -- $(ps -o tty= -p "$1"); stty size < "/dev/$1"';
 
-/** The size of the terminal that a process is in, as the kernel has it. It reads nothing from it. */
+/** The size of a process's terminal, according to the kernel. Consumes no input. */
 export async function measureTerminal(pid: number): Promise<TerminalSize | undefined> {
   const { stdout } = await runProgram('/bin/sh', ['-c', SIZE_SCRIPT, 'sh', String(pid)], childEnvironment(process.env));
   return parseSize(stdout);

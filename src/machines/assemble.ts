@@ -15,7 +15,7 @@ import type { RemoteMachine } from './remote-machine.ts';
 import { type CallDevice, transportFinder } from './transports.ts';
 import { verifyOperations } from './verify-operations.ts';
 
-type Parts = {
+type MachineDependencies = {
   places: Places;
   cli: HerdrCli | undefined;
   binding: Binding | undefined;
@@ -30,22 +30,17 @@ type Parts = {
 };
 
 /** `machines` is complete at once, from the store. Nothing is connected until `start`. */
-export function assembleMachines(parts: Parts) {
-  const { places, cli, binding, typeIntoShell, callDevice, takeCensus, store, journal, log, signal } = parts;
+export function assembleMachines(dependencies: MachineDependencies) {
+  const { places, cli, binding, typeIntoShell, callDevice, takeCensus, store, journal, log, signal } = dependencies;
   const profiles = new Profiles(store, journal);
   let isStarted = false;
   const connect = (machine: RemoteMachine) => {
     void machine.linkChanged.listen(machine.signal, () => {
       const { state, fault } = machine.link();
-      const facts = { machine: machine.profile.id, state, fault: fault?.kind ?? null };
-      log.info({ ...facts, reason: fault?.message }, 'the link to a machine has changed');
-      try {
-        if (state === 'up') profiles.markReached(machine.profile);
-        journal.append('machine.link', facts);
-      } catch (error) {
-        // A full disk must not take the machine out of sight.
-        log.error({ err: error }, "cannot record a machine's link");
-      }
+      const fields = { machine: machine.profile.id, state, fault: fault?.kind ?? null };
+      log.info({ ...fields, reason: fault?.message }, 'the link to a machine has changed');
+      if (state === 'up') profiles.markReached(machine.profile);
+      journal.append('machine.link', fields);
     });
     void machine.keepConnected();
   };
@@ -54,7 +49,7 @@ export function assembleMachines(parts: Parts) {
   void profiles.changed.listen(signal, () => machines.sync(profiles.list()));
 
   // A failed listing says nothing about the machines, so they stay as they were.
-  const followHerdr = coalesce(async () => {
+  const syncFromHerdr = coalesce(async () => {
     try {
       const enabled = (await cli?.listMachines())?.filter((machine) => machine.enabled);
       if (!enabled || signal.aborted) return;
@@ -68,15 +63,15 @@ export function assembleMachines(parts: Parts) {
   function start(): void {
     isStarted = true;
     for (const machine of machines.list()) connect(machine);
-    const unwatch = localHost.watch([places.herdrMachines], followHerdr);
+    const unwatch = localHost.watch([places.herdrMachines], syncFromHerdr);
     signal.addEventListener('abort', () => {
       unwatch();
       machines.close();
     });
-    void followHerdr();
+    void syncFromHerdr();
   }
   const operations = {
-    ...machineOperations({ profiles, machines, followHerdr, takeCensus }),
+    ...machineOperations({ profiles, machines, syncFromHerdr, takeCensus }),
     ...verifyOperations(transportFinder(binding, machines, callDevice), typeIntoShell),
   };
   return { machines, operations, start };

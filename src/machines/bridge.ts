@@ -4,10 +4,10 @@ import { limits } from '../core/limits.ts';
 import { withDeadline } from '../core/waiting.ts';
 import { HerdrCli } from '../herdr/cli.ts';
 import type { SshConnection } from '../hosts/ssh/connection.ts';
+import { createMachineQueue } from '../hosts/ssh/machine-queue.ts';
 import { captureRemote } from '../hosts/ssh/runner.ts';
 import { shellWords } from '../hosts/ssh/script.ts';
 import { startSession } from '../hosts/ssh/session.ts';
-import { Slots } from '../hosts/ssh/slots.ts';
 
 // A subscription or a wait stays open, and gives up its slot after this.
 const SLOT_MS = 500;
@@ -28,22 +28,22 @@ export async function hasBridge(connection: SshConnection, program: string, sess
 /** Listens on the connection's socket until it closes, and joins each caller to a run of herdr's own bridge. */
 export async function serveBridge(connection: SshConnection, program: string, session: string): Promise<void> {
   const script = `exec ${shellWords(...bridgeCommand(program, session))}`;
-  const slots = new Slots(limits.machinePrograms);
+  const enqueue = createMachineQueue();
 
   async function serve(caller: Socket): Promise<void> {
-    const left = new AbortController();
-    caller.on('error', () => {}).on('close', () => left.abort());
+    const disconnected = new AbortController();
+    caller.on('error', () => {}).on('close', () => disconnected.abort());
     // Reading starts now, so that a caller who gives up while it waits is noticed, and its request never sent.
     const early: Buffer[] = [];
     let send = (data: Buffer): unknown => early.push(data);
     caller.on('data', (data: Buffer) => send(data));
-    await slots.use(async () => {
-      if (left.signal.aborted) return;
-      const { stdin, ended } = startSession(connection, script, left.signal, (data) => caller.write(data));
+    await enqueue(async () => {
+      if (disconnected.signal.aborted) return;
+      const { stdin, ended } = startSession(connection, script, disconnected.signal, (data) => caller.write(data));
       send = (data) => stdin.write(data);
       for (const data of early.splice(0)) send(data);
       void ended.catch(() => {}).then(() => caller.end());
-      await withDeadline(SLOT_MS, left.signal, async (signal) => once(signal, 'abort'));
+      await withDeadline(SLOT_MS, disconnected.signal, async (signal) => once(signal, 'abort'));
     });
   }
 

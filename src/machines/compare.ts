@@ -10,7 +10,7 @@ import {
 } from '../herdr/transport.ts';
 
 const ROUNDS = 3;
-const LASTING = ['terminal_id', 'shell_pid'] as const;
+const STABLE_FIELDS = ['terminal_id', 'shell_pid'] as const;
 const FIELDS = Object.keys(paneDetailsSchema.shape) as (keyof PaneDetails)[];
 
 const evidenceSchema = z.object({
@@ -28,15 +28,15 @@ export const comparisonSchema = z.object({
   panes: z.array(evidenceSchema),
 });
 
-export type Comparison = z.infer<typeof comparisonSchema>;
+type Comparison = z.infer<typeof comparisonSchema>;
 
-/** Whether two paths reach one session, by reading alone. Panes change between two reads, so a "no" is asked again. */
+/** Whether two transports reach one session. It only reads. Panes change between reads, so a "no" is retried. */
 export async function compareSessions(a: HerdrTransport, b: HerdrTransport): Promise<Comparison> {
   for (let round = 1; ; round++) {
     const [inA, inB] = await Promise.all([listPaneIds(a), listPaneIds(b)]);
     const ids = new Set([...inA.filter((id) => inB.includes(id)), ...inA, ...inB]);
     const panes = await Promise.all([...ids].slice(0, limits.comparedPanes).map((id) => comparePane(a, b, id)));
-    const verdict = judge(panes);
+    const verdict = decide(panes);
     if (verdict.same || round === ROUNDS) return { a: a.name, b: b.name, ...verdict, panes };
   }
 }
@@ -48,12 +48,12 @@ async function comparePane(one: HerdrTransport, other: HerdrTransport, pane_id: 
   return { pane_id, a, b, matches: Boolean(a?.shell_pid && FIELDS.every((field) => a[field] === b?.[field])) };
 }
 
-function judge(panes: Comparison['panes']): Pick<Comparison, 'same' | 'reason'> {
+function decide(panes: Comparison['panes']): Pick<Comparison, 'same' | 'reason'> {
   if (panes.length === 0) return { same: null, reason: 'Neither has a pane to compare. Open one, and ask again.' };
   const shared = panes.filter(({ a, b }) => a && b);
   if (shared.length === 0) return { same: false, reason: 'They have no pane in common.' };
-  const stranger = shared.find(({ a, b }) => LASTING.some((field) => a?.[field] !== b?.[field]));
-  if (stranger) return { same: false, reason: `Each has a pane ${stranger.pane_id}, but not the same terminal.` };
+  const different = shared.find(({ a, b }) => STABLE_FIELDS.some((field) => a?.[field] !== b?.[field]));
+  if (different) return { same: false, reason: `Each has a pane ${different.pane_id}, but not the same terminal.` };
   const matching = shared.filter(({ matches }) => matches).length;
   if (matching === 0) return { same: null, reason: "No pane's processes could be read alike through both. Ask again." };
   const what = 'the terminal, shell pid, foreground process group, executable and cwd are the same';

@@ -18,7 +18,7 @@ export type HerdrConnection = {
   version: string | null;
 };
 
-/** Logs in, finds herdr and its session, and opens the way to it. Rejects with `machine_unreachable` and its fault. */
+/** Logs in, finds herdr and its session, and opens a socket to it. Rejects with `machine_unreachable` and its fault. */
 export async function connectToHerdr(
   profile: MachineProfile,
   folder: string,
@@ -28,7 +28,7 @@ export async function connectToHerdr(
   try {
     const program = await findHerdr(connection);
     const socket = await findSession(connection, program, profile);
-    return { connection, program, ...(await openWay(connection, program, socket, profile)) };
+    return { connection, program, ...(await openSocket(connection, program, socket, profile)) };
   } catch (error) {
     const fault = connection.closed.aborted ? connection.fault : toFault(error);
     connection.close(fault);
@@ -63,8 +63,8 @@ export async function findSession(
   throw failure('no_session', `No herdr session "${session}" is running on ${target}.${others}`, hint);
 }
 
-// A forwarded call is a channel. A bridged one is a session and a login shell, so it is the second choice.
-async function openWay(
+// A forwarded call costs an SSH channel. A bridged call costs a session and a login shell, so it is the fallback.
+async function openSocket(
   connection: SshConnection,
   program: string,
   socket: string,

@@ -1,4 +1,6 @@
+import * as z from 'zod';
 import type { Topic } from '../core/topic.ts';
+import type { RunHerdr } from '../herdr/cli.ts';
 import type { Herdr } from '../herdr/client.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { Host } from '../hosts/host.ts';
@@ -8,34 +10,31 @@ import type { TerminalSize } from '../hosts/terminal-size.ts';
 
 /**
  * One herdr session on a computer that SSH reaches. `id` is made of `a-z`, `0-9` and `-`, is never `local`, and once
- * reached means this target and session for all time. A label can be given to another machine later, and need not be unique.
+ * reached always means this target and session. A label need not be unique, and can be reused.
  */
-export type MachineProfile = {
-  id: string;
-  label: string;
-  target: string;
-  session: string;
-  origin: 'clankie' | 'herdr';
-};
+export const profileSchema = z.object({
+  id: z.string(),
+  label: z.string(),
+  target: z.string(),
+  session: z.string(),
+  origin: z.enum(['clankie', 'herdr']),
+});
 
-export { FAULT_KINDS as FAULTS, type MachineFault as Fault } from '../hosts/ssh/faults.ts';
+export type MachineProfile = z.infer<typeof profileSchema>;
 
 export type MachineLink = {
   /** `connecting` only until the first try has ended. Later tries are made while it is `down`. */
   state: 'connecting' | 'up' | 'down';
   /** Rises with each new connection. Ids that were read in an earlier epoch must be read again. */
   epoch: number;
-  /** When it came into this state, in milliseconds since 1970. */
+  /** When this state began, in epoch milliseconds. */
   since: number;
-  /** Set while it is `down`. */
+  /** Set while the link is `down`. */
   fault: MachineFault | null;
 };
 
 /** Absolute paths on the machine. `state` is Clankie's folder there, and need not exist yet. */
 export type MachineFolders = { home: string; state: string; worktrees: string; archive: string };
-
-/** Give `url` to the local `git fetch` or `git push`, with `env` added to its environment. */
-export type GitRemote = { url: string; env: Environment };
 
 /**
  * The object lasts as long as its profile, through every reconnection. While the link is not up, each call fails at
@@ -58,14 +57,11 @@ export type Machine = {
   link(): MachineLink;
   /** Throws while the link is not up. */
   folders(): MachineFolders;
-  /**
-   * Runs herdr's own program there, on the profile's session, like `runTethered`: stdout and stderr come together, it
-   * ends with the signal, and it gives the exit code, or null if it was ended.
-   */
-  runHerdr(args: string[], signal: AbortSignal, onOutput: (text: string) => void): Promise<number | null>;
+  /** Runs herdr's program on the profile's session, like `runTethered`. */
+  runHerdr: RunHerdr;
   measureTerminal(pid: number): Promise<TerminalSize | undefined>;
-  /** How local Git reaches a repository there, over the kept connection. Throws while the link is not up. */
-  gitRemote(repository: string): GitRemote;
+  /** For a local `git fetch` or `git push`, which needs `env` added. Throws while the link is not up. */
+  gitRemote(repository: string): { url: string; env: Environment };
 };
 
 export type Machines = {
@@ -73,6 +69,6 @@ export type Machines = {
   list(): Machine[];
   /** By id, or else by label. Throws `machine_not_found`, or `ambiguous_target` for a label that several have. */
   find(name: string): Machine;
-  /** Fires when one has been added or removed. */
+  /** Fires when a machine is added or removed. */
   readonly changed: Topic;
 };

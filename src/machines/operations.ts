@@ -1,34 +1,27 @@
 import * as z from 'zod';
 import { ClankieError } from '../core/errors.ts';
 import { change, noInput, query } from '../core/operations.ts';
-import { FAULTS, type MachineProfile } from './machine.ts';
+import { FAULT_KINDS } from '../hosts/ssh/faults.ts';
+import { type MachineProfile, profileSchema } from './machine.ts';
 import { destinationSchema, labelSchema, type Profiles } from './profiles.ts';
 import type { MachineRegistry } from './registry.ts';
 import type { RemoteMachine } from './remote-machine.ts';
 
-type Parts = {
+type MachineOperationDependencies = {
   profiles: Profiles;
   machines: MachineRegistry;
-  followHerdr(): Promise<void>;
+  syncFromHerdr(): Promise<void>;
   takeCensus(machine: string): Promise<void>;
 };
-
-const profileSchema = z.object({
-  id: z.string(),
-  label: z.string(),
-  target: z.string(),
-  session: z.string(),
-  origin: z.enum(['clankie', 'herdr']),
-});
 
 const machineSchema = profileSchema.extend({
   state: z.enum(['connecting', 'up', 'down']),
   since: z.string(),
-  fault: z.object({ kind: z.enum(FAULTS), message: z.string(), hint: z.string() }).nullable(),
+  fault: z.object({ kind: z.enum(FAULT_KINDS), message: z.string(), hint: z.string() }).nullable(),
 });
 
-export function machineOperations({ profiles, machines, followHerdr, takeCensus }: Parts) {
-  /** Once a machine is said to be up, its agents are in the fleet. */
+export function machineOperations({ profiles, machines, syncFromHerdr, takeCensus }: MachineOperationDependencies) {
+  /** Takes a census too, so that a machine which is reported as up has its agents in the fleet. */
   async function tryNow(name: string, signal: AbortSignal) {
     const machine = machines.find(name);
     await machine.tryNow(signal);
@@ -43,7 +36,7 @@ export function machineOperations({ profiles, machines, followHerdr, takeCensus 
       input: noInput,
       output: z.object({ machines: z.array(machineSchema) }),
       async run() {
-        await followHerdr();
+        await syncFromHerdr();
         return { machines: machines.list().map(describe) };
       },
     }),

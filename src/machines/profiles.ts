@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
+import { booleanColumn } from '../core/columns.ts';
 import { ClankieError } from '../core/errors.ts';
 import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
@@ -10,7 +11,7 @@ import { Topic } from '../core/topic.ts';
 import type { SavedMachine } from '../herdr/cli.ts';
 import { sshTargetSchema } from '../hosts/ssh/command.ts';
 import { settingDefinitions } from '../settings/schema.ts';
-import type { MachineProfile } from './machine.ts';
+import { type MachineProfile, profileSchema } from './machine.ts';
 
 export const LOCAL = 'local';
 const LABEL_CHARACTERS = 64;
@@ -27,9 +28,11 @@ export const labelSchema = z
   .regex(/^[\p{L}\p{N}]([\p{L}\p{M}\p{N} ._-]*[\p{L}\p{M}\p{N}])?$/u, 'a label has letters, digits, spaces and . _ -')
   .refine((label) => label.toLowerCase() !== LOCAL, `"${LOCAL}" is this computer`);
 
-type Wanted = Omit<MachineProfile, 'id'>;
+const profileRow = profileSchema.extend({ is_listed: booleanColumn });
 
-/** The profiles. The row of a machine that was ever reached stays, with its target and session, so a ref keeps its meaning. */
+type NewProfile = Omit<MachineProfile, 'id'>;
+
+/** The stored profiles. A machine that was ever reached keeps its row, so that refs to it keep their meaning. */
 export class Profiles {
   readonly changed = new Topic();
   readonly #store: Store;
@@ -41,17 +44,21 @@ export class Profiles {
   }
 
   list(): MachineProfile[] {
-    return this.#store.all<MachineProfile>(LISTED).map((row) => ({ ...row }));
+    return this.#store.rows(profileSchema, LISTED);
   }
 
-  /** Adding what is there already changes nothing. */
+  /** Adding an existing profile changes nothing. */
   add(label: string, target: string, session: string): MachineProfile {
-    const rival = this.list().find((each) => each.label === label || each.id === label);
-    if (!rival) return this.#enlist({ label, target, session, origin: 'clankie' }, label);
-    if (isSameDestination(rival, { target, session })) return rival;
-    throw new ClankieError('invalid_input', `"${label}" is session "${rival.session}" on ${rival.target} already.`, {
-      hint: 'Choose another label, or remove that machine first.',
-    });
+    const existing = this.list().find((each) => each.label === label || each.id === label);
+    if (!existing) return this.#upsert({ label, target, session, origin: 'clankie' }, label);
+    if (isSameDestination(existing, { target, session })) return existing;
+    throw new ClankieError(
+      'invalid_input',
+      `"${label}" is session "${existing.session}" on ${existing.target} already.`,
+      {
+        hint: 'Choose another label, or remove that machine first.',
+      },
+    );
   }
 
   markReached({ id }: MachineProfile): void {
@@ -62,12 +69,12 @@ export class Profiles {
     // No ref can hold the id of a mistyped target, so the corrected one may have it.
     this.#store.run('DELETE FROM machines WHERE id = ? AND NOT was_reached', profile.id);
     this.#store.run('UPDATE machines SET is_listed = 0 WHERE id = ?', profile.id);
-    this.#announce('machine.removed', profile);
+    this.#record('machine.removed', profile);
   }
 
   /**
-   * Makes herdr's profiles those given, as far as there is room, and gives how many are left out. One whose target or
-   * session was edited in herdr is a new machine.
+   * Replaces the profiles that came from herdr with `saved`, and returns how many did not fit the limit. A machine
+   * whose target or session was edited in herdr counts as new.
    */
   syncFromHerdr(saved: SavedMachine[]): number {
     return this.#store.transaction(() => {
@@ -76,17 +83,17 @@ export class Profiles {
       for (const profile of before) if (!kept.includes(profile.id)) this.remove(profile);
       let room = limits.machines - this.list().length;
       const fitting = saved.filter((_, at) => before.some(({ id }) => id === kept[at]) || room-- > 0);
-      for (const machine of fitting) this.#enlist(toNewProfile(machine), machine.id);
+      for (const machine of fitting) this.#upsert(toNewProfile(machine), machine.id);
       return saved.length - fitting.length;
     });
   }
 
-  #find({ origin, target, session }: Wanted, knownAs: string) {
+  #find({ origin, target, session }: NewProfile, knownAs: string) {
     const sql = 'SELECT * FROM machines WHERE origin = ? AND known_as = ? AND target = ? AND session = ?';
-    return this.#store.get<MachineProfile & { is_listed: number }>(sql, origin, knownAs, target, session);
+    return this.#store.row(profileRow, sql, origin, knownAs, target, session);
   }
 
-  #enlist(wanted: Wanted, knownAs: string): MachineProfile {
+  #upsert(wanted: NewProfile, knownAs: string): MachineProfile {
     const { label, target, session, origin } = wanted;
     const known = this.#find(wanted, knownAs);
     const profile = { id: known?.id ?? this.#makeId(label), ...wanted };
@@ -96,7 +103,7 @@ export class Profiles {
     const sql =
       'INSERT INTO machines VALUES (?, ?, ?, ?, ?, ?, 1, 0) ON CONFLICT (id) DO UPDATE SET label = excluded.label, is_listed = 1';
     this.#store.run(sql, profile.id, label, target, session, origin, knownAs);
-    this.#announce(known?.is_listed ? 'machine.renamed' : 'machine.added', profile);
+    this.#record(known?.is_listed ? 'machine.renamed' : 'machine.added', profile);
     return profile;
   }
 
@@ -111,22 +118,22 @@ export class Profiles {
     const sql = 'SELECT 1 FROM machines WHERE id = ? OR (is_listed AND label = ?)';
     for (let count = 1; ; count++) {
       const id = count === 1 ? stem : `${stem}-${count}`;
-      if (id !== LOCAL && !this.#store.get(sql, id, id)) return id;
+      if (id !== LOCAL && !this.#store.number(sql, id, id)) return id;
     }
   }
 
-  #announce(type: 'machine.added' | 'machine.renamed' | 'machine.removed', { id, ...rest }: MachineProfile): void {
+  #record(type: 'machine.added' | 'machine.renamed' | 'machine.removed', { id, ...rest }: MachineProfile): void {
     this.#journal.append(type, { machine: id, ...rest });
     this.#store.afterCommit(() => this.changed.publish());
   }
 }
 
-type Place = z.infer<typeof destinationSchema>;
+type Destination = z.infer<typeof destinationSchema>;
 
-export const isSameDestination = (one: Place, other: Place): boolean =>
+export const isSameDestination = (one: Destination, other: Destination): boolean =>
   one.target === other.target && one.session === other.session;
 
-export const toNewProfile = ({ label, target, session }: SavedMachine): Wanted => ({
+export const toNewProfile = ({ label, target, session }: SavedMachine): NewProfile => ({
   label: oneLine(label, LABEL_CHARACTERS) || target,
   target,
   session,
@@ -139,7 +146,7 @@ export function readProfiles(path: string): MachineProfile[] {
   const database = openDatabase(path, { readOnly: true, timeout: 5000 });
   try {
     const hasTable = database.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'machines'").get();
-    return hasTable ? (database.prepare(LISTED).all() as MachineProfile[]) : [];
+    return hasTable ? profileSchema.array().parse(database.prepare(LISTED).all()) : [];
   } finally {
     database.close();
   }

@@ -7,10 +7,10 @@ import type { MachineProfile, Machines } from './machine.ts';
 import { isSameDestination } from './profiles.ts';
 import { RemoteMachine } from './remote-machine.ts';
 
-/** A machine for each profile. */
+/** Holds a `RemoteMachine` for each profile. */
 export class MachineRegistry implements Machines {
   readonly changed = new Topic();
-  readonly #entries = new Map<string, { machine: RemoteMachine; ending: AbortController }>();
+  readonly #entries = new Map<string, { machine: RemoteMachine; controller: AbortController }>();
   readonly #wantedFolder: string;
   readonly #onNew: (machine: RemoteMachine) => void;
   #folder: string | undefined;
@@ -24,7 +24,7 @@ export class MachineRegistry implements Machines {
     return [...this.#entries.values()].map(({ machine }) => machine);
   }
 
-  /** The one with this id, or else those with this label. */
+  /** The machine with this id, or else those with this label. */
   findAll(name: string): RemoteMachine[] {
     const byId = this.#entries.get(name)?.machine;
     return byId ? [byId] : this.list().filter(({ profile }) => profile.label === name);
@@ -41,31 +41,31 @@ export class MachineRegistry implements Machines {
   }
 
   sync(profiles: MachineProfile[]): void {
-    for (const [id, { machine, ending }] of this.#entries) {
-      // One that was never reached can hand its id to another in the same change.
+    for (const [id, { machine, controller }] of this.#entries) {
+      // The id of a machine that was never reached can pass to another in the same change.
       if (profiles.some((each) => each.id === id && isSameDestination(each, machine.profile))) continue;
       this.#entries.delete(id);
-      ending.abort();
+      controller.abort();
     }
     for (const profile of profiles) {
       const known = this.#entries.get(profile.id);
       if (known) known.machine.profile = profile;
-      else this.#enter(profile);
+      else this.#add(profile);
     }
     this.changed.publish();
   }
 
   /** Ends every connection. The machines stay listed, so that a stop is not taken for their removal. */
   close(): void {
-    for (const { ending } of this.#entries.values()) ending.abort();
+    for (const { controller } of this.#entries.values()) controller.abort();
   }
 
-  #enter(profile: MachineProfile): void {
+  #add(profile: MachineProfile): void {
     this.#folder ??= makeSocketFolder(this.#wantedFolder);
-    const ending = new AbortController();
-    setMaxListeners(0, ending.signal);
-    const machine = new RemoteMachine(profile, this.#folder, ending.signal);
-    this.#entries.set(profile.id, { machine, ending });
+    const controller = new AbortController();
+    setMaxListeners(0, controller.signal);
+    const machine = new RemoteMachine(profile, this.#folder, controller.signal);
+    this.#entries.set(profile.id, { machine, controller });
     this.#onNew(machine);
   }
 }

@@ -30,12 +30,12 @@ export class RemoteMachine implements Machine {
   readonly host: Host;
   readonly runner = remoteRunner(() => this.#current().connection);
   readonly linkChanged = new Topic();
-  readonly #tried = new Topic();
-  readonly #hurried = new Topic();
+  readonly #attemptEnded = new Topic();
+  readonly #retryRequested = new Topic();
   readonly #folder: string;
   #link: MachineLink = { state: 'connecting', epoch: 0, since: Date.now(), fault: null };
-  #reached: HerdrConnection | undefined;
-  #isDoubting = false;
+  #active: HerdrConnection | undefined;
+  #isCheckingSession = false;
 
   /** `folder` is from `makeSocketFolder`. Nothing is tried until `keepConnected`. */
   constructor(profile: MachineProfile, folder: string, signal: AbortSignal) {
@@ -43,7 +43,7 @@ export class RemoteMachine implements Machine {
     this.signal = signal;
     this.#folder = folder;
     this.socket = join(folder, shortHash(profile.id));
-    this.herdr = new Herdr(this.socket, (error) => this.#explain(error));
+    this.herdr = new Herdr(this.socket, (error) => this.#mapError(error));
     const connection = () => this.#current().connection;
     this.host = { ...remoteHost(connection), watch: remoteWatch(connection, signal) };
   }
@@ -75,15 +75,15 @@ export class RemoteMachine implements Machine {
 
   transport(): HerdrTransport {
     const { name, call } = socketTransport(`ssh/${this.profile.id}`, this.socket);
-    return { name, call: (...args) => call(...args).catch((error) => Promise.reject(this.#explain(error))) };
+    return { name, call: (...args) => call(...args).catch((error) => Promise.reject(this.#mapError(error))) };
   }
 
-  /** If it is not up, cuts the pause short and waits for the end of a try. */
+  /** Unless the link is up, skips the back-off and waits for the next attempt to end. */
   async tryNow(signal: AbortSignal): Promise<void> {
     if (this.#link.state === 'up') return;
-    this.#hurried.publish();
+    this.#retryRequested.publish();
     await withDeadline(limits.machineConnectSeconds * 2000, AbortSignal.any([signal, this.signal]), (scope) =>
-      this.#tried.next(scope),
+      this.#attemptEnded.next(scope),
     );
   }
 
@@ -91,80 +91,80 @@ export class RemoteMachine implements Machine {
     for (let failures = 0; !this.signal.aborted; failures++) {
       try {
         ensureSocketFolder(this.#folder);
-        const reached = await connectToHerdr(this.profile, this.#folder, this.signal);
+        const active = await connectToHerdr(this.profile, this.#folder, this.signal);
         const upAt = performance.now();
-        await this.#use(reached);
+        await this.#use(active);
         // A link that drops as soon as it is made must not be made again at full speed.
         if (performance.now() - upAt > limits.machineRetrySeconds * 1000) failures = 0;
         else failures = Math.min(failures, 3);
       } catch (error) {
-        this.#become('down', toFault(error));
+        this.#setState('down', toFault(error));
       }
       const pauseMs = reconnectDelay(failures, this.#link.fault?.kind);
-      await withDeadline(pauseMs, this.signal, (scope) => this.#hurried.next(scope));
+      await withDeadline(pauseMs, this.signal, (scope) => this.#retryRequested.next(scope));
     }
   }
 
-  async #use(reached: HerdrConnection): Promise<void> {
-    const { connection } = reached;
+  async #use(active: HerdrConnection): Promise<void> {
+    const { connection } = active;
     try {
       if (connection.closed.aborted) return;
       symlinkSync(connection.socket, this.socket);
       const closing = once(connection.closed, 'abort');
-      this.#reached = reached;
-      this.#become('up', null);
+      this.#active = active;
+      this.#setState('up', null);
       await closing;
     } finally {
       connection.close();
-      this.#reached = undefined;
+      this.#active = undefined;
       rmSync(this.socket, { force: true });
-      this.#become('down', connection.fault);
+      this.#setState('down', connection.fault);
     }
   }
 
-  #become(state: MachineLink['state'], fault: MachineFault | null): void {
+  #setState(state: MachineLink['state'], fault: MachineFault | null): void {
     const before = this.#link;
     if (state !== before.state || fault?.message !== before.fault?.message) {
       const epoch = before.epoch + (state === 'up' ? 1 : 0);
       this.#link = { state, epoch, since: state === before.state ? before.since : Date.now(), fault };
       if (!this.signal.aborted) this.linkChanged.publish();
     }
-    this.#tried.publish();
+    this.#attemptEnded.publish();
   }
 
   #current(): HerdrConnection {
-    if (this.#reached && !this.#reached.connection.closed.aborted) return this.#reached;
-    throw unreachableError(this.#whyDown(), false);
+    if (this.#active && !this.#active.connection.closed.aborted) return this.#active;
+    throw unreachableError(this.#currentFault(), false);
   }
 
-  #whyDown(): MachineFault {
+  #currentFault(): MachineFault {
     const fault = this.#link.fault ?? connectionLostFault(this.profile.target);
     return this.#link.state === 'connecting'
       ? { ...fault, message: `${this.profile.target} has not answered yet.` }
       : fault;
   }
 
-  /** The socket's own account would be of this computer. */
-  #explain(error: unknown): unknown {
+  /** Rewrites a socket error, which would otherwise blame this computer's herdr. */
+  #mapError(error: unknown): unknown {
     if (!(error instanceof ClankieError) || error.code !== 'herdr_unreachable') return error;
     const { sent } = error.details;
-    // Something has swept the socket away, and only a new connection makes another.
-    if (!existsSync(this.socket)) this.#reached?.connection.close();
-    else if (this.#reached && codeOf(error.cause) !== 'ENOENT') {
-      void this.#doubtSession(this.#reached);
+    // The socket file has been deleted, and only a new connection makes another.
+    if (!existsSync(this.socket)) this.#active?.connection.close();
+    else if (this.#active && codeOf(error.cause) !== 'ENOENT') {
+      void this.#checkSession(this.#active);
       const message = error.message.replace('herdr', `herdr on ${this.profile.target}`);
       return new ClankieError('herdr_unreachable', message, { hint: 'Run `clankie doctor`.', sent });
     }
-    const { kind, message, hint } = this.#whyDown();
+    const { kind, message, hint } = this.#currentFault();
     return new ClankieError('herdr_unreachable', message, { hint, fault: kind, sent });
   }
 
   /** A forward stays open when the server behind it has gone, and each call would then count as sent. */
-  async #doubtSession({ connection, program }: HerdrConnection): Promise<void> {
-    if (this.#isDoubting) return;
-    this.#isDoubting = true;
+  async #checkSession({ connection, program }: HerdrConnection): Promise<void> {
+    if (this.#isCheckingSession) return;
+    this.#isCheckingSession = true;
     const fault = await findSession(connection, program, this.profile).then(() => undefined, toFault);
     if (fault?.kind === 'no_session') connection.close(fault);
-    this.#isDoubting = false;
+    this.#isCheckingSession = false;
   }
 }

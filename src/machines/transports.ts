@@ -1,5 +1,5 @@
 import type { Grant } from '../core/callers.ts';
-import { ClankieError, codeOf } from '../core/errors.ts';
+import { ClankieError, hasCode } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import type { Binding } from '../herdr/binding.ts';
 import { type HerdrTransport, socketTransport } from '../herdr/transport.ts';
@@ -14,17 +14,17 @@ export type CallDevice = (
   grants: Grant[],
 ) => Promise<{ device_id: string; name: string; result: unknown }>;
 
-/** `grants` are all that a device is to allow on the path. */
+/** `grants` limits what a device allows through this transport. */
 export type FindTransport = (name: string, grants: Grant[]) => Promise<HerdrTransport>;
 
-/** A name is `local`, `ssh/MACHINE` or `edge/DEVICE`. A bare one is a machine's if one has it, and else a device's. */
+/** A name is `local`, `ssh/MACHINE` or `edge/DEVICE`. A bare name means a machine if there is one, else a device. */
 export function transportFinder(
   binding: Binding | undefined,
   machines: MachineRegistry,
   callDevice: CallDevice,
 ): FindTransport {
   async function throughEdge(device: string, grants: Grant[]): Promise<HerdrTransport> {
-    // The device may lead machines of its own, and its name may pass to another in mid-comparison.
+    // Name `local` and use the id: the device may have machines of its own, and may be renamed meanwhile.
     const call = (id: string, method: string, params: object) =>
       callDevice(id, method, { ...params, machine: LOCAL }, grants);
     const { device_id, name } = await call(device, 'ping', {});
@@ -40,7 +40,7 @@ export function transportFinder(
     if (kind === 'edge') return throughEdge(name, grants);
     if (kind === 'ssh' || machines.findAll(name).length > 0) return machines.find(name).transport();
     return throughEdge(name, grants).catch((error) => {
-      if (!['edge_missing', 'device_not_found', 'invalid_input'].includes(codeOf(error) ?? '')) throw error;
+      if (!hasCode(error, 'edge_missing', 'device_not_found', 'invalid_input')) throw error;
       throw new ClankieError('machine_not_found', `No machine or device is "${oneLine(name, 100)}".`);
     });
   };

@@ -153,7 +153,7 @@ describe.skipIf(!hasSsh)('a machine behind a real sshd', async () => {
     expect(await runner.shell('/', script, 60, NEVER)).toMatchObject({ exitCode: 255, output: 'out\nerr\n' });
     expect((await runner.shell('/', 'kill -9 0', 60, NEVER)).exitCode).toBe(137);
     expect((await runner.run('/nonexistent', ['true'])).exitCode).toBe(127);
-    expect(await runner.run('/', ['yes'], { most: 4 })).toMatchObject({ output: 'y\ny\n', isCut: true });
+    expect(await runner.run('/', ['yes'], { maxLength: 4 })).toMatchObject({ output: 'y\ny\n', isCut: true });
     expect(await runner.findFirst(['no-such-agent', 'herdr'])).toBe('herdr');
   });
 

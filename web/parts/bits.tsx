@@ -26,22 +26,22 @@ export const Empty = ({ title, children }: Partial<WithChildren> & { title: stri
   </div>
 );
 
-/** Somebody else's text, as a terminal had it. It wraps, so that no part of a command is out of sight. */
+/** Untrusted terminal text. It wraps, so that no part of a command is hidden. */
 export const TerminalText = ({ text }: { text: string }) => <pre class="screen">{escapeControls(text).trimEnd()}</pre>;
 
-/** Clankie's own words, which put commands in backticks. */
-const Words = ({ text }: { text: string }) => (
+/** Clankie's own text, which puts commands in backticks. */
+const WithCode = ({ text }: { text: string }) => (
   <>{text.split('`').map((part, at) => (at % 2 ? <code>{part}</code> : part))}</>
 );
 
 export const Problem = ({ failure }: { failure: Failure | null | undefined }) =>
   failure ? (
     <p class="problem" role="alert">
-      <strong>{failure.message}</strong> <Words text={failure.hint} />
+      <strong>{failure.message}</strong> <WithCode text={failure.hint} />
     </p>
   ) : null;
 
-/** How a change stands, when there is anything to say. */
+/** A change's retry notice or failure, if any. */
 export const Progress = ({ phase, failure, giveUp }: { phase: ChangePhase; failure?: Failure; giveUp(): void }) =>
   phase === 'waiting' ? (
     <p class="note" role="status">
@@ -65,7 +65,7 @@ export const Loading = ({ failure }: { failure?: Failure }) =>
 
 export const baseName = (path: string | null): string => path?.split('/').at(-1) ?? '';
 
-/** Only the web's own addresses become links, and the other end learns nothing of this page. */
+/** Only http and https addresses become links, and they send no referrer. */
 export const ExternalLink = ({ href, children }: WithChildren & { href: string }) =>
   /^https?:\/\//i.test(href) ? (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">

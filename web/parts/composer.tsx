@@ -8,10 +8,10 @@ import { Progress } from './bits.tsx';
 import { Icon } from './icon.tsx';
 
 type Props = {
-  /** Whose draft it is. Give the component the same `key`. */
+  /** The draft's name. Give the component the same `key`. */
   name: string;
   label: string;
-  send(text: string, sending: SendOptions): Promise<unknown>;
+  send(text: string, options: SendOptions): Promise<unknown>;
   children?: ComponentChildren;
 };
 
@@ -19,7 +19,7 @@ export function Composer({ name, label, send, children }: Props) {
   const draft = useDraft(name);
   const change = useChange();
   const box = useRef<HTMLTextAreaElement>(null);
-  // A retry must go by how things stand then: a pane's id may have changed.
+  // A retry must use the latest `send`, since a pane's id may have changed.
   const latest = useRef(send);
   latest.current = send;
   const isBusy = change.phase !== 'idle';
@@ -27,7 +27,7 @@ export function Composer({ name, label, send, children }: Props) {
   async function submit(event: Event) {
     event.preventDefault();
     if (!draft?.text.trim()) return;
-    const result = await change.run(draft.key, (sending) => latest.current(requireFit(draft.text), sending));
+    const result = await change.run(draft.key, (options) => latest.current(requireWithinLimit(draft.text), options));
     if (result !== 'done') return;
     // Another tab may have begun a draft of its own.
     if ((readDraft(name) ?? draft).key === draft.key) writeDraft(name, '');
@@ -68,7 +68,7 @@ export function Composer({ name, label, send, children }: Props) {
 }
 
 // The service hangs up on a body that is far too large, which would look like a lost connection.
-function requireFit(text: string): string {
+function requireWithinLimit(text: string): string {
   if (text.length <= limits.messageCharacters) return text;
   const hint = 'Put it in a file, and name the file.';
   throw new ClankieError('limit_exceeded', `A message holds at most ${limits.messageCharacters} characters.`, { hint });

@@ -4,24 +4,23 @@ import type { Decision } from '../../src/client/types.ts';
 import { nameWithMachine, oneLine } from '../../src/core/text.ts';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, state, toast } from '../state/store.ts';
+import { useButtonChange } from '../state/use-button-change.ts';
 import type { SendOptions } from '../state/use-change.ts';
-import { useButtonChange } from '../state/use-tap.ts';
 import { MissingGrant, Progress, TerminalText } from './bits.tsx';
 import { Composer } from './composer.tsx';
 import { Markdown } from './markdown.tsx';
 
 const SETTLE_MS = 400;
 
-/** `place` is its position in a list. */
-export function DecisionCard({ decision, place = 0 }: { decision: Decision; place?: number }) {
+export function DecisionCard({ decision, position = 0 }: { decision: Decision; position?: number }) {
   const { id, ref, name, question, detail, choices, accepts_text, created_at } = decision;
   const { tap, isBusy, ...change } = useButtonChange();
   // A tap that was meant for the card that was here a moment ago must not answer this one.
-  const [settledAt, setSettledAt] = useState<number>();
+  const [settledPosition, setSettledAt] = useState<number>();
   useEffect(() => {
-    const timer = setTimeout(() => setSettledAt(place), SETTLE_MS);
+    const timer = setTimeout(() => setSettledAt(position), SETTLE_MS);
     return () => clearTimeout(timer);
-  }, [place]);
+  }, [position]);
 
   const task = state.snapshot.tasks?.find((each) => each.decision_id === id);
   const agent = state.snapshot.fleet?.agents.find((each) => each.ref === ref);
@@ -29,9 +28,9 @@ export function DecisionCard({ decision, place = 0 }: { decision: Decision; plac
   const href = task ? hrefOf('tasks', task.id) : agentHref;
   const who = task?.title ?? nameWithMachine(name, ref);
 
-  async function answer(choice: string, sending: SendOptions) {
-    const answered = await client.call('answer', { id, choice }, sending).catch((error) => {
-      // The card is about to go, and would take the reason with it.
+  async function answer(choice: string, options: SendOptions) {
+    const answered = await client.call('answer', { id, choice }, options).catch((error) => {
+      // The card is about to disappear, and its error with it.
       if (error.code !== 'service_lost') toast(error.message);
       throw error;
     });
@@ -61,8 +60,8 @@ export function DecisionCard({ decision, place = 0 }: { decision: Decision; plac
             <button
               key={choice.id}
               type="button"
-              disabled={isBusy || settledAt !== place}
-              onClick={() => tap(`answer ${id} ${choice.id}`, (sending) => answer(choice.id, sending))}
+              disabled={isBusy || settledPosition !== position}
+              onClick={() => tap(`answer ${id} ${choice.id}`, (options) => answer(choice.id, options))}
             >
               {choice.label}
             </button>

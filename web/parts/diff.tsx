@@ -9,8 +9,8 @@ const LINES_AT_A_TIME = 400;
 const OPEN_FILES = 10;
 const SIGNS = { added: '+', removed: '−', same: '', note: '' };
 
-export function Diff({ id, mark }: { id: string; mark: string }) {
-  const { data, failure } = useQuery('task.diff', { id }, null, mark);
+export function Diff({ id, version }: { id: string; version: string }) {
+  const { data, failure } = useQuery('task.diff', { id }, null, version);
   const files = useMemo(() => readPatch(data?.diff ?? ''), [data?.diff]);
   if (!data) return <Loading failure={failure} />;
   return (

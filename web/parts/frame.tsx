@@ -7,19 +7,19 @@ import { state } from '../state/store.ts';
 import { Icon } from './icon.tsx';
 
 const FRESH_MS = 15_000;
-const MOST_AWAY = 2;
+const MAX_NAMED_MACHINES = 2;
 
 type Props = {
   title: string;
   back?: string;
   tools?: ComponentChildren;
-  /** It stays in reach of the thumb, under what scrolls. */
+  /** Fixed below the scrolling part, in reach of the thumb. */
   dock?: ComponentChildren;
   scroller?: Ref<HTMLDivElement>;
   children: ComponentChildren;
 };
 
-/** What every view has: a title, word of whether it is live, and a part that scrolls. */
+/** The layout of every view: a title, a banner if the data is stale, and a scrolling part. */
 export function ViewFrame({ title, back, tools, dock, scroller, children }: Props) {
   const heading = useRef<HTMLHeadingElement>(null);
   // A screen reader then says which view has opened.
@@ -50,17 +50,19 @@ export function ViewFrame({ title, back, tools, dock, scroller, children }: Prop
 }
 
 function Staleness() {
-  const { link, problem, snapshot: picture } = state;
-  const { heardAt, fleet } = picture;
+  const { link, problem, snapshot } = state;
+  const { heardAt, fleet } = snapshot;
   if (link === 'live') {
     const away = fleet ? listUnreachable(fleet) : [];
     if (!fleet?.reason && away.length > 0) {
-      const named = away.slice(0, MOST_AWAY).map((machine) => `${machine.label} is ${describeStaleness(machine)}.`);
+      const named = away
+        .slice(0, MAX_NAMED_MACHINES)
+        .map((machine) => `${machine.label} is ${describeStaleness(machine)}.`);
       return (
         <p class="banner">
           <span>
             <strong>{named.join(' ')}</strong>{' '}
-            {away.length > MOST_AWAY && `${away.length - MOST_AWAY} more cannot be reached.`}
+            {away.length > MAX_NAMED_MACHINES && `${away.length - MAX_NAMED_MACHINES} more cannot be reached.`}
           </span>
         </p>
       );

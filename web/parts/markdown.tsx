@@ -5,7 +5,7 @@ import { isTooSlowToParse } from '../../src/client/markdown.ts';
 import { escapeControls } from '../../src/core/text.ts';
 import { ExternalLink } from './bits.tsx';
 
-const DEEPEST = 24;
+const MAX_DEPTH = 24;
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'", nbsp: '\u00a0' };
 
 /** Tokens become elements and text nodes. No HTML is ever parsed, and no image fetched. */
@@ -14,17 +14,17 @@ export function Markdown({ text }: { text: string }) {
 }
 
 function parse(text: string): ComponentChild {
-  const asItIs = <p class="plain">{text}</p>;
+  const plainText = <p class="plain">{text}</p>;
   try {
-    return isTooSlowToParse(text) ? asItIs : drawAll(new Lexer({ gfm: true, breaks: true }).lex(text), 0);
+    return isTooSlowToParse(text) ? plainText : drawAll(new Lexer({ gfm: true, breaks: true }).lex(text), 0);
   } catch {
     // Quotes nested thousands deep overflow the parser's stack.
-    return asItIs;
+    return plainText;
   }
 }
 
 const drawAll = (tokens: Token[], depth: number): ComponentChild[] =>
-  tokens.map((token) => (depth > DEEPEST ? token.raw : draw(token as MarkedToken, depth + 1)));
+  tokens.map((token) => (depth > MAX_DEPTH ? token.raw : draw(token as MarkedToken, depth + 1)));
 
 function draw(token: MarkedToken, depth: number): ComponentChild {
   const inside = 'tokens' in token && token.tokens && drawAll(token.tokens, depth);

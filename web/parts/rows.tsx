@@ -6,7 +6,7 @@ import { hrefOf } from '../state/route.ts';
 import { state } from '../state/store.ts';
 import { Badge, baseName, type Tone } from './bits.tsx';
 
-const LOOKS: Record<AgentState, [Tone, string]> = {
+const BADGES: Record<AgentState, [Tone, string]> = {
   done: ['good', 'Done'],
   idle: ['quiet', 'Idle'],
   unknown: ['quiet', 'Unknown'],
@@ -23,16 +23,16 @@ const LOOKS: Record<AgentState, [Tone, string]> = {
 
 const badgeOf = ([tone, label]: [Tone, string]) => <Badge tone={tone}>{label}</Badge>;
 
-/** An agent that asked in words is idle, and needs the owner all the same. */
+/** An agent that asked a question in its reply is idle, but still needs the owner. */
 export function AgentBadge({ agent }: { agent: Agent }) {
   if (agent.stale && agent.machine !== 'local') return badgeOf(['quiet', 'Stale']);
   const isAsking = state.snapshot.decisions?.some(({ ref, accepts_text }) => accepts_text && ref === agent.ref);
-  return badgeOf(LOOKS[isAsking ? 'blocked' : stateOf(agent)]);
+  return badgeOf(BADGES[isAsking ? 'blocked' : stateOf(agent)]);
 }
 
 export function TaskBadge({ task }: { task: TaskSummary }) {
   if (task.reason === 'no_changes') return badgeOf(['quiet', 'No changes']);
-  return badgeOf(task.reason === 'landing' ? ['busy', 'Landing'] : LOOKS[task.state]);
+  return badgeOf(task.reason === 'landing' ? ['busy', 'Landing'] : BADGES[task.state]);
 }
 
 export function nameOf(agent: Agent): string {

@@ -14,7 +14,7 @@ export async function readAlerts(): Promise<AlertState> {
   return (await findSubscription()) ? 'on' : 'off';
 }
 
-/** Call from a tap: browsers ask for leave only then. */
+/** Call from a tap: browsers ask for permission only then. */
 export async function turnAlertsOn(): Promise<void> {
   if ((await Notification.requestPermission()) !== 'granted') {
     const hint = "Allow notifications in the browser's settings for this site.";
@@ -39,7 +39,7 @@ async function subscribe(): Promise<void> {
   const { pushManager } = await navigator.serviceWorker.ready;
   const options = { userVisibleOnly: true, applicationServerKey: (await client.call('push.key', {})).public_key };
   const subscription = await pushManager.subscribe(options).catch(async (error) => {
-    // It has one for another key, from a Clankie that was here before.
+    // The browser has a subscription for another key, from an earlier Clankie at this address.
     if (error.name !== 'InvalidStateError') throw error;
     await (await findSubscription())?.unsubscribe();
     return pushManager.subscribe(options);

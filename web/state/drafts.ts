@@ -20,11 +20,11 @@ export function writeDraft(name: string, text: string): void {
 export function useDraft(name: string): Draft | undefined {
   const [draft, setDraft] = useState(() => readDraft(name));
   useLayoutEffect(() => {
-    const gone = new AbortController();
-    const { signal } = gone;
-    void written.listen(signal, (news) => news.name === name && setDraft(news.draft));
+    const unmounted = new AbortController();
+    const { signal } = unmounted;
+    void written.listen(signal, (change) => change.name === name && setDraft(change.draft));
     addEventListener('storage', ({ key }) => key === `draft ${name}` && setDraft(readDraft(name)), { signal });
-    return () => gone.abort();
+    return () => unmounted.abort();
   }, [name]);
   return draft;
 }

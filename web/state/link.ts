@@ -1,3 +1,4 @@
+import { backoffDelay } from '../../src/core/backoff.ts';
 import { toClankieError } from '../../src/core/errors.ts';
 import { Topic } from '../../src/core/topic.ts';
 import { sleep } from '../../src/core/waiting.ts';
@@ -7,25 +8,25 @@ import { client, journalEvents, type StreamItem, saveSnapshot, state, update } f
 const FIRST_BYTES_MS = 6000;
 // Two heartbeats and a half.
 const SILENCE_MS = 25_000;
-const LONGEST_PAUSE_MS = 5000;
+const BACKOFF_MS = { first: 250, longest: 5000 };
 const SHORT_SECONDS = 2;
 
-export type Subscription = { conversation: string; terminal_id?: string };
+type Subscription = { conversation: string; terminal_id?: string };
 
 export const terminalItems = new Topic<Extract<StreamItem, { part: 'terminal' | 'terminal_ended' }>>();
 
-let wish: Subscription = { conversation: 'main' };
+let subscription: Subscription = { conversation: 'main' };
 let attempt = new AbortController();
 /** Some proxies pass a response on only when it is whole. Short streams get through those. */
-let isHeldBack = false;
+let isProxyBuffering = false;
 
 export const reconnect = (): void => attempt.abort();
 
 /** Changes what the stream carries. */
 export function subscribe(more: Partial<Subscription>): void {
-  const next = { ...wish, ...more };
-  if (next.conversation === wish.conversation && next.terminal_id === wish.terminal_id) return;
-  wish = next;
+  const next = { ...subscription, ...more };
+  if (next.conversation === subscription.conversation && next.terminal_id === subscription.terminal_id) return;
+  subscription = next;
   reconnect();
 }
 
@@ -39,7 +40,7 @@ export async function keepConnected(): Promise<never> {
     if (state.link === 'live') update({ link: 'connecting' });
     reconnect();
   });
-  for (let pauseMs = 250; ; ) {
+  for (let retries = 0; ; ) {
     attempt = new AbortController();
     const { signal } = attempt;
     if (document.hidden || !state.token) {
@@ -47,24 +48,24 @@ export async function keepConnected(): Promise<never> {
       continue;
     }
     try {
-      await follow(wish, signal);
+      await readStream(subscription, signal);
     } catch (thrown) {
       if (signal.aborted) continue;
-      pauseMs = state.link === 'live' ? 250 : Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
+      retries = state.link === 'live' ? 0 : retries + 1;
       const error = toClankieError(thrown);
       if (error.code === 'unauthorized') update({ link: 'revoked', token: undefined, snapshot: {} });
       else update({ link: 'lost', problem: error.code === 'service_lost' ? undefined : error.toJSON() });
       saveSnapshot();
-      await sleep(pauseMs, signal);
+      await sleep(backoffDelay(retries, BACKOFF_MS), signal);
     }
   }
 }
 
-async function follow(wanted: Subscription, signal: AbortSignal): Promise<void> {
+async function readStream(wanted: Subscription, signal: AbortSignal): Promise<void> {
   const silence = new AbortController();
   let firstBytesAt: number | undefined;
   let timer = setTimeout(() => {
-    isHeldBack = true;
+    isProxyBuffering = true;
     silence.abort();
   }, FIRST_BYTES_MS);
   const onBytes = () => {
@@ -73,20 +74,20 @@ async function follow(wanted: Subscription, signal: AbortSignal): Promise<void> 
     timer = setTimeout(() => silence.abort(), SILENCE_MS);
   };
   signal.addEventListener('abort', () => silence.abort(), { signal: silence.signal });
-  const input = { ...wanted, since: state.snapshot.cursor, seconds: isHeldBack ? SHORT_SECONDS : undefined };
+  const input = { ...wanted, since: state.snapshot.cursor, seconds: isProxyBuffering ? SHORT_SECONDS : undefined };
   try {
     for await (const item of client.watch('page.watch', input, { signal: silence.signal, onBytes })) {
-      if (!signal.aborted) take(item, wanted);
+      if (!signal.aborted) applyItem(item, wanted);
     }
     if (firstBytesAt === undefined) throw new Error('The stream was empty.');
-    if (performance.now() - firstBytesAt > SHORT_SECONDS * 500) isHeldBack = false;
+    if (performance.now() - firstBytesAt > SHORT_SECONDS * 500) isProxyBuffering = false;
   } finally {
     clearTimeout(timer);
     silence.abort();
   }
 }
 
-function take(item: StreamItem, { conversation }: Subscription): void {
+function applyItem(item: StreamItem, { conversation }: Subscription): void {
   switch (item.part) {
     case 'hello': {
       const { cursor, cursor_reset, ...me } = item.data;

@@ -10,7 +10,7 @@ export async function pair(code: string): Promise<void> {
     const { token } = await client.pair(code);
     if (token) {
       saveItem('token', token);
-      adopt(token);
+      switchToken(token);
       renewAlerts().catch(console.warn);
     }
     update({ pairing: undefined });
@@ -21,20 +21,22 @@ export async function pair(code: string): Promise<void> {
   }
 }
 
-/** Pairs with the code in a scanned address, which is then wiped from the history. It follows other tabs' pairing too. */
+/**
+ * Pairs with the code in a scanned address, and wipes the code from the history. Also follows pairing in other tabs.
+ */
 export function takeCodeFromAddress(): void {
-  const look = () => {
+  const checkAddress = () => {
     const code = /^#\/pair\/(.+)/.exec(location.hash)?.[1];
     if (!code) return;
     history.replaceState(null, '', '/#/');
     void pair(code);
   };
-  look();
-  addEventListener('hashchange', look);
-  addEventListener('storage', ({ key }) => key === 'token' && adopt(loadItem('token')));
+  checkAddress();
+  addEventListener('hashchange', checkAddress);
+  addEventListener('storage', ({ key }) => key === 'token' && switchToken(loadItem('token')));
 }
 
-function adopt(token: string | undefined): void {
+function switchToken(token: string | undefined): void {
   update({ token, link: 'connecting', snapshot: {} });
   reconnect();
 }

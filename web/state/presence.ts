@@ -3,7 +3,7 @@ import { client, state } from './store.ts';
 const EVERY_MS = 15_000;
 const TOUCHED_WITHIN_MS = 60_000;
 
-/** Says when the owner is really looking, which holds alerts back. A page left open on a desk does not count. */
+/** Reports when the owner is really using the page, which holds alerts back. An unattended page does not count. */
 export function reportPresence(): void {
   let touchedAt = Number.NEGATIVE_INFINITY;
   let wasInFront = false;
@@ -11,7 +11,7 @@ export function reportPresence(): void {
   const report = () => {
     if (!state.token || (!isInFront() && !wasInFront)) return;
     wasInFront = isInFront();
-    // It lapses by itself, so a report that is lost does no harm.
+    // Presence expires by itself, so a lost report does no harm.
     client.call('presence', { in_front: wasInFront }).catch(() => {});
   };
   const reportChange = () => isInFront() !== wasInFront && report();

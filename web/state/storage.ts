@@ -8,7 +8,7 @@ export function loadItem<T>(name: string): T | undefined {
   }
 }
 
-/** Undefined forgets it. */
+/** Undefined removes the item. */
 export function saveItem(name: string, value: unknown): void {
   try {
     if (value === undefined) localStorage.removeItem(name);

@@ -9,7 +9,7 @@ import { loadItem, saveItem } from './storage.ts';
 
 export type StreamItem = Output<'page.watch'>;
 
-/** What the service last said. It is kept, so that the page has something to show with no network. */
+/** The service's last known state. It is saved, so that the page has something to show offline. */
 type Snapshot = {
   heardAt?: number;
   cursor?: number;
@@ -39,9 +39,9 @@ const changed = new Topic();
 /** The type of each journal event, or `*` when some were skipped. */
 export const journalEvents = new Topic<string>();
 
-export function update(news: Partial<State>, seen?: Snapshot): void {
-  Object.assign(state, news);
-  if (seen) state.snapshot = { ...state.snapshot, ...seen };
+export function update(changes: Partial<State>, snapshotChanges?: Snapshot): void {
+  Object.assign(state, changes);
+  if (snapshotChanges) state.snapshot = { ...state.snapshot, ...snapshotChanges };
   changed.publish();
 }
 
@@ -59,11 +59,11 @@ export function toast(text: string): void {
 export function useStore(): void {
   const [, redraw] = useReducer((count: number, _: unknown) => count + 1, 0);
   useLayoutEffect(() => {
-    const gone = new AbortController();
-    void changed.listen(gone.signal, redraw);
+    const unmounted = new AbortController();
+    void changed.listen(unmounted.signal, redraw);
     const timer = setInterval(redraw, 10_000);
     return () => {
-      gone.abort();
+      unmounted.abort();
       clearInterval(timer);
     };
   }, []);

@@ -16,25 +16,25 @@ export const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).j
 export function useChange() {
   const [phase, setPhase] = useState<ChangePhase>('idle');
   const [failure, setFailure] = useState<Failure>();
-  const trying = useRef<AbortController | undefined>(undefined);
-  const giveUp = () => trying.current?.abort();
+  const controller = useRef<AbortController | undefined>(undefined);
+  const giveUp = () => controller.current?.abort();
   useLayoutEffect(() => giveUp, []);
 
   /** `unknown` means that the key must be kept for the next try. */
   async function run(
     key: string,
-    send: (sending: SendOptions) => Promise<unknown>,
+    send: (options: SendOptions) => Promise<unknown>,
   ): Promise<'done' | 'refused' | 'unknown'> {
-    if (trying.current) return 'unknown';
-    trying.current = new AbortController();
-    const left = trying.current.signal;
+    if (controller.current) return 'unknown';
+    controller.current = new AbortController();
+    const abandoned = controller.current.signal;
     const startedAt = Date.now();
     setPhase('sending');
     setFailure(undefined);
     try {
       do {
         try {
-          // Leaving the view ends the retries, but a request on its way is still heard out.
+          // Leaving the view ends the retries, but does not abort a request in flight.
           await withDeadline(ATTEMPT_MS, new AbortController().signal, (signal) => send({ key, signal }));
           return 'done';
         } catch (thrown) {
@@ -47,13 +47,13 @@ export function useChange() {
           }
         }
         setPhase('waiting');
-        await sleep(RETRY_MS, left);
-      } while (!left.aborted && Date.now() - startedAt < GIVE_UP_MS);
+        await sleep(RETRY_MS, abandoned);
+      } while (!abandoned.aborted && Date.now() - startedAt < GIVE_UP_MS);
       const hint = 'It is safe to send again: it will run once.';
       setFailure({ code: 'service_lost', message: 'No answer came.', hint });
       return 'unknown';
     } finally {
-      trying.current = undefined;
+      controller.current = undefined;
       setPhase('idle');
     }
   }

@@ -10,7 +10,7 @@ export type Emulator = ReturnType<typeof openEmulator>;
 
 /** xterm.js, which is larger than the rest of the page and so is loaded when it is first needed. */
 export function openEmulator(box: HTMLElement, onInput: (data: string) => void) {
-  const undivert = divertInlineStyles();
+  const restoreStyles = divertInlineStyles();
   const terminal = new Terminal({
     fontFamily: getComputedStyle(box).fontFamily,
     theme: { background: '#101315', foreground: '#dfe3e2' },
@@ -27,7 +27,7 @@ export function openEmulator(box: HTMLElement, onInput: (data: string) => void) 
   };
   terminal.open(box);
   terminal.onData(onInput);
-  // Tab must be able to leave. The row of keys has one that types it.
+  // Tab must be able to move the focus out. The row of keys can type a Tab.
   terminal.attachCustomKeyEventHandler(({ key }) => key !== 'Tab' && !terminal.options.disableStdin);
   const resizing = new ResizeObserver(fit);
   resizing.observe(box);
@@ -49,7 +49,7 @@ export function openEmulator(box: HTMLElement, onInput: (data: string) => void) 
     close() {
       resizing.disconnect();
       terminal.dispose();
-      undivert();
+      restoreStyles();
     },
   };
 }

@@ -4,7 +4,7 @@ import { MissingGrant, Problem } from '../parts/bits.tsx';
 import { reconnect, subscribe, terminalItems } from '../state/link.ts';
 import { hasGrant, state } from '../state/store.ts';
 import type { Emulator } from './emulator.ts';
-import { KEYS, makeTypist } from './typing.ts';
+import { createKeySender, KEYS } from './typing.ts';
 
 const NOT_LOADED: Failure = { code: 'service_lost', message: 'The terminal did not load.', hint: 'Reload the page.' };
 
@@ -31,17 +31,17 @@ function OpenTerminal({ terminalId, onClose }: { terminalId: string; onClose(): 
     setFailure(why);
     setTyping(false);
   };
-  const type = useMemo(() => makeTypist(terminalId, fail), [terminalId]);
+  const type = useMemo(() => createKeySender(terminalId, fail), [terminalId]);
 
   useEffect(() => {
-    const gone = new AbortController();
+    const unmounted = new AbortController();
     import('./emulator.ts').then(
       async ({ openEmulator }) => {
-        if (gone.signal.aborted || !box.current) return;
+        if (unmounted.signal.aborted || !box.current) return;
         const opened = openEmulator(box.current, type);
         setEmulator(opened);
         subscribe({ terminal_id: terminalId });
-        await terminalItems.listen(gone.signal, ({ part, data }) => {
+        await terminalItems.listen(unmounted.signal, ({ part, data }) => {
           setShowing(part === 'terminal');
           if (part === 'terminal_ended') return fail(data);
           if (data.full) setFailure(undefined);
@@ -52,15 +52,15 @@ function OpenTerminal({ terminalId, onClose }: { terminalId: string; onClose(): 
       () => fail(NOT_LOADED),
     );
     return () => {
-      gone.abort();
+      unmounted.abort();
       subscribe({ terminal_id: undefined });
     };
   }, [terminalId]);
   useEffect(() => emulator?.set({ isTyping, isZoomed }), [emulator, isTyping, isZoomed]);
-  // However herdr's going ended the view, its return starts it again.
+  // If the view ended because herdr was lost, restart it when herdr returns.
   const isHerdrBack = isHerdrThere && /^(herdr|machine)_/.test(failure?.code ?? '');
   useEffect(() => void (isHerdrBack && reconnect()), [isHerdrBack]);
-  // An agent's news is at the foot of its screen.
+  // An agent's latest output is at the bottom of its screen.
   useEffect(() => void (isShowing && box.current?.scrollIntoView({ block: 'nearest' })), [isShowing]);
   // Nobody should type at a screen that has stopped moving.
   useEffect(() => void (isLive || setTyping(false)), [isLive]);

@@ -5,7 +5,7 @@ import { client } from '../state/store.ts';
 type Key = Extract<Input<'terminal.type'>, { key: string }>['key'];
 type Stroke = { key: Key } | { text: string };
 
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 
 /** The keys that a phone lacks. herdr is sent their names, since it knows how the agent wants each one encoded. */
 export const KEYS: { key: Key; label: string; bytes: string }[] = [
@@ -21,8 +21,8 @@ export const KEYS: { key: Key; label: string; bytes: string }[] = [
   { key: 'enter', label: 'Enter', bytes: '\r' },
 ];
 
-/** Sends what is typed, in order. Nothing is tried again, and a failure drops the rest: it was meant for an older screen. */
-export function makeTypist(terminal_id: string, onFailure: (failure: Failure) => void) {
+/** Sends keystrokes in order, with no retry. A failure drops the rest, which were meant for an older screen. */
+export function createKeySender(terminal_id: string, onFailure: (failure: Failure) => void) {
   const waiting: Stroke[] = [];
   let isSending = false;
   return async (data: string): Promise<void> => {
@@ -34,7 +34,7 @@ export function makeTypist(terminal_id: string, onFailure: (failure: Failure) =>
     isSending = true;
     try {
       for (let stroke = waiting.shift(); stroke; stroke = waiting.shift())
-        await client.call('terminal.type', { terminal_id, ...stroke }, { signal: AbortSignal.timeout(PATIENCE_MS) });
+        await client.call('terminal.type', { terminal_id, ...stroke }, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     } catch (error) {
       waiting.length = 0;
       onFailure(toClankieError(error).toJSON());

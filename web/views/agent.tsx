@@ -11,11 +11,11 @@ import { AgentBadge, nameOf, TaskRows } from '../parts/rows.tsx';
 import { readDraft, useDraft, writeDraft } from '../state/drafts.ts';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, state, toast } from '../state/store.ts';
+import { useButtonChange } from '../state/use-button-change.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useButtonChange } from '../state/use-tap.ts';
 import { LiveTerminal } from '../terminal/live-terminal.tsx';
 
-/** An agent is known by its terminal, since a pane's id comes round again. */
+/** An agent is identified by its terminal, since pane ids are reused. */
 export function AgentView({ terminalId }: { terminalId: string }) {
   const { fleet, decisions = [], tasks = [] } = state.snapshot;
   const agent = fleet?.agents.find(({ terminal_id }) => terminal_id === terminalId);
@@ -29,8 +29,8 @@ export function AgentView({ terminalId }: { terminalId: string }) {
       {own.length > 0 && <TaskRows tasks={own} />}
       {asked.length > 0 && (
         <Section title="Needs you">
-          {asked.map((decision, place) => (
-            <DecisionCard key={decision.id} decision={decision} place={place} />
+          {asked.map((decision, position) => (
+            <DecisionCard key={decision.id} decision={decision} position={position} />
           ))}
         </Section>
       )}
@@ -79,8 +79,8 @@ function Tell({ agent }: { agent: Agent }) {
   const { tap, isBusy, ...change } = useButtonChange();
   const target = agent.ref;
   const interrupt = () =>
-    tap(`interrupt ${agent.terminal_id} ${agent.since}`, async (sending) =>
-      toast(describeInterrupt(await client.call('interrupt', { target }, sending))),
+    tap(`interrupt ${agent.terminal_id} ${agent.since}`, async (options) =>
+      toast(describeInterrupt(await client.call('interrupt', { target }, options))),
     );
   function putBack() {
     writeDraft(draftName, [sent?.text, readDraft(draftName)?.text].filter(Boolean).join('\n\n'));
@@ -90,11 +90,11 @@ function Tell({ agent }: { agent: Agent }) {
     <Composer
       name={draftName}
       label={`Tell ${nameOf(agent)}`}
-      send={async (text, sending) => {
+      send={async (text, options) => {
         // With no link, the ref may by now be another agent's.
-        if (state.link !== 'live') await requireSameAgent(agent, sending.signal);
+        if (state.link !== 'live') await requireSameAgent(agent, options.signal);
         // The receipt is followed from here, so there is no need to wait for delivery.
-        const { id } = await client.call('tell', { target, text, wait: true, timeout: 0.2 }, sending);
+        const { id } = await client.call('tell', { target, text, wait: true, timeout: 0.2 }, options);
         setSent({ id, text });
       }}
     >
@@ -122,7 +122,7 @@ function Receipt({ id, name, putBack }: { id: string; name: string; putBack(): v
   const { data } = useQuery('receipt.show', { id }, /^(receipt|prompt)\./);
   const { tap, isBusy, ...change } = useButtonChange();
   if (!data || !('ref' in data)) return null;
-  const cancel = () => tap(`cancel ${id}`, (sending) => client.call('prompt.cancel', { id }, sending));
+  const cancel = () => tap(`cancel ${id}`, (options) => client.call('prompt.cancel', { id }, options));
   return (
     <>
       <p class="note">

@@ -9,8 +9,8 @@ import { MessageView, OwnerMessage } from '../parts/messages.tsx';
 import { type ChatState, runningTurn } from '../state/chat.ts';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, state, toast, update } from '../state/store.ts';
+import { useButtonChange } from '../state/use-button-change.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useButtonChange } from '../state/use-tap.ts';
 
 const PAGE = 30;
 const NEAR_END_PX = 80;
@@ -72,12 +72,12 @@ function Dock({ name: conversation, chat }: { name: string; chat: ChatState | un
   const [steers, setSteers] = useState(true);
   const { tap, isBusy, failure } = useButtonChange();
   const stop = (id: string) =>
-    tap(`stop ${id}`, (sending) => client.call('turn.interrupt', { conversation, id }, sending));
+    tap(`stop ${id}`, (options) => client.call('turn.interrupt', { conversation, id }, options));
   return (
     <Composer
       name={`chat ${conversation}`}
       label={!running ? 'Message the captain' : steers ? 'Steer this turn' : 'Message for after this turn'}
-      send={(text, sending) => client.call('turn.start', { conversation, text, steer: !!running && steers }, sending)}
+      send={(text, options) => client.call('turn.start', { conversation, text, steer: !!running && steers }, options)}
     >
       <Problem failure={failure} />
       {running && (

@@ -6,11 +6,11 @@ import { CodeInput, Loading, MissingGrant, Progress, Section } from '../parts/bi
 import { ViewFrame } from '../parts/frame.tsx';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, toast } from '../state/store.ts';
+import { useButtonChange } from '../state/use-button-change.ts';
 import { newKey, useChange } from '../state/use-change.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useButtonChange } from '../state/use-tap.ts';
 
-type Asked = Output<'edge.request'> & { code: string };
+type ConnectorRequest = Output<'edge.request'> & { code: string };
 
 const USES: Record<Grant, string> = {
   read: 'See the fleet and terminals',
@@ -30,19 +30,19 @@ export function ConnectorsView() {
 }
 
 function Connectors() {
-  const [asked, setAsked] = useState<Asked>();
+  const [request, setRequest] = useState<ConnectorRequest>();
   const [answers, setAnswers] = useState(0);
   const { data, failure } = useQuery('edge.connectors', {}, null, String(answers));
   function onAnswer(words: string) {
     toast(words);
-    setAsked(undefined);
+    setRequest(undefined);
     setAnswers(answers + 1);
   }
   if (!data) return <Loading failure={failure} />;
   return (
     <>
       <Section title="Let one in">
-        {asked ? <Request asked={asked} onAnswer={onAnswer} /> : <CodeForm onFound={setAsked} />}
+        {request ? <Request request={request} onAnswer={onAnswer} /> : <CodeForm onFound={setRequest} />}
       </Section>
       {data.connectors.length > 0 && (
         <Section title="Connected">
@@ -55,7 +55,7 @@ function Connectors() {
   );
 }
 
-function CodeForm({ onFound }: { onFound(asked: Asked): void }) {
+function CodeForm({ onFound }: { onFound(request: ConnectorRequest): void }) {
   const [code, setCode] = useState('');
   const change = useChange();
   function submit(event: Event) {
@@ -78,16 +78,19 @@ function CodeForm({ onFound }: { onFound(asked: Asked): void }) {
 
 type Answering = { onAnswer(words: string): void };
 
-function Request({ asked: { code, client_name, redirect_host }, onAnswer }: Answering & { asked: Asked }) {
+function Request({
+  request: { code, client_name, redirect_host },
+  onAnswer,
+}: Answering & { request: ConnectorRequest }) {
   const [grants, setGrants] = useState<Grant[]>(['read']);
   const { tap, isBusy, ...change } = useButtonChange();
   const toggle = (grant: Grant) => setGrants(GRANTS.filter((each) => grants.includes(each) !== (each === grant)));
   const approve = () =>
-    tap(`approve ${code} ${grants}`, async (sending) =>
-      onAnswer(`Approved ${(await client.call('edge.approve', { code, grants }, sending)).name}`),
+    tap(`approve ${code} ${grants}`, async (options) =>
+      onAnswer(`Approved ${(await client.call('edge.approve', { code, grants }, options)).name}`),
     );
   const deny = () =>
-    tap(`deny ${code}`, (sending) => client.call('edge.deny', { code }, sending).then(() => onAnswer('Denied')));
+    tap(`deny ${code}`, (options) => client.call('edge.deny', { code }, options).then(() => onAnswer('Denied')));
   return (
     <div class="card">
       <h3>
@@ -119,8 +122,8 @@ function Request({ asked: { code, client_name, redirect_host }, onAnswer }: Answ
 function Connector({ id, name, redirect_host, grants, last_used_at, onAnswer }: Answering & Output<'edge.approve'>) {
   const { tap, isBusy, ...change } = useButtonChange();
   const disconnect = () =>
-    tap(`disconnect ${id}`, (sending) =>
-      client.call('edge.disconnect', { connector: id }, sending).then(() => onAnswer(`Disconnected ${name}`)),
+    tap(`disconnect ${id}`, (options) =>
+      client.call('edge.disconnect', { connector: id }, options).then(() => onAnswer(`Disconnected ${name}`)),
     );
   return (
     <div class="card">

@@ -7,8 +7,8 @@ import { Empty, ExternalLink, Loading, Progress, Section } from '../parts/bits.t
 import { ViewFrame } from '../parts/frame.tsx';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant } from '../state/store.ts';
+import { useButtonChange } from '../state/use-button-change.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useButtonChange } from '../state/use-tap.ts';
 
 const FOLDED = 300;
 
@@ -60,11 +60,11 @@ function ItemCard({ item, repos }: { item: Item; repos: string[] }) {
   const [isUnfolded, setUnfolded] = useState(false);
   // An agent gets the whole text, so the owner sees the whole text first.
   const isWhole = isUnfolded || repo !== undefined || body.length <= FOLDED;
-  const acknowledge = () => tap(`read ${id}`, (sending) => client.call('inbox.acknowledge', { ids: [id] }, sending));
+  const acknowledge = () => tap(`read ${id}`, (options) => client.call('inbox.acknowledge', { ids: [id] }, options));
   function makeTask(event: Event) {
     event.preventDefault();
-    void tap(`task ${id}`, async (sending) => {
-      location.hash = hrefOf('tasks', (await client.call('inbox.task', { id, repo: repo ?? '' }, sending)).id);
+    void tap(`task ${id}`, async (options) => {
+      location.hash = hrefOf('tasks', (await client.call('inbox.task', { id, repo: repo ?? '' }, options)).id);
     });
   }
   return (

@@ -13,7 +13,7 @@ import { state } from '../state/store.ts';
 import { useQuery } from '../state/use-query.ts';
 
 const FAILED_WITHIN_MS = 86_400_000;
-const MOST_AGENTS = 6;
+const MAX_AGENTS = 6;
 
 /** What needs the owner, first. */
 export function NowView() {
@@ -34,8 +34,8 @@ export function NowView() {
       {!decisions && <Loading />}
       {decisions && decisions.length > 0 && (
         <Section title="Needs you">
-          {decisions.map((decision, place) => (
-            <DecisionCard key={decision.id} decision={decision} place={place} />
+          {decisions.map((decision, position) => (
+            <DecisionCard key={decision.id} decision={decision} position={position} />
           ))}
         </Section>
       )}
@@ -60,8 +60,8 @@ export function NowView() {
       )}
       {active.length > 0 && (
         <Section title="Fleet">
-          <AgentRows agents={active.slice(0, MOST_AGENTS)} />
-          {active.length > MOST_AGENTS && <a href={hrefOf('fleet')}>All {fleet?.agents.length} agents</a>}
+          <AgentRows agents={active.slice(0, MAX_AGENTS)} />
+          {active.length > MAX_AGENTS && <a href={hrefOf('fleet')}>All {fleet?.agents.length} agents</a>}
         </Section>
       )}
     </ViewFrame>

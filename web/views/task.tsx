@@ -19,8 +19,8 @@ import { TaskBadge } from '../parts/rows.tsx';
 import { isReady } from '../parts/task-groups.ts';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, state, toast } from '../state/store.ts';
+import { useButtonChange } from '../state/use-button-change.ts';
 import { useQuery } from '../state/use-query.ts';
-import { useButtonChange } from '../state/use-tap.ts';
 
 export function TaskView({ id }: { id: string }) {
   const summary = state.snapshot.tasks?.find((each) => each.id === id);
@@ -70,7 +70,7 @@ function Report({ task }: { task: TaskReport }) {
       )}
       <Section title="Changes">
         {task.brings.length > 0 && <p class="note">{describeIncludedTasks(task)}</p>}
-        <Diff id={id} mark={task.updated_at} />
+        <Diff id={id} version={task.updated_at} />
         {task.left_out.length > 0 && (
           <p class="note">In its worktree, and in no commit: {clip(escapeControls(task.left_out.join(', ')), 500)}</p>
         )}
@@ -127,10 +127,10 @@ function Actions({ task }: { task: TaskReport }) {
   const [isRevising, setRevising] = useState(false);
   const hasStopped = task.state === 'failed' || task.state === 'cancelled';
   const act = (name: 'task.land' | 'task.resume' | 'task.cancel') =>
-    tap(`${name} ${id} ${task.updated_at}`, async (sending) => {
+    tap(`${name} ${id} ${task.updated_at}`, async (options) => {
       // The page may be stale, or a retry late. What lands must be what the owner read.
       const seen = name === 'task.land' && { commit: task.commit ?? undefined };
-      toast(describeTask(await client.call(name, { id, ...seen }, sending)));
+      toast(describeTask(await client.call(name, { id, ...seen }, options)));
     });
   const button = (label: string, onClick: () => unknown, look?: string) => (
     <button type="button" class={look} disabled={isBusy || task.reason === 'landing'} onClick={onClick}>
@@ -145,7 +145,7 @@ function Actions({ task }: { task: TaskReport }) {
         <Composer
           name={`revise ${id}`}
           label="What should change?"
-          send={(text, sending) => client.call('task.revise', { id, text }, sending).then(() => setRevising(false))}
+          send={(text, options) => client.call('task.revise', { id, text }, options).then(() => setRevising(false))}
         />
       )}
       <div class="actions">

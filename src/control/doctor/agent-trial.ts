@@ -13,7 +13,7 @@ import { pollUntil, sleep } from '../../core/waiting.ts';
 import type { Herdr, Pane } from '../../herdr/client.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
 import { localHost } from '../../hosts/local.ts';
-import { captureProgram } from '../../hosts/programs.ts';
+import { runProgram } from '../../hosts/programs.ts';
 import { probeBox } from '../../panes/box-probe.ts';
 import { Keyboard } from '../../panes/keyboard.ts';
 import { prepareShell } from '../../panes/new-shell.ts';
@@ -34,13 +34,7 @@ export type AgentTrial = { herdr: Herdr; session: string; settings: Settings; fo
 export async function makeTrialFolder({ state }: Places): Promise<string> {
   const folder = join(state, 'doctor');
   makePrivateDirectory(folder);
-  await captureProgram('git', ['init', '-q'], {
-    cwd: folder,
-    env: childEnvironment(process.env),
-    input: '',
-    most: 10_000,
-    seconds: 30,
-  });
+  await runProgram('git', ['init', '-q', folder], childEnvironment(process.env), 30_000);
   return realpathSync(folder);
 }
 

@@ -56,10 +56,10 @@ async function launchWorker(places: Places, request: GenerationRequest, errorLog
   const supervisor = installedSupervisor(places);
   // Started from the captain's shell, the worker would be in the unit's cgroup and die with the service.
   const needsScope = supervisor?.kind === 'systemd' && (await supervisor.isAvailable());
-  const [file = '', ...args] = needsScope ? inOwnScope('Clankie runtime', command) : command;
+  const argv = needsScope ? inOwnScope('Clankie runtime', command) : command;
   const home = places.custom && { CLANKIE_HOME: places.custom };
   const set = { ...npmSettings(), ...home, CLANKIE_REQUEST: JSON.stringify(request) };
-  return startDetached(file, args, { env: childEnvironment(process.env, { keep: 'all', set }), cwd: '/', errorLog });
+  return startDetached(argv, { env: childEnvironment(process.env, { keep: 'all', set }), cwd: '/', errorLog });
 }
 
 const lost = (message: string) =>

@@ -1,12 +1,11 @@
-import { renameSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readIfPresent } from '../../core/files.ts';
 import type { ProcessExit } from '../programs.ts';
 
-/** A process for all time: a pid alone comes round again. */
+/** A pid alone is not enough, since pids are reused. */
 export type ProcessIdentity = { pid: number; birth: string | null };
 
-/** What the service and a job's keeper tell each other. They are files, since either may outlive the other. */
+/** The files through which the service and a job's keeper talk, since either may outlive the other. */
 export type JobFiles = {
   order: { command: string[]; cwd: string };
   start: { keeper: ProcessIdentity; leader: ProcessIdentity };
@@ -15,17 +14,17 @@ export type JobFiles = {
 
 export const jobFilePath = (folder: string, name: keyof JobFiles): string => join(folder, `${name}.json`);
 
-export function writeJobFile<Name extends keyof JobFiles>(folder: string, name: Name, note: JobFiles[Name]): void {
+export function writeJobFile<Name extends keyof JobFiles>(folder: string, name: Name, content: JobFiles[Name]): void {
   const path = jobFilePath(folder, name);
-  writeFileSync(`${path}.new`, JSON.stringify(note), { mode: 0o600 });
+  writeFileSync(`${path}.new`, JSON.stringify(content), { mode: 0o600 });
   renameSync(`${path}.new`, path);
 }
 
 export function readJobFile<Name extends keyof JobFiles>(folder: string, name: Name): JobFiles[Name] | undefined {
   try {
-    return JSON.parse(readIfPresent(jobFilePath(folder, name))?.toString() ?? '');
+    return JSON.parse(readFileSync(jobFilePath(folder, name), 'utf8'));
   } catch {
-    // It is not there yet, or a loss of power emptied it.
+    // The file does not exist yet, or a loss of power emptied it.
     return undefined;
   }
 }

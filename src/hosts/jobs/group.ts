@@ -4,10 +4,10 @@ import { localHost } from '../local.ts';
 import { sendSignal } from '../signal.ts';
 import type { ProcessIdentity } from './folder.ts';
 
-/** Asks a process group to end, and then makes it. The caller must know that the group is the job's. */
+/** Sends SIGTERM to a process group, and SIGKILL if it stays. The caller must know that the group is the job's. */
 export async function killGroup(leader: number): Promise<void> {
   sendSignal(-leader, 'SIGTERM');
-  // One that is stopped would not hear.
+  // A stopped process would not handle SIGTERM.
   sendSignal(-leader, 'SIGCONT');
   const hasEnded = await pollUntil(() => !sendSignal(-leader, 0), { timeoutMs: limits.killMilliseconds });
   if (!hasEnded) sendSignal(-leader, 'SIGKILL');

@@ -18,16 +18,16 @@ const LINGER_MS = 250;
 /** The bundler gives a file that is only ever imported lazily a file of its own, which Node can run. */
 export const keeperPath = import.meta.filename;
 
-if (process.argv[1] === keeperPath) void keep(process.argv[2] as string).then(() => process.exit());
+if (process.argv[1] === keeperPath) void runJob(process.argv[2] as string).then(() => process.exit());
 
-async function keep(folder: string): Promise<void> {
+async function runJob(folder: string): Promise<void> {
   const order = readJobFile(folder, 'order');
   if (!order) throw new Error(`${folder} holds no order.`);
-  const { output, untilClosed } = await record(folder);
+  const { output, untilClosed } = await openOutputPipes(folder);
   const { pid, exited } = await startGroup(order.command, { cwd: order.cwd, output });
   for (const fd of output) closeSync(fd);
 
-  // Once the group has been seen empty, its number may become somebody else's.
+  // Once the group is empty, its number may be reused.
   let isGroupOurs = true;
   const killed = new Promise((resolve) => process.on('SIGTERM', resolve)).then(() =>
     isGroupOurs ? killGroup(pid) : undefined,
@@ -40,15 +40,15 @@ async function keep(folder: string): Promise<void> {
     isGroupOurs = false;
   };
   const [emptied, closed] = [watchGroup(), untilClosed()];
-  // What it left in the background may hold the pipes open for ever. The second wait reads what a stall held back.
+  // Background processes may hold the pipes open for ever. The second sleep reads what a stall delayed.
   await Promise.race([closed, sleep(DRAIN_MS).then(() => sleep(1))]);
   writeJobFile(folder, 'end', { ...exit, at: now() });
-  // Stay for those, so that their output is kept and a kill still reaches them.
+  // Outlive the background processes, so that their output is kept and a kill still reaches them.
   await Promise.race([Promise.all([closed, emptied]), killed]);
 }
 
 /** Real pipes, because Node's own are sockets, on which `echo >/dev/stderr` fails. */
-async function record(folder: string): Promise<{ output: number[]; untilClosed(): Promise<unknown> }> {
+async function openOutputPipes(folder: string): Promise<{ output: number[]; untilClosed(): Promise<unknown> }> {
   const pathOf = (stream: string) => join(folder, `pipe-${stream}`);
   const made = await runProgram('mkfifo', ['-m', '600', ...STREAMS.map(pathOf)], {
     PATH: `${process.env.PATH}:/usr/bin`,

@@ -11,15 +11,15 @@ export type JobSpec = { id: string; command: string; cwd: string; env: Environme
 
 export const keeperLog = (folder: string): string => join(folder, 'keeper.log');
 
-/** Starts a command under a keeper, which reports in `folder`. Neither ends when this process does. */
+/** Starts a command under a keeper process, which reports in `folder`. Both outlive this process. */
 export async function launchJob(folder: string, { id, command, cwd, env }: JobSpec): Promise<DetachedProcess> {
   const { keeperPath } = await import('./keeper.ts');
   makePrivateDirectory(folder);
   // Models write for bash, whatever the owner's own shell is.
   writeJobFile(folder, 'order', { command: [findProgram('bash', env) ?? '/bin/sh', '-c', command], cwd });
   const keeper = [...nodeCommand(keeperPath), folder];
-  const [file = '', ...args] = (await isUnderSystemd()) ? inOwnScope(`Clankie job ${id}`, keeper) : keeper;
-  return startDetached(file, args, { env, cwd: '/', errorLog: keeperLog(folder) });
+  const argv = (await isUnderSystemd()) ? inOwnScope(`Clankie job ${id}`, keeper) : keeper;
+  return startDetached(argv, { env, cwd: '/', errorLog: keeperLog(folder) });
 }
 
 // The service has dropped this variable from its environment by now, but was started with it.

@@ -5,12 +5,12 @@ import { limits } from '../../core/limits.ts';
 export type JobStream = 'both' | 'stdout' | 'stderr';
 
 /** One file of a log. Its name says at which byte of the stream it starts. */
-export type LogSegment = { path: string; start: number; end: number };
+type LogSegment = { path: string; start: number; end: number };
 
 const SEGMENT_MEGABYTES = 4;
 const SEGMENT_BYTES = SEGMENT_MEGABYTES * 1_000_000;
 
-/** Gives the function that appends to a stream's log. The first file stays, and after it the oldest make room. */
+/** Returns the function that appends to a stream's log. At the limit, the oldest file but the first is deleted. */
 export function openLog(folder: string, stream: JobStream): (bytes: Buffer) => void {
   const pathOf = (index: number) => join(folder, `${stream}.${index * SEGMENT_BYTES}`);
   let total = 0;
@@ -32,7 +32,7 @@ export function openLog(folder: string, stream: JobStream): (bytes: Buffer) => v
         total += written;
       }
     } catch {
-      // A full disk costs this output, and not the job.
+      // On a full disk the output is lost, but the job goes on.
     }
   };
 }

@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import { codeOf } from '../../core/errors.ts';
 import { sleep } from '../../core/waiting.ts';
 
-const LOOK_EVERY_MS = 100;
+const POLL_MS = 100;
 
 /**
  * Reads a FIFO that was opened without blocking. Gives a function that waits until its last writer has closed it.
@@ -16,7 +16,7 @@ export function followPipe(fd: number, onData: (bytes: Buffer) => void): () => P
       const bytes = readWaiting(fd);
       if (bytes?.length === 0) return;
       if (bytes) onData(bytes);
-      await sleep(bytes ? 1 : LOOK_EVERY_MS);
+      await sleep(bytes ? 1 : POLL_MS);
     }
   };
 }

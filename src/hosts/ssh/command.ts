@@ -37,9 +37,11 @@ const SINCE_8_7 = ['SessionType=default', 'StdinNull=no', 'ForkAfterAuthenticati
 
 export type SshRoute = { target: string; control: string; isOldSsh: boolean };
 
-/** `keep` logs in and shares the connection. `share` opens a session on it, or logs in if sshd allows it no more. */
-export function sshCommand({ target, control, isOldSsh }: SshRoute, role: 'keep' | 'share'): string[] {
-  const options = [`ControlMaster=${role === 'keep' ? 'yes' : 'no'}`, ...OPTIONS, ...(isOldSsh ? [] : SINCE_8_7)];
+/**
+ * `master` logs in and shares its connection. `session` uses that, or logs in again if sshd refuses another session.
+ */
+export function sshCommand({ target, control, isOldSsh }: SshRoute, role: 'master' | 'session'): string[] {
+  const options = [`ControlMaster=${role === 'master' ? 'yes' : 'no'}`, ...OPTIONS, ...(isOldSsh ? [] : SINCE_8_7)];
   return ['ssh', '-Tax', '-S', control, ...options.flatMap((option) => ['-o', option]), '--', target, BOOTSTRAP];
 }
 
@@ -48,7 +50,7 @@ export const isOldSsh = (stderr: string): boolean => /Bad configuration option: 
 // BatchMode does not reach the ssh that a ProxyJump starts.
 export const sshEnvironment = () => childEnvironment(process.env, { set: { SSH_ASKPASS_REQUIRE: 'never' } });
 
-/** An empty, private folder for sockets: the one given, or one in /tmp that stands for it if its path will not do. */
+/** An empty, private folder for sockets: `wanted`, or one in /tmp if that path is too long or unusual. */
 export function makeSocketFolder(wanted: string): string {
   const folder = SHORT_FOLDER.test(wanted) ? wanted : `/tmp/clankie-${process.getuid?.()}-${shortHash(wanted)}`;
   ensureSocketFolder(folder);
@@ -56,7 +58,7 @@ export function makeSocketFolder(wanted: string): string {
   return folder;
 }
 
-/** Makes it again if it has gone, as it does when /tmp is swept. */
+/** Recreates the folder if it has gone, as when /tmp is cleaned. */
 export function ensureSocketFolder(folder: string): void {
   mkdirSync(folder, { mode: 0o700, recursive: true });
   const found = lstatSync(folder);

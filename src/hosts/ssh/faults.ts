@@ -25,7 +25,7 @@ export function toFault(error: unknown): MachineFault {
   return { kind: (details?.fault as MachineFault['kind']) ?? 'ssh_failed', message: message ?? String(error), hint };
 }
 
-/** `why` is given if Clankie ended it. */
+/** `why` is given if Clankie closed the connection. */
 export const connectionLostFault = (target: string, why?: string): MachineFault => ({
   kind: 'connection_lost',
   message: `The connection to ${target} was ${why ? `dropped: ${why}` : 'lost'}.`,

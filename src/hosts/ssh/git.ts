@@ -5,8 +5,8 @@ import { shellWords, toBootstrapLine } from './script.ts';
 
 const BEGIN = 'clankie-git-begins';
 
-// Git would hand the path to the login shell, and take what a profile prints for its own protocol. This stands in for
-// ssh. It leaves at once, so that Git hears the end of the output whether or not it has closed the input.
+// Replaces ssh for Git, which would hand the path to the login shell, and mistake a profile's output for its protocol.
+// The script exits at once, so that Git sees the end of the output whether or not it has closed the input.
 const RELAY = `
 for request; do :; done
 case $request in git-receive-pack*) verb=receive-pack;; *) verb=upload-pack;; esac
@@ -23,7 +23,7 @@ export function gitRemote(connection: SshConnection, repository: string): { url:
     env: {
       GIT_SSH_VARIANT: 'simple',
       GIT_SSH_COMMAND: shellWords('/bin/sh', '-c', RELAY, 'sh'),
-      CLANKIE_GIT_SSH: shellWords(...sshCommand(connection.route, 'share')),
+      CLANKIE_GIT_SSH: shellWords(...sshCommand(connection.route, 'session')),
       CLANKIE_GIT_SCRIPT: toBootstrapLine(script),
     },
   };

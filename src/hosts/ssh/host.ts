@@ -8,12 +8,14 @@ import { shellWords } from './script.ts';
 const MISSING = /(No such file or directory|Not a directory|File name too long)$/m;
 const GONE = 3;
 
-/** All of `Host` but `watch`, by the tools that Linux and macOS come with. `current` throws while the link is down. */
+/**
+ * All of `Host` but `watch`, using only tools that Linux and macOS come with. `current` throws while the link is down.
+ */
 export function remoteHost(current: () => SshConnection): Omit<Host, 'watch'> {
   const isLinux = () => current().remote.system === 'Linux';
 
   /** Undefined for what does not exist. */
-  async function ask(script: string): Promise<Buffer | undefined> {
+  async function run(script: string): Promise<Buffer | undefined> {
     const { exitCode, output } = await current().runScript(script);
     if (exitCode === 0) return output;
     if (exitCode === GONE || MISSING.test(output.toString())) return undefined;
@@ -23,28 +25,28 @@ export function remoteHost(current: () => SshConnection): Omit<Host, 'watch'> {
 
   // `test` cannot tell what is missing from what is forbidden, and `ls` can.
   const ifFile = (path: string, script: string) =>
-    ask(`file=${quotePath(path)}; [ -f "$file" ] || { ls -dL "$file" >/dev/null; exit; }; ${script}`);
+    run(`file=${quotePath(path)}; [ -f "$file" ] || { ls -dL "$file" >/dev/null; exit; }; ${script}`);
 
-  async function askProc(pid: number, variables: readonly string[]) {
-    const [status, id = '', now, uptime, ...entries] = splitAtNul(await ask(readProc(pid, variables)));
+  async function readProc(pid: number, variables: readonly string[]) {
+    const [status, id = '', now, uptime, ...entries] = splitAtNul(await run(procScript(pid, variables)));
     // BusyBox's date has no nanoseconds.
     const at = (Number.parseFloat(now ?? '') - Number(uptime)) * 1000;
     return status ? parseProc(status, entries, { id, at }) : undefined;
   }
 
-  const askPs = async (pid: number) =>
-    parsePs(String(await ask(`LC_ALL= LC_TIME=C LC_CTYPE=UTF-8 ps ${PS_OPTIONS.join(' ')} -p ${pid} || [ $? = 1 ]`)));
+  const readPs = async (pid: number) =>
+    parsePs(String(await run(`LC_ALL= LC_TIME=C LC_CTYPE=UTF-8 ps ${PS_OPTIONS.join(' ')} -p ${pid} || [ $? = 1 ]`)));
 
-  const askPerl = async (pid: number, variables: readonly string[]) =>
+  const readHiddenEnvironment = async (pid: number, variables: readonly string[]) =>
     splitAtNul(
-      await ask(
+      await run(
         `/usr/bin/perl -e ${shellWords(READ_ENVIRONMENT_PERL, `${pid}`, 'HOME', ...variables)} 2>/dev/null || true`,
       ),
     );
 
   return {
     async stat(path) {
-      const output = await ask(`exec stat -L ${isLinux() ? "-c '%s %y'" : "-f '%z %Fm'"} ${quotePath(path)}`);
+      const output = await run(`exec stat -L ${isLinux() ? "-c '%s %y'" : "-f '%z %Fm'"} ${quotePath(path)}`);
       return output && parseStat(output.toString());
     },
 
@@ -55,38 +57,38 @@ export function remoteHost(current: () => SshConnection): Omit<Host, 'watch'> {
     },
 
     async list(folder) {
-      const output = await ask(`exec find ${quotePath(`${folder}/.`)} -mindepth 1 -maxdepth 1 -print0`);
+      const output = await run(`exec find ${quotePath(`${folder}/.`)} -mindepth 1 -maxdepth 1 -print0`);
       return splitAtNul(output).map((path) => path.slice(path.lastIndexOf('/') + 1));
     },
 
     async query(path, sql, parameters = []) {
       const sqlite = `PATH=${shellWords(current().remote.path)} sqlite3 -init /dev/null -batch -readonly -json`;
-      const script = `${sqlite} -cmd '.timeout 100' "$file" ${shellWords(bind(sql, parameters))}`;
+      const script = `${sqlite} -cmd '.timeout 100' "$file" ${shellWords(bindParameters(sql, parameters))}`;
       const output = (await ifFile(path, `${script} || exit 1`))?.toString() ?? '';
       return output.includes('[') ? JSON.parse(output.slice(output.indexOf('['))) : [];
     },
 
     async process(pid, variables = []) {
       const reader = isLinux()
-        ? { show: (pid: number) => askProc(pid, variables) }
-        : { show: askPs, dig: (pid: number) => askPerl(pid, variables) };
+        ? { read: (pid: number) => readProc(pid, variables) }
+        : { read: readPs, readHiddenEntries: readHiddenEnvironment };
       return readProcessInfo({ ...reader, home: current().remote.home }, pid, variables);
     },
 
     async openFiles(pid) {
-      if (!isLinux()) return parseLsof(String(await ask(`/usr/sbin/lsof -nPw -Fn -p ${pid} || [ $? = 1 ]`)));
-      const listing = String(await ask(`QUOTING_STYLE=literal ls -ln /proc/${pid}/fd 2>/dev/null || [ $? -le 2 ]`));
+      if (!isLinux()) return parseLsof(String(await run(`/usr/sbin/lsof -nPw -Fn -p ${pid} || [ $? = 1 ]`)));
+      const listing = String(await run(`QUOTING_STYLE=literal ls -ln /proc/${pid}/fd 2>/dev/null || [ $? -le 2 ]`));
       return [...new Set(listing.match(/(?<= -> )\/.*/g))];
     },
   };
 }
 
-/** A path that no program takes for an option. One with a NUL names nothing. */
+/** Quotes a path so that no program takes it for an option. A path with a NUL matches nothing. */
 export const quotePath = (path: string): string =>
   shellWords(path.includes('\0') ? '' : path.startsWith('/') ? path : `./${path}`);
 
 // Only the named variables leave the machine. NUL and newline change places, so that grep sees whole entries.
-const readProc = (pid: number, variables: readonly string[]) => `
+const procScript = (pid: number, variables: readonly string[]) => `
   status=$(cat /proc/${pid}/stat 2>&1) || { [ -d /proc/${pid} ] || exit ${GONE}; echo "$status"; exit 1; }
   read -r boot </proc/sys/kernel/random/boot_id; read -r up idle </proc/uptime
   printf '%s\\0' "$status" "$boot" "$(date +%s.%N)" "$up"
@@ -105,7 +107,7 @@ function parseStat(text: string): FileInfo {
 }
 
 /** The sqlite3 program takes no parameters. Text goes in as hex, which needs no quoting. */
-function bind(sql: string, parameters: readonly (string | number)[]): string {
+function bindParameters(sql: string, parameters: readonly (string | number)[]): string {
   let next = 0;
   return sql.replace(/'[^']*'|\?(\d*)/g, (match, position) => {
     if (position === undefined) return match;

@@ -19,8 +19,8 @@ export function remoteRunner(current: () => SshConnection): Runner {
     async shell(cwd, command, seconds, parent, options = {}) {
       const connection = current();
       const path = await readLoginPath(connection);
-      return runKeepingTail(seconds, parent, (signal, take) =>
-        runLeased(connection, shellCommand(command, options), { cwd, path, signal }, take),
+      return runKeepingTail(seconds, parent, (signal, onOutput) =>
+        runLeased(connection, shellCommand(command, options), { cwd, path, signal }, onOutput),
       );
     },
 
@@ -33,12 +33,12 @@ export function remoteRunner(current: () => SshConnection): Runner {
   };
 }
 
-/** Runs a program to its end. Once begun there, it finishes whatever becomes of the link. */
+/** Runs a program to its end. Once started on the machine, it finishes even if the link drops. */
 export function captureRemote(
   connection: SshConnection,
   cwd: string,
   argv: string[],
-  { input = '', env = {}, most = MAX_OUTPUT }: RunOptions = {},
+  { input = '', env = {}, maxLength = MAX_OUTPUT }: RunOptions = {},
   seconds: number = limits.gitSeconds,
 ): Promise<CapturedOutput> {
   const command = shellWords('env', ...Object.entries(env).map((pair) => pair.join('=')), ...argv);
@@ -47,19 +47,19 @@ export function captureRemote(
   const full = new AbortController();
   const decoder = new StringDecoder();
   let output = '';
-  const take = (data: Buffer) => {
+  const onOutput = (data: Buffer) => {
     output += decoder.write(data);
-    if (output.length > most) full.abort();
+    if (output.length > maxLength) full.abort();
   };
-  return connection.slots.use(async () => {
+  return connection.enqueue(async () => {
     const { exitCode, problem } = await withDeadline(
       seconds * 1000,
       full.signal,
-      (signal) => startSession(connection, script, signal, take).ended,
+      (signal) => startSession(connection, script, signal, onOutput).ended,
     );
     const isCut = full.signal.aborted;
-    const late = exitCode === null && !isCut && `${argv[0]} did not end within ${seconds} s`;
-    return { exitCode, output: output.slice(0, most), problem: late || problem, isCut };
+    const timeoutMessage = exitCode === null && !isCut && `${argv[0]} did not end within ${seconds} s`;
+    return { exitCode, output: output.slice(0, maxLength), problem: timeoutMessage || problem, isCut };
   });
 }
 
@@ -72,6 +72,6 @@ export async function findRemoteProgram(
   return exitCode === 0 ? output.toString().trimEnd() : undefined;
 }
 
-/** The PATH that the owner has in a new terminal there, before that of a command. */
-export const readLoginPath = async ({ loginShell, remote: facts }: SshConnection): Promise<string> =>
-  joinPath(...(await loginShell.path()), facts.path);
+/** The PATH of the owner's login shell on the machine, followed by sshd's. */
+export const readLoginPath = async ({ loginShell, remote }: SshConnection): Promise<string> =>
+  joinPath(...(await loginShell.path()), remote.path);

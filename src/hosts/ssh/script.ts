@@ -3,8 +3,8 @@ import { ClankieError } from '../../core/errors.ts';
 import { shellQuote } from '../../core/text.ts';
 
 /**
- * All that a login shell is ever given. It means the same to sh, fish and tcsh. `read` takes one line and no more, so
- * the rest of stdin is the script's own, and a script that was cut short in transit is not run.
+ * The only command that a login shell is given. It means the same to sh, fish and tcsh. `read` takes one line, so the
+ * rest of stdin belongs to the script, and a script that was cut short in transit is not run.
  */
 export const BOOTSTRAP = `exec /bin/sh -c 'read -r line && eval "$(printf %b "$line")"'`;
 
@@ -20,22 +20,22 @@ export const escapeBytes = (text: string): string =>
     .replace(/[^ -[\]-~]|^ | $/g, (byte) => `\\0${byte.charCodeAt(0).toString(8).padStart(3, '0')}`);
 
 export function shellWords(...list: string[]): string {
-  // A shell would drop it, and so act on something else.
+  // A shell would drop the NUL, and so act on something else.
   if (list.some((word) => word.includes('\0'))) throw new ClankieError('invalid_input', 'An argument holds a NUL.');
   return list.map(shellQuote).join(' ');
 }
 
-/** Marks in a stream of any bytes. They part a program's output from a login's noise, and carry its exit status. */
+/** Random markers in a byte stream, which separate a program's output from login noise and carry its exit status. */
 export class StreamMarkers {
   readonly #nonce = randomBytes(12).toString('hex');
 
-  /** The command that prints one. `word` is expanded by the shell. */
+  /** The command that prints a marker. The shell expands `word`. */
   print(word: string): string {
     return `printf '\\036%s %s\\n' ${this.#nonce} ${word}`;
   }
 
-  /** Gives the function that takes the stream's chunks. Only what may be the start of a mark is held back. */
-  split(onData: (data: Buffer) => void, onMark: (word: string) => void): (chunk: Buffer) => void {
+  /** Returns the handler for the stream's chunks. It holds back only what may be the start of a marker. */
+  split(onData: (data: Buffer) => void, onMarker: (word: string) => void): (chunk: Buffer) => void {
     const start = Buffer.from(`\x1e${this.#nonce} `);
     let held: Buffer = Buffer.alloc(0);
     const pass = (length: number) => {
@@ -51,11 +51,11 @@ export class StreamMarkers {
         if (end < 0) return;
         const word = held.toString('latin1', start.length, end);
         held = held.subarray(end + 1);
-        onMark(word);
+        onMarker(word);
       }
       const last = held.lastIndexOf(SEPARATOR);
-      const mayBeMark = last >= 0 && start.subarray(0, held.length - last).equals(held.subarray(last));
-      pass(mayBeMark ? last : held.length);
+      const mayBeMarker = last >= 0 && start.subarray(0, held.length - last).equals(held.subarray(last));
+      pass(mayBeMarker ? last : held.length);
     };
   }
 }

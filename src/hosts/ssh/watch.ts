@@ -5,30 +5,30 @@ import { quotePath } from './host.ts';
 
 const EVERY_MS = 1000;
 
-type Watcher = { paths: readonly string[]; onChange(): void; seen?: string };
+type Watcher = { paths: readonly string[]; onChange(): void; lastChecksum?: string };
 
 /**
- * Nothing that comes with both systems can wait for a file, so one poll serves all watchers. While nothing changes it
- * is one checksum a second, however many there are. A new watcher is called once, for what it may have missed.
+ * Linux and macOS share no tool that waits for a file, so one poll serves all watchers: one checksum a second while
+ * nothing changes. A new watcher is called once, for what it may have missed.
  */
 export function remoteWatch(current: () => SshConnection, signal: AbortSignal): Host['watch'] {
   const watchers = new Set<Watcher>();
   let isPolling = false;
-  let seen: string | undefined;
+  let lastChecksum: string | undefined;
 
-  async function look(): Promise<void> {
+  async function compare(): Promise<void> {
     const connection = current();
     const all = [...watchers];
     const whole = await checksum(
       connection,
       all.flatMap(({ paths }) => paths),
     );
-    if (whole === seen && all.every((watcher) => watcher.seen)) return;
+    if (whole === lastChecksum && all.every((watcher) => watcher.lastChecksum)) return;
     const each = await Promise.all(all.map(({ paths }) => checksum(connection, paths)));
-    seen = whole;
+    lastChecksum = whole;
     for (const [at, watcher] of all.entries()) {
-      const hasChanged = watcher.seen !== each[at];
-      watcher.seen = each[at];
+      const hasChanged = watcher.lastChecksum !== each[at];
+      watcher.lastChecksum = each[at];
       if (hasChanged && watchers.has(watcher)) watcher.onChange();
     }
   }
@@ -36,8 +36,8 @@ export function remoteWatch(current: () => SshConnection, signal: AbortSignal): 
   async function poll(): Promise<void> {
     isPolling = true;
     while (watchers.size > 0 && !signal.aborted) {
-      await look().catch(() => {
-        for (const watcher of watchers) watcher.seen = undefined;
+      await compare().catch(() => {
+        for (const watcher of watchers) watcher.lastChecksum = undefined;
       });
       await sleep(EVERY_MS, signal);
     }

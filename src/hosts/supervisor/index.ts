@@ -17,7 +17,7 @@ export function installedSupervisor(places: Places): Supervisor | undefined {
   return existsSync(supervisor.file) ? supervisor : undefined;
 }
 
-/** The supervisor that started this process, by the mark that its unit sets. */
+/** The supervisor that started this process, according to the variable that its unit sets. */
 export function launchingSupervisor(env: NodeJS.ProcessEnv): SupervisorKind | null {
   return env.CLANKIE_SUPERVISOR === 'systemd' || env.CLANKIE_SUPERVISOR === 'launchd' ? env.CLANKIE_SUPERVISOR : null;
 }

@@ -2,19 +2,18 @@ import { join } from 'node:path';
 import type { Places } from '../../core/places.ts';
 import { pollUntil } from '../../core/waiting.ts';
 import {
+  describeUnit,
   fillTemplate,
   runManager,
   runManagerOrThrow,
   type Supervisor,
-  UNIT_ROLES,
   type UnitRole,
-  unitCommand,
   unitEnvironment,
-  unitName,
 } from './unit.ts';
 
 export function launchd(places: Places, role: UnitRole): Supervisor {
-  const label = `local.${unitName(places)}${UNIT_ROLES[role].suffix}`;
+  const unit = describeUnit(places, role);
+  const label = `local.${unit.name}`;
   const file = join(places.home, 'Library/LaunchAgents', `${label}.plist`);
   const domain = `gui/${process.getuid?.()}`;
   const job = `${domain}/${label}`;
@@ -26,16 +25,17 @@ export function launchd(places: Places, role: UnitRole): Supervisor {
     render: () =>
       fillTemplate('launchd/clankie.plist', {
         label,
-        errorLog: toXml(places[UNIT_ROLES[role].log]),
-        command: unitCommand(places, role)
+        errorLog: toXml(unit.errorLog),
+        command: unit
+          .command()
           .map((word) => `    <string>${toXml(word)}</string>`)
           .join('\n'),
         environment: Object.entries(unitEnvironment('launchd', places))
           .map(([name, value]) => `    <key>${name}</key>\n    <string>${toXml(value)}</string>`)
           .join('\n'),
       }),
-    readCommand: (unit) =>
-      [...(/<array>(.*?)<\/array>/s.exec(unit)?.[1] ?? '').matchAll(/<string>(.*?)<\/string>/gs)].map(([, word = '']) =>
+    readCommand: (text) =>
+      [...(/<array>(.*?)<\/array>/s.exec(text)?.[1] ?? '').matchAll(/<string>(.*?)<\/string>/gs)].map(([, word = '']) =>
         word.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(Number(code))),
       ),
     isAvailable: async () => (await runManager('launchctl', ['print', domain])).ok,

@@ -1,19 +1,18 @@
 import { join } from 'node:path';
 import type { Places } from '../../core/places.ts';
 import {
+  describeUnit,
   fillTemplate,
   runManager,
   runManagerOrThrow,
   type Supervisor,
-  UNIT_ROLES,
   type UnitRole,
-  unitCommand,
   unitEnvironment,
-  unitName,
 } from './unit.ts';
 
 export function systemd(places: Places, role: UnitRole): Supervisor {
-  const name = `${unitName(places)}${UNIT_ROLES[role].suffix}.service`;
+  const unit = describeUnit(places, role);
+  const name = `${unit.name}.service`;
   const file = join(places.configHome, 'systemd/user', name);
   const systemctl = (...args: string[]) => runManagerOrThrow('systemctl', ['--user', ...args]);
   return {
@@ -21,17 +20,18 @@ export function systemd(places: Places, role: UnitRole): Supervisor {
     file,
     render: () =>
       fillTemplate('systemd/clankie.service', {
-        description: UNIT_ROLES[role].description,
+        description: unit.description,
         // systemd expands variables in the arguments, but not in the program's own path.
-        command: unitCommand(places, role)
+        command: unit
+          .command()
           .map((word, at) => quoteWord(at === 0 ? word : word.replaceAll('$', '$$$$')))
           .join(' '),
         environment: Object.entries(unitEnvironment('systemd', places))
           .map(([variable, value]) => `Environment=${quoteWord(`${variable}=${value}`)}`)
           .join('\n'),
       }),
-    readCommand: (unit) =>
-      (/^ExecStart=(.*)$/m.exec(unit)?.[1]?.match(/"(\\.|[^"\\])*"/g) ?? []).map((word) =>
+    readCommand: (text) =>
+      (/^ExecStart=(.*)$/m.exec(text)?.[1]?.match(/"(\\.|[^"\\])*"/g) ?? []).map((word) =>
         JSON.parse(word).replace(/([%$])\1/g, '$1'),
       ),
     isAvailable: async () => (await runManager('systemctl', ['--user', 'show-environment'])).ok,

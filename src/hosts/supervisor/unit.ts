@@ -5,13 +5,13 @@ import writeFileAtomic from 'write-file-atomic';
 import { build, launcher } from '../../core/build.ts';
 import { ClankieError } from '../../core/errors.ts';
 import type { Places } from '../../core/places.ts';
-import { childEnvironment, type Environment } from '../environment.ts';
+import { childEnvironment, type Environment, homeVariable } from '../environment.ts';
 import { nodeCommand, storedCommand } from '../node.ts';
 import { runProgram } from '../programs.ts';
 
 export type SupervisorKind = 'systemd' | 'launchd';
 
-/** The system's service manager, as far as one home's unit goes. */
+/** One home's unit in the system's service manager. */
 export type Supervisor = {
   kind: SupervisorKind;
   file: string;
@@ -25,17 +25,16 @@ export type Supervisor = {
   stop(): Promise<void>;
 };
 
-// What decides where Clankie, herdr and the agents find their files. A supervisor passes none of it on.
-const CARRIED = /^(PATH|HOME|SHELL|LANG|LC_ALL|XDG_(CONFIG|STATE|DATA|CACHE)_HOME|NODE_EXTRA_CA_CERTS)$/;
+// These decide where Clankie, herdr and the agents find their files, and a supervisor passes none of them on.
+const INHERITED_VARIABLES = /^(PATH|HOME|SHELL|LANG|LC_ALL|XDG_(CONFIG|STATE|DATA|CACHE)_HOME|NODE_EXTRA_CA_CERTS)$/;
 
 // Others can read a unit, so a proxy's address stays out if it holds a password.
 const isOpenProxy = (name: string, value: string) => /^(https?|no)_proxy$/i.test(name) && !value.includes('@');
 
-/** What a home can have a unit for. */
-export const UNIT_ROLES = {
-  service: { words: ['serve'], suffix: '', description: 'Clankie, the captain of a herdr fleet', log: 'crashLog' },
+const UNIT_ROLES = {
+  service: { args: ['serve'], suffix: '', description: 'Clankie, the captain of a herdr fleet', log: 'crashLog' },
   link: {
-    words: ['edge', 'link', 'run'],
+    args: ['edge', 'link', 'run'],
     suffix: '-link',
     description: "Clankie's link to its Edge",
     log: 'linkCrashLog',
@@ -46,13 +45,15 @@ export type UnitRole = keyof typeof UNIT_ROLES;
 
 export const serveCommand = (role: UnitRole = 'service'): string[] => [
   ...nodeCommand(launcher),
-  ...UNIT_ROLES[role].words,
+  ...UNIT_ROLES[role].args,
 ];
 
-export const unitCommand = (places: Places, role: UnitRole): string[] => [
-  ...storedCommand(places),
-  ...UNIT_ROLES[role].words,
-];
+/** What goes into a unit, whichever supervisor reads it. `command` writes to the state folder. */
+export function describeUnit(places: Places, role: UnitRole) {
+  const { args, suffix, description, log } = UNIT_ROLES[role];
+  const command = () => [...storedCommand(places), ...args];
+  return { name: unitName(places) + suffix, description, errorLog: places[log], command };
+}
 
 export function writeUnit({ file, render }: Supervisor): void {
   mkdirSync(dirname(file), { recursive: true });
@@ -60,12 +61,12 @@ export function writeUnit({ file, render }: Supervisor): void {
 }
 
 export function unitEnvironment(kind: SupervisorKind, places: Places): Environment {
-  const carried = Object.entries(childEnvironment(process.env)).filter(
-    ([name, value]) => CARRIED.test(name) || isOpenProxy(name, value),
+  const inherited = Object.entries(childEnvironment(process.env)).filter(
+    ([name, value]) => INHERITED_VARIABLES.test(name) || isOpenProxy(name, value),
   );
   return {
-    ...Object.fromEntries(carried),
-    ...(places.custom && { CLANKIE_HOME: places.custom }),
+    ...Object.fromEntries(inherited),
+    ...homeVariable(places),
     CLANKIE_SUPERVISOR: kind,
   };
 }

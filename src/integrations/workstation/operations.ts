@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { failureSchema, noInput } from '../../core/operations.ts';
-import { layoutSchema } from '../../herdr/layout.ts';
+import { layoutSchema } from '../../herdr/replies.ts';
 import type { Definitions, Handlers } from '../shared/definitions.ts';
 import { workstationInputs as inputs } from './inputs.ts';
 

@@ -34,7 +34,7 @@ export async function readDiff(hosts: TaskHosts, task: Task, most: number = limi
   let diff = '';
   for (const [at, span] of spans.entries()) {
     const args = [...PLAIN_DIFF, '--src-prefix=a/', '--dst-prefix=b/', ...span];
-    const result = await git.try(args, { most: most - diff.length + 1 });
+    const result = await git.try(args, { maxLength: most - diff.length + 1 });
     diff += result.output;
     if (result.isCut || diff.length > most) return { diff: diff.slice(0, most).toWellFormed(), truncated: true };
     // With --no-index, 1 only means that there is a difference.
