@@ -63,7 +63,7 @@ test('a backup of 0.1.0 restores a home that has lost its store and settings, an
   }
   await Promise.all([
     resumeUnstarted(),
-    ...['listening', 'listening-draft', 'landing-asked', 'stacked'].map((name) => OUTCOMES[name](follow(name))),
+    ...['listening-draft', 'landing-asked'].map((name) => OUTCOMES[name](follow(name))),
   ]);
 });
 

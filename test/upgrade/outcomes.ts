@@ -109,13 +109,18 @@ export const OUTCOMES = {
     expect(inFolder(task.before.worktree).read('cleaning-cancelled.txt')).toBe('good\n');
   },
 
-  async stacked(task) {
-    // Since 0.1.0, a report also has the files of the unlanded tasks that it brings.
-    const verified = task.follow('verified');
-    await task.until({ brings: [verified.before.id], files: [{ path: 'stacked.txt' }, { path: 'verified.txt' }] });
+  stacked: (task) => expectStack(task, 'verified', () => task.run('land')),
+  'stack-asked': (task) => expectStack(task, 'stack-base', () => task.answer('yes')),
+  async secret(task) {
+    await expect(task.run('land')).rejects.toThrow('landing_sent_back');
+    await task.until({ state: 'blocked', reason: 'concerns', concerns: [{ kind: 'secret', path: 'token' }] });
+    expect(await task.run('cancel')).toMatchObject({ state: 'cancelled' });
+    expect(task.repository.git('log', 'main', '--', 'token')).toBe('');
+  },
+  async rewound(task) {
     await task.run('land');
     await task.expectLanded();
-    await verified.expectLanded();
+    expect(task.repository.git('log', 'main', '--', 'mistake.txt')).toBe('');
   },
   async finished(task) {
     await task.expectUnchanged();
@@ -161,6 +166,16 @@ async function expectLaunch(task) {
   await expectFirstTurn(task);
 }
 
+/** Since 0.1.0, a task's report has the files of the unlanded task that it follows, which lands with it. */
+async function expectStack(task, earlierName, land) {
+  const earlier = task.follow(earlierName);
+  const files = [task.name, earlierName].sort().map((name) => ({ path: `${name}.txt` }));
+  await task.until({ brings: [earlier.before.id], files });
+  await land();
+  await task.expectLanded();
+  await earlier.expectLanded();
+}
+
 async function expectMerge(task) {
   await task.expectLanded();
   expect(task.readCommitted('owner.txt')).toBe('Meanwhile');
@@ -173,8 +188,10 @@ async function expectFastForward(task) {
 
 /** What today's Clankie must show for a report of the release's. */
 export function upgradeReport({ updated_at, ...report }) {
+  const withEarlierFiles = { files: expect.arrayContaining(report.files), diffstat: expect.anything() };
   const changed = {
-    stacked: { files: expect.arrayContaining(report.files), diffstat: expect.anything() },
+    stacked: withEarlierFiles,
+    'stack-asked': withEarlierFiles,
     // The check starts again, so what its last run left is set aside.
     checking: { left_out: expect.any(Array) },
   };

@@ -1,10 +1,13 @@
 import { deepEqual } from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { addClankie, modelSettings } from '../../testkit/clankie.ts';
 import { createRepository, inFolder } from '../../testkit/repository.ts';
 import { until } from '../../testkit/until.ts';
+
+const FILES = { '.gitignore': '*.ignored\n' };
 
 /** Where the release is killed: each task's name, with its step and the phase of its landing in the release's store. */
 const STEPS = {
@@ -39,6 +42,10 @@ const STEPS = {
   'cleaning-cancelled': 'cleaning',
   verified: 'settled',
   stacked: 'settled',
+  'stack-base': 'settled',
+  'stack-asked': 'settled asked',
+  secret: 'settled',
+  rewound: 'settled',
   finished: 'settled',
   'no-changes': 'settled',
   changed: 'settled',
@@ -71,7 +78,7 @@ export async function playScene(machine, { herdr, proxy, checkout }) {
   await clankie.json(['start']);
   const scene = { ...machine, ...driveRelease(clankie, machine), clankie, herdr, proxy };
 
-  await endTasks(scene);
+  await Promise.all([endTasks(scene), verifyRiskyWork(scene)]);
   await Promise.all([holdAgents(scene), holdLandings(scene)]);
   const { id: receiptId } = await queuePrompt(scene);
   await holdLaunches(scene);
@@ -112,7 +119,7 @@ function driveRelease(clankie, { repository }) {
 
   async function add(name, { say = '', repo = 'shop', ...more } = {}) {
     const { path } = repository(repo);
-    if (!existsSync(path)) createRepository(path, { '.gitignore': '*.ignored\n' });
+    if (!existsSync(path)) createRepository(path, FILES);
     const options = { setup: `set-up ${name}`, check: `check ${name}`, ...more };
     const flags = Object.entries(options).flatMap(([option, value]) => [`--${option}`, value]);
     await clankie.json(['task', 'add', `${name}\n${say}`, '--repo', path, ...flags]);
@@ -140,6 +147,7 @@ async function endTasks({ clankie, run, task, readTask, worktreeOf }) {
   const after = (name) => ({ after: readTask(name).id });
   await Promise.all([
     run('verified').then(() => run('stacked', after('verified'))),
+    run('stack-base').then(() => run('stack-asked', after('stack-base'))),
     run('finished', { check: '' }),
     run('no-changes', { say: 'Change nothing.' }),
     run('check-failed', { say: 'Write bad.', retries: '0' }),
@@ -157,8 +165,26 @@ async function endTasks({ clankie, run, task, readTask, worktreeOf }) {
   worktreeOf('landed').write({ 'notes.ignored': 'For the archive.\n' });
   await task('land', 'landed');
 
-  await clankie.ask(`task_land {"id":"${readTask('landing-declined').id}"}`);
-  await clankie.ask(`task_land {"id":"${readTask('landing-asked').id}"}`);
+  for (const name of ['landing-declined', 'landing-asked', 'stack-asked'])
+    await clankie.ask(`task_land {"id":"${readTask(name).id}"}`);
+}
+
+/** The release did not scan for secrets, and did not note which commits were the base's. */
+async function verifyRiskyWork({ run, task, untilStep, worktreeOf, repository }) {
+  await run('secret', { retries: '0' });
+  // A later commit deletes the made-up token, so that no text of the fixture has it.
+  worktreeOf('secret').commit({ token: `ghp_${randomBytes(18).toString('hex')}\n` });
+  worktreeOf('secret').git('rm', 'token');
+  worktreeOf('secret').git('commit', '-m', 'Delete the token');
+  await task('resume', 'secret');
+  await untilStep('secret', 'settled');
+
+  const { git, commit } = createRepository(repository('rewound').path, FILES);
+  git('config', 'core.logAllRefUpdates', 'false');
+  commit({ 'mistake.txt': 'Not for the history.\n' });
+  await run('rewound', { repo: 'rewound' });
+  git('reset', '--hard', 'HEAD~1');
+  git('reflog', 'expire', '--expire=all', '--all');
 }
 
 async function holdAgents({ herdr, add, run, task, hold, untilHeld, untilStep, untilBlocked, paneOf }) {

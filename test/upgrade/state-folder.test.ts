@@ -42,7 +42,7 @@ function testUpgrade({ areAgentsAlive }, leaveState) {
   afterAll(() => machine.sandbox.dispose());
 
   test('each task shows what the release showed', async () => {
-    expect(Object.keys(shown.tasks).sort()).toEqual([...Object.keys(OUTCOMES), 'verified'].sort());
+    expect(Object.keys(shown.tasks).sort()).toEqual([...Object.keys(OUTCOMES), 'verified', 'stack-base'].sort());
     for (const [name, before] of Object.entries(shown.tasks)) {
       const { state, reason, detail, decision_id, deadline_at, ...lasting } = upgradeReport(before);
       const expected = areAgentsAlive || !NEED_AGENTS.includes(name) ? upgradeReport(before) : lasting;
@@ -51,7 +51,7 @@ function testUpgrade({ areAgentsAlive }, leaveState) {
   });
 
   test('the decisions and the conversation are as they were', async () => {
-    const lasting = ['landing-asked', 'asking-resumed'].map((name) => shown.tasks[name].decision_id);
+    const lasting = ['landing-asked', 'stack-asked', 'asking-resumed'].map((name) => shown.tasks[name].decision_id);
     const open = shown.decisions.filter(({ id }) => areAgentsAlive || lasting.includes(id));
     const { decisions } = await clankie.json(['decisions']);
     for (const decision of open) expect(decisions).toContainEqual(expect.objectContaining(decision));
