@@ -14,7 +14,7 @@ import { opencodeScreen } from './screens/opencode.ts';
 import { piScreen } from './screens/pi.ts';
 import { qwenScreen } from './screens/qwen.ts';
 
-/** By herdr's name for the kind. For any other, herdr's status is all there is. */
+/** `name` is herdr's. An agent of any other kind is known by herdr's status alone. */
 export const kindOf = (name: string): AgentKind | undefined => kinds.find((kind) => kind.name === name);
 
 export const kinds: readonly AgentKind[] = [

@@ -30,7 +30,7 @@ import { Turns } from './turns.ts';
 import { usageOperation } from './usage-operation.ts';
 import { assembleWakes } from './wakes/assemble.ts';
 
-type Parts = {
+type CaptainOptions = {
   places: Places;
   settings: Settings;
   settingsChanged: Topic<SettingsChange>;
@@ -46,14 +46,20 @@ type Parts = {
 };
 
 /** Wires the captain's parts together. No turn runs until `start`. */
-export function assembleCaptain(parts: Parts) {
-  const { places, settings, store, journal, ledger, flags, dispatcher, taskService, log } = parts;
+export function assembleCaptain(deps: CaptainOptions) {
+  const { places, settings, store, journal, ledger, flags, dispatcher, taskService, log } = deps;
   const conversations = new Conversations(store, journal);
   const turns = new Turns(store, journal, conversations);
-  const tallies = new DailyUsage(store);
-  const spending = new Spending({ store, tallies, journal, flags, dailyTokens: () => settings['captain.dailyTokens'] });
+  const dailyUsage = new DailyUsage(store);
+  const spending = new Spending({
+    store,
+    dailyUsage,
+    journal,
+    flags,
+    dailyTokens: () => settings['captain.dailyTokens'],
+  });
   const waking = assembleWakes({
-    ...parts,
+    ...deps,
     conversations,
     turns,
     spending,
@@ -66,18 +72,18 @@ export function assembleCaptain(parts: Parts) {
   const bridge: OperationBridge = {
     dispatcher,
     listKeys: (prefix) => ledger.listByKey('captain', prefix).flatMap(({ key }) => key ?? []),
-    onResult: ({ turnId = '' }, result) => waker.noteShown(turnId, result),
+    onResult: ({ turnId }, result) => turnId && waker.noteShown(turnId, result),
   };
   const meter: UsageMeter = {
     add: (turn, usage) =>
       spending.add(turn, [...new Set(wakes.list(turn.conversation, turn.id).map(({ subject }) => subject))], usage),
     isSpent: () => spending.alertIfSpent(),
   };
-  const isReadingRoom = (file: string) => conversations.find(INBOX_CONVERSATION)?.file === file;
-  const pi = piSessions({ places, settings, bridge, isReadingRoom, env: parts.shellEnvironment });
-  const minds = new ModelSessionPool(pi.open, pi.describeSettings);
-  const briefing = new TurnCensus(parts.fleet.census, places.home);
-  const openings = new TurnInputs({
+  const isInboxFile = (file: string) => conversations.find(INBOX_CONVERSATION)?.file === file;
+  const pi = piSessions({ places, settings, bridge, isInboxFile, env: deps.shellEnvironment });
+  const sessions = new ModelSessionPool(pi.open, pi.describeSettings);
+  const turnCensus = new TurnCensus(deps.fleet.census, places.home);
+  const inputs = new TurnInputs({
     settings,
     ledger,
     turns,
@@ -86,28 +92,28 @@ export function assembleCaptain(parts: Parts) {
   });
   const defaultDirectory = () => expandHome(settings['captain.workingDirectory'] ?? '~', places.home);
   const censusFor = async (turnId: string) =>
-    turns.require(turnId).conversation === INBOX_CONVERSATION ? () => undefined : briefing.censusFor(turnId);
-  const captain = new Captain({ turns, conversations, minds, openings, meter, censusFor, defaultDirectory, log });
+    turns.require(turnId).conversation === INBOX_CONVERSATION ? () => undefined : turnCensus.censusFor(turnId);
+  const captain = new Captain({ turns, conversations, sessions, inputs, meter, censusFor, defaultDirectory, log });
 
   const hasModel = () => settings['captain.model'] !== undefined;
   const operations = {
-    ...turnOperations({ captain, turns, conversations, briefing, hasModel }),
-    ...conversationOperations({ captain, turns, conversations, minds, folder: places.conversations }),
+    ...turnOperations({ captain, turns, conversations, turnCensus, hasModel }),
+    ...conversationOperations({ captain, turns, conversations, sessions, folder: places.conversations }),
     ...waking.operations,
-    usage: usageOperation({ spending, tallies, tasks: taskService.tasks, wakes }),
+    usage: usageOperation({ spending, dailyUsage, tasks: taskService.tasks, wakes }),
   };
   const running = new AbortController();
   return {
     captain,
     operations,
     settle: pi.settle,
-    callerFor: (turnId: string) => openings.callerFor(turnId),
+    callerFor: (turnId: string) => inputs.callerFor(turnId),
     start(): void {
       void conversations.feed.listen(running.signal, ({ event }) => {
-        if (event.type === 'turn' && event.turn.ended_at) briefing.release(event.turn.id);
+        if (event.type === 'turn' && event.turn.ended_at) turnCensus.release(event.turn.id);
       });
-      // A raised budget lets held wakes go.
-      void parts.settingsChanged.listen(running.signal, () => waker.activity.publish());
+      // A raised budget releases held wakes.
+      void deps.settingsChanged.listen(running.signal, () => waker.activity.publish());
       captain.recover();
       waking.start(running.signal);
     },

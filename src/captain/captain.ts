@@ -18,18 +18,17 @@ const RETRY_STORE_MS = 5000;
 export type CaptainDependencies = {
   turns: Turns;
   conversations: Conversations;
-  minds: ModelSessionPool;
-  /** Gives a turn its view of the fleet. */
+  sessions: ModelSessionPool;
   censusFor(turnId: string): Promise<TurnRequest['census']>;
   defaultDirectory(): string;
-  openings: TurnInputs;
+  inputs: TurnInputs;
   meter: UsageMeter;
   log: Log;
 };
 
 /** Runs each conversation's turns, one at a time and in order. Conversations do not wait for each other. */
 export class Captain {
-  readonly #parts: CaptainDependencies;
+  readonly #deps: CaptainDependencies;
   readonly #running = new Map<string, RunningTurn>();
   readonly #draining = new Map<string, Promise<void>>();
   readonly #closing = new AbortController();
@@ -37,13 +36,13 @@ export class Captain {
   readonly #turnEnded = new Topic();
   #holds = 0;
 
-  constructor(parts: CaptainDependencies) {
-    this.#parts = parts;
+  constructor(deps: CaptainDependencies) {
+    this.#deps = deps;
   }
 
-  /** A turn that was running when the service died is continued, never run again. Those that waited go on. */
+  /** Starts the open turns. One that a crash cut short is continued, never run again. */
   recover(): void {
-    for (const conversation of new Set(this.#parts.turns.listOpen().map((turn) => turn.conversation)))
+    for (const conversation of new Set(this.#deps.turns.listOpen().map((turn) => turn.conversation)))
       this.advance(conversation);
   }
 
@@ -51,7 +50,7 @@ export class Captain {
   advance(conversation: string): void {
     this.#running.get(conversation)?.offerSteering();
     if (this.#draining.has(conversation)) return;
-    // It starts a moment later, so that it is registered before it can end.
+    // Deferred, so that the entry exists before `#drain` can delete it.
     this.#draining.set(
       conversation,
       Promise.resolve().then(() => this.#drain(conversation)),
@@ -62,21 +61,21 @@ export class Captain {
     return this.#running.get(conversation)?.progress ?? null;
   }
 
-  /** Stops the given turn, or the one that runs. Gives the id of the turn that it stopped. */
+  /** Stops the given turn, or the running one, and returns its id. */
   interrupt(conversation: string, turnId?: string): string | null {
-    const { turns } = this.#parts;
+    const { turns } = this.#deps;
     const running = this.#running.get(conversation);
     const turn = turnId ? turns.require(turnId) : running?.turn;
     if (!turn || turn.ended_at || turn.conversation !== conversation) return null;
     const reason = new ClankieError('turn_interrupted', 'The turn was interrupted.');
     const isWaiting = turn.state === 'queued' && turn.id !== running?.turn.id;
-    // A steering message cannot be taken back from the model without stopping the turn that it was offered to.
+    // An offered steering message can be withdrawn only by stopping the turn that it was offered to.
     if (!isWaiting || running?.hasOffered(turn.id)) running?.stop(reason);
     if (isWaiting) turns.end(turn.id, { reply: null, usage: null, error: reason.toJSON() });
     return turn.id;
   }
 
-  /** Lets the given turn end, starts none after it, and gives the others that run a while to end too. */
+  /** For a restart: lets the given turn end, starts no more, and gives other running turns a while to end. */
   async finishAfter(turnId: string): Promise<void> {
     if ([...this.#running.values()].some(({ turn }) => turn.id === turnId)) this.#lastTurns.add(turnId);
     else this.#closing.abort();
@@ -104,15 +103,15 @@ export class Captain {
   }
 
   async #drain(conversation: string): Promise<void> {
-    const { turns, log } = this.#parts;
+    const { turns, log } = this.#deps;
     let hasFailed = false;
     while (!this.#closing.signal.aborted && this.#holds === 0) {
       try {
         const next = turns.listOpen(conversation).find(({ joined }) => !joined);
         if (!next) break;
-        // It may be what crashes the service. And one whose ending could not be stored has had its say.
-        const isHopeless = next.state === 'running' && (hasFailed || next.continuations >= limits.continuations);
-        if (isHopeless) turns.end(next.id, { reply: null, usage: next.usage, error: cutShort().toJSON() });
+        // Give up on a turn that may be what crashes the service, or whose ending could not be stored.
+        const shouldGiveUp = next.state === 'running' && (hasFailed || next.continuations >= limits.continuations);
+        if (shouldGiveUp) turns.end(next.id, { reply: null, usage: next.usage, error: cutShort().toJSON() });
         else await this.#run(next);
       } catch (error) {
         if (!hasFailed) log.error({ err: error, conversation }, 'cannot record a turn');
@@ -124,13 +123,13 @@ export class Captain {
   }
 
   async #run(turn: StoredTurn): Promise<void> {
-    const { turns, conversations, meter, log } = this.#parts;
+    const { turns, conversations, meter, log } = this.#deps;
     const running = new RunningTurn(turn, turns, conversations, meter);
     this.#running.set(turn.conversation, running);
     try {
       if (turn.state === 'running') turns.continue(turn);
       else turns.start(turn);
-      const outcome = await this.#think(running).catch((error) => {
+      const outcome = await this.#callModel(running).catch((error) => {
         if (!(error instanceof ClankieError)) log.error({ err: error, turn_id: turn.id }, 'a turn broke');
         return toClankieError(error);
       });
@@ -146,15 +145,15 @@ export class Captain {
     }
   }
 
-  async #think(running: RunningTurn): Promise<string> {
-    const { conversations, minds, openings, censusFor, defaultDirectory } = this.#parts;
+  async #callModel(running: RunningTurn): Promise<string> {
+    const { conversations, sessions, inputs, censusFor, defaultDirectory } = this.#deps;
     const { id, conversation, workspace } = running.turn;
     const cwd = workspace
       ? requireDirectory(workspace, 'Give the conversation another with `clankie ask --workspace DIR`.')
       : requireDirectory(defaultDirectory(), 'Run `clankie workdir set PATH`.');
-    const opening = { text: openings.textFor(running.turn), note: openings.catchUpFor(conversation) };
-    return minds.use(conversations.require(conversation).file, cwd, async (mind) =>
-      running.run(mind, { ...opening, census: await censusFor(id), caller: openings.callerFor(id) }),
+    const opening = { text: inputs.textFor(running.turn), note: inputs.catchUpFor(conversation) };
+    return sessions.use(conversations.require(conversation).file, cwd, async (session) =>
+      running.run(session, { ...opening, census: await censusFor(id), caller: inputs.callerFor(id) }),
     );
   }
 }

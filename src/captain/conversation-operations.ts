@@ -9,12 +9,18 @@ import type { ModelSessionPool } from './model-session-pool.ts';
 import { conversationNameSchema, conversationSchema, feedEventSchema, messageSchema } from './schemas.ts';
 import { type Turns, toPublicTurn } from './turns.ts';
 
-type Parts = { captain: Captain; turns: Turns; conversations: Conversations; minds: ModelSessionPool; folder: string };
+type ConversationDependencies = {
+  captain: Captain;
+  turns: Turns;
+  conversations: Conversations;
+  sessions: ModelSessionPool;
+  folder: string;
+};
 
 const conversation = conversationNameSchema.default('main');
 const limit = z.int().min(1).max(1000).default(200);
 
-export function conversationOperations({ captain, turns, conversations, minds, folder }: Parts) {
+export function conversationOperations({ captain, turns, conversations, sessions, folder }: ConversationDependencies) {
   return {
     'conversation.list': query({
       summary: 'The conversations, the most recently used first.',
@@ -68,7 +74,7 @@ export function conversationOperations({ captain, turns, conversations, minds, f
         },
       }),
       respond({ name, file }: { name: string; file: string }) {
-        minds.forget(file);
+        sessions.forget(file);
         rmSync(join(folder, file), { force: true });
         return { removed: name };
       },

@@ -1,16 +1,21 @@
+import * as z from 'zod';
+import { booleanColumn, jsonColumn } from '../core/columns.ts';
 import { ClankieError } from '../core/errors.ts';
 import { newId, now } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
-import { fromColumn, type Store, toColumn } from '../core/store.ts';
+import { type Store, toColumn } from '../core/store.ts';
 import { Topic } from '../core/topic.ts';
 import type { Conversation, FeedEvent, Message } from './schemas.ts';
+import { conversationSchema, messageSchema } from './schemas.ts';
 
 const PAGE_CHARACTERS = 1_000_000;
 
-type Stored = Omit<Conversation, 'busy'> & { file: string };
+const storedSchema = conversationSchema.omit({ busy: true }).extend({ file: z.string() });
+const messageRow = messageSchema.extend({ tool: jsonColumn(messageSchema.shape.tool).nullable() });
+
+type Stored = z.infer<typeof storedSchema>;
 type Page = { messages: Message[]; has_earlier: boolean };
-type MessageRow = Omit<Message, 'tool'> & { tool: string | null };
 
 /** Conversations and their transcripts, as people read them. What the model reads is in pi's file for each. */
 export class Conversations {
@@ -24,7 +29,7 @@ export class Conversations {
   }
 
   find(name: string): Stored | undefined {
-    return this.#store.get<Stored>('SELECT * FROM conversations WHERE name = ?', name);
+    return this.#store.row(storedSchema, 'SELECT * FROM conversations WHERE name = ?', name);
   }
 
   require(name: string): Stored {
@@ -35,11 +40,10 @@ export class Conversations {
     });
   }
 
-  /** Makes the conversation if it is new. A workspace that is given becomes the conversation's. */
+  /** Creates the conversation if it is new, and sets its workspace if one is given. */
   touch(name: string, workspace: string | undefined): Stored {
     if (!this.find(name)) {
-      const { count = 0 } = this.#store.get<{ count: number }>('SELECT count(*) AS count FROM conversations') ?? {};
-      if (count >= limits.conversations) {
+      if (this.#store.number('SELECT count(*) FROM conversations') >= limits.conversations) {
         throw new ClankieError('limit_exceeded', `There are ${limits.conversations} conversations already.`, {
           hint: 'Run `clankie conversations remove NAME`.',
         });
@@ -53,12 +57,12 @@ export class Conversations {
   }
 
   list(): Conversation[] {
-    const rows = this.#store.all<Omit<Conversation, 'busy'> & { busy: number }>(
+    return this.#store.rows(
+      conversationSchema.extend({ busy: booleanColumn }),
       `SELECT name, workspace, created_at, updated_at,
          EXISTS (SELECT 1 FROM turns WHERE conversation = name AND ended_at IS NULL) AS busy
        FROM conversations ORDER BY updated_at DESC`,
     );
-    return rows.map((row) => ({ ...row, busy: row.busy === 1 }));
   }
 
   remove(name: string): void {
@@ -77,7 +81,7 @@ export class Conversations {
     return message;
   }
 
-  /** Shows an alert where every surface looks. The model never sees it. */
+  /** Shows an alert in the main conversation. The model never sees it. */
   notify(text: string): void {
     const sql = "INSERT INTO conversations VALUES ('main', ?1, NULL, ?2, ?2) ON CONFLICT DO NOTHING";
     this.#store.run(sql, `${newId('c')}.jsonl`, now());
@@ -91,19 +95,17 @@ export class Conversations {
   }
 
   ofTurn(turnId: string): Message[] {
-    const sql = 'SELECT id, turn_id, at, role, text, tool FROM messages WHERE turn_id = ? ORDER BY id';
-    return this.#store.all<MessageRow>(sql, turnId).map(toMessage);
+    return this.#store.rows(messageRow, 'SELECT * FROM messages WHERE turn_id = ? ORDER BY id', turnId);
   }
 
   /** The newest messages before `before`, oldest first. A page of long messages is shorter. */
-  page(conversation: string, most: number, before = Number.MAX_SAFE_INTEGER): Page {
+  page(conversation: string, limit: number, before = Number.MAX_SAFE_INTEGER): Page {
     const messages: Message[] = [];
     let room = PAGE_CHARACTERS;
-    const sql = `SELECT id, turn_id, at, role, text, tool FROM messages
-      WHERE conversation = ? AND id < ? ORDER BY id DESC LIMIT ?`;
-    for (const row of this.#store.iterate<MessageRow>(sql, conversation, before, most + 1)) {
-      if (room < 0 || messages.length === most) return { messages: messages.reverse(), has_earlier: true };
-      messages.push(toMessage(row));
+    const sql = 'SELECT * FROM messages WHERE conversation = ? AND id < ? ORDER BY id DESC LIMIT ?';
+    for (const row of this.#store.eachRow(messageRow, sql, conversation, before, limit + 1)) {
+      if (room < 0 || messages.length === limit) return { messages: messages.reverse(), has_earlier: true };
+      messages.push(row);
       room -= row.text.length;
     }
     return { messages: messages.reverse(), has_earlier: false };
@@ -113,16 +115,14 @@ export class Conversations {
     this.#store.afterCommit(() => this.feed.publish({ conversation, event }));
   }
 
-  /** Shortens very long transcripts. A turn outlives its key, so that a retry can still be answered. */
+  /** Shortens very long transcripts. A turn outlives its idempotency key, so that a retry can still be answered. */
   prune(before: string): void {
     for (const { name } of this.list()) {
-      const sql = 'SELECT id, at FROM messages WHERE conversation = ? ORDER BY id DESC LIMIT 1 OFFSET ?';
-      const cut = this.#store.get<{ id: number; at: string }>(sql, name, limits.transcriptMessages);
+      const sql = 'SELECT * FROM messages WHERE conversation = ? ORDER BY id DESC LIMIT 1 OFFSET ?';
+      const cut = this.#store.row(messageRow, sql, name, limits.transcriptMessages);
       if (!cut) continue;
       this.#store.run('DELETE FROM messages WHERE conversation = ? AND id <= ?', name, cut.id);
       this.#store.run('DELETE FROM turns WHERE conversation = ? AND ended_at < min(?, ?)', name, cut.at, before);
     }
   }
 }
-
-const toMessage = (row: MessageRow): Message => ({ ...row, tool: fromColumn(row.tool) });

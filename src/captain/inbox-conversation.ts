@@ -18,7 +18,7 @@ export const INBOX_WAKE = `<wake from="clankie">
 The owner did not write this. New items have come. Read the inbox, and report briefly on those that you have not yet.
 </wake>`;
 
-/** A batch of items is a wake like any other, so it is kept, retried, paused and capped as they are. */
+/** A batch of items is an ordinary wake, so it is stored, retried, paused and capped like any other. */
 export function wakeOnBatches(journal: Journal, conversations: Conversations, wakes: Wakes): void {
   journal.onAppend('inbox.batched', ({ count }) => {
     conversations.touch(INBOX_CONVERSATION, undefined);

@@ -3,15 +3,15 @@ import type { Usage } from '../census/tokens.ts';
 import type { Caller } from '../core/callers.ts';
 
 export type ModelEvent =
-  | { type: 'heard' }
+  | { type: 'request' }
   | { type: 'steered' }
   | { type: 'delta'; text: string }
-  | { type: 'said'; text: string }
+  | { type: 'message'; text: string }
   | { type: 'tool_started'; id: string; name: string; input: unknown }
   | { type: 'tool_ended'; id: string; ok: boolean; output: string }
   | { type: 'activity'; activity: string | null }
   | { type: 'notice'; text: string }
-  | { type: 'used'; usage: Usage };
+  | { type: 'usage'; usage: Usage };
 
 export type TurnRequest = {
   text: string;
@@ -21,17 +21,17 @@ export type TurnRequest = {
   /** Asked before each request to the model. Undefined while the fleet cannot be seen. */
   census(): CensusView | undefined;
   signal: AbortSignal;
-  /** `heard` comes before each request, once all that was said so far is in the history. `steered` comes in order. */
+  /** `request` comes before each model request, once all earlier text is in the history. `steered` comes in order. */
   onEvent(event: ModelEvent): void;
 };
 
 /** The model's side of one conversation. */
 export type ModelSession = {
-  /** Gives the reply, or throws `provider_error`. When the signal aborts it returns early. */
-  runTurn(thought: TurnRequest): Promise<string>;
-  /** Offers a message to the running turn, unless it is too long. One that is not taken up by the end is forgotten. */
+  /** Returns the reply, or throws `provider_error`. Returns early when the signal aborts. */
+  runTurn(turn: TurnRequest): Promise<string>;
+  /** Offers a message to the running turn, unless it is too long. It is dropped if the turn ends first. */
   steer(text: string): boolean;
-  /** It has summarised its history, and would be smaller if it were opened again. */
+  /** The history was compacted, so reopening the session would free memory. */
   readonly hasCompacted: boolean;
   close(): void;
 };

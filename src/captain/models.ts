@@ -32,7 +32,6 @@ export class ModelCatalog {
     return models;
   }
 
-  /** The model that the settings name. */
   chosen(): PiModel {
     const { provider, id } = this.#name();
     const model = this.runtime.getModel(provider, id);
@@ -44,7 +43,7 @@ export class ModelCatalog {
     });
   }
 
-  /** The chosen model, once it is sure that there is a credential to call it with. */
+  /** The chosen model. Throws if there is no credential for it. */
   async usable(): Promise<PiModel> {
     const model = this.chosen();
     if (await this.runtime.checkAuth(model.provider)) return model;

@@ -5,8 +5,8 @@ import type { PiHistory } from './pi-history.ts';
 const CENSUS_ENTRY = 'clankie.census';
 
 /**
- * Stores a census in the newest message, just before that message is first sent, so it stays there for good.
- * It joins a message rather than being one, because some servers insist that roles alternate.
+ * Appends a census to the newest message just before it is first sent, and stores it there for good. It is not a
+ * message of its own, because some servers insist that roles alternate.
  */
 export function attachCensus(history: PiHistory, view: CensusView | undefined): void {
   const entries = history.getBranch();
@@ -14,7 +14,7 @@ export function attachCensus(history: PiHistory, view: CensusView | undefined): 
   const at = entries.findLastIndex(
     (entry) => entry.type === 'message' && (entry.message.role === 'user' || entry.message.role === 'toolResult'),
   );
-  const told = replayUpdates(
+  const known = replayUpdates(
     entries
       .slice(start + 1)
       .flatMap((entry) =>
@@ -25,15 +25,15 @@ export function attachCensus(history: PiHistory, view: CensusView | undefined): 
   const wasSent = entries
     .slice(Math.max(at, start) + 1)
     .some((entry) => entry.type === 'message' && entry.message.role === 'assistant');
-  const carrier = entries[at];
-  if (wasSent || carrier?.type !== 'message') return;
-  const { message } = carrier;
+  const newest = entries[at];
+  if (wasSent || newest?.type !== 'message') return;
+  const { message } = newest;
   if (message.role !== 'user' && message.role !== 'toolResult') return;
 
-  const update = writeUpdate(view, told);
+  const update = writeUpdate(view, known);
   if (!update || (message.role === 'toolResult' && update.changes.length === 0)) return;
   const own =
     typeof message.content === 'string' ? [{ type: 'text' as const, text: message.content }] : message.content;
-  history.appendContextEdit(carrier.id, { content: [...own, { type: 'text', text: update.text }] });
+  history.appendContextEdit(newest.id, { content: [...own, { type: 'text', text: update.text }] });
   if (update.changes.length > 0) history.appendCustomEntry(CENSUS_ENTRY, update.changes);
 }

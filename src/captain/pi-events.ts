@@ -7,7 +7,6 @@ import { TIMED_OUT } from './pi-timeout.ts';
 
 export type PiReply = Extract<PiMessage, { role: 'assistant' }>;
 
-/** What one of pi's events means to Clankie. */
 export function translateEvent(event: PiEvent): ModelEvent[] {
   switch (event.type) {
     case 'message_update': {
@@ -16,7 +15,7 @@ export function translateEvent(event: PiEvent): ModelEvent[] {
     }
     case 'message_end':
       if (event.message.role !== 'assistant') return [];
-      return [{ type: 'said', text: textOf(event.message) }, used(event.message.usage)];
+      return [{ type: 'message', text: textOf(event.message) }, usageEvent(event.message.usage)];
     case 'tool_execution_start':
       return [{ type: 'tool_started', id: event.toolCallId, name: event.toolName, input: event.args }];
     case 'tool_execution_end':
@@ -34,7 +33,10 @@ export function translateEvent(event: PiEvent): ModelEvent[] {
     case 'compaction_end': {
       const { result, errorMessage } = event;
       const text = result ? 'Older messages were summarised to make room.' : errorMessage;
-      return [...(text ? [{ type: 'notice' as const, text }] : []), ...(result?.usage ? [used(result.usage)] : [])];
+      return [
+        ...(text ? [{ type: 'notice' as const, text }] : []),
+        ...(result?.usage ? [usageEvent(result.usage)] : []),
+      ];
     }
     default:
       return [];
@@ -45,7 +47,7 @@ export function textOf({ content = [] }: { content?: { type: string; text?: stri
   return content.flatMap(({ type, text }) => (type === 'text' && text ? [text] : [])).join('');
 }
 
-function used({ input, output, cacheRead, cacheWrite, totalTokens, cost }: PiReply['usage']): ModelEvent {
+function usageEvent({ input, output, cacheRead, cacheWrite, totalTokens, cost }: PiReply['usage']): ModelEvent {
   const usage = {
     input_tokens: input,
     output_tokens: output,
@@ -54,7 +56,7 @@ function used({ input, output, cacheRead, cacheWrite, totalTokens, cost }: PiRep
     total_tokens: totalTokens,
     cost_usd: cost.total,
   };
-  return { type: 'used', usage };
+  return { type: 'usage', usage };
 }
 
 /** Some providers repeat the key in their error. This edits the message in place, before pi stores it. */

@@ -18,7 +18,7 @@ import { dropInvalidThinking } from './pi-thinking.ts';
 import { SYSTEM_PROMPT } from './system-prompt.ts';
 import { makeToolbox, type OperationBridge, type Toolbox } from './tools.ts';
 
-const MIND_SETTINGS = [
+const SESSION_SETTINGS = [
   'captain.model',
   'captain.baseUrl',
   'captain.contextWindow',
@@ -26,21 +26,21 @@ const MIND_SETTINGS = [
   'captain.retries',
 ] as const;
 
-type Parts = {
+type SessionDependencies = {
   places: Places;
   settings: Settings;
   env: Environment;
   bridge: OperationBridge;
-  isReadingRoom(file: string): boolean;
+  isInboxFile(file: string): boolean;
 };
 
-/** Gives each conversation a session of pi's SDK. `settle` waits for a refreshed login to reach the disk. */
-export function piSessions({ places, settings, env, bridge, isReadingRoom }: Parts): {
+/** Opens sessions on pi's SDK. `settle` waits for a refreshed login to reach the disk. */
+export function piSessions({ places, settings, env, bridge, isInboxFile }: SessionDependencies): {
   open: OpenModelSession;
   describeSettings(): string;
   settle(): Promise<void>;
 } {
-  const describeSettings = () => JSON.stringify(MIND_SETTINGS.map((key) => settings[key]));
+  const describeSettings = () => JSON.stringify(SESSION_SETTINGS.map((key) => settings[key]));
   let latest: { models: ModelCatalog; openedFor: string } | undefined;
   const open: OpenModelSession = async ({ file, cwd }) => {
     const pi = await loadPi();
@@ -51,24 +51,24 @@ export function piSessions({ places, settings, env, bridge, isReadingRoom }: Par
     const { models } = latest;
     const model = await models.usable();
     const quarter = Math.floor(model.contextWindow / 4);
-    let mind: PiModelSession | undefined;
+    let opened: PiModelSession | undefined;
     const toolbox = makeToolbox(
       pi,
       { cwd, env, places },
       bridge,
-      () => mind?.caller() ?? { id: 'captain', grants: [] },
+      () => opened?.caller() ?? { id: 'captain', grants: [] },
     );
     makePrivateDirectory(places.conversations);
     const { history, notice } = openHistory(pi, join(places.conversations, file), cwd);
     const { runtime } = models;
-    const isRoom = isReadingRoom(file);
+    const isInbox = isInboxFile(file);
     const { session } = await pi.createAgentSession({
       cwd,
       agentDir: places.conversations,
       model,
       modelRuntime: runtime,
       thinkingLevel: settings['captain.thinking'],
-      resourceLoader: noResources(pi, isRoom ? INBOX_PROMPT : SYSTEM_PROMPT),
+      resourceLoader: noResources(pi, isInbox ? INBOX_PROMPT : SYSTEM_PROMPT),
       sessionManager: history,
       settingsManager: pi.SettingsManager.inMemory({
         cacheWarming: 'off',
@@ -77,12 +77,12 @@ export function piSessions({ places, settings, env, bridge, isReadingRoom }: Par
         retry: { enabled: settings['captain.retries'] > 0, maxRetries: settings['captain.retries'] },
         compaction: { reserveTokens: Math.min(16_384, quarter), keepRecentTokens: Math.min(20_000, quarter) },
       }),
-      tools: toolbox.namesFor(isRoom ? { ...OWNER, conversation: INBOX_CONVERSATION } : OWNER),
+      tools: toolbox.namesFor(isInbox ? { ...OWNER, conversation: INBOX_CONVERSATION } : OWNER),
       customTools: toolbox.custom,
     });
     const readSecret = async () => (await runtime.getAuth(model).catch(() => undefined))?.auth.apiKey;
-    mind = new PiModelSession(session, toolbox, readSecret, notice);
-    return mind;
+    opened = new PiModelSession(session, toolbox, readSecret, notice);
+    return opened;
   };
   return { open, describeSettings, settle: async () => latest?.models.runtime.settleCredentialWrites() };
 }
@@ -93,7 +93,7 @@ class PiModelSession implements ModelSession {
   readonly #toolbox: Toolbox;
   readonly #readSecret: () => Promise<string | undefined>;
   #notice: string | undefined;
-  #thought: TurnRequest | undefined;
+  #turn: TurnRequest | undefined;
 
   constructor(session: PiSession, toolbox: Toolbox, readSecret: () => Promise<string | undefined>, notice?: string) {
     this.#readSecret = readSecret;
@@ -102,25 +102,25 @@ class PiModelSession implements ModelSession {
     this.#toolbox = toolbox;
     const { prepareRequest, transformContext } = session.agent;
     session.agent.prepareRequest = async (request, signal) => {
-      if (this.#thought) attachCensus(session.sessionManager, this.#thought.census());
+      if (this.#turn) attachCensus(session.sessionManager, this.#turn.census());
       return (await prepareRequest?.(request, signal)) ?? undefined;
     };
     session.agent.transformContext = async (stored, signal) => {
       const messages = (await transformContext?.(stored, signal)) ?? stored;
-      this.#thought?.onEvent({ type: 'heard' });
+      this.#turn?.onEvent({ type: 'request' });
       // pi forgets an abort that comes while it is still preparing the turn.
-      if (this.#thought?.signal.aborted) void session.abort();
+      if (this.#turn?.signal.aborted) void session.abort();
       return dropInvalidThinking(messages);
     };
   }
 
   caller() {
-    return this.#thought?.caller;
+    return this.#turn?.caller;
   }
 
-  async runTurn(thought: TurnRequest): Promise<string> {
+  async runTurn(turn: TurnRequest): Promise<string> {
     const session = this.#session;
-    const { text, note, signal, onEvent } = thought;
+    const { text, note, signal, onEvent } = turn;
     if (!this.#hasRoomFor(text)) {
       const message = `The message is too long for the model's ${session.model?.contextWindow} tokens.`;
       throw new ClankieError('limit_exceeded', message, {
@@ -144,13 +144,13 @@ class PiModelSession implements ModelSession {
       void session.abort();
     };
     signal.addEventListener('abort', abort);
-    this.#thought = thought;
+    this.#turn = turn;
     try {
-      session.setActiveToolsByName(this.#toolbox.namesFor(thought.caller));
+      session.setActiveToolsByName(this.#toolbox.namesFor(turn.caller));
       if (note) await session.sendCustomMessage({ customType: 'clankie', content: note, display: false });
       await session.prompt(text, { expandPromptTemplates: false });
     } finally {
-      this.#thought = undefined;
+      this.#turn = undefined;
       signal.removeEventListener('abort', abort);
       unsubscribe();
       session.clearQueue();
@@ -165,7 +165,7 @@ class PiModelSession implements ModelSession {
   }
 
   steer(text: string): boolean {
-    if (!this.#thought || !this.#hasRoomFor(text)) return false;
+    if (!this.#turn || !this.#hasRoomFor(text)) return false;
     this.#session.agent.steer({ role: 'user', content: [{ type: 'text', text }], timestamp: Date.now() });
     return true;
   }

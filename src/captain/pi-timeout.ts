@@ -1,24 +1,25 @@
 import { limits } from '../core/limits.ts';
 import type { PiRuntime } from './pi.ts';
 
-/** The words of the providers' own libraries, which pi takes as a reason to try again. */
+/** The message that providers' libraries use, which makes pi retry. */
 export const TIMED_OUT = 'Request timed out';
 
-/**
- * pi times only the wait for a reply to begin. Silence after that would be left to Node, which reports it in the same
- * word as a dropped connection.
- */
+/** pi times only the wait for a reply to begin. Node would report later silence just like a dropped connection. */
 export function addIdleTimeout(runtime: PiRuntime): void {
   const stream = runtime.streamSimple.bind(runtime);
   // Bedrock's library does not use fetch, and refuses to be given one.
   runtime.streamSimple = (model, context, options) =>
-    stream(model, context, model.api === 'bedrock-converse-stream' ? options : { ...options, fetch: fetchUntilSilent });
+    stream(
+      model,
+      context,
+      model.api === 'bedrock-converse-stream' ? options : { ...options, fetch: fetchWithIdleTimeout },
+    );
 }
 
 /** Any byte counts, since a provider may send only comments while its model thinks. */
-const fetchUntilSilent: typeof fetch = async (input, init) => {
+const fetchWithIdleTimeout: typeof fetch = async (input, init) => {
   const silence = new AbortController();
-  async function hear<T>(next: Promise<T>): Promise<T> {
+  async function withTimeout<T>(next: Promise<T>): Promise<T> {
     const timer = setTimeout(() => silence.abort(new Error(TIMED_OUT)), limits.providerSeconds * 1000);
     try {
       return await next;
@@ -30,12 +31,12 @@ const fetchUntilSilent: typeof fetch = async (input, init) => {
     }
   }
   const signal = AbortSignal.any([silence.signal, ...(init?.signal ? [init.signal] : [])]);
-  const response = await hear(fetch(input, { ...init, signal }));
+  const response = await withTimeout(fetch(input, { ...init, signal }));
   const reader = response.body?.getReader();
   if (!reader) return response;
   const body = new ReadableStream({
     async pull(controller) {
-      const { done, value } = await hear(reader.read());
+      const { done, value } = await withTimeout(reader.read());
       if (done) controller.close();
       else controller.enqueue(value);
     },

@@ -6,11 +6,10 @@ import { limits } from '../core/limits.ts';
 import { expandHome, type Places } from '../core/places.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { Pi, PiTool } from './pi.ts';
-import { withoutKeywords } from './tool-schema.ts';
 
 export const PI_TOOL_GRANTS: Record<string, Grant> = { bash: 'shell', read: 'files', edit: 'files', write: 'files' };
 
-// These go with every request, a woken turn's too, so they are shorter than pi's.
+// Shorter than pi's, since every request carries them.
 const DESCRIPTIONS: Record<string, string> = {
   bash: `Run a bash command in the workspace. Long output is cut, and saved in a file. timeout is in seconds, ${limits.shellSeconds} by default.`,
   read: 'Read a text file or an image. A long file is cut: go on with offset, a line number from 1.',
@@ -18,14 +17,14 @@ const DESCRIPTIONS: Record<string, string> = {
   write: 'Create or overwrite a file, and any folders above it.',
 };
 
-// A command's time limit dies with the service, so the command goes too. It is one line, to keep line numbers near.
-const LIFELINE = `( (while kill -0 $$ && kill -0 ${process.pid}; do sleep 1; done; kill -0 $$ && kill -KILL -- -$$) </dev/null >/dev/null 2>&1 & )`;
+// Kills the command if the service dies, taking the time limit with it. One line, to keep line numbers right.
+const WATCHDOG = `( (while kill -0 $$ && kill -0 ${process.pid}; do sleep 1; done; kill -0 $$ && kill -KILL -- -$$) </dev/null >/dev/null 2>&1 & )`;
 
 export type ToolEnvironment = { cwd: string; env: Environment; places: Places };
 
 /** pi's own four tools, made safe to run inside a service. */
-export function makePiTools(pi: Pi, workplace: ToolEnvironment, currentCaller: () => Caller): PiTool[] {
-  const { cwd } = workplace;
+export function makePiTools(pi: Pi, environment: ToolEnvironment, currentCaller: () => Caller): PiTool[] {
+  const { cwd } = environment;
   const fileTools = [
     pi.createReadToolDefinition(cwd),
     pi.createEditToolDefinition(cwd),
@@ -35,12 +34,12 @@ export function makePiTools(pi: Pi, workplace: ToolEnvironment, currentCaller: (
     (tool): PiTool => ({
       ...tool,
       async execute(id, input, ...rest) {
-        requireOrdinaryFile((input as { path: string }).path, workplace);
+        requireOrdinaryFile((input as { path: string }).path, environment);
         return tool.execute(id, input, ...rest);
       },
     }),
   );
-  return [makeShell(pi, workplace, currentCaller), ...guarded].map((tool) => ({
+  return [makeShell(pi, environment, currentCaller), ...guarded].map((tool) => ({
     ...requiringGrant(tool, currentCaller),
     description: DESCRIPTIONS[tool.name] ?? tool.description,
     parameters: withoutKeywords(tool.parameters, ['description']),
@@ -62,7 +61,7 @@ function makeShell(pi: Pi, { cwd, env }: ToolEnvironment, currentCaller: () => C
   const shell = pi.createBashToolDefinition(cwd, {
     exposeSessionEnvironment: false,
     spawnHook: ({ command, cwd }) => ({
-      command: `${LIFELINE}; ${command}`,
+      command: `${WATCHDOG}; ${command}`,
       cwd,
       env: { ...env, [CALLER_VARIABLE]: currentCaller().turnId },
     }),
@@ -75,7 +74,7 @@ function makeShell(pi: Pi, { cwd, env }: ToolEnvironment, currentCaller: () => C
   return bash as unknown as PiTool;
 }
 
-// These run in the service's process. A pipe would hang it, and closing a file that it has locked drops the lock.
+// File tools run in the service's process. A pipe would hang it, and closing a locked file drops its lock.
 function requireOrdinaryFile(given: string, { cwd, places }: ToolEnvironment): void {
   const path = resolve(cwd, expandHome(given.replace(/^@/, ''), places.home));
   const facts = statSync(path, { throwIfNoEntry: false });
@@ -84,3 +83,10 @@ function requireOrdinaryFile(given: string, { cwd, places }: ToolEnvironment): v
     throw new Error(`${path} is not an ordinary file. Use bash for it.`);
   }
 }
+
+/** Removes keywords from a tool's JSON Schema, since every request pays for every word of it. */
+export const withoutKeywords = (schema: object, keywords: string[]): PiTool['parameters'] =>
+  // A parameter that is named like a keyword has an object for its value.
+  JSON.parse(
+    JSON.stringify(schema, (key, value) => (keywords.includes(key) && typeof value !== 'object' ? undefined : value)),
+  );

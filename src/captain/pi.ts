@@ -11,7 +11,7 @@ export type PiModel = NonNullable<ReturnType<PiRuntime['getModel']>>;
 
 let proxying: Promise<void> | undefined;
 
-/** Loads pi's SDK. It takes a third of a second and 60 MB, so nothing pays for it before a model is needed. */
+/** Loads pi's SDK. It is large, so it is loaded only when a model is needed. */
 export async function loadPi(): Promise<Pi> {
   // No version check, model catalogue or tool download. Calls to the chosen provider are not affected.
   process.env.PI_OFFLINE = '1';
@@ -19,15 +19,15 @@ export async function loadPi(): Promise<Pi> {
     proxying ??= useProxy();
     await proxying;
   }
-  // pi ships the same exports as a bundle, which its own command runs from, and which loads in half the time.
-  return importFromPi('bundle/index.js');
+  // The same exports as pi's public entry, which measured 1.4 s of CPU and 127 MB against the bundle's 0.7 s and 105 MB.
+  return importFromPi<Pi>('bundle/index.js');
 }
 
-/** pi's command does this as it starts, and its SDK does not. */
+/** pi's command does this as it starts, and its SDK exports no way to. Node's own proxy switch needs Node 24. */
 async function useProxy(): Promise<void> {
   process.env.NO_PROXY ??= process.env.no_proxy ?? 'localhost,127.0.0.1,[::1]';
-  (await importFromPi('core/http-dispatcher.js')).configureHttpDispatcher();
+  (await importFromPi<{ configureHttpDispatcher(): void }>('core/http-dispatcher.js')).configureHttpDispatcher();
 }
 
-const importFromPi = (path: string) =>
+const importFromPi = <Module>(path: string): Promise<Module> =>
   import(new URL(path, import.meta.resolve('@earendil-works/pi-coding-agent')).href);

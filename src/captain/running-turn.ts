@@ -18,7 +18,7 @@ export class RunningTurn {
   readonly #stopper = new AbortController();
   readonly #tools = new Map<string, Message>();
   readonly #offered: StoredTurn[] = [];
-  #mind: ModelSession | undefined;
+  #session: ModelSession | undefined;
   readonly #meter: UsageMeter;
   #usage: Usage;
   #requests = 0;
@@ -32,21 +32,21 @@ export class RunningTurn {
     this.#conversations = conversations;
   }
 
-  async run(mind: ModelSession, thought: Pick<TurnRequest, 'text' | 'note' | 'caller' | 'census'>): Promise<string> {
+  async run(session: ModelSession, turn: Pick<TurnRequest, 'text' | 'note' | 'caller' | 'census'>): Promise<string> {
     const { signal } = this.#stopper;
     if (signal.aborted) return '';
-    this.#mind = mind;
+    this.#session = session;
     const onEvent = (event: ModelEvent) => {
       try {
-        this.#take(event);
+        this.#handle(event);
       } catch (error) {
         this.stop(toClankieError(error));
       }
     };
-    return mind.runTurn({ ...thought, signal, onEvent });
+    return session.runTurn({ ...turn, signal, onEvent });
   }
 
-  /** How it ended, given what `think` returned or threw. The first reason for stopping it wins. */
+  /** `outcome` is what `run` returned or threw. The first reason for stopping wins. */
   conclude(outcome: string | ClankieError): TurnResult {
     const stopped: ClankieError | undefined = this.#stopper.signal.reason;
     const error = stopped ?? (outcome instanceof ClankieError ? outcome : undefined);
@@ -61,34 +61,29 @@ export class RunningTurn {
     return this.#offered.some(({ id }) => id === turnId);
   }
 
-  /** Offers the model each waiting message that asks to steer. One that it does not take up gets its own turn. */
+  /** Offers the model each queued message that asks to steer. One that it does not take gets its own turn. */
   offerSteering(): void {
-    // The owner's words get a turn with the owner's grants.
+    // A woken turn has fewer grants, so the owner's message waits for a turn of its own.
     if (this.turn.origin !== 'owner') return;
-    if (!this.#mind || this.#requests === 0 || this.#stopper.signal.aborted) return;
+    if (!this.#session || this.#requests === 0 || this.#stopper.signal.aborted) return;
     for (const turn of this.#turns.listOpen(this.turn.conversation)) {
       const canJoin = turn.steer && turn.state === 'queued' && turn.workspace === this.turn.workspace;
-      if (!canJoin || this.hasOffered(turn.id) || !this.#mind.steer(turn.text)) continue;
+      if (!canJoin || this.hasOffered(turn.id) || !this.#session.steer(turn.text)) continue;
       this.#offered.push(turn);
     }
   }
 
-  #take(event: ModelEvent): void {
+  #handle(event: ModelEvent): void {
     const { id: turn_id, conversation } = this.turn;
     const add = (role: Message['role'], text: string, tool?: Message['tool']) =>
       this.#conversations.add(conversation, { turn_id, role, text, tool });
     switch (event.type) {
-      case 'heard':
+      case 'request':
         this.#turns.markInHistory(this.turn);
         this.#setActivity('thinking');
         if (++this.#requests > limits.requestsPerTurn) {
-          throw new ClankieError(
-            'limit_exceeded',
-            `The turn was stopped after ${limits.requestsPerTurn} model calls.`,
-            {
-              hint: 'Say "go on" to continue.',
-            },
-          );
+          const message = `The turn was stopped after ${limits.requestsPerTurn} model calls.`;
+          throw new ClankieError('limit_exceeded', message, { hint: 'Say "go on" to continue.' });
         }
         if (this.turn.origin !== 'owner' && this.#meter.isSpent()) {
           throw new ClankieError('budget_reached', 'The turn was stopped at captain.dailyTokens.');
@@ -105,7 +100,7 @@ export class RunningTurn {
         this.progress.partial += event.text;
         this.#conversations.announce(conversation, { type: 'delta', turn_id, text: event.text });
         break;
-      case 'said':
+      case 'message':
         if (event.text || this.progress.partial) add('captain', event.text || this.progress.partial);
         this.progress.partial = '';
         break;
@@ -127,7 +122,7 @@ export class RunningTurn {
       case 'notice':
         add('notice', event.text);
         break;
-      case 'used':
+      case 'usage':
         this.#usage = addCounts(this.#usage, event.usage);
         this.#turns.saveUsage(turn_id, this.#usage, () => this.#meter.add(this.turn, event.usage));
     }

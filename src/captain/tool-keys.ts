@@ -3,14 +3,11 @@ import type { Caller } from '../core/callers.ts';
 
 const digest = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, 16);
 
-/** All keys of a turn begin so. */
 export const keyPrefix = (turnId: string | undefined): string => `${turnId}/`;
 
 /**
- * A key for each tool call, from its id. Some providers' ids are very long, and some use one id for every call.
- *
- * `listKeys` gives those that the turn had used before a crash. A model that makes one of those calls again, under a
- * new id, gets its first result.
+ * Makes an idempotency key for each tool call. Call ids alone will not do: some are very long, and some repeat.
+ * `listKeys` returns the keys used before a crash, so that a call repeated under a new id gets its first result.
  */
 export function makeKeys(listKeys: (prefix: string) => string[]) {
   const turns = new WeakMap<Caller, { earlier: string[]; used: Set<string> }>();

@@ -4,9 +4,8 @@ import { toClankieError } from '../core/errors.ts';
 import { breaksInboxIsolation } from '../core/inbox-isolation.ts';
 import { toPromptJson } from '../core/text.ts';
 import type { Pi, PiTool } from './pi.ts';
-import { makePiTools, PI_TOOL_GRANTS, type ToolEnvironment } from './pi-tools.ts';
+import { makePiTools, PI_TOOL_GRANTS, type ToolEnvironment, withoutKeywords } from './pi-tools.ts';
 import { makeKeys } from './tool-keys.ts';
-import { withoutKeywords } from './tool-schema.ts';
 
 const RESULT_CHARACTERS = 50_000;
 // The dispatcher enforces these, and its error names the rule.
@@ -14,7 +13,7 @@ const CHECKED_ON_CALL = ['additionalProperties', 'minLength', 'maxLength', 'maxI
 
 export type Toolbox = { custom: PiTool[]; namesFor(caller: Caller): string[] };
 
-/** The way from a tool to the operations table. */
+/** How tools reach the operations table. */
 export type OperationBridge = {
   dispatcher: Dispatcher;
   listKeys(prefix: string): string[];
@@ -24,7 +23,7 @@ export type OperationBridge = {
 /** pi's own tools, and the operations that are marked as the captain's. */
 export function makeToolbox(
   pi: Pi,
-  workplace: ToolEnvironment,
+  environment: ToolEnvironment,
   { dispatcher, listKeys, onResult }: OperationBridge,
   currentCaller: () => Caller,
 ): Toolbox {
@@ -57,9 +56,9 @@ export function makeToolbox(
 
   const tools = [...Object.entries(PI_TOOL_GRANTS).map(([tool, grant]) => ({ name: tool, tool, grant })), ...offered];
   return {
-    custom: [...makePiTools(pi, workplace, currentCaller), ...operations],
-    // A woken turn is offered the same tools as the owner's, so that each request begins with the one before.
-    // The shell and the file tools check the turn's grants when they are called.
+    custom: [...makePiTools(pi, environment, currentCaller), ...operations],
+    // Woken turns are offered the same tools, so that providers can cache the request's prefix. The shell and the file
+    // tools check the turn's grants when called.
     namesFor: (caller) =>
       tools.flatMap(({ name, tool, grant }) =>
         (caller.grants.includes(grant) || Object.hasOwn(PI_TOOL_GRANTS, name)) && !breaksInboxIsolation(caller, name)

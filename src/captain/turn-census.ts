@@ -2,7 +2,7 @@ import type { Census } from '../census/census.ts';
 import { findSeat, type SeatClaim } from '../census/seat.ts';
 import type { CensusView, Seat } from '../census/text.ts';
 
-/** What each turn is told about the fleet. Seats are kept in memory alone: after a restart an id may be another's. */
+/** Gives each turn its view of the fleet. Seats are not stored: after a restart a pane id may be another pane's. */
 export class TurnCensus {
   readonly #seats = new Map<string, Promise<Seat | undefined>>();
   readonly #census: Census;
@@ -13,7 +13,7 @@ export class TurnCensus {
     this.#home = home;
   }
 
-  /** Asks herdr at once, so that the answer is there by the time the turn has been opened. */
+  /** Asks herdr now, so that the answer is ready when the turn starts. */
   claimSeat(turnId: string, claim: SeatClaim): void {
     this.#seats.set(turnId, findSeat(claim, this.#census.local.source?.herdr));
   }

@@ -10,10 +10,10 @@ import { keyPrefix } from './tool-keys.ts';
 import { type StoredTurn, type Turns, UNFINISHED } from './turns.ts';
 
 const RESULT_CHARACTERS = 300;
-const LEAST_ROOM = 100;
+const MIN_ROOM = 100;
 const MORE = 'There was more, which does not fit here. `clankie history` has it.';
 
-type Parts = {
+type InputDependencies = {
   settings: Settings;
   ledger: Ledger;
   turns: Turns;
@@ -23,15 +23,15 @@ type Parts = {
 
 /** What a turn begins with: who it acts as, and what the model is told. */
 export class TurnInputs {
-  readonly #parts: Parts;
+  readonly #deps: InputDependencies;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(deps: InputDependencies) {
+    this.#deps = deps;
   }
 
-  /** A turn that the owner did not start runs on agents' words, so it gets no shell. Nor does an id that is no turn's. */
+  /** A woken turn acts on agents' words, so it gets no shell. Nor does an unknown turn id. */
   callerFor(turnId: string): Caller {
-    const { settings, turns } = this.#parts;
+    const { settings, turns } = this.#deps;
     const turn = turns.find(turnId);
     if (turn?.conversation === INBOX_CONVERSATION)
       return { id: 'captain', grants: ['read'], turnId, conversation: INBOX_CONVERSATION };
@@ -42,31 +42,33 @@ export class TurnInputs {
   }
 
   textFor(turn: StoredTurn): string {
-    const { turns, summarise } = this.#parts;
-    if (!turn.heard) return turn.origin === 'wake' ? summarise(turn) : turn.text;
-    const unheard = turns.listOpen(turn.conversation).filter(({ joined, heard }) => joined === turn.id && !heard);
+    const { turns, summarise } = this.#deps;
+    if (!turn.isInHistory) return turn.origin === 'wake' ? summarise(turn) : turn.text;
+    const pending = turns
+      .listOpen(turn.conversation)
+      .filter(({ joined, isInHistory }) => joined === turn.id && !isInHistory);
     return writeNote([
       'The service crashed during this turn, and is back. Go on from where you were, and repeat nothing that was done.',
-      ...this.#account(turn),
-      ...tellNewest(unheard.reverse(), ({ text }) => ({ lead: 'The owner had just added: ', words: text })),
+      ...this.#describeCalls(turn),
+      ...describeNewest(pending.reverse(), ({ text }) => ({ lead: 'The owner had just added: ', words: text })),
     ]);
   }
 
-  /** What the model must be told about earlier turns that ended without it knowing. */
+  /** A note about earlier turns that ended without the model knowing. */
   catchUpFor(conversation: string): string | undefined {
-    const lines = tellNewest(this.#parts.turns.listUnreported(conversation), (turn) => {
+    const lines = describeNewest(this.#deps.turns.listUnreported(conversation), (turn) => {
       const code = turn.error?.code;
-      if (!turn.heard)
+      if (!turn.isInHistory)
         return { lead: `The owner wrote this earlier, and it got no answer (${code}): `, words: turn.text };
       const what = code === 'turn_cut_short' ? 'The service stopped' : 'Clankie failed';
-      return { lead: [`${what} during the previous turn.`, ...this.#account(turn)].join('\n') };
+      return { lead: [`${what} during the previous turn.`, ...this.#describeCalls(turn)].join('\n') };
     });
     return lines.length > 0 ? writeNote(lines) : undefined;
   }
 
   /** What became of the calls of a turn that was cut short. */
-  #account({ id }: StoredTurn): string[] {
-    const { ledger, conversations } = this.#parts;
+  #describeCalls({ id }: StoredTurn): string[] {
+    const { ledger, conversations } = this.#deps;
     const receipts = ledger
       .listByKey('captain', keyPrefix(id))
       .map(({ id, operation, delivery_state, outcome }) =>
@@ -89,16 +91,16 @@ export class TurnInputs {
   }
 }
 
-/** Takes turns newest first, and gives a line for each that fits, oldest first. Only the owner's `words` are cut. */
-function tellNewest(
+/** Takes turns newest first, and returns a line for each that fits, oldest first. Only `words` are clipped. */
+function describeNewest(
   turns: Iterable<StoredTurn>,
-  tell: (turn: StoredTurn) => { lead: string; words?: string },
+  describe: (turn: StoredTurn) => { lead: string; words?: string },
 ): string[] {
   const lines: string[] = [];
   let room: number = limits.catchUpCharacters;
   for (const turn of turns) {
-    if (room < LEAST_ROOM) return [MORE, ...lines];
-    const { lead, words } = tell(turn);
+    if (room < MIN_ROOM) return [MORE, ...lines];
+    const { lead, words } = describe(turn);
     const kept = words && clipForQuoting(words, room - lead.length);
     const line = kept ? lead + toPromptJson(kept) : lead;
     lines.unshift(line);

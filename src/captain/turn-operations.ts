@@ -14,11 +14,11 @@ import { conversationNameSchema, type FeedEvent, feedEventSchema, turnSchema } f
 import type { TurnCensus } from './turn-census.ts';
 import { type Turns, toPublicTurn } from './turns.ts';
 
-type Parts = {
+type TurnDependencies = {
   captain: Captain;
   turns: Turns;
   conversations: Conversations;
-  briefing: TurnCensus;
+  turnCensus: TurnCensus;
   hasModel(): boolean;
 };
 
@@ -30,7 +30,7 @@ const sendSchema = z.strictObject({
   seat: seatClaimSchema.optional(),
 });
 
-export function turnOperations({ captain, turns, conversations, briefing, hasModel }: Parts) {
+export function turnOperations({ captain, turns, conversations, turnCensus, hasModel }: TurnDependencies) {
   const sending = {
     grant: 'shell' as const,
     input: sendSchema,
@@ -38,7 +38,7 @@ export function turnOperations({ captain, turns, conversations, briefing, hasMod
     identify: ({ seat: _, ...rest }: z.output<typeof sendSchema>) => rest,
     plan({ text, conversation, workspace, steer }: z.output<typeof sendSchema>, { caller }: Call) {
       if (!hasModel()) throw missingModel();
-      // It would be taken for the owner's words, and could wait for itself.
+      // The message would pass for the owner's, and the turn could wait for itself.
       if (caller.turnId) throw new ClankieError('forbidden', 'The captain cannot send itself a message.');
       const folder = workspace && requireDirectory(resolve(workspace));
       return {
@@ -50,7 +50,7 @@ export function turnOperations({ captain, turns, conversations, briefing, hasMod
 
   function begin(id: string, { conversation, seat }: z.output<typeof sendSchema>): void {
     if (turns.require(id).state !== 'queued') return;
-    if (seat) briefing.claimSeat(id, seat);
+    if (seat) turnCensus.claimSeat(id, seat);
     captain.advance(conversation);
   }
 

@@ -1,32 +1,39 @@
+import * as z from 'zod';
+import { usageColumn } from '../census/daily-usage.ts';
 import type { Usage } from '../census/tokens.ts';
+import { booleanColumn, jsonColumn } from '../core/columns.ts';
 import { ClankieError, type Failure } from '../core/errors.ts';
 import type { EventType } from '../core/events.ts';
 import { newId, now } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
-import { fromColumn, type Store, toColumn } from '../core/store.ts';
+import { type Store, toColumn } from '../core/store.ts';
 import type { Conversations } from './conversations.ts';
 import type { Turn } from './schemas.ts';
+import { turnSchema } from './schemas.ts';
 
 export const UNFINISHED = 'The turn was cut off first. The outcome is unknown.';
 
 // Endings after which the model's history may lack the result of a call that was made.
-const BREAKS = ['turn_cut_short', 'disk_full', 'file_error', 'internal'];
+const ABRUPT_ENDINGS = ['turn_cut_short', 'disk_full', 'file_error', 'internal'];
 
-/** `heard` says that the turn's text is in the model's own history. `continuations` counts the crashes in it. */
-export type StoredTurn = Turn & { workspace: string | null; heard: boolean; continuations: number };
+const SELECT = 'SELECT *, heard AS isInHistory FROM turns';
+
+const turnRow = turnSchema.extend({
+  steer: booleanColumn,
+  usage: usageColumn.nullable(),
+  error: jsonColumn(turnSchema.shape.error).nullable(),
+  workspace: z.string().nullable(),
+  /** The turn's text is in the model's own history. */
+  isInHistory: booleanColumn,
+  /** How many crashes the turn has been continued after. */
+  continuations: z.int(),
+});
+
+export type StoredTurn = z.infer<typeof turnRow>;
 export type TurnResult = { reply: string | null; usage: Usage | null; error?: Failure };
 
-type Row = Omit<StoredTurn, 'steer' | 'heard' | 'usage' | 'error'> & {
-  position: number;
-  steer: number;
-  heard: number;
-  is_owed: number;
-  usage: string | null;
-  error: string | null;
-};
-
-/** The life of each turn. Every step is one transaction with its journal entry and its lines in the transcript. */
+/** Stores turns. Each change is one transaction with the journal and the transcript. */
 export class Turns {
   readonly #store: Store;
   readonly #journal: Journal;
@@ -39,8 +46,7 @@ export class Turns {
   }
 
   find(id: string): StoredTurn | undefined {
-    const row = this.#store.get<Row>('SELECT * FROM turns WHERE id = ?', id);
-    return row && toTurn(row);
+    return this.#store.row(turnRow, `${SELECT} WHERE id = ?`, id);
   }
 
   require(id: string): StoredTurn {
@@ -49,17 +55,17 @@ export class Turns {
     return turn;
   }
 
-  /** Those not ended, in the order in which they came. */
+  /** Oldest first. */
   listOpen(conversation?: string): StoredTurn[] {
-    const sql = `SELECT * FROM turns INDEXED BY open_turns
+    const sql = `${SELECT} INDEXED BY open_turns
       WHERE ended_at IS NULL AND conversation = coalesce(?, conversation) ORDER BY position`;
-    return this.#store.all<Row>(sql, conversation ?? null).map(toTurn);
+    return this.#store.rows(turnRow, sql, conversation ?? null);
   }
 
   /** Ended turns that the model has yet to be told about, newest first. */
-  *listUnreported(conversation: string): Generator<StoredTurn> {
-    const sql = 'SELECT * FROM turns INDEXED BY owed_turns WHERE conversation = ? AND is_owed ORDER BY position DESC';
-    for (const row of this.#store.iterate<Row>(sql, conversation)) yield toTurn(row);
+  listUnreported(conversation: string): Iterable<StoredTurn> {
+    const sql = `${SELECT} INDEXED BY owed_turns WHERE conversation = ? AND is_owed ORDER BY position DESC`;
+    return this.#store.eachRow(turnRow, sql, conversation);
   }
 
   enqueue(draft: Pick<Turn, 'conversation' | 'text' | 'steer' | 'origin'> & { workspace?: string }): StoredTurn {
@@ -88,7 +94,7 @@ export class Turns {
     });
   }
 
-  /** Takes up a turn that was running when the service died. */
+  /** Continues a turn that was running when the service died. */
   continue(turn: StoredTurn): void {
     const { id, conversation } = turn;
     this.#store.transaction(() => {
@@ -100,7 +106,7 @@ export class Turns {
     });
   }
 
-  /** Keeps the count so far, for a crash. */
+  /** Stores the usage so far, in case of a crash. `alongside` runs in the same transaction. */
   saveUsage(id: string, usage: Usage, alongside: () => void): void {
     this.#store.transaction(() => {
       this.#store.run('UPDATE turns SET usage = ? WHERE id = ?', toColumn(usage), id);
@@ -108,15 +114,13 @@ export class Turns {
     });
   }
 
-  /** The model has this turn, those that joined it, and the note about earlier ones that came with it. */
+  /** The model's history now has this turn, those that joined it, and the note about earlier ones. */
   markInHistory({ id, conversation }: StoredTurn): void {
     this.#store.transaction(() => {
-      const heard = 'UPDATE turns INDEXED BY open_turns SET heard = 1 WHERE conversation = ?2 AND ended_at IS NULL';
-      this.#store.run(`${heard} AND (id = ?1 OR joined = ?1) AND NOT heard`, id, conversation);
-      this.#store.run(
-        'UPDATE turns INDEXED BY owed_turns SET is_owed = 0 WHERE conversation = ? AND is_owed',
-        conversation,
-      );
+      const open = 'UPDATE turns INDEXED BY open_turns SET heard = 1 WHERE conversation = ?2 AND ended_at IS NULL';
+      this.#store.run(`${open} AND (id = ?1 OR joined = ?1) AND NOT heard`, id, conversation);
+      const unreported = 'UPDATE turns INDEXED BY owed_turns SET is_owed = 0 WHERE conversation = ? AND is_owed';
+      this.#store.run(unreported, conversation);
     });
   }
 
@@ -131,18 +135,10 @@ export class Turns {
       if (error) this.#conversations.add(conversation, { turn_id: id, role: 'notice', text: error.message });
       const state = error ? (error.code === 'turn_interrupted' ? 'interrupted' : 'failed') : 'finished';
       for (const each of [turn, ...this.listOpen(conversation).filter(({ joined }) => joined === id)]) {
-        this.#store.run(
-          'UPDATE turns SET state = ?, reply = ?, usage = ?, error = ?, ended_at = ?, is_owed = ? WHERE id = ?',
-          ...[
-            state,
-            reply,
-            toColumn(each === turn ? usage : null),
-            toColumn(error),
-            now(),
-            Number(isOwed(each, error)),
-            each.id,
-          ],
-        );
+        const sql =
+          'UPDATE turns SET state = ?, reply = ?, usage = ?, error = ?, ended_at = ?, is_owed = ? WHERE id = ?';
+        const result = [state, reply, toColumn(each === turn ? usage : null), toColumn(error)];
+        this.#store.run(sql, ...result, now(), Number(mustReport(each, error)), each.id);
         this.#record('turn.ended', each.id);
       }
     });
@@ -170,16 +166,12 @@ export class Turns {
   }
 }
 
-// A message that the owner withdrew is no order, and one that was too long for the model would be again. Wakes keep.
-function isOwed({ heard, joined, origin }: StoredTurn, error: Failure | undefined): boolean {
-  if (heard) return BREAKS.includes(error?.code ?? '') && !joined;
-  return (
-    origin === 'owner' && error !== undefined && error.code !== 'turn_interrupted' && error.code !== 'limit_exceeded'
-  );
+// Whether the next turn must tell the model about this one. Not a message that was withdrawn or too long, and not
+// wakes, which stay queued.
+function mustReport({ isInHistory, joined, origin }: StoredTurn, error: Failure | undefined): boolean {
+  if (!error) return false;
+  if (isInHistory) return ABRUPT_ENDINGS.includes(error.code) && !joined;
+  return origin === 'owner' && error.code !== 'turn_interrupted' && error.code !== 'limit_exceeded';
 }
 
-export const toPublicTurn = ({ workspace: _, heard: __, continuations: ___, ...turn }: StoredTurn): Turn => turn;
-
-function toTurn({ position: _, is_owed: __, steer, heard, usage, error, ...row }: Row): StoredTurn {
-  return { ...row, steer: steer === 1, heard: heard === 1, usage: fromColumn(usage), error: fromColumn(error) };
-}
+export const toPublicTurn = (turn: StoredTurn): Turn => turnSchema.parse(turn);

@@ -7,15 +7,16 @@ import { query } from '../core/operations.ts';
 import { statusOf } from '../work/tasks/status.ts';
 import type { TaskStore } from '../work/tasks/task-store.ts';
 import type { Spending } from './spending.ts';
+import { wakeSpendingSchema } from './spending.ts';
 import type { Wakes } from './wakes/wakes.ts';
 
-const MOST_ROWS = 200;
+const MAX_ROWS = 200;
 
-type Parts = { spending: Spending; tallies: DailyUsage; tasks: TaskStore; wakes: Wakes };
+type UsageDependencies = { spending: Spending; dailyUsage: DailyUsage; tasks: TaskStore; wakes: Wakes };
 
 const both = { captain: usageSchema, agents: usageSchema };
 
-export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
+export function usageOperation({ spending, dailyUsage, tasks, wakes }: UsageDependencies) {
   return query({
     summary: "The captain's tokens and cost by day, by wake and by task, beside the agents' own.",
     grant: 'read',
@@ -27,15 +28,7 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
         .describe('Today, in turns that the owner did not start'),
       wakes_waiting: z.int(),
       days: z.array(z.object({ day: z.string(), ...both, woken: usageSchema.describe("The wakes' part of captain") })),
-      wakes: z.array(
-        z.object({
-          day: z.string(),
-          turn_id: z.string(),
-          conversation: z.string(),
-          subjects: z.array(z.string()),
-          usage: usageSchema,
-        }),
-      ),
+      wakes: z.array(wakeSpendingSchema),
       tasks: z.array(z.object({ id: z.string(), title: z.string(), state: z.string(), ...both })),
       omitted: z.object({ wakes: z.int(), tasks: z.int() }).describe('Older rows that the lists leave out'),
     }),
@@ -44,10 +37,10 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
       since.setDate(since.getDate() - days + 1);
       since.setHours(0, 0, 0, 0);
       const firstDay = dayOf(since.getTime());
-      const captain = tallies.list('captain', firstDay);
-      const woken = tallies.list('woken', firstDay);
-      const agents = tallies.list('agents', firstDay);
-      const recent = tasks.listUpdatedSince(since.getTime(), MOST_ROWS);
+      const captain = dailyUsage.list('captain', firstDay);
+      const woken = dailyUsage.list('woken', firstDay);
+      const agents = dailyUsage.list('agents', firstDay);
+      const recent = tasks.listUpdatedSince(since.getTime(), MAX_ROWS);
       return {
         total: { captain: addUp(captain), agents: addUp(agents) },
         budget: spending.budget,
@@ -61,7 +54,7 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
             woken: woken.get(day) ?? NO_USAGE,
             agents: agents.get(day) ?? NO_USAGE,
           })),
-        wakes: spending.listWakes(firstDay, MOST_ROWS),
+        wakes: spending.listWakes(firstDay, MAX_ROWS),
         tasks: recent.tasks.map((task) => ({
           id: task.id,
           title: task.title,
@@ -69,7 +62,7 @@ export function usageOperation({ spending, tallies, tasks, wakes }: Parts) {
           captain: addUp(spending.listFor(task.id, firstDay)),
           agents: withTotal(task.author.tokens),
         })),
-        omitted: { wakes: Math.max(spending.countWakes(firstDay) - MOST_ROWS, 0), tasks: recent.omitted },
+        omitted: { wakes: Math.max(spending.countWakes(firstDay) - MAX_ROWS, 0), tasks: recent.omitted },
       };
     },
   });

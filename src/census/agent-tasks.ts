@@ -26,7 +26,7 @@ export class AgentTasks {
     if (this.#links.delete(taskId)) this.#onChange();
   }
 
-  /** Gives a look-up. The process decides once it is known: herdr can hand it to a new terminal, and another can follow it. */
+  /** Returns a lookup. Once the process is known it decides, since a terminal can change its id or its process. */
   index(): (agent: Agent, process: ProcessId | undefined) => AgentTask | undefined {
     const links = new Map(
       [...this.#links.values()].flatMap((link) => [link.terminal, link.process].map((key) => [key, link])),

@@ -12,7 +12,7 @@ export type Bookmark = z.infer<typeof bookmarkSchema>;
 
 export const bookmarkOf = (run: AgentRun, at = Date.now()): Bookmark => ({ at, sequence: run.pane.sequence });
 
-/** Whether the run has begun a turn since then. It follows turns that no prompt of Clankie's began. */
+/** Whether the run has begun a turn since the bookmark, whoever prompted it. */
 export function hasNewActivity(run: AgentRun, since: Bookmark): boolean {
   const turn = run.records?.turn;
   const isBusy = run.status === 'working' || run.status === 'blocked';
@@ -20,17 +20,17 @@ export function hasNewActivity(run: AgentRun, since: Bookmark): boolean {
   return turn.ending ? turn.ending.at > since.at : isBusy;
 }
 
-/** How the run's latest turn ended, if it ended since then and the run is at rest. `restingSince` is the census's. */
+/** How the run's latest turn ended, if that was after the bookmark and the run is now idle. */
 export function findEnding(
   run: AgentRun,
   since: Bookmark,
-  restingSince: number,
+  idleSince: number,
 ): (TurnEnding & { at: number }) | undefined {
   if (!run.inferred || !run.isIdle) return undefined;
   const turn = run.records?.turn;
   if (turn?.ending) return turn.ending.at > since.at ? { ...endingFrom(turn.ending), at: turn.ending.at } : undefined;
-  const hasMoved = restingSince > since.at || run.pane.sequence > since.sequence;
-  if (!hasMoved || Date.now() - restingSince < QUIET_MS) return undefined;
+  const hasMoved = idleSince > since.at || run.pane.sequence > since.sequence;
+  if (!hasMoved || Date.now() - idleSince < QUIET_MS) return undefined;
   const ending = turn ? inferredEnding('interrupted', 'screen') : inferredEnding('finished', run.inferred.evidence);
   return { ...ending, at: Date.now() };
 }

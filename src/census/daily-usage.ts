@@ -1,9 +1,16 @@
+import * as z from 'zod';
+import { jsonColumn } from '../core/columns.ts';
 import { dayOf } from '../core/ids.ts';
 import type { Store } from '../core/store.ts';
-import { addCounts, NO_USAGE, type Usage } from './tokens.ts';
+import { addCounts, NO_USAGE, type Usage, usageSchema } from './tokens.ts';
 
-/** The last is for what the captain was woken about, such as an agent, which may have any name. */
+/** `for X` is the share of the captain's woken turns that was about X. The prefix keeps any name from clashing. */
 type Spender = 'captain' | 'woken' | 'agents' | `for ${string}`;
+
+/** A provider's nonsense can leave a count that is not a number, which must not make its row unreadable. */
+export const usageColumn = jsonColumn(usageSchema.catch(NO_USAGE));
+
+const rowSchema = z.object({ day: z.string(), usage: usageColumn });
 
 /** Running totals by day, so that a report costs the same however much has been spent. */
 export class DailyUsage {
@@ -20,8 +27,8 @@ export class DailyUsage {
 
   list(spender: Spender, firstDay: string): Map<string, Usage> {
     const sql = 'SELECT day, usage FROM tallies WHERE spender = ? AND day >= ?';
-    const rows = this.#store.all<{ day: string; usage: string }>(sql, spender, firstDay);
-    return new Map(rows.map(({ day, usage }) => [day, JSON.parse(usage)]));
+    const rows = this.#store.rows(rowSchema, sql, spender, firstDay);
+    return new Map(rows.map(({ day, usage }) => [day, usage]));
   }
 
   prune(before: string): void {

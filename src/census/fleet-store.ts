@@ -1,12 +1,21 @@
+import * as z from 'zod';
+import { jsonColumn } from '../core/columns.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Store } from '../core/store.ts';
-import { type Agent, byUrgency, type FleetChange } from './fleet.ts';
+import { type Agent, agentSchema, byUrgency, type FleetChange } from './fleet.ts';
 import { LOCAL, type SessionAddress } from './refs.ts';
 
-/** `offset` is how far the machine's clock is ahead of this one, in milliseconds. */
-type Sighting = { seen_at: string | null; offset: number };
+/** When a remote machine was last reached, and by how many milliseconds its clock is ahead of this one. */
+const contactSchema = z.object({ seen_at: z.string().nullable(), offset: z.number() });
 
-/** One machine's agents as last seen, kept so that a restart journals what changed meanwhile and nothing else. */
+// Rows from before there were remote machines lack these two fields.
+const agentColumn = jsonColumn(
+  agentSchema.extend({ machine: z.string().default(LOCAL), stale: z.boolean().default(false) }),
+);
+
+type Contact = z.infer<typeof contactSchema>;
+
+/** Stores one machine's agents as last seen, so that a restart journals only what changed meanwhile. */
 export class FleetStore {
   readonly #store: Store;
   readonly #journal: Journal;
@@ -20,11 +29,11 @@ export class FleetStore {
     this.#session = session;
   }
 
-  /** The other machines of which something is kept. */
+  /** The remote machines that have stored rows. */
   static listMachines(store: Store): string[] {
     const sql =
       'SELECT machine FROM agents WHERE machine != ?1 UNION SELECT machine FROM sightings WHERE machine != ?1';
-    return store.all<{ machine: string }>(sql, LOCAL).map(({ machine }) => machine);
+    return store.column(z.string(), sql, LOCAL);
   }
 
   load(): Agent[] {
@@ -32,10 +41,10 @@ export class FleetStore {
     return this.#listAgents().sort(byUrgency);
   }
 
-  save(facts: FleetChange[], reason?: string): void {
-    if (facts.length === 0) return;
+  save(changes: FleetChange[], reason?: string): void {
+    if (changes.length === 0) return;
     this.#store.transaction(() => {
-      for (const { type, agent, previous } of facts) {
+      for (const { type, agent, previous } of changes) {
         const { terminal_id, ref, name, kind, status } = agent;
         const row = [terminal_id, this.#session, JSON.stringify(agent), this.#machine];
         if (type === 'agent.left') this.#store.run('DELETE FROM agents WHERE id = ?', terminal_id);
@@ -50,29 +59,27 @@ export class FleetStore {
     this.#journal.append(`${subject}.${reason ? 'lost' : 'reached'}`, { machine, session: this.#session, reason });
   }
 
-  loadContact(): Sighting {
+  loadContact(): Contact {
     const sql = 'SELECT seen_at, offset FROM sightings WHERE machine = ?';
-    return this.#store.get<Sighting>(sql, this.#machine) ?? { seen_at: null, offset: 0 };
+    return this.#store.row(contactSchema, sql, this.#machine) ?? { seen_at: null, offset: 0 };
   }
 
-  saveContact(news: Partial<Sighting>): void {
-    const { seen_at, offset } = { ...this.loadContact(), ...news };
+  saveContact(change: Partial<Contact>): void {
+    const { seen_at, offset } = { ...this.loadContact(), ...change };
     this.#store.run('REPLACE INTO sightings VALUES (?, ?, ?)', this.#machine, seen_at, offset);
   }
 
-  /** For a machine that has been removed. Its agents leave the fleet, and may well be running still. */
+  /** Call when the machine is removed. Its agents leave the fleet, though they may still run. */
   forget(): void {
     this.#store.transaction(() => {
-      const facts = this.#listAgents().map((agent): FleetChange => ({ type: 'agent.left', agent }));
-      this.save(facts, 'machine_removed');
+      const changes = this.#listAgents().map((agent): FleetChange => ({ type: 'agent.left', agent }));
+      this.save(changes, 'machine_removed');
       this.#store.run('DELETE FROM sightings WHERE machine = ?', this.#machine);
     });
   }
 
   #listAgents(): Agent[] {
     const sql = 'SELECT data FROM agents WHERE machine = ? ORDER BY rowid';
-    return this.#store
-      .all<{ data: string }>(sql, this.#machine)
-      .map(({ data }) => ({ stale: false, ...JSON.parse(data) }));
+    return this.#store.column(agentColumn, sql, this.#machine);
   }
 }

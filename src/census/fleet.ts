@@ -19,7 +19,7 @@ export const agentTaskSchema = z
   .object({ id: z.string(), state: z.enum(AGENT_STATES), reason: z.string().nullable() })
   .describe('The task that it works on. This says how the work stands, and `status` only what the agent is doing');
 
-const agentSchema = z.object({
+export const agentSchema = z.object({
   ref: z.string(),
   name: z.string().nullable(),
   kind: z.string().nullable(),
@@ -63,11 +63,11 @@ export type MachineState = z.infer<typeof machineStateSchema>;
 export type Agent = z.infer<typeof agentSchema>;
 export type AgentTask = z.infer<typeof agentTaskSchema>;
 export type Fleet = z.infer<typeof fleetSchema>;
-/** What better evidence than herdr's says of an agent. */
+/** The fields for which the screen or the records can override herdr. */
 export type InferredFields = Pick<Agent, 'status' | 'evidence' | 'question'>;
 export type PaneListing = SessionAddress & {
   panes: Pane[];
-  insightOf?(pane: Pane): InferredFields | undefined;
+  inferredFor?(pane: Pane): InferredFields | undefined;
   labels: Map<string, string>;
   at: string;
 };
@@ -77,27 +77,27 @@ export type FleetChange = {
   previous?: AgentStatus;
 };
 
-/** The fleet after a look at herdr, and what is new in it. Agents are told apart by terminal: pane ids come round again. */
-export function diffFleet(before: Agent[], sighting: PaneListing): { agents: Agent[]; facts: FleetChange[] } {
+/** Applies herdr's list of panes, and says what changed. Agents are keyed by terminal, since pane ids are reused. */
+export function diffFleet(before: Agent[], listing: PaneListing): { agents: Agent[]; changes: FleetChange[] } {
   const known = new Map(before.map((agent) => [agent.terminal_id, agent]));
-  const facts: FleetChange[] = [];
-  const agents = sighting.panes.map((pane) => {
-    const agent = toAgent(pane, sighting);
+  const changes: FleetChange[] = [];
+  const agents = listing.panes.map((pane) => {
+    const agent = toAgent(pane, listing);
     const old = known.get(agent.terminal_id);
     // A starting agent has no kind yet. Another kind in the same terminal is another agent.
     if (!old || (old.kind && agent.kind && old.kind !== agent.kind)) {
-      facts.push({ type: 'agent.appeared', agent });
+      changes.push({ type: 'agent.appeared', agent });
       return agent;
     }
     known.delete(agent.terminal_id);
     if (old.status === agent.status) agent.since = old.since;
     if (old.status !== agent.status || old.ref !== agent.ref || old.name !== agent.name || old.kind !== agent.kind) {
-      facts.push({ type: 'agent.changed', agent, previous: old.status });
+      changes.push({ type: 'agent.changed', agent, previous: old.status });
     }
     return agent;
   });
   const left = [...known.values()].map((agent): FleetChange => ({ type: 'agent.left', agent }));
-  return { agents: agents.toSorted(byUrgency), facts: [...left, ...facts] };
+  return { agents: agents.toSorted(byUrgency), changes: [...left, ...changes] };
 }
 
 export function countByStatus(agents: Agent[]): Record<AgentStatus, number> {
@@ -106,22 +106,23 @@ export function countByStatus(agents: Agent[]): Record<AgentStatus, number> {
   return counts;
 }
 
-export const toStatus = (herdrs: string): AgentStatus => STATUSES.find((status) => status === herdrs) ?? 'unknown';
+export const toStatus = (herdrStatus: string): AgentStatus =>
+  STATUSES.find((status) => status === herdrStatus) ?? 'unknown';
 
-/** What was only last seen comes last. */
+/** Stale agents come last. */
 export const byUrgency = (one: Agent, other: Agent): number =>
   Number(one.stale) - Number(other.stale) || AGENT_STATES.indexOf(stateOf(one)) - AGENT_STATES.indexOf(stateOf(other));
 
-function toAgent(pane: Pane, { machine, session, labels, at, insightOf }: PaneListing): Agent {
-  const insight = insightOf?.(pane);
+function toAgent(pane: Pane, { machine, session, labels, at, inferredFor }: PaneListing): Agent {
+  const inferred = inferredFor?.(pane);
   const tidy = (text: string | null | undefined) => (text ? oneLine(text, 200) : null);
   return {
     ref: formatRef({ machine, session }, pane.paneId),
     name: tidy(pane.name),
     kind: tidy(pane.kind),
-    status: insight?.status ?? toStatus(pane.status),
-    evidence: insight?.evidence ?? 'herdr_status',
-    question: tidy(insight?.question),
+    status: inferred?.status ?? toStatus(pane.status),
+    evidence: inferred?.evidence ?? 'herdr_status',
+    question: tidy(inferred?.question),
     since: at,
     title: tidy(pane.title),
     cwd: pane.cwd,

@@ -35,7 +35,7 @@ export function followTurn(turn: LastTurn | undefined, step: RecordStep): LastTu
       // A prompt in the middle of a turn steers it.
       return { ending: null, tokens: turn?.ending ? NO_TOKENS : tokens };
     case 'progress':
-      // After an ending that stands, the agent has begun a turn by itself, and the last one's tokens are counted already.
+      // After a final ending this is a new turn that the agent began itself, so the count restarts.
       return { ending: null, tokens: turn?.ending && !turn.ending.provisional ? NO_TOKENS : tokens };
     case 'ended':
       return { ending: step, tokens };

@@ -10,11 +10,11 @@ import { LOCAL, terminalOf } from './refs.ts';
 import type { AgentRun } from './run.ts';
 import { type CensusSource, unreachableError } from './source.ts';
 
-// With herdr's own 700 ms to notice, a change shows within 1.5 s. At 100 agents this costs herdr about 3% of a core.
-const LOOK_EVERY_MS = 750;
+// herdr takes 700 ms to notice a change, so it shows within 1.5 s. At 100 agents this costs herdr 3% of a core.
+const POLL_MS = 750;
 const OVERDUE_MS = 1200;
-const LEAST_GAP_MS = 250;
-// However many events come, looking takes at most this share of herdr's time.
+const MIN_GAP_MS = 250;
+// However many events come, polling takes at most this share of herdr's time.
 const HERDR_SHARE = 0.035;
 
 /** One machine's part of the census. It is kept fresh in the background, so reading it costs nothing. */
@@ -23,13 +23,13 @@ export class MachineCensus {
   readonly changed = new Topic();
   readonly source: CensusSource | undefined;
   readonly #log: Log;
-  readonly #survey: PaneLister | undefined;
+  readonly #lister: PaneLister | undefined;
   #agents: Agent[] = [];
   #panes: Pane[] = [];
-  #lastSighting = '';
+  #lastListing = '';
   #problem: ClankieError | undefined;
   #seenAt: string | null = null;
-  #looks = { begun: 0, applied: 0 };
+  #polls = { begun: 0, applied: 0 };
   #isSaveFailing = false;
   #unsaved: Agent[] | undefined;
 
@@ -40,9 +40,9 @@ export class MachineCensus {
       return;
     }
     this.source = source;
-    this.#survey = new PaneLister(source.herdr);
-    this.#agents = source.records.load();
-    this.#seenAt = source.records.loadContact().seen_at;
+    this.#lister = new PaneLister(source.herdr);
+    this.#agents = source.store.load();
+    this.#seenAt = source.store.loadContact().seen_at;
     this.#problem = source.remote && unreachableError(source.remote);
   }
 
@@ -50,7 +50,7 @@ export class MachineCensus {
     return this.source?.address.machine ?? LOCAL;
   }
 
-  /** While it has a problem, they are as last seen. */
+  /** As last seen, while the machine has a problem. */
   get agents(): Agent[] {
     return this.#problem ? this.#agents.map((agent) => ({ ...agent, stale: true })) : this.#agents;
   }
@@ -75,119 +75,117 @@ export class MachineCensus {
     return this.#problem;
   }
 
-  /** Waits for a new look only if the last is overdue, as it is after this process has stalled or slept. */
+  /** A poll is overdue after this process has stalled or slept. */
   async pollIfOverdue(): Promise<void> {
     if (!this.#problem && Date.now() - Date.parse(this.#seenAt ?? '') > OVERDUE_MS) await this.poll();
   }
 
-  /** Looks now, for a caller that is about to use an id. Throws if the fleet cannot be seen. */
+  /** Polls now, for a caller that is about to use an id. Throws if the machine is unreachable. */
   async requireSource(): Promise<CensusSource> {
     await this.poll();
     if (this.#problem || !this.source) throw this.#problem;
     return this.source;
   }
 
-  /** Never throws: a failure becomes its `problem`. */
+  /** Never throws: a failure becomes `problem`. */
   async poll(): Promise<void> {
     const { source } = this;
-    if (!source || !this.#survey) return;
-    const number = ++this.#looks.begun;
-    const seen = await this.#survey.listPanes(this.#problem !== undefined).catch(toClankieError);
-    // Looks can overlap, and an older one must not undo a newer.
-    if (number < this.#looks.applied) return;
-    this.#looks.applied = number;
+    if (!source || !this.#lister) return;
+    const number = ++this.#polls.begun;
+    const seen = await this.#lister.listPanes(this.#problem !== undefined).catch(toClankieError);
+    // Polls can overlap, and an older one must not undo a newer.
+    if (number < this.#polls.applied) return;
+    this.#polls.applied = number;
 
     const before = this.#problem;
     if (seen instanceof ClankieError) this.#problem = source.remote ? unreachableError(source.remote, seen) : seen;
     else [this.#problem, this.#seenAt, this.#panes] = [undefined, now(), seen];
-    if (Boolean(before) !== Boolean(this.#problem)) this.#announceReach(source);
+    if (Boolean(before) !== Boolean(this.#problem)) this.#reportReachability(source);
     if (!this.#problem) source.runs.sync(this.#panes);
-    // Most looks find nothing new, and should cost next to nothing.
-    const sighting = this.#problem || this.#unsaved ? '' : JSON.stringify([seen, [...this.#survey.labels]]);
-    const isNew = sighting === '' || sighting !== this.#lastSighting;
-    this.#lastSighting = sighting;
+    // Most polls find nothing new, and should cost next to nothing.
+    const listing = this.#problem || this.#unsaved ? '' : JSON.stringify([seen, [...this.#lister.labels]]);
+    const isNew = listing === '' || listing !== this.#lastListing;
+    this.#lastListing = listing;
     if ((isNew && this.#update(source)) || before?.message !== this.#problem?.message) this.changed.publish();
   }
 
-  /** Keeps looking until the signal aborts. Polling finds everything; events only make it sooner. */
+  /** Polls until the signal aborts. Polling finds everything, and herdr's events only make it sooner. */
   async keepFresh(signal: AbortSignal): Promise<void> {
-    const [source, survey] = [this.source, this.#survey];
-    if (!source || !survey) return;
-    void survey.followHints(signal);
+    const [source, lister] = [this.source, this.#lister];
+    if (!source || !lister) return;
+    void lister.followHints(signal);
     void source.remote?.linkChanged.listen(signal, () => void this.poll());
-    const leave = () => {
-      // What a look that is under way finds is of no more use.
-      this.#looks.applied = Number.POSITIVE_INFINITY;
+    const stop = () => {
+      // Discard any poll that is under way.
+      this.#polls.applied = Number.POSITIVE_INFINITY;
       source.runs.close();
-      this.#saveAge(source);
+      this.#saveLastSeen(source);
     };
-    // Node keeps a combined signal for as long as it has a listener, and so would keep a machine that was removed.
-    signal.addEventListener('abort', leave, { once: true });
+    // `once`, because Node keeps a combined signal, and with it this machine, for as long as it has a listener.
+    signal.addEventListener('abort', stop, { once: true });
     void source.runs.inspected.listen(signal, (run) => {
       const shown = this.#agents.find(({ terminal_id }) => terminal_id === run.terminal);
-      const isNews = !sameJson(
-        insightFrom(run),
+      const hasChanged = !sameJson(
+        inferredFieldsOf(run),
         shown && { status: shown.status, evidence: shown.evidence, question: shown.question },
       );
-      if (isNews && this.#update(source)) this.changed.publish();
+      if (hasChanged && this.#update(source)) this.changed.publish();
     });
     while (!signal.aborted) {
-      await withDeadline(LOOK_EVERY_MS, signal, async (scope) => {
-        const [hinted, startedAt] = [survey.hinted.next(scope), performance.now()];
+      await withDeadline(POLL_MS, signal, async (scope) => {
+        const [hinted, startedAt] = [lister.hinted.next(scope), performance.now()];
         await this.poll();
-        await Promise.all([
-          hinted,
-          sleep(Math.max((performance.now() - startedAt) / HERDR_SHARE, LEAST_GAP_MS), scope),
-        ]);
+        await Promise.all([hinted, sleep(Math.max((performance.now() - startedAt) / HERDR_SHARE, MIN_GAP_MS), scope)]);
       });
     }
   }
 
-  /** Its machine has been removed. Whoever still holds it is told so. */
+  /** From now on, whoever still holds this object gets `machine_not_found`. */
   markRemoved(): void {
     this.#problem = new ClankieError('machine_not_found', `${this.describe().label} has been removed from the fleet.`);
-    this.#tryToSave(() => this.source?.records.forget());
+    this.#tryToSave(() => this.source?.store.forget());
   }
 
-  /** Gives whether the agents have changed. While herdr is away they stay as last seen. */
-  #update({ address, records, runs }: CensusSource): boolean {
+  /** Returns whether the agents have changed. */
+  #update({ address, store, runs }: CensusSource): boolean {
     if (this.#problem) return false;
     // Until a run has been inspected, what was known before a restart is better than herdr's guess.
     const remembered = (terminalId: string) =>
       this.#agents.find(
         (agent) => agent.terminal_id === terminalOf({ ...address, terminalId }) && agent.evidence !== 'herdr_status',
       );
-    const insightOf = ({ terminalId }: Pane) => insightFrom(runs.inTerminal(terminalId)) ?? remembered(terminalId);
-    const sighting = {
+    const inferredFor = ({ terminalId }: Pane) =>
+      inferredFieldsOf(runs.inTerminal(terminalId)) ?? remembered(terminalId);
+    const listing = {
       ...address,
       panes: this.#panes,
-      insightOf,
-      labels: this.#survey?.labels ?? new Map(),
+      inferredFor,
+      labels: this.#lister?.labels ?? new Map(),
       at: now(),
     };
-    const { agents, facts } = diffFleet(this.#agents, sighting);
-    // A full disk must not blind the census. The journal catches up from the last fleet that it has.
+    const { agents, changes } = diffFleet(this.#agents, listing);
+    // A full disk must not blind the census. The journal catches up later, from the last saved fleet.
     const saved = this.#unsaved ?? this.#agents;
-    const isSaved = this.#tryToSave(() => records.save(this.#unsaved ? diffFleet(saved, sighting).facts : facts));
+    const isSaved = this.#tryToSave(() => store.save(this.#unsaved ? diffFleet(saved, listing).changes : changes));
     this.#unsaved = isSaved ? undefined : saved;
     const hasChanged = !sameJson(this.#agents, agents);
     this.#agents = agents;
     return hasChanged;
   }
 
-  #announceReach(source: CensusSource): void {
-    const { address, records, remote } = source;
+  #reportReachability(source: CensusSource): void {
+    const { address, store, remote } = source;
     const reason = this.#problem?.message;
     const who = remote ? 'a machine' : 'herdr';
     if (reason) this.#log.warn({ ...address, reason }, `${who} is out of reach`);
     else this.#log.info(address, `${who} is back`);
-    this.#tryToSave(() => records.journalReachability(reason));
-    this.#saveAge(source);
+    this.#tryToSave(() => store.journalReachability(reason));
+    this.#saveLastSeen(source);
   }
 
-  // Another machine may still be away after a restart. The bound session never is.
-  #saveAge({ records, remote }: CensusSource): void {
-    if (remote) this.#tryToSave(() => records.saveContact({ seen_at: this.#seenAt }));
+  // Only a remote machine can still be unreachable after a restart, and need its age.
+  #saveLastSeen({ store, remote }: CensusSource): void {
+    if (remote) this.#tryToSave(() => store.saveContact({ seen_at: this.#seenAt }));
   }
 
   #tryToSave(save: () => void): boolean {
@@ -202,7 +200,7 @@ export class MachineCensus {
   }
 }
 
-function insightFrom(run: AgentRun | undefined): InferredFields | undefined {
+function inferredFieldsOf(run: AgentRun | undefined): InferredFields | undefined {
   return run?.inferred && { ...run.inferred, question: run.screen?.dialog?.question ?? null };
 }
 

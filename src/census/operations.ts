@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { endedStepSchema } from '../agents/kind.ts';
 import { limits } from '../core/limits.ts';
 import { noInput, query, stream } from '../core/operations.ts';
 import { clip, clipStart, escapeControls, oneLine } from '../core/text.ts';
@@ -64,7 +65,7 @@ export function censusOperations(census: Census) {
         dialog: z.object({ question: z.string(), choices: z.array(z.string()) }).nullable(),
         last_turn: z
           .object({
-            outcome: z.enum(['finished', 'interrupted', 'provider_error', 'rate_limit']),
+            outcome: endedStepSchema.shape.outcome,
             answer: z.string().nullable(),
             error: z.string().nullable(),
             tokens: tokensSchema,
@@ -97,11 +98,11 @@ export function censusOperations(census: Census) {
   };
 }
 
-function describeRun({ screen, records, inferred: verdict }: AgentRun) {
+function describeRun({ screen, records, status }: AgentRun) {
   const { dialog } = screen ?? {};
   const { ending, tokens } = records?.turn ?? {};
   const tidy = (text: string | null) => text && clip(escapeControls(text), limits.peekCharacters);
-  const isOver = ending && tokens && verdict?.status !== 'working';
+  const isOver = ending && tokens && status !== 'working';
   return {
     box: screen?.box ?? 'unknown',
     dialog: dialog

@@ -5,9 +5,9 @@ import type { Herdr, Pane } from '../herdr/client.ts';
 
 const LABELS_EVERY_MS = 60_000;
 
-/** What a station asks of its herdr: the agents, their workspaces' labels, and when to ask again. */
+/** Lists a herdr's agents and their workspaces' labels, and says when to list them again. */
 export class PaneLister {
-  /** Fires when there is a reason to look. */
+  /** Fires when herdr's events suggest a change. */
   readonly hinted = new Topic();
   labels = new Map<string, string>();
   readonly #herdr: Herdr;
@@ -22,8 +22,8 @@ export class PaneLister {
     const isUnlabelled = ({ workspaceId }: Pane) => workspaceId !== null && !this.labels.has(workspaceId);
     if (isAfterOutage || performance.now() >= this.#labelsDueAt || panes.some(isUnlabelled)) {
       this.#labelsDueAt = performance.now() + LABELS_EVERY_MS;
-      // Labels are a nicety. Blanks keep a herdr that cannot give them from being asked at every look.
-      const blanks = panes.map(({ workspaceId }) => [workspaceId ?? '', ''] as const);
+      // Labels are optional. The blanks keep a herdr that cannot give them from being asked at every poll.
+      const blanks = panes.flatMap(({ workspaceId }) => (workspaceId === null ? [] : [[workspaceId, ''] as const]));
       this.labels = new Map([...blanks, ...(await this.#herdr.listWorkspaceLabels().catch(() => this.labels))]);
     }
     return panes;
@@ -40,7 +40,7 @@ export class PaneLister {
       } catch (error) {
         if (codeOf(error) === 'herdr_unsupported') pauseMs = LABELS_EVERY_MS;
       }
-      // The end of a subscription is itself a reason to look: herdr may have gone, or dropped events.
+      // The end of a subscription is a hint too: herdr may have stopped, or dropped events.
       this.hinted.publish();
       await sleep(pauseMs, signal);
     }

@@ -3,11 +3,11 @@ import type { Foreground, PaneProcess } from '../herdr/client.ts';
 import { SHELL_NAME } from '../herdr/transport.ts';
 import type { Host } from '../hosts/host.ts';
 
-/** One process for all time: a pid alone comes round again. `birth` is null if the host cannot see the process. */
+/** Identifies a process, since pids are reused. `birth` is null if the host cannot see the process. */
 export type ProcessId = { pid: number; birth: string | null };
 
-/** The agent's process among a pane's foreground ones. herdr goes on naming an agent for a moment after it has exited. */
-export function findAgentProcess({ leader, processes }: Foreground, kind: string): PaneProcess | undefined {
+/** Finds the agent among a pane's foreground processes. herdr still lists an agent just after it has exited. */
+export function findAgentProcess({ leader, processes }: Foreground, kind: string | null): PaneProcess | undefined {
   const ordered = processes.toSorted((one, other) => Number(other.pid === leader) - Number(one.pid === leader));
   return (
     ordered.find((process) => isOfKind(process, kind)) ??
@@ -15,7 +15,7 @@ export function findAgentProcess({ leader, processes }: Foreground, kind: string
   );
 }
 
-export const isOfKind = ({ name, argv }: PaneProcess, kind: string): boolean =>
+export const isOfKind = ({ name, argv }: PaneProcess, kind: string | null): boolean =>
   [name, ...argv.slice(0, 2)].some((word) => basename(word).toLowerCase().split(/[-_.]/)[0] === kind);
 
 export const isBareShell = ({ name, argv }: PaneProcess): boolean =>
@@ -28,7 +28,7 @@ export async function identifyProcess(host: Host, pid: number): Promise<ProcessI
   return { pid, birth: (await host.process(pid))?.birth ?? null };
 }
 
-/** Only ever true on proof. A probe that fails throws. */
+/** True only on proof. Throws if the host cannot be asked. */
 export async function hasExited(host: Host, process: ProcessId): Promise<boolean> {
   return process.birth !== null && !isSameProcess(process, await identifyProcess(host, process.pid));
 }

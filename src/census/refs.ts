@@ -1,7 +1,7 @@
 import { ClankieError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 
-/** Both the path to this computer and its name. */
+/** This computer's machine id, and the first part of its refs. */
 export const LOCAL = 'local';
 
 /** One herdr session. `machine` is the id of a profile, and is left out for this computer. */
@@ -16,14 +16,14 @@ export function parseRef(text: string): (SessionAddress & { id: string }) | unde
   return session && id ? { machine, session, id } : undefined;
 }
 
-/** A terminal's name in the whole fleet. herdr's own id is not enough, since two paths can lead to one session. */
+/** A terminal's id in the fleet. herdr's id is not enough, since two machine profiles can lead to one session. */
 export const terminalOf = ({ machine, terminalId }: { machine?: string; terminalId: string }): string =>
   machine ? `${terminalId}@${machine}` : terminalId;
 
 type Addressed = { ref: string; name: string | null; pane_id: string };
 
 export const matchesTarget = (target: string, { ref, name, pane_id }: Addressed): boolean =>
-  // A name can be made to look like a ref, and must not draw what is meant for another machine.
+  // A name that looks like a ref must not capture what is meant for another machine.
   parseRef(target) ? target === ref : target === name || target === pane_id;
 
 /** Finds the one agent that a ref, name or pane id means. herdr never sees the text: it would take "2" for a position. */

@@ -11,13 +11,13 @@ const lettersOf = (text: string) => text.replace(/[^\p{L}\p{N}]/gu, '');
 
 export const sourceKey = ({ path, conversation }: RecordSource): string => `${conversation}\n${path}`;
 
-/** Follows one run's own records: where they are, and how its latest turn stands. */
+/** Follows one run's own records: where they are, and the state of its latest turn. */
 export class RunRecords {
   /** Every source that may be this run's. */
   candidates: RecordSource[] = [];
-  /** The one that is known to be. */
+  /** The source that is known to be this run's. */
   source: RecordSource | undefined;
-  /** Why they cannot be read, as on a machine that lacks a program for it. */
+  /** Why the records cannot be read, such as a missing program on a remote machine. */
   problem: string | undefined;
   readonly #kind: AgentKind;
   readonly #host: Host;
@@ -26,7 +26,7 @@ export class RunRecords {
   #inferred: RecordSource | undefined;
   #unwritten: string | undefined;
   #cursor: string | undefined;
-  #claim: { source: RecordSource; rivals: string } | undefined;
+  #claim: { source: RecordSource; candidates: string } | undefined;
   #watched = { paths: '', stop: () => {} };
   #isClosed = false;
 
@@ -36,7 +36,7 @@ export class RunRecords {
     this.#onChange = onChange;
   }
 
-  /** While the records cannot be read, the turn that was read last may be long past. */
+  /** Undefined while the records are unreadable, since the last turn read may be long past. */
   get turn(): LastTurn | undefined {
     return this.problem ? undefined : this.#turn;
   }
@@ -51,37 +51,36 @@ export class RunRecords {
     this.candidates = location.sources;
     this.#unwritten = location.unwritten;
     // A new candidate may be this run's next conversation.
-    if (this.#claim?.rivals !== this.#describeCandidates()) this.#claim = undefined;
+    if (this.#claim?.candidates !== this.#describeCandidates()) this.#claim = undefined;
     this.#inferred = location.isInferred && location.sources[0];
     if (!this.#inferred) this.#follow(location.certain ? location.sources[0] : this.#claim?.source);
     this.#watch(location);
   }
 
-  /** Follows a source that was only inferred once the pane shows words from it. Gives whether it has just begun to. */
+  /** Follows an inferred source once the screen shows text from it. Returns whether that has just happened. */
   async confirm(ansi: string): Promise<boolean> {
     const inferred = this.#inferred;
     if (!inferred || (this.source && sourceKey(this.source) === sourceKey(inferred))) return false;
     const shown = lettersOf(stripVTControlCharacters(ansi));
-    const isShown = (text: string | null) =>
+    const isShown = (text: string | undefined) =>
       Boolean(text && lettersOf(text) && shown.includes(lettersOf(text).slice(-SAMPLE_LETTERS)));
     const { steps } = await this.#kind.tail(this.#host, inferred);
     const prompt = steps.findLast((step) => step.type === 'prompt');
     const answer = steps.findLast((step) => step.type === 'ended')?.answer ?? '';
     // A short answer is on any screen by chance.
-    if (!isShown(prompt?.text ?? null) && !(answer.length > SAMPLE_LETTERS && isShown(answer))) return false;
+    if (!isShown(prompt?.text) && !(answer.length > SAMPLE_LETTERS && isShown(answer))) return false;
     this.#follow(inferred);
     return true;
   }
 
-  /** A prompt that was typed into this run has turned up in that source, so it is this run's. */
+  /** Call when a prompt typed into this run turns up in `source`, which proves whose the source is. */
   claim(source: RecordSource): void {
-    this.#claim = { source, rivals: this.#describeCandidates() };
+    this.#claim = { source, candidates: this.#describeCandidates() };
     this.#follow(source);
   }
 
-  /** Reads what is new. Says whether there was anything, and whether a turn has just ended. */
-  async advance(): Promise<{ hasNews: boolean; hasEnded: boolean }> {
-    const news = { hasNews: false, hasEnded: false };
+  async advance(): Promise<{ hasSteps: boolean; hasEnded: boolean }> {
+    const found = { hasSteps: false, hasEnded: false };
     for (let source = this.source, more = true; source && more; source = this.source) {
       const cursor = this.#cursor;
       const reading = await (cursor === undefined
@@ -93,12 +92,12 @@ export class RunRecords {
       this.#turn = reading.recognised
         ? reading.steps.reduce(followTurn, reading.restarted ? undefined : this.#turn)
         : undefined;
-      news.hasNews ||= reading.steps.length > 0;
-      news.hasEnded ||= reading.steps.some(({ type }) => type === 'ended');
+      found.hasSteps ||= reading.steps.length > 0;
+      found.hasEnded ||= reading.steps.some(({ type }) => type === 'ended');
       more = reading.more;
     }
     this.problem = undefined;
-    return news;
+    return found;
   }
 
   close(): void {

@@ -14,7 +14,7 @@ import { endingDelayMs, type InferredStatus, inferStatus, looksIdle, STILL_MS, t
 export const HERDR_LAG_MS = 2500;
 // The record of an ending is written a moment before the spinner is erased, and that of a tool call before its dialog is drawn.
 const REDRAW_MS = 120;
-const LEAST_GAP_MS = 40;
+const MIN_GAP_MS = 40;
 const RELOCATE_GAP_MS = 1000;
 
 export type RunDependencies = {
@@ -39,21 +39,21 @@ export class AgentRun {
   /** herdr lists it as idle after a restart, and has not started it yet. */
   isUnstarted = false;
   records: RunRecords | undefined;
-  /** The styled screen as last read, and what it shows. */
+  /** The screen as last read, and as parsed. */
   ansi = '';
   screen: AgentScreen | undefined;
   inferred: InferredStatus | undefined;
   ownStatus: OwnStatus | undefined;
-  /** For how long its screen and its records had not changed, at the last inspection. */
+  /** At the last inspection: how long the screen and the records had been unchanged. */
   unchangedMs = 0;
-  /** What herdr reports as its session, if its records have been looked at since and do not fit that. */
+  /** The session that herdr reports, if the records have since been found not to match it. */
   foreignSession: string | undefined;
-  /** For how long nothing had shown work or a dialog, at the last inspection. */
+  /** At the last inspection: how long the agent had looked idle. */
   idleMs = 0;
-  /** What cut the last inspection off. All the rest is then as it was seen before. */
+  /** Set if an outage cut the last inspection short. The other fields are then older. */
   outage: ClankieError | undefined;
-  readonly #parts: RunDependencies;
-  #restingSince: number | undefined;
+  readonly #deps: RunDependencies;
+  #idleSince: number | undefined;
   #changedAt = performance.now();
   #locatedSession: string | undefined;
   readonly #timers = new Map<string, NodeJS.Timeout>();
@@ -64,12 +64,12 @@ export class AgentRun {
   #isUnseen = false;
   #isClosed = false;
 
-  constructor(pane: Pane, parts: RunDependencies) {
+  constructor(pane: Pane, deps: RunDependencies) {
     this.pane = pane;
-    this.kind = parts.kind;
-    this.address = parts.address;
-    this.terminal = terminalOf({ ...parts.address, terminalId: pane.terminalId });
-    this.#parts = parts;
+    this.kind = deps.kind;
+    this.address = deps.address;
+    this.terminal = terminalOf({ ...deps.address, terminalId: pane.terminalId });
+    this.#deps = deps;
   }
 
   get ref(): string {
@@ -84,25 +84,25 @@ export class AgentRun {
     return this.status === 'idle' || this.status === 'done';
   }
 
-  /** herdr's name for its conversation, if the records bear that out or cannot be read. */
+  /** herdr's name for the conversation, if the records confirm it or are unreadable. */
   get session(): string | undefined {
     const reported = this.pane.session?.value;
     const isBelieved = !this.kind || this.records?.problem || (reported && this.records?.isIn(reported));
     return isBelieved ? reported : undefined;
   }
 
-  /** herdr never ends a launch while it takes the agent for blocked, as the command line on the screen can make it. */
+  /** herdr never ends a launch while it thinks the agent is blocked, and a visible command line can cause that. */
   get isLaunching(): boolean {
     const isFalselyBlocked = this.pane.status === 'blocked' && this.screen?.box === 'empty' && !this.screen.dialog;
     return this.pane.isLaunching && !isFalselyBlocked;
   }
 
-  /** The run as its siblings' readers need it. */
+  /** The run as a `RecordReader` needs it. */
   get agentProcess(): AgentProcess | undefined {
     return this.process && { ...this.process, session: this.session ? this.pane.session : undefined };
   }
 
-  /** Takes herdr's latest word on the pane. Gives whether that is a reason to inspect it. */
+  /** Applies herdr's latest view of the pane. Returns whether the run needs inspecting. */
   update(pane: Pane): boolean {
     const before = this.pane;
     this.pane = pane;
@@ -115,13 +115,13 @@ export class AgentRun {
     return hasMoved || (isSeen && wasUnseen) || this.outage !== undefined;
   }
 
-  /** Looks at everything afresh, and never throws: what cannot be read is left to the next best evidence. */
+  /** Reads everything again, and never throws. `relocate` also searches for the records again. */
   inspect({ relocate = false } = {}): Promise<void> {
     this.#isLocationDue ||= relocate;
     return this.#inspectSoon();
   }
 
-  /** The cheap look of the slow sweep: only a screen that has changed is inspected. */
+  /** The sweep's cheap check. */
   async inspectIfChanged(): Promise<void> {
     if (!this.kind) return;
     if (!this.process || (await this.#readScreen().catch(() => '')) !== this.ansi)
@@ -142,38 +142,39 @@ export class AgentRun {
     } catch (error) {
       if (!isOutage(error)) throw error;
       this.outage = error;
-      this.#restingSince = undefined;
+      this.#idleSince = undefined;
       this.#isLocationDue = true;
       return;
     }
     this.outage = undefined;
-    if (!this.#isClosed) this.#parts.onInspected(this);
+    if (!this.#isClosed) this.#deps.onInspected(this);
   });
 
   async #inspect(): Promise<void> {
-    await this.#identify().catch(or(undefined));
-    if (this.pane.isLaunching) await this.#askIfLaunched().catch(or(undefined));
-    let hasNews = await this.#readRecords().catch(or(false));
+    await this.#identify().catch(fallBack(undefined));
+    if (this.pane.isLaunching) await this.#askIfLaunched().catch(fallBack(undefined));
+    let hasSteps = await this.#readRecords().catch(fallBack(false));
     const { pane, kind } = this;
-    const ansi = kind || pane.status === 'blocked' ? await this.#readScreen().catch(or('')) : '';
+    const ansi = kind || pane.status === 'blocked' ? await this.#readScreen().catch(fallBack('')) : '';
     if (ansi !== this.ansi || !this.screen) this.screen = ansi ? kind?.readScreen(ansi) : undefined;
-    if (hasNews || ansi !== this.ansi) this.#changedAt = performance.now();
+    if (hasSteps || ansi !== this.ansi) this.#changedAt = performance.now();
     this.unchangedMs = performance.now() - this.#changedAt;
     this.ansi = ansi;
-    if (await this.records?.confirm(ansi).catch(or(false))) hasNews = await this.#readRecords().catch(or(false));
+    if (await this.records?.confirm(ansi).catch(fallBack(false)))
+      hasSteps = await this.#readRecords().catch(fallBack(false));
     const located = this.#locatedSession;
     this.foreignSession = located && !this.records?.isIn(located) ? located : undefined;
     this.ownStatus =
-      this.agentProcess && (await kind?.readOwnStatus?.(this.#parts.host, this.agentProcess).catch(or(undefined)));
-    this.#judge(await this.#weighHerdr(pane, this.ownStatus), hasNews);
+      this.agentProcess && (await kind?.readOwnStatus?.(this.#deps.host, this.agentProcess).catch(fallBack(undefined)));
+    this.#infer(await this.#weighHerdr(pane, this.ownStatus), hasSteps);
   }
 
   async #identify(): Promise<void> {
-    const { herdr, host } = this.#parts;
+    const { herdr, host } = this.#deps;
     if (this.process?.birth && !(await hasExited(host, this.process))) return;
     const foreground = await herdr.foreground(this.pane.paneId);
     this.isUnstarted = foreground.isUnstarted === true;
-    const found = findAgentProcess(foreground, this.pane.kind ?? '');
+    const found = findAgentProcess(foreground, this.pane.kind);
     const id = found && (await identifyProcess(host, found.pid));
     if (id && isSameProcess(id, this.process)) return;
     this.process = found && id && { ...id, argv: found.argv, cwd: found.cwd ?? this.pane.cwd ?? '/' };
@@ -186,7 +187,7 @@ export class AgentRun {
 
   // For an agent that reports its own status, herdr ends the launch only when it is asked about that agent.
   async #askIfLaunched(): Promise<void> {
-    const pane = await this.#parts.herdr.findAgent(this.pane.paneId);
+    const pane = await this.#deps.herdr.findAgent(this.pane.paneId);
     if (pane?.terminalId === this.pane.terminalId) this.pane = { ...this.pane, isLaunching: pane.isLaunching };
   }
 
@@ -198,80 +199,79 @@ export class AgentRun {
       this.#locatedAt = performance.now();
       const known = new Set(records.candidates.map(sourceKey));
       const { session } = this.pane;
-      await records.locate({ ...process, session }, this.#parts.siblingsOf(this));
+      await records.locate({ ...process, session }, this.#deps.siblingsOf(this));
       this.#locatedSession = session?.value;
-      // A new file can have been written whole before it was found, and is then not touched again.
+      // A new file may be complete before it is found, and then never triggers the watcher.
       if (records.candidates.some((source) => !known.has(sourceKey(source)))) this.activity.publish();
     }
-    const { hasNews, hasEnded } = await records.advance();
-    if (hasNews) this.#restingSince = undefined;
+    const { hasSteps, hasEnded } = await records.advance();
+    if (hasSteps) this.#idleSince = undefined;
     if (hasEnded && (records.turn?.ending?.at ?? 0) >= this.#createdAt) {
       this.#endedAt = performance.now();
       this.#isUnseen = !this.pane.isFocused;
     }
-    return hasNews;
+    return hasSteps;
   }
 
   #readScreen(): Promise<string> {
-    return this.#parts.herdr.readStyled(this.pane.paneId, SCREEN_ROWS);
+    return this.#deps.herdr.readStyled(this.pane.paneId, SCREEN_ROWS);
   }
 
-  // herdr's guesses are wrong on a fifth of screens, but what an agent reports through it stands.
+  // herdr's guesses are wrong on a fifth of screens, but a status that the agent reports through herdr is trusted.
   async #weighHerdr(pane: Pane, own: OwnStatus | undefined) {
     const herdrStatus = this.isUnstarted ? 'unknown' : pane.status;
-    const signs = { herdrStatus, isHerdrDoubtful: false, screen: this.screen, own, unchangedMs: this.unchangedMs };
+    const inputs = { herdrStatus, isHerdrDoubtful: false, screen: this.screen, own, unchangedMs: this.unchangedMs };
     const hasRecords = (this.records?.candidates.length ?? 0) > 0;
     const isContested = pane.status === 'blocked' || (pane.status === 'working' && hasRecords);
     const wouldDiffer = () =>
-      inferStatus({ ...signs, isHerdrDoubtful: true, turn: this.records?.turn, idleMs: Infinity, isUnseen: false })
+      inferStatus({ ...inputs, isHerdrDoubtful: true, turn: this.records?.turn, idleMs: Infinity, isUnseen: false })
         .status !== pane.status;
-    if (!isContested || !wouldDiffer()) return signs;
+    if (!isContested || !wouldDiffer()) return inputs;
     if (pane.status === 'working' && performance.now() - this.#endedAt < HERDR_LAG_MS) {
-      this.#later('lag', HERDR_LAG_MS);
-      return { ...signs, isHerdrDoubtful: true };
+      this.#inspectLater('lag', HERDR_LAG_MS);
+      return { ...inputs, isHerdrDoubtful: true };
     }
     const guess = pane.isSelfReporting
       ? undefined
-      : await this.#parts.herdr.guessStatus(pane.paneId).catch(or(undefined));
-    return { ...signs, isHerdrDoubtful: guess === pane.status };
+      : await this.#deps.herdr.guessStatus(pane.paneId).catch(fallBack(undefined));
+    return { ...inputs, isHerdrDoubtful: guess === pane.status };
   }
 
-  #judge(signs: Omit<StatusInputs, 'turn' | 'idleMs' | 'isUnseen'>, hasNews: boolean): void {
+  #infer(inputs: Omit<StatusInputs, 'turn' | 'idleMs' | 'isUnseen'>, hasSteps: boolean): void {
     const now = performance.now();
     const turn = this.records?.turn;
-    this.#restingSince = looksIdle({ ...signs, turn }) ? (this.#restingSince ?? now) : undefined;
-    const idleMs = now - (this.#restingSince ?? now);
-    this.idleMs = idleMs;
-    this.inferred = inferStatus({ ...signs, turn, idleMs, isUnseen: this.#isUnseen });
-    if (hasNews) this.#later('redraw', REDRAW_MS);
-    if (hasNews) this.#later('slow redraw', REDRAW_MS * 6);
-    if (turn && this.#restingSince && this.inferred.status === 'working')
-      this.#later('rest', endingDelayMs(turn) - idleMs);
-    if (turn && this.screen?.box === 'unknown' && this.inferred.status === 'working') this.#later('still', STILL_MS);
+    this.#idleSince = looksIdle({ ...inputs, turn }) ? (this.#idleSince ?? now) : undefined;
+    this.idleMs = now - (this.#idleSince ?? now);
+    const { idleMs } = this;
+    this.inferred = inferStatus({ ...inputs, turn, idleMs, isUnseen: this.#isUnseen });
+    if (hasSteps) this.#inspectLater('redraw', REDRAW_MS);
+    if (hasSteps) this.#inspectLater('slow redraw', REDRAW_MS * 6);
+    if (turn && this.#idleSince && this.status === 'working') this.#inspectLater('idle', endingDelayMs(turn) - idleMs);
+    if (turn && this.screen?.box === 'unknown' && this.status === 'working') this.#inspectLater('still', STILL_MS);
   }
 
   #onRecordsTouched(): void {
     this.activity.publish();
-    this.#later('records', LEAST_GAP_MS);
-    this.#later('location', this.#locatedAt + RELOCATE_GAP_MS - performance.now(), { relocate: true });
+    this.#inspectLater('records', MIN_GAP_MS);
+    this.#inspectLater('location', this.#locatedAt + RELOCATE_GAP_MS - performance.now(), { relocate: true });
   }
 
-  /** Inspects again after a while, unless that is already arranged for the same reason. */
-  #later(why: string, ms: number, options = {}): void {
+  /** Schedules an inspection, unless one is already scheduled for the same reason. */
+  #inspectLater(why: string, ms: number, options = {}): void {
     if (this.#timers.has(why) || this.#isClosed) return;
     const timer = setTimeout(
       () => {
         this.#timers.delete(why);
         void this.inspect(options);
       },
-      Math.max(ms, LEAST_GAP_MS),
+      Math.max(ms, MIN_GAP_MS),
     );
     this.#timers.set(why, timer);
   }
 }
 
-/** What cannot be read is left to the next best evidence. An outage is no evidence of anything, so it is passed on. */
-const or =
+/** A failed read falls back to weaker evidence. An outage is evidence of nothing, so it is rethrown. */
+const fallBack =
   <T>(fallback: T) =>
   (error: unknown): T => {
     if (isOutage(error)) throw error;

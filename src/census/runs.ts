@@ -1,44 +1,43 @@
-import type { AgentKind } from '../agents/kind.ts';
+import PQueue from 'p-queue';
 import { kindOf } from '../agents/kinds.ts';
 import { Topic } from '../core/topic.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
 import type { Host } from '../hosts/host.ts';
 import { isSameProcess, type ProcessId } from './process.ts';
 import type { SessionAddress } from './refs.ts';
+import type { RunDependencies } from './run.ts';
 import { AgentRun } from './run.ts';
-
-const INSPECTED_AT_ONCE = 3;
 
 /** A dialog that nothing announces is found within 5 s among 20 agents, and within 30 s among 100. */
 const sweepMs = (agents: number) => 3200 + Math.max(agents - 20, 0) * 290;
 
-type Parts = { address: SessionAddress; herdr: Herdr; host: Host; kindOf?(name: string): AgentKind | undefined };
+type RunsDependencies = Pick<RunDependencies, 'address' | 'herdr' | 'host'> & { kindOf?: typeof kindOf };
 
-/** A run for each agent on one machine. Each is inspected when herdr or its records say so, and all are swept slowly. */
+/** One machine's runs. Each is inspected when herdr or its records show a change, and all are swept slowly. */
 export class AgentRuns {
   /** Fires after each inspection of a run. */
   readonly inspected = new Topic<AgentRun>();
-  /** Fires after each list from herdr has been taken in. */
+  /** Fires after each `sync`. */
   readonly synced = new Topic();
   readonly herdr: Herdr;
   readonly host: Host;
   /** How to read a kind of agent on this machine. */
-  readonly kindOf: (name: string) => AgentKind | undefined;
-  /** Until the first list has come, an agent that has no run may be there all the same. */
+  readonly kindOf: typeof kindOf;
+  /** Until the first `sync`, an agent with no run may exist all the same. */
   hasSynced = false;
   readonly #address: SessionAddress;
   readonly #byTerminal = new Map<string, AgentRun>();
-  readonly #due = new Map<AgentRun, 'inspect' | 'glance'>();
-  readonly #workers = new Set<Promise<void>>();
+  readonly #due = new Map<AgentRun, 'inspect' | 'inspectIfChanged'>();
+  readonly #inspections = new PQueue({ concurrency: 3 });
   readonly #sweptAt = new WeakMap<AgentRun, number>();
-  #lastSweep = { at: performance.now(), owed: 0 };
+  #lastSweep = { at: performance.now(), due: 0 };
   #isClosed = false;
 
-  constructor(parts: Parts) {
-    this.herdr = parts.herdr;
-    this.host = parts.host;
-    this.kindOf = parts.kindOf ?? kindOf;
-    this.#address = parts.address;
+  constructor(deps: RunsDependencies) {
+    this.herdr = deps.herdr;
+    this.host = deps.host;
+    this.kindOf = deps.kindOf ?? kindOf;
+    this.#address = deps.address;
   }
 
   all(): AgentRun[] {
@@ -65,17 +64,16 @@ export class AgentRuns {
     for (const pane of panes) {
       const known = this.#byTerminal.get(pane.terminalId);
       const run = known ?? this.#add(pane);
-      if (!known || run.update(pane)) this.#due.set(run, 'inspect');
+      if (!known || run.update(pane)) this.#schedule(run, 'inspect');
     }
     this.hasSynced = true;
     this.#sweep();
-    this.#work();
+
     this.synced.publish();
   }
 
-  /** Resolves when the inspections that are due now have been made. */
-  async awaitInspections(): Promise<void> {
-    await Promise.all(this.#workers);
+  awaitInspections(): Promise<void> {
+    return this.#inspections.onIdle();
   }
 
   close(): void {
@@ -87,7 +85,7 @@ export class AgentRuns {
   #add(pane: Pane): AgentRun {
     const run = new AgentRun(pane, {
       address: this.#address,
-      kind: this.kindOf(pane.kind ?? ''),
+      kind: pane.kind === null ? undefined : this.kindOf(pane.kind),
       herdr: this.herdr,
       host: this.host,
       siblingsOf: (own) =>
@@ -98,30 +96,28 @@ export class AgentRuns {
     return run;
   }
 
-  // A few at each look, the longest unseen first, so that the cost is even.
+  // Checks a few runs at each poll, the longest unchecked first, to spread the cost.
   #sweep(): void {
     const now = performance.now();
     const readable = this.all().filter(({ kind }) => kind);
     const share = (readable.length * (now - this.#lastSweep.at)) / sweepMs(readable.length);
-    const owed = Math.min(this.#lastSweep.owed + share, readable.length);
-    this.#lastSweep = { at: now, owed: owed % 1 };
+    const due = Math.min(this.#lastSweep.due + share, readable.length);
+    this.#lastSweep = { at: now, due: due % 1 };
     readable.sort((one, other) => (this.#sweptAt.get(one) ?? 0) - (this.#sweptAt.get(other) ?? 0));
-    for (const run of readable.slice(0, Math.floor(owed))) {
+    for (const run of readable.slice(0, Math.floor(due))) {
       this.#sweptAt.set(run, now);
-      if (!this.#due.has(run)) this.#due.set(run, 'glance');
+      if (!this.#due.has(run)) this.#schedule(run, 'inspectIfChanged');
     }
   }
 
-  #work(): void {
-    const drain = async () => {
-      for (const [run, what] of this.#due) {
-        this.#due.delete(run);
-        await (what === 'inspect' ? run.inspect() : run.inspectIfChanged());
-      }
-    };
-    while (this.#due.size > 0 && this.#workers.size < INSPECTED_AT_ONCE) {
-      const worker: Promise<void> = drain().finally(() => this.#workers.delete(worker));
-      this.#workers.add(worker);
-    }
+  #schedule(run: AgentRun, method: 'inspect' | 'inspectIfChanged'): void {
+    const isQueued = this.#due.has(run);
+    this.#due.set(run, method);
+    if (isQueued) return;
+    void this.#inspections.add(async () => {
+      const due = this.#due.get(run);
+      this.#due.delete(run);
+      if (due) await run[due]();
+    });
   }
 }

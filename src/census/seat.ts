@@ -8,7 +8,7 @@ export const seatClaimSchema = z.strictObject({ socket: z.string().max(4096), pa
 
 export type SeatClaim = z.infer<typeof seatClaimSchema>;
 
-/** A pane id means something only together with its server, and only while the pane is there. */
+/** A pane id is meaningful only on its own server, and only while the pane exists. */
 export async function findSeat(claim: SeatClaim | undefined, herdr: Herdr | undefined): Promise<Seat | undefined> {
   if (!claim || !herdr || !isSamePath(claim.socket, herdr.socket)) return undefined;
   return herdr.findPane(claim.pane_id).catch(() => undefined);

@@ -14,25 +14,25 @@ export type CensusSource = {
   address: SessionAddress;
   herdr: Herdr;
   runs: AgentRuns;
-  records: FleetStore;
+  store: FleetStore;
   remote?: Machine;
 };
 
 export function localSource(session: string, herdr: Herdr, store: Store, journal: Journal): CensusSource {
   const address = { session };
   const runs = new AgentRuns({ address, herdr, host: localHost });
-  return { address, herdr, runs, records: new FleetStore(store, journal, address) };
+  return { address, herdr, runs, store: new FleetStore(store, journal, address) };
 }
 
 export function remoteSource(remote: Machine, store: Store, journal: Journal): CensusSource {
   const { profile, herdr, host } = remote;
   const address = { machine: profile.id, session: profile.session };
-  const records = new FleetStore(store, journal, address);
-  const { kindOf } = new RemoteClock(remote, records);
-  return { address, herdr, runs: new AgentRuns({ address, herdr, host, kindOf }), records, remote };
+  const fleetStore = new FleetStore(store, journal, address);
+  const { kindOf } = new RemoteClock(remote, fleetStore);
+  return { address, herdr, runs: new AgentRuns({ address, herdr, host, kindOf }), store: fleetStore, remote };
 }
 
-/** Why a machine cannot be seen: what its link says, or else what its herdr did. */
+/** Explains by the link's fault, or else by herdr's. */
 export function unreachableError(machine: Machine, cause?: ClankieError): ClankieError {
   const { profile } = machine;
   const { state, fault } = machine.link();

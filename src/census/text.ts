@@ -8,7 +8,6 @@ import { LOCAL } from './refs.ts';
 /** The pane that a turn came from, when that is in the bound session. */
 export type Seat = { paneId: string; terminalId: string };
 
-/** What a census is written from. */
 export type CensusView = Pick<Fleet, 'session' | 'agents'> & { machines: MachineState[]; seat?: Seat; home: string };
 
 const HEADINGS: Record<AgentState, string> = {
@@ -29,7 +28,7 @@ const HEADINGS: Record<AgentState, string> = {
 const STALE_HEADING = 'On machines that cannot be reached, as last seen';
 
 // However many machines there are, most of the room is for agents.
-const MOST_MACHINES = 12;
+const MAX_MACHINES = 12;
 // Room for the closing lines, whatever the counts.
 const RESERVE = 255;
 
@@ -48,24 +47,24 @@ export function writeCensus(view: CensusView): string {
 export const writeBlock = (lines: string[]): string => ['<census>', ...lines, '</census>'].join('\n');
 
 export const describeScope = (view: CensusView): string =>
-  isSpread(view) ? plural(view.machines.length, 'machine') : `herdr session ${toPromptJson(view.session)}`;
+  hasMachines(view) ? plural(view.machines.length, 'machine') : `herdr session ${toPromptJson(view.session)}`;
 
 export const describeTotals = ({ agents }: CensusView): string =>
   `${plural(agents.length, 'agent')}${agents.length > 0 ? `: ${describeCounts(agents)}` : ''}.`;
 
 export const describeSeat = (view: CensusView, { paneId }: Seat): string =>
-  `You are seated in ${isSpread(view) ? 'local ' : ''}pane ${paneId}`;
+  `You are seated in ${hasMachines(view) ? 'local ' : ''}pane ${paneId}`;
 
-/** The shortest words by which the captain can address an agent. */
+/** The shortest target by which the captain can address an agent. */
 export const nameOf = (view: CensusView, agent: Agent): string =>
-  agent.name ? word(agent.name) : addressOf(view, agent);
+  agent.name ? quoteIfNeeded(agent.name) : addressOf(view, agent);
 
 export const isUrgent = (agent: Agent): boolean => !agent.stale && needsOwner(agent);
 
 /** Lists agents under their states, in the room that `opening` leaves, and says what does not fit. */
 export function listAgents(view: CensusView, agents: Agent[], opening: string[]): string[] {
   const identify = (agent: Agent) =>
-    [addressOf(view, agent), agent.name && word(agent.name), agent.stale && `was ${stateOf(agent)}`]
+    [addressOf(view, agent), agent.name && quoteIfNeeded(agent.name), agent.stale && `was ${stateOf(agent)}`]
       .filter(Boolean)
       .join(' ');
   const mark = (agent: Agent) => (agent.terminal_id === view.seat?.terminalId ? ' (you)' : '');
@@ -84,14 +83,14 @@ export function listAgents(view: CensusView, agents: Agent[], opening: string[])
 }
 
 export function describeMachines(view: CensusView): string[] {
-  if (!isSpread(view)) return [];
+  if (!hasMachines(view)) return [];
   const shown = view.machines.toSorted((one, other) => Number(one.reachable) - Number(other.reachable));
-  const parts = shown.slice(0, MOST_MACHINES).map(({ id, label, reachable, age_seconds, counts }) => {
+  const parts = shown.slice(0, MAX_MACHINES).map(({ id, label, reachable, age_seconds, counts }) => {
     const agents = plural(
       Object.values(counts).reduce((sum, count) => sum + count),
       'agent',
     );
-    const who = `${word(id, 64)}${label === id ? '' : ` ${toPromptJson(clip(label, 24))}`}`;
+    const who = `${quoteIfNeeded(id, 64)}${label === id ? '' : ` ${toPromptJson(clip(label, 24))}`}`;
     if (reachable) return `${who} ${agents}`;
     return `${who} unreachable${age_seconds === null ? ', never seen' : `, ${agents} stale for ${describeDuration(age_seconds)}`}`;
   });
@@ -99,10 +98,11 @@ export function describeMachines(view: CensusView): string[] {
   return [`Machines: ${[...parts, ...(more > 0 ? [`${more} more`] : [])].join('; ')}.`];
 }
 
-const isSpread = ({ machines }: CensusView) => machines.length > 1;
+const hasMachines = ({ machines }: CensusView) => machines.length > 1;
 
 // With several machines a pane id is no target, so each agent is given by its ref.
-const addressOf = (view: CensusView, { ref, pane_id }: Agent) => (isSpread(view) ? word(ref, 160) : word(pane_id));
+const addressOf = (view: CensusView, { ref, pane_id }: Agent) =>
+  hasMachines(view) ? quoteIfNeeded(ref, 160) : quoteIfNeeded(pane_id);
 
 /** One entry for each agent that fits. The first of a state carries the heading. */
 function list(agents: Agent[], write: (agent: Agent) => string, room: number): string[] {
@@ -123,7 +123,7 @@ const headingOf = (agent: Agent) => (agent.stale ? STALE_HEADING : HEADINGS[stat
 function describe(agent: Agent, home: string): string[] {
   const { kind, cwd, title, workspace, name, question, machine, task } = agent;
   return [
-    kind && `(${word(kind)})`,
+    kind && `(${quoteIfNeeded(kind)})`,
     task && task.id !== name && `for ${task.id}`,
     task?.reason && `reason ${task.reason}`,
     cwd && `in ${toPromptJson(clipStart(machine === LOCAL ? shortenHome(cwd, home) : cwd, 48))}`,
@@ -136,5 +136,5 @@ function describe(agent: Agent, home: string): string[] {
   ].flatMap((part) => part || []);
 }
 
-const word = (text: string, most = 40) =>
+const quoteIfNeeded = (text: string, most = 40) =>
   text.length <= most && /^[\w:./-]+$/.test(text) ? text : toPromptJson(clip(text, most));

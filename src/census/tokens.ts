@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { RecordStep } from '../agents/kind.ts';
+import type { UsageStep } from '../agents/kind.ts';
 
 export const tokensSchema = z.object({
   input_tokens: z.number(),
@@ -31,7 +31,7 @@ export function addCounts<Counts extends Record<string, number>>(one: Counts, ot
   ) as Counts;
 }
 
-export function addTokens(sum: Tokens, step: Extract<RecordStep, { type: 'usage' }>): Tokens {
+export function addTokens(sum: Tokens, step: UsageStep): Tokens {
   return {
     input_tokens: sum.input_tokens + step.input,
     output_tokens: sum.output_tokens + step.output,

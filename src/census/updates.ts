@@ -13,27 +13,27 @@ import {
   writeCensus,
 } from './text.ts';
 
-/** One line of what a conversation knows. A difference in `mark` is worth telling. Only an agent has a `name`. */
+/** One thing that a conversation was told. A new `mark` is a change to report. Only agents have a `name`. Stored. */
 type Fact = { mark: string; name?: string };
 
 /** What a conversation has been told of the fleet, by an agent's terminal or one of the keys below. */
 export type KnownFacts = ReadonlyMap<string, Fact>;
 
-/** A census, and the changes that it makes to what has been told. Null takes a fact away. */
+/** A census, and how it changes the known facts. Null removes a fact. */
 export type CensusUpdate = { text: string; changes: [key: string, fact: Fact | null][] };
 
-const [SCOPE, MACHINES, SEAT, OUT_OF_SIGHT] = ['scope', 'machines', 'seat', 'out of sight'];
+const [SCOPE, MACHINES, SEAT, UNREACHABLE] = ['scope', 'machines', 'seat', 'out of sight'];
 
 // An update with no news is kept under 100 tokens. Names cost about twice as many tokens a character as words do.
 const QUIET_CHARACTERS = 270;
 const GONE_CHARACTERS = 500;
 
 /** The next census for a conversation: the whole if it has had none, and otherwise the counts and what has changed. */
-export function writeUpdate(view: CensusView | undefined, told: KnownFacts): CensusUpdate | undefined {
-  if (!view) return told.size > 0 ? writeOutOfSight(told) : undefined;
+export function writeUpdate(view: CensusView | undefined, known: KnownFacts): CensusUpdate | undefined {
+  if (!view) return known.size > 0 ? writeUnreachable(known) : undefined;
   const facts = listFacts(view);
-  const isChanged = (key: string) => facts.get(key)?.mark !== told.get(key)?.mark;
-  const changes = [...new Set([...facts.keys(), ...told.keys()])]
+  const isChanged = (key: string) => facts.get(key)?.mark !== known.get(key)?.mark;
+  const changes = [...new Set([...facts.keys(), ...known.keys()])]
     .filter(isChanged)
     .map((key): CensusUpdate['changes'][number] => [key, facts.get(key) ?? null]);
   if (isChanged(SCOPE)) return { text: writeCensus(view), changes };
@@ -42,7 +42,7 @@ export function writeUpdate(view: CensusView | undefined, told: KnownFacts): Cen
   const summary = [describeTotals(view), ...seating];
   const urgent = view.agents.filter(isUrgent).map((agent) => nameOf(view, agent));
   const room = (QUIET_CHARACTERS - summary.join('\n').length - 90) / 2;
-  const gone = changes.flatMap(([key, fact]) => (fact ? [] : (told.get(key)?.name ?? [])));
+  const gone = changes.flatMap(([key, fact]) => (fact ? [] : (known.get(key)?.name ?? [])));
   const opening = [
     changes.length > 0 ? 'Changes since the last census follow the counts.' : 'No change.',
     ...summary,
@@ -54,19 +54,18 @@ export function writeUpdate(view: CensusView | undefined, told: KnownFacts): Cen
   return { text: writeBlock([...opening, ...listAgents(view, changed, opening)]), changes };
 }
 
-/** What has been told, after these updates. */
 export function replayUpdates(updates: CensusUpdate['changes'][]): KnownFacts {
-  const told = new Map<string, Fact>();
+  const known = new Map<string, Fact>();
   for (const [key, fact] of updates.flat()) {
-    if (fact) told.set(key, fact);
-    else told.delete(key);
+    if (fact) known.set(key, fact);
+    else known.delete(key);
   }
-  return told;
+  return known;
 }
 
-const writeOutOfSight = (told: KnownFacts): CensusUpdate => ({
+const writeUnreachable = (known: KnownFacts): CensusUpdate => ({
   text: writeBlock(['The fleet cannot be seen now, so earlier censuses may be out of date. The fleet tool says why.']),
-  changes: told.has(OUT_OF_SIGHT) ? [] : [[OUT_OF_SIGHT, { mark: 'yes' }]],
+  changes: known.has(UNREACHABLE) ? [] : [[UNREACHABLE, { mark: 'yes' }]],
 });
 
 function listFacts(view: CensusView): KnownFacts {
@@ -79,7 +78,7 @@ function listFacts(view: CensusView): KnownFacts {
   return facts;
 }
 
-// Titles are left out, since agents animate them. `since` tells of an agent that has worked and stopped again.
+// Titles are left out, since agents animate them. `since` reveals an agent that has worked and stopped again.
 function markOf(agent: Agent): string {
   const { ref, name, kind, stale, question, task, since } = agent;
   return JSON.stringify([ref, name, kind, stateOf(agent), stale, question, task ? task.reason : since]);

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { DailyUsage } from '../census/daily-usage.ts';
-import { addCounts, scaleUsage, tokensSchema, withTotal } from '../census/tokens.ts';
+import { addCounts, scaleUsage, withTotal } from '../census/tokens.ts';
 import { jsonColumn } from '../core/columns.ts';
 import { ClankieError } from '../core/errors.ts';
 import { dayOf } from '../core/ids.ts';
@@ -99,7 +99,7 @@ export class PromptStore {
   /** Adds the difference from the stored count, so that records reread after a restart count once. */
   #addUsage({ id, tokens, queuedAt }: Prompt): void {
     const sql = "SELECT state -> 'tokens' FROM prompts WHERE id = ?";
-    const [counted] = this.#store.column(jsonColumn(tokensSchema), sql, id);
+    const [counted] = this.#store.column(jsonColumn(promptSchema.shape.tokens), sql, id);
     if (!counted || isDeepStrictEqual(counted, tokens)) return;
     this.#dailyUsage.add('agents', dayOf(queuedAt), addCounts(withTotal(tokens), scaleUsage(withTotal(counted), -1)));
   }

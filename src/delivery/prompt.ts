@@ -54,7 +54,7 @@ export const promptSchema = receiptSchema
     record: z.string().nullable(),
     provisionalEnding: endedStepSchema.nullable(),
     lastRecordAt: z.number(),
-    tokens: tokensSchema,
+    tokens: tokensSchema.catch(NO_TOKENS),
     /** Final once the phase is `closed`. Until then it is inferred, and can be withdrawn. */
     ending: turnEndingSchema.extend({ at: z.number() }).nullable(),
   });

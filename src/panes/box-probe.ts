@@ -11,7 +11,7 @@ const MARK = '¤';
 const PASTED = MARK.repeat(3);
 const DRAW_MS = 3000;
 const FIRST_PAUSE_MS = 1000;
-const LONGEST_PAUSE_MS = 60_000;
+const MAX_PAUSE_MS = 60_000;
 
 /**
  * `box`: an empty input box, with `label` before its cursor. `draft`: a box that holds text.
@@ -31,9 +31,9 @@ export async function probeBox(keyboard: Keyboard, herdr: Herdr, run: AgentRun):
   const last = attempts.get(run) ?? { at: performance.now(), count: 0, ignored: 0 };
   attempts.set(run, last);
   const sinceMs = performance.now() - last.at;
-  const pauseMs = backoffDelay(last.count, { first: FIRST_PAUSE_MS, longest: LONGEST_PAUSE_MS });
+  const pauseMs = backoffDelay(last.count, { first: FIRST_PAUSE_MS, longest: MAX_PAUSE_MS });
   // A screen that moves after a failed probe may be the owner, typing at the dialog.
-  const isInUse = last.count > 0 && run.unchangedMs < FIRST_PAUSE_MS && sinceMs < LONGEST_PAUSE_MS;
+  const isInUse = last.count > 0 && run.unchangedMs < FIRST_PAUSE_MS && sinceMs < MAX_PAUSE_MS;
   if (sinceMs < pauseMs || isInUse) return undefined;
 
   const probe = await pasteAndErase(keyboard, herdr, run);

@@ -7,7 +7,7 @@ import { findLoneShell, typeIntoNewShell } from './keyboard.ts';
 
 const POLL_MS = 50;
 const FIRST_WAIT_MS = 1000;
-const LONGEST_WAIT_MS = 8000;
+const MAX_WAIT_MS = 8000;
 const ANSWER_TAKEN_MS = 3000;
 const SILENT_PROFILE_MS = 10_000;
 const YES_OR_NO = /[[(]y(es)?\/no?[\])]\W*$/i;
@@ -80,7 +80,7 @@ async function reachPrompt(herdr: Herdr, paneId: string, { giveUpAt, signal }: D
     if (!(await typeIntoNewShell(herdr, paneId, lineFor))) continue;
     // The line is echoed as it is typed too, so only the word on a row of its own counts.
     const hasRun = async () => (await readRows()).some((row) => row.trim() === word);
-    const timeoutMs = backoffDelay(retries++, { first: FIRST_WAIT_MS, longest: LONGEST_WAIT_MS });
+    const timeoutMs = backoffDelay(retries++, { first: FIRST_WAIT_MS, longest: MAX_WAIT_MS });
     if (await pollUntil(hasRun, { timeoutMs, everyMs: POLL_MS })) return true;
   }
   return false;

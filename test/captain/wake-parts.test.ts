@@ -18,10 +18,10 @@ function setUp() {
     vi.useRealTimers();
   });
   const { store, journal } = scratchStore();
-  const [flags, tallies] = [new Flags(store), new DailyUsage(store)];
+  const [flags, dailyUsage] = [new Flags(store), new DailyUsage(store)];
   const conversations = new Conversations(store, journal);
   const turns = new Turns(store, journal, conversations);
-  const spending = new Spending({ store, tallies, journal, flags, dailyTokens: () => 1000 });
+  const spending = new Spending({ store, dailyUsage, journal, flags, dailyTokens: () => 1000 });
   const { wakes, waker, start } = assembleWakes({
     ...{ store, journal, flags, conversations, turns, spending },
     fleet: { activity: new Topic() },
@@ -31,7 +31,7 @@ function setUp() {
     warmUp() {},
   });
   start(running.signal);
-  return { turns, spending, tallies, wakes, waker };
+  return { turns, spending, dailyUsage, wakes, waker };
 }
 
 test('wakes share a turn, though an earlier one was dropped because a tool had shown it', async () => {
@@ -52,11 +52,11 @@ test('wakes share a turn, though an earlier one was dropped because a tool had s
 });
 
 test("a watched agent's name does not change the totals or the budget", () => {
-  const { spending, tallies } = setUp();
+  const { spending, dailyUsage } = setUp();
   const turn = { id: 't', conversation: 'main', origin: 'wake' };
   spending.add(turn, ['captain', 'woken', 'agents'], { ...NO_USAGE, total_tokens: 300 });
   const totals = (days) => [...days.values()].map(({ total_tokens }) => total_tokens);
-  expect(['captain', 'woken', 'agents'].map((spender) => totals(tallies.list(spender, '')))).toEqual([
+  expect(['captain', 'woken', 'agents'].map((spender) => totals(dailyUsage.list(spender, '')))).toEqual([
     [300],
     [300],
     [],

@@ -39,13 +39,13 @@ test.each([
     { screen: unknown, turn: open, unchangedMs: 60_000, own: 'busy' },
     'working records',
   ],
-])('%s', (_, signs, expected) => {
+])('%s', (_, inputs, expected) => {
   const { status, evidence } = inferStatus({
     herdrStatus: 'idle',
     isHerdrDoubtful: false,
     idleMs: 0,
     isUnseen: false,
-    ...signs,
+    ...inputs,
   });
   expect(`${status} ${evidence}`).toBe(expected);
 });

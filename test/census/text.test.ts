@@ -88,7 +88,7 @@ test('agents are told apart by terminal, so a reused pane id is a new agent and 
     agents,
     't1',
   );
-  expect(next.facts.map(({ type, agent }) => [type, agent.ref])).toEqual([
+  expect(next.changes.map(({ type, agent }) => [type, agent.ref])).toEqual([
     ['agent.left', 'local/work/w1:p1'],
     ['agent.appeared', 'local/work/w1:p1'],
     ['agent.changed', 'local/work/w9:p1'],

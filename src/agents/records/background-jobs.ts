@@ -1,19 +1,19 @@
 import type { EndedStep } from '../kind.ts';
 import type { Fields } from './json.ts';
 
-const MOST_JOBS = 20;
+const MAX_JOBS = 20;
 
-/** The commands that a turn has left running, kept in a parser's memory, for an agent that wakes when one ends. */
+/** Tracks a turn's background commands in the parser's memory, for agents that wake when one ends. */
 export function backgroundJobs(memory: Fields) {
   const running = Array.isArray(memory.jobs) ? memory.jobs : [];
   return {
     start(id: string): void {
-      memory.jobs = [...running, id.slice(0, 40)].slice(-MOST_JOBS);
+      memory.jobs = [...running, id.slice(0, 40)].slice(-MAX_JOBS);
     },
     end(ids: unknown[]): void {
       memory.jobs = running.filter((id) => !ids.includes(id));
     },
-    /** At a new prompt. A job of an earlier turn may have died with the agent, which records nothing. */
+    /** Call at a new prompt: an earlier turn's job may have died with the agent, which leaves no record. */
     forget(): void {
       delete memory.jobs;
     },

@@ -6,31 +6,38 @@ import type { AgentProcess, RecordLocation, RecordReader, RecordSource } from '.
 export type Candidate = RecordSource & { createdAt: number; modifiedAt: number };
 
 export const MAX_CANDIDATES = 20;
-const MOST_FILES_LOOKED_AT = 300;
+const MAX_FILES_LOOKED_AT = 300;
 
 export const NOT_FOUND: RecordLocation = Object.freeze({ sources: [], certain: false, watch: [] });
 
 /** Ids come from other programs, and become parts of paths. */
 export const isId = (value: unknown): value is string => typeof value === 'string' && /^\w[\w-]{0,99}$/.test(value);
 
-type Circumstances = {
+/** The other runs of the same kind in the run's folder. */
+export const neighboursOf = (run: AgentProcess, siblings: readonly AgentProcess[]) =>
+  siblings.filter(({ pid, cwd }) => pid !== run.pid && cwd === run.cwd);
+
+/** `RecordReader.locate`, given the same reader's `tail`. */
+export type Locate = (
+  ...args: [...Parameters<RecordReader['locate']>, tail: RecordReader['tail']]
+) => Promise<RecordLocation>;
+
+type ChoiceContext = {
+  host: Host;
   run: AgentProcess;
   siblings: readonly AgentProcess[];
+  tail: RecordReader['tail'];
   /** Whether the run could have begun this conversation itself. */
   couldBegin(first: Candidate): boolean;
-  tail: (source: RecordSource) => ReturnType<RecordReader['tail']>;
 };
 
 /**
- * Chooses where the records name no process. It is certain only of what a lone agent leaves: conversations that
- * follow one another. Any that overlap mean a second writer, such as an agent outside herdr or one run as a tool.
+ * Chooses a source when the records name no process. The choice is certain only if the conversations follow one
+ * another. An overlap means a second writer, such as an agent outside herdr or one run as a tool.
  */
-export async function chooseSource(
-  found: Candidate[],
-  circumstances: Circumstances,
-): Promise<Omit<RecordLocation, 'watch'>> {
-  const { run, siblings, couldBegin, tail } = circumstances;
-  const neighbours = siblings.filter(({ pid, cwd }) => pid !== run.pid && cwd === run.cwd);
+export async function chooseSource(found: Candidate[], context: ChoiceContext): Promise<Omit<RecordLocation, 'watch'>> {
+  const { host, run, siblings, couldBegin, tail } = context;
+  const neighbours = neighboursOf(run, siblings);
   const taken = new Set(neighbours.map(({ session }) => session?.value));
   const candidates = found
     .filter(({ conversation, path }) => !taken.has(conversation) && !taken.has(path))
@@ -41,17 +48,17 @@ export async function chooseSource(
   const isAlone = neighbours.every(({ session }) => session);
   const isSuccession = candidates.every(({ createdAt }, at) => createdAt >= (candidates[at + 1]?.modifiedAt ?? 0));
   if (!first || !isAlone || !isSuccession || !couldBegin(first)) return { sources, certain: false };
-  const lastStep = previous && (await tail(previous)).steps.findLast(({ type }) => type !== 'usage');
+  const lastStep = previous && (await tail(host, previous)).steps.findLast(({ type }) => type !== 'usage');
   return lastStep && lastStep.type !== 'ended'
     ? { sources, certain: false }
     : { sources: sources.slice(0, 1), certain: true, isInferred: true };
 }
 
-/** The transcripts in a folder that changed since a time, newest first. In a large one, only the last by name. */
+/** A folder's recently changed transcripts, newest first. In a large folder only the last names are checked. */
 export async function listChangedSince(host: Host, folder: string, since: number) {
   const names = (await host.list(folder)).filter((name) => name.endsWith('.jsonl')).sort();
   const files = await Promise.all(
-    names.slice(-MOST_FILES_LOOKED_AT).map(async (name) => {
+    names.slice(-MAX_FILES_LOOKED_AT).map(async (name) => {
       const path = posix.join(folder, name);
       return { path, modifiedAt: (await host.stat(path))?.modifiedAt ?? -1 };
     }),

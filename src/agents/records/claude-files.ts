@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
 import type { AgentProcess, OwnStatus, RecordLocation, RecordSource } from '../kind.ts';
-import { isId, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
+import { isId, listChangedSince, NOT_FOUND, neighboursOf, optionOf } from './candidates.ts';
 import { countOf, type Fields, readJson, stringOf } from './json.ts';
 
 // Claude cuts a longer folder name here, and adds a hash.
 const LONGEST_NAME = 200;
-const MOST_FOLDERS = 500;
+const MAX_FOLDERS = 500;
 
 /** Claude publishes each process's conversation, so no guess is needed unless that file is missing. */
 export async function locate(
@@ -29,7 +29,7 @@ export async function locate(
 
   // An older Claude, a wrapper's pid, or a pane whose conversation was moved to a background process.
   const taken = new Set<unknown>();
-  for (const sibling of siblings.filter(({ pid, cwd }) => pid !== run.pid && cwd === run.cwd)) {
+  for (const sibling of neighboursOf(run, siblings)) {
     taken.add((await findOwn(host, sibling))?.status.sessionId ?? sibling.session?.value);
   }
   const files = folder ? await listChangedSince(host, folder, own.startedAt) : [];
@@ -46,7 +46,7 @@ export async function readOwnStatus(host: Host, run: AgentProcess): Promise<OwnS
   return status === 'idle' || status === 'busy' || status === 'waiting' ? status : undefined;
 }
 
-/** With no status file: the conversation that herdr reports, if it is filed under the run's folder, or else its argument's. */
+/** Without a status file: herdr's conversation if it is filed under the run's folder, else the one in `argv`. */
 async function findNamed(
   host: Host,
   { session, argv }: AgentProcess,
@@ -55,7 +55,7 @@ async function findNamed(
   const reported = session?.value;
   if (isId(reported) && folder && (await host.stat(posix.join(folder, `${reported}.jsonl`)))) return reported;
   const given = optionOf(argv, '--session-id', '--resume', '-r');
-  // A reported id that differs may mean that it has left that conversation.
+  // If herdr reports another id, Claude may have left the conversation in `argv`.
   return reported === undefined || reported === given ? given : undefined;
 }
 
@@ -65,7 +65,7 @@ async function findOwn(host: Host, { pid, cwd }: AgentProcess) {
   const home = posix.resolve(cwd, facts.environment.CLAUDE_CONFIG_DIR ?? posix.join(facts.home, '.claude'));
   const file = posix.join(home, 'sessions', `${pid}.json`);
   let published = await readJson(host, file);
-  // It may have been caught between being emptied and being written.
+  // Claude empties the file before writing it, so try twice.
   if (published.pid === undefined) published = await readJson(host, file);
   // A Claude that was killed leaves its file to the next process with that pid.
   const status: Fields =
@@ -89,7 +89,7 @@ async function findTranscript(
 ): Promise<string | undefined> {
   if (expected && (await host.stat(expected))) return expected;
   const paths = (await host.list(projects))
-    .slice(0, MOST_FOLDERS)
+    .slice(0, MAX_FOLDERS)
     .map((name) => posix.join(projects, name, `${id}.jsonl`));
   const found = await Promise.all(paths.map((path) => host.stat(path)));
   return paths.find((_, index) => found[index]);

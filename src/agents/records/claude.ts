@@ -23,13 +23,10 @@ export const claudeRecords: RecordReader = {
   ...transcriptReader(parse),
   locate,
   readOwnStatus,
-  normalise: (text) =>
-    normalise(
-      normalise(text)
-        .replace(/<\\(?=\/?pasted_content)/g, '<')
-        .replace(PASTE_TAG, ' '),
-    ),
+  normalise: (text) => normalise(withoutPasteTags(normalise(text))),
 };
+
+const withoutPasteTags = (text: string) => text.replace(/<\\(?=\/?pasted_content)/g, '<').replace(PASTE_TAG, ' ');
 
 async function parse(entry: Fields, line: TranscriptLine): Promise<RecordStep[] | undefined> {
   if (typeof entry.type !== 'string' || typeof entry.sessionId !== 'string') return undefined;
@@ -74,15 +71,8 @@ function readUser(entry: Fields, id: string, at: number): RecordStep[] {
   const text = textIn(content);
   const origin = fieldsOf(entry.origin).kind;
   if (origin === 'human' && !entry.isMeta) {
-    return [
-      {
-        type: 'prompt',
-        id,
-        at,
-        text: commandIn(text) ?? text,
-        ...(entry.promptSource === 'typed' && { beginsTurn: true }),
-      },
-    ];
+    const prompt = { type: 'prompt', id, at, text: commandIn(text) ?? text } as const;
+    return [entry.promptSource === 'typed' ? { ...prompt, beginsTurn: true } : prompt];
   }
   if (text.startsWith('[Request interrupted by user')) return [endedStep(at, 'interrupted')];
   const isToolResult = listOf(content).some(({ type }) => type === 'tool_result');
@@ -124,12 +114,12 @@ async function readAssistant(entry: Fields, at: number, line: TranscriptLine): P
     cache_write: grown('cache_creation_input_tokens'),
   });
   if (message.stop_reason !== 'end_turn' || !text) return [...usage, { type: 'progress', at }];
-  // A stop hook can still send it back to work, and older versions write nothing more.
+  // Provisional, since a stop hook can resume the turn. Older versions write no later ending.
   return [...usage, endedStep(at, 'finished', { answer: await findAnswer(line), provisional: true })];
 }
 
 async function readTurnEnd(entry: Fields, at: number, line: TranscriptLine): Promise<RecordStep[]> {
-  // It only waits for its subagents, and goes on when they report.
+  // Claude is waiting for its subagents, and continues when they report.
   if (countOf(entry.pendingBackgroundAgentCount) > 0) return [{ type: 'progress', at }];
   // The turn has already ended, in an error or an interruption.
   if (line.memory.isOver) return [];

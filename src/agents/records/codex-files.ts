@@ -1,7 +1,16 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
-import type { AgentProcess, RecordBatch, RecordLocation, RecordSource } from '../kind.ts';
-import { type Candidate, chooseSource, isId, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
+import type { RecordLocation, RecordSource } from '../kind.ts';
+import type { Locate } from './candidates.ts';
+import {
+  type Candidate,
+  chooseSource,
+  isId,
+  listChangedSince,
+  NOT_FOUND,
+  neighboursOf,
+  optionOf,
+} from './candidates.ts';
 import { fieldsOf, readHeader, timeOf } from './json.ts';
 
 // A thread that is rewound goes on in a new file, whose name has an id of its own after the thread's.
@@ -10,18 +19,13 @@ const LOCK = /\/thread-writer-locks\/(\w[\w-]*)\.lock$/;
 // The first line holds the whole system prompt.
 const HEADER_BYTES = 256_000;
 const DAY_MS = 86_400_000;
-const MOST_DAYS = 14;
-const MOST_DAYS_SINCE_REWIND = 366;
+const MAX_DAYS = 14;
+const MAX_DAYS_SINCE_REWIND = 366;
 
 type Rollout = Candidate & { cwd: unknown };
 
-/** A Codex holds its rollouts open. One that leaves them to the daemon is found by its id, or by its folder. */
-export async function locate(
-  host: Host,
-  run: AgentProcess,
-  siblings: readonly AgentProcess[],
-  tail: (source: RecordSource) => Promise<RecordBatch>,
-): Promise<RecordLocation> {
+/** Codex holds its rollouts (transcripts) open. If its daemon does instead, they are found by id or by folder. */
+export const locate: Locate = async (host, run, siblings, tail) => {
   const facts = await host.process(run.pid, ['CODEX_HOME']);
   if (!facts) return NOT_FOUND;
   const home = posix.resolve(run.cwd, facts.environment.CODEX_HOME ?? posix.join(facts.home, '.codex'));
@@ -34,23 +38,24 @@ export async function locate(
   const resumed = await findById(host, sessions, optionOf(run.argv, 'resume'));
   const fits = (found: Rollout) => found.cwd === cwd || found.conversation === resumed?.conversation;
   // The daemon's hooks report every pane's thread on the pane that started it, so a neighbour's could be named here.
-  const isAlone = !siblings.some((other) => other.pid !== run.pid && other.cwd === run.cwd);
+  const isAlone = neighboursOf(run, siblings).length === 0;
   const named = isAlone ? await findById(host, sessions, run.session?.value) : undefined;
   if (named && fits(named)) return { sources: [sourceOf(named)], certain: true, watch: [named.path, ...today] };
 
-  const days = daysAround(sessions, Math.max(facts.startedAt, Date.now() - MOST_DAYS * DAY_MS), Date.now());
+  const days = daysAround(sessions, Math.max(facts.startedAt, Date.now() - MAX_DAYS * DAY_MS), Date.now());
   const changed = await Promise.all(days.map((day) => listChangedSince(host, day, facts.startedAt)));
   const paths = new Set([...changed.flat(), ...(resumed ? [resumed] : [])].map(({ path }) => path));
   const candidates = (await describe(host, [...paths])).filter(fits);
   const chosen = await chooseSource(candidates, {
+    host,
     run,
-    // For the same reason, what is reported of a neighbour rules nothing out.
+    // For the same reason, a neighbour's reported session rules nothing out.
     siblings: siblings.map((other) => ({ ...other, session: null })),
     couldBegin: ({ createdAt, conversation }) => createdAt >= facts.startedAt || conversation === resumed?.conversation,
     tail,
   });
   return { ...chosen, watch: [...today, ...chosen.sources.map(({ path }) => path)] };
-}
+};
 
 /** After `/new` the old rollout stays open, and until the next prompt the new conversation has only its lock. */
 async function locateOpen(host: Host, home: string, open: string[]): Promise<RecordLocation> {
@@ -91,7 +96,7 @@ function latestOf(paths: string[]): string[] {
   return [...new Map(inOrder.map((path) => [idIn(path, ROLLOUT), path])).values()];
 }
 
-/** The rollouts that a person talks to. A subagent's has an object for its source, and `codex exec` says so. */
+/** Keeps interactive rollouts only: a subagent's `source` is an object, and that of `codex exec` is "exec". */
 async function describe(host: Host, paths: string[]): Promise<Rollout[]> {
   const found = [];
   for (const path of latestOf(paths)) {
@@ -109,7 +114,7 @@ async function describe(host: Host, paths: string[]): Promise<Rollout[]> {
 async function findById(host: Host, sessions: string, id: string | undefined): Promise<Rollout | undefined> {
   const begun = isId(id) ? timeIn(id) : undefined;
   if (begun === undefined) return undefined;
-  const since = Math.max(begun, Date.now() - MOST_DAYS_SINCE_REWIND * DAY_MS);
+  const since = Math.max(begun, Date.now() - MAX_DAYS_SINCE_REWIND * DAY_MS);
   const paths = [];
   for (const day of new Set([...daysAround(sessions, begun), ...daysAround(sessions, since, Date.now())])) {
     paths.push(...(await host.list(day)).map((name) => posix.join(day, name)));

@@ -6,8 +6,8 @@ import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 export const codexRecords: RecordReader = {
   ...transcriptReader(parse),
-  locate: (host, run, siblings) => locate(host, run, siblings, (source) => codexRecords.tail(host, source)),
   normalise,
+  locate: (...args) => locate(...args, codexRecords.tail),
 };
 
 /** Only events count: the `response_item` lines repeat them, among text that nobody typed. */
@@ -60,7 +60,7 @@ function readAnswer(event: Fields, at: number, memory: Fields): RecordStep {
   return Object.keys(fieldsOf(memory.running)).length > 0 ? { ...ending, background: 'unattended' } : ending;
 }
 
-/** Older versions write a prompt as an event, and newer ones as an item. Were both written, one would be enough. */
+/** Older versions write a prompt as an event, newer ones as an item. A prompt written both ways counts once. */
 function readPrompt(
   { memory, offset }: TranscriptLine,
   form: string,
@@ -74,7 +74,7 @@ function readPrompt(
   return isRepeat ? [] : [{ type: 'prompt', ...prompt, id: prompt.id || `${offset}` }];
 }
 
-/** The same count is written again after an interruption. Its total tells. */
+/** A count is written again after an interruption. The unchanged total gives the repeat away. */
 function readUsage(info: Fields, memory: Fields): RecordStep[] {
   const total = countOf(fieldsOf(info.total_token_usage).total_tokens);
   if (total === 0 || total === memory.total) return [];

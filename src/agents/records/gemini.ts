@@ -1,20 +1,18 @@
 import type { RecordReader, RecordStep } from '../kind.ts';
 import { normalise, textsIn } from './gemini-family.ts';
-import { locateWith, readOwnStatus } from './gemini-files.ts';
+import { locate, readOwnStatus } from './gemini-files.ts';
 import { countOf, endedStep, errorStep, type Fields, fieldsOf, listOf, stringOf, timeOf, usageSteps } from './json.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
-// Gemini CLI puts these to the model in the user's name.
+// Gemini sends these to the model as if the user had typed them.
 const NOT_TYPED = /^\s*(<(session_context|state_snapshot|hook_context)>|System: |I ran the following shell command)/;
 const CANCELLED = /^(Request cancelled|User cancelled the request)/;
 
-const transcript = transcriptReader(parse);
-
 export const geminiRecords: RecordReader = {
-  ...transcript,
-  locate: locateWith(transcript.tail),
+  ...transcriptReader(parse),
   normalise,
   readOwnStatus,
+  locate: (...args) => locate(...args, geminiRecords.tail),
 };
 
 /** A message is written again whenever it changes. Other lines are the header, or edit the history: `$set`, `$patch`. */
@@ -50,7 +48,7 @@ function readUser({ id, content, displayContent }: Fields, at: number, memory: F
 function readReply({ content, toolCalls }: Fields, at: number, memory: Fields): RecordStep[] {
   const calls = listOf(toolCalls);
   if (calls.length === 0) {
-    // Its tool calls, if it has any, follow in a second writing of the message.
+    // Provisional, since any tool calls come when the message is written a second time.
     const ending = endedStep(at, 'finished', { answer: textsIn(content).join(''), provisional: true });
     return [memory.hasBackground ? { ...ending, background: 'unattended' } : ending];
   }
@@ -71,7 +69,7 @@ function countOnce({ id, tokens }: Fields, memory: Fields): RecordStep[] {
   });
 }
 
-/** Commands write errors too, which end no turn. */
+/** Slash commands write errors too, which do not end a turn. */
 function readError(text: string, at: number): RecordStep[] {
   if (!text.startsWith('[API Error')) return [];
   return [errorStep(at, text, { status: Number(/"code\\?": ?(\d{3})\b/.exec(text)?.[1] ?? 0) })];

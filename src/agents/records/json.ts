@@ -1,7 +1,7 @@
 import type { Host } from '../../hosts/host.ts';
 import type { EndedStep, RecordStep, UsageStep } from '../kind.ts';
 
-/** Records are written by other programs, in versions unknown. These read a field of any shape without throwing. */
+/** Records come from unknown versions of other programs. These helpers read any shape without throwing. */
 export type Fields = Record<string, unknown>;
 
 export const fieldsOf = (value: unknown): Fields => (typeof value === 'object' && value ? (value as Fields) : {});
@@ -32,14 +32,14 @@ export function textIn(content: unknown): string {
   return texts.map(({ text }) => stringOf(text)).join('\n');
 }
 
-/** A small JSON file, or nothing if it is missing or torn. */
+/** Reads a small JSON file. Empty if the file is missing or half written. */
 export async function readJson(host: Host, path: string): Promise<Fields> {
   return parseFields((await host.readPart(path, 0, 256_000)).toString());
 }
 
 /** The first line of a file of JSON lines. */
-export async function readHeader(host: Host, path: string, mostBytes: number): Promise<Fields> {
-  const head = await host.readPart(path, 0, mostBytes);
+export async function readHeader(host: Host, path: string, maxBytes: number): Promise<Fields> {
+  const head = await host.readPart(path, 0, maxBytes);
   return parseFields(head.toString('utf8', 0, Math.max(head.indexOf(10), 0)));
 }
 
@@ -48,13 +48,12 @@ export function endedStep(at: number, outcome: EndedStep['outcome'], rest: Parti
   return { type: 'ended', at, outcome, answer: answer || null, error: error || null, provisional };
 }
 
-/** A provider's failure. Without a status, only its words tell a limit from another error. */
+/** A provider's failure. With no HTTP status, a rate limit is recognised by its wording. */
 export function errorStep(at: number, error: string, { status = 0, provisional = false } = {}): EndedStep {
   const isLimit = status ? status === 429 : /\b429\b|rate.?limit|usage.?limit|too many requests|quota/i.test(error);
   return endedStep(at, isLimit ? 'rate_limit' : 'provider_error', { error, provisional });
 }
 
-/** No step where nothing was used. */
 export function usageSteps(
   counts: Record<Exclude<keyof UsageStep, 'type' | 'cost'>, unknown>,
   cost?: unknown,
@@ -70,11 +69,7 @@ export function usageSteps(
   return usage.input + usage.output + usage.cache_read + usage.cache_write > 0 || usage.cost ? [usage] : [];
 }
 
-/** From the last prompt on. */
-export const sliceLastTurn = (steps: RecordStep[]): RecordStep[] =>
-  steps.slice(
-    Math.max(
-      0,
-      steps.findLastIndex(({ type }) => type === 'prompt'),
-    ),
-  );
+export function sliceLastTurn(steps: RecordStep[]): RecordStep[] {
+  const start = steps.findLastIndex(({ type }) => type === 'prompt');
+  return steps.slice(Math.max(start, 0));
+}

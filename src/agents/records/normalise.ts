@@ -1,4 +1,4 @@
-/** Agents trim a prompt, turn its tabs into spaces and drop characters that cannot be seen. None changes its words. */
+/** Undoes differences in how agents record a prompt: trimming, tabs made spaces, invisible characters dropped. */
 export const normalise = (text: string): string =>
   text
     .toWellFormed()

@@ -2,15 +2,17 @@ import type { RecordReader, RecordStep } from '../kind.ts';
 import { backgroundJobs } from './background-jobs.ts';
 import { countOf, errorStep, type Fields, fieldsOf, listOf, stringOf, timeOf } from './json.ts';
 import { normalise } from './normalise.ts';
-import { locateWith } from './omp-files.ts';
+import { locate } from './omp-files.ts';
 import { parsePiEntry } from './pi.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
-const transcript = transcriptReader(parse);
+export const ompRecords: RecordReader = {
+  ...transcriptReader(parse),
+  normalise,
+  locate: (...args) => locate(...args, ompRecords.tail),
+};
 
-export const ompRecords: RecordReader = { ...transcript, locate: locateWith(transcript.tail), normalise };
-
-/** omp began as a fork of pi, and keeps its format. It adds a title, statuses of errors and jobs in the background. */
+/** omp is a fork of pi with the same format, plus titles, error statuses and background jobs. */
 function parse(entry: Fields, line: TranscriptLine): RecordStep[] | undefined {
   if (entry.type === 'title') return [];
   const message = fieldsOf(entry.message);
@@ -35,6 +37,6 @@ function amend(
   }
   if (step.type !== 'ended' || step.outcome === 'interrupted') return step;
   if (step.error) return errorStep(step.at, step.error, { status: countOf(errorStatus), provisional: true });
-  // omp goes on by itself while its list of things to do has any open.
+  // omp continues by itself while its to-do list has open items.
   return backgroundJobs(memory).mark({ ...step, provisional: true });
 }

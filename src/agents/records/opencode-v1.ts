@@ -14,14 +14,14 @@ import {
 } from './json.ts';
 import { queryIfKnown, usageOf } from './opencode-store.ts';
 
-/** The last message that is done with, the last prompt before it, and the last message announced after it. */
-type Place = { time: number; id: string; asked: string; announced: string };
+/** The cursor: the last complete message, the last prompt before it, and the last incomplete one announced. */
+type Cursor = { time: number; id: string; asked: string; announced: string };
 type Message = { id: string; time: number; data: Fields; parts: Fields[] };
 
 const BATCH = 50;
 const REFUSED = /^The user (rejected permission|dismissed)/;
 
-// Diffs and tools' output are most of the store, and stay in it.
+// Diffs and tool output are most of the store, so they are not selected.
 const MESSAGES = `
   SELECT id, time_created, iif(json_valid(data), json_remove(data, '$.summary'), '') AS data, (
     SELECT json_group_array(json_object(
@@ -39,18 +39,18 @@ const BEFORE_TAIL = `
 
 export async function tail(host: Host, source: RecordSource): Promise<RecordBatch> {
   const [before] = (await queryIfKnown(host, source.path, BEFORE_TAIL, [source.conversation])) ?? [];
-  const reading = await read(host, source, JSON.stringify({ time: before?.time_created, id: before?.id }));
-  return { ...reading, steps: sliceLastTurn(reading.steps) };
+  const batch = await read(host, source, JSON.stringify({ time: before?.time_created, id: before?.id }));
+  return { ...batch, steps: sliceLastTurn(batch.steps) };
 }
 
 /** OpenCode 1 fills its messages in as it goes, so the cursor waits at one that is unfinished. */
 export async function read(host: Host, { path, conversation }: RecordSource, cursor: string): Promise<RecordBatch> {
   const { time, id, asked, announced } = parseFields(cursor);
-  const place = { time: countOf(time), id: stringOf(id), asked: stringOf(asked), announced: stringOf(announced) };
-  const rows = await queryIfKnown(host, path, MESSAGES, [conversation, place.time, place.id]);
+  const position = { time: countOf(time), id: stringOf(id), asked: stringOf(asked), announced: stringOf(announced) };
+  const rows = await queryIfKnown(host, path, MESSAGES, [conversation, position.time, position.id]);
   const messages = (rows ?? []).map(toMessage);
   const isFull = messages.length === BATCH;
-  // A reply that a crash left unfinished is done with once another has begun.
+  // A reply that a crash left unfinished counts as complete once another has begun.
   const lastReply = messages.findLastIndex(({ data }) => data.role === 'assistant');
   const isOpen = (message: Message, at: number) =>
     message.data.role === 'assistant'
@@ -60,13 +60,13 @@ export async function read(host: Host, { path, conversation }: RecordSource, cur
 
   const steps: RecordStep[] = [];
   for (const message of open < 0 ? messages : messages.slice(0, open)) {
-    steps.push(...(message.data.role === 'assistant' ? readReply(message, place) : readPrompt(message, place)));
-    Object.assign(place, { time: message.time, id: message.id });
+    steps.push(...(message.data.role === 'assistant' ? readReply(message, position) : readPrompt(message, position)));
+    Object.assign(position, { time: message.time, id: message.id });
   }
-  if (open >= 0) steps.push(...announce(messages.slice(open), place));
+  if (open >= 0) steps.push(...announce(messages.slice(open), position));
   const isKnown = ({ data }: Message) => data.role === 'user' || data.role === 'assistant';
   const recognised = rows !== undefined && (messages.length === 0 || messages.some(isKnown));
-  return { steps, cursor: JSON.stringify(place), more: isFull, recognised, restarted: false };
+  return { steps, cursor: JSON.stringify(position), more: isFull, recognised, restarted: false };
 }
 
 const toMessage = (row: Fields): Message => ({
@@ -83,34 +83,34 @@ const textOf = ({ parts }: Message) =>
     .map(({ text }) => stringOf(text))
     .join('\n');
 
-/** Says once that a reply is under way, and once for each prompt that waits behind it. */
-function announce(waiting: Message[], place: Place): RecordStep[] {
+/** Reports a reply in progress, and each prompt queued behind it, once. */
+function announce(waiting: Message[], position: Cursor): RecordStep[] {
   const steps: RecordStep[] = [];
-  for (const message of waiting.slice(waiting.findIndex(({ id }) => id === place.announced) + 1)) {
+  for (const message of waiting.slice(waiting.findIndex(({ id }) => id === position.announced) + 1)) {
     const { data, time: at, parts, id } = message;
     if (data.role === 'user' && parts.length === 0) break;
     if (data.role === 'user' && textOf(message)) steps.push({ type: 'queued', at, text: textOf(message) });
     if (data.role === 'assistant' && data.mode !== 'compaction') steps.push({ type: 'progress', at });
-    place.announced = id;
+    position.announced = id;
   }
   return steps;
 }
 
-function readPrompt(message: Message, place: Place): RecordStep[] {
+function readPrompt(message: Message, position: Cursor): RecordStep[] {
   if (message.data.role !== 'user') return [];
-  place.asked = message.id;
+  position.asked = message.id;
   const text = textOf(message);
   return text ? [{ type: 'prompt', id: message.id, at: message.time, text }] : [];
 }
 
-function readReply(message: Message, { asked }: Place): RecordStep[] {
+function readReply(message: Message, { asked }: Cursor): RecordStep[] {
   const { mode, parentID, time } = message.data;
   const usage = usageOf(message.data);
   const at = timeOf(fieldsOf(time).completed) || message.time;
   // A summary is no answer, and a reply to an earlier prompt does not end the turn of a later one.
   if (mode === 'compaction' && !message.data.error) return usage;
-  const isOvertaken = asked !== '' && parentID !== asked && message.data.finish === 'stop';
-  return [...usage, (!isOvertaken && endingOf(message, at)) || { type: 'progress', at }];
+  const isSuperseded = asked !== '' && parentID !== asked && message.data.finish === 'stop';
+  return [...usage, (!isSuperseded && endingOf(message, at)) || { type: 'progress', at }];
 }
 
 function endingOf(message: Message, at: number): RecordStep | undefined {
@@ -123,7 +123,7 @@ function endingOf(message: Message, at: number): RecordStep | undefined {
     const provisional = name === 'ContextOverflowError';
     return errorStep(at, stringOf(words) || stringOf(name), { status: countOf(statusCode), provisional });
   }
-  // A refusal stops the turn with no ending of its own, unless the owner has set it to go on.
+  // A refused approval stops the turn with no ending, unless OpenCode is set to continue.
   const isRefused = message.parts.some((part) => REFUSED.test(stringOf(part.error)));
   if (isRefused || !finish) return endedStep(at, 'interrupted', { answer, provisional: true });
   if (finish === 'tool-calls' || message.parts.some(({ type }) => type === 'tool')) return undefined;

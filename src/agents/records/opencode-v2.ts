@@ -14,10 +14,10 @@ import {
 import { queryIfKnown, usageOf } from './opencode-store.ts';
 
 /**
- * `seq` is the last message that is done with. `announced` and `queued` are the last unfinished reply and the last
- * waiting prompt that have been given as steps. `time` and `id` let version 1's reader go on from here.
+ * The cursor. `seq` is the last complete message. `announced` and `queued` are the last unfinished reply and the last
+ * queued prompt that were reported. `time` and `id` let version 1's reader continue from here.
  */
-type Place = { seq: number; time: number; id: string; announced: number; queued: number };
+type Cursor = { seq: number; time: number; id: string; announced: number; queued: number };
 type Message = { id: string; seq: number; time: number; type: string; data: Fields; answer: string };
 
 const BATCH = 50;
@@ -26,7 +26,7 @@ const answerIn = (data: string) => `(
   SELECT substr(group_concat(part.value ->> 'text', char(10)), 1, 1000000) FROM json_each(${data}, '$.content') AS part
   WHERE iif(part.type = 'object', part.value ->> 'type', '') = 'text')`;
 
-// Tools' output and attached files are most of the store, and stay in it. An `idle` row comes with the reply before it.
+// Tool output and attachments are most of the store, so they are not selected. `idle` rows get the previous reply.
 const MESSAGES = `
   SELECT own.id, own.seq, own.type, own.time_created, last.type AS last_type,
     iif(json_valid(own.data) AND own.type IN ('user', 'assistant', 'idle', 'compaction'),
@@ -46,7 +46,7 @@ const WAITING = `
   SELECT enqueued_seq, time_created, substr(payload ->> 'text', 1, 1000000) AS text FROM session_inbox
   WHERE session_id = ? AND enqueued_seq > ? AND type = 'user' AND json_valid(payload) ORDER BY enqueued_seq LIMIT ${BATCH}`;
 
-// A job's row goes when its result is put to the agent, in a message that names the job.
+// A job's row is deleted when its result reaches the agent, in a message that names the job.
 const HAS_JOB = `
   SELECT 1 FROM job WHERE session_id = ? AND time_created <= ? UNION ALL
   SELECT 1 FROM (SELECT data FROM session_message WHERE session_id = ? AND seq > ? AND type <> 'idle' ORDER BY seq LIMIT 1)
@@ -54,14 +54,14 @@ const HAS_JOB = `
 
 export async function tail(host: Host, source: RecordSource): Promise<RecordBatch> {
   const [before] = (await queryIfKnown(host, source.path, BEFORE_TAIL, [source.conversation])) ?? [];
-  const reading = await read(host, source, JSON.stringify({ seq: before?.seq }));
-  return { ...reading, steps: sliceLastTurn(reading.steps) };
+  const batch = await read(host, source, JSON.stringify({ seq: before?.seq }));
+  return { ...batch, steps: sliceLastTurn(batch.steps) };
 }
 
 /** OpenCode 2 numbers a session's messages, and fills a reply in as it goes. The cursor waits at an unfinished one. */
 export async function read(host: Host, source: RecordSource, cursor: string): Promise<RecordBatch> {
-  const place = await toPlace(host, source, cursor);
-  const rows = await queryIfKnown(host, source.path, MESSAGES, [source.conversation, place.seq]);
+  const position = await parseCursor(host, source, cursor);
+  const rows = await queryIfKnown(host, source.path, MESSAGES, [source.conversation, position.seq]);
   const messages = (rows ?? []).map(toMessage);
   // A reply that was interrupted between retries, or cut off by a crash, is never marked as complete in its turn.
   const lastStep = messages.findLast(({ type }) => ['user', 'assistant', 'idle'].includes(type));
@@ -77,21 +77,21 @@ export async function read(host: Host, source: RecordSource, cursor: string): Pr
       const isWoken = step.type === 'ended' && step.outcome === 'finished' && (await hasJob(host, source, message));
       steps.push(isWoken ? { ...step, background: 'wakes' } : step);
     }
-    Object.assign(place, { seq: message.seq, time: message.time, id: message.id });
+    Object.assign(position, { seq: message.seq, time: message.time, id: message.id });
   }
   const reply = messages[done.length];
-  if (reply?.type === 'assistant' && reply.seq !== place.announced) {
+  if (reply?.type === 'assistant' && reply.seq !== position.announced) {
     steps.push({ type: 'progress', at: reply.time });
-    place.announced = reply.seq;
+    position.announced = reply.seq;
   }
   const more = messages.length === BATCH;
-  if (!more) steps.push(...(await readWaiting(host, source, place)));
+  if (!more) steps.push(...(await readWaiting(host, source, position)));
   const recognised = rows !== undefined && (messages.length < BATCH || lastStep !== undefined);
-  return { steps, cursor: JSON.stringify(place), more, recognised, restarted: false };
+  return { steps, cursor: JSON.stringify(position), more, recognised, restarted: false };
 }
 
 /** A cursor with no `seq` is from before the session was upgraded. */
-async function toPlace(host: Host, { path, conversation }: RecordSource, cursor: string): Promise<Place> {
+async function parseCursor(host: Host, { path, conversation }: RecordSource, cursor: string): Promise<Cursor> {
   const fields = parseFields(cursor);
   const [time, id] = [countOf(fields.time), stringOf(fields.id)];
   const isOld = fields.seq === undefined && time > 0;
@@ -104,7 +104,7 @@ const toMessage = (row: Fields): Message => ({
   id: stringOf(row.id),
   seq: countOf(row.seq),
   time: countOf(row.time_created),
-  // After a compaction that the owner asked for, or a command of theirs, there is no turn to end.
+  // A manual compaction or a shell command also ends in `idle`, but is not a turn.
   type: row.type === 'idle' && (row.last_type ?? 'idle') === 'idle' ? 'other' : stringOf(row.type),
   data: parseFields(stringOf(row.data)),
   answer: stringOf(row.answer),
@@ -143,8 +143,8 @@ async function hasJob(host: Host, { path, conversation }: RecordSource, { seq, t
 }
 
 /** Prompts wait in a table of their own until the agent takes them. */
-async function readWaiting(host: Host, { path, conversation }: RecordSource, place: Place): Promise<RecordStep[]> {
-  const rows = (await queryIfKnown(host, path, WAITING, [conversation, place.queued])) ?? [];
-  place.queued = Math.max(place.queued, ...rows.map((row) => countOf(row.enqueued_seq)));
+async function readWaiting(host: Host, { path, conversation }: RecordSource, position: Cursor): Promise<RecordStep[]> {
+  const rows = (await queryIfKnown(host, path, WAITING, [conversation, position.queued])) ?? [];
+  position.queued = Math.max(position.queued, ...rows.map((row) => countOf(row.enqueued_seq)));
   return rows.map((row) => ({ type: 'queued', at: countOf(row.time_created), text: stringOf(row.text) }));
 }

@@ -13,7 +13,7 @@ const LAST_IN_V2 = `
   FROM session_v2 WHERE id = ?`;
 
 export const opencodeRecords: RecordReader = {
-  locate: (host, run, siblings) => locate(host, run, siblings, (source) => opencodeRecords.tail(host, source)),
+  locate: (...args) => locate(...args, opencodeRecords.tail),
   read: async (host, source, cursor) => (await readerOf(host, source)).read(host, source, cursor),
   tail: async (host, source) => (await readerOf(host, source)).tail(host, source),
   startCursor: '',
@@ -22,8 +22,8 @@ export const opencodeRecords: RecordReader = {
 };
 
 /**
- * Version 2 copies version 1's sessions into tables of its own, and leaves the old ones, which version 1 may go on
- * using. So a session is read from the tables that have its latest message.
+ * Version 2 copies version 1's sessions into its own tables, and version 1 may keep using the old ones. So a session is
+ * read from whichever tables have its latest message.
  */
 async function readerOf(host: Host, { path, conversation }: RecordSource) {
   const [copy] = (await queryIfKnown(host, path, LAST_IN_V2, [conversation])) ?? [];

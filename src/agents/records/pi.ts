@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { expandHome } from '../../core/places.ts';
 import type { Host, ProcessInfo } from '../../hosts/host.ts';
 import type { AgentProcess, RecordLocation, RecordReader, RecordStep } from '../kind.ts';
 import { type Candidate, chooseSource, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
@@ -18,7 +19,7 @@ import { normalise } from './normalise.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 // pi dates its first conversation as it starts, though it writes the file only at the first prompt.
-const LONGEST_START_MS = 60_000;
+const MAX_START_MS = 60_000;
 
 export const piRecords: RecordReader = { ...transcriptReader(parsePiEntry), locate, normalise };
 
@@ -65,7 +66,7 @@ async function locate(host: Host, run: AgentProcess, siblings: readonly AgentPro
   const isFiledElsewhere = /^--.*--$/.test(filedUnder) && filedUnder !== folderNameOf(run.cwd);
   if (cwd === undefined && !isFiledElsewhere) return { sources: [], certain: false, unwritten: path, watch: [path] };
 
-  // Another folder's conversation is another pi's, unless this one has resumed it. Its screen will show that.
+  // Another folder's conversation belongs to another pi, unless this one resumed it. The screen will confirm that.
   const own = await locateByFolder(host, run, siblings);
   if (cwd === undefined || siblings.some((other) => other.cwd === cwd)) return own;
   return { sources: [sourceAt(path), ...own.sources], certain: true, isInferred: true, watch: [path, ...own.watch] };
@@ -85,10 +86,11 @@ async function locateByFolder(
     if (cwd === run.cwd) candidates.push({ ...sourceAt(path), createdAt: timeOf(timestamp), modifiedAt });
   }
   const chosen = await chooseSource(candidates, {
+    host,
     run,
     siblings,
-    couldBegin: ({ createdAt }) => createdAt >= facts.startedAt && createdAt < facts.startedAt + LONGEST_START_MS,
-    tail: (source) => piRecords.tail(host, source),
+    couldBegin: ({ createdAt }) => createdAt >= facts.startedAt && createdAt < facts.startedAt + MAX_START_MS,
+    tail: piRecords.tail,
   });
   return { ...chosen, watch: [folder, ...chosen.sources.map(({ path }) => path)] };
 }
@@ -101,11 +103,7 @@ async function findFolder(
   { argv, cwd }: AgentProcess,
   { home, environment }: ProcessInfo,
 ): Promise<string> {
-  const resolve = (path: string) =>
-    posix.resolve(
-      cwd,
-      path.replace(/^~(?=\/|$)/, () => home),
-    );
+  const resolve = (path: string) => posix.resolve(cwd, expandHome(path, home));
   const agent = resolve(optionOf(argv, '--agent-dir') ?? environment.PI_CODING_AGENT_DIR ?? '~/.pi/agent');
   const chosen =
     optionOf(argv, '--session-dir') ||

@@ -1,12 +1,13 @@
 import { posix } from 'node:path';
+import { expandHome } from '../../core/places.ts';
 import type { Host, ProcessInfo } from '../../hosts/host.ts';
 import type { AgentProcess, RecordLocation, RecordSource } from '../kind.ts';
 import { isId, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
 import { countOf, readJson } from './json.ts';
 
-// Qwen runs as a grandchild of the process that the shell started. These variables tell whose.
+// Qwen runs as a grandchild of the process that the shell started. These variables identify its pane.
 const PANE = ['HERDR_SOCKET_PATH', 'HERDR_PANE_ID'];
-const MOST_PROCESSES = 200;
+const MAX_PROCESSES = 200;
 
 /** Qwen Code publishes each process's conversation, so no guess is needed unless that file is missing. */
 export async function locate(
@@ -16,11 +17,7 @@ export async function locate(
 ): Promise<RecordLocation> {
   const facts = await host.process(run.pid, ['QWEN_HOME', 'QWEN_RUNTIME_DIR', ...PANE]);
   if (!facts) return NOT_FOUND;
-  const resolve = (path: string) =>
-    posix.resolve(
-      run.cwd,
-      path.replace(/^~(?=\/|$)/, () => facts.home),
-    );
+  const resolve = (path: string) => posix.resolve(run.cwd, expandHome(path, facts.home));
   const home = resolve(facts.environment.QWEN_HOME ?? '~/.qwen');
   const project = run.cwd.replace(/[^a-zA-Z0-9]/g, '-');
   const folder = posix.join(resolve(facts.environment.QWEN_RUNTIME_DIR ?? home), 'projects', project, 'chats');
@@ -36,7 +33,7 @@ export async function locate(
     const source = sourceOf(id);
     const watch = [registry, source.path];
     if (await host.stat(source.path)) return { sources: [source], certain: true, watch };
-    // Qwen announces every conversation beside its records, so one that is not there is another folder's.
+    // Qwen writes this file for every conversation, so an id without one belongs to another folder.
     if (published || (await host.stat(posix.join(folder, `${id}.runtime.json`))))
       return { sources: [], certain: false, unwritten: id, watch };
   }
@@ -50,9 +47,9 @@ export async function locate(
 
 const idOf = ({ session, argv }: AgentProcess) => session?.value ?? optionOf(argv, '--session-id', '--resume', '-r');
 
-/** The conversation of the first live Qwen in the run's pane. A later one is a command that the first has started. */
+/** The conversation of the first live Qwen in the run's pane. Any later Qwen was started by the first. */
 async function findPublished(host: Host, registry: string, run: AgentProcess, facts: ProcessInfo) {
-  const names = (await host.list(registry)).filter((name) => /^\d+\.json$/.test(name)).slice(0, MOST_PROCESSES);
+  const names = (await host.list(registry)).filter((name) => /^\d+\.json$/.test(name)).slice(0, MAX_PROCESSES);
   const entries = await Promise.all(names.map((name) => readJson(host, posix.join(registry, name))));
   const likely = entries
     .filter(({ cwd, startedAt }) => cwd === run.cwd && countOf(startedAt) >= facts.startedAt)

@@ -16,7 +16,7 @@ function parse(entry: Fields, { memory }: TranscriptLine): RecordStep[] | undefi
   const { parts } = fieldsOf(entry.message);
   const payload = fieldsOf(entry.systemPayload);
   if (entry.subtype === 'ui_telemetry') return readEvent(fieldsOf(payload.uiEvent), at, memory);
-  // This has a prompt as it was typed. The line that follows has it with its paths rewritten and its files added.
+  // This entry has the prompt as typed. The next has its paths rewritten and its files added.
   if (entry.subtype === 'at_command' && payload.status === 'success' && payload.userText) {
     memory.isPromptRead = true;
     return [toPrompt(entry, at, stringOf(payload.userText), memory)];
@@ -46,7 +46,7 @@ function toPrompt({ uuid, subtype }: Fields, at: number, text: string, memory: F
   return { type: 'prompt', id: stringOf(uuid), at, text, beginsTurn: true };
 }
 
-/** Each request to a model leaves an event, also a subagent's and those that Qwen makes for itself. */
+/** Every model request leaves an event, including subagents' and Qwen's internal ones. */
 function readEvent(event: Fields, at: number, memory: Fields): RecordStep[] {
   const isOwnTurn = stringOf(event.prompt_id).includes('########') && !event.subagent_name;
   if (event['event.name'] === 'qwen-code.api_error' && isOwnTurn) {

@@ -3,7 +3,7 @@ import type { Host } from '../../hosts/host.ts';
 import type { RecordBatch, RecordReader, RecordStep } from '../kind.ts';
 import { countOf, type Fields, fieldsOf, parseFields, sliceLastTurn } from './json.ts';
 
-/** Turns one line into steps. Nothing at all means that the line is not of this format. */
+/** Turns one line into steps. Returns undefined for a line in another format. */
 export type LineParser = (
   entry: Fields,
   line: TranscriptLine,
@@ -11,14 +11,14 @@ export type LineParser = (
 
 export type TranscriptLine = {
   offset: number;
-  /** What the parser carries from line to line. It is kept in the cursor, so it must stay small. */
+  /** Parser state between lines. Stored in the cursor, so keep it small. */
   memory: Fields;
-  /** The entries from an earlier offset through this one, for what is too large to carry. */
+  /** Reads again from an earlier offset through this line, for what is too large for `memory`. */
   since(offset: number): Promise<Fields[]>;
 };
 
-/** `mark` sums the bytes before `offset`, to notice a replaced file. `isMidLine` skips to the next newline. */
-type Place = { offset: number; mark?: number; isMidLine: boolean; memory: Fields };
+/** The cursor. `mark` is a checksum of the bytes before `offset`, to detect a replaced file. */
+type Cursor = { offset: number; mark?: number; isMidLine: boolean; memory: Fields };
 
 const CHUNK_BYTES = 1 << 20;
 /** Longer lines are skipped. Only images and tools' output come near it. */
@@ -33,23 +33,23 @@ export function transcriptReader(parse: LineParser): Pick<RecordReader, 'read' |
     const size = (await host.stat(path))?.size ?? 0;
     for (let index = 0; ; index++) {
       const offset = Math.max(0, size - (windows[index] as number));
-      const place = { offset, isMidLine: offset > 0, memory: {} };
-      const reading = await readFrom(host, path, place, parse, size - offset + CHUNK_BYTES);
-      const hasPrompt = reading.steps.some(({ type }) => type === 'prompt');
+      const position = { offset, isMidLine: offset > 0, memory: {} };
+      const batch = await readFrom(host, path, position, parse, size - offset + CHUNK_BYTES);
+      const hasPrompt = batch.steps.some(({ type }) => type === 'prompt');
       if (hasPrompt || offset === 0 || index === windows.length - 1)
-        return { ...reading, steps: sliceLastTurn(reading.steps) };
+        return { ...batch, steps: sliceLastTurn(batch.steps) };
     }
   };
   return {
     startCursor: '',
-    read: (host, { path }, cursor) => readFrom(host, path, toPlace(cursor), parse, CHUNK_BYTES),
+    read: (host, { path }, cursor) => readFrom(host, path, parseCursor(cursor), parse, CHUNK_BYTES),
     tail: (host, { path }) => readEnd(host, path, TAIL_BYTES),
-    // Reading the end, and not just measuring it, fills the parser's memory.
+    // Parsing the end, rather than taking the file's size, fills the parser's memory.
     endCursor: async (host, { path }) => (await readEnd(host, path, TAIL_BYTES.slice(0, 1))).cursor,
   };
 }
 
-function toPlace(cursor: string): Place {
+function parseCursor(cursor: string): Cursor {
   const { offset, mark, isMidLine, memory } = parseFields(cursor);
   return {
     offset: Number.isSafeInteger(offset) ? countOf(offset) : 0,
@@ -62,40 +62,40 @@ function toPlace(cursor: string): Place {
 async function readFrom(
   host: Host,
   path: string,
-  place: Place,
+  position: Cursor,
   parse: LineParser,
   chunkBytes: number,
 ): Promise<RecordBatch> {
-  const lead = Math.min(place.offset, MARK_BYTES);
-  const base = place.offset - lead;
+  const lead = Math.min(position.offset, MARK_BYTES);
+  const base = position.offset - lead;
   let wanted = lead + chunkBytes;
   let bytes = await host.readPart(path, base, wanted);
-  if (place.mark !== undefined && crc32(bytes.subarray(0, lead)) !== place.mark) {
+  if (position.mark !== undefined && crc32(bytes.subarray(0, lead)) !== position.mark) {
     // A file that is gone may come back as it was.
     if (!(await host.stat(path)))
-      return { steps: [], cursor: JSON.stringify(place), more: false, recognised: true, restarted: false };
-    return { ...(await readFrom(host, path, toPlace(''), parse, chunkBytes)), restarted: true };
+      return { steps: [], cursor: JSON.stringify(position), more: false, recognised: true, restarted: false };
+    return { ...(await readFrom(host, path, parseCursor(''), parse, chunkBytes)), restarted: true };
   }
-  while (!place.isMidLine && bytes.length === wanted && wanted < MAX_LINE_BYTES && !bytes.includes(NEWLINE, lead)) {
+  while (!position.isMidLine && bytes.length === wanted && wanted < MAX_LINE_BYTES && !bytes.includes(NEWLINE, lead)) {
     wanted = Math.min(wanted * 4, MAX_LINE_BYTES);
     bytes = await host.readPart(path, base, wanted);
   }
 
   const more = bytes.length === wanted;
   const first = bytes.indexOf(NEWLINE, lead);
-  // A last line with no newline is still being written, and is left for the next call, unless it is being skipped.
-  const isMidLine = first < 0 && (place.isMidLine || more);
+  // A last line with no newline is still being written: leave it for the next call, unless it is too long.
+  const isMidLine = first < 0 && (position.isMidLine || more);
   const end = first < 0 ? (isMidLine ? bytes.length : lead) : bytes.lastIndexOf(NEWLINE) + 1;
   const steps: RecordStep[] = [];
   let [known, unknown] = [0, 0];
-  for (const [from, to] of linesIn(bytes, place.isMidLine && first >= 0 ? first + 1 : lead)) {
+  for (const [from, to] of linesIn(bytes, position.isMidLine && first >= 0 ? first + 1 : lead)) {
     const since = async (offset: number) => {
       if (offset >= base) return entriesIn(bytes.subarray(offset - base, to + 1));
       const length = base + to + 1 - offset;
       return length > MAX_LINE_BYTES ? [] : entriesIn(await host.readPart(path, offset, length));
     };
     const entry = parseFields(bytes.toString('utf8', from, to));
-    const parsed = await parse(entry, { offset: base + from, memory: place.memory, since });
+    const parsed = await parse(entry, { offset: base + from, memory: position.memory, since });
     if (parsed) known++;
     else unknown++;
     for (const step of parsed ?? []) {
@@ -105,13 +105,13 @@ async function readFrom(
   }
 
   // Once a file has been recognised, a stray line of a new type does not undo that.
-  if (known > 0) place.memory.isKnown = true;
+  if (known > 0) position.memory.isKnown = true;
   const mark = crc32(bytes.subarray(Math.max(0, end - MARK_BYTES), end));
-  const cursor = JSON.stringify({ offset: base + end, mark, isMidLine, memory: place.memory } satisfies Place);
-  return { steps, cursor, more, recognised: unknown === 0 || place.memory.isKnown === true, restarted: false };
+  const cursor = JSON.stringify({ offset: base + end, mark, isMidLine, memory: position.memory } satisfies Cursor);
+  return { steps, cursor, more, recognised: unknown === 0 || position.memory.isKnown === true, restarted: false };
 }
 
-/** Where each whole line that is not empty begins and ends. */
+/** The bounds of each complete, non-empty line. */
 function* linesIn(bytes: Buffer, start: number): Generator<[number, number]> {
   for (let from = start, to = bytes.indexOf(NEWLINE, from); to >= 0; from = to + 1, to = bytes.indexOf(NEWLINE, from)) {
     if (to > from) yield [from, to];

@@ -1,4 +1,6 @@
 import type { AgentDialog, AgentScreen } from '../kind.ts';
+import type { Row } from './rows.ts';
+import { dedent, unwrap } from './rows.ts';
 
 type Marker = NonNullable<AgentScreen['pasteMarker']>;
 
@@ -11,7 +13,17 @@ export const UNKNOWN: AgentScreen = Object.freeze({
   dialog: null,
 });
 
-export const dialogScreen = (dialog: AgentDialog): AgentScreen => ({ ...UNKNOWN, box: 'dialog', dialog });
+export const dialogScreen = (dialog: AgentDialog | undefined): AgentScreen =>
+  dialog ? { ...UNKNOWN, box: 'dialog', dialog } : UNKNOWN;
+
+/** A dialog whose choices cannot be read. */
+export const menuDialog = (question: string): AgentDialog => ({ question, detail: '', choices: [] });
+
+/** The question, and the rest of the rows above a list as its detail. */
+export const splitHeading = (heading: Row[], question: Row[]) => ({
+  question: unwrap(question),
+  detail: dedent(heading.filter((row) => !question.includes(row))),
+});
 
 /**
  * The screen of an input box that shows these lines, a placeholder being one blank line.
@@ -31,7 +43,7 @@ export function boxScreen(lines: string[], marker: RegExp, state: { busy: boolea
 export const withVim = (screen: AgentScreen, isInserting: boolean): AgentScreen =>
   isInserting ? { ...screen, interruptKeys: ['esc', 'esc'] } : screen;
 
-/** Makes a kind's `holdsExactly` from the marker that it would show for a text. */
+/** Builds `holdsExactly` from the paste marker that the agent would show for a text. */
 export const holdsExactlyBy =
   (markerFor: (text: string) => Marker | null) =>
   ({ draft, isScrolled, pasteMarker }: AgentScreen, text: string): boolean => {
@@ -44,5 +56,5 @@ export const holdsExactlyBy =
 
 export const countLines = (text: string): number => text.split('\n').length;
 
-/** What survives wrapping and drawing. */
+/** Removes what wrapping and drawing can change. */
 const squeeze = (text: string) => text.normalize().replace(/[\s\p{Default_Ignorable_Code_Point}]/gu, '');

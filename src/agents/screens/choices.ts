@@ -3,7 +3,7 @@ import { indentOf, type Row, visibleSpans } from './rows.ts';
 
 export type ListOption = { label: string; description: string; isSelected: boolean; row: Row };
 
-/** `start` and `end` bound its rows, the end excluded. */
+/** `start` and `end` are row indexes, `end` excluded. */
 export type OptionList = { options: ListOption[]; start: number; end: number };
 
 const NUMBERED = /^( *(?:([❯›]) |[↑↓] )? ?)(\d{1,2})\. +(?=\S)/;
@@ -16,11 +16,8 @@ export function findNumberedList(rows: Row[]): OptionList | undefined {
   const marks = rows.map(({ text }) => NUMBERED.exec(text));
   const dotOf = (mark: RegExpExecArray) => mark[0].trimEnd().length;
   const pointed = marks.findLast((mark) => mark?.[2]);
-  const leftmost = Math.min(
-    ...marks
-      .slice(rows.findLastIndex((row, at) => !row.text && marks[at + 1]) + 1)
-      .map((mark) => (mark ? dotOf(mark) : 999)),
-  );
+  const lastBlock = marks.slice(rows.findLastIndex((row, at) => !row.text && marks[at + 1]) + 1);
+  const leftmost = Math.min(...lastBlock.map((mark) => (mark ? dotOf(mark) : 999)));
   const column = pointed ? dotOf(pointed) : leftmost;
   const start = marks.findLastIndex((mark) => mark?.[3] === '1' && Math.abs(dotOf(mark) - column) <= 1);
   if (start < 0) return undefined;
@@ -37,7 +34,7 @@ export function findNumberedList(rows: Row[]): OptionList | undefined {
       const [label = '', ...rest] = row.text.slice(labelColumn).split(/ {2,}/);
       options.push({ label, description: rest.join(' '), isSelected: Boolean(mark[2]), row });
     } else if (option && index === end && indentOf(row) >= labelColumn) {
-      const isLabel = !option.description && indentOf(row) === labelColumn && goesOn(rows, index);
+      const isLabel = !option.description && indentOf(row) === labelColumn && continuesLabel(rows, index);
       if (isLabel) option.label += ` ${row.text.trim()}`;
       else option.description = `${option.description} ${row.text.trim()}`.trim();
     } else break;
@@ -47,7 +44,7 @@ export function findNumberedList(rows: Row[]): OptionList | undefined {
 }
 
 /** A wrapped label keeps its colour, and a description has another. With no colours, a label wraps only at a full row. */
-function goesOn(rows: Row[], at: number): boolean {
+function continuesLabel(rows: Row[], at: number): boolean {
   const [before, row] = rows.slice(at - 1) as [Row, Row];
   if (!rows.flatMap(visibleSpans).some(({ fg, dim }) => fg || dim)) {
     const joined = `${before.text} ${row.text.trim().split(' ')[0]}`;
@@ -70,8 +67,14 @@ export function toChoices<T extends { label: string; description?: string }>(
 }
 
 /** Moves the selection and confirms. */
-export function arrowKeys(from: number, to: number, [back, forth] = ['up', 'down'] as [string, string]): string[] {
+export function arrowKeys(from: number, to: number, back = 'up', forth = 'down'): string[] {
   return from < 0 ? [] : [...Array<string>(Math.abs(to - from)).fill(to < from ? back : forth), 'enter'];
+}
+
+/** Choices that are picked by moving the selection and pressing `confirm`. */
+export function arrowChoices(options: { label: string; isSelected: boolean }[], confirm = 'enter'): DialogChoice[] {
+  const selected = options.findIndex(({ isSelected }) => isSelected);
+  return toChoices(options, (index) => arrowKeys(selected, index).map((key) => key.replace('enter', confirm)));
 }
 
 /** The choices of an agent's own question. Where several can be ticked, Tab moves on. */

@@ -1,14 +1,23 @@
 import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
-import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
+import {
+  boxScreen,
+  countLines,
+  dialogScreen,
+  holdsExactlyBy,
+  menuDialog,
+  splitHeading,
+  UNKNOWN,
+  withVim,
+} from './box.ts';
 import { arrowKeys, findNumberedList, type OptionList, questionChoices, toChoices } from './choices.ts';
 import {
-  dedent,
   indentOf,
   isIndented,
   paragraphsOf,
   parseRows,
   type Row,
   sliceRow,
+  textOf,
   toRow,
   unwrap,
   visibleSpans,
@@ -27,17 +36,17 @@ export const claudeScreen: ScreenReader = {
   interruptKeys: ['esc'],
 };
 
-const isRule = (row: Row | undefined) => /^(─.*─|▔.*▔)$/.test(row?.text ?? '');
+const isRule = (row: Row | undefined) => /^(─.*─|▔.*▔)$/.test(textOf(row));
 const isDivider = ({ text }: Row) => /^╌+$/.test(text);
 
 function readScreen(ansi: string): AgentScreen {
   const rows = parseRows(ansi);
   const bottom = rows.findLastIndex(isRule);
   const top = rows.slice(0, Math.max(bottom, 0)).findLastIndex(isRule);
-  const isBox = top >= 0 && (/^[❯!]/.test(rows[top + 1]?.text ?? '') || SCROLL_NOTE.test(rows[top]?.text ?? ''));
+  const isBox = top >= 0 && (/^[❯!]/.test(textOf(rows[top + 1])) || SCROLL_NOTE.test(textOf(rows[top])));
   if (!isBox || !rows.slice(top + 2, bottom).every(isIndented)) {
     const dialog = readDialog(rows, true);
-    return dialog ? dialogScreen(dialog) : UNKNOWN;
+    return dialogScreen(dialog);
   }
 
   const screen = readBox(rows, top, bottom);
@@ -48,14 +57,15 @@ function readScreen(ansi: string): AgentScreen {
 function readBox(rows: Row[], top: number, bottom: number): AgentScreen {
   const [upper, first] = rows.slice(top) as [Row, Row];
   const footer = rows.slice(bottom + 1);
-  // The list of sessions has a box with dim rules. It and a subagent's view would send a prompt elsewhere.
+  // In the session list (dim rules) or a subagent's view, a prompt would go to another conversation.
   const isElsewhere = visibleSpans(upper)[0]?.dim || footer.some(({ text }) => /^ +◯ main$/.test(text));
   if (isElsewhere || first.text.startsWith('!') || footer.length === 0 || !footer.every(isIndented)) return UNKNOWN;
 
   const body = rows.slice(top + 1, bottom).map((row) => sliceRow(row, 2));
-  const ink = body.flatMap(visibleSpans);
+  const spans = body.flatMap(visibleSpans);
   // The cursor covers a placeholder's first letter, unless the terminal has lost focus.
-  const isPlaceholder = ink.some(({ dim }) => dim) && ink.every(({ dim, inverse }, at) => dim || (inverse && at === 0));
+  const isPlaceholder =
+    spans.some(({ dim }) => dim) && spans.every(({ dim, inverse }, at) => dim || (inverse && at === 0));
   const screen = boxScreen(isPlaceholder ? [''] : body.map(({ text }) => text), MARKER, {
     busy: isBusy(rows.slice(0, top), first, footer),
     isScrolled: SCROLL_NOTE.test(upper.text + rows[bottom]?.text),
@@ -73,11 +83,11 @@ function isBusy(above: Row[], first: Row, footer: Row[]): boolean {
   return /^[·✢✳✶✻✽*] .*(…| retrying )/.test(status) || (hasSubagents && /^✻ Waiting /.test(status));
 }
 
-/** The dialog at the foot of these rows. One that is held back behind a draft has no focus. */
+/** The dialog at the bottom of these rows. A dialog that waits behind a draft has no focus. */
 function readDialog(rows: Row[], hasFocus: boolean): AgentDialog | undefined {
   // A rule may set a list's last option apart.
   const isInner = (row: Row, at: number) =>
-    isDivider(row) || (isRule(row) && /^[ ❯]+[2-9]\. /.test(rows[at + 1]?.text ?? ''));
+    isDivider(row) || (isRule(row) && /^[ ❯]+[2-9]\. /.test(textOf(rows[at + 1])));
   const top = rows.findLastIndex((row, at) => !isIndented(row) && !isInner(row, at));
   const body = rows.slice(top + 1).map((row) => (isIndented(row) ? row : toRow([])));
   const paragraphs = paragraphsOf(body);
@@ -92,14 +102,13 @@ function readDialog(rows: Row[], hasFocus: boolean): AgentDialog | undefined {
   const isPanel = rows[top]?.text.startsWith('▔') ?? false;
   const plain = list || isPanel ? undefined : findPlainList(body, pointer, rows[top]?.text.length ?? 0);
   const { start } = list ?? plain ?? {};
-  if (start === undefined) return { question: unwrap(paragraphs[0]?.slice(0, 1)), detail: '', choices: [] };
+  if (start === undefined) return menuDialog(unwrap(paragraphs[0]?.slice(0, 1)));
 
   const heading = paragraphsOf(body.slice(0, start));
   const asked = body[start - 1]?.text ? heading.at(-1) : heading.findLast((rows) => unwrap(rows).endsWith('?'));
   const question = asked ?? heading[0]?.slice(0, 1) ?? [];
   return {
-    question: unwrap(question),
-    detail: dedent(body.slice(0, start).filter((row) => !question.includes(row))),
+    ...splitHeading(body.slice(0, start), question),
     choices: list ? numberedChoices(list, body.slice(list.end), { hasFocus, isPanel }) : (plain?.choices ?? []),
   };
 }
@@ -110,7 +119,7 @@ function numberedChoices(
   { hasFocus, isPanel }: Record<string, boolean>,
 ): DialogChoice[] {
   const selected = options.findIndex(({ isSelected }) => isSelected);
-  // An option that is being written in would take a digit as text. Its hint is dim, with no colour as numbers have.
+  // An option being edited would take a digit as text. Its hint is dim and, unlike the numbers, uncoloured.
   const isTyping =
     options[selected]?.row.spans.some(({ inverse, dim, fg }) => inverse || (dim && !fg)) ||
     (/ctrl\+g/.test(unwrap(hints)) && selected === options.length - 1);
@@ -130,7 +139,7 @@ function findPlainList(
   const paragraph = paragraphsOf(body).at(-2);
   if (!pointed || !paragraph?.includes(pointed)) return undefined;
   const column = indentOf(pointed) + 2;
-  // The question may stand directly on the list.
+  // The question may be directly above the list.
   const list = paragraph.slice(paragraph.findIndex((row) => row === pointed || indentOf(row) >= column));
   const isOption = (row: Row, at: number) =>
     (row === pointed || indentOf(row) === column) &&

@@ -1,14 +1,15 @@
 import type { AgentDialog, AgentScreen, ScreenReader } from '../kind.ts';
-import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
+import { boxScreen, dialogScreen, holdsExactlyBy, splitHeading, UNKNOWN, withVim } from './box.ts';
 import { arrowKeys, findNumberedList, toChoices } from './choices.ts';
 import {
-  dedent,
   indentOf,
   isIndented,
+  lastAtEdge,
   paragraphsOf,
   parseRows,
   type Row,
   sliceRow,
+  textOf,
   unwrap,
   visibleSpans,
 } from './rows.ts';
@@ -27,7 +28,7 @@ export const codexScreen: ScreenReader = {
 /** The input box, from the row with its mark. `width` is 0 where nothing shows it. */
 type Box = { above: Row[]; body: Row[]; footer: Row[]; width: number };
 
-const isRule = (row: Row | undefined) => /^─{8,}$/.test(row?.text ?? '');
+const isRule = (row: Row | undefined) => /^─{8,}$/.test(textOf(row));
 const shadeOf = (row: Row | undefined) => row?.spans[0]?.bg;
 
 function hasFocus(row: Row | undefined): boolean {
@@ -41,10 +42,7 @@ function readScreen(ansi: string): AgentScreen {
   if (box) return readBox(box);
   // A list that scrolls has an arrow at the left edge, and options out of sight.
   const shown = rows.filter(({ text }) => !/^[↑↓]$/.test(text));
-  const dialog = readDialog(
-    shown,
-    shown.findLastIndex((row) => !isIndented(row)),
-  );
+  const dialog = readDialog(shown);
   if (!dialog) return UNKNOWN;
   return dialogScreen(shown.length < rows.length ? { ...dialog, choices: [] } : dialog);
 }
@@ -93,10 +91,10 @@ function readBox({ above, body, footer, width }: Box): AgentScreen {
   if (label?.dim && /^ *[\w-]+:/.test(label.text)) return UNKNOWN;
 
   const typed = body.map((row) => sliceRow(row, 2));
-  const ink = typed.flatMap(visibleSpans);
-  const isPlaceholder = ink.length > 0 && ink.every(({ dim }) => dim);
+  const spans = typed.flatMap(visibleSpans);
+  const isPlaceholder = spans.length > 0 && spans.every(({ dim }) => dim);
   // With no frame, what looks like the footer below a blank box may be the end of a draft.
-  if (isPlaceholder ? footer.length === 0 : ink.length === 0 && width === 0) return UNKNOWN;
+  if (isPlaceholder ? footer.length === 0 : spans.length === 0 && width === 0) return UNKNOWN;
   // While Codex starts, this hint is its whole footer, and a dialog may yet take the box's place.
   if (unwrap(footer) === '? for shortcuts') return UNKNOWN;
   const hasArrow = (row: Row) =>
@@ -119,15 +117,16 @@ const hasBusyHint = (row: Row) =>
   /esc (twice )?to interrupt|tab to queue/.test(row.text) &&
   visibleSpans(row).some(({ bold, text }) => bold && /^ *(esc|tab) *$/.test(text));
 
-/** `last` is the lowest row that touches the left edge: the selected option, or the end of the conversation. */
-function readDialog(rows: Row[], last: number): AgentDialog | undefined {
+function readDialog(rows: Row[]): AgentDialog | undefined {
+  // The lowest row that touches the left edge is the selected option, or the end of the conversation.
+  const last = lastAtEdge(rows);
   const list = findNumberedList(rows);
   const selected = list?.options.findIndex(({ row }) => hasFocus(row)) ?? -1;
   const pointed = list?.options[selected]?.row;
   if (!list || !pointed || last >= list.end) return undefined;
 
   const above = rows.slice(0, list.start);
-  const heading = findHeading(above.slice(above.findLastIndex((row) => !isIndented(row)) + 1));
+  const heading = findHeading(above.slice(lastAtEdge(above) + 1));
   const question = findQuestion(heading);
   const isQuestion = indentOf(pointed) > 0;
   const isTyping = rows.slice(list.end).some(({ text }) => /^ +›/.test(text));
@@ -137,17 +136,16 @@ function readDialog(rows: Row[], last: number): AgentDialog | undefined {
     return shortcut ? [shortcut] : arrowKeys(selected, index);
   });
   return {
-    question: unwrap(question),
-    detail: dedent(heading.filter((row) => !question.includes(row))),
+    ...splitHeading(heading, question),
     choices: isQuestion ? choices : choices.map((choice) => ({ ...choice, label: choice.label.replace(SHORTCUT, '') })),
   };
 }
 
 const isTitle = (row: Row | undefined) => Boolean(row?.text) && visibleSpans(row).every(({ bold }) => bold);
 const isCounter = (row: Row | undefined) =>
-  Boolean(visibleSpans(row)[0]?.dim && /^ +Question \d+\/\d/.test(row?.text ?? ''));
+  Boolean(visibleSpans(row)[0]?.dim && /^ +Question \d+\/\d/.test(textOf(row)));
 
-/** No frame parts a dialog from the answer above it. It begins at its bold title, or at a question's counter. */
+/** No frame separates a dialog from the answer above. It begins at its bold title, or at a question's counter. */
 function findHeading(rows: Row[]): Row[] {
   const start = rows.findLastIndex((row, at) => isCounter(row) || (isTitle(row) && !isTitle(rows[at - 1])));
   return start < 0 ? (paragraphsOf(rows).at(-1) ?? []) : rows.slice(start);

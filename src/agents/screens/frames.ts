@@ -1,6 +1,6 @@
 import { indentOf, type Row, sliceRow, toRow, visibleSpans } from './rows.ts';
 
-/** `title` is what the upper edge carries. A divider inside is a blank row in `body`. */
+/** `title` is the text in the upper edge. An inner divider becomes a blank row in `body`. */
 export type BorderedBox = { title: string; body: Row[] };
 
 const LOWER_EDGE = /^ *(╰─[─┴]+╯?|\+-[-+]+\+)$/;
@@ -14,7 +14,7 @@ export function findFrame(rows: Row[]): BorderedBox | undefined {
   if (!lower || !LOWER_EDGE.test(lower.text)) return undefined;
   const left = indentOf(lower);
   const edgeAt = (at: number) => rows[at]?.text.slice(left) ?? '';
-  // In ASCII a divider looks like an upper edge, but for the side above it.
+  // In ASCII a divider looks like an upper edge, except that a side is above it.
   const isInside = (at: number) => SIDE.test(edgeAt(at)) || (DIVIDER.test(edgeAt(at)) && SIDE.test(edgeAt(at - 1)));
   const top = rows.slice(0, -1).findLastIndex((_, at) => !isInside(at));
   const upper = UPPER_EDGE.exec(edgeAt(top).slice(0, 1000));
@@ -24,7 +24,7 @@ export function findFrame(rows: Row[]): BorderedBox | undefined {
   return { title: upper?.[1] ?? '', body };
 }
 
-/** A row less what ends it, such as a frame's side or a scrollbar. */
+/** Removes a row's ending, such as a frame's side or a scrollbar. */
 export function withoutEnd(row: Row, end: RegExp): Row {
   const last = visibleSpans(row).at(-1);
   return toRow(
@@ -32,7 +32,7 @@ export function withoutEnd(row: Row, end: RegExp): Row {
   );
 }
 
-/** A row whose first characters, as `start` matches them, are replaced by as many others. Its styles stay in place. */
+/** Replaces the match of `start` with text of the same length, keeping the styles. */
 export function replaceStart(row: Row, start: RegExp, replacement: string): Row {
   const text = row.text.replace(start, replacement);
   if (text === row.text) return row;

@@ -1,5 +1,5 @@
 import type { DialogChoice, ScreenReader } from '../kind.ts';
-import { arrowKeys, type OptionList, toChoices } from './choices.ts';
+import { arrowChoices, type OptionList, toChoices } from './choices.ts';
 import { type Row, type Span, unwrap, visibleSpans } from './rows.ts';
 
 // What Gemini CLI's screen shares with that of Qwen Code, which began as a fork of it.
@@ -10,8 +10,8 @@ export const MAX_BOX_ROWS = 10;
 const LAST_DIGIT = 9;
 
 /**
- * Whether the box shows these words as a placeholder. That may have no colour, but it is in one style, it follows two
- * spaces, and the cursor is on the first of them or hidden.
+ * Whether the box shows these words as a placeholder: in one style (perhaps uncoloured), after two spaces, with the
+ * cursor on the first space or hidden.
  */
 export function showsPlaceholder(body: Row[], words: RegExp, isCursor: (span: Span) => boolean): boolean {
   const [, ...afterFirst] = body.flatMap(({ spans }) => spans);
@@ -30,9 +30,6 @@ export const allowingPathMarks =
 
 /** A digit picks its option at once, unless the selected option is a field, which would take it as text. */
 export function digitChoices({ options }: OptionList, isTyping: boolean): DialogChoice[] {
-  const selected = options.findIndex(({ isSelected }) => isSelected);
-  return toChoices(options, (index) => {
-    if (isTyping) return [];
-    return options.length > LAST_DIGIT ? arrowKeys(selected, index) : [`${index + 1}`];
-  });
+  if (isTyping) return toChoices(options, () => []);
+  return options.length > LAST_DIGIT ? arrowChoices(options) : toChoices(options, (index) => [`${index + 1}`]);
 }

@@ -1,16 +1,16 @@
 import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
-import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { boxScreen, countLines, dialogScreen, holdsExactlyBy, menuDialog, splitHeading, UNKNOWN } from './box.ts';
 import { findNumberedList, type OptionList } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
 import { allowingPathMarks, digitChoices, MAX_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
 import {
-  dedent,
   indentOf,
-  isIndented,
+  lastAtEdge,
   paragraphsOf,
   parseRows,
   type Row,
   sliceRow,
+  textOf,
   toRow,
   unwrap,
   widthOf,
@@ -19,7 +19,7 @@ import {
 const MARKER = /^\[Pasted Text: (?:(?<lines>\d+) lines|(?<characters>\d+) chars)(?: #\d+)?\]$/;
 const PLACEHOLDER = /^(Type your message or @path\/to\/file|Press 'Esc' for NORMAL mode\.)$/;
 const FRAME_MARGINS = 6;
-const MOST_SHOWN_LINES = 5;
+const MAX_SHOWN_LINES = 5;
 // A long status is cut off, and a hint is drawn over its start. A quiet command replaces it with a hint of its own.
 const WORKING = /^ ?[\u2800-\u28ff] |\(esc to cancel|Retrying in \d|\(Tab to focus\)/;
 
@@ -28,7 +28,7 @@ export const geminiScreen: ScreenReader = {
   readScreen,
   holdsExactly: allowingPathMarks(
     holdsExactlyBy((text) =>
-      countLines(text) > MOST_SHOWN_LINES ? { lines: countLines(text) } : { characters: text.length },
+      countLines(text) > MAX_SHOWN_LINES ? { lines: countLines(text) } : { characters: text.length },
     ),
   ),
   interruptKeys: ['esc'],
@@ -41,11 +41,11 @@ function readScreen(ansi: string): AgentScreen {
   const dialog = readDialog(rows);
   if (dialog) return dialogScreen(dialog);
 
-  const bottom = rows.findLastIndex((row) => !isIndented(row));
-  const top = rows.slice(0, Math.max(bottom, 0)).findLastIndex((row) => !isIndented(row));
+  const bottom = lastAtEdge(rows);
+  const top = lastAtEdge(rows.slice(0, Math.max(bottom, 0)));
   const [upper, first, lower] = [rows[top], rows[top + 1], rows[bottom]];
   // The mark is `*` when every tool is allowed, and `!` when the box takes shell commands.
-  if (!upper || !lower || !isEdge(upper) || !isEdge(lower) || !/^ [>*]( |$)/.test(first?.text ?? '')) return UNKNOWN;
+  if (!upper || !lower || !isEdge(upper) || !isEdge(lower) || !/^ [>*]( |$)/.test(textOf(first))) return UNKNOWN;
 
   const above = rows.slice(0, top);
   const body = rows.slice(top + 1, bottom).map((row) => sliceRow(row, 3));
@@ -72,7 +72,7 @@ function readDialog(rows: Row[]): AgentDialog | undefined {
   if (!list?.options.some(({ isSelected }) => isSelected)) {
     // A tool's output has the same frame, but no hints.
     const isMenu = /\besc\b/i.test(unwrap(paragraphs.at(-1))) || body.some(({ text }) => /^ *› +\d+\. /.test(text));
-    return isMenu ? { question: unwrap(paragraphs[0]?.slice(0, 1)), detail: '', choices: [] } : undefined;
+    return isMenu ? menuDialog(unwrap(paragraphs[0]?.slice(0, 1))) : undefined;
   }
 
   const heading = body.slice(0, list.start).map(unframe);
@@ -81,8 +81,7 @@ function readDialog(rows: Row[]): AgentDialog | undefined {
   const asked = isQuestion ? parts.at(-1) : parts.findLast((rows) => unwrap(rows).endsWith('?'));
   const question = (asked ?? parts[0] ?? []).filter(({ text }) => text !== '(Select all that apply)');
   return {
-    question: unwrap(question),
-    detail: dedent(heading.filter((row) => !question.includes(row))),
+    ...splitHeading(heading, question),
     choices: readChoices(withDescriptions(list, rows.at(-1)?.text.length ?? 0)),
   };
 }
@@ -109,7 +108,7 @@ function readChoices(list: OptionList): DialogChoice[] {
   const isTyping = list.options[selected]?.row.spans.some(({ inverse }) => inverse) ?? false;
   const choices = digitChoices(list, isTyping);
   if (!/^\[.\] /.test(list.options[0]?.label ?? '')) return choices;
-  // Where several can be ticked, the last option ends it. That may be out of sight, but the selection wraps round.
+  // A multiple choice ends with "Done". That option may be scrolled out of view, but the selection wraps round.
   const done = choices.findIndex(({ label }) => label === 'Done');
   const keys = isTyping ? [] : [...Array<string>(selected + 1).fill('up'), 'enter'];
   return done >= 0 ? choices : [...choices, { id: `${choices.length + 1}`, label: 'Done', keys }];

@@ -11,6 +11,7 @@ import {
   type Row,
   type Span,
   sliceRow,
+  textOf,
   trimBlank,
   unwrap,
   visibleSpans,
@@ -20,10 +21,10 @@ const MARKER = /^\[Pasted ~(?<lines>\d+) lines?\]$/;
 const OWN_WORDS = /^Type your own/;
 const OK: DialogChoice = { id: '1', label: 'ok', keys: ['enter'] };
 // The box scrolls with no sign of it, once it has this many rows or a third of the pane.
-const FEWEST_ROWS_TO_SCROLL = 6;
-// Buttons spill into it in a narrow pane.
+const MIN_ROWS_TO_SCROLL = 6;
+// In a narrow pane, buttons spill into the margin.
 const MARGIN = 2;
-// A window shades everything behind it, so that even white is no brighter than this.
+// A modal window dims everything behind it, so that even white is below this brightness.
 const SHADED = 110;
 
 /** OpenCode's box and the dialogs that replace it are the lowest panel with a `┃` down its side. */
@@ -62,8 +63,7 @@ function readScreen(ansi: string): AgentScreen {
     const screen = readBox(panel, below, bar, Math.floor(rows.length / 3));
     return start > panelStart && screen.box === 'empty' ? UNKNOWN : screen;
   }
-  const dialog = below.length === 0 && (readPermission(panel, bar) ?? readQuestion(panel));
-  return dialog ? dialogScreen(dialog) : UNKNOWN;
+  return below.length === 0 ? dialogScreen(readPermission(panel, bar) ?? readQuestion(panel)) : UNKNOWN;
 }
 
 /** A window's first row is a bold title and `esc`, on a background of its own. */
@@ -75,23 +75,23 @@ function windowTitleOf(row: Row): string | undefined {
 }
 
 /** A blank row, the draft, a blank row, then `Build · model provider`. In shell mode the last has no model. */
-function readBox(panel: Row[], below: Row[], bar: Span, mostRows: number): AgentScreen {
+function readBox(panel: Row[], below: Row[], bar: Span, maxRows: number): AgentScreen {
   const gap = panel.findLastIndex(({ text }) => !text);
   const mode = panel.slice(gap + 1).flatMap(visibleSpans);
   const dot = mode.findIndex(({ text }) => text.trim() === '·');
   const muted = mode[dot]?.fg;
   // Themes with no background draw no bottom edge.
-  const isBox = /^ +╹/.test(below[0]?.text ?? '') || mode[0]?.fg === bar.fg;
+  const isBox = /^ +╹/.test(textOf(below[0])) || mode[0]?.fg === bar.fg;
   if (gap < 2 || muted === undefined || !isBox) return UNKNOWN;
   // The model's name is muted while keys go elsewhere, as to the terminal that version 2 opens beside the box.
   if (mode[dot + 1]?.fg === muted) return UNKNOWN;
 
   const body = panel.slice(1, gap);
-  const ink = body.flatMap(visibleSpans);
-  const isPlaceholder = ink.length > 0 && muted !== '' && ink.every(({ fg }) => fg === muted);
+  const spans = body.flatMap(visibleSpans);
+  const isPlaceholder = spans.length > 0 && muted !== '' && spans.every(({ fg }) => fg === muted);
   return boxScreen(isPlaceholder ? [''] : body.map(({ text }) => text), MARKER, {
     busy: below.some(({ text }) => /^ +([■⬝]{3}|\[⋯\])/.test(text)),
-    isScrolled: !isPlaceholder && body.length >= Math.max(FEWEST_ROWS_TO_SCROLL, mostRows),
+    isScrolled: !isPlaceholder && body.length >= Math.max(MIN_ROWS_TO_SCROLL, maxRows),
   });
 }
 
@@ -110,7 +110,7 @@ function readPermission(panel: Row[], bar: Span): AgentDialog | undefined {
     detail: dedent(panel.slice(2, at < 0 ? undefined : at)),
     // Version 1's "Allow always" asks again, with Confirm selected. Version 2's "Always allow" does not.
     choices: toChoices(buttons, (index, { label }) => [
-      ...arrowKeys(selected, index, ['left', 'right']),
+      ...arrowKeys(selected, index, 'left', 'right'),
       ...(label === 'Allow always' ? ['enter'] : []),
     ]),
   };

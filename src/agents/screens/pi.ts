@@ -1,11 +1,11 @@
 import type { AgentDialog, AgentScreen, ScreenReader } from '../kind.ts';
-import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
-import { arrowKeys, toChoices } from './choices.ts';
-import { dedent, isIndented, paragraphsOf, parseRows, type Row, visibleSpans, widthOf } from './rows.ts';
+import { boxScreen, countLines, dialogScreen, holdsExactlyBy, menuDialog, UNKNOWN } from './box.ts';
+import { arrowChoices } from './choices.ts';
+import { dedent, isIndented, paragraphsOf, parseRows, type Row, textOf, visibleSpans, widthOf } from './rows.ts';
 
 const MARKER = /^\[paste #\d+ (?:\+(?<lines>\d+) lines|(?<characters>\d+) chars)\]$/;
 const SCROLL_NOTE = / [↑↓] \d+ more /;
-const MOST_FOOTER_ROWS = 10;
+const MAX_FOOTER_ROWS = 10;
 const CONTEXT_GAUGE = /(\d%|\?)\/[\d.]+[kM]?( |$)/;
 const SHELL_PROMPT = /^[$#%>❯➜λ]( |$)|[$#>❯]$|(?<!\d)%$/;
 
@@ -31,7 +31,7 @@ function readScreen(ansi: string): AgentScreen {
   const upper = rows[top];
   const body = rows.slice(top + 1, bottom);
 
-  // The question of trust comes before pi has drawn anything else, so it has no footer.
+  // The trust dialog comes before pi has drawn anything else, so it has no footer.
   if (footer.length === 0) {
     const dialog = upper && readDialog(body);
     return dialog?.choices.length ? dialogScreen(dialog) : UNKNOWN;
@@ -40,9 +40,9 @@ function readScreen(ansi: string): AgentScreen {
     const dialog = readDialog(body);
     return body.length >= 3 && (upper || dialog.choices.length > 0) ? dialogScreen(dialog) : UNKNOWN;
   }
-  // pi erases its cursor as it exits. A live one that uses the terminal's cursor has nothing below its footer.
+  // pi erases its cursor on exit. A live pi that uses the terminal's cursor has nothing below its footer.
   const hasCursor = body.some(({ spans }) => spans.some(({ inverse }) => inverse));
-  if (!upper || body.length === 0 || !(hasCursor || CONTEXT_GAUGE.test(footer.at(-1)?.text ?? ''))) return UNKNOWN;
+  if (!upper || body.length === 0 || !(hasCursor || CONTEXT_GAUGE.test(textOf(footer.at(-1))))) return UNKNOWN;
   const lines = body.map(({ text }) => text);
   return boxScreen(lines, MARKER, {
     busy: /[^─]/.test(upper.text.replace(SCROLL_NOTE, '')),
@@ -57,7 +57,7 @@ function isFooter(rows: Row[]): boolean {
   // When pi is killed, the shell writes over the start of the lower rule.
   if (!last || rows.some(({ text }) => !text || /─{4}$|^\$ /.test(text))) return false;
   if (gauge === rows.length - 1) return true;
-  return (gauge < 0 ? rows.length <= MOST_FOOTER_ROWS : gauge === rows.length - 2) && !SHELL_PROMPT.test(last.text);
+  return (gauge < 0 ? rows.length <= MAX_FOOTER_ROWS : gauge === rows.length - 2) && !SHELL_PROMPT.test(last.text);
 }
 
 /** A dialog taller than the pane loses its options and its lower rule. Its title and one row of the footer are left. */
@@ -80,7 +80,7 @@ function readDialog(body: Row[]): AgentDialog {
   if (!isPlainList) {
     const title = body.flatMap(visibleSpans).find(({ bold }) => bold);
     const isAboveList = body.findIndex(({ spans }) => title && spans.includes(title)) < 3;
-    return { question: (isAboveList && title?.text.trim()) || 'A menu is open', detail: '', choices: [] };
+    return menuDialog((isAboveList && title?.text.trim()) || 'A menu is open');
   }
 
   const options: { label: string; isSelected: boolean }[] = [];
@@ -89,15 +89,11 @@ function readDialog(body: Row[]): AgentDialog {
     if (last && !/^ [→ ] /.test(text)) last.label += text;
     else options.push({ label: text.slice(3), isSelected: text.startsWith(' →') });
   }
-  const selected = options.findIndex(({ isSelected }) => isSelected);
+
   const heading = body.slice(0, body.indexOf(list[0] as Row));
   // A dialog with a time limit counts down after its title.
   const [question = '', ...detail] = dedent(heading)
     .replace(/\s\(\d+s\)$/m, '')
     .split('\n');
-  return {
-    question,
-    detail: detail.join('\n').trim(),
-    choices: toChoices(options, (index) => arrowKeys(selected, index)),
-  };
+  return { question, detail: detail.join('\n').trim(), choices: arrowChoices(options) };
 }

@@ -1,16 +1,17 @@
 import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
-import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { boxScreen, dialogScreen, holdsExactlyBy, splitHeading, UNKNOWN } from './box.ts';
 import { findNumberedList, type OptionList } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
 import { allowingPathMarks, digitChoices, MAX_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
 import {
   dedent,
-  isIndented,
+  lastAtEdge,
   paragraphsOf,
   parseRows,
   type Row,
   type Span,
   sliceRow,
+  textOf,
   unwrap,
   visibleSpans,
 } from './rows.ts';
@@ -19,7 +20,7 @@ const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLLBAR = /^.{20,} [█│]$/;
 const PLACEHOLDER = /^(Type your message or @path\/to\/file|Press 'i' for INSERT mode and 'Esc' for NORMAL mode\.)$/;
 
-/** Qwen Code's box lies between two rules. It is translated, so its shape and colours count for more than its words. */
+/** Qwen Code's box lies between two rules. Its text is localised, so shape and colour count for more than words. */
 export const qwenScreen: ScreenReader = {
   readScreen,
   holdsExactly: allowingPathMarks(holdsExactlyBy((text) => ({ characters: [...text].length }))),
@@ -33,14 +34,14 @@ function readScreen(ansi: string): AgentScreen {
   const dialog = readFramedDialog(rows) ?? readToolDialog(rows);
   if (dialog) return dialogScreen(dialog);
 
-  const bottom = rows.findLastIndex((row) => !isIndented(row));
-  const first = rows.slice(0, Math.max(bottom, 0)).findLastIndex((row) => !isIndented(row));
+  const bottom = lastAtEdge(rows);
+  const first = lastAtEdge(rows.slice(0, Math.max(bottom, 0)));
   const footer = rows.slice(bottom + 1);
   // The upper rule may carry the conversation's name. The mark is `*` when every tool is allowed, and `!` for a shell.
   const isBox =
-    /^─{8,}$/.test(rows[bottom]?.text ?? '') &&
-    /^─.*─$/.test(rows[first - 1]?.text ?? '') &&
-    /^[>*]( |$)/.test(rows[first]?.text ?? '');
+    /^─{8,}$/.test(textOf(rows[bottom])) &&
+    /^─.*─$/.test(textOf(rows[first - 1])) &&
+    /^[>*]( |$)/.test(textOf(rows[first]));
   if (!isBox || footer.length === 0 || /-- NORMAL --/.test(unwrap(footer))) return UNKNOWN;
 
   const body = rows.slice(first, bottom).map((row) => sliceRow(row, 2));
@@ -60,8 +61,8 @@ function readScreen(ansi: string): AgentScreen {
 function isInHintColour(body: Row[], footer: Row[]): boolean {
   const colour = footer.flatMap(visibleSpans).find(({ text }) => /shift ?\+ ?tab/i.test(text))?.fg;
   const [start, ...rest] = body.flatMap(({ spans }) => spans);
-  const ink = body.flatMap(visibleSpans).filter((span) => span !== start || !isCursor(span));
-  return Boolean(colour) && ink.length > 0 && ink.every(({ fg }) => fg === colour) && !rest.some(isCursor);
+  const spans = body.flatMap(visibleSpans).filter((span) => span !== start || !isCursor(span));
+  return Boolean(colour) && spans.length > 0 && spans.every(({ fg }) => fg === colour) && !rest.some(isCursor);
 }
 
 /** An answer is indented further than the spinner, and queued prompts come between that and the box. */
@@ -70,7 +71,7 @@ function isBusy(above: Row[], footer: Row[]): boolean {
   return /Ctrl\+Q/.test(unwrap(footer)) || status.some(({ text }) => /^ {2}[\u2800-\u28ff]/.test(text));
 }
 
-/** Trust, and Qwen's own menus. */
+/** The trust dialog, and Qwen's own menus. */
 function readFramedDialog(rows: Row[]): AgentDialog | undefined {
   const body = rows.at(-1)?.text.startsWith(' ') ? findFrame(rows)?.body : undefined;
   if (!body) return undefined;
@@ -84,7 +85,7 @@ function readFramedDialog(rows: Row[]): AgentDialog | undefined {
   };
 }
 
-/** An approval or a question has no frame. It begins at its tool's row, and a spinner that stands still ends it. */
+/** An approval or a question has no frame. It runs from its tool's row to a stopped spinner. */
 function readToolDialog(rows: Row[]): AgentDialog | undefined {
   const end = rows.findLastIndex(({ text }) => /^ {0,2}\S/.test(text));
   if (!rows[end]?.text.startsWith('  ⠏') || rows.slice(end).some(({ text }) => !text)) return undefined;
@@ -99,11 +100,7 @@ function readToolDialog(rows: Row[]): AgentDialog | undefined {
   const heading = body.slice(0, list?.start);
   const question = paragraphsOf(heading).at(-1) ?? [];
   if (!list) return { question: 'Waiting for confirmation', detail: dedent(heading), choices: [] };
-  return {
-    question: unwrap(question),
-    detail: dedent(heading.filter((row) => !question.includes(row))),
-    choices: readChoices(list),
-  };
+  return { ...splitHeading(heading, question), choices: readChoices(list) };
 }
 
 function readChoices(list: OptionList): DialogChoice[] {

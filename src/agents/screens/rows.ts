@@ -5,8 +5,8 @@ export type Span = Style & { text: string };
 export type Row = { text: string; spans: Span[] };
 
 const PLAIN: Style = { bold: false, dim: false, inverse: false, fg: '', bg: '' };
-const MOST_ROWS = 400;
-const MOST_ROW_CHARACTERS = 50_000;
+const MAX_ROWS = 400;
+const MAX_ROW_CHARACTERS = 50_000;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: escape sequences are what it parses
 const ESCAPE = /\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\r/g;
 const WIDE = /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60]/gu;
@@ -16,9 +16,9 @@ export function parseRows(ansi: string): Row[] {
   let style = PLAIN;
   const rows = ansi
     .split('\n')
-    .slice(-MOST_ROWS)
+    .slice(-MAX_ROWS)
     .map((whole) => {
-      const line = `${whole.slice(0, MOST_ROW_CHARACTERS)}\r`;
+      const line = `${whole.slice(0, MAX_ROW_CHARACTERS)}\r`;
       const spans: Span[] = [];
       let start = 0;
       for (const match of line.matchAll(ESCAPE)) {
@@ -31,13 +31,16 @@ export function parseRows(ansi: string): Row[] {
   return trimBlank(rows);
 }
 
-export const toRow = (spans: Span[]): Row => ({ spans, text: textOf(spans).trimEnd() });
+export function toRow(spans: Span[]): Row {
+  const text = spans.map((span) => span.text).join('');
+  return { spans, text: text.trimEnd() };
+}
 
-const textOf = (spans: Span[]): string => spans.map(({ text }) => text).join('');
+/** A row that is off the screen counts as blank. */
+export const textOf = (row: Row | undefined): string => row?.text ?? '';
 
 export const trimBlank = (rows: Row[]): Row[] => rows.slice(0, rows.findLastIndex(({ text }) => text) + 1);
 
-/** The spans that show something. */
 export const visibleSpans = (row: Row | undefined): Span[] => row?.spans.filter(({ text }) => text.trim()) ?? [];
 
 export const indentOf = ({ text }: Row): number => text.length - text.trimStart().length;
@@ -45,7 +48,10 @@ export const indentOf = ({ text }: Row): number => text.length - text.trimStart(
 /** Blank, or clear of the left edge, where an agent's frames and a shell's prompts begin. */
 export const isIndented = ({ text }: Row): boolean => text === '' || text.startsWith(' ');
 
-/** Columns on the screen, near enough. */
+/** The index of the last row that touches the left edge. */
+export const lastAtEdge = (rows: Row[]): number => rows.findLastIndex((row) => !isIndented(row));
+
+/** The approximate width in columns. */
 export const widthOf = (text: string): number => [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;
 
 /** The part of a row between two columns. */
@@ -82,7 +88,7 @@ export function paragraphsOf(rows: Row[]): Row[][] {
 /** Wrapped rows as one line. */
 export const unwrap = (rows: Row[] = []): string => rows.map(({ text }) => text.trim()).join(' ');
 
-/** Rows as lines, less the margin that they share. */
+/** Joins rows into lines, without their common margin. */
 export function dedent(rows: Row[]): string {
   const margin = Math.min(...rows.filter(({ text }) => text).map(indentOf));
   const lines = rows.map(({ text }) => text.slice(margin));

@@ -13,10 +13,10 @@ import { Wakes } from './wakes.ts';
 import { watchOperation } from './watch-operation.ts';
 import { Watches } from './watches.ts';
 
-// For a prompt whose sender waited and gave up, and so named no time of its own.
+// The deadline for a prompt whose sender waited for it, and so set none.
 const PROMPT_SECONDS = 7200;
 
-type Parts = {
+type WakeDependencies = {
   store: Store;
   journal: Journal;
   flags: Flags;
@@ -27,16 +27,16 @@ type Parts = {
   spending: Spending;
   log: Log;
   advance(conversation: string): void;
-  /** Gets the model's side ready, while wakes are still being gathered. */
+  /** Loads the model's SDK while wakes are still being gathered. */
   warmUp(): void;
 };
 
-/** Reads the journal for what conversations must hear, in the transactions that record it. */
-export function assembleWakes(parts: Parts) {
-  const { store, journal, flags, fleet, taskService, conversations, log } = parts;
+/** Turns journal events into wakes, in the transactions that record them. */
+export function assembleWakes(deps: WakeDependencies) {
+  const { store, journal, flags, fleet, taskService, conversations, log } = deps;
   const wakes = new Wakes(store);
   const watches = new Watches(store, wakes, fleet);
-  const waker = new Waker({ ...parts, wakes, decisions: fleet.decisions });
+  const waker = new Waker({ ...deps, wakes, decisions: fleet.decisions });
 
   journal.onAppend('task.news', ({ task_id, conversation, text }) => {
     if (conversation && conversations.find(conversation)) wakes.add(conversation, task_id, null);
@@ -51,7 +51,7 @@ export function assembleWakes(parts: Parts) {
   function start(signal: AbortSignal): void {
     void wakes.added.listen(signal, (conversation) => {
       waker.expectMore(conversation);
-      parts.warmUp();
+      deps.warmUp();
     });
     const checking = new Set<string>();
     void taskService.tasks.changed.listen(signal, ({ id, step, conversation }) => {

@@ -17,10 +17,10 @@ import type { Wake, Wakes } from './wakes.ts';
 const GATHER_MS = { quiet: 700, longest: 10_000 };
 const BACK_OFF_MS = { first: 5000, interrupted: 60_000, longest: 1_800_000 };
 const FAILURES_BEFORE_ALERT = 3;
-const BUDGET_LOOK_MS = 60_000;
+const BUDGET_POLL_MS = 60_000;
 const IDLE_MS = 3_600_000;
 
-type Parts = WakeSources & {
+type WakerDependencies = WakeSources & {
   store: Store;
   journal: Journal;
   flags: Flags;
@@ -31,27 +31,27 @@ type Parts = WakeSources & {
   advance(conversation: string): void;
 };
 
-/** Turns waiting wakes into turns: when they have stopped coming, the conversation is free, and tokens are left. */
+/** Starts a turn for waiting wakes, once they have stopped coming, the conversation is free and tokens are left. */
 export class Waker {
   readonly activity = new Topic();
-  readonly #parts: Parts;
+  readonly #deps: WakerDependencies;
   readonly #gathering = new Map<string, { firstAt: number; lastAt: number }>();
   readonly #failing = new Map<string, { count: number; until: number }>();
-  readonly #shown = new Map<string, Set<string>>();
+  readonly #shown = new Map<string, Set<string | undefined>>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(deps: WakerDependencies) {
+    this.#deps = deps;
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { wakes, log } = this.#parts;
+    const { wakes, log } = this.#deps;
     while (!signal.aborted) {
       let pauseMs = BACK_OFF_MS.first;
       try {
         const waiting = wakes.listConversations();
-        // Wakes can go without a turn of their own, and the next ones are then gathered anew.
+        // Wakes can be dropped without a turn. Gathering then starts afresh for the next ones.
         for (const name of this.#gathering.keys()) if (!waiting.includes(name)) this.#gathering.delete(name);
-        pauseMs = Math.min(IDLE_MS, ...waiting.map((name) => this.#consider(name)));
+        pauseMs = Math.min(IDLE_MS, ...waiting.map((name) => this.#wakeIfDue(name)));
       } catch (error) {
         log.error({ err: error }, 'cannot wake the captain');
       }
@@ -59,7 +59,7 @@ export class Waker {
     }
   }
 
-  /** A wake has come, or one is about to. */
+  /** Extends the gathering, because a wake has come or is about to. */
   expectMore(conversation: string): void {
     const gathering = this.#gathering.get(conversation);
     if (gathering) gathering.lastAt = performance.now();
@@ -68,23 +68,23 @@ export class Waker {
 
   /** What a tool has shown a turn need not wake the conversation again. */
   noteShown(turnId: string, result: unknown): void {
-    this.#shown.set(turnId, (this.#shown.get(turnId) ?? new Set<string>()).add(fingerprintOf(result)));
+    this.#shown.set(turnId, (this.#shown.get(turnId) ?? new Set<string | undefined>()).add(fingerprintOf(result)));
   }
 
   /** Call inside the transaction that ends a turn. */
   onTurnEnded({ conversation, turn_id, state, reason }: EventFields['turn.ended']): void {
-    const { wakes, store } = this.#parts;
+    const { wakes, store } = this.#deps;
     const claimed = wakes.list(conversation, turn_id);
     const shown = this.#shown.get(turn_id);
     this.#shown.delete(turn_id);
     if (state === 'finished') {
       const waiting = shown ? wakes.list(conversation, null) : [];
-      const heard = [
+      const handled = [
         ...claimed,
-        ...waiting.filter((wake) => shown?.has(describeWake(wake, this.#parts)?.fingerprint ?? '')),
+        ...waiting.filter((wake) => shown?.has(describeWake(wake, this.#deps)?.fingerprint ?? '')),
       ];
-      wakes.remove(heard);
-      if (claimed.length > 0) this.#announce(conversation, turn_id, heard);
+      wakes.remove(handled);
+      if (claimed.length > 0) this.#journalAnswered(conversation, turn_id, handled);
       this.#failing.delete(conversation);
     } else if (claimed.length > 0) {
       wakes.claim(claimed, null);
@@ -93,13 +93,12 @@ export class Waker {
     store.afterCommit(() => this.activity.publish());
   }
 
-  /** The message of a turn that wakes began. */
   summarise({ id, conversation }: StoredTurn): string {
-    const { wakes, taskService } = this.#parts;
+    const { wakes, taskService } = this.#deps;
     const claimed = wakes.list(conversation, id);
     const items = new Map(
       claimed
-        .flatMap((wake) => describeWake(wake, this.#parts) ?? [])
+        .flatMap((wake) => describeWake(wake, this.#deps) ?? [])
         .map((item) => [item.headline + item.fingerprint, item]),
     );
     const open = taskService.tasks.followed.filter((task) => task.conversation === conversation && !task.ending).length;
@@ -112,9 +111,9 @@ export class Waker {
     );
   }
 
-  /** Starts a turn if it may. Gives how soon to look again, if nothing happens meanwhile. */
-  #consider(conversation: string): number {
-    const { flags, turns, spending } = this.#parts;
+  /** Starts a turn if one is due. Returns how soon to check again. */
+  #wakeIfDue(conversation: string): number {
+    const { flags, turns, spending } = this.#deps;
     const now = performance.now();
     const gathering = this.#gathering.get(conversation) ?? { firstAt: now, lastAt: now };
     this.#gathering.set(conversation, gathering);
@@ -122,16 +121,16 @@ export class Waker {
     const gatheredAt = Math.min(gathering.lastAt + GATHER_MS.quiet, gathering.firstAt + GATHER_MS.longest);
     const dueAt = Math.max(gatheredAt, this.#failing.get(conversation)?.until ?? 0);
     if (now < dueAt) return dueAt - now;
-    if (spending.alertIfSpent()) return BUDGET_LOOK_MS;
+    if (spending.alertIfSpent()) return BUDGET_POLL_MS;
     this.#wake(conversation);
     this.#gathering.delete(conversation);
     return IDLE_MS;
   }
 
   #wake(conversation: string): void {
-    const { store, wakes, turns, advance } = this.#parts;
+    const { store, wakes, turns, advance } = this.#deps;
     store.transaction(() => {
-      const described = wakes.list(conversation, null).map((wake) => ({ wake, item: describeWake(wake, this.#parts) }));
+      const described = wakes.list(conversation, null).map((wake) => ({ wake, item: describeWake(wake, this.#deps) }));
       wakes.remove(described.flatMap(({ wake, item }) => (item ? [] : wake)));
       const live = described.filter(({ item }) => item);
       const taken = takeFitting(live, ({ item }) => item);
@@ -146,12 +145,12 @@ export class Waker {
     });
   }
 
-  #announce(conversation: string, turn_id: string, heard: Wake[]): void {
-    this.#parts.journal.append('wakes.answered', {
+  #journalAnswered(conversation: string, turn_id: string, handled: Wake[]): void {
+    this.#deps.journal.append('wakes.answered', {
       conversation,
       turn_id,
-      task_ids: [...new Set(heard.flatMap(({ subject, news }) => (news ? [] : subject)))],
-      only_decisions: heard.every((wake) => describeWake(wake, this.#parts)?.isAsking),
+      task_ids: [...new Set(handled.flatMap(({ subject, news }) => (news ? [] : subject)))],
+      only_decisions: handled.every((wake) => describeWake(wake, this.#deps)?.isAsking),
     });
   }
 
@@ -164,6 +163,6 @@ export class Waker {
     });
     if (count !== FAILURES_BEFORE_ALERT || wasInterrupted) return;
     const text = `The captain's turns in "${conversation}" keep failing (${reason}). Its wakes are kept, and it tries less and less often.`;
-    raiseAlert(this.#parts.journal, { about: 'wakes', text });
+    raiseAlert(this.#deps.journal, { about: 'wakes', text });
   }
 }

@@ -1,28 +1,33 @@
-import { fromColumn, type Store, toColumn } from '../../core/store.ts';
+import * as z from 'zod';
+import { jsonColumn } from '../../core/columns.ts';
+import { type Store, toColumn } from '../../core/store.ts';
 import { Topic } from '../../core/topic.ts';
 
 // A watched agent that finishes again and again while nobody listens must not fill the store.
 const KEPT_FOR_SUBJECT = 3;
 
 /** What happened to a prompt or a watched agent. */
-export type WakeEvent = {
-  prompt?: string;
-  agent: string;
-  outcome: string;
-  delivery_state?: string;
-  reason?: string | null;
-  answer?: string | null;
-  error?: string | null;
-  decision?: string;
-  question?: string;
-};
+const wakeEventSchema = z.object({
+  prompt: z.string().optional(),
+  agent: z.string(),
+  delivery_state: z.string().optional(),
+  reason: z.string().nullish(),
+  outcome: z.string(),
+  answer: z.string().nullish(),
+  error: z.string().nullish(),
+  decision: z.string().optional(),
+  question: z.string().optional(),
+});
 
-/** A task's wake has no `news`: the task is looked at when the wake is handled. */
-export type Wake = { id: number; subject: string; news: WakeEvent | null };
+/** A task's wake has no `news`: the task is read when the wake is handled. */
+const wakeRow = z.object({ id: z.int(), subject: z.string(), news: jsonColumn(wakeEventSchema).nullable() });
 
-/** What each conversation has yet to hear. A turn claims some, and they go only if it finishes. */
+export type WakeEvent = z.infer<typeof wakeEventSchema>;
+export type Wake = z.infer<typeof wakeRow>;
+
+/** What each conversation has yet to be told. A turn claims wakes, which are deleted only if it finishes. */
 export class Wakes {
-  /** Gives the conversation. */
+  /** Publishes the conversation's name. */
   readonly added = new Topic<string>();
   readonly #store: Store;
   readonly #table: string;
@@ -34,40 +39,28 @@ export class Wakes {
 
   add(conversation: string, subject: string, news: WakeEvent | null): void {
     this.#store.transaction(() => {
-      this.#store.run(
-        `INSERT INTO ${this.#table} (conversation, subject, news) VALUES (?, ?, ?)`,
-        conversation,
-        subject,
-        toColumn(news),
-      );
+      const insert = `INSERT INTO ${this.#table} (conversation, subject, news) VALUES (?, ?, ?)`;
+      this.#store.run(insert, conversation, subject, toColumn(news));
       const same = 'conversation = ?1 AND subject = ?2 AND turn_id IS NULL';
       const newest = `SELECT id FROM ${this.#table} WHERE ${same} ORDER BY id DESC LIMIT ?3`;
-      this.#store.run(
-        `DELETE FROM ${this.#table} WHERE ${same} AND id NOT IN (${newest})`,
-        conversation,
-        subject,
-        news ? KEPT_FOR_SUBJECT : 1,
-      );
+      const trim = `DELETE FROM ${this.#table} WHERE ${same} AND id NOT IN (${newest})`;
+      this.#store.run(trim, conversation, subject, news ? KEPT_FOR_SUBJECT : 1);
       this.#store.afterCommit(() => this.added.publish(conversation));
     });
   }
 
   count(): number {
-    return this.#store.get<{ count: number }>(`SELECT count(*) AS count FROM ${this.#table}`)?.count ?? 0;
+    return this.#store.number(`SELECT count(*) FROM ${this.#table}`);
   }
 
   listConversations(): string[] {
-    const rows = this.#store.all<{ conversation: string }>(
-      `SELECT DISTINCT conversation FROM ${this.#table} WHERE turn_id IS NULL`,
-    );
-    return rows.map(({ conversation }) => conversation);
+    return this.#store.column(z.string(), `SELECT DISTINCT conversation FROM ${this.#table} WHERE turn_id IS NULL`);
   }
 
-  /** Those that a turn has claimed, or with null those that wait. Oldest first. */
+  /** The wakes that a turn has claimed, or with null the unclaimed ones. Oldest first. */
   list(conversation: string, turnId: string | null): Wake[] {
     const sql = `SELECT id, subject, news FROM ${this.#table} WHERE conversation = ? AND turn_id IS ? ORDER BY id`;
-    const rows = this.#store.all<Omit<Wake, 'news'> & { news: string | null }>(sql, conversation, turnId);
-    return rows.map((row) => ({ ...row, news: fromColumn(row.news) }));
+    return this.#store.rows(wakeRow, sql, conversation, turnId);
   }
 
   claim(wakes: Wake[], turnId: string | null): void {

@@ -27,13 +27,17 @@ export function watchOperation(watches: Watches, { census }: FleetAccess) {
       }
       const dueAt = deadline ? Date.now() + readDeadline(deadline) : null;
       const { agent, run } = await census.find(target);
-      const heard = bookmarkOf(run);
-      const pin = await identifyTarget(census, agent.ref);
-      const subject = `${pin.pid} ${pin.birth}${pin.machine ? ` ${pin.machine}` : ''}`;
+      const lastTurnEnd = bookmarkOf(run);
+      const identity = await identifyTarget(census, agent.ref);
+      const subject = `${identity.pid} ${identity.birth}${identity.machine ? ` ${identity.machine}` : ''}`;
       return {
         commit() {
           if (until === 'now') watches.remove(conversation, subject);
-          else watches.add(conversation, subject, { dueAt, agent: { pin, heard, isKept: until === 'exit' } });
+          else
+            watches.add(conversation, subject, {
+              dueAt,
+              agent: { pin: identity, heard: lastTurnEnd, isKept: until === 'exit' },
+            });
           return { ref: agent.ref, status: agent.status, watching: until !== 'now' };
         },
       };

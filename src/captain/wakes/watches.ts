@@ -1,38 +1,48 @@
-import { type Bookmark, bookmarkOf, findEnding } from '../../census/bookmark.ts';
+import * as z from 'zod';
+import { bookmarkOf, bookmarkSchema, findEnding } from '../../census/bookmark.ts';
 import type { AgentIdentity } from '../../census/identity.ts';
+import { agentIdentitySchema } from '../../census/identity.ts';
 import type { TurnEnding } from '../../census/last-turn.ts';
 import { coalesce } from '../../core/coalesce.ts';
+import { jsonColumn } from '../../core/columns.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Log } from '../../core/log.ts';
 import type { Store } from '../../core/store.ts';
 import { clip, escapeControls } from '../../core/text.ts';
 import { withDeadline } from '../../core/waiting.ts';
+import type { OpenDecision } from '../../decisions/decisions.ts';
 import { MACHINE_REMOVED } from '../../delivery/transitions.ts';
 import { findAgent } from '../../work/assignments/find-agent.ts';
 import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
 import type { WakeEvent, Wakes } from './wakes.ts';
 
-const LOOK_MS = { watching: 2000, idle: 3_600_000 };
+const POLL_MS = { watching: 2000, idle: 3_600_000 };
 
-/** Without `agent`, the subject is a prompt's receipt. `told` names the last thing that it woke for. */
-export type Watch = {
-  dueAt: number | null;
-  told?: string;
-  agent?: { pin: AgentIdentity; heard: Bookmark; isKept: boolean };
-};
+const MACHINE = "data ->> '$.agent.pin.machine'";
 
-type Row = { conversation: string; subject: string; data: string };
+const watchSchema = z.object({
+  dueAt: z.number().nullable(),
+  /** `pin` is the agent, and `heard` the end of its last reported turn. Without this, the subject is a prompt's id. */
+  agent: z.object({ pin: agentIdentitySchema, heard: bookmarkSchema, isKept: z.boolean() }).optional(),
+  /** Names the last thing that was reported, so that it wakes only once. */
+  told: z.string().optional(),
+});
+const rowSchema = z.object({ conversation: z.string(), subject: z.string(), data: z.string() });
+const watchColumn = jsonColumn(watchSchema);
+
+type Watch = z.infer<typeof watchSchema>;
+type Row = z.infer<typeof rowSchema>;
 
 /** `next` is null when there is nothing more to wait for. */
-type Finding = { news?: WakeEvent; next: Watch | null };
+type CheckResult = { news?: WakeEvent; next: Watch | null };
 
-/** The prompts and agents that conversations wait for. It compares states, so it finds what happened while it was down. */
+/** The prompts and agents that conversations wait for. Compares states, so nothing is missed over a restart. */
 export class Watches {
   readonly #store: Store;
   readonly #wakes: Wakes;
   readonly #fleet: FleetAccess;
-  readonly #rounds = new Map<string | undefined, () => Promise<void>>();
+  readonly #rounds = new Map<string | null, () => Promise<void>>();
   readonly #table: string;
 
   constructor(store: Store, wakes: Wakes, fleet: FleetAccess, table: 'watches' | 'browser_watches' = 'watches') {
@@ -43,9 +53,8 @@ export class Watches {
   }
 
   add(conversation: string, subject: string, watch: Watch): void {
-    const others = `SELECT count(*) AS count FROM ${this.#table} WHERE (conversation, subject) != (?, ?)`;
-    const { count = 0 } = this.#store.get<{ count: number }>(others, conversation, subject) ?? {};
-    if (count >= limits.watches) {
+    const others = `SELECT count(*) FROM ${this.#table} WHERE (conversation, subject) != (?, ?)`;
+    if (this.#store.number(others, conversation, subject) >= limits.watches) {
       throw new ClankieError('limit_exceeded', `The captain waits for ${limits.watches} prompts and agents already.`);
     }
     this.#store.run(`REPLACE INTO ${this.#table} VALUES (?, ?, ?)`, conversation, subject, JSON.stringify(watch));
@@ -53,8 +62,8 @@ export class Watches {
   }
 
   list(conversation: string): (Watch & { subject: string })[] {
-    const rows = this.#store.all<Row>(`SELECT * FROM ${this.#table} WHERE conversation = ?`, conversation);
-    return rows.map(({ subject, data }) => ({ ...JSON.parse(data), subject }));
+    const rows = this.#store.rows(rowSchema, `SELECT * FROM ${this.#table} WHERE conversation = ?`, conversation);
+    return rows.map(({ subject, data }) => ({ ...watchColumn.parse(data), subject }));
   }
 
   remove(conversation: string, subject: string): void {
@@ -62,43 +71,39 @@ export class Watches {
   }
 
   async run(signal: AbortSignal, log: Log): Promise<void> {
-    const complain = (error: unknown) => log.error({ err: error }, 'cannot follow what the captain waits for');
-    for (let rows: Row[] = []; !signal.aborted; ) {
-      await withDeadline(LOOK_MS[rows.length > 0 ? 'watching' : 'idle'], signal, async (scope) => {
+    const logError = (error: unknown) => log.error({ err: error }, 'cannot follow what the captain waits for');
+    for (let machines: (string | null)[] = []; !signal.aborted; ) {
+      const wasIdle = machines.length === 0;
+      await withDeadline(wasIdle ? POLL_MS.idle : POLL_MS.watching, signal, async (scope) => {
         const activity = this.#fleet.activity.next(scope);
-        const before = rows.length;
         try {
-          rows = this.#list();
-          for (const machine of new Set(rows.map(machineOf))) this.#reviewAll(machine, signal).catch(complain);
+          machines = this.#store.column(z.string().nullable(), `SELECT DISTINCT ${MACHINE} FROM ${this.#table}`);
+          for (const machine of machines) this.#checkMachine(machine, signal).catch(logError);
         } catch (error) {
-          complain(error);
+          logError(error);
         }
-        if (before > 0 || rows.length === 0) await activity;
+        // At the first watch, go round again at once, to get the shorter deadline.
+        if (!wasIdle || machines.length === 0) await activity;
       });
     }
   }
 
-  #list(): Row[] {
-    return this.#store.all<Row>(`SELECT * FROM ${this.#table}`);
-  }
-
-  /** Each machine has rounds of its own, so one that hangs holds up no other's wakes. */
-  #reviewAll(machine: string | undefined, signal: AbortSignal): Promise<void> {
+  /** Each machine is checked separately, so that one that hangs delays no other's wakes. */
+  #checkMachine(machine: string | null, signal: AbortSignal): Promise<void> {
     const round =
       this.#rounds.get(machine) ??
       coalesce(async () => {
-        for (const row of signal.aborted ? [] : this.#list())
-          if (machineOf(row) === machine && !signal.aborted) await this.#review(row, signal);
+        const sql = `SELECT * FROM ${this.#table} WHERE ${MACHINE} IS ?`;
+        for (const row of signal.aborted ? [] : this.#store.rows(rowSchema, sql, machine))
+          if (!signal.aborted) await this.#check(row, signal);
       });
     this.#rounds.set(machine, round);
     return round();
   }
 
-  async #review({ conversation, subject, data }: Row, signal: AbortSignal): Promise<void> {
-    const watch: Watch = JSON.parse(data);
-    const { news, next } = watch.agent
-      ? await this.#lookAtAgent(watch, watch.agent)
-      : this.#lookAtPrompt(watch, subject);
+  async #check({ conversation, subject, data }: Row, signal: AbortSignal): Promise<void> {
+    const watch = watchColumn.parse(data);
+    const { news, next } = watch.agent ? await this.#checkAgent(watch, watch.agent) : this.#checkPrompt(watch, subject);
     const stored = next && JSON.stringify(next);
     if (signal.aborted || stored === data) return;
     this.#store.transaction(() => {
@@ -110,51 +115,42 @@ export class Watches {
     });
   }
 
-  #lookAtPrompt(watch: Watch, id: string): Finding {
+  #checkPrompt(watch: Watch, id: string): CheckResult {
     const { sender } = this.#fleet;
     const prompt = sender.find(id);
     if (!prompt) return { next: null };
-    const { identity: pin, ending, delivery_state, reason, phase } = prompt;
-    const about = { prompt: id, agent: nameOf(pin), delivery_state, reason };
+    const { identity, ending, delivery_state, reason, phase } = prompt;
+    const about = { prompt: id, agent: nameOf(identity), delivery_state, reason };
     if (ending) {
-      const finding = once(watch, `${ending.outcome} ${ending.answer?.length}`, {
-        ...about,
-        ...describeEnding(ending),
-      });
-      return phase === 'closed' ? { ...finding, next: null } : finding;
+      const news = { ...about, ...describeEnding(ending) };
+      const result = reportOnce(watch, `${ending.outcome} ${ending.answer?.length}`, news);
+      return phase === 'closed' ? { ...result, next: null } : result;
     }
     const blocker = sender.blockerOf(prompt);
-    if (blocker)
-      return once(watch, blocker.id, {
-        ...about,
-        outcome: 'blocked',
-        decision: blocker.id,
-        question: blocker.question,
-      });
+    if (blocker) return reportBlocked(watch, about, blocker);
     if (delivery_state === 'delivery_unknown')
-      return once(watch, delivery_state, { ...about, outcome: delivery_state });
+      return reportOnce(watch, delivery_state, { ...about, outcome: delivery_state });
     return findOverdue({ ...watch, told: undefined }, about);
   }
 
-  async #lookAtAgent(watch: Watch, agent: NonNullable<Watch['agent']>): Promise<Finding> {
+  async #checkAgent(watch: Watch, agent: NonNullable<Watch['agent']>): Promise<CheckResult> {
     const { census, decisions } = this.#fleet;
-    const { pin, heard, isKept } = agent;
-    const about = { agent: nameOf(pin) };
-    if (!census.findMachine(pin.machine))
+    const { pin: identity, heard: lastTurnEnd, isKept } = agent;
+    const about = { agent: nameOf(identity) };
+    if (!census.findMachine(identity.machine))
       return { news: { ...about, outcome: 'interrupted', error: MACHINE_REMOVED }, next: null };
-    const known = census.runOf(pin);
-    const mayHaveEnded = !known || findEnding(known, heard, census.statusSince(known));
-    // A crash looks like a finish, so the process is looked at before either is reported.
-    const { run, gone } = mayHaveEnded ? await findAgent(this.#fleet, pin) : { run: known, gone: undefined };
+    const known = census.runOf(identity);
+    const mayHaveEnded = !known || findEnding(known, lastTurnEnd, census.statusSince(known));
+    // A crash looks like a finish, so check the process before reporting either.
+    const { run, gone } = mayHaveEnded ? await findAgent(this.#fleet, identity) : { run: known, gone: undefined };
     if (gone) return { news: { ...about, outcome: gone }, next: null };
-    const ending = run && findEnding(run, heard, census.statusSince(run));
+    const ending = run && findEnding(run, lastTurnEnd, census.statusSince(run));
     if (ending) {
       const next = isKept ? { dueAt: null, agent: { ...agent, heard: bookmarkOf(run, ending.at) } } : null;
       return { news: { ...about, ...describeEnding(ending) }, next };
     }
     const dialog = run && decisions.forSubject(run.terminal);
-    if (dialog && dialog.id !== watch.told)
-      return once(watch, dialog.id, { ...about, outcome: 'blocked', decision: dialog.id, question: dialog.question });
+    if (dialog && dialog.id !== watch.told) return reportBlocked(watch, about, dialog);
     return findOverdue(watch, about);
   }
 }
@@ -162,12 +158,13 @@ export class Watches {
 // Another machine may have an agent of the same name.
 const nameOf = ({ machine, name, ref }: AgentIdentity) => (machine ? ref : (name ?? ref));
 
-const machineOf = ({ data }: Row) => (JSON.parse(data) as Watch).agent?.pin.machine;
-
-const once = (watch: Watch, told: string, news: WakeEvent): Finding =>
+const reportOnce = (watch: Watch, told: string, news: WakeEvent): CheckResult =>
   watch.told === told ? { next: watch } : { news, next: { ...watch, told } };
 
-function findOverdue(watch: Watch, about: Omit<WakeEvent, 'outcome'>): Finding {
+const reportBlocked = (watch: Watch, about: Omit<WakeEvent, 'outcome'>, { id, question }: OpenDecision) =>
+  reportOnce(watch, id, { ...about, outcome: 'blocked', decision: id, question });
+
+function findOverdue(watch: Watch, about: Omit<WakeEvent, 'outcome'>): CheckResult {
   if (watch.dueAt === null || Date.now() < watch.dueAt) return { next: watch };
   return { news: { ...about, outcome: 'deadline' }, next: { ...watch, dueAt: null } };
 }

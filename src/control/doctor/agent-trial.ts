@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { DIALOG_SETTLE_MS } from '../../agents/kind.ts';
-import { addedArgsFor, addsSince, argsFor, findTrustChoice, variablesFor } from '../../agents/launching.ts';
+import { addedArgsFor, addedArgsMinVersion, argsFor, findTrustChoice, variablesFor } from '../../agents/launching.ts';
 import { isBareShell } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
 import { AgentRuns } from '../../census/runs.ts';
@@ -58,7 +58,7 @@ async function start(kind: string, version: string | null, { paneId }: Pane, giv
   const problem = await prepareShell(herdr, paneId, { folder, variables: variablesFor(kind) }, { giveUpAt, signal });
   if (problem) return problem;
   const own = settings['tasks.agentArgs'][kind] ?? [];
-  const isNewEnough = Number.parseInt(version ?? '0', 10) >= (addsSince(kind) ?? 0);
+  const isNewEnough = Number.parseInt(version ?? '0', 10) >= (addedArgsMinVersion(kind) ?? 0);
   const args = argsFor(kind, [...(isNewEnough ? addedArgsFor(kind, own, undefined) : []), ...own], null);
   const name = newId('doctor', 3);
   const hasStarted = () =>

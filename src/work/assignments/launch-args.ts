@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { addedArgsFor, addsSince, argsFor, programOf } from '../../agents/launching.ts';
+import { addedArgsFor, addedArgsMinVersion, argsFor, programOf } from '../../agents/launching.ts';
 import type { Herdr } from '../../herdr/client.ts';
 import type { Runner } from '../../hosts/runner.ts';
 import type { Assignment } from './assignment.ts';
@@ -14,7 +14,7 @@ export async function findLaunchArgs(
   signal: AbortSignal,
 ): Promise<string[]> {
   const { kind, args, records } = assignment;
-  const since = addsSince(kind);
+  const since = addedArgsMinVersion(kind);
   const asked = since && (await runner.shell(folder, `${programOf(kind)} --version`, VERSION_SECONDS, signal));
   const isNewEnough = !asked || Number(/(\d+)\.\d+\.\d+/.exec(asked.output)?.[1]) >= since;
   return argsFor(kind, [...(isNewEnough ? listAddedArgs(assignment) : []), ...args], records);
