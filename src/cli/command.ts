@@ -29,7 +29,7 @@ export function defineCommands<Line extends string>(
   return Object.entries<Definition<string[]>>(table).map(([line, rest]) => ({ ...splitUsageLine(line), ...rest }));
 }
 
-/** The command that the arguments name, and the arguments that are left for it. */
+/** Finds the named command, and the arguments that follow its name. */
 export function findCommand(commands: Command[], args: string[]): { command: Command; rest: string[] } | undefined {
   const start = args[0] === '--json' ? 1 : 0;
   for (const length of [2, 1]) {

@@ -18,8 +18,8 @@ export class Printer {
   }
 
   /** `text` must already be safe to print, since it may hold colours. */
-  result(document: unknown, text: () => string): void {
-    const line = this.isJson ? toJson(document) : text();
+  result<Document>(document: Document, text: (document: Document) => string): void {
+    const line = this.isJson ? toJson(document) : text(document);
     if (line) process.stdout.write(`${line}\n`);
   }
 

@@ -46,7 +46,7 @@ export async function choose<Id>(question: string, options: readonly { id: Id; l
 
 export async function askLine(question: string, isSecret: boolean, signal?: AbortSignal): Promise<string> {
   const prompt = `${escapeControls(question).replace(/(?<![:?])$/, ':')} `;
-  // For a secret, readline echoes into nothing.
+  // For a secret, readline's echo is discarded.
   const output = isSecret ? new Writable({ write: (_chunk, _encoding, done) => done() }) : process.stderr;
   const reader = createInterface({ input: process.stdin, output, terminal: true });
   if (isSecret) process.stderr.write(prompt);

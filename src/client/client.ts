@@ -16,7 +16,7 @@ const LONGEST_LINE = 256_000_000;
  * `key` makes a change safe to resend. `waitMs` limits the service's silence, and 0 means no limit. `switchWaitMs`
  * limits the wait for a switch of generations.
  */
-export type CallOptions = { key?: string; signal?: AbortSignal; waitMs?: number; switchWaitMs?: number };
+type CallOptions = { key?: string; signal?: AbortSignal; waitMs?: number; switchWaitMs?: number };
 
 /** Calls the service over its socket. Every failure is a ClankieError, unless the signal aborted. */
 export class Client {

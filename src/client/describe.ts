@@ -35,7 +35,7 @@ const OUTCOMES: Record<NonNullable<PromptReceipt['outcome']>, string> = {
   timeout: 'Its turn has not ended yet.',
 };
 
-/** A prompt's receipt in plain words, safe to print. */
+/** Safe to print. */
 export function describeReceipt(receipt: PromptReceipt): string {
   const { delivery_state, ref, evidence, notes, outcome, provider_error } = receipt;
   const why = explainReason(receipt.reason ?? '');

@@ -1,6 +1,7 @@
 import { codeOf } from '../core/errors.ts';
 import { sleep } from '../core/waiting.ts';
-import { type CallOptions, isServiceUnavailable } from './client.ts';
+import { type Client, isServiceUnavailable } from './client.ts';
+import type { CallName, Input } from './types.ts';
 
 const RESTART_MS = 10_000;
 
@@ -30,10 +31,12 @@ export async function callAcrossRestarts<Reply>(request: () => Promise<Reply>): 
   return (await replies.next()).value;
 }
 
-/** For a change: one key covers every attempt, and there is no timeout. */
-export function changeAcrossRestarts<Reply>(
-  request: (options: CallOptions) => Promise<Reply>,
+/** Sends a change across restarts. One key covers every attempt, and there is no timeout. */
+export function sendChange<N extends CallName>(
+  client: Client,
+  name: N,
+  input: Input<N>,
   key: string = crypto.randomUUID(),
-): Promise<Reply> {
-  return callAcrossRestarts(() => request({ key, waitMs: 0 }));
+) {
+  return callAcrossRestarts(() => client.call(name, input, { key, waitMs: 0 }));
 }

@@ -61,7 +61,6 @@ export class ServiceConnection {
     while (this.state !== 'up' && !signal.aborted) await this.changed.next(signal);
   }
 
-  /** Runs until the signal aborts. */
   async follow(signal: AbortSignal): Promise<void> {
     this.watch('events', { follow: true }, signal, ({ type }) => {
       if (type === 'settings.changed') void this.refresh();

@@ -36,7 +36,6 @@ export function requireKey(name: string): SettingKey {
   });
 }
 
-/** A list is given as JSON, or with commas. */
 function readValue(places: Places, key: SettingKey, text: string): unknown {
   switch (key) {
     case 'environment.keep':

@@ -37,7 +37,7 @@ class Tail {
       codeOf(error) === 'ENOENT' ? undefined : Promise.reject(error),
     );
     if (!this.#file) return [];
-    // Asked before reading, so that the end of a rotated file is not missed.
+    // Checked before reading, so that the end of a rotated file is not missed.
     const isRotated = statSync(this.#path, { throwIfNoEntry: false })?.ino !== (await this.#file.stat()).ino;
     const lines = this.#splitter.take(this.#decoder.write(await this.#file.readFile()));
     if (isRotated) await this.close();

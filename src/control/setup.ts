@@ -54,7 +54,6 @@ export async function setModel(
   return saveSettings(places, changes, await checkModel(places, validateAll(changes) as ModelSettings));
 }
 
-/** Changes the model alone, and keeps the server. */
 export async function setModelName(places: Places, model: string): Promise<SavedSettings> {
   const changes = { 'captain.model': model };
   const settings = { ...currentSettings(places), ...validateAll(changes) } as Settings;

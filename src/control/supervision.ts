@@ -24,7 +24,6 @@ export async function installUnit(places: Places, warn: Warn) {
   return { supervisor: kind, file, running: refusal === null, reason: refusal?.toJSON() ?? null };
 }
 
-/** Stops the service and the link, and removes their units. */
 export async function uninstallUnit(places: Places, warn: Warn) {
   const supervisor = supervisorFor(places);
   const removed = existsSync(supervisor.file);

@@ -23,8 +23,7 @@ export const clientCommands = defineCommands({
   'clients revoke NAME': {
     summary: "End a client's token, and cut what it has open.",
     async run({ words: [name], client, out }) {
-      const revoked = await client.call('client.revoke', { client: name });
-      out.result(revoked, () => `Revoked "${revoked.name}".`);
+      out.result(await client.call('client.revoke', { client: name }), ({ name }) => `Revoked "${name}".`);
     },
   },
 });

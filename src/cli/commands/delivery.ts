@@ -52,8 +52,7 @@ export const deliveryCommands = defineCommands({
   'receipts cancel ID': {
     summary: 'Cancel a prompt that is still queued.',
     async run({ words: [id], client, out }) {
-      const receipt = await client.call('prompt.cancel', { id });
-      out.result(receipt, () => describeReceipt(receipt));
+      out.result(await client.call('prompt.cancel', { id }), describeReceipt);
     },
   },
   decisions: {
@@ -74,15 +73,13 @@ export const deliveryCommands = defineCommands({
   'interrupt TARGET': {
     summary: "Stop an agent's turn.",
     async run({ words: [target], client, out }) {
-      const result = await client.call('interrupt', { target });
-      out.result(result, () => describeInterrupt(result));
+      out.result(await client.call('interrupt', { target }), describeInterrupt);
     },
   },
   'focus TARGET': {
     summary: "Bring an agent's pane to the front in herdr.",
     async run({ words: [target], client, out }) {
-      const result = await client.call('focus', { target });
-      out.result(result, () => oneLine(`Focused ${result.ref}.`));
+      out.result(await client.call('focus', { target }), ({ ref }) => oneLine(`Focused ${ref}.`));
     },
   },
 });

@@ -35,8 +35,7 @@ export const edgeCommands = defineCommands({
   'edge status': {
     summary: "Show the Edge's address, and the state of this computer's link.",
     async run({ places, out }) {
-      const status = await readEdgeStatus(places);
-      out.result(status, () => showEdgeStatus(status));
+      out.result(await readEdgeStatus(places), showEdgeStatus);
     },
   },
   'edge enrol [URL] [--name NAME]': {

@@ -55,8 +55,7 @@ export const extensionCommands = defineCommands({
   'extension unbind CHAT': {
     summary: 'Forget a web conversation, and its undelivered updates.',
     async run({ words: [chat], client, out }) {
-      const unbound = await client.call('browser.unbind', { chat });
-      out.result(unbound, () => `${unbound.address} is no longer bound.`);
+      out.result(await client.call('browser.unbind', { chat }), ({ address }) => `${address} is no longer bound.`);
     },
   },
   'extension host': {

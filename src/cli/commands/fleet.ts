@@ -36,8 +36,7 @@ export const fleetCommands = defineCommands({
   'peek TARGET [--lines N]': {
     summary: "Print an agent's screen. --lines reads its scrollback too.",
     async run({ words: [target], number, client, out }) {
-      const screen = await client.call('peek', { target, lines: number('lines') });
-      out.result(screen, () => screen.text);
+      out.result(await client.call('peek', { target, lines: number('lines') }), ({ text }) => text);
     },
   },
 });

@@ -70,8 +70,7 @@ export const machineCommands = defineCommands({
   'machine remove MACHINE': {
     summary: 'Take a machine out of the fleet. Its agents and worktrees are left as they are.',
     async run({ words: [machine], client, out }) {
-      const removed = await client.call('machine.remove', { machine });
-      out.result(removed, () => `Removed ${removed.id}.`);
+      out.result(await client.call('machine.remove', { machine }), ({ id }) => `Removed ${id}.`);
     },
   },
 });

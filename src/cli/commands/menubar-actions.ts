@@ -1,4 +1,4 @@
-import { changeAcrossRestarts } from '../../client/restarts.ts';
+import { sendChange } from '../../client/restarts.ts';
 import { startService } from '../../control/lifecycle.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
@@ -37,7 +37,7 @@ export const menubarActions = defineCommands({
       if (!text) return { cancelled: true };
       click.typed = text;
       // No seat is sent: a bar started from a pane inherits the pane's variables, but is not in that pane.
-      const answer = await changeAcrossRestarts((options) => client.call('ask', { text }, options));
+      const answer = await sendChange(client, 'ask', { text });
       await dialogs().show(clipForDialog(answer.reply || 'The captain said nothing.', 'clankie history'));
       return answer;
     }),

@@ -7,8 +7,7 @@ export const spendingCommands = defineCommands({
   'usage [--days N]': {
     summary: "Show the captain's tokens and cost by day, by wake and by task, beside the agents' own.",
     async run({ number, client, out }) {
-      const usage = await client.call('usage', { days: number('days') });
-      out.result(usage, () => showUsage(usage));
+      out.result(await client.call('usage', { days: number('days') }), showUsage);
     },
   },
   pause: {

@@ -1,7 +1,6 @@
-import type { CallOptions } from '../../client/client.ts';
 import { describeTask, listFacts, paintDiff } from '../../client/describe-task.ts';
-import { changeAcrossRestarts } from '../../client/restarts.ts';
-import type { TaskReport, TaskSummary } from '../../client/types.ts';
+import { sendChange } from '../../client/restarts.ts';
+import type { Input, TaskChange, TaskReport, TaskSummary } from '../../client/types.ts';
 import { describeDiffstat, describeState } from '../../core/describe-task.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
@@ -12,9 +11,6 @@ import { showProgress } from '../progress.ts';
 import { formatLandCommand, isReadyToLand, suggestNextCommand } from '../task-advice.ts';
 import { hasSucceeded, readIds, waitForTasks } from './task-wait.ts';
 
-type Changed = TaskSummary & { replayed: boolean };
-type Request = (options: CallOptions) => Promise<Changed>;
-
 const NONE_YET = 'None yet. Run `clankie task add BRIEF` in a repository, or ask the captain.';
 const COLOURS: Record<string, Colour> = { blocked: 'yellow', failed: 'red', verified: 'green', landed: 'green' };
 const DIFF_COLOURS = { header: 'bold', hunk: 'cyan', added: 'green', removed: 'red' } as const;
@@ -24,7 +20,7 @@ export const taskCommands = defineCommands({
     {
       summary: 'Give work to a new agent, in a worktree of its own. --repo is this folder by default.',
       async run(invocation) {
-        const { words, option, number, folder, client } = invocation;
+        const { words, option, number, folder } = invocation;
         const repo = folder('repo') ?? process.cwd();
         const input = {
           brief: await readText(words),
@@ -38,7 +34,7 @@ export const taskCommands = defineCommands({
           after: option('after')?.split(','),
           deadline: option('deadline'),
         };
-        await change(invocation, (options) => client.call('task.add', input, options));
+        await change(invocation, 'task.add', input);
         await warnOfBrokenSettings(invocation);
       },
     },
@@ -56,7 +52,7 @@ export const taskCommands = defineCommands({
     summary: "Print a task's report: its check, the files changed and its agent's answer.",
     async run({ words: [id], client, out }) {
       const task = await client.call('task.show', { id });
-      out.result(task, () => showReport(task));
+      out.result(task, showReport);
       advise(out, task);
     },
   },
@@ -79,17 +75,16 @@ export const taskCommands = defineCommands({
     summary: "Send a task's agent review comments. The task is then checked again.",
     async run(invocation) {
       const [id, ...words] = invocation.words;
-      const text = await readText(words);
-      await change(invocation, (options) => invocation.client.call('task.revise', { id, text }, options));
+      await change(invocation, 'task.revise', { id, text: await readText(words) });
     },
   },
   'task edit ID [--check CMD] [--setup CMD] [--key K]': {
     summary: "Replace a task's check or set-up. A task that has a result is checked again.",
     async run(invocation) {
-      const { words, option, client } = invocation;
+      const { words, option } = invocation;
       const input = { id: words[0], check: option('check'), setup: option('setup') };
       if ((input.check ?? input.setup) === undefined) throw new ClankieError('usage', 'Give --check, --setup or both.');
-      await change(invocation, (options) => client.call('task.edit', input, options));
+      await change(invocation, 'task.edit', input);
     },
   },
   'task resume ID... [--key K]': {
@@ -107,10 +102,10 @@ export const taskCommands = defineCommands({
   'task land ID [--pr] [--commit SHA] [--key K]': {
     summary: 'Bring a task up to date with its base, check that, and fast-forward. --pr opens a pull request instead.',
     async run(invocation) {
-      const { words, flag, option, client, out } = invocation;
+      const { words, flag, option, out } = invocation;
       const input = { id: words[0], pr: flag('pr'), commit: option('commit') };
       out.advise(flag('pr') ? 'Pushing…' : 'Landing… If its base has moved, the check runs again first.');
-      await change(invocation, (options) => client.call('task.land', input, options));
+      await change(invocation, 'task.land', input);
     },
   },
 });
@@ -127,16 +122,17 @@ async function wait(invocation: Invocation): Promise<number> {
 }
 
 async function changeEach(invocation: Invocation<[string, ...string[]]>, verb: 'resume' | 'cancel' | 'clean') {
-  const { words, option, client, out } = invocation;
+  const { words, option, out } = invocation;
+  const name = `task.${verb}` as const;
   const ids = await readIds(invocation);
-  const request = (id: string) => (options: CallOptions) => client.call(`task.${verb}`, { id }, options);
-  if (words.length === 1) return change(invocation, request(words[0])).then(() => 0);
+
+  if (words.length === 1) return change(invocation, name, { id: words[0] }).then(() => 0);
 
   // A task that is refused does not stop the others.
-  const tasks: Changed[] = [];
+  const tasks: TaskSummary[] = [];
   const errors: { id: string; error: ClankieError }[] = [];
   for (const id of ids) {
-    await send(request(id), option('key') && `${option('key')}:${id}`).then(
+    await send(invocation, name, { id }, option('key') && `${option('key')}:${id}`).then(
       (task) => tasks.push(task),
       (error) => errors.push({ id, error: toClankieError(error) }),
     );
@@ -146,14 +142,15 @@ async function changeEach(invocation: Invocation<[string, ...string[]]>, verb: '
   return errors.length > 0 ? 1 : 0;
 }
 
-async function change({ option, out }: Invocation, request: Request): Promise<void> {
-  const task = await send(request, option('key'));
-  out.result(task, () => describeTask(task));
+async function change<N extends TaskChange>(invocation: Invocation, name: N, input: Input<N>): Promise<void> {
+  const { option, out } = invocation;
+  const task = await send(invocation, name, input, option('key'));
+  out.result(task, describeTask);
   advise(out, task);
 }
 
-async function send(request: Request, key: string | undefined): Promise<Changed> {
-  const task = await showProgress(() => 'Still working', changeAcrossRestarts(request, key));
+async function send<N extends TaskChange>({ client }: Invocation, name: N, input: Input<N>, key?: string) {
+  const task = await showProgress(() => 'Still working', sendChange(client, name, input, key));
   return { ...task, replayed: task.replayed && key !== undefined };
 }
 

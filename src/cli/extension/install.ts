@@ -9,7 +9,7 @@ import { storedExec } from '../../hosts/node.ts';
 import { renderExports } from '../launch-script.ts';
 import { bundleExtension } from './bundle.ts';
 
-/** Where each browser keeps its profiles, under the system's folder for such things. */
+/** Each browser's data folder, relative to the system's config folder. */
 const BROWSERS = {
   chrome: { linux: 'google-chrome', darwin: 'Google/Chrome' },
   chromium: { linux: 'chromium', darwin: 'Chromium' },

@@ -1,12 +1,13 @@
 import { describeInterrupt, describeReceipt } from '../../client/describe.ts';
-import { changeAcrossRestarts } from '../../client/restarts.ts';
-import type { Decision } from '../../client/types.ts';
+import { hasRemoteMachines } from '../../client/describe-fleet.ts';
+import { sendChange } from '../../client/restarts.ts';
+import type { Decision, Fleet } from '../../client/types.ts';
+import { stateOf } from '../../core/agent-states.ts';
 import { nameWithMachine, oneLine } from '../../core/text.ts';
 import type { ConsoleContext } from '../context.ts';
 import { doneNote, infoNote, warningNote } from '../view/notes.ts';
-import { decisionReport } from '../view/reports.ts';
+import { decisionReport, fleetReport, peekReport } from '../view/reports.ts';
 import { type SlashCommand, splitFirstWord } from './command.ts';
-import { pickAgent, suggestAgents } from './fleet.ts';
 
 const RECEIPT_NOTES = {
   delivered: doneNote,
@@ -16,6 +17,12 @@ const RECEIPT_NOTES = {
 };
 
 export const agentCommands: SlashCommand[] = [
+  {
+    name: 'fleet',
+    summary: 'List the agents, those who need you first',
+    run: async ({ client, chat, places }) => chat.note(fleetReport(await client.call('fleet', {}), places.home)),
+  },
+  { name: 'peek', summary: "Show an agent's screen", ...onAgent('Whose screen?', peek) },
   {
     name: 'decisions',
     summary: 'Answer what is waiting for you',
@@ -46,36 +53,34 @@ export const agentCommands: SlashCommand[] = [
       const text = target && (given || (await dialogs.ask({ title: `What should ${oneLine(target)} do?` })));
       if (!target || !text) return;
       try {
-        const receipt = await changeAcrossRestarts((options) => client.call('tell', { target, text }, options));
+        const receipt = await sendChange(client, 'tell', { target, text });
         chat.note(RECEIPT_NOTES[receipt.delivery_state](describeReceipt(receipt)));
       } catch (error) {
         chat.rejectInput(`/tell ${target} ${text}`, error);
       }
     },
   },
-  {
-    name: 'interrupt',
-    usage: '[TARGET]',
-    summary: "Stop an agent's turn",
-    suggest: suggestAgents,
-    async run(context, named) {
-      const target = named || (await pickAgent(context, 'Interrupt whom?'));
-      if (!target) return;
-      const result = await context.client.call('interrupt', { target });
-      context.chat.note((result.interrupted ? doneNote : infoNote)(describeInterrupt(result)));
-    },
-  },
-  {
-    name: 'focus',
-    usage: '[TARGET]',
-    summary: "Jump to an agent's pane",
-    suggest: suggestAgents,
-    async run(context, named) {
-      const target = named || (await pickAgent(context, 'Jump to whom?'));
-      if (target) await focus(context, target);
-    },
-  },
+  { name: 'interrupt', summary: "Stop an agent's turn", ...onAgent('Interrupt whom?', interrupt) },
+  { name: 'focus', summary: "Jump to an agent's pane", ...onAgent('Jump to whom?', focus) },
 ];
+
+/** For a command that acts on one agent, which is named or else picked from a list. */
+function onAgent(title: string, act: SlashCommand['run']) {
+  async function run(context: ConsoleContext, named: string) {
+    const target = named || (await pickAgent(context, title));
+    if (target) await act(context, target);
+  }
+  return { usage: '[TARGET]', suggest: suggestAgents, run };
+}
+
+async function peek({ client, chat }: ConsoleContext, target: string) {
+  chat.note(peekReport(await client.call('peek', { target })));
+}
+
+async function interrupt({ client, chat }: ConsoleContext, target: string) {
+  const result = await client.call('interrupt', { target });
+  chat.note((result.interrupted ? doneNote : infoNote)(describeInterrupt(result)));
+}
 
 async function answer(context: ConsoleContext, decision: Decision): Promise<void> {
   const { client, chat, dialogs } = context;
@@ -103,4 +108,29 @@ async function answer(context: ConsoleContext, decision: Decision): Promise<void
 
 async function focus({ client, chat }: ConsoleContext, target: string): Promise<void> {
   chat.note(doneNote(`Focused ${(await client.call('focus', { target })).ref}.`));
+}
+
+async function suggestAgents({ connection }: ConsoleContext) {
+  return connection.fleet ? listTargets(connection.fleet) : [];
+}
+
+/** Returns the ref of the picked agent. With no agents, shows the fleet's report instead. */
+async function pickAgent({ client, chat, dialogs, places }: ConsoleContext, title: string) {
+  const fleet = await dialogs.wait('Listing the agents', () => client.call('fleet', {}));
+  if (!fleet) return undefined;
+  const choices = listTargets(fleet).map(({ ref, value, detail }) => ({ value: ref, label: value, detail }));
+  if ((fleet.reachable || hasRemoteMachines(fleet)) && choices.length > 0) return dialogs.pick({ title, choices });
+  chat.note(fleetReport(fleet, places.home));
+  return undefined;
+}
+
+function listTargets(fleet: Fleet) {
+  const { agents } = fleet;
+  const namesakes = Map.groupBy(agents, ({ name }) => name);
+  return agents.map(({ ref, name, pane_id, status, task, stale, title }) => ({
+    ref,
+    value:
+      name === null && !hasRemoteMachines(fleet) ? pane_id : name && namesakes.get(name)?.length === 1 ? name : ref,
+    detail: [`${stale ? 'was ' : ''}${stateOf({ status, task })}`, title].filter(Boolean).join(' · '),
+  }));
 }

@@ -3,7 +3,7 @@ import type { ConsoleContext } from '../context.ts';
 import { agentCommands } from './agents.ts';
 import type { SlashCommand } from './command.ts';
 import { conversationCommands } from './conversations.ts';
-import { fleetCommands } from './fleet.ts';
+
 import { helpNote } from './help.ts';
 import { serviceCommands } from './service.ts';
 import { spendingCommands } from './spending.ts';
@@ -12,7 +12,7 @@ import { taskCommands } from './tasks.ts';
 /** Every slash command, in the order of /help and of completion. */
 export const commands: SlashCommand[] = [
   { name: 'help', summary: 'List the commands and keys', run: ({ chat }) => chat.note(helpNote(commands)) },
-  ...fleetCommands,
+
   ...agentCommands,
   ...taskCommands,
   ...spendingCommands,

@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
-import type { CallOptions } from '../../client/client.ts';
 import { describeTask } from '../../client/describe-task.ts';
-import { changeAcrossRestarts } from '../../client/restarts.ts';
-import type { TaskSummary } from '../../client/types.ts';
+import { sendChange } from '../../client/restarts.ts';
+import type { Input, TaskChange } from '../../client/types.ts';
 import { describeState } from '../../core/describe-task.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { expandHome, shortenHome } from '../../core/places.ts';
@@ -55,7 +54,7 @@ export const taskCommands: SlashCommand[] = [
 ];
 
 async function add(context: ConsoleContext, given: string): Promise<void> {
-  const { client, dialogs, places } = context;
+  const { dialogs, places } = context;
   const brief = given || (await dialogs.ask({ title: 'What should the agent do?' }));
   if (!brief) return;
   const folder = await dialogs.ask({ title: 'In which repository?', value: shortenHome(process.cwd(), places.home) });
@@ -64,9 +63,7 @@ async function add(context: ConsoleContext, given: string): Promise<void> {
   if (!folder || check === undefined)
     return context.chat.rejectInput(`/task add ${brief}`, new ClankieError('cancelled', 'No task was added.'));
   const input = { brief, repo: resolve(expandHome(folder, places.home)), check: check || undefined };
-  await change(context, (options) => client.call('task.add', input, options)).catch((error) =>
-    context.chat.rejectInput(`/task add ${brief}`, error),
-  );
+  await change(context, 'task.add', input).catch((error) => context.chat.rejectInput(`/task add ${brief}`, error));
 }
 
 async function act(context: ConsoleContext, verb: Exclude<Verb, 'add'>, id: string, given: string): Promise<void> {
@@ -85,12 +82,12 @@ async function act(context: ConsoleContext, verb: Exclude<Verb, 'add'>, id: stri
         hint: `Read it with /task diff ${id}, then land it.`,
       });
     chat.note(infoNote(verb === 'land' ? `Landing ${id}…` : `Pushing ${id}…`));
-    return change(context, (options) => client.call('task.land', { id, pr: verb === 'pr', commit }, options));
+    return change(context, 'task.land', { id, pr: verb === 'pr', commit });
   }
-  if (verb !== 'revise') return change(context, (options) => client.call(`task.${verb}`, { id }, options));
+  if (verb !== 'revise') return change(context, `task.${verb}`, { id });
   const text = given || (await dialogs.ask({ title: 'What should its agent change?' }));
   if (!text) return;
-  await change(context, (options) => client.call('task.revise', { id, text }, options)).catch((error) =>
+  await change(context, 'task.revise', { id, text }).catch((error) =>
     chat.rejectInput(`/task revise ${id} ${text}`, error),
   );
 }
@@ -103,8 +100,8 @@ async function show({ client, chat, shownCommits }: ConsoleContext, id: string):
   return task.commit;
 }
 
-async function change({ chat }: ConsoleContext, request: (options: CallOptions) => Promise<TaskSummary>) {
-  chat.note(doneNote(describeTask(await changeAcrossRestarts(request))));
+async function change<N extends TaskChange>({ client, chat }: ConsoleContext, name: N, input: Input<N>) {
+  chat.note(doneNote(describeTask(await sendChange(client, name, input))));
 }
 
 async function pickTask({ client, chat, dialogs }: ConsoleContext): Promise<string | undefined> {

@@ -1,7 +1,7 @@
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import { dim } from './theme.ts';
 
-/** Draws at any width. Text given to the helpers here must already have been through `inert`. */
+/** Draws at any width. Text given to the helpers here must already be safe to print. */
 export type Drawing = (width: number) => string[];
 
 export const SEPARATOR = dim(' · ');

@@ -20,7 +20,7 @@ import { prepareShell } from '../../panes/new-shell.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
-const LOOK_MS = 250;
+const POLL_MS = 250;
 const EXITED_MS = 5000;
 const PASTE_SECONDS = 10;
 // Long enough for every agent to collapse it, as it does a brief. It is never submitted.
@@ -28,7 +28,7 @@ const SAMPLE = Array.from({ length: 30 }, (_, at) => `Line ${at + 1} of a sample
   '\n',
 );
 
-export type AgentTrial = { herdr: Herdr; session: string; settings: Settings; folder: string; signal: AbortSignal };
+type AgentTrial = { herdr: Herdr; session: string; settings: Settings; folder: string; signal: AbortSignal };
 
 /** An empty repository, so that an agent which trusts it trusts no repository of the owner's around it. */
 export async function makeTrialFolder({ state }: Places): Promise<string> {
@@ -72,7 +72,7 @@ async function start(kind: string, version: string | null, { paneId }: Pane, giv
 async function watch(kind: string, pane: Pane, runs: AgentRuns, giveUpAt: number, { herdr, signal }: AgentTrial) {
   const keyboard = new Keyboard(herdr);
   let runningAt = Date.now();
-  for (; Date.now() < giveUpAt; await sleep(LOOK_MS)) {
+  for (; Date.now() < giveUpAt; await sleep(POLL_MS)) {
     signal.throwIfAborted();
     if (!(await herdr.foreground(pane.paneId)).processes.every(isBareShell)) runningAt = Date.now();
     if (Date.now() - runningAt > EXITED_MS) return failWithScreen(herdr, pane, `${kind} exited before it was ready.`);
@@ -80,14 +80,14 @@ async function watch(kind: string, pane: Pane, runs: AgentRuns, giveUpAt: number
     runs.sync(agent ? [agent] : []);
     const run = runs.inTerminal(pane.terminalId);
     await run?.inspect();
-    const finding = run?.process && (await judgeScreen(kind, run, run.process.pid, keyboard, herdr));
+    const finding = run?.process && (await checkScreen(kind, run, run.process.pid, keyboard, herdr));
     if (finding) return finding;
   }
   return failWithScreen(herdr, pane, `${kind} was not ready in time.`);
 }
 
-/** Gives nothing while the agent is still starting. */
-async function judgeScreen(kind: string, run: AgentRun, pid: number, keyboard: Keyboard, herdr: Herdr) {
+/** Returns undefined while the agent is still starting. */
+async function checkScreen(kind: string, run: AgentRun, pid: number, keyboard: Keyboard, herdr: Herdr) {
   const byHand = `Start ${kind} yourself and answer that, then run this again.`;
   const dialog = run.screen?.dialog;
   if (dialog) {
@@ -112,7 +112,7 @@ async function judgeScreen(kind: string, run: AgentRun, pid: number, keyboard: K
     );
     if (typed.result !== 'typed') return undefined;
     const isRead = () => run.inspect().then(() => run.screen && run.kind?.holdsExactly(run.screen, SAMPLE));
-    return (await pollUntil(isRead, { timeoutMs: PASTE_SECONDS * 1000, everyMs: LOOK_MS }))
+    return (await pollUntil(isRead, { timeoutMs: PASTE_SECONDS * 1000, everyMs: POLL_MS }))
       ? ok(`Clankie reads ${kind}'s box, and what is pasted into it.`)
       : warn(`Clankie reads ${kind}'s box, but not a long paste in it.`, tasksWork);
   }
@@ -128,6 +128,6 @@ async function failWithScreen(herdr: Herdr, { paneId }: Pane, problem: string): 
   const screen = rows.slice(-10).map((row) => `  ${row.trimEnd()}`);
   return fail(
     [`${problem} Its screen:`, ...screen].join('\n'),
-    'Start it yourself in a herdr pane, and mend what it shows.',
+    'Start it yourself in a herdr pane, and fix what it shows.',
   );
 }

@@ -39,7 +39,7 @@ export async function checkBinding(
   );
 }
 
-/** Looks at the kinds of agent that are installed or in the fleet. */
+/** Checks only the kinds of agent that are installed or in the fleet. */
 export async function checkIntegrations(
   cli: HerdrCli,
   places: Places,

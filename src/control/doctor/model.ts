@@ -5,7 +5,7 @@ import { installedSupervisor } from '../../hosts/supervisor/index.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { type DoctorFinding, fail, ok, warn } from './finding.ts';
 
-/** Spends no tokens. A server of the owner's own is asked for its list of models; a vendor is not called. */
+/** Spends no tokens: the owner's own server is asked for its models, and a vendor is not called. */
 export async function checkModel(places: Places, settings: Settings): Promise<DoctorFinding> {
   const { 'captain.model': name, 'captain.baseUrl': baseUrl } = settings;
   if (!name)

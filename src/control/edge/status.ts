@@ -4,7 +4,6 @@ import { callEdge } from '../../integrations/edge/client.ts';
 import { type LinkStatus, readLinkStatus } from '../../integrations/link/state.ts';
 import { Secrets } from '../../settings/secrets.ts';
 
-/** What each state of the link means, and what to do about it. */
 export const LINK_STATES: Record<LinkStatus['state'], { meaning: string; fix: string | null }> = {
   connected: { meaning: 'The link is connected.', fix: null },
   connecting: { meaning: 'The link is connecting.', fix: 'Ask again in a moment.' },

@@ -8,7 +8,7 @@ import { type Lock, takeLock } from '../../core/lock.ts';
 import type { ReceiptNotice } from '../../core/operations.ts';
 import type { Places } from '../../core/places.ts';
 import type { Warn } from '../lifecycle.ts';
-import { GenerationStore } from './generation-store.ts';
+import { type ChangeContext, GenerationStore } from './generation-store.ts';
 import { savePointer } from './pointer.ts';
 import { type Staged, stage } from './stage.ts';
 import { planSwitch, type Switched } from './switch.ts';
@@ -20,14 +20,13 @@ export type GenerationRequest = { key?: string } & (
   | { action: 'stage' | 'remove'; target: string; isConfirmed?: never }
   | { action: 'activate' | 'rollback'; target?: string; isConfirmed?: boolean }
 );
-export type GenerationResult<A extends GenerationAction> = Results[A] & { receipt_id: string; replayed: boolean };
+export type GenerationResult<A extends GenerationAction = GenerationAction> = Results[A] & {
+  receipt_id: string;
+  replayed: boolean;
+};
 
 /** Makes one change to the generations, under their lock and through their ledger. */
-export async function makeChange(
-  places: Places,
-  request: GenerationRequest,
-  note: Warn,
-): Promise<GenerationResult<GenerationAction>> {
+export async function makeChange(places: Places, request: GenerationRequest, note: Warn): Promise<GenerationResult> {
   const lock = awaitLock(places, note);
   let generations: GenerationStore | undefined;
   let receipt: ReceiptNotice | undefined;
@@ -41,7 +40,7 @@ export async function makeChange(
     };
     const intent = { caller: OWNER.id, key, operation: `runtime.${action}`, input: { target }, onReceipt };
     const { result, receiptId, replayed } = await open.ledger.once(intent, async () =>
-      open.ledger.perform(intent, await plan(places, open, request, note)),
+      open.ledger.perform(intent, await plan({ places, generations: open, note }, request)),
     );
     return { ...result, receipt_id: receiptId, replayed };
   } catch (error) {
@@ -64,13 +63,12 @@ export const notifyService = (places: Places): Promise<unknown> =>
 
 /** Validates and changes nothing, like an operation's plan, so a refusal leaves the key unused. */
 async function plan(
-  places: Places,
-  generations: GenerationStore,
+  context: ChangeContext,
   request: GenerationRequest,
-  note: Warn,
 ): Promise<() => Promise<Results[GenerationAction]>> {
+  const { places, generations } = context;
   const { action, target } = request;
-  if (action === 'stage') return () => stage(places, generations, target, note);
+  if (action === 'stage') return () => stage(context, target);
   const { active, previous, failed } = readPointer(places);
   if (action === 'remove') {
     const { id } = await generations.find(target);
@@ -87,8 +85,7 @@ async function plan(
     };
   }
   const id = action === 'rollback' ? previous?.id : (target ?? generations.listStaged()[0]?.id);
-  const options = { isRollback: action === 'rollback', isConfirmed: request.isConfirmed ?? false };
-  if (id !== undefined) return planSwitch(places, generations, { id, ...options }, note);
+  if (id !== undefined) return planSwitch(context, id, request);
   if (action === 'activate') {
     throw new ClankieError('not_found', 'No generation is staged.', { hint: 'Run `clankie runtime stage PACKAGE`.' });
   }

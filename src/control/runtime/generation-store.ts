@@ -33,6 +33,9 @@ const openReceiptRow = z.object({
 export type GenerationInfo = z.infer<typeof infoSchema>;
 export type Generation = GenerationRef & GenerationInfo & { source: string | null; staged_at: string | null };
 
+/** What each step of a change to the generations works with. */
+export type ChangeContext = { places: Places; generations: GenerationStore; note(message: string): void };
+
 // The main store's first migration creates the ledger and the journal.
 const MIGRATIONS = [
   `${migrations[0]}

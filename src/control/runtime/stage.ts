@@ -5,19 +5,19 @@ import { makePrivateDirectory } from '../../core/files.ts';
 import { readPointer, runtimeFiles } from '../../core/generation.ts';
 import { newId, now } from '../../core/ids.ts';
 import { limits } from '../../core/limits.ts';
-import type { Places } from '../../core/places.ts';
+
 import { clip, oneLine } from '../../core/text.ts';
 import { childEnvironment, type Environment } from '../../hosts/environment.ts';
 import { findProgram, runProgram } from '../../hosts/programs.ts';
-import type { Warn } from '../lifecycle.ts';
+
 import { listWarnings, readFormat, requireSameContract } from './compatibility.ts';
-import type { Generation, GenerationStore } from './generation-store.ts';
+import type { ChangeContext, Generation } from './generation-store.ts';
 import { tryOnCopy } from './trial.ts';
 
 export type Staged = { generation: Generation; warnings: string[] };
 
 /** Installs a package, and records it if it passes its trial. `prune` removes the files of one that fails. */
-export async function stage(places: Places, generations: GenerationStore, spec: string, note: Warn): Promise<Staged> {
+export async function stage({ places, generations, note }: ChangeContext, spec: string): Promise<Staged> {
   const source = hideLogins(spec);
   try {
     const active = await generations.find(readPointer(places).active.id);

@@ -5,9 +5,9 @@ import { limits } from '../../core/limits.ts';
 import { isLocked } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
 import { makeBackup } from '../backup/backup.ts';
-import { requireBindable, type Warn } from '../lifecycle.ts';
+import { requireBindable } from '../lifecycle.ts';
 import { canGoBack, listWarnings, readFormat, requireReadable } from './compatibility.ts';
-import type { Generation, GenerationStore } from './generation-store.ts';
+import type { ChangeContext, Generation } from './generation-store.ts';
 import { findService, handOver } from './hand-over.ts';
 import { digestInstalled, installedRoot, movePointer, savePointer } from './pointer.ts';
 import { awaitStart, rollBack } from './probation.ts';
@@ -24,22 +24,18 @@ export type Switched = {
   cut: number;
 };
 
-type SwitchOptions = { id: string; isRollback: boolean; isConfirmed: boolean };
+type SwitchRequest = { action: string; isConfirmed?: boolean };
 type Plan = { from: Generation; to: Generation; format: number; isRollback: boolean };
 
 // After a rollback, neither probation nor a second rollback may bring the rejected generation back.
 const NO_WAY_BACK = { previous: null, probationUntil: 0 };
 
 /** Makes every check and changes nothing. Returns the function that switches. */
-export async function planSwitch(
-  places: Places,
-  generations: GenerationStore,
-  { id, isRollback, isConfirmed }: SwitchOptions,
-  note: Warn,
-) {
+export async function planSwitch(context: ChangeContext, id: string, { action, isConfirmed }: SwitchRequest) {
+  const { places, generations, note } = context;
   const [from, to] = [await generations.find(readPointer(places).active.id), await generations.find(id)];
-  const plan = { from, to, format: readFormat(places), isRollback };
-  if (id === from.id) return () => stay(places, generations, plan);
+  const plan = { from, to, format: readFormat(places), isRollback: action === 'rollback' };
+  if (id === from.id) return () => stay(context, plan);
   requireReadable(to, plan.format);
   const warnings = listWarnings(from, to, plan.format);
   if (warnings.length > 0 && !isConfirmed) throw new ClankieError('confirmation_required', warnings.join(' '));
@@ -47,11 +43,11 @@ export async function planSwitch(
   if (isLocked(places.lock)) await requireBindable(places);
   note(`Trying ${id} on a copy of the store.`);
   await tryOnCopy(places, to.root ?? installedRoot, { load: false });
-  return () => switchTo(places, generations, plan, note).catch((error) => Promise.reject(explain(places, plan, error)));
+  return () => switchTo(context, plan).catch((error) => Promise.reject(explain(places, plan, error)));
 }
 
 /** Keeps the active generation, and silences the warning that the installed package has changed. */
-async function stay(places: Places, generations: GenerationStore, { to, format }: Plan): Promise<Switched> {
+async function stay({ places, generations }: ChangeContext, { to, format }: Plan): Promise<Switched> {
   const pointer = readPointer(places);
   if (to.root) savePointer(places, { ...pointer, installed: digestInstalled() });
   const can_roll_back = pointer.previous !== null && format <= (await generations.find(pointer.previous.id)).format;
@@ -59,7 +55,7 @@ async function stay(places: Places, generations: GenerationStore, { to, format }
   return { from: to.id, to: to.id, version: to.version, running, backup: null, can_roll_back, cut: 0 };
 }
 
-async function switchTo(places: Places, generations: GenerationStore, plan: Plan, note: Warn): Promise<Switched> {
+async function switchTo({ places, generations, note }: ChangeContext, plan: Plan): Promise<Switched> {
   const { from, to, format, isRollback } = plan;
   const backup = format === 0 ? null : (await makeBackup(places, places.backups, 'activation')).path;
   const service = await findService(places);

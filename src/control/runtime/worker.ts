@@ -2,11 +2,11 @@
 import { type Failure, toClankieError } from '../../core/errors.ts';
 import { readPointer } from '../../core/generation.ts';
 import { findPlaces } from '../../core/places.ts';
-import { type GenerationAction, type GenerationRequest, type GenerationResult, makeChange } from './changes.ts';
+import { type GenerationRequest, type GenerationResult, makeChange } from './changes.ts';
 import { GenerationStore } from './generation-store.ts';
 import { watchProbation } from './probation.ts';
 
-export type WorkerReport = { note?: string; result?: GenerationResult<GenerationAction>; error?: Failure };
+export type WorkerReport = { note?: string; result?: GenerationResult; error?: Failure };
 
 /** Import this file only lazily: the bundler then emits it as a separate file that Node can run. */
 export const workerPath = import.meta.filename;
@@ -21,7 +21,7 @@ async function work(request: GenerationRequest): Promise<void> {
   const places = findPlaces();
   const report = (line: WorkerReport) => process.stderr.write(`${JSON.stringify(line)}\n`);
   process.stderr.on('error', () => {});
-  let result: GenerationResult<GenerationAction>;
+  let result: GenerationResult;
   try {
     result = await makeChange(places, request, (note) => report({ note }));
   } catch (error) {
