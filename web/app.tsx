@@ -1,5 +1,5 @@
 import { useEffect } from 'preact/hooks';
-import { Icon, type IconName } from './parts/icon.tsx';
+import { Icon, type IconName } from './components/icon.tsx';
 import { subscribe } from './state/link.ts';
 import { hrefOf, type PageRoute, useRoute } from './state/route.ts';
 import { state, useStore } from './state/store.ts';
@@ -49,7 +49,7 @@ function View({ view, id }: PageRoute) {
 }
 
 function Tabs({ view, waiting }: { view: string; waiting: number }) {
-  const { data: inbox } = useQuery('inbox.list', {}, /^inbox\./);
+  const { data: inbox } = useQuery('inbox.list', {}, ['inbox.']);
   const current = ['chat', 'fleet', 'tasks', 'inbox'].includes(view) ? view : 'now';
   const tab = (name: IconName, label: string, count = 0) => (
     <a href={hrefOf(name)} aria-current={name === current ? 'page' : undefined}>

@@ -89,6 +89,9 @@ type TurnFields = {
 
 export type EventType = keyof EventFields;
 
+/** An event type, or the start of a family of types, such as `task.`. */
+export type EventPrefix<Type = EventType> = Type | (Type extends `${infer Family}.${string}` ? `${Family}.` : never);
+
 /** An event as it is read from the journal. Test `type` to reach its fields. */
 export type JournalEvent<Type extends EventType = EventType> = {
   [Each in Type]: { cursor: number; at: string; type: Each } & EventFields[Each];

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { EventType } from './events.ts';
 import type { Journal } from './journal.ts';
 import { query, stream } from './operations.ts';
 
@@ -6,7 +7,7 @@ const RECENT_EVENTS = 100;
 const PAGE_EVENTS = 200;
 
 const since = z.int().min(0).optional();
-export const eventSchema = z.looseObject({ cursor: z.int(), at: z.string(), type: z.string() });
+export const eventSchema = z.looseObject({ cursor: z.int(), at: z.string(), type: z.string() as z.ZodType<EventType> });
 const pageSchema = z.object({
   cursor: z.int().describe('Where the next page starts'),
   cursor_reset: z.boolean().describe('The cursor is not in the journal, so events may have been missed'),

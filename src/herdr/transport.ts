@@ -39,7 +39,7 @@ export async function inspectPane(transport: HerdrTransport, pane_id: string) {
   const [{ pane }, { process_info }] = replies;
   const { shell_pid = null, foreground_process_group_id: group = null, foreground_processes: all } = process_info;
   const front = all.find(({ pid }) => pid === group) ?? all[0];
-  const facts: PaneDetails = {
+  const details: PaneDetails = {
     terminal_id: pane.terminal_id,
     shell_pid,
     foreground_group: group,
@@ -49,7 +49,7 @@ export async function inspectPane(transport: HerdrTransport, pane_id: string) {
   const isAlone = all.length === 1 && front?.pid === shell_pid;
   const isIdleShell =
     !pane.agent && isAlone && SHELL_NAME.test(front.name) && front.argv.slice(1).every((word) => SHELL_FLAG.test(word));
-  return { facts, isIdleShell };
+  return { details, isIdleShell };
 }
 
 /** Like `Herdr.readScreen`. */

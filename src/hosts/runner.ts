@@ -30,7 +30,7 @@ type ShellOptions = {
 };
 
 /** `output` is the end of stdout and stderr together. `exitCode` is null for a command that was killed. */
-export type CommandResult = { exitCode: number | null; output: string; isLate: boolean; seconds: number };
+export type CommandResult = { exitCode: number | null; output: string; isTimedOut: boolean; seconds: number };
 
 /** Runs programs on one computer. Failure is a value. */
 export type Runner = {
@@ -123,7 +123,7 @@ export function runKeepingTail(
     return {
       exitCode,
       output: clipStart(output, limits.outputCharacters),
-      isLate: exitCode === null && signal.aborted,
+      isTimedOut: exitCode === null && signal.aborted,
       seconds: Math.round((performance.now() - startedAt) / 100) / 10,
     };
   });

@@ -7,11 +7,11 @@ import type { Store } from '../core/store.ts';
 import type { Binding } from '../herdr/binding.ts';
 import type { HerdrCli } from '../herdr/cli.ts';
 import { localHost } from '../hosts/local.ts';
+import type { Machine } from './machine.ts';
+import { Machines } from './machines.ts';
 import type { TypeIntoShell } from './marker.ts';
 import { machineOperations } from './operations.ts';
 import { destinationSchema, Profiles } from './profiles.ts';
-import { MachineRegistry } from './registry.ts';
-import type { RemoteMachine } from './remote-machine.ts';
 import { type CallDevice, transportFinder } from './transports.ts';
 import { verifyOperations } from './verify-operations.ts';
 
@@ -34,7 +34,7 @@ export function assembleMachines(dependencies: MachineDependencies) {
   const { places, cli, binding, typeIntoShell, callDevice, takeCensus, store, journal, log, signal } = dependencies;
   const profiles = new Profiles(store, journal);
   let isStarted = false;
-  const connect = (machine: RemoteMachine) => {
+  const connect = (machine: Machine) => {
     void machine.linkChanged.listen(machine.signal, () => {
       const { state, fault } = machine.link();
       const fields = { machine: machine.profile.id, state, fault: fault?.kind ?? null };
@@ -44,7 +44,7 @@ export function assembleMachines(dependencies: MachineDependencies) {
     });
     void machine.keepConnected();
   };
-  const machines = new MachineRegistry(places.sshSockets, (machine) => isStarted && connect(machine));
+  const machines = new Machines(places.sshSockets, (machine) => isStarted && connect(machine));
   machines.sync(profiles.list());
   void profiles.changed.listen(signal, () => machines.sync(profiles.list()));
 

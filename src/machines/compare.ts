@@ -43,7 +43,7 @@ export async function compareSessions(a: HerdrTransport, b: HerdrTransport): Pro
 
 async function comparePane(one: HerdrTransport, other: HerdrTransport, pane_id: string) {
   const [a = null, b = null] = await Promise.all(
-    [one, other].map(async (path) => (await inspectPane(path, pane_id))?.facts),
+    [one, other].map(async (transport) => (await inspectPane(transport, pane_id))?.details),
   );
   return { pane_id, a, b, matches: Boolean(a?.shell_pid && FIELDS.every((field) => a[field] === b?.[field])) };
 }

@@ -8,7 +8,7 @@ import { SshConnection } from '../hosts/ssh/connection.ts';
 import { type MachineFault, toFault, unreachableError } from '../hosts/ssh/faults.ts';
 import { captureRemote, findRemoteProgram, readLoginPath } from '../hosts/ssh/runner.ts';
 import { hasBridge, serveBridge } from './bridge.ts';
-import type { MachineProfile } from './machine.ts';
+import type { MachineProfile } from './profiles.ts';
 
 /** A connection whose `socket` leads to the profile's session. `program` is the path of herdr there. */
 export type HerdrConnection = {

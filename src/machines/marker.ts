@@ -35,7 +35,7 @@ export async function requireIdleShell(
     throw new ClankieError('not_found', `${transport.name} has no pane "${oneLine(id, 40)}".`, { hint });
   }
   if (!found.isIdleShell) throw notIdle(id, transport);
-  return { id, terminalId: found.facts.terminal_id };
+  return { id, terminalId: found.details.terminal_id };
 }
 
 /**

@@ -2,14 +2,13 @@ import * as z from 'zod';
 import { ClankieError } from '../core/errors.ts';
 import { change, noInput, query } from '../core/operations.ts';
 import { FAULT_KINDS } from '../hosts/ssh/faults.ts';
-import { type MachineProfile, profileSchema } from './machine.ts';
-import { destinationSchema, labelSchema, type Profiles } from './profiles.ts';
-import type { MachineRegistry } from './registry.ts';
-import type { RemoteMachine } from './remote-machine.ts';
+import type { Machine } from './machine.ts';
+import type { Machines } from './machines.ts';
+import { destinationSchema, labelSchema, type MachineProfile, type Profiles, profileSchema } from './profiles.ts';
 
 type MachineOperationDependencies = {
   profiles: Profiles;
-  machines: MachineRegistry;
+  machines: Machines;
   syncFromHerdr(): Promise<void>;
   takeCensus(machine: string): Promise<void>;
 };
@@ -84,7 +83,7 @@ export function machineOperations({ profiles, machines, syncFromHerdr, takeCensu
   };
 }
 
-function describe(machine: RemoteMachine) {
+function describe(machine: Machine) {
   const { state, since, fault } = machine.link();
   return { ...machine.profile, state, since: new Date(since).toISOString(), fault };
 }

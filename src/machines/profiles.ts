@@ -11,7 +11,6 @@ import { Topic } from '../core/topic.ts';
 import type { SavedMachine } from '../herdr/cli.ts';
 import { sshTargetSchema } from '../hosts/ssh/command.ts';
 import { settingDefinitions } from '../settings/schema.ts';
-import { type MachineProfile, profileSchema } from './machine.ts';
 
 export const LOCAL = 'local';
 const LABEL_CHARACTERS = 64;
@@ -27,6 +26,20 @@ export const labelSchema = z
   .max(LABEL_CHARACTERS)
   .regex(/^[\p{L}\p{N}]([\p{L}\p{M}\p{N} ._-]*[\p{L}\p{M}\p{N}])?$/u, 'a label has letters, digits, spaces and . _ -')
   .refine((label) => label.toLowerCase() !== LOCAL, `"${LOCAL}" is this computer`);
+
+/**
+ * One herdr session on a computer that SSH reaches. `id` is made of `a-z`, `0-9` and `-`, is never `local`, and once
+ * reached always means this target and session. A label need not be unique, and can be reused.
+ */
+export const profileSchema = z.object({
+  id: z.string(),
+  label: z.string(),
+  target: z.string(),
+  session: z.string(),
+  origin: z.enum(['clankie', 'herdr']),
+});
+
+export type MachineProfile = z.infer<typeof profileSchema>;
 
 const profileRow = profileSchema.extend({ is_listed: booleanColumn });
 

@@ -3,8 +3,8 @@ import { ClankieError, hasCode } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import type { Binding } from '../herdr/binding.ts';
 import { type HerdrTransport, socketTransport } from '../herdr/transport.ts';
+import type { Machines } from './machines.ts';
 import { LOCAL } from './profiles.ts';
-import type { MachineRegistry } from './registry.ts';
 
 /** One of herdr's methods, through the Edge, on the device with this name or id. */
 export type CallDevice = (
@@ -20,7 +20,7 @@ export type FindTransport = (name: string, grants: Grant[]) => Promise<HerdrTran
 /** A name is `local`, `ssh/MACHINE` or `edge/DEVICE`. A bare name means a machine if there is one, else a device. */
 export function transportFinder(
   binding: Binding | undefined,
-  machines: MachineRegistry,
+  machines: Machines,
   callDevice: CallDevice,
 ): FindTransport {
   async function throughEdge(device: string, grants: Grant[]): Promise<HerdrTransport> {

@@ -96,7 +96,7 @@ export class Keyboard {
 /** Types into a pane with no agent, provided that it is still the same terminal and its shell is idle. */
 export async function typeIntoShell(path: HerdrTransport, pane: { id: string; terminalId: string }, text: string) {
   const found = await inspectPane(path, pane.id);
-  if (!found?.isIdleShell || found.facts.terminal_id !== pane.terminalId) return false;
+  if (!found?.isIdleShell || found.details.terminal_id !== pane.terminalId) return false;
   await sendText(path, pane.id, text);
   return true;
 }

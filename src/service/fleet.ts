@@ -12,7 +12,7 @@ import { herdrMissingError } from '../herdr/cli.ts';
 import { Herdr } from '../herdr/client.ts';
 import { ensureServer } from '../herdr/managed.ts';
 import { isServerAbsent } from '../herdr/socket.ts';
-import type { Machines } from '../machines/machine.ts';
+import type { Machines } from '../machines/machines.ts';
 import type { Bound } from './bind.ts';
 
 // Long enough for a herdr that is being upgraded to come back by itself.

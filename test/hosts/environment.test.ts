@@ -5,7 +5,7 @@ import { childEnvironment } from '../../src/hosts/environment.ts';
 const named = (...names) => Object.fromEntries(names.map((name) => [name, 'x']));
 const PATH = '/usr/bin';
 
-test("a child gets the pinned socket, and no trace of the launcher or of Clankie's secrets", () => {
+test("a child gets the bound session's socket, and no trace of the launcher or of Clankie's secrets", () => {
   const marks = named(
     'HERDR_SOCKET_PATH',
     'HERDR_PANE_ID',

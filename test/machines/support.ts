@@ -1,7 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, vi } from 'vitest';
-import { RemoteMachine } from '../../src/machines/remote-machine.ts';
+import { Machine } from '../../src/machines/machine.ts';
 import { createSandbox } from '../../testkit/sandbox.ts';
 import { addRemote } from '../../testkit/sshd.ts';
 import { until } from '../../testkit/until.ts';
@@ -37,7 +37,7 @@ export const profileOf = (target, session = 'default') => ({ id: target, label: 
 export async function connect(home, target, session) {
   const ending = new AbortController();
   home.onDispose(() => ending.abort());
-  const machine = new RemoteMachine(profileOf(target, session), mkdtempSync(join(home.root, 's')), ending.signal);
+  const machine = new Machine(profileOf(target, session), mkdtempSync(join(home.root, 's')), ending.signal);
   void machine.keepConnected();
   await until('the first try', () => machine.link().state !== 'connecting', { intervalMs: 10 });
   return Object.assign(machine, { end: () => ending.abort() });

@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Failure } from '../../src/core/errors.ts';
-import { MissingGrant, Problem } from '../parts/bits.tsx';
+import { MissingGrant, Problem } from '../components/common.tsx';
 import { reconnect, subscribe, terminalItems } from '../state/link.ts';
 import { hasGrant, state } from '../state/store.ts';
 import type { Emulator } from './emulator.ts';

@@ -2,12 +2,12 @@ import { useState } from 'preact/hooks';
 import { describeInterrupt, describeReceipt } from '../../src/client/describe.ts';
 import type { Agent } from '../../src/client/types.ts';
 import { ClankieError } from '../../src/core/errors.ts';
-import { baseName, Empty, Loading, MissingGrant, Progress, Section, TerminalText } from '../parts/bits.tsx';
-import { Composer } from '../parts/composer.tsx';
-import { DecisionCard } from '../parts/decision-card.tsx';
-import { ViewFrame } from '../parts/frame.tsx';
-import { Markdown } from '../parts/markdown.tsx';
-import { AgentBadge, nameOf, TaskRows } from '../parts/rows.tsx';
+import { baseName, Empty, Loading, MissingGrant, Progress, Section, TerminalText } from '../components/common.tsx';
+import { Composer } from '../components/composer.tsx';
+import { DecisionCard } from '../components/decision-card.tsx';
+import { ViewFrame } from '../components/frame.tsx';
+import { Markdown } from '../components/markdown.tsx';
+import { AgentBadge, nameOf, TaskRows } from '../components/rows.tsx';
 import { readDraft, useDraft, writeDraft } from '../state/drafts.ts';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, state, toast } from '../state/store.ts';
@@ -60,7 +60,7 @@ function Absent({ terminalId }: { terminalId: string }) {
 }
 
 function LastAnswer({ agent }: { agent: Agent }) {
-  const { data } = useQuery('peek', { target: agent.ref }, /^prompt\.ended/, agent.since);
+  const { data } = useQuery('peek', { target: agent.ref }, ['prompt.ended'], agent.since);
   const { answer, error } = data?.last_turn ?? {};
   if (!answer && !error) return null;
   return (
@@ -119,7 +119,7 @@ async function requireSameAgent({ ref, terminal_id }: Agent, signal: AbortSignal
 }
 
 function Receipt({ id, name, putBack }: { id: string; name: string; putBack(): void }) {
-  const { data } = useQuery('receipt.show', { id }, /^(receipt|prompt)\./);
+  const { data } = useQuery('receipt.show', { id }, ['receipt.', 'prompt.']);
   const { tap, isBusy, ...change } = useButtonChange();
   if (!data || !('ref' in data)) return null;
   const cancel = () => tap(`cancel ${id}`, (options) => client.call('prompt.cancel', { id }, options));

@@ -1,11 +1,11 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../src/core/errors.ts';
-import { Empty, Loading, MissingGrant, Problem } from '../parts/bits.tsx';
-import { Composer } from '../parts/composer.tsx';
-import { ViewFrame } from '../parts/frame.tsx';
-import { Icon } from '../parts/icon.tsx';
-import { Markdown } from '../parts/markdown.tsx';
-import { MessageView, OwnerMessage } from '../parts/messages.tsx';
+import { Empty, Loading, MissingGrant, Problem } from '../components/common.tsx';
+import { Composer } from '../components/composer.tsx';
+import { ViewFrame } from '../components/frame.tsx';
+import { Icon } from '../components/icon.tsx';
+import { Markdown } from '../components/markdown.tsx';
+import { MessageView, OwnerMessage } from '../components/messages.tsx';
 import { type ChatState, runningTurn } from '../state/chat.ts';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, state, toast, update } from '../state/store.ts';
@@ -95,7 +95,7 @@ function Dock({ name: conversation, chat }: { name: string; chat: ChatState | un
 }
 
 function Conversations({ name }: { name: string }) {
-  const { data } = useQuery('conversation.list', {}, /^conversation\./);
+  const { data } = useQuery('conversation.list', {}, ['conversation.']);
   const names = [...new Set(['main', name, ...(data?.conversations.map((each) => each.name) ?? [])])];
   if (names.length === 1) return null;
   return (

@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Grant } from '../../src/core/callers.ts';
-import { Badge, Progress, Section } from '../parts/bits.tsx';
-import { ViewFrame } from '../parts/frame.tsx';
+import { Badge, Progress, Section } from '../components/common.tsx';
+import { ViewFrame } from '../components/frame.tsx';
 import { type AlertState, readAlerts, turnAlertsOff, turnAlertsOn } from '../state/alerts.ts';
 import { hrefOf } from '../state/route.ts';
 import { hasGrant, state } from '../state/store.ts';

@@ -2,8 +2,8 @@ import { useState } from 'preact/hooks';
 import { describeAge } from '../../src/client/describe.ts';
 import type { Output } from '../../src/client/types.ts';
 import { GRANTS, type Grant } from '../../src/core/callers.ts';
-import { CodeInput, Loading, MissingGrant, Progress, Section } from '../parts/bits.tsx';
-import { ViewFrame } from '../parts/frame.tsx';
+import { CodeInput, Loading, MissingGrant, Progress, Section } from '../components/common.tsx';
+import { ViewFrame } from '../components/frame.tsx';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, toast } from '../state/store.ts';
 import { useButtonChange } from '../state/use-button-change.ts';
@@ -32,7 +32,7 @@ export function ConnectorsView() {
 function Connectors() {
   const [request, setRequest] = useState<ConnectorRequest>();
   const [answers, setAnswers] = useState(0);
-  const { data, failure } = useQuery('edge.connectors', {}, null, String(answers));
+  const { data, failure } = useQuery('edge.connectors', {}, [], String(answers));
   function onAnswer(words: string) {
     toast(words);
     setRequest(undefined);

@@ -3,8 +3,8 @@ import { describeAge } from '../../src/client/describe.ts';
 import type { Output } from '../../src/client/types.ts';
 import { limits } from '../../src/core/limits.ts';
 import { clip, escapeControls } from '../../src/core/text.ts';
-import { Empty, ExternalLink, Loading, Progress, Section } from '../parts/bits.tsx';
-import { ViewFrame } from '../parts/frame.tsx';
+import { Empty, ExternalLink, Loading, Progress, Section } from '../components/common.tsx';
+import { ViewFrame } from '../components/frame.tsx';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant } from '../state/store.ts';
 import { useButtonChange } from '../state/use-button-change.ts';
@@ -16,8 +16,8 @@ type Item = Output<'inbox.list'>['items'][number];
 
 export function InboxView() {
   const [all, setAll] = useState(false);
-  const { data, failure } = useQuery('inbox.list', { all }, /^(inbox\.|task\.added)/);
-  const { data: recent } = useQuery('task.list', { limit: 20 }, /^task\.added/);
+  const { data, failure } = useQuery('inbox.list', { all }, ['inbox.', 'task.added']);
+  const { data: recent } = useQuery('task.list', { limit: 20 }, ['task.added']);
   const repos = [...new Set(recent?.tasks.map(({ repo }) => repo))];
   const tools = hasGrant('shell') && (
     <a class="button small" href={hrefOf('chat', 'linear-inbox')}>
@@ -61,10 +61,10 @@ function ItemCard({ item, repos }: { item: Item; repos: string[] }) {
   // An agent gets the whole text, so the owner sees the whole text first.
   const isWhole = isUnfolded || repo !== undefined || body.length <= FOLDED;
   const acknowledge = () => tap(`read ${id}`, (options) => client.call('inbox.acknowledge', { ids: [id] }, options));
-  function makeTask(event: Event) {
+  function makeTask(event: Event, repo: string) {
     event.preventDefault();
     void tap(`task ${id}`, async (options) => {
-      location.hash = hrefOf('tasks', (await client.call('inbox.task', { id, repo: repo ?? '' }, options)).id);
+      location.hash = hrefOf('tasks', (await client.call('inbox.task', { id, repo }, options)).id);
     });
   }
   return (
@@ -97,7 +97,7 @@ function ItemCard({ item, repos }: { item: Item; repos: string[] }) {
           )}
         </div>
       ) : (
-        <form class="actions" onSubmit={makeTask}>
+        <form class="actions" onSubmit={(event) => makeTask(event, repo)}>
           <input
             aria-label="Repository"
             placeholder="~/path/to/repository"

@@ -1,10 +1,10 @@
 import { useState } from 'preact/hooks';
 import { describeMachine, hasRemoteMachines } from '../../src/client/describe-fleet.ts';
 import { describeCounts, stateOf } from '../../src/core/agent-states.ts';
-import { Empty, Loading, Problem, Section } from '../parts/bits.tsx';
-import { ViewFrame } from '../parts/frame.tsx';
-import { AgentRows, describeWork, nameOf, TaskRows } from '../parts/rows.tsx';
-import { groupTasks } from '../parts/task-groups.ts';
+import { Empty, Loading, Problem, Section } from '../components/common.tsx';
+import { ViewFrame } from '../components/frame.tsx';
+import { AgentRows, describeWork, nameOf, TaskRows } from '../components/rows.tsx';
+import { groupTasks } from '../components/task-groups.ts';
 import { state } from '../state/store.ts';
 import { useQuery } from '../state/use-query.ts';
 
@@ -56,7 +56,7 @@ export function FleetView() {
 
 export function TasksView() {
   const { tasks: followed = [], paused } = state.snapshot;
-  const { data, failure } = useQuery('task.list', {}, /^task\./);
+  const { data, failure } = useQuery('task.list', {}, ['task.']);
   return (
     <ViewFrame title="Tasks">
       {paused && <p class="note">Clankie is paused, so queued tasks and wakes are held.</p>}

@@ -2,12 +2,12 @@ import { describeAge } from '../../src/client/describe.ts';
 import { listUnreachable } from '../../src/client/describe-fleet.ts';
 import { stateOf } from '../../src/core/agent-states.ts';
 import { oneLine } from '../../src/core/text.ts';
-import { Empty, Loading, Section } from '../parts/bits.tsx';
-import { DecisionCard } from '../parts/decision-card.tsx';
-import { ViewFrame } from '../parts/frame.tsx';
-import { Icon } from '../parts/icon.tsx';
-import { AgentRows, TaskRows } from '../parts/rows.tsx';
-import { isReady } from '../parts/task-groups.ts';
+import { Empty, Loading, Section } from '../components/common.tsx';
+import { DecisionCard } from '../components/decision-card.tsx';
+import { ViewFrame } from '../components/frame.tsx';
+import { Icon } from '../components/icon.tsx';
+import { AgentRows, TaskRows } from '../components/rows.tsx';
+import { isReady } from '../components/task-groups.ts';
 import { hrefOf } from '../state/route.ts';
 import { state } from '../state/store.ts';
 import { useQuery } from '../state/use-query.ts';
@@ -18,7 +18,7 @@ const MAX_AGENTS = 6;
 /** What needs the owner, first. */
 export function NowView() {
   const { decisions, tasks = [], fleet, chat } = state.snapshot;
-  const { data } = useQuery('task.list', { state: 'failed', limit: 5 }, /^task\./);
+  const { data } = useQuery('task.list', { state: 'failed', limit: 5 }, ['task.']);
   const failed = data?.tasks.filter(({ updated_at }) => Date.now() - Date.parse(updated_at) < FAILED_WITHIN_MS) ?? [];
   const ended = [...tasks.filter((task) => isReady(task) && !task.decision_id), ...failed];
   const active = fleet?.agents.filter((agent) => ['working', 'checking', 'done'].includes(stateOf(agent))) ?? [];

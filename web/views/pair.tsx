@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { CodeInput, Problem } from '../parts/bits.tsx';
+import { CodeInput, Problem } from '../components/common.tsx';
 import { pair } from '../state/pairing.ts';
 import { state } from '../state/store.ts';
 

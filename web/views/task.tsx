@@ -8,15 +8,24 @@ import {
 } from '../../src/client/describe-task.ts';
 import type { TaskReport } from '../../src/client/types.ts';
 import { clip, escapeControls } from '../../src/core/text.ts';
-import { Badge, baseName, ExternalLink, Loading, MissingGrant, Problem, Progress, Section } from '../parts/bits.tsx';
-import { Composer } from '../parts/composer.tsx';
-import { DecisionCard } from '../parts/decision-card.tsx';
-import { Diff } from '../parts/diff.tsx';
-import { ViewFrame } from '../parts/frame.tsx';
-import { Markdown } from '../parts/markdown.tsx';
-import { Output } from '../parts/output.tsx';
-import { TaskBadge } from '../parts/rows.tsx';
-import { isReady } from '../parts/task-groups.ts';
+import {
+  Badge,
+  baseName,
+  ExternalLink,
+  Loading,
+  MissingGrant,
+  Problem,
+  Progress,
+  Section,
+} from '../components/common.tsx';
+import { Composer } from '../components/composer.tsx';
+import { DecisionCard } from '../components/decision-card.tsx';
+import { Diff } from '../components/diff.tsx';
+import { ViewFrame } from '../components/frame.tsx';
+import { Markdown } from '../components/markdown.tsx';
+import { Output } from '../components/output.tsx';
+import { TaskBadge } from '../components/rows.tsx';
+import { isReady } from '../components/task-groups.ts';
 import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, state, toast } from '../state/store.ts';
 import { useButtonChange } from '../state/use-button-change.ts';
@@ -24,7 +33,7 @@ import { useQuery } from '../state/use-query.ts';
 
 export function TaskView({ id }: { id: string }) {
   const summary = state.snapshot.tasks?.find((each) => each.id === id);
-  const { data: task, failure } = useQuery('task.show', { id }, /^task\.changed/, JSON.stringify(summary));
+  const { data: task, failure } = useQuery('task.show', { id }, ['task.changed'], JSON.stringify(summary));
   const dock = task && task.state !== 'landed' && <Actions task={task} />;
   return (
     <ViewFrame title={id} back={hrefOf('tasks')} tools={task && <TaskBadge task={task} />} dock={dock}>

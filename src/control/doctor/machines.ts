@@ -10,7 +10,7 @@ import { type MachineFault, toFault } from '../../hosts/ssh/faults.ts';
 import { findRemoteProgram } from '../../hosts/ssh/runner.ts';
 import { shellWords } from '../../hosts/ssh/script.ts';
 import { connectToHerdr } from '../../machines/connect.ts';
-import type { MachineProfile } from '../../machines/machine.ts';
+import type { MachineProfile } from '../../machines/profiles.ts';
 import { destinationSchema, isSameDestination, readProfiles, toNewProfile } from '../../machines/profiles.ts';
 import { LOCAL_NETWORK } from './access.ts';
 import { type DoctorCheck, fail, ok, warn } from './finding.ts';

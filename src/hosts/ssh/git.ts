@@ -15,7 +15,7 @@ exec 3<&0
   eval "SSH_ASKPASS_REQUIRE=never exec $CLANKIE_GIT_SSH" |
   { while read -r line; do [ "$line" = ${BEGIN} ] && exec cat; done; } &`;
 
-/** How local Git reaches a repository on the machine. */
+/** The `url` and extra `env` with which a local `git fetch` or `git push` reaches a repository on the machine. */
 export function gitRemote(connection: SshConnection, repository: string): { url: string; env: Environment } {
   const script = `PATH=${shellWords(connection.remote.path)}; echo; echo ${BEGIN}; exec git $verb ${shellWords(repository)}`;
   return {

@@ -3,7 +3,7 @@ import { ambiguousTargetError, formatRef, LOCAL, parseRef } from '../../census/r
 import type { CensusSource } from '../../census/source.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import type { Machines } from '../../machines/machine.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 type Params = Record<string, unknown>;
 

@@ -11,7 +11,7 @@ import type { Topic } from '../../core/topic.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
 import type { Environment } from '../../hosts/environment.ts';
 import type { LoginShell } from '../../hosts/login-shell.ts';
-import type { Machines } from '../../machines/machine.ts';
+import type { Machines } from '../../machines/machines.ts';
 import type { SettingsChange } from '../../settings/live.ts';
 import type { Settings } from '../../settings/schema.ts';
 import type { Secrets } from '../../settings/secrets.ts';

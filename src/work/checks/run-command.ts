@@ -81,7 +81,7 @@ async function runCommand(context: CheckContext, config: TaskConfig, name: Comma
   }
   context.update({ ignoredFiles, running: { name, dirtyBefore: pathsOf(work) } });
   const options = { folder, keep: env, tag: tagOf(worktree.path) };
-  const { isLate, ...result } = await host.runner.shell(worktree.path, command, config.commandSeconds, signal, options);
+  const result = await host.runner.shell(worktree.path, command, config.commandSeconds, signal, options);
   await recordGeneratedFiles(context);
-  return { command, ...result, isTimedOut: isLate };
+  return { command, ...result };
 }

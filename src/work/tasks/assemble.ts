@@ -6,7 +6,7 @@ import type { Store } from '../../core/store.ts';
 import type { Topic } from '../../core/topic.ts';
 import type { DecisionHandler } from '../../decisions/decisions.ts';
 import type { Runner } from '../../hosts/runner.ts';
-import type { Machines } from '../../machines/machine.ts';
+import type { Machines } from '../../machines/machines.ts';
 import type { SettingsChange } from '../../settings/live.ts';
 import type { Settings } from '../../settings/schema.ts';
 import type { FleetAccess } from '../assignments/fleet-access.ts';

@@ -4,7 +4,7 @@ import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
 import { readDraft, useDraft, writeDraft } from '../state/drafts.ts';
 import { type SendOptions, useChange } from '../state/use-change.ts';
-import { Progress } from './bits.tsx';
+import { Progress } from './common.tsx';
 import { Icon } from './icon.tsx';
 
 type Props = {

@@ -4,8 +4,8 @@ import { WebClient } from '../../src/client/web-client.ts';
 import { Keyboard } from '../../src/panes/keyboard.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
-import { readPatch } from '../../web/parts/patch.ts';
-import { groupTasks } from '../../web/parts/task-groups.ts';
+import { readPatch } from '../../web/components/patch.ts';
+import { groupTasks } from '../../web/components/task-groups.ts';
 
 function stopTheClock() {
   vi.useFakeTimers({ toFake: ['Date', 'performance'] });

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import { clipStart } from '../../src/core/text.ts';
-import { TerminalText } from './bits.tsx';
+import { TerminalText } from './common.tsx';
 
 const LAST_LINES = 15;
 const LAST_CHARACTERS = 1000;

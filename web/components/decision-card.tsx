@@ -6,7 +6,7 @@ import { hrefOf } from '../state/route.ts';
 import { client, hasGrant, state, toast } from '../state/store.ts';
 import { useButtonChange } from '../state/use-button-change.ts';
 import type { SendOptions } from '../state/use-change.ts';
-import { MissingGrant, Progress, TerminalText } from './bits.tsx';
+import { MissingGrant, Progress, TerminalText } from './common.tsx';
 import { Composer } from './composer.tsx';
 import { Markdown } from './markdown.tsx';
 

@@ -3,7 +3,7 @@ import type { ComponentChild } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { isTooSlowToParse } from '../../src/client/markdown.ts';
 import { escapeControls } from '../../src/core/text.ts';
-import { ExternalLink } from './bits.tsx';
+import { ExternalLink } from './common.tsx';
 
 const MAX_DEPTH = 24;
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'", nbsp: '\u00a0' };

@@ -4,7 +4,7 @@ import type { Agent, TaskSummary } from '../../src/client/types.ts';
 import { type AgentState, stateOf } from '../../src/core/agent-states.ts';
 import { hrefOf } from '../state/route.ts';
 import { state } from '../state/store.ts';
-import { Badge, baseName, type Tone } from './bits.tsx';
+import { Badge, baseName, type Tone } from './common.tsx';
 
 const BADGES: Record<AgentState, [Tone, string]> = {
   done: ['good', 'Done'],

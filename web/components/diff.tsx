@@ -1,7 +1,7 @@
 import { useMemo, useState } from 'preact/hooks';
 import { escapeControls, plural } from '../../src/core/text.ts';
 import { useQuery } from '../state/use-query.ts';
-import { Loading } from './bits.tsx';
+import { Loading } from './common.tsx';
 import { type DiffLine, type FileDiff, readPatch } from './patch.ts';
 import { Counts } from './rows.tsx';
 
@@ -10,7 +10,7 @@ const OPEN_FILES = 10;
 const SIGNS = { added: '+', removed: '−', same: '', note: '' };
 
 export function Diff({ id, version }: { id: string; version: string }) {
-  const { data, failure } = useQuery('task.diff', { id }, null, version);
+  const { data, failure } = useQuery('task.diff', { id }, [], version);
   const files = useMemo(() => readPatch(data?.diff ?? ''), [data?.diff]);
   if (!data) return <Loading failure={failure} />;
   return (

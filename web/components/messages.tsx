@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import { describeToolCall } from '../../src/client/describe.ts';
 import type { Message } from '../../src/client/types.ts';
 import { escapeControls } from '../../src/core/text.ts';
-import { TerminalText } from './bits.tsx';
+import { TerminalText } from './common.tsx';
 import { Markdown } from './markdown.tsx';
 
 const TOOL_STATES = { running: 'Running', ok: 'Ran', error: 'Failed' };

@@ -3,34 +3,34 @@ import { ClankieError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { Topic } from '../core/topic.ts';
 import { makeSocketFolder } from '../hosts/ssh/command.ts';
-import type { MachineProfile, Machines } from './machine.ts';
-import { isSameDestination } from './profiles.ts';
-import { RemoteMachine } from './remote-machine.ts';
+import { Machine } from './machine.ts';
+import { isSameDestination, type MachineProfile } from './profiles.ts';
 
-/** Holds a `RemoteMachine` for each profile. */
-export class MachineRegistry implements Machines {
+/** Holds a `Machine` for each profile, whether or not it can be reached. */
+export class Machines {
+  /** Fires when a machine is added or removed. */
   readonly changed = new Topic();
-  readonly #entries = new Map<string, { machine: RemoteMachine; controller: AbortController }>();
+  readonly #entries = new Map<string, { machine: Machine; controller: AbortController }>();
   readonly #wantedFolder: string;
-  readonly #onNew: (machine: RemoteMachine) => void;
+  readonly #onNew: (machine: Machine) => void;
   #folder: string | undefined;
 
-  constructor(folder: string, onNew: (machine: RemoteMachine) => void) {
+  constructor(folder: string, onNew: (machine: Machine) => void) {
     this.#wantedFolder = folder;
     this.#onNew = onNew;
   }
 
-  list(): RemoteMachine[] {
+  list(): Machine[] {
     return [...this.#entries.values()].map(({ machine }) => machine);
   }
 
   /** The machine with this id, or else those with this label. */
-  findAll(name: string): RemoteMachine[] {
+  findAll(name: string): Machine[] {
     const byId = this.#entries.get(name)?.machine;
     return byId ? [byId] : this.list().filter(({ profile }) => profile.label === name);
   }
 
-  find(name: string): RemoteMachine {
+  find(name: string): Machine {
     const found = this.findAll(name);
     const shown = oneLine(name, 100);
     if (!found[0]) throw new ClankieError('machine_not_found', `No machine is "${shown}".`);
@@ -64,7 +64,7 @@ export class MachineRegistry implements Machines {
     this.#folder ??= makeSocketFolder(this.#wantedFolder);
     const controller = new AbortController();
     setMaxListeners(0, controller.signal);
-    const machine = new RemoteMachine(profile, this.#folder, controller.signal);
+    const machine = new Machine(profile, this.#folder, controller.signal);
     this.#entries.set(profile.id, { machine, controller });
     this.#onNew(machine);
   }

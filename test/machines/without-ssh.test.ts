@@ -90,7 +90,7 @@ test('pauses double up to a limit, are spread, and are long where a person must 
   ]).toEqual([500, 30_000, 600_000]);
 });
 
-test('marks are found wherever the stream is cut, and all else is passed on', () => {
+test('markers are found wherever the stream is cut, and all else is passed on', () => {
   const marks = new StreamMarkers();
   const mark = (word) => `\x1e${marks.print('').split(' ').at(-2)} ${word}\n`;
   const stream = Buffer.from(`a\x1e\x1eb\n${mark('begin')}${mark(0)}\x1e${mark(255)}tail`);
