@@ -4,7 +4,11 @@ import { inFolder } from '../../testkit/repository.ts';
 import { createYard } from './support.ts';
 import { armSweep } from './sweep.ts';
 
-const GIT = { after: '*" merge --ff "*" for task-"*', conflict: '*" merge --ff "*" into task-"*', push: '" push "*' };
+const GIT = {
+  after: '*" merge --ff "*" for task-"*',
+  conflict: '*" merge --ff "*" into task-"*',
+  push: '*" push -q "*',
+};
 
 test('nor does a kill upset a merge for --after, a question, a resume, a conflict or a pull request', async () => {
   const yard = await createYard({ start: false });

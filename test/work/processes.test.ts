@@ -4,20 +4,25 @@ import { realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { localHost } from '../../src/hosts/local.ts';
+import { PANE_TAG_VARIABLE } from '../../src/hosts/process-list.ts';
 import { localRunner } from '../../src/hosts/runner.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
-import { endTaskProcesses, paneEnvironment } from '../../src/work/worktrees/processes.ts';
+import { endTaskProcesses, tagOf } from '../../src/work/worktrees/processes.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
 
 test.runIf(process.platform === 'linux')(
   "clean-up spares what may serve others, and another task's processes",
   async () => {
     const worktree = realpathSync(scratchFolder());
-    const task = { worktree, kind: 'codex' };
+    const task = { worktree };
     const { PATH } = process.env;
     /** The script prints a line when it is as the test wants it. */
     async function start(owner, script, shell = '/bin/sh') {
-      const options = { cwd: owner.worktree, env: { PATH, ...paneEnvironment(owner) }, detached: true };
+      const options = {
+        cwd: owner.worktree,
+        env: { PATH, [PANE_TAG_VARIABLE]: tagOf(owner.worktree) },
+        detached: true,
+      };
       const child = spawn(shell, ['-c', script], options);
       onTestFinished(() => void (child.signalCode ?? sendSignal(-child.pid, 'SIGKILL')));
       await once(child.stdout, 'data');
@@ -29,7 +34,8 @@ test.runIf(process.platform === 'linux')(
     const multiplexer = await start(task, '(cd /; echo; sleep 600); read line');
     const neighbour = await start({ worktree: realpathSync(scratchFolder()) }, 'echo; read line');
 
-    const survivors = await endTaskProcesses(localRunner({ PATH, HOME: worktree }, worktree), task);
+    const runner = localRunner({ PATH, HOME: worktree }, worktree);
+    const survivors = await endTaskProcesses({ runner, git: { folder: worktree } }, 'codex');
     const reported = survivors.map(({ pid }) => pid);
     const fateOf = async (pid) =>
       reported.includes(pid) ? 'reported' : (await localHost.process(pid)) ? 'left' : 'ended';
