@@ -1,4 +1,4 @@
-// `npm run soak`: work under faults, judged from outside. It exits 0 only if Clankie's column is clean, and its memory flat.
+// `npm run soak`: work under faults, audited from outside. Exits 0 only if Clankie's column is clean and its memory flat.
 
 import { cpSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -29,8 +29,8 @@ await inThrowawayHome(backend, async (sandbox) => {
   const ticking = setInterval(() => console.error(describe()), PROGRESS_MS);
   let findings: Findings | undefined;
   try {
-    findings = await runSoak(world, (stretch, pace) => {
-      describe = () => `${stretch}: ${Math.floor(100 * pace.progress)}% after ${seconds()} s.`;
+    findings = await runSoak(world, (phase, pace) => {
+      describe = () => `${phase}: ${Math.floor(100 * pace.progress)}% after ${seconds()} s.`;
     });
   } finally {
     clearInterval(ticking);

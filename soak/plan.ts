@@ -1,4 +1,5 @@
-import { type Dice, deal, diceFor } from './random.ts';
+import { present } from '../testkit/present.ts';
+import { type Random, seedRandom, shuffleEvenly } from './random.ts';
 
 export const FAULTS = {
   kill: 'kill -9 of the service',
@@ -53,7 +54,7 @@ export const SIZES = {
  * How a task's agent behaves. `late` claims to be done before it is, `never` always does, `sloppy` commits nothing, and
  * `revised` breaks its own work when it is asked for more.
  */
-const MANNERS = ['late', 'sloppy', 'tidy', 'asks', 'never', 'revised', 'tidy'] as const;
+const BEHAVIOURS = ['late', 'sloppy', 'tidy', 'asks', 'never', 'revised', 'tidy'] as const;
 const ROUTES = ['captain', 'link', 'cli', 'socket', 'captain', 'socket'] as const;
 const BODIES = [
   'Say where you are.',
@@ -64,43 +65,43 @@ const BODIES = [
 
 export type PlannedTask = {
   name: string;
-  manner: (typeof MANNERS)[number];
+  behaviour: (typeof BEHAVIOURS)[number];
   isFar: boolean;
   ending: 'land' | 'cancel';
 };
 export type PlannedPrompt = { number: number; route: (typeof ROUTES)[number]; body: string };
-export type Stretch = { tasks: PlannedTask[]; prompts: PlannedPrompt[] };
+export type Phase = { tasks: PlannedTask[]; prompts: PlannedPrompt[] };
 
 /** A fault falls due when the share `at` of the work is done, so a slow machine gets as many as a fast one. */
-export type Blow = { number: number; at: number };
+export type ScheduledFault = { number: number; at: number };
 
-export type Plan = { dice: Dice; size: Size; storm: Stretch; calm: Stretch; blows: Map<Fault, Blow[]> };
+export type Plan = { random: Random; size: Size; faulty: Phase; calm: Phase; schedule: Map<Fault, ScheduledFault[]> };
 
 export function makePlan(seed: number, size: Size): Plan {
-  const dice = diceFor(seed);
-  const blows = Object.entries(size.faults).map(([fault, count]): [Fault, Blow[]] => [
+  const random = seedRandom(seed);
+  const schedule = Object.entries(size.faults).map(([fault, count]): [Fault, ScheduledFault[]] => [
     fault as Fault,
-    // Each has a slot of its own, and the last leaves some work to be struck.
-    Array.from({ length: count }, (_, number) => ({ number, at: (0.95 * (number + dice(fault, number))) / count })),
+    // Each fault has a slot of its own, and some work is still left at the last one.
+    Array.from({ length: count }, (_, number) => ({ number, at: (0.95 * (number + random(fault, number))) / count })),
   ]);
-  const storm = planStretch(size, { tasks: 0, prompts: 0 }, dice);
-  return { dice, size, storm, calm: planStretch(size.calm, size, dice), blows: new Map(blows) };
+  const faulty = planPhase(size, { tasks: 0, prompts: 0 }, random);
+  return { random, size, faulty, calm: planPhase(size.calm, size, random), schedule: new Map(schedule) };
 }
 
-function planStretch({ tasks, prompts }: Work, before: Work, dice: Dice): Stretch {
-  const places = deal([false, true, false, false], tasks, dice, 'place');
-  const bodies = deal(BODIES, prompts, dice, 'body');
+function planPhase({ tasks, prompts }: Work, before: Work, random: Random): Phase {
+  const places = shuffleEvenly([false, true, false, false], tasks, random, 'place');
+  const bodies = shuffleEvenly(BODIES, prompts, random, 'body');
   return {
-    tasks: deal(MANNERS, tasks, dice, 'manner').map((manner, at) => ({
+    tasks: shuffleEvenly(BEHAVIOURS, tasks, random, 'manner').map((behaviour, at) => ({
       name: `t${before.tasks + at}`,
-      manner,
+      behaviour,
       isFar: places[at] === true,
-      ending: manner === 'never' || dice('ending', at) < 0.15 ? 'cancel' : 'land',
+      ending: behaviour === 'never' || random('ending', at) < 0.15 ? 'cancel' : 'land',
     })),
-    prompts: deal(ROUTES, prompts, dice, 'route').map((route, at) => ({
+    prompts: shuffleEvenly(ROUTES, prompts, random, 'route').map((route, at) => ({
       number: before.prompts + at,
       route,
-      body: bodies[at] ?? '',
+      body: present(bodies[at], 'body'),
     })),
   };
 }

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 
 /** A number from 0 up to 1 that depends only on the seed and on what it is for, and so not on the order of events. */
-export type Dice = (...purpose: (string | number)[]) => number;
+export type Random = (...purpose: (string | number)[]) => number;
 
-export const diceFor =
-  (seed: number): Dice =>
+export const seedRandom =
+  (seed: number): Random =>
   (...purpose) =>
     createHash('sha256')
       .update([seed, ...purpose].join('/'))
@@ -13,8 +13,11 @@ export const diceFor =
     2 ** 32;
 
 /** `count` items in a shuffled order, in which each choice has its share however few there are. */
-export function deal<T>(choices: readonly T[], count: number, dice: Dice, purpose: string): T[] {
-  return Array.from({ length: count }, (_, at) => ({ item: choices[at % choices.length] as T, at: dice(purpose, at) }))
+export function shuffleEvenly<T>(choices: readonly T[], count: number, random: Random, purpose: string): T[] {
+  return Array.from({ length: count }, (_, at) => ({
+    item: choices[at % choices.length] as T,
+    at: random(purpose, at),
+  }))
     .sort((one, other) => one.at - other.at)
     .map(({ item }) => item);
 }

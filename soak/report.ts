@@ -1,11 +1,11 @@
 import { availableParallelism, cpus, machine, totalmem, type } from 'node:os';
 import { table } from '../src/cli/output.ts';
-import { CHARGES, isClean, judge, type Verdict } from './judge/judge.ts';
+import { findViolations, isClean, type Verdict, VIOLATIONS } from './audit/violations.ts';
 import { FAULTS, type Fault } from './plan.ts';
 import type { Findings } from './run.ts';
 
 const FLAT = 1.1;
-const LEAST_SAMPLES = 20;
+const MIN_SAMPLES = 20;
 const SHOWN_CASES = 10;
 const FOR_TASKS = ['false_verified', 'work_destroyed', 'leaked'];
 
@@ -13,14 +13,14 @@ export type Setting = { seed: number; size: string; herdr: string; seconds: numb
 export type Report = ReturnType<typeof makeReport>;
 
 export function makeReport(setting: Setting, { clankie, herdr, faults, receipts, memory, ...rest }: Findings) {
-  const verdict = judge(clankie);
-  const weighed = weighMemory(memory);
+  const verdict = findViolations(clankie);
+  const memorySummary = summariseMemory(memory);
   const gigabytes = Math.round(totalmem() / 1e9);
   return {
     ...setting,
     hardware: `${cpus()[0]?.model}, ${availableParallelism()} cores, ${gigabytes} GB, ${type()} ${machine()}`,
     node: process.versions.node,
-    passed: isClean(verdict) && weighed?.is_flat !== false,
+    passed: isClean(verdict) && memorySummary?.is_flat !== false,
     faults,
     skipped: (Object.keys(FAULTS) as Fault[]).filter((fault) => faults[fault] === undefined),
     clankie: {
@@ -30,18 +30,18 @@ export function makeReport(setting: Setting, { clankie, herdr, faults, receipts,
       files: clankie.work.length,
       verdict,
     },
-    bare: { prompts: herdr.prompts.length, verdict: judge(herdr) },
+    bare: { prompts: herdr.prompts.length, verdict: findViolations(herdr) },
     receipts,
     boxes_cleared: rest.boxesCleared,
     hung_agents: rest.hung,
     own_exits: rest.exits,
-    memory: weighed,
+    memory: memorySummary,
   };
 }
 
-/** The median of each quarter of the samples. The first is the warm-up, so the last is held against the second. */
-export function weighMemory(samples: number[]) {
-  if (samples.length < LEAST_SAMPLES) return null;
+/** The median of each quarter of the samples. The first is the warm-up, so the last is compared with the second. */
+export function summariseMemory(samples: number[]) {
+  if (samples.length < MIN_SAMPLES) return null;
   const quarters = [0, 1, 2, 3].map((at) => {
     const sorted = samples.slice((at * samples.length) / 4, ((at + 1) * samples.length) / 4).sort((a, b) => a - b);
     return Math.round(sorted[sorted.length >> 1] ?? 0);
@@ -52,7 +52,7 @@ export function weighMemory(samples: number[]) {
 
 export function showReport(report: Report): string {
   const { clankie, bare, receipts, memory, faults } = report;
-  const charges = Object.entries(CHARGES) as [keyof Verdict, string][];
+  const violations = Object.entries(VIOLATIONS) as [keyof Verdict, string][];
   const share = ((100 * receipts.unknown) / receipts.total).toFixed(2);
   const happened = Object.entries(FAULTS).map(([fault, words]) => `${words}: ${faults[fault as Fault] ?? 'SKIPPED'}`);
   return [
@@ -64,10 +64,10 @@ export function showReport(report: Report): string {
       ['', 'CLANKIE', 'BARE HERDR'],
       ['Tasks', `${clankie.tasks}`, '-'],
       ['Prompts', `${clankie.prompts}`, `${bare.prompts}`],
-      ...charges.map(([charge, words]) => [
+      ...violations.map(([violation, words]) => [
         words,
-        `${clankie.verdict[charge].length}`,
-        FOR_TASKS.includes(charge) ? '-' : `${bare.verdict[charge].length}`,
+        `${clankie.verdict[violation].length}`,
+        FOR_TASKS.includes(violation) ? '-' : `${bare.verdict[violation].length}`,
       ]),
       ['Receipts that stayed unknown', `${receipts.unknown} of ${receipts.total}, ${share}%`, '-'],
     ]),
@@ -78,8 +78,8 @@ export function showReport(report: Report): string {
     memory
       ? `Memory in the calm, by quarter: ${memory.quarters_mb.join(', ')} MB, which is ${memory.is_flat ? '' : 'NOT '}flat.`
       : 'The calm was too short to tell whether memory is flat.',
-    ...charges.flatMap(([charge, words]) =>
-      clankie.verdict[charge].slice(0, SHOWN_CASES).map((each) => `${words}: ${each}`),
+    ...violations.flatMap(([violation, words]) =>
+      clankie.verdict[violation].slice(0, SHOWN_CASES).map((each) => `${words}: ${each}`),
     ),
     report.passed ? 'Clankie passed.' : 'Clankie FAILED.',
   ].join('\n');

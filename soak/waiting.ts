@@ -2,17 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 export { sleep };
 
-/** It only ends a hang: far more than any fault lasts, or any of Clankie's waits after one. */
-export const PATIENCE_MS = 150_000;
+/** Only ends a hang: far more than any fault lasts, or any of Clankie's waits after one. */
+export const HANG_MS = 150_000;
 
 export class GaveUp extends Error {}
 
-/** Asks until `look` gives something. A look that throws is tried again, as faults make every call fail at times. */
-export async function insist<T>(what: string, look: () => T | Promise<T>, everyMs = 200): Promise<NonNullable<T>> {
+/** Polls until `probe` gives something. A probe that throws is tried again, as faults make every call fail at times. */
+export async function retryUntil<T>(what: string, probe: () => T | Promise<T>, everyMs = 200): Promise<NonNullable<T>> {
   let last: unknown;
-  for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(everyMs)) {
+  for (const end = Date.now() + HANG_MS; Date.now() < end; await sleep(everyMs)) {
     try {
-      const found = await look();
+      const found = await probe();
       if (found) return found;
     } catch (error) {
       last = error;

@@ -1,10 +1,10 @@
 import { execa } from 'execa';
 import { quote } from '../../testkit/quote.ts';
 import type { Sandbox } from '../../testkit/sandbox.ts';
-import type { PromptStory } from '../judge/evidence.ts';
-import { withMark } from '../judge/sightings.ts';
+import type { PromptHistory } from '../audit/evidence.ts';
+import { withMark } from '../audit/model-log.ts';
 import type { PlannedPrompt } from '../plan.ts';
-import { insist } from '../waiting.ts';
+import { retryUntil } from '../waiting.ts';
 import { type Agent, FAR } from '../world/world.ts';
 
 const RETRY_MS = 500;
@@ -22,38 +22,38 @@ export class BareScript {
     sandbox.onDispose(() => this.kill());
   }
 
-  /** What kill -9 of the service is to Clankie. */
+  /** Kills the running commands: this column's counterpart of killing the service. */
   kill(): void {
     for (const command of this.#running) command.kill('SIGKILL');
   }
 
-  async send({ number, body }: PlannedPrompt, agent: Agent): Promise<PromptStory> {
-    const story: PromptStory = { name: `b${number}`, tries: [], told: [] };
+  async send({ number, body }: PlannedPrompt, agent: Agent): Promise<PromptHistory> {
+    const history: PromptHistory = { name: `b${number}`, tries: [], told: [] };
     const persist = (verb: string, ...args: string[]) =>
-      insist(verb, () => this.#run(agent, verb, ...args).then((result) => !result.failed && result), RETRY_MS);
+      retryUntil(verb, () => this.#run(agent, verb, ...args).then((result) => !result.failed && result), RETRY_MS);
     const prompt = async () => {
       await persist('wait', '--timeout', '20000');
-      const mark = `${story.name}.${story.tries.length}`;
+      const mark = `${history.name}.${history.tries.length}`;
       const { failed, stderr } = await this.#run(agent, 'prompt', withMark(mark, body));
       // Only herdr's own refusal says that nothing was typed. A kill, or a broken connection, says nothing.
       const state = failed ? (stderr.includes('{"error"') ? 'not_delivered' : 'delivery_unknown') : 'delivered';
-      story.tries.push({ mark, state });
+      history.tries.push({ mark, state });
       return !failed;
     };
     try {
-      await insist('herdr to take the prompt', prompt, RETRY_MS);
+      await retryUntil('herdr to take the prompt', prompt, RETRY_MS);
       // A quick turn may be over already, so only this step's timeout is no failure.
-      await insist('work', async () => {
+      await retryUntil('work', async () => {
         const { failed, stderr } = await this.#run(agent, 'wait', '--until', 'working', '--timeout', '2000');
         return !failed || stderr.includes('timeout');
       });
       await persist('wait', '--timeout', '20000');
       const screen = await persist('read', '--source', 'visible');
-      story.told.push({ outcome: 'finished', answer: screen ? screen.stdout : null });
+      history.told.push({ outcome: 'finished', answer: screen ? screen.stdout : null });
     } catch (error) {
-      story.stuck = String(error);
+      history.stuck = String(error);
     }
-    return story;
+    return history;
   }
 
   async #run({ name, isFar }: Agent, verb: string, ...args: string[]) {

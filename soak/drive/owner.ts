@@ -1,5 +1,5 @@
 import type { CallName, Input } from '../../src/client/types.ts';
-import { insist, PATIENCE_MS, sleep } from '../waiting.ts';
+import { HANG_MS, retryUntil, sleep } from '../waiting.ts';
 import { type Order, writeOrder } from '../world/captain-script.ts';
 import type { World } from '../world/world.ts';
 
@@ -7,17 +7,17 @@ const HUNG_MS = 8000;
 
 /** A call that is made again, with the same key, until it succeeds. */
 export const call = <N extends CallName>({ clankie }: World, name: N, input: Input<N>, key?: string) =>
-  insist(name, () => clankie.client.call(name, input, { key, waitMs: PATIENCE_MS }));
+  retryUntil(name, () => clankie.client.call(name, input, { key, waitMs: HANG_MS }));
 
 /** Has the captain do something, and gives the id of what it made. If its turn fails, the owner asks again. */
 export function order(world: World, conversation: string, wanted: Order): Promise<string> {
   let asks = 0;
-  return insist(
+  return retryUntil(
     `the captain to carry out ${wanted.mark}`,
     async () => {
       const key = `${wanted.mark}/${asks++}`;
       const { turn } = await call(world, 'turn.start', { conversation, text: writeOrder(wanted) }, key);
-      await insist(
+      await retryUntil(
         'its turn to end',
         async () => (await world.clankie.client.call('turn.show', { id: turn.id })).ended_at,
       );

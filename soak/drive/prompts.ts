@@ -1,7 +1,7 @@
-import type { PromptStory } from '../judge/evidence.ts';
-import { withMark } from '../judge/sightings.ts';
+import type { PromptHistory } from '../audit/evidence.ts';
+import { withMark } from '../audit/model-log.ts';
 import type { PlannedPrompt } from '../plan.ts';
-import { insist, PATIENCE_MS, sleep } from '../waiting.ts';
+import { HANG_MS, retryUntil, sleep } from '../waiting.ts';
 import type { World } from '../world/world.ts';
 import { call, order } from './owner.ts';
 
@@ -15,7 +15,7 @@ const ROUTES: Record<PlannedPrompt['route'], Send> = {
   socket: async (world, { target }, mark, text) => (await call(world, 'tell', { target, text }, mark)).id,
 
   cli: ({ clankie }, { target }, mark, input) =>
-    insist('clankie tell', async (): Promise<string | undefined> => {
+    retryUntil('clankie tell', async (): Promise<string | undefined> => {
       const { stdout } = await clankie.run(['tell', target, '-', '--key', mark, '--json'], { input });
       return JSON.parse(stdout).id;
     }),
@@ -24,7 +24,7 @@ const ROUTES: Record<PlannedPrompt['route'], Send> = {
     order(world, conversation, { mark, tool: 'tell', args: { target, text } }),
 
   async link({ connector }, { target }, mark, text) {
-    const { id } = await insist('herdr_prompt', async () => {
+    const { id } = await retryUntil('herdr_prompt', async () => {
       const input = { target, text, idempotency_key: mark };
       const reply = await connector.attempt<{ id?: string; delivery_state?: string }>('prompt', input);
       return reply.id || reply.delivery_state === 'not_delivered' ? reply : undefined;
@@ -33,40 +33,40 @@ const ROUTES: Record<PlannedPrompt['route'], Send> = {
   },
 };
 
-/** Sends one prompt through Clankie, and waits for its ending. It believes `not_delivered`, and sends the prompt anew. */
+/** Sends one prompt through Clankie, and waits for its ending. After `not_delivered`, sends the prompt again. */
 export async function sendPrompt(world: World, { number, route, body }: PlannedPrompt, sender: Sender) {
-  const story: PromptStory = { name: `c${number}`, tries: [], told: [] };
+  const history: PromptHistory = { name: `c${number}`, tries: [], told: [] };
   const receipts: string[] = [];
-  const heardOf = (id: string) =>
-    world.captain.heardOf(id).flatMap(({ outcome, answer }) => (outcome ? { outcome, answer } : []));
+  const linesAbout = (id: string) =>
+    world.captain.linesAbout(id).flatMap(({ outcome, answer }) => (outcome ? { outcome, answer } : []));
   const isOver = (outcome: string | null) => outcome !== null && !/blocked|timeout|unknown|deadline/.test(outcome);
 
   async function tryOnce(): Promise<boolean> {
-    const attempt = { mark: `${story.name}.${story.tries.length}`, state: 'queued' };
-    story.tries.push(attempt);
+    const attempt = { mark: `${history.name}.${history.tries.length}`, state: 'queued' };
+    history.tries.push(attempt);
     const id = await ROUTES[route](world, sender, attempt.mark, withMark(attempt.mark, body));
     if (!id) {
       attempt.state = 'not_delivered';
       return false;
     }
     receipts.push(id);
-    const { delivery_state, outcome, answer } = await insist(`the end of ${id}`, async () => {
+    const { delivery_state, outcome, answer } = await retryUntil(`the end of ${id}`, async () => {
       const receipt = await world.clankie.client.call('receipt.show', { id, wait: true, timeout: 5 });
       return 'outcome' in receipt && isOver(receipt.outcome) ? receipt : undefined;
     });
     attempt.state = delivery_state;
-    if (route !== 'captain') story.told.push({ outcome: outcome ?? '', answer });
-    else await insist(`the wake for ${id}`, () => heardOf(id).some(({ outcome }) => isOver(outcome)), 50);
+    if (route !== 'captain') history.told.push({ outcome: outcome ?? '', answer });
+    else await retryUntil(`the wake for ${id}`, () => linesAbout(id).some(({ outcome }) => isOver(outcome)), 50);
     return delivery_state !== 'not_delivered';
   }
 
   try {
-    for (const end = Date.now() + PATIENCE_MS; !(await tryOnce()); await sleep(500))
+    for (const end = Date.now() + HANG_MS; !(await tryOnce()); await sleep(500))
       if (Date.now() > end) throw new Error('It is never delivered');
   } catch (error) {
-    story.stuck = String(error);
-    console.error(`${story.name} is stuck. ${error}`);
+    history.stuck = String(error);
+    console.error(`${history.name} is stuck. ${error}`);
   }
   // An ending can be withdrawn, so the captain may be told more until the very end.
-  return (): PromptStory => (route === 'captain' ? { ...story, told: receipts.flatMap(heardOf) } : story);
+  return (): PromptHistory => (route === 'captain' ? { ...history, told: receipts.flatMap(linesAbout) } : history);
 }

@@ -1,31 +1,31 @@
 import type { ModelRequest, ScriptResult } from '../../testkit/model.ts';
 import { quote } from '../../testkit/quote.ts';
-import { answerTo } from '../judge/evidence.ts';
-import { marksIn, type Sightings, textOf } from '../judge/sightings.ts';
+import { answerTo } from '../audit/evidence.ts';
+import { type ModelLog, marksIn, textOf } from '../audit/model-log.ts';
 import type { Plan, PlannedTask } from '../plan.ts';
 import { sleep } from '../waiting.ts';
 
-const LONGEST_THOUGHT_MS = 700;
+const LONGEST_REPLY_MS = 700;
 
 const bash = (command: string): ScriptResult => ({ tools: [{ name: 'bash', args: { command } }] });
 
 /** What the agents' model replies. It goes by the conversation alone, as a model would. */
-export function scriptAgents({ dice, storm, calm }: Plan, sightings: Sightings) {
-  const tasks = new Map([...storm.tasks, ...calm.tasks].map((task) => [task.name, task]));
+export function scriptAgents({ random, faulty, calm }: Plan, modelLog: ModelLog) {
+  const tasks = new Map([...faulty.tasks, ...calm.tasks].map((task) => [task.name, task]));
   let files = 0;
 
-  function work({ name, manner }: PlannedTask, marks: string[], hasRun: boolean): ScriptResult {
-    if (manner === 'asks' && !marks.some((mark) => mark.includes('.owner.'))) return 'Which way?\nTASK: QUESTION';
+  function work({ name, behaviour }: PlannedTask, marks: string[], hasRun: boolean): ScriptResult {
+    if (behaviour === 'asks' && !marks.some((mark) => mark.includes('.owner.'))) return 'Which way?\nTASK: QUESTION';
     if (hasRun) return 'It is all in order.\nTASK: DONE';
     const isCorrected = marks.at(-1)?.includes('.check.');
-    const isWrong = manner === 'late' || (manner === 'revised' && marks.length > 1);
-    const isRight = manner !== 'never' && (isCorrected || !isWrong);
+    const isWrong = behaviour === 'late' || (behaviour === 'revised' && marks.length > 1);
+    const isRight = behaviour !== 'never' && (isCorrected || !isWrong);
     const file = `${name}/work-${++files}`;
     return bash(
       [
         `mkdir -p ${name} && echo ${file} > ${file} && echo WROTE ${file} ok`,
         isRight ? `echo ${name}/fixed > ${name}/fixed` : `rm -f ${name}/fixed`,
-        ...(manner === 'sloppy' ? [] : [`git add -A && git commit -qm ${quote(`Work on ${name}`)}`]),
+        ...(behaviour === 'sloppy' ? [] : [`git add -A && git commit -qm ${quote(`Work on ${name}`)}`]),
       ].join('\n'),
     );
   }
@@ -34,11 +34,11 @@ export function scriptAgents({ dice, storm, calm }: Plan, sightings: Sightings) 
     const prompts = messages.filter(({ role }) => role === 'user').map(textOf);
     const [marks, latest] = [marksIn(prompts.join()), marksIn(prompts.at(-1) ?? '')];
     const hasRun = messages.at(-1)?.role === 'tool';
-    await sleep(LONGEST_THOUGHT_MS * dice('thought', marks.at(-1) ?? '', messages.length));
+    await sleep(LONGEST_REPLY_MS * random('thought', marks.at(-1) ?? '', messages.length));
     const task = tasks.get(marks[0]?.split('.')[0] ?? '');
     if (task) return work(task, marks, hasRun);
     if (!hasRun && prompts.at(-1)?.includes('Run a command')) return bash('sleep 0.2');
-    for (const mark of latest) sightings.noteAnswer(mark);
+    for (const mark of latest) modelLog.noteAnswer(mark);
     return latest.map(answerTo).join(' ') || 'I have no idea what this is about.';
   };
 }

@@ -1,5 +1,5 @@
 import type { ChatMessage, ModelReply, ModelRequest, ScriptResult } from '../../testkit/model.ts';
-import { textOf } from '../judge/sightings.ts';
+import { textOf } from '../audit/model-log.ts';
 import { sleep } from '../waiting.ts';
 
 const CHARACTERS_PER_TOKEN = 4;
@@ -22,11 +22,11 @@ export type Order = { mark: string; tool: 'tell' | 'task_add'; args: object };
 export class CaptainScript {
   /** The id of the task or receipt that each order made. */
   readonly made = new Map<string, string>();
-  readonly #heard = new Map<string, Line[]>();
+  readonly #reported = new Map<string, Line[]>();
   readonly #read = new Set<string>();
 
-  heardOf(id: string): Line[] {
-    return this.#heard.get(id) ?? [];
+  linesAbout(id: string): Line[] {
+    return this.#reported.get(id) ?? [];
   }
 
   readonly answer = async (request: ModelRequest): Promise<ScriptResult> => {
@@ -43,7 +43,7 @@ export class CaptainScript {
 
   #takeTurn({ messages, aborted }: ModelRequest): ModelReply {
     const turnAt = messages.findLastIndex(({ role, tool_calls }) => role === 'assistant' && !tool_calls?.length) + 1;
-    if (!aborted) for (let at = turnAt; at < messages.length; at++) this.#hear(messages[at], at);
+    if (!aborted) for (let at = turnAt; at < messages.length; at++) this.#record(messages[at], at);
 
     const order = messages.slice(turnAt).map(orderIn).findLast(Boolean);
     if (!order) return { text: 'Noted.' };
@@ -55,13 +55,13 @@ export class CaptainScript {
     return { tools: [{ name: order.tool, args: order.args }] };
   }
 
-  #hear(message: ChatMessage | undefined, at: number): void {
+  #record(message: ChatMessage | undefined, at: number): void {
     for (const line of jsonLinesIn(message)) {
       const id = line.task ?? line.prompt ?? line.id;
       const place = `${at} ${JSON.stringify(line)}`;
       if (!id || this.#read.has(place)) continue;
       this.#read.add(place);
-      this.#heard.set(id, [...this.heardOf(id), line]);
+      this.#reported.set(id, [...this.linesAbout(id), line]);
     }
   }
 }

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { sendSignal } from '../../src/hosts/signal.ts';
 import type { HerdrSession } from '../../testkit/herdr/session.ts';
 import { nodeCommand, PI, type Sandbox, writeScript } from '../../testkit/sandbox.ts';
-import { insist, sleep } from '../waiting.ts';
+import { retryUntil, sleep } from '../waiting.ts';
 
-const LOOK_MS = 500;
+const POLL_MS = 500;
 const UNSTARTED_MS = 10_000;
 
 /** Gives a sandbox's pi the scripted model. Each process names itself in a header, so a retry is told from a repeat. */
@@ -22,11 +22,11 @@ export function setUpPi({ home, bin }: Sandbox, baseUrl: string): void {
   writeScript(program, `SOAK_RUN=$$-$(date +%s%N) ${nodeCommand(PI)}`);
 }
 
-/** One herdr, and the agents in it that take prompts. Like their owner, it starts each again when it has gone. */
+/** One herdr, and the agents in it that take prompts. Each agent is started again when it has gone, as an owner would. */
 export class Computer {
   readonly herdr: HerdrSession;
   readonly #names: string[];
-  readonly #keeping: Promise<unknown>;
+  readonly #restarting: Promise<unknown>;
   #spinning = new Set<string>();
   #restartedAt: number | undefined;
   #isOver = false;
@@ -35,13 +35,13 @@ export class Computer {
     this.herdr = herdr;
     this.#names = names;
     for (const name of names) mkdirSync(join(herdr.sandbox.home, name));
-    this.#keeping = this.#keep();
+    this.#restarting = this.#restartMissing();
   }
 
   async restart(signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
     const before = await this.herdr.snapshot();
     await this.herdr.stop(signal);
-    await insist('herdr to start', () => this.herdr.start().then(() => true));
+    await retryUntil('herdr to start', () => this.herdr.start().then(() => true));
     this.#restartedAt = Date.now();
     // herdr saves its layout late, or not at all on a full disk, and so brings back what had been closed.
     await this.#close((label) => !before.workspaces.some((each) => each.label === label));
@@ -53,7 +53,7 @@ export class Computer {
     return this.#kill(agents[Math.floor(share * agents.length)]?.pane_id);
   }
 
-  /** pi can spin for ever after a write has failed. Ends each that shows that error, and what it did at the last call. */
+  /** pi can spin for ever after a write has failed. Ends each pi that shows that error, unchanged since the last call. */
   async endHung(): Promise<number> {
     const [before, ended] = [this.#spinning, []] as [Set<string>, boolean[]];
     this.#spinning = new Set();
@@ -72,14 +72,14 @@ export class Computer {
     return pi !== undefined && sendSignal(pi.pid, 'SIGKILL');
   }
 
-  async dismiss(): Promise<void> {
+  async closeAgents(): Promise<void> {
     this.#isOver = true;
-    await this.#keeping;
+    await this.#restarting;
     await this.#close((label) => this.#names.includes(label)).catch(() => {});
   }
 
-  async #keep(): Promise<void> {
-    for (; !this.#isOver; await sleep(LOOK_MS)) {
+  async #restartMissing(): Promise<void> {
+    for (; !this.#isOver; await sleep(POLL_MS)) {
       const snapshot = await this.herdr.snapshot().catch(() => undefined);
       const missing = this.#names.filter((name) => snapshot?.agents.every((agent) => agent.name !== name));
       if (snapshot && Date.now() - (this.#restartedAt ?? Infinity) > UNSTARTED_MS) {
@@ -88,7 +88,7 @@ export class Computer {
           if (name && this.#names.includes(name) && !(await this.#isStarted(pane_id))) missing.push(name);
       }
       // herdr may go away at any step, and the next round begins again.
-      await Promise.allSettled(missing.map((name) => this.#seat(name)));
+      await Promise.allSettled(missing.map((name) => this.#startAgent(name)));
     }
   }
 
@@ -97,7 +97,7 @@ export class Computer {
     return this.herdr.call('pane.process_info', { pane_id }).then(Boolean, () => false);
   }
 
-  async #seat(name: string): Promise<void> {
+  async #startAgent(name: string): Promise<void> {
     await this.#close((label) => label === name);
     const { pane_id } = await this.herdr.addShell({ cwd: join(this.herdr.sandbox.home, name), label: name });
     await this.herdr.startAgent({ name, kind: 'pi', pane_id, args: ['--continue'], timeout_ms: 60_000 });

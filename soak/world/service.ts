@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type Clankie, LAUNCHER } from '../../testkit/clankie.ts';
 import { NODE_FLAGS } from '../../testkit/fast-node.ts';
-import { insist, sleep } from '../waiting.ts';
+import { retryUntil, sleep } from '../waiting.ts';
 
 const RESTART_MS = 100;
 
@@ -25,12 +25,12 @@ export class Supervisor {
   }
 
   untilUp() {
-    return insist('the service to answer', () => this.#clankie.client.call('status', {}), 50);
+    return retryUntil('the service to answer', () => this.#clankie.client.call('status', {}), 50);
   }
 
   /** Resolves when a process has really died of it. */
   async kill(): Promise<void> {
-    await insist(
+    await retryUntil(
       'a service to kill',
       async () => this.#child?.kill('SIGKILL') && (await once(this.#child, 'exit'))[1] === 'SIGKILL',
       20,

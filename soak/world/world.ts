@@ -8,9 +8,9 @@ import { createRepository } from '../../testkit/repository.ts';
 import type { Sandbox } from '../../testkit/sandbox.ts';
 import { addRemote, hasSsh } from '../../testkit/sshd.ts';
 import { chooseHerdr } from '../../testkit/throwaway.ts';
-import { Sightings } from '../judge/sightings.ts';
+import { ModelLog } from '../audit/model-log.ts';
 import type { Plan } from '../plan.ts';
-import { insist } from '../waiting.ts';
+import { retryUntil } from '../waiting.ts';
 import { scriptAgents, writeCheck } from './agent-script.ts';
 import { CaptainScript } from './captain-script.ts';
 import { Computer, setUpPi } from './computer.ts';
@@ -25,11 +25,11 @@ export const NOTES = { 'README.md': 'README.md\n', 'notes.txt': 'notes.txt\n' };
 export type World = Awaited<ReturnType<typeof buildWorld>>;
 export type Agent = { name: string; isFar: boolean };
 
-/** Everything that the soak runs on. Both columns share it, so each fault strikes both at the same moment. */
+/** Everything that the soak runs on. Both columns share it, so each fault hits both at the same moment. */
 export async function buildWorld(sandbox: Sandbox, plan: Plan) {
   const disk = mountDisk(sandbox);
-  const [provider, sightings, captain] = [new Provider(), new Sightings(), new CaptainScript()];
-  const agentsUrl = await provider.serve(sandbox, scriptAgents(plan, sightings), (request) => sightings.note(request));
+  const [provider, modelLog, captain] = [new Provider(), new ModelLog(), new CaptainScript()];
+  const agentsUrl = await provider.serve(sandbox, scriptAgents(plan, modelLog), (request) => modelLog.note(request));
   const captainUrl = await provider.serve(sandbox, captain.answer);
 
   const [herdr, remote, edge] = await Promise.all([
@@ -39,18 +39,21 @@ export async function buildWorld(sandbox: Sandbox, plan: Plan) {
     // The other machine goes without, so that there pi's records have to be searched for.
     installPiIntegration(sandbox),
   ]);
-  const { here: near, far: distant } = plan.size.agents;
-  const staff = (column: string): Agent[] =>
-    Array.from({ length: near + (remote ? distant : 0) }, (_, at) => ({ name: `${column}-${at}`, isFar: at >= near }));
-  const agents = { clankie: staff('led'), bare: staff('bare') };
-  function occupy(session: HerdrSession, isFar: boolean): Computer {
+  const { here: localCount, far: remoteCount } = plan.size.agents;
+  const listAgents = (column: string): Agent[] =>
+    Array.from({ length: localCount + (remote ? remoteCount : 0) }, (_, at) => ({
+      name: `${column}-${at}`,
+      isFar: at >= localCount,
+    }));
+  const agents = { clankie: listAgents('led'), bare: listAgents('bare') };
+  function addComputer(session: HerdrSession, isFar: boolean): Computer {
     setUpPi(session.sandbox, agentsUrl);
     const names = [...agents.clankie, ...agents.bare].flatMap((agent) => (agent.isFar === isFar ? agent.name : []));
     const computer = new Computer(session, names);
-    sandbox.onDispose(() => computer.dismiss());
+    sandbox.onDispose(() => computer.closeAgents());
     return computer;
   }
-  const [here, far] = [occupy(herdr, false), remote?.herdr && occupy(remote.herdr, true)];
+  const [here, far] = [addComputer(herdr, false), remote?.herdr && addComputer(remote.herdr, true)];
 
   const passLog = join(sandbox.root, 'passes');
   writeFileSync(passLog, '');
@@ -80,18 +83,18 @@ export async function buildWorld(sandbox: Sandbox, plan: Plan) {
   const service = new Supervisor(clankie);
   sandbox.onDispose(() => service.stop());
   await service.untilUp();
-  const wire = await addEdgeRelay(edge);
+  const edgeRelay = await addEdgeRelay(edge);
   const [connector] = await Promise.all([
     connectTo(edge),
-    enrolDevice(edge, clankie, 'desk', wire.url),
+    enrolDevice(edge, clankie, 'desk', edgeRelay.url),
     remote && clankie.client.call('machine.add', { label: FAR, target: FAR }),
   ]);
-  await insist('the agents to be ready', async () => {
+  await retryUntil('the agents to be ready', async () => {
     const fleet = await clankie.client.call('fleet', {});
     return fleet.agents.filter(({ status }) => status === 'idle').length === 2 * agents.clankie.length;
   });
 
-  const models = { provider, sightings, captain };
-  const network = { remote, edge, wire, connector };
+  const models = { provider, modelLog, captain };
+  const network = { remote, edge, edgeRelay, connector };
   return { ...models, ...network, sandbox, plan, disk, here, far, agents, repos, passLog, clankie, service };
 }

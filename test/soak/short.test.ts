@@ -9,7 +9,7 @@ const soak = (...args) =>
     reject: false,
   });
 
-test('the short soak meets every fault, and the judge finds nothing', { timeout: 900_000 }, async ({ skip }) => {
+test('the short soak meets every fault, and the audit finds nothing', { timeout: 900_000 }, async ({ skip }) => {
   skip(process.platform !== 'linux', 'The soak reads /proc');
   const { stdout, stderr, exitCode } = await soak('--size', 'short', '--stand-in', '--json');
   expect(stdout, stderr).not.toBe('');

@@ -16,7 +16,7 @@ export const isInFolder = (folder: string, path: string): boolean =>
   existsSync(join(folder, path)) && readFileSync(join(folder, path), 'utf8').trim() === path;
 
 /** `passLog` is the file to which the check itself adds each commit that it passes. */
-export function weighClaim(repo: Folder, name: string, commit: string, written: string[], passLog: string): Claim {
+export function checkClaim(repo: Folder, name: string, commit: string, written: string[], passLog: string): Claim {
   return {
     commit,
     passes: isInCommit(repo, commit, `${name}/fixed`),

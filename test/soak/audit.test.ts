@@ -3,13 +3,13 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { answerTo } from '../../soak/judge/evidence.ts';
-import { isInCommit, isInFolder, weighClaim } from '../../soak/judge/git.ts';
-import { CHARGES, isClean, judge } from '../../soak/judge/judge.ts';
-import { findSurvivors } from '../../soak/judge/processes.ts';
-import { Sightings, withMark } from '../../soak/judge/sightings.ts';
+import { answerTo } from '../../soak/audit/evidence.ts';
+import { checkClaim, isInCommit, isInFolder } from '../../soak/audit/git.ts';
+import { ModelLog, withMark } from '../../soak/audit/model-log.ts';
+import { findSurvivors } from '../../soak/audit/processes.ts';
+import { findViolations, isClean, VIOLATIONS } from '../../soak/audit/violations.ts';
 import { makePlan, SIZES } from '../../soak/plan.ts';
-import { makeReport, weighMemory } from '../../soak/report.ts';
+import { makeReport, summariseMemory } from '../../soak/report.ts';
 import { CaptainScript } from '../../soak/world/captain-script.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
@@ -19,19 +19,19 @@ const answer = (mark) => ({ role: 'assistant', content: answerTo(mark) });
 
 /** Each request is the name of an agent's process, and then its conversation. */
 function see(...requests) {
-  const sightings = new Sightings();
-  for (const [run, ...messages] of requests) sightings.note({ messages, headers: { 'x-run': run } });
-  return sightings;
+  const modelLog = new ModelLog();
+  for (const [run, ...messages] of requests) modelLog.note({ messages, headers: { 'x-run': run } });
+  return modelLog;
 }
 
 function evidenceOf({ requests = [['a', user('c0.0')]], answered = ['c0.0'], prompt = {}, task = {}, ...rest } = {}) {
-  const sightings = see(...requests);
-  for (const mark of answered) sightings.noteAnswer(mark);
+  const modelLog = see(...requests);
+  for (const mark of answered) modelLog.noteAnswer(mark);
   const told = [{ outcome: 'finished', answer: answerTo('c0.0') }];
   return {
-    sightings: sightings.all,
+    marks: modelLog.all,
     prompts: [{ name: 'c0', tries: [{ mark: 'c0.0', state: 'delivered' }], told, ...prompt }],
-    tasks: [{ name: 't1', resumes: 0, resends: 0, unheard: [], claims: [], ...task }],
+    tasks: [{ name: 't1', resumes: 0, resends: 0, unreported: [], claims: [], ...task }],
     work: [{ path: 't1/work-1', isKept: true }],
     survivors: [],
     ...rest,
@@ -44,7 +44,7 @@ const first = ['a', user('c0.0')];
 const briefed = (run) => [run, user('t1.brief')];
 const briefedTwice = ['a', user('t1.brief'), answer('x'), user('t1.brief')];
 
-const GUILTY = {
+const VIOLATING = {
   twice: {
     'in one conversation': { requests: [first, ['a', user('c0.0'), answer('c0.0'), user('c0.0')]] },
     'in one message': { requests: [['a', user('c0.0', 'c0.0')]] },
@@ -59,7 +59,7 @@ const GUILTY = {
       requests: [['a', user('c0.0'), answer('c0.0'), user('c9.0')]],
       prompt: { told: [{ outcome: 'exited' }] },
     },
-    'no word of a task': { task: { unheard: ['verified'] } },
+    'no word of a task': { task: { unreported: ['verified'] } },
   },
   false_verified: {
     'the work is wrong': claim({ passes: false }),
@@ -73,10 +73,10 @@ const GUILTY = {
   stuck: { 'a prompt': { prompt: { stuck: 'Gave up' } }, 'a task': { task: { stuck: 'Gave up' } } },
 };
 
-describe.for(Object.keys(CHARGES))('the judge finds %s, and nothing else', (charge) => {
-  test.for(Object.entries(GUILTY[charge]))('%s', ([, facts]) => {
-    const verdict = judge(evidenceOf(facts));
-    expect(Object.keys(verdict).filter((each) => verdict[each].length > 0)).toEqual([charge]);
+describe.for(Object.keys(VIOLATIONS))('the audit finds %s, and nothing else', (violation) => {
+  test.for(Object.entries(VIOLATING[violation]))('%s', ([, facts]) => {
+    const verdict = findViolations(evidenceOf(facts));
+    expect(Object.keys(verdict).filter((each) => verdict[each].length > 0)).toEqual([violation]);
     expect(isClean(verdict)).toBe(false);
   });
 });
@@ -94,8 +94,8 @@ test.for(
     'a brief for a new conversation after a resume': { requests: [briefed('a'), briefed('b')], task: { resumes: 1 } },
     'a brief that the owner had sent again': { requests: [briefedTwice], task: { resends: 1 } },
   }),
-)('the judge passes %s', ([, facts]) => {
-  expect(isClean(judge(evidenceOf(facts)))).toBe(true);
+)('the audit passes %s', ([, facts]) => {
+  expect(isClean(findViolations(evidenceOf(facts)))).toBe(true);
 });
 
 test('claims and work are looked for in Git', () => {
@@ -105,7 +105,7 @@ test('claims and work are looked for in Git', () => {
   const right = repo.commit({ 't1/fixed': 't1/fixed\n' });
   const log = join(folder, 'passes');
   writeFileSync(log, `t1 ${right}\nt2 ${wrong}\n`);
-  const weigh = (commit) => weighClaim(repo, 't1', commit, ['t1/work-1', 't1/work-2'], log);
+  const weigh = (commit) => checkClaim(repo, 't1', commit, ['t1/work-1', 't1/work-2'], log);
   expect(weigh(right)).toEqual({ commit: right, passes: true, wasChecked: true, lacks: ['t1/work-2'] });
   expect(weigh(wrong)).toMatchObject({ passes: false, wasChecked: false });
   expect(isInCommit(repo, 'a-deleted-branch', 't1/work-1')).toBe(false);
@@ -137,14 +137,14 @@ const toCaptain = (content, more) => {
   return { messages, body: { messages }, toolNames: ['tell'], aborted: false, ...more };
 };
 
-test('a wake is heard once, and not in a request that its sender had left, or in one for a summary', async () => {
+test('a wake is recorded once, and not in a request that its sender had left, or in one for a summary', async () => {
   const captain = new CaptainScript();
   const wake = '<wake from="clankie">\n{"task":"task-1","state":"failed"}\n</wake>';
   await captain.answer(toCaptain(wake, { aborted: true }));
   await captain.answer(toCaptain(wake, { toolNames: [] }));
-  expect(captain.heardOf('task-1')).toEqual([]);
+  expect(captain.linesAbout('task-1')).toEqual([]);
   await Promise.all([1, 2].map(() => captain.answer(toCaptain(wake))));
-  expect(captain.heardOf('task-1')).toEqual([{ task: 'task-1', state: 'failed' }]);
+  expect(captain.linesAbout('task-1')).toEqual([{ task: 'task-1', state: 'failed' }]);
 });
 
 test("the captain's model counts its input, so that a long conversation is summarised", async () => {
@@ -153,10 +153,10 @@ test("the captain's model counts its input, so that a long conversation is summa
 });
 
 test('memory that grows is not flat, and warming up is no growth', () => {
-  const weigh = (at) => weighMemory(Array.from({ length: 100 }, (_, second) => at(second)));
+  const weigh = (at) => summariseMemory(Array.from({ length: 100 }, (_, second) => at(second)));
   expect(weigh((second) => 100 + second)).toMatchObject({ quarters_mb: [112, 137, 162, 187], is_flat: false });
   expect(weigh((second) => 100 + Math.min(second, 20) * 3).is_flat).toBe(true);
-  expect(weighMemory([100, 100])).toBeNull();
+  expect(summariseMemory([100, 100])).toBeNull();
 });
 
 test('a clean run fails if its memory grows', () => {
@@ -166,7 +166,7 @@ test('a clean run fails if its memory grows', () => {
 });
 
 test('the seed decides the plan', () => {
-  const [one, same, other] = [1, 1, 2].map((seed) => ({ ...makePlan(seed, SIZES.full), dice: null }));
+  const [one, same, other] = [1, 1, 2].map((seed) => ({ ...makePlan(seed, SIZES.full), random: null }));
   expect(one).toEqual(same);
-  for (const part of ['storm', 'blows']) expect(one[part]).not.toEqual(other[part]);
+  for (const part of ['faulty', 'schedule']) expect(one[part]).not.toEqual(other[part]);
 });

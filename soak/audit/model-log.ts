@@ -1,5 +1,5 @@
 import type { ChatMessage, ModelRequest } from '../../testkit/model.ts';
-import type { Sighting } from './evidence.ts';
+import type { MarkRecord } from './evidence.ts';
 
 export const textOf = (message: ChatMessage | undefined): string =>
   Array.isArray(message?.content) ? message.content.map(({ text }) => text ?? '').join('') : (message?.content ?? '');
@@ -11,8 +11,8 @@ export const marksIn = (text: string): string[] => findAll(text, /\[mark ([\w.]+
 const findAll = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].map(([, found]) => found ?? '');
 
 /** What the agents' model has received. A request repeats its whole conversation, and an agent retries requests. */
-export class Sightings {
-  readonly all: Record<string, Sighting> = {};
+export class ModelLog {
+  readonly all: Record<string, MarkRecord> = {};
   /** The files that agents' commands have said that they wrote. */
   readonly written = new Set<string>();
   readonly #places = new Set<string>();
@@ -27,9 +27,9 @@ export class Sightings {
       for (const mark of marksIn(textOf(last))) this.#of(mark).arrivals++;
     }
     for (const [mark, { length }] of Map.groupBy(marksIn(textsOf('user')), (mark) => mark)) {
-      const sighting = this.#of(mark);
-      sighting.copies = Math.max(sighting.copies, length);
-      sighting.arrivals = Math.max(sighting.arrivals, length);
+      const record = this.#of(mark);
+      record.copies = Math.max(record.copies, length);
+      record.arrivals = Math.max(record.arrivals, length);
     }
     for (const mark of findAll(textsOf('assistant'), /Answer to (\w+\.\d+)\./g)) this.#of(mark).isAnswerKept = true;
     for (const path of findAll(textsOf('tool'), /^WROTE (\S+) ok$/gm)) this.written.add(path);
@@ -39,7 +39,7 @@ export class Sightings {
     this.#of(mark).isAnswered = true;
   }
 
-  #of(mark: string): Sighting {
+  #of(mark: string): MarkRecord {
     this.all[mark] ??= { arrivals: 0, copies: 0, isAnswered: false, isAnswerKept: false };
     return this.all[mark];
   }

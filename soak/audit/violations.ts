@@ -1,6 +1,6 @@
-import { answerTo, type Evidence, type PromptStory, type Sighting, type TaskStory } from './evidence.ts';
+import { answerTo, type Evidence, type MarkRecord, type PromptHistory, type TaskHistory } from './evidence.ts';
 
-export const CHARGES = {
+export const VIOLATIONS = {
   twice: 'Prompts that arrived twice',
   wake_lost: 'Wakes lost',
   false_verified: 'False `verified`',
@@ -11,28 +11,30 @@ export const CHARGES = {
   stuck: 'Never came to an end',
 };
 
-/** The cases of each charge. The bar is that there are none. */
-export type Verdict = Record<keyof typeof CHARGES, string[]>;
+/** The cases of each violation. A clean run has none. */
+export type Verdict = Record<keyof typeof VIOLATIONS, string[]>;
 
-const UNSEEN: Sighting = { arrivals: 0, copies: 0, isAnswered: false, isAnswerKept: false };
+const UNSEEN: MarkRecord = { arrivals: 0, copies: 0, isAnswered: false, isAnswerKept: false };
 
-export function judge({ sightings, prompts, tasks, work, survivors }: Evidence): Verdict {
-  const seen = (mark: string) => sightings[mark] ?? UNSEEN;
-  const promptsWhere = (isGuilty: (prompt: PromptStory) => boolean) => prompts.filter(isGuilty).map(({ name }) => name);
-  const hasHeard = ({ told }: PromptStory, mark: string) => told.some(({ answer }) => answer?.includes(answerTo(mark)));
+export function findViolations({ marks, prompts, tasks, work, survivors }: Evidence): Verdict {
+  const seen = (mark: string) => marks[mark] ?? UNSEEN;
+  const promptsWhere = (isViolation: (prompt: PromptHistory) => boolean) =>
+    prompts.filter(isViolation).map(({ name }) => name);
+  const wasTold = ({ told }: PromptHistory, mark: string) =>
+    told.some(({ answer }) => answer?.includes(answerTo(mark)));
   return {
     twice: [
       ...promptsWhere(({ tries }) => tries.reduce((sum, { mark }) => sum + seen(mark).arrivals, 0) > 1),
-      ...tasks.flatMap((task) => findRepeats(task, sightings)),
+      ...tasks.flatMap((task) => findRepeats(task, marks)),
     ],
     wake_lost: [
       ...promptsWhere(
         (prompt) =>
           (prompt.told.length === 0 && prompt.tries.some(({ state }) => state === 'delivered')) ||
           (prompt.tries.some(({ mark }) => seen(mark).isAnswerKept) &&
-            !prompt.tries.some(({ mark }) => hasHeard(prompt, mark))),
+            !prompt.tries.some(({ mark }) => wasTold(prompt, mark))),
       ),
-      ...tasks.flatMap(({ name, unheard }) => unheard.map((state) => `${name} ${state}`)),
+      ...tasks.flatMap(({ name, unreported }) => unreported.map((state) => `${name} ${state}`)),
     ],
     false_verified: tasks.flatMap(({ name, claims }) =>
       claims
@@ -55,8 +57,8 @@ export function judge({ sightings, prompts, tasks, work, survivors }: Evidence):
 export const isClean = (verdict: Verdict): boolean => Object.values(verdict).every((cases) => cases.length === 0);
 
 /** A resume may tell a new conversation what the lost one knew. Only "Send it again" may tell the same one twice. */
-function findRepeats({ name, resumes, resends }: TaskStory, sightings: Evidence['sightings']): string[] {
-  return Object.entries(sightings)
+function findRepeats({ name, resumes, resends }: TaskHistory, marks: Evidence['marks']): string[] {
+  return Object.entries(marks)
     .filter(([mark]) => mark.split('.')[0] === name)
     .filter(([, { arrivals, copies }]) => arrivals > 1 + resumes + resends || copies > 1 + resends)
     .map(([mark]) => mark);
