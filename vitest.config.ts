@@ -1,7 +1,8 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
-const SLOW = /kill-sweep|wakes|turns|recovery|packaging|demo\.test|manual\/commands|soak\/short|browser\/extension/;
+const SLOW =
+  /limits-waits|kill-sweep|wakes|turns|recovery|packaging|demo\.test|manual\/commands|soak\/short|browser\/extension|runtime\/switch|upgrade\/state-folder/;
 
 // By default the largest files go first, and a short file with a long test would run alone at the end.
 class SlowFirst extends BaseSequencer {
@@ -20,7 +21,7 @@ export default defineConfig({
     hookTimeout: 180_000,
     expect: { poll: { timeout: 45_000, interval: 100 } },
     // Tests mostly wait for other processes, so more files than cores can run at once.
-    maxWorkers: 4,
+    maxWorkers: 6,
     // What is tested runs in processes of its own, and a new worker for each file would cost a second.
     isolate: false,
     sequence: { sequencer: SlowFirst },

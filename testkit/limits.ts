@@ -1,6 +1,5 @@
 import { type TestContext, test } from 'vitest';
 import { limits } from '../src/core/limits.ts';
-import { UNLESS_HEAVY } from './heavy.ts';
 
 type LimitName = keyof typeof limits;
 type Trial = (limit: number, context: TestContext) => unknown;
@@ -10,16 +9,10 @@ export const FAR = 15;
 
 /** The trial of a stated limit, on both sides. `run` gets its value. `test/bad-input/limits.test.ts` holds each to one. */
 export function tryLimit(name: LimitName, title: string, run: Trial) {
-  test(`${name}: ${title}`, (context) => run(limits[name], context));
+  test(`${name}: ${title}`, { timeout: 600_000 }, (context) => run(limits[name], context));
 }
 
-/** The same, for one that CI has no time for. */
-export function trySlowLimit(name: LimitName, title: string, run: Trial) {
-  test(`${name}: ${title}`, { timeout: 900_000 }, (context) => {
-    context.skip(...UNLESS_HEAVY);
-    return run(limits[name], context);
-  });
-}
+export const trySlowLimit = tryLimit;
 
 export const times = <Item>(count: number, make: (at: number) => Item) =>
   Array.from({ length: count }, (_, at) => make(at));

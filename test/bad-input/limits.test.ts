@@ -2,7 +2,8 @@ import { globSync, readFileSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
-import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { codeOf, FAR, times, tryLimit } from '../../testkit/limits.ts';
+import { fillStore } from '../captain/support.ts';
 import { envelope } from '../integrations/workstation/support.ts';
 import { sharePausedWorld } from './support.ts';
 
@@ -87,36 +88,63 @@ const COUNTS = {
   clients: (at) => call('client.add', { name: `client-${at}`, grants: ['read'] }),
   queuedTurns: (at) => call('turn.start', { text: `hold ${at}` }),
   queuedPrompts: (at) => call('tell', { target: 'busy', text: `wait ${at}`, wait: true, timeout: 0.001 }),
+  runningJobs: () => call('job.start', { root, command: `while [ -d ${root} ]; do sleep 2; done`, confirm_busy: true }),
 };
-const HEAVY_COUNTS = {
-  openTasks: () => task(),
-  runningJobs: () => call('job.start', { root, command: 'sleep 120', confirm_busy: true }),
-  conversations: (at) => call('turn.start', { text: 'hello', conversation: `c${at}` }),
-};
-// What the tests above have left.
-const TAKEN = { openTasks: 5, conversations: 2 };
+const MORE = 3;
 
-async function fill(name, add) {
-  model.script = (request) => ({ text: 'ok', holdUntil: /hold \d/.test(request.text) && new Promise(() => {}) });
+/** Adds as many as there is `room` for, and a few more. */
+async function expectRoomFor(room, add) {
   const codes = [];
-  for (let at = 0; at < limits[name] * 2; at++) codes.push(await codeOf(add(at)));
-  const room = limits[name] - (TAKEN[name] ?? 0);
+  for (let at = 0; at < room + MORE; at++) codes.push(await codeOf(add(at)));
   expect(codes).toEqual(codes.map((_, at) => (at < room ? 'accepted' : 'limit_exceeded')));
 }
 
 const FILLS = 'it can be filled, and no more is taken';
-for (const [name, add] of Object.entries(COUNTS)) tryLimit(name, FILLS, () => fill(name, add));
-for (const [name, add] of Object.entries(HEAVY_COUNTS)) trySlowLimit(name, FILLS, () => fill(name, add));
+for (const [name, add] of Object.entries(COUNTS)) {
+  tryLimit(name, FILLS, (limit) => {
+    model.script = (request) => ({ text: 'ok', holdUntil: /hold \d/.test(request.text) && new Promise(() => {}) });
+    return expectRoomFor(limit, add);
+  });
+}
+
+tryLimit('conversations', FILLS, async (limit) => {
+  const { conversations } = await call('conversation.list');
+  const now = new Date().toISOString();
+  const rows = times(limit - conversations.length - 1, (at) => [`old${at}`, `old${at}.jsonl`, now, now]);
+  fillStore(clankie, 'INSERT INTO conversations VALUES (?, ?, NULL, ?, ?)', rows);
+  await expectRoomFor(1, (at) => call('turn.start', { text: 'hello', conversation: `c${at}` }));
+});
 
 test('the service came through all that', async () => {
   expect(await isSameService()).toBe(true);
   expect((await clankie.events()).filter(({ type }) => type === 'service.started')).toHaveLength(1);
 });
 
-test('every other limit is tried among the tests of its area', () => {
+tryLimit('openTasks', FILLS, async (limit) => {
+  const open = (await call('task.list', { state: 'queued' })).tasks.length;
+  // The service reads its open tasks once, as it starts.
+  await clankie.kill();
+  const copies = times(limit - open - 1, (at) => [first, `task-${at.toString(16).padStart(8, '0')}`]);
+  const data = 'replace(data, ?1, ?2)';
+  fillStore(
+    clankie,
+    `INSERT INTO tasks (id, state, is_followed, data) SELECT ?2, state, is_followed, ${data} FROM tasks WHERE id = ?1`,
+    copies,
+  );
+  for (const table of ['worktrees', 'assignments', 'landings'])
+    fillStore(
+      clankie,
+      `INSERT INTO ${table} (task_id, data) SELECT ?2, ${data} FROM ${table} WHERE task_id = ?1`,
+      copies,
+    );
+  await clankie.start();
+  await expectRoomFor(1, () => task());
+});
+
+// `tryLimit` cannot skip, except in a suite that needs a program which CI installs.
+test('every limit has a trial that runs', () => {
   const named = globSync(join(import.meta.dirname, '../**/*.test.ts')).flatMap(
     (file) => readFileSync(file, 'utf8').match(/(?<=\btry(?:Slow)?Limit\(\s*')\w+/g) ?? [],
   );
-  const tried = new Set([...named, ...Object.keys({ ...SIZES, ...COUNTS, ...HEAVY_COUNTS })]);
-  expect(tried).toEqual(new Set(Object.keys(limits)));
+  expect(new Set([...named, ...Object.keys({ ...SIZES, ...COUNTS })])).toEqual(new Set(Object.keys(limits)));
 });

@@ -79,7 +79,7 @@ trySlowLimit(
     expect(await results(watch('a0'))).toMatchObject([{ watching: true }]);
     const taken = (await results(...times(limit - 1, tell))).flatMap(({ id }) => id ?? []);
     expect(taken).toHaveLength(limit - 1);
-    const refusals = (await results(...times(limit, tell), watch('a1'))).map(({ error }) => error);
+    const refusals = (await results(...times(FAR, tell), watch('a1'))).map(({ error }) => error);
     expect(new Set(refusals.map(({ code, message }) => `${code}: ${message}`))).toEqual(
       new Set([`limit_exceeded: The captain waits for ${limit} prompts and agents already.`]),
     );

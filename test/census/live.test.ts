@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
 import { censusesIn, createWorld } from '../../testkit/world.ts';
 
@@ -102,8 +101,7 @@ test('a method that herdr has dropped turns off only its own feature', async () 
   await expect.poll(clankie.fleet).toMatchObject({ reachable: false, reason: { code: 'herdr_failed' } });
 });
 
-test('looking never scrolls or focuses, and a slow read of history holds up nothing else', async ({ skip }) => {
-  skip(...UNLESS_HEAVY);
+test('looking never scrolls or focuses, and a slow read of history holds up nothing else', async () => {
   const { clankie, herdr, one, proxy, statuses, afterLooks } = await setUp();
   await clankie.json(['peek', 'one']);
   await afterLooks(10);

@@ -3,7 +3,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readPid } from '../../src/control/status.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld, saidIn } from '../../testkit/world.ts';
 import { countOf, inTerminal, openConsole, ownerMessages } from './support.ts';
@@ -86,8 +85,7 @@ inTerminal('the console and the life of the service', () => {
     expect(await world.clankie.client.call('status', {})).toMatchObject({ running: true });
   });
 
-  test('does not go on showing the fleet of a service that hangs', async ({ skip }) => {
-    skip(...UNLESS_HEAVY);
+  test('does not go on showing the fleet of a service that hangs', async () => {
     const world = await createWorld();
     const tmux = await openConsole(world);
     await tmux.see('no agents');

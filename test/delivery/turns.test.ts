@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
 import { configurePi } from '../../testkit/pi/setup.ts';
 import { createCrew } from './support.ts';
@@ -256,8 +255,7 @@ test('a prompt that a busy agent hands back is no longer called delivered', asyn
     .toMatchObject({ evidence: 'records', outcome: 'finished', answer: 'never' });
 });
 
-test('a pi that is run outside herdr, in the same folder, is not taken for the agent', async ({ skip }) => {
-  skip(...UNLESS_HEAVY);
+test('a pi that is run outside herdr, in the same folder, is not taken for the agent', async () => {
   const crew = await createCrew();
   const { sandbox, agentModel, clankie } = crew;
   const pane = await crew.add('one', { integration: false });

@@ -20,6 +20,7 @@ async function startDemo() {
     HERDR_BIN: kind === 'real' ? path : 'stand-in',
     HERDR_SOCKET_PATH: join(ownHome, 'herdr.sock'),
     CLANKIE_HOME: join(ownHome, 'clankie'),
+    CLANKIE_TEST_SNAPSHOT: process.env.CLANKIE_TEST_SNAPSHOT,
     OPENAI_API_KEY: 'the-owners-key',
   };
   const options = { env, extendEnv: false, stdin: 'ignore', reject: false, detached: true };

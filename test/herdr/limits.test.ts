@@ -1,7 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createClock } from '../../testkit/clock/index.ts';
 import { isPending, withTimeoutTicks } from '../../testkit/clock/ticks.ts';
-import { isHeavy } from '../../testkit/heavy.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
 import { FAR, trySlowLimit } from '../../testkit/limits.ts';
 import { until } from '../../testkit/until.ts';
@@ -12,7 +11,6 @@ let [clock, clankie, proxy] = [];
 const ends = [];
 
 beforeAll(async () => {
-  if (!isHeavy) return;
   const onEnd = (end) => ends.unshift(end);
   clock = await createClock({ onEnd });
   const world = await createWorld({ start: false, env: withTimeoutTicks(clock), onEnd });

@@ -5,7 +5,6 @@ import { findProgram } from '../../src/hosts/programs.ts';
 import { startPlanner } from '../../testkit/agents/planner.ts';
 import { createClock } from '../../testkit/clock/index.ts';
 import { isPending, waitBriefly } from '../../testkit/clock/ticks.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { codeOf, FAR, times, trySlowLimit } from '../../testkit/limits.ts';
 import { configurePi } from '../../testkit/pi/setup.ts';
 import { quote } from '../../testkit/quote.ts';
@@ -96,8 +95,7 @@ describe.skipIf(!hasSsh)('how much machines are given to do', () => {
     expect([held.runs(), far.sshd.logins()]).toEqual([most * FAR, 1]);
   });
 
-  test("a machine's herdr that prints without end fails that call alone", async ({ skip }) => {
-    skip(...UNLESS_HEAVY);
+  test("a machine's herdr that prints without end fails that call alone", async () => {
     const { far, call, add, link } = await createPair();
     await add();
     rmSync(far.sandbox.herdr.path);
@@ -112,7 +110,7 @@ describe.skipIf(!hasSsh)('how much machines are given to do', () => {
     ssh.addHost('self', await startSshd(sandbox, ssh));
     await clankie.client.call('machine.add', { label: 'me', target: 'self' });
     const ids = [];
-    for (const count of [most, most * 5]) {
+    for (const count of [most, most + 2]) {
       while (ids.length < count) ids.push((await herdr.addShell()).pane_id);
       const { same, panes } = await clankie.json(['machine', 'verify', 'local', 'me']);
       expect([same, panes.map(({ pane_id }) => pane_id)]).toEqual([true, ids.slice(0, most)]);

@@ -3,7 +3,6 @@ import { expect, test } from 'vitest';
 import { findCommand } from '../../src/cli/command.ts';
 import { commands } from '../../src/cli/main.ts';
 import { parseUsage } from '../../src/cli/usage.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { linesOf, PAGES, read } from './pages.ts';
 import { SCENES } from './scenes.ts';
 import { createExampleWorld } from './world.ts';
@@ -41,8 +40,7 @@ test("the manual's examples run in a shell, page by page", { timeout: 600_000 },
   expect(world.outputs.length).toBeGreaterThan(50);
 });
 
-test.for(Object.keys(SCENES))('so do those of %s', { timeout: 600_000 }, async (page, { skip }) => {
-  skip(...UNLESS_HEAVY);
+test.for(Object.keys(SCENES))('so do those of %s', { timeout: 600_000 }, async (page) => {
   const world = await createExampleWorld();
   world.examples.push(...(await SCENES[page](world)));
   expect(await runExamples(page, world)).toEqual([]);

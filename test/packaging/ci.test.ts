@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
@@ -18,7 +18,7 @@ async function runCi(tests, scripts = {}) {
   // With these present, the script installs nothing on this machine.
   const bin = join(folder, 'bin');
   mkdirSync(bin);
-  for (const name of ['git', 'tmux', 'systemd-analyze', 'chromium', 'nginx', 'openssl'])
+  for (const name of readFileSync(join(ROOT, '.ci/run'), 'utf8').match(/(?<= )[\w-]+(?=:[a-z])/g))
     writeFileSync(join(bin, name), '', { mode: 0o755 });
   symlinkSync(process.execPath, join(bin, 'node'));
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
+import { isHeavy } from '../../testkit/heavy.ts';
 import { createBareWorld, expectToWork, ROOT } from './installs.ts';
 
 const INSTALL_MS = 900_000;
@@ -36,8 +36,8 @@ test('the package holds the product, and no test, stand-in, demo or benchmark', 
 test.for([
   ['a packed tarball', () => `./${packed.filename}`],
   ['a Git URL', () => `git+file://${repository}`],
-])('`npm install -g` from %s gives a clankie that works', { timeout: INSTALL_MS }, async ([, source], { skip }) => {
-  skip(...UNLESS_HEAVY);
+])('`npm install -g` from %s gives a clankie that works', { timeout: INSTALL_MS }, async ([name, source], { skip }) => {
+  skip(name === 'a Git URL' && !isHeavy, 'It repeats the install of the tarball: set CLANKIE_TEST_HEAVY=1');
   skip(!isOnline, "npm's registry cannot be reached, and an install needs it");
   const prefix = mkdtempSync(join(scratch, 'prefix'));
   await npm(['install', '-g', source()], { npm_config_prefix: prefix, npm_config_prefer_offline: 'true' });

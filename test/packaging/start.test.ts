@@ -5,7 +5,6 @@ import { expect, test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
 import { LAUNCHER } from '../../testkit/clankie.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { until } from '../../testkit/until.ts';
 import { callingTool, createWorld } from '../../testkit/world.ts';
 import { ROOT, runAs } from './installs.ts';
@@ -76,8 +75,7 @@ test('in a terminal it offers the demo, and Enter goes on to the console', async
   expect(terminal.output()).not.toContain('Clankie demo');
 });
 
-test('"y" opens the demo, and leaves the owner\'s home as it was', async ({ skip }) => {
-  skip(...UNLESS_HEAVY);
+test('"y" opens the demo, and leaves the owner\'s home as it was', async () => {
   const { sandbox, clankie } = await createWorld({ start: false, settings: NO_MODEL });
   const settings = readFileSync(clankie.places.settings, 'utf8');
   const terminal = npmStartInTerminal(sandbox);

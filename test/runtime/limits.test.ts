@@ -1,10 +1,14 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { GenerationStore } from '../../src/control/runtime/generation-store.ts';
+import { savePointer } from '../../src/control/runtime/pointer.ts';
 import { markSwitching, readPointer, runtimeFiles } from '../../src/core/generation.ts';
+import { findPlaces } from '../../src/core/places.ts';
 import { createClock } from '../../testkit/clock/index.ts';
 import { addPackages } from '../../testkit/generations.ts';
 import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
 
@@ -105,26 +109,46 @@ trySlowLimit('probationSeconds', 'a death within it rolls back, and a later one 
   expect([await generation(), readPointer(clankie.places).failed]).toEqual(['g1', null]);
 });
 
-trySlowLimit('keptGenerations', 'so many are kept, and then the oldest that is not in use goes', async (limit) => {
-  const { clankie, stage } = await setUp({ start: false });
-  const staged = async () => (await clankie.json(['runtime', 'list'])).generations.map(({ id }) => id);
+function openGenerations() {
+  const places = findPlaces({ HOME: scratchFolder() });
+  return { places, generations: new GenerationStore(places) };
+}
+
+trySlowLimit('keptGenerations', 'so many are kept, and then the oldest that is not in use goes', (limit) => {
+  const { places, generations } = openGenerations();
+  const folder = runtimeFiles(places).generations;
+  const installed = {
+    version: '0.2.0',
+    format: 1,
+    epoch: 1,
+    contract_hash: 'c',
+    source: 'npm',
+    staged_at: '2026-01-01',
+  };
+  function stage(number) {
+    const root = join(folder, `package_${number}`, 'node_modules/clankie');
+    mkdirSync(root, { recursive: true });
+    const generation = generations.add({ ...installed, root });
+    generations.prune();
+    return generation;
+  }
+  const staged = () => generations.listStaged().map(({ id }) => id);
   const newest = (count, last) => times(count, (at) => `g${last - at}`);
-  await clankie.json(stage);
-  await clankie.json(['runtime', 'activate']);
-  for (let count = 1; count < limit; count++) await clankie.json(stage);
-  expect(await staged()).toEqual([...newest(limit, limit), 'installed']);
-  for (let count = 0; count < limit; count++) await clankie.json(stage);
-  expect(await staged()).toEqual([...newest(limit - 1, limit * 2), 'g1', 'installed']);
-  expect(readdirSync(runtimeFiles(clankie.places).generations)).toHaveLength(limit);
+
+  savePointer(places, { ...readPointer(places), active: stage(1) });
+  for (let number = 2; number <= limit; number++) stage(number);
+  expect(staged()).toEqual(newest(limit, limit));
+  for (let number = limit + 1; number <= limit * FAR; number++) stage(number);
+  expect(staged()).toEqual([...newest(limit - 1, limit * FAR), 'g1']);
+  expect(readdirSync(folder)).toHaveLength(limit);
 });
 
 trySlowLimit('keptBackups', "so many of the switches' backups are kept, and all of the owner's", async (limit) => {
   const { clankie } = await setUp();
   await clankie.json(['stop']);
   const { path } = await clankie.json(['backup']);
-  const made = [];
-  for (let count = 0; count < limit * 2; count++) {
-    made.push((await clankie.json(['runtime', 'activate', count % 2 ? 'installed' : 'g1'])).backup);
-    expect([path, ...made].filter(existsSync)).toEqual([path, ...made.slice(-limit)]);
-  }
+  const older = times(limit * FAR, (at) => join(clankie.places.backups, `activation-${1900 + at}`));
+  for (const folder of older) mkdirSync(folder);
+  const { backup } = await clankie.json(['runtime', 'activate', 'g1']);
+  expect([path, ...older, backup].filter(existsSync)).toEqual([path, ...older.slice(1 - limit), backup]);
 });

@@ -19,7 +19,6 @@ import { Profiles } from '../../src/machines/profiles.ts';
 import { LAUNCHER } from '../../testkit/clankie.ts';
 import { connectTo, enrolDevice, simulateDevice, startEdge } from '../../testkit/edge.ts';
 import { addPackages, beginningWith, callSteadily, crashWhile, spyInto } from '../../testkit/generations.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { addManager } from '../../testkit/supervisor/index.ts';
 import { until } from '../../testkit/until.ts';
 import { callingTool, createWorld } from '../../testkit/world.ts';
@@ -48,13 +47,6 @@ beforeAll(async () => {
   [app] = await Promise.all([connectTo(edge), enrolDevice(edge, clankie, 'desk')]);
 });
 afterAll(() => end());
-
-// Each of these starts several more services.
-const heavy = (title, story) =>
-  test(title, ({ skip }) => {
-    skip(...UNLESS_HEAVY);
-    return story();
-  });
 
 const call = (name, input = {}, options = {}) => clankie.client.call(name, input, options);
 const status = () => call('status').catch(() => undefined);
@@ -208,7 +200,7 @@ test('a drain that is given up leaves the service as it was', async () => {
   expect((await status()).pid).toBe(pid);
 });
 
-heavy('a generation that does not start is rolled back, and no call through the Edge fails', async () => {
+test('a generation that does not start is rolled back, and no call through the Edge fails', async () => {
   writeFileSync(mark, '');
   const steady = callSteadily(() => app.use('since'), { callers: 1 });
   expect(await clankie.failure(['runtime', 'activate', 'g1'])).toMatchObject({
@@ -263,7 +255,7 @@ test('a switch is refused while no service could start again', async () => {
   expect([refusal.code, (await status()).pid]).toEqual(['herdr_session_unavailable', pid]);
 });
 
-heavy("a hosted Edge's backup, made while it runs, brings back its devices and its connectors' tokens", async () => {
+test("a hosted Edge's backup, made while it runs, brings back its devices and its connectors' tokens", async () => {
   const { places } = edge.owner;
   const { path } = await makeBackup(places, world.sandbox.root);
   await edge.kill();
@@ -290,7 +282,7 @@ test('a link whose calls always overlap is renewed all the same, and none of the
   expect([errors, replies[0].by, replies.at(-1).by]).toEqual([[], 'old', 'new']);
 });
 
-heavy('a migration and a new epoch need confirming, and a unit starts the generation', async () => {
+test('a migration and a new epoch need confirming, and a unit starts the generation', async () => {
   // The stand-in for the manager keeps one unit.
   await stopLink(clankie.places);
   rmSync(join(clankie.places.secrets, 'edge-device.json'));
@@ -315,7 +307,7 @@ heavy('a migration and a new epoch need confirming, and a unit starts the genera
   expect(asked()).toContain('exit 75');
 });
 
-heavy('with g2 active, a rollback is refused, and only the owner puts the backup over later writes', async () => {
+test('with g2 active, a rollback is refused, and only the owner puts the backup over later writes', async () => {
   await call('pause', {}, { key: 'after the migration' });
   expect((await clankie.failure(['runtime', 'rollback'])).code).toBe('rollback_impossible');
   expect(await status()).toMatchObject({ generation: 'g2', paused: true });

@@ -1,14 +1,26 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { expect } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
+import { findPlaces } from '../../src/core/places.ts';
 import { Store } from '../../src/core/store.ts';
+import { openLog } from '../../src/service/logger.ts';
 import { createClock } from '../../testkit/clock/index.ts';
 import { FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { scratchFolder } from '../../testkit/scratch.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
 
@@ -52,13 +64,17 @@ trySlowLimit('logMegabytes', 'a full log is rotated, and logs reads across the r
 });
 
 trySlowLimit('logFiles', 'so many are kept, and then the oldest goes', async (limit) => {
-  const { clankie } = await createWorld();
-  const { log, logs } = clankie.places;
-  await clankie.json(['stop']);
+  const places = findPlaces({ HOME: scratchFolder() });
+  const { log, logs } = places;
+  mkdirSync(logs, { recursive: true });
   const sizeOf = (round) => (limits.logMegabytes + 1) * 1e6 + round * 1000;
   const kept = () => times(limit - 1, (at) => statSync(`${log}.${at + 1}`).size);
   for (let round = 1; round <= limit * 3; round++) {
-    await fillLog(clankie, sizeOf(round));
+    writeFileSync(log, '');
+    truncateSync(log, sizeOf(round));
+    const logger = openLog(places);
+    logger.log.info({}, 'started');
+    await logger.close();
     if (round >= limit - 1) expect(kept()).toEqual(times(limit - 1, (at) => sizeOf(round - at)));
   }
   expect(readdirSync(logs).filter((name) => join(logs, name).startsWith(log))).toHaveLength(limit);
@@ -68,7 +84,7 @@ trySlowLimit(
   'watcherBytes',
   'a reader that is behind by less catches up, and one far behind is told',
   async (limit) => {
-    const REPLY = 200_000;
+    const REPLY = 900_000;
     const { clankie, model } = await createWorld({ settings: { 'captain.contextWindow': 100_000_000 } });
     model.script = () => 'x'.repeat(REPLY);
     const { url } = await clankie.status();

@@ -24,7 +24,6 @@ import { findProgram } from '../../src/hosts/programs.ts';
 import { localRunner, MAX_OUTPUT } from '../../src/hosts/runner.ts';
 import { openLog } from '../../src/service/logger.ts';
 import { addEdgeRelay, enrolDevice, startEdge, untilLink } from '../../testkit/edge.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { scratchFolder, scratchStore, thrownBy } from '../../testkit/scratch.ts';
 import { createWorld, saidIn } from '../../testkit/world.ts';
@@ -138,8 +137,7 @@ test('a file that is too large to compare is left, and is not read', async () =>
   expect(await repairMerge(git, host, coming, 'HEAD')).toBe(false);
 });
 
-test('a link that could not save its state does so when it can', async ({ skip }) => {
-  skip(...UNLESS_HEAVY);
+test('a link that could not save its state does so when it can', async () => {
   const { sandbox, clankie } = await createWorld({ herdr: false, start: false });
   const edge = await startEdge(sandbox);
   const wire = await addEdgeRelay(edge);
@@ -156,20 +154,16 @@ test('a link that could not save its state does so when it can', async ({ skip }
 test.for([
   ['dies', 'exit 1', 'pi exited before it was ready.'],
   ['hangs', 'sleep 600', 'pi was not ready after 25 s.'],
-])(
-  'an agent that %s at its start fails its task, however often the service is killed',
-  async ([, line, detail], { skip }) => {
-    skip(...UNLESS_HEAVY);
-    const { clankie, sandbox, call, add } = await createYard({ settings: { 'tasks.startSeconds': 25 } });
-    rmSync(join(sandbox.bin, 'pi'));
-    writeFileSync(join(sandbox.bin, 'pi'), `#!/bin/sh\n${line}\n`, { mode: 0o755 });
-    const id = await add('Work');
-    async function lookBetweenKills() {
-      await clankie.kill();
-      await clankie.start();
-      await sleep(4000);
-      return call('task.show', { id });
-    }
-    await expect.poll(lookBetweenKills, { timeout: 120_000 }).toMatchObject({ reason: 'never_started', detail });
-  },
-);
+])('an agent that %s at its start fails its task, however often the service is killed', async ([, line, detail]) => {
+  const { clankie, sandbox, call, add } = await createYard({ settings: { 'tasks.startSeconds': 25 } });
+  rmSync(join(sandbox.bin, 'pi'));
+  writeFileSync(join(sandbox.bin, 'pi'), `#!/bin/sh\n${line}\n`, { mode: 0o755 });
+  const id = await add('Work');
+  async function lookBetweenKills() {
+    await clankie.kill();
+    await clankie.start();
+    await sleep(4000);
+    return call('task.show', { id });
+  }
+  await expect.poll(lookBetweenKills, { timeout: 120_000 }).toMatchObject({ reason: 'never_started', detail });
+});

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
 import { Secrets } from '../../src/settings/secrets.ts';
-import { UNLESS_HEAVY } from '../../testkit/heavy.ts';
 import { findFreePort } from '../../testkit/port.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { createWorld, saidIn } from '../../testkit/world.ts';
@@ -207,8 +206,7 @@ test("the inbox shows a stranger's text as text, and an item is read or made a t
   await see(page, 'Queued');
 });
 
-test('a long inbox says where its older items are', async (context) => {
-  context.skip(...UNLESS_HEAVY);
+test('a long inbox says where its older items are', async () => {
   new Secrets(world.clankie.places).write('linear', { secret: SECRET });
   for (let at = 0; at <= limits.inboxListed; at++) await deliver(world.clankie, issueEvent(`Item ${at}`));
   await follow(page, 'Inbox');
@@ -217,8 +215,7 @@ test('a long inbox says where its older items are', async (context) => {
   await world.clankie.json(['inbox', 'ack', '--all']);
 });
 
-test('earlier messages can be reached when long ones have shortened the first page', async (context) => {
-  context.skip(...UNLESS_HEAVY);
+test('earlier messages can be reached when long ones have shortened the first page', async () => {
   addMessages(world.clankie, 'long', ['The very first', 'word '.repeat(210_000), 'The last']);
   await page.goto(`${url}/#/chat/long`);
   await press(page, 'Show earlier messages');

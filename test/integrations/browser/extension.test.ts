@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { limits } from '../../../src/core/limits.ts';
-import { UNLESS_HEAVY } from '../../../testkit/heavy.ts';
 import { inspect, press, see } from '../../web/support.ts';
 import { createYard } from '../../work/support.ts';
 import { addOffice, factsIn } from './office.ts';
@@ -171,8 +170,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     expect(talk.sends).toBe(2);
   });
 
-  test('after an error it looks first: it sends again, or does not, or asks', async ({ skip }) => {
-    skip(...UNLESS_HEAVY);
+  test('after an error it looks first: it sends again, or does not, or asks', async () => {
     const [lost, mute, overtaken] = [await begin(CHATGPT), await begin(CLAUDE), await begin(CHATGPT)];
     lost.faults.push('lost');
     mute.faults.push('mute');
@@ -219,8 +217,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     await untilHeard(talk, 1);
   });
 
-  test('a handoff moves the binding only when its packet is seen', async ({ skip }) => {
-    skip(...UNLESS_HEAVY);
+  test('a handoff moves the binding only when its packet is seen', async () => {
     const talk = await begin(CLAUDE, {});
     const job = await office.job(shop, 'exit 4');
     await office.until(talk.chat, { owed: 1 });

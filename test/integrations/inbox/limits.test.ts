@@ -118,7 +118,7 @@ tryLimit('inboxListed', 'a list holds that many, and offsets reach all the rest 
 trySlowLimit('inboxEventsPerMinute', 'a flood is refused past that many, until the minute is over', async (limit) => {
   const first = await send('First');
   expect(await flood(limit - 1, 'Within')).toEqual({ 200: limit - 1 });
-  expect(await flood(limit * 4, 'Beyond')).toEqual({ 413: limit * 4 });
+  expect(await flood(FAR, 'Beyond')).toEqual({ 413: FAR });
   await clock.skip(MINUTE_MS - 1);
   expect(await send('Beyond 0')).toMatchObject(refusal(413, `The inbox takes ${limit} events a minute.`));
   expect(await send('First')).toEqual({ ...first, repeat: true });
@@ -131,7 +131,7 @@ trySlowLimit('inboxItems', 'a full inbox refuses events, and drops only what was
   fill(limit - 1);
   const last = await send('Last');
   expect(last.status).toBe(200);
-  expect(await flood(limit, 'Beyond')).toEqual({ 413: limit });
+  expect(await flood(FAR, 'Beyond')).toEqual({ 413: FAR });
   expect(await send('Next')).toMatchObject(refusal(413, `The inbox has ${limit} unread items.`));
   expect(await send('Last')).toEqual({ ...last, repeat: true });
 

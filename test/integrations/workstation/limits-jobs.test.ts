@@ -30,16 +30,16 @@ const sizeOf = (id, stream) =>
     .reduce((sum, name) => sum + statSync(join(folderOf(id), name)).size, 0);
 
 /** Replaces the ended jobs with so many that have just printed a line. Gives their ids, oldest first. */
-function recordJobs(count) {
+function recordJobs(count, keptBytes = 5) {
   const store = new DatabaseSync(clankie.places.store, { timeout: 60_000 });
   const ids = times(count, (at) => `j_${count}_${at}`);
   store.exec('BEGIN IMMEDIATE; DELETE FROM jobs WHERE ended_at IS NOT NULL');
   const add = store.prepare(
     `INSERT INTO jobs (id, caller, root, command, exit_code, kept_bytes, started_at, ended_at)
-     VALUES (:id, 'owner', :root, 'make', 2, 5, :at, :at)`,
+     VALUES (:id, 'owner', :root, 'make', 2, :keptBytes, :at, :at)`,
   );
   for (const [place, id] of ids.entries()) {
-    add.run({ id, root, at: new Date(clock.now() - 60_000 + place).toISOString() });
+    add.run({ id, root, keptBytes, at: new Date(clock.now() - 60_000 + place).toISOString() });
     mkdirSync(folderOf(id), { recursive: true });
     writeFileSync(join(folderOf(id), 'both.0'), 'made\n');
   }
@@ -112,23 +112,19 @@ trySlowLimit('keptJobs', 'older jobs lose their output, and keep their exit code
 });
 
 trySlowLimit('keptJobMegabytes', 'the oldest lose their output, counting what came after an end', async (limit) => {
-  recordJobs(0);
-  // Each byte is in its own stream, and in `both`.
-  const fill = print((limit * MEGABYTE) / 10 / 2);
+  // Each byte that a job prints is kept in its own stream, and in `both`.
+  const recorded = recordJobs(10, (limit * MEGABYTE - 2 * 1000) / 10);
   const keptOf = (ids) => ids.filter((id) => existsSync(folderOf(id)));
-  const first = [];
-  while (first.length < 10) first.push(await run(`${fill}; exit 3`));
-  expect(keptOf(first)).toEqual(first);
+  const filling = await run(print(1000));
+  const late = await run(`(${waitFor('afterwards')}; ${print(1000)}) &`);
+  const all = [...recorded, filling, late];
+  expect(keptOf(all)).toEqual(all);
 
-  const later = [];
-  while (later.length < 10) later.push(await run(`(${waitFor('afterwards')}; ${fill}) &`));
-  expect(keptOf(first)).toEqual(first);
   release('afterwards');
-  for (const id of later)
-    await until('its output', async () => (await read(id, { tail: true, limit: 5 })).text === 'last\n');
-  const last = await run(fill);
-  expect(keptOf([...first, ...later, last])).toEqual([...later.slice(1), last]);
-  expect(await read(first.at(-1))).toMatchObject({ text: '', expired: true, exit_code: 3 });
+  await until('its output', async () => (await read(late, { tail: true, limit: 5 })).text === 'last\n');
+  await run('true');
+  expect(keptOf(all)).toEqual(all.slice(1));
+  expect(await read(all[0])).toMatchObject({ text: '', expired: true, exit_code: 2 });
 });
 
 tryLimit('killMilliseconds', 'a job has so long to end by itself, and is then killed', async (limit) => {

@@ -198,7 +198,7 @@ trySlowLimit('walkEntries', 'a listing that would look at more names is refused,
     entries: [{ name: nameOf(limit - 1) }],
     truncated: false,
   });
-  fill(limit, limit * 2);
+  fill(limit, limit + 1);
   expect(await refusal('fs.list', { path })).toMatchObject({
     code: 'limit_exceeded',
     message: `A listing looks at ${limit} names. List a folder inside.`,
