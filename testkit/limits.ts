@@ -1,15 +1,17 @@
-import { type TestContext, test } from 'vitest';
+import { test } from 'vitest';
 import { limits } from '../src/core/limits.ts';
 
 type LimitName = keyof typeof limits;
-type Trial = (limit: number, context: TestContext) => unknown;
 
 /** How many times a limit is "far above" it, unless that would take too long to make. */
 export const FAR = 15;
 
-/** The trial of a stated limit, on both sides. `run` gets its value. `test/bad-input/limits.test.ts` holds each to one. */
-export function tryLimit(name: LimitName, title: string, run: Trial) {
-  test(`${name}: ${title}`, { timeout: 600_000 }, (context) => run(limits[name], context));
+/**
+ * The trial of a stated limit, on both sides. `run` gets the limit's value, and no way to skip.
+ * `test/limits.test.ts` fails for a limit that has no trial.
+ */
+export function tryLimit(name: LimitName, title: string, run: (limit: number) => unknown) {
+  test(`${name}: ${title}`, { timeout: 600_000 }, () => run(limits[name]));
 }
 
 export const trySlowLimit = tryLimit;

@@ -4,21 +4,18 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { releasePlatform } from '../../src/herdr/install.ts';
-import { commonBinFolders, findProgram } from '../../src/hosts/programs.ts';
+import { isHerdrSystemWide } from '../../testkit/herdr/system-wide.ts';
 import { FAR, trySlowLimit } from '../../testkit/limits.ts';
 import { createWorld } from '../../testkit/world.ts';
-
-const isSystemWide = Boolean(findProgram('herdr', { PATH: '/usr/bin:/bin' }, commonBinFolders('/nowhere')));
 
 function* blanks(bytes) {
   const piece = Buffer.alloc(1_000_000, ' ');
   for (let left = bytes; left > 0; left -= piece.length) yield piece.subarray(0, left);
 }
 
-async function setUp({ skip }) {
-  skip(isSystemWide, 'herdr is installed system-wide');
+async function setUp() {
   const { sandbox, clankie } = await createWorld({ herdr: false, start: false });
   const program = Buffer.from(`#!/bin/sh\nexec '${sandbox.herdr.path}' "$@"\n`);
   const site = { program, sha256: createHash('sha256').update(program).digest('hex'), asset: '/redirect' };
@@ -43,55 +40,57 @@ async function setUp({ skip }) {
   return { clankie, site, path, origin, args: ['herdr', 'install', '--manifest', `${origin}/latest.json`] };
 }
 
-test('it installs the release, which the next start uses, and never replaces a herdr', async (context) => {
-  const { clankie, site, path, args } = await setUp(context);
-  expect(await clankie.json(args)).toEqual({ installed: true, path, version: '9.9.9', sha256: site.sha256 });
-  expect([readFileSync(path), statSync(path).mode & 0o777]).toEqual([site.program, 0o755]);
-  expect((await clankie.start()).herdr).toMatchObject({ reachable: true, active: { session: 'clankie' } });
-  expect(await clankie.json(args)).toMatchObject({ installed: false, path });
-});
+describe.skipIf(isHerdrSystemWide)('where herdr is not installed system-wide', () => {
+  test('it installs the release, which the next start uses, and never replaces a herdr', async () => {
+    const { clankie, site, path, args } = await setUp();
+    expect(await clankie.json(args)).toEqual({ installed: true, path, version: '9.9.9', sha256: site.sha256 });
+    expect([readFileSync(path), statSync(path).mode & 0o777]).toEqual([site.program, 0o755]);
+    expect((await clankie.start()).herdr).toMatchObject({ reachable: true, active: { session: 'clankie' } });
+    expect(await clankie.json(args)).toMatchObject({ installed: false, path });
+  });
 
-test('a download that cannot be trusted leaves nothing behind', async (context) => {
-  const { clankie, site, path, origin, args } = await setUp(context);
-  const good = { ...site };
-  for (const [change, part] of [
-    [{ program: Buffer.from('tampered') }, `and the manifest says ${site.sha256}.`],
-    [{ sha256: undefined }, 'The manifest has no SHA-256'],
-    [{ asset: '/missing' }, 'HTTP 404'],
-    [{ asset: '/cut' }, `Could not download ${origin}/cut`],
-    [{ asset: 'file:///etc/hosts' }, 'is not an https address'],
-  ]) {
-    Object.assign(site, good, change);
-    expect(await clankie.failure(args)).toMatchObject({
-      code: 'download_failed',
-      message: expect.stringContaining(part),
-    });
-    expect(existsSync(dirname(path)) ? readdirSync(dirname(path)) : []).toEqual([]);
-  }
-});
+  test('a download that cannot be trusted leaves nothing behind', async () => {
+    const { clankie, site, path, origin, args } = await setUp();
+    const good = { ...site };
+    for (const [change, part] of [
+      [{ program: Buffer.from('tampered') }, `and the manifest says ${site.sha256}.`],
+      [{ sha256: undefined }, 'The manifest has no SHA-256'],
+      [{ asset: '/missing' }, 'HTTP 404'],
+      [{ asset: '/cut' }, `Could not download ${origin}/cut`],
+      [{ asset: 'file:///etc/hosts' }, 'is not an https address'],
+    ]) {
+      Object.assign(site, good, change);
+      expect(await clankie.failure(args)).toMatchObject({
+        code: 'download_failed',
+        message: expect.stringContaining(part),
+      });
+      expect(existsSync(dirname(path)) ? readdirSync(dirname(path)) : []).toEqual([]);
+    }
+  });
 
-const refusal = (url, most) => ({
-  code: 'download_failed',
-  message: `Could not download ${url}: it is larger than ${most} bytes. Nothing was installed.`,
-});
+  const refusal = (url, most) => ({
+    code: 'download_failed',
+    message: `Could not download ${url}: it is larger than ${most} bytes. Nothing was installed.`,
+  });
 
-trySlowLimit('manifestBytes', 'a full one is read, and a release given in its place is not', async (bytes, context) => {
-  const { clankie, site, origin, args } = await setUp(context);
-  const release = `${origin}/blanks/${bytes * 300}`;
-  expect(await clankie.failure(args.with(-1, release))).toMatchObject(refusal(release, bytes));
-  site.manifestBytes = bytes;
-  expect(await clankie.json(args)).toMatchObject({ installed: true });
-});
+  trySlowLimit('manifestBytes', 'a full one is read, and a release given in its place is not', async (bytes) => {
+    const { clankie, site, origin, args } = await setUp();
+    const release = `${origin}/blanks/${bytes * 300}`;
+    expect(await clankie.failure(args.with(-1, release))).toMatchObject(refusal(release, bytes));
+    site.manifestBytes = bytes;
+    expect(await clankie.json(args)).toMatchObject({ installed: true });
+  });
 
-trySlowLimit('downloadBytes', 'a full release is installed, and a larger one is not', async (bytes, context) => {
-  const { clankie, site, path, origin, args } = await setUp(context);
-  site.asset = `/blanks/${bytes * FAR}`;
-  expect(await clankie.failure(args)).toMatchObject(refusal(origin + site.asset, bytes));
-  expect(readdirSync(dirname(path))).toEqual([]);
+  trySlowLimit('downloadBytes', 'a full release is installed, and a larger one is not', async (bytes) => {
+    const { clankie, site, path, origin, args } = await setUp();
+    site.asset = `/blanks/${bytes * FAR}`;
+    expect(await clankie.failure(args)).toMatchObject(refusal(origin + site.asset, bytes));
+    expect(readdirSync(dirname(path))).toEqual([]);
 
-  const hash = createHash('sha256');
-  for (const piece of blanks(bytes)) hash.update(piece);
-  Object.assign(site, { asset: `/blanks/${bytes}`, sha256: hash.digest('hex') });
-  expect(await clankie.json(args)).toMatchObject({ installed: true, sha256: site.sha256 });
-  expect(statSync(path).size).toBe(bytes);
+    const hash = createHash('sha256');
+    for (const piece of blanks(bytes)) hash.update(piece);
+    Object.assign(site, { asset: `/blanks/${bytes}`, sha256: hash.digest('hex') });
+    expect(await clankie.json(args)).toMatchObject({ installed: true, sha256: site.sha256 });
+    expect(statSync(path).size).toBe(bytes);
+  });
 });
