@@ -28,7 +28,7 @@ export async function serveApi(request: Request, env: Env, name: string): Promis
     const output = await makeHandlers(request, env)[name as EdgeCall](input as never);
     return Response.json(output, { headers: { 'cache-control': 'no-store' } });
   } catch (error) {
-    // Every credential is too long to guess, so a right one passes even while a stranger's tries are refused.
+    // Credentials are too long to guess, so only failures are counted, and a right one passes during a flood.
     if (error instanceof ClankieError && error.code === 'unauthorized') await countAttempt(request, env, 'api');
     throw error;
   }
@@ -76,7 +76,7 @@ function makeHandlers(request: Request, env: Env): Handlers {
     },
     'request.show': ({ code }) => askHub(env, 'requests', 'show', code),
     async 'request.approve'({ code, grants, name }) {
-      // Those that have lapsed give up their names and places.
+      // Listing removes expired connectors, which frees their names and places.
       await listConnectors();
       return askHub(env, 'requests', 'approve', code, grants, name);
     },
@@ -87,7 +87,7 @@ function makeHandlers(request: Request, env: Env): Handlers {
       const oauth = openOAuth(request, env);
       const { items } = await oauth.listUserGrants(connector.id);
       await Promise.all(items.map(({ id }) => oauth.revokeGrant(id, connector.id)));
-      // An object that cannot be reached has lost its calls already.
+      // An unreachable Durable Object has already lost its calls.
       await Promise.allSettled(deviceIds.map((id) => deviceAt(env, id).cutOff(connector.id)));
       return connector;
     },

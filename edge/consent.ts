@@ -31,7 +31,7 @@ async function begin(request: Request, env: OAuthEnv): Promise<Response> {
   await countAttempt(request, env, 'consent');
   const oauth = env.OAUTH_PROVIDER;
   const asked = await oauth.parseAuthRequest(request);
-  // The library lets a client with a secret go without.
+  // The library would let a client with a secret skip PKCE.
   if (asked.codeChallengeMethod !== 'S256' || !asked.codeChallenge) return showProblem('It must use PKCE with S256.');
   const { clientName, clientDomain, redirectHost } = await oauth.describeConsent(asked);
   const { handle, headers } = await oauth.beginConsent(asked);

@@ -24,7 +24,7 @@ export async function sendCall(env: Env, deviceId: string, call: LinkRequests['c
   const answer = await deviceAt(env, deviceId)
     .call({ ...call, key })
     .catch((error) => {
-      // Cloudflare restarts an object when it likes.
+      // Cloudflare may restart a Durable Object at any time.
       console.error(error);
       return undefined;
     });

@@ -5,7 +5,7 @@ import type { Hub } from './hub/hub.ts';
 export type Env = {
   HUB: DurableObjectNamespace<Hub>;
   DEVICES: DurableObjectNamespace<Device>;
-  /** Set with the code, so there is no moment at which a fresh Edge could be claimed. */
+  /** Deployed with the code, so that nobody can claim a fresh Edge. */
   OWNER_KEY_HASH?: string;
   /** Set on workerd, where a proxy is in front and no header can be trusted. */
   ORIGIN?: string;

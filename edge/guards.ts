@@ -17,7 +17,7 @@ export async function countAttempt(
   throw new ClankieError('too_many_attempts', `There have been over ${most} such attempts in a minute.`);
 }
 
-// One for each isolate, as memory is.
+// The memory budget is per isolate.
 const uploads = new Uploads();
 
 /** Stops reading at the limit, whatever length the request declares. */

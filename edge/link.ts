@@ -6,7 +6,7 @@ import { countAttempt } from './guards.ts';
 import { askHub } from './hub/ask.ts';
 import { hashBearer } from './secrets.ts';
 
-/** The secret is checked first, so that a stranger cannot make an object come into being. */
+/** The secret is checked first, so that a stranger cannot create a Durable Object. */
 export async function acceptLink(request: Request, env: Env): Promise<Response> {
   if (request.headers.get('upgrade')?.toLowerCase() !== 'websocket') {
     throw new ClankieError('invalid_input', "This is a device's WebSocket.");

@@ -11,7 +11,7 @@ import { readBody } from './guards.ts';
 import { edgeTools, runTool } from './tools.ts';
 
 const KEEP_ALIVE_MS = 15_000;
-// The client opens it again, and so has its token checked again.
+// The stream then ends. The client opens it again, which has its token checked again.
 const KEEP_ALIVES = 20;
 
 /** Streamable HTTP with no sessions, framed as connectors need it: a stream for the handshake, and JSON for a call. */
@@ -43,7 +43,7 @@ function parseJson(text: string): { method?: unknown } | undefined {
   }
 }
 
-/** Nothing is ever sent on it, but some connectors give up on a server that has none. */
+/** An empty event stream: some connectors give up on a server that has none. */
 function holdStream(): Response {
   const left = new AbortController();
   let sent = 0;

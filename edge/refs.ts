@@ -6,7 +6,7 @@ import { parseObject } from '../src/integrations/edge/protocol.ts';
 
 const PREFIX = 'herdr_ref_';
 const REFERENCE = /^herdr_ref_([\da-f]{16})_(.+)$/s;
-// What an object is known by, the most particular first.
+// The fields that can identify an object, the most specific first.
 const IDS = ['ref', 'pane_id', 'session_id', 'tab_id', 'workspace_id'];
 // A file's content or a prompt may quote a reference, so only these fields are read for one.
 const ADDRESS = /^(target|workspace|ref|id|\w+_ids?)$/;
@@ -37,7 +37,7 @@ export function unbindRefs(given: Record<string, unknown>): { input: Record<stri
     found.add(`dev_${device}`);
     return id;
   }
-  // The service takes `params` as an object too, and has its own words for text that is not one.
+  // The service also takes `params` as an object, and reports text that is not one.
   const params = parseObject(given.params) ?? given.params;
   return { input: unbind({ ...given, params }, '', 1) as Record<string, unknown>, deviceIds: [...found] };
 }

@@ -2,7 +2,7 @@ import type { ChatView } from '../src/client/types.ts';
 import { plural } from '../src/core/text.ts';
 import type { WaitReason } from './protocol.ts';
 
-// How a chat stands, in the owner's words.
+// A chat's status, in words for the owner.
 
 export const WAIT_REASONS = {
   mismatch: 'the page does not match',

@@ -8,7 +8,9 @@ export type TabStatus = { site: string; address: string | null; wait: WaitReason
 
 export type PageCheck = { name: string; isMet: boolean };
 
-/** `packet` is the handoff that the tab was opened for. `isHeld` says that another tab on its conversation is in use. */
+/**
+ * `packet` is the id of the handoff that the tab was opened for. `isHeld`: another tab on its conversation is in use.
+ */
 export type TabState = ServiceState & { packet: string | null; isHeld: boolean };
 
 export type PopupState = TabState & { isConnecting: boolean; tab: TabStatus | null };

@@ -22,7 +22,7 @@ type Outcome = { result: RelayedResult } | { error: string; delivery_state: Deli
 const REVOKED = 'revoked';
 const LOOK_UP_SECONDS = 5;
 
-/** One computer: its link, and what has been sent over it. It never sends a call twice. */
+/** One computer's link, and the receipts of what was sent over it. A call is never sent twice. */
 export class Device extends DurableObject<Env> {
   readonly #line: LinkSocket;
   readonly #receipts = new EdgeReceipts(this.ctx.storage.sql);
@@ -57,7 +57,7 @@ export class Device extends DurableObject<Env> {
   async call(call: LinkRequests['call']): Promise<Outcome> {
     const { connector, key } = call;
     const findReceipt = () => (key ? this.#receipts.find(connector.id, 'key', key) : undefined);
-    // A failure speaks for the key, so an earlier sending counts too.
+    // The delivery state is the key's, so it covers earlier calls with the same key.
     const report = (error: object, otherwise: DeliveryState): Outcome => {
       const { delivery_state = otherwise, id } = findReceipt() ?? {};
       return { error: JSON.stringify(error), delivery_state, receiptId: id };
@@ -77,7 +77,7 @@ export class Device extends DurableObject<Env> {
     return 'result' in answer ? answer : report(answer.error, answer.delivery_state);
   }
 
-  /** As JSON. The device is asked first if it can be, unless the matter is closed. */
+  /** Returns JSON. If the outcome is still open, the device is asked first. */
   async showReceipt(connectorId: string, id: string): Promise<string | undefined> {
     const known = this.#receipts.find(connectorId, 'id', id);
     const isOpen = known && ['queued', 'delivery_unknown'].includes(known.delivery_state);

@@ -22,9 +22,9 @@ import {
 } from '../../src/integrations/edge/protocol.ts';
 import { newId } from '../secrets.ts';
 
-/** Only the live socket has one. */
+/** Only the live socket has an attachment. */
 type Attachment = { connectedAt: number; version: string | null };
-/** `links` are the ids of the last few, in the order in which they first came. */
+/** `links` holds the ids of the last few link processes, oldest first. */
 type History = { links: string[]; seenAt: number | null; isConnected: boolean };
 type Waiter = {
   kind: LinkRequestKind;
@@ -35,27 +35,27 @@ type Waiter = {
 
 const HISTORY = 'history';
 const REMEMBERED_LINKS = 50;
-// A lull that a long call outlasts has only delayed the others, so the next is not tried at once.
+// A pause that a long call outlasts only delays the other calls, so pauses are spaced out.
 const BETWEEN_LULLS_MS = 60_000;
 const SECONDS_TO_RETURN = { [CLOSE.leaving]: 0, [CLOSE.revoked]: 0, [CLOSE.renewing]: limits.linkHoldSeconds };
 
-/** A device's one live socket, and the questions that wait on it. It survives hibernation, as only an idle one sleeps. */
+/** A device's live socket and its open requests. Only an idle object hibernates, so no request is lost to that. */
 export class LinkSocket {
   readonly #state: DurableObjectState;
   readonly #waiters = new Map<string, Waiter>();
   readonly #connected = new Topic();
   #expectedUntil = 0;
-  /** Until then, new calls wait, so that the open ones can end and the link be renewed. */
+  /** Until then new calls wait, so that the open ones can end and the link can be renewed. */
   #lullUntil = 0;
 
   constructor(state: DurableObjectState) {
     this.#state = state;
     state.setWebSocketAutoResponse(new WebSocketRequestResponsePair(HEARTBEAT.ping, HEARTBEAT.pong));
-    // A deployment or a restart cuts every socket, and tells no object.
+    // A deployment or restart closes every socket without a close event.
     if (!this.#findSocket() && this.#history.isConnected) this.#noteEnd(CLOSE.stale, this.#history.seenAt);
   }
 
-  /** A socket that has missed its heartbeats is dropped here, so that nothing is sent into the dark. */
+  /** Drops a socket that has missed its heartbeats, so that no call is sent to a dead peer. */
   get socket(): WebSocket | undefined {
     const socket = this.#findSocket();
     if (!socket || Date.now() - this.#heardAt(socket) < limits.linkSilenceSeconds * 1000) return socket;
@@ -69,7 +69,7 @@ export class LinkSocket {
     while (left() > 0) await withDeadline(left(), new AbortController().signal, (scope) => this.#connected.next(scope));
   }
 
-  /** A link that is new to the Edge fences all before it, even while it is away. No device's clock plays a part. */
+  /** A new link process replaces all earlier ones for good. Order of arrival decides, not the device's clock. */
   accept({ headers }: Request): Response {
     const id = headers.get(LINK_HEADERS.link)?.slice(0, 64) ?? '';
     const { links } = this.#history;
@@ -90,7 +90,7 @@ export class LinkSocket {
     return new Response(null, { status: 101, webSocket: theirs });
   }
 
-  /** Fences the socket: nothing more that it says is heard. */
+  /** Closes the socket, and ignores whatever else it sends. */
   drop(socket: WebSocket, code: number): void {
     if (!socket.deserializeAttachment()) return;
     this.#noteEnd(code, this.#heardAt(socket));
@@ -100,7 +100,7 @@ export class LinkSocket {
       if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ kind: 'close', code } satisfies ToLink));
       socket.close(code);
     } catch {
-      // It has gone already.
+      // The socket is already closed.
     }
     for (const { end } of this.#waiters.values()) end(cutOff('The link to the device was cut before it answered.'));
   }
@@ -115,12 +115,12 @@ export class LinkSocket {
     }
     const frame = parseObject(message);
     const waiter = typeof frame?.id === 'string' ? this.#waiters.get(frame.id) : undefined;
-    // It may have been any question's answer, and none is to wait for nothing.
+    // An unreadable frame may have been any request's answer, so fail them all.
     if (!frame) this.drop(socket, CLOSE.garbled);
     else waiter?.end(readAnswer(waiter.kind, frame.answer));
   }
 
-  /** Each kind has room of its own, so that a stranger's webhooks cannot crowd out calls. */
+  /** Each kind has its own quota, so that a stranger's webhooks cannot crowd out calls. */
   canAsk(kind: LinkRequestKind): boolean {
     const open = [...this.#waiters.values()].filter((each) => each.kind === kind);
     const characters = open.reduce((sum, each) => sum + each.characters, 0);
@@ -150,7 +150,7 @@ export class LinkSocket {
     });
   }
 
-  /** Ends a connector's calls here, and on the device too as far as they have not begun. */
+  /** Fails a connector's open calls, and asks the device to cancel those that have not begun. */
   cancel(connectorId: string, error: ClankieError): void {
     for (const [id, waiter] of this.#waiters) {
       if (waiter.connectorId !== connectorId) continue;

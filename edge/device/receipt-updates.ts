@@ -1,4 +1,4 @@
-// What a link's answers prove about a key. Where they prove nothing there is no news, and the receipt stays as it is.
+// What a link's answers prove about a key. An answer that proves nothing gives no update.
 import { limits } from '../../src/core/limits.ts';
 import {
   deliveryState,
@@ -8,7 +8,7 @@ import {
 } from '../../src/integrations/edge/protocol.ts';
 import type { EdgeReceipt, ReceiptUpdate } from './receipts.ts';
 
-/** `before` is the key's receipt as this sending found it. */
+/** `before` is the key's receipt from before this call was sent. */
 export function updateFromCall(
   answer: LinkResponses['call'] | Unanswered,
   before: EdgeReceipt | undefined,

@@ -10,7 +10,7 @@ export type EdgeReceipt = {
   connector_id: string;
   connector_name: string;
   key: string;
-  /** Counts the sendings of this key. News of one is dropped once there has been another. */
+  /** How often this key was sent. An update about an earlier attempt is ignored. */
   attempt: number;
   delivery_state: DeliveryState;
   /** The id in the device's own ledger. */
@@ -39,7 +39,7 @@ export class EdgeReceipts {
     return this.#sql.exec<EdgeReceipt>(query, connectorId, value, oldest()).toArray()[0];
   }
 
-  /** Stored before the call is sent, so that a crash leaves the truth behind. */
+  /** Stored before the call is sent, so that after a crash the key reads as possibly delivered. */
   open({ id: connectorId, name }: Connector, key: string, before: EdgeReceipt | undefined): EdgeReceipt {
     const receipt: EdgeReceipt = {
       id: before?.id ?? newId(RECEIPT_KIND),
@@ -69,7 +69,7 @@ export class EdgeReceipts {
     this.#sql.exec(query, delivery_state, device_receipt_id, late_result, connector_id, key, attempt);
   }
 
-  /** Those that the device's ledger has not spoken of, newest first. Older ones are settled when they are asked for. */
+  /** Receipts that the device's ledger has not confirmed, newest first. Older ones are settled on demand. */
   listOpen(): EdgeReceipt[] {
     this.#dropOld();
     const query = `SELECT * FROM receipts WHERE delivery_state = 'delivery_unknown' AND device_receipt_id IS NULL
@@ -81,7 +81,7 @@ export class EdgeReceipts {
     this.#sql.exec('UPDATE receipts SET late_result = NULL WHERE late_result NOT NULL');
   }
 
-  // A repeat leaves a gap in the rows' numbers, so they must be counted. That reads them all, and Cloudflare bills it.
+  // A repeated key leaves a gap in the rowids, so rows must be counted. Cloudflare bills each row read.
   #dropSurplus(): void {
     const lastToGo = 'SELECT rowid FROM receipts ORDER BY rowid DESC LIMIT 1 OFFSET ?';
     this.#sql.exec(`DELETE FROM receipts WHERE rowid <= (${lastToGo})`, limits.edgeReceipts);
@@ -94,5 +94,5 @@ export class EdgeReceipts {
   }
 }
 
-// Well inside the time that a ledger keeps its keys, so that "unused" from there still means "never".
+// Much shorter than the ledger keeps keys, so that a key which the ledger lacks was never used.
 const oldest = () => Date.now() - limits.edgeReceiptDays * 86_400_000;

@@ -7,7 +7,7 @@ type Method<P extends keyof HubTables, M extends keyof HubTables[P]> = Extract<
   (...args: never[]) => unknown
 >;
 
-/** Calls a method of one of the hub's parts, with that method's own types and refusals. */
+/** Calls a method of one of the hub's tables, with that method's types and errors. */
 export async function askHub<P extends keyof HubTables, M extends keyof HubTables[P] & string>(
   env: Env,
   part: P,

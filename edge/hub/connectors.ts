@@ -69,7 +69,7 @@ export class Connectors {
   route(id: string, explicit: string | undefined, referenced: string[]) {
     const connector = this.admit(id);
     const { device_id, name } = this.#devices.choose(explicit, referenced);
-    // A write waits for the disk, so most calls make none.
+    // A write waits for the disk, so a recent visit is not written again.
     const noted = 'SELECT 1 FROM visits WHERE connector_id = ? AND device_id = ? AND at > ?';
     const [isNoted] = this.#sql.exec(noted, id, device_id, Date.now() - NOTE_USE_EVERY_MS);
     const note = 'INSERT INTO visits VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET at = excluded.at';
@@ -92,7 +92,7 @@ export class Connectors {
   forget(id: string): void {
     this.#sql.exec('DELETE FROM connectors WHERE id = ?', id);
     this.#sql.exec('DELETE FROM visits WHERE connector_id = ?', id);
-    // Its consent page may still be open.
+    // The connector's consent page may still be open.
     this.#sql.exec("UPDATE requests SET state = 'denied', connector_id = NULL WHERE connector_id = ?", id);
   }
 

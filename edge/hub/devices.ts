@@ -20,7 +20,7 @@ export class Devices {
     this.#kv = kv;
   }
 
-  /** Gives when the code expires. */
+  /** Returns when the code expires. */
   invite(codeHash: string): string {
     const lifeSeconds = limits.edgeCodeMinutes * 60;
     this.#kv.put(`invitation:${codeHash}`, '', { expirationTtl: lifeSeconds });

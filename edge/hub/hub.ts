@@ -16,7 +16,7 @@ export type HubTables = { kv: KeyValues; devices: Devices; connectors: Connector
 export class Hub extends DurableObject<Env> {
   #parts: HubTables | undefined;
 
-  /** Runs one method of one part as a transaction. A refusal is a value, since RPC would log it as a crash. */
+  /** Runs a table's method in a transaction. A refusal is returned, since RPC would log a throw as a crash. */
   run(part: keyof HubTables, method: string, args: unknown[]): string {
     try {
       this.#parts ??= openParts(this.ctx.storage);

@@ -40,7 +40,7 @@ export class KeyValues {
     return { keys, list_complete, cursor: list_complete ? undefined : keys.at(-1)?.name };
   }
 
-  /** Adds one to a count that lasts so long from its first, unless it is full. So a flood writes nothing. */
+  /** Increments a counter that expires `lifeSeconds` after its first use. A full counter is not written again. */
   countUpTo(key: string, most: number, lifeSeconds: number): boolean {
     const count = Number(this.get(key)) + 1;
     if (count === 1) this.put(key, '1', { expirationTtl: lifeSeconds });

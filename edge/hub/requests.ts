@@ -25,12 +25,12 @@ export class Requests {
     this.#connectors = connectors;
   }
 
-  /** Gives the code. */
+  /** Returns the code. */
   open(handleHash: string, clientId: string, { client_name, redirect_host }: ConsentRequest): string {
     const [code, expires] = [newCode(2), Date.now() + limits.edgeCodeMinutes * 60_000];
     const insert = "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, 'waiting', NULL)";
     this.#sql.exec(insert, handleHash, code, clientId, client_name, redirect_host, expires);
-    // One that the owner has answered takes no place, and strangers' pages cannot push it out.
+    // Only waiting requests count towards the limit, so strangers' requests cannot push out an answered one.
     const oldest = "SELECT rowid FROM requests WHERE state = 'waiting' ORDER BY rowid DESC LIMIT -1 OFFSET ?";
     this.#sql.exec(`DELETE FROM requests WHERE expires <= ? OR rowid IN (${oldest})`, Date.now(), limits.edgeRequests);
     return code;
@@ -48,7 +48,7 @@ export class Requests {
     return this.#select('state = ?', 'waiting').length;
   }
 
-  /** One whose page is still open has yet to collect its grant. */
+  /** `isConnecting`: approved, but its consent page has not collected the grant yet. */
   listConnectors(): (ConnectorRecord & { isConnecting: boolean })[] {
     const connecting = this.#select('state = ?', 'approved').map(({ connector_id }) => connector_id);
     return this.#connectors.list().map((each) => ({ ...each, isConnecting: connecting.includes(each.id) }));

@@ -14,7 +14,7 @@ export function Bound({ chat, wait, act }: Props) {
     act('browser.set', { chat: id, [name]: isOn });
   const resolve = (choice: 'arrived' | 'send_again') => () =>
     act('browser.resolve', { message: message?.id ?? '', choice });
-  // Asking makes the service look, and so notice a workspace that was renamed or closed.
+  // This call makes the service notice a workspace that was renamed or closed.
   useEffect(() => void act('browser.workspaces', {}), []);
   return (
     <>

@@ -2,7 +2,7 @@ import type { ComponentChildren } from 'preact';
 import type { BrowserCall } from '../../src/client/native.ts';
 import type { Input, Output } from '../../src/client/types.ts';
 
-/** Calls the service. A failure is shown, and gives nothing. */
+/** Calls the service. A failure is shown, and resolves to undefined. */
 export type CallService = <N extends BrowserCall>(name: N, input: Input<N>) => Promise<Output<N> | undefined>;
 
 type NoticeProps = { tone: 'ask' | 'bad'; title: string; children: ComponentChildren };
@@ -32,7 +32,7 @@ export const Switch = ({ label, note, isOn, isDisabled, onFlip }: SwitchProps) =
       checked={isOn}
       disabled={isDisabled}
       onClick={(event) => {
-        // It moves when the service has the change, so it never shows what is not so.
+        // The switch moves only when the service reports the change.
         event.preventDefault();
         onFlip(!isOn);
       }}

@@ -3,7 +3,7 @@ import { plural } from '../../src/core/text.ts';
 import { needsOwner } from '../chat-status.ts';
 import { findSite } from '../sites/index.ts';
 
-/** The bound conversations, each a link. One whose tab is closed hears nothing until it is opened. */
+/** Links to the bound conversations. One whose tab is closed gets no message until it is opened. */
 export function Others({ chats }: { chats: ChatView[] }) {
   if (chats.length === 0) return null;
   return (

@@ -76,7 +76,7 @@ function Body({
   act: CallService;
 }) {
   if (tab && chat) return <Bound chat={chat} wait={isHeld ? 'held' : tab.wait} act={act} />;
-  // Binding the new conversation by hand would keep the packet from counting there.
+  // Binding the new conversation by hand would stop the handoff from completing there.
   if (chats.some(({ handoff }) => handoff?.id === packet)) {
     return (
       <Notice tone="ask" title="A conversation is moving here">

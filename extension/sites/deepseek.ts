@@ -5,7 +5,7 @@ const REPLY = ':has(.ds-markdown, .ds-think-content)';
 
 const keyOf = (message: Element) => message.closest(`[${ROW}]`)?.getAttribute(ROW);
 
-// Its buttons have no labels, and most of its classes are hashes. The drawings of the arrow and the square are what lasts.
+// DeepSeek's buttons have no labels and most of its classes are hashes, so buttons are found by their icons.
 export const deepseek: SiteAdapter = {
   name: 'DeepSeek',
   host: 'chat.deepseek.com',

@@ -13,7 +13,7 @@ const AFTER_MS = { change: 150, unsteady: 400, failure: 2000, mismatch: 5000, re
 const site = findSite(location.hostname);
 if (site) attend(site);
 
-/** It takes orders from the worker's port alone, and listens for nothing that a page's script could send. */
+/** Takes commands only from the worker's port, and listens to nothing that the page's scripts could send. */
 function attend(site: SiteAdapter): void {
   const page = new ChatPage(site);
   const lookout = new PageMonitor(page);
@@ -53,7 +53,7 @@ function attend(site: SiteAdapter): void {
     if (!chrome.runtime?.id) return observer.disconnect();
     try {
       look();
-      // If it comes to rest during the errands, they have yet to see it so.
+      // If the page becomes steady during the run, run again so that the tab worker sees it steady.
       const wasSteady = lookout.isSteady;
       const isWaiting = state && !state.problem && (await errands.run(state, look));
       const { wait } = look();

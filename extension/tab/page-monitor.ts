@@ -2,17 +2,17 @@ import type { TabStatus, WaitReason } from '../protocol.ts';
 import type { ChatPage } from './page.ts';
 import { type NewReply, ReplyDetector } from './replies.ts';
 
-// A site may draw what it has cached before what is true, and ends a reply in several steps.
+// A site may first draw a cached conversation, and ends a reply in several steps.
 const STEADY_MS = 700;
-// Until then, a part that is missing may still be on its way.
+// For this long, a missing element counts as still loading.
 const LOADING_MS = 5000;
 
-/** Follows the page through time: whether what it shows can be believed yet, and which replies are new. */
+/** Tracks whether the page has stopped changing, and which replies are new. */
 export class PageMonitor {
   readonly replies = new ReplyDetector();
-  /** A new reply that the service has not had yet. A later one overtakes it. */
+  /** A reply that has not been sent to the service yet. A later one replaces it. */
   unread: NewReply | undefined;
-  /** Whether the messages on the page are its address's, and have stopped changing. */
+  /** Whether the messages shown belong to the page's address, and have stopped changing. */
   isSteady = false;
   readonly #page: ChatPage;
   #last: { address: string | null; turn: ChatPage['turn'] } | undefined;
@@ -67,7 +67,7 @@ export class PageMonitor {
   #findWait(ownIds: string[]): WaitReason | null {
     const { draft, sendButton, isReplying, isEditing, hasDialog } = this.#page;
     if (isReplying) return 'replying';
-    // A box with no words that can be sent has a file in it.
+    // An empty box with an enabled send button holds an attachment.
     const isDraft = draft.trim() ? !ownIds.some((id) => draft.includes(id)) : sendButton !== undefined;
     if (isDraft || isEditing) return 'draft';
     if (hasDialog) return 'dialog';

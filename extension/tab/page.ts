@@ -22,7 +22,7 @@ export class ChatPage {
     return id ? `${this.site.host}/${id}` : null;
   }
 
-  /** With two, nobody can say which is meant. */
+  /** Undefined unless exactly one is visible. */
   get composer(): HTMLElement | undefined {
     const found = findShown(this.site.composer);
     return found.length === 1 ? found[0] : undefined;
@@ -40,7 +40,7 @@ export class ChatPage {
     return Boolean(field instanceof HTMLTextAreaElement ? field.value : field.isContentEditable && field.textContent);
   }
 
-  /** Only while it can be pressed. */
+  /** Undefined while the button is disabled. */
   get sendButton(): HTMLElement | undefined {
     const found = findShown(this.site.send).filter((button) => !button.matches(DISABLED));
     return found.length === 1 ? found[0] : undefined;
@@ -126,7 +126,7 @@ function findShown(...selectors: (string | undefined)[]): HTMLElement[] {
   return selector ? [...document.querySelectorAll<HTMLElement>(selector)].filter((each) => each.checkVisibility()) : [];
 }
 
-// FNV-1a, since the browser's own digests cannot be had in the same tick as the page that they are of.
+// FNV-1a, because `crypto.subtle` is asynchronous and the page could change meanwhile.
 function digest(text: string): string {
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);

@@ -1,17 +1,17 @@
 import type { Reply } from './page.ts';
 
-/** A glance at a conversation whose own messages are on the page. */
+/** The state of a page that shows its own conversation's messages. */
 export type PageSnapshot = { address: string; turn: string; isReplying: boolean; isSteady: boolean; reply?: Reply };
 
 export type NewReply = { address: string; turn: string; blocks: string[] };
 
-/** Tells a reply that was written before this tab's eyes, and finished, from history. */
+/** Tells a reply that this tab watched being written from one that was already there. */
 export class ReplyDetector {
   /** The conversation as it was last seen with nothing being written. */
   #rest: { address: string; ending: string; place: number } | undefined;
   #isWatching = false;
 
-  /** It is cheap enough for every change to the page, so that a short reply is not missed. */
+  /** Cheap enough to call at every change to the page, so that a short reply is not missed. */
   noteReplying(address: string | null): void {
     if (address === this.#rest?.address) this.#isWatching = true;
   }

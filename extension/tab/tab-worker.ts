@@ -15,12 +15,12 @@ const REFUSED_MS = 60_000;
 const LONGEST_DRAFT = 100_000;
 const AWAY = ['service_lost', 'service_not_running', 'service_unresponsive', 'service_switching'];
 
-/** What a tab does for the service: it reports what it sees, and types what it is handed. */
+/** Reports to the service what the tab sees, and types the messages that the service hands it. */
 export class TabWorker {
   readonly #page: ChatPage;
   readonly #lookout: PageMonitor;
   readonly #line: PortClient<TabState>;
-  /** The tries in which this tab is sure that it sent nothing. The service may not have heard so yet. */
+  /** Attempts in which this tab is sure that it sent nothing. The service may not know that yet. */
   readonly #unsent = new Set<string>();
   readonly #reported = new Map<string, string>();
   #lastSent: string | undefined;
@@ -34,14 +34,14 @@ export class TabWorker {
     this.#line = line;
   }
 
-  /** Adds what only trying has shown. */
+  /** Adds to the status what failed attempts to type have shown. */
   amend(status: TabStatus): TabStatus {
     if (performance.now() - this.#refusedAt < REFUSED_MS)
       return { ...status, wait: 'mismatch', problem: 'The page would not take the text, so it was cleared again.' };
     return this.#page.draft === this.#ownersDraft ? { ...status, wait: status.wait ?? 'draft' } : status;
   }
 
-  /** Gives whether there is more to do that only time will allow. `look` is the page's status at that moment. */
+  /** Returns whether to run again after a delay. */
   async run({ chats, packet, isHeld }: TabState, look: () => TabStatus): Promise<boolean> {
     await this.#handOverReply(chats);
     for (const { address, message, handoff } of chats) {
@@ -122,7 +122,7 @@ export class TabWorker {
   }
 }
 
-/** What is past a limit goes just far enough past it to be refused. All of it might not fit in a frame. */
+/** Cuts oversized calls to just over the limit: the service still refuses them, and they fit in a frame. */
 function bound(blocks: string[]): string[] {
   const kept = blocks.slice(0, limits.bridgeCalls + 1);
   const most = limits.bridgeReplyCharacters;

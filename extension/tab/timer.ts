@@ -1,4 +1,4 @@
-/** Gives a function that has `ring` called within so many milliseconds. Of several wishes, the soonest counts. */
+/** Makes a function that schedules `callback` within so many milliseconds. The earliest request wins. */
 export function makeTimer(ring: () => void): (ms: number) => void {
   let timer: { id: ReturnType<typeof setTimeout>; at: number } | undefined;
   // In a hidden tab, a chain of timers that set one another runs once a minute. A message between them breaks the chain.

@@ -4,10 +4,12 @@ import type { ChatPage } from './page.ts';
 
 const BUTTON_MS = 3000;
 
-/** `unsent` and `refused` leave the box empty, the second because the page would not take the text. `left` does not. */
+/** `unsent` and `refused` (the page would not take the text) leave the box empty. `left` leaves text in it. */
 export type Typing = 'sent' | 'unsent' | 'refused' | 'left';
 
-/** Types, looks, and only then presses send. Past `deadline`, another tab may be told that nothing was sent. */
+/**
+ * Types, checks the box, and only then presses send. After `deadline`, another tab may be told that nothing was sent.
+ */
 export async function typeAndSend(page: ChatPage, text: string, deadline: number): Promise<Typing> {
   const { address, composer } = page;
   if (!composer) return 'unsent';
@@ -24,7 +26,7 @@ export async function typeAndSend(page: ChatPage, text: string, deadline: number
   await pollUntil(findButton, { timeoutMs: BUTTON_MS });
   typing.abort();
 
-  // The box is no longer Clankie's alone, so it is neither sent nor cleared.
+  // The owner has typed or navigated, so the box is neither sent nor cleared.
   if (isDisturbed || page.address !== address) return 'left';
   const button = findButton();
   if (button && Date.now() < deadline && !page.isReplying) {
@@ -36,7 +38,7 @@ export async function typeAndSend(page: ChatPage, text: string, deadline: number
   return button ? 'unsent' : 'refused';
 }
 
-// An editor keeps its own state, and a long paste becomes an attachment. This is the one way in that all three hear as typing.
+// The sites' editors keep their own state, and turn a long paste into an attachment. All take `execCommand` as typing.
 function replaceDraft(composer: HTMLElement, text: string): void {
   const focused = document.activeElement;
   composer.focus({ preventScroll: true });

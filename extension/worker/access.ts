@@ -5,7 +5,7 @@ import type { ChatView } from '../../src/client/types.ts';
 export const chatsOn = (host: string, chats: ChatView[]): ChatView[] =>
   chats.filter(({ address }) => address.startsWith(`${host}/`));
 
-/** A tab may report and carry, for its own site. Binding, switches and answers are the popup's. */
+/** A tab may report on and claim its own site's messages. Everything else is for the popup only. */
 export function mayTabAsk(host: string, chats: ChatView[], { name, input }: NativeRequest): boolean {
   const { chat, address, message } = Object(input);
   const own = chatsOn(host, chats);

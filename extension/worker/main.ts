@@ -10,7 +10,7 @@ import { markTab } from './toolbar.ts';
 
 type Port = chrome.runtime.Port;
 
-/** A tab, or a popup and the tab that it is about. `told` is the last state that it was sent. */
+/** A tab, or a popup and the tab that it is about. `lastSent` is the last state sent to it. */
 type Peer = { tabId: number; site?: string; status?: TabStatus; told?: string };
 
 // Nothing here has to outlast the worker: the tabs connect again, and the service has the rest.
@@ -110,6 +110,6 @@ function post(port: Port, message: object): void {
   try {
     port.postMessage(message);
   } catch {
-    // It has gone, and the news of that is on its way.
+    // The port has closed, and its disconnect event will follow.
   }
 }

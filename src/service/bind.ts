@@ -8,7 +8,7 @@ import type { Settings } from '../settings/schema.ts';
 import { writeSettings } from '../settings/write.ts';
 import { prepareShell } from './shell.ts';
 
-/** `settings` are those in force: what `auto` chose is in them. */
+/** `settings` include what `auto` chose. */
 export type Bound = { settings: Settings; binding?: Binding; server?: ServerOptions };
 
 /** Resolves the binding, and saves what `auto` chose. With no herdr there is no binding, and nothing is saved. */
@@ -19,7 +19,7 @@ export async function bind(places: Places, settings: Settings, isUnderSystemd: b
   const binding = await resolveBinding(settings, server);
   const chosen = { 'herdr.session': binding.session, 'herdr.runtime': binding.runtime };
   if (settings['herdr.runtime'] === 'auto') {
-    // The owner may have chosen meanwhile, and that stands.
+    // A choice that the owner made meanwhile wins.
     const isUntouched = (now: Settings) =>
       now['herdr.runtime'] === 'auto' && now['herdr.session'] === settings['herdr.session'];
     writeSettings(places, (present) => (isUntouched(present.settings) ? chosen : {}));

@@ -7,7 +7,7 @@ export const clientNameSchema = z.string().regex(CLIENT_NAME.pattern, CLIENT_NAM
 
 /** The dispatcher keeps every `client.*` operation to the owner. */
 export function clientOperations(clients: Clients) {
-  // A token goes from the change to its reply through here, since a result is stored with its receipt.
+  // Tokens reach the reply through this map, because a change's result is stored with its receipt.
   const unshown = new Map<string, string>();
   return {
     'client.list': query({

@@ -85,7 +85,7 @@ export class Clients {
     const revocation = this.#revocations.get(id) ?? new AbortController();
     this.#revocations.set(id, revocation);
     setMaxListeners(0, revocation.signal);
-    // With the id in it, a later client of the same name inherits no key.
+    // The id keeps a later client of the same name from inheriting idempotency keys.
     return { id: `client:${name}:${id}`, grants, revoked: revocation.signal };
   }
 

@@ -189,7 +189,7 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   void runRetention(prune, journal, log, signal);
 
   async function stop(): Promise<void> {
-    // Turns end first, so that those who watch them hear how.
+    // Turns end first, so that their watchers see the ending.
     await Promise.all([lead.stop(), work.stop(), delivery.sender.stop()]);
     await new Promise(setImmediate);
     stopping.abort();

@@ -21,7 +21,7 @@ const LONGEST_PAUSE_MS = 60_000;
 const FIRST_READING_MS = 150;
 const SMALL_FLEET = 20;
 
-/** Makes the census of the bound session. It sees nothing until `watchFleet`, so that others can listen first. */
+/** The census is empty until `watchFleet`, so that others can subscribe first. */
 export function makeCensus({ settings, binding }: Bound, store: Store, journal: Journal, log: Log): Census {
   if (!binding) {
     const missing = herdrMissingError(settings);
@@ -31,7 +31,7 @@ export function makeCensus({ settings, binding }: Bound, store: Store, journal: 
   return new Census(localSource(binding.session, new Herdr(binding.socket), store, journal), log);
 }
 
-/** Gives each machine a station in the census, for as long as it is in the list. */
+/** Keeps the census's machines in step with the list of machines. */
 export function followMachines(
   census: Census,
   machines: Machines,
@@ -67,14 +67,14 @@ export async function watchFleet(
   void census.keepFresh(signal);
   const { local } = census;
   await local.poll();
-  // A small fleet is read before the first question about it. A large one must not hold up start-up.
+  // A small fleet's agents are inspected before the first request. A large one must not delay start-up.
   if (local.agents.length <= SMALL_FLEET)
     await Promise.race([local.source?.runs.awaitInspections(), sleep(FIRST_READING_MS)]);
   if (binding?.runtime !== 'managed' || !server) return;
   void keepServerUp(local, () => ensureServer(binding.session, server), log, signal);
 }
 
-/** For an owner who is looking at herdr. The alert is in the journal whatever comes of this. */
+/** Best effort: the alert is in the journal either way. */
 export function showAlertsInHerdr(journal: Journal, store: Store, { local: { source } }: Census): void {
   journal.onAppend('alert', ({ text }) =>
     store.afterCommit(() => source?.herdr.notify('Clankie', text).catch(() => {})),

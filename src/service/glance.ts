@@ -8,7 +8,7 @@ import { taskSchema } from '../work/tasks/report.ts';
 import { hasGoodResult } from '../work/tasks/status.ts';
 import type { TaskService } from '../work/tasks/task-service.ts';
 
-/** For what asks every few seconds. Unlike `task.list`, it starts no Git. */
+/** For clients that poll. Unlike `task.list`, it starts no Git. */
 export function glanceOperation(
   { census, decisions }: FleetAccess,
   taskService: TaskService,
@@ -28,7 +28,7 @@ export function glanceOperation(
       const unread = await countUnread();
       const { tasks } = taskService;
       const open = tasks.followed.filter(({ ending }) => !ending);
-      // One that can still be landed stays, however many have come since.
+      // A task that can still be landed is listed however old it is.
       const recent = [...tasks.list(limits.menuItems), ...tasks.followed.filter(hasGoodResult).reverse()];
       const ended = [...new Map(recent.map((task) => [task.id, task])).values()].filter(
         ({ ending }) => ending && ending.state !== 'landed' && ending.state !== 'cancelled',

@@ -14,7 +14,7 @@ export function addLinearRoute(app: FastifyInstance, loadInbox: () => Promise<In
       const inbox = await loadInbox();
       const error = thrown.statusCode === 413 ? inbox.eventTooBig() : thrown;
       if (error instanceof ClankieError) inbox.noteRefusal(error);
-      // Its message names a path, which is nothing for a stranger.
+      // The error's message names a path, which a stranger must not see.
       if (codeOf(error) === 'file_error') throw new ClankieError('file_error', 'The signing secret cannot be read.');
       throw error;
     });

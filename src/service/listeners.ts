@@ -6,7 +6,7 @@ import type { Flags } from '../core/flags.ts';
 import { type Places, SOCKET_NAME } from '../core/places.ts';
 import { sleep } from '../core/waiting.ts';
 
-/** Gives the address that it listens on. Port 0 is the one that it had last, if that is free, so that the address lasts. */
+/** Returns the address. Port 0 reuses the last port if it is free, so that the address is stable. */
 export async function listenOnPort(app: FastifyInstance, port: number, flags: Flags): Promise<string> {
   const listen = (port: number) => app.listen({ host: '127.0.0.1', port });
   const last = Number(flags.get('port') ?? 0);
@@ -21,7 +21,7 @@ export async function listenOnPort(app: FastifyInstance, port: number, flags: Fl
   return `http://127.0.0.1:${taken}`;
 }
 
-/** Call with the home's lock held: a socket file that is there is then a dead one. */
+/** Call with the home's lock held, which proves that an existing socket file is stale. */
 export async function listenOnSocket(app: FastifyInstance, places: Places): Promise<void> {
   // A socket's path may be about 100 bytes. A relative one is short however deep the home is.
   process.chdir(places.state);
@@ -30,7 +30,7 @@ export async function listenOnSocket(app: FastifyInstance, places: Places): Prom
   chmodSync(SOCKET_NAME, 0o600);
 }
 
-/** Gives last words a moment to be sent, and then does not wait for anyone. */
+/** Gives final responses a moment to be sent, and then closes all connections. */
 export async function closeListener(app: FastifyInstance): Promise<void> {
   const closed = app.close();
   await Promise.race([closed, sleep(200)]);

@@ -17,7 +17,7 @@ export type Logger = { log: Log; close(): Promise<void> };
 export function openLog(places: Places): Logger {
   makePrivateDirectory(places.logs);
   let [file, isClosed] = [openFile(places), false];
-  // A stream that has failed once, as on a full disk, takes nothing more. Its last line may be half written.
+  // A stream that has failed, as on a full disk, must be reopened. Its last line may be half written.
   function write(line: string): void {
     const hasFailed = file.destroyed;
     if (hasFailed && !isClosed) file = openFile(places);
@@ -38,7 +38,7 @@ export function openLog(places: Places): Logger {
 function openFile({ log, logs }: Places): Writable {
   const options = { path: logs, size: `${limits.logMegabytes}M` as const, rotate: limits.logFiles - 1, mode: 0o600 };
   const file: Writable = createStream(basename(log), options);
-  // A full disk is no reason to stop leading the fleet, even if this cannot be said either.
+  // A log that cannot be written must not stop the service.
   return file.on('error', (error) => console.error(`Cannot write the log: ${error.message}`));
 }
 

@@ -21,7 +21,7 @@ export type Bridged = z.input<typeof bridgedSchema>;
 
 type BeginCall = (request: FastifyRequest, reply: FastifyReply) => Call;
 
-/** `/mcp` speaks the protocol. `/bridge` runs one tool for `clankie mcp` or the link, where that is done already. */
+/** `/mcp` speaks the protocol. `/bridge` runs one tool for `clankie mcp` or the link, which speak it themselves. */
 export function addMcpRoutes(app: FastifyInstance, loadMcp: () => Promise<Mcp>, beginCall: BeginCall): void {
   app.post('/bridge', async (request, reply) => {
     const { tool, input, name, grants, connector } = parseInput(bridgedSchema, request.body);
@@ -47,13 +47,13 @@ export function addMcpRoutes(app: FastifyInstance, loadMcp: () => Promise<Mcp>, 
   });
 }
 
-/** A model that holds the owner's credential is still not the owner. What it asks for can only take grants away. */
+/** A model with the owner's credential is still not the owner. `wanted` can only remove grants. */
 function asMcpClient(caller: Caller, name?: string, wanted: readonly Grant[] = GRANTS): Caller {
   const id = caller.id === OWNER.id ? ['mcp', name].filter(Boolean).join(':') : caller.id;
   return { ...caller, id, grants: caller.grants.filter((grant) => wanted.includes(grant)) };
 }
 
-/** The link vouches for a connector, whose keys and edits are then its own. */
+/** The link vouches for a connector, which then has its own keys and write history. */
 function asConnector(caller: Caller, { id, name, grants }: Connector): Caller {
   if (caller.id !== OWNER.id) throw new ClankieError('forbidden', 'Only the link speaks for a connector.');
   return { id: `connector:${name}:${id}`, grants };

@@ -25,7 +25,7 @@ export async function runRetention(prune: Prune, journal: Journal, log: Log, sig
   }
 }
 
-/** After a long stop weeks expire at once, and deleting them in one go would hold every call up. */
+/** After a long stop, weeks expire at once, and one large delete would block every call. */
 function slice(oldest: number, cutoff: number): number[] {
   const count = Math.min(MOST_SLICES, Math.max(1, Math.floor((cutoff - oldest) / HOUR_MS)));
   return Array.from({ length: count }, (_, at) => cutoff - ((cutoff - oldest) * (count - 1 - at)) / count);

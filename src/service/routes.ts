@@ -26,7 +26,7 @@ type Dependencies = {
   stopping: AbortSignal;
 };
 
-// Validation is zod's, in the dispatcher. Saying so keeps fastify from loading its own compilers.
+// The dispatcher validates with zod. This keeps fastify from loading its own compilers.
 const noCompiler = (() => () => {
   throw new Error('Routes have no schemas.');
 }) as never;
@@ -91,7 +91,7 @@ export function makeApp(
     if (dispatcher.find(name).kind !== 'stream') return dispatcher.run(name, request.body ?? {}, call);
 
     const lines = new LineStream(reply.raw, () => left.abort());
-    // Without the second, nginx holds lines back until it has a bufferful.
+    // Without `x-accel-buffering`, nginx holds lines back until its buffer is full.
     reply.raw.setHeader('content-type', 'application/x-ndjson').setHeader('x-accel-buffering', 'no');
     const watching = dispatcher.run(name, request.body ?? {}, call, lines.emit);
     // A refusal comes at once, and gets its status code. After that the stream has begun.

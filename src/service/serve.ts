@@ -39,7 +39,7 @@ export async function serve(places: Places, onReady: (service: Service) => void,
     else stop.resolve(request);
   };
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => requestStop({ restart: false }));
-  // One careless promise in a library must not take the captain down while nobody is watching.
+  // An unhandled rejection in a library must not stop an unattended service.
   process.on('unhandledRejection', (error) => log.error({ err: error }, 'a promise broke with nobody waiting'));
   Topic.onListenerError = (error) => log.error({ err: error }, 'a listener failed');
 

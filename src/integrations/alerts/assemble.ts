@@ -54,7 +54,7 @@ export function assembleAlerts(services: Uses) {
     presence({ in_front }, { caller }) {
       const page = findClient(caller);
       if (page?.kind !== 'page') throw new ClankieError('forbidden', 'Only a paired page can be in front.');
-      // One that cannot answer a decision, such as a display on a wall, says nothing of where the owner is.
+      // A page that cannot answer decisions, such as a wall display, must not hold alerts back.
       if (!caller.grants.includes('approve')) return { in_front };
       const since = in_front ? presence.claim(page.id, Date.now()) : presence.leave(page.id);
       if (since) outbox.markSeen(since);

@@ -73,7 +73,7 @@ export function raiseAlertsFromJournal(
   for (const type of Object.keys(handlers) as EventType[]) journal.onAppend(type, (fields) => handle(type, fields));
 }
 
-/** A reply that takes the place of tasks' alerts has their title and their urgency. */
+/** A reply that replaces tasks' alerts takes their title and urgency. */
 function titleReply(conversation: string, news: Notice[]): Omit<Notice, 'body' | 'tag'> {
   const [first, ...others] = [...news.filter(({ isUrgent }) => isUrgent), ...news.filter(({ isUrgent }) => !isUrgent)];
   const url = chatUrl(conversation);

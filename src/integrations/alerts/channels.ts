@@ -13,14 +13,14 @@ import { buildWebhookRequest } from './webhook.ts';
 
 const WEBHOOK = 'webhook';
 
-/** `problem` never holds an address, which is a secret. If it `isFinal`, another try would fare no better. */
+/** `problem` never holds the address, which is a secret. `isFinal`: a retry would fail too. */
 export type SendResult = { problem: string | null; isFinal?: boolean };
 
 const refusalsSchema = jsonColumn(z.record(z.string(), z.object({ problem: z.string(), at: z.string() })));
 
 export type Channels = ReturnType<typeof createChannels>;
 
-/** The ways to the owner: the webhook, and each subscription by its endpoint. */
+/** Where alerts go: the webhook, and each push subscription by its endpoint. */
 export function createChannels(
   { settings, secrets, flags }: Uses<'settings' | 'secrets' | 'flags'>,
   subscriptions: Subscriptions,
@@ -29,7 +29,6 @@ export function createChannels(
     return [...(secrets.has('webhook') ? [WEBHOOK] : []), ...subscriptions.listEndpoints()];
   }
 
-  /** The channels that refused their last alert. */
   function listRefused() {
     const refused = readRefusals();
     return list().flatMap((channel) =>
@@ -37,14 +36,14 @@ export function createChannels(
     );
   }
 
-  /** Tries once. Failure is a value. */
+  /** Tries once, and never throws. */
   function send(channel: string, notice: Notice, signal: AbortSignal): Promise<SendResult> {
     return withDeadline(limits.alertSeconds * 1000, signal, async (scope) => {
       try {
         const built = await buildRequest(channel, notice);
         if (!built) return { problem: 'it is no longer set up', isFinal: true };
         const { url, ...request } = built;
-        // A redirect would lead to a place that nobody chose.
+        // A redirect would lead to an address that the owner did not choose.
         const response = await fetch(url, { ...request, method: 'POST', redirect: 'manual', signal: scope });
         const { ok, status } = response;
         const isGone = channel !== WEBHOOK && (status === 404 || status === 410);
@@ -90,6 +89,6 @@ export function createChannels(
   return { list, listRefused, send };
 }
 
-/** A channel in words that are safe to show and to log. */
+/** A name that is safe to show and to log. */
 export const describeChannel = (channel: string): string =>
   channel === WEBHOOK ? WEBHOOK : `push (${new URL(channel).host})`;

@@ -31,7 +31,7 @@ export type QueuedAlert = z.infer<typeof queuedAlertSchema>;
 export type AlertOptions = { decisionId?: string; taskId?: string; afterMs?: number };
 export type AlertRequest = { url: string; headers: Record<string, string>; body: string | Uint8Array<ArrayBuffer> };
 
-/** Alerts on disk. One that is over stays a while, with no `due_at`, so that its event is not told twice. */
+/** Queued alerts. A finished one is kept for a while with no `due_at`, so that its event is not sent twice. */
 export class AlertOutbox {
   readonly activity = new Topic();
   readonly #store: Store;
@@ -85,13 +85,13 @@ export class AlertOutbox {
     this.#store.run('UPDATE alerts SET due_at = NULL WHERE due_at NOT NULL AND decision_id = ?', decisionId);
   }
 
-  /** Gives the task's news that was waiting, if any was. */
+  /** Returns the task's unsent alert, if there was one. */
   withdrawTask(taskId: string): Notice | undefined {
     const sql = 'UPDATE alerts SET due_at = NULL WHERE due_at NOT NULL AND task_id = ? RETURNING notice';
     return this.#store.column(jsonColumn(noticeSchema), sql, taskId)[0];
   }
 
-  /** News that came while the owner was looking needs no alert. A decision does, for as long as it is open. */
+  /** Drops alerts raised while the owner was watching the page, except those for open decisions. */
   markSeen(since: number): void {
     const sql = 'UPDATE alerts SET due_at = NULL WHERE due_at NOT NULL AND decision_id IS NULL AND created_at >= ?';
     this.#store.run(sql, since);

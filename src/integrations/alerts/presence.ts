@@ -1,10 +1,10 @@
 import { limits } from '../../core/limits.ts';
 
-/** Which pages are in front of the owner. A claim lapses, since a phone that is locked may never say that it left. */
+/** Which pages the owner is watching. A claim expires, since a locked phone never reports that it left. */
 export class PagePresence {
   readonly #claimedAt = new Map<string, number>();
 
-  /** Gives the time of this page's last claim if that still held: it has been in front since then. */
+  /** Returns the time of the page's previous claim, unless that has expired. */
   claim(page: string, now: number): number | undefined {
     this.#dropLapsed(now);
     const last = this.#claimedAt.get(page);
@@ -16,7 +16,7 @@ export class PagePresence {
     this.#claimedAt.delete(page);
   }
 
-  /** Until when alerts are held back, unless a page says more. It is 0 when none is in front. */
+  /** Until when alerts are held back, or 0. */
   heldUntil(now: number): number {
     this.#dropLapsed(now);
     return Math.max(0, ...[...this.#claimedAt.values()].map((at) => at + limits.presenceSeconds * 1000));

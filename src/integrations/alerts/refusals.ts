@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import { oneLine } from '../../core/text.ts';
 import type { AlertRequest } from './outbox.ts';
 
-// These ask for another try. Any other 4xx, or a move that is permanent, would be the answer every time.
+// These statuses invite a retry. Any other 4xx, or a permanent redirect, would recur.
 const PASSING = [408, 409, 421, 423, 425, 429];
 const BODY_BYTES = 1000;
 

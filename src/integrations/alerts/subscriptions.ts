@@ -25,7 +25,7 @@ export class Subscriptions {
     return keys && { endpoint, keys };
   }
 
-  /** A browser that was paired again brings the same endpoint and keys. Whoever lacks the keys cannot take it over. */
+  /** A browser that pairs again sends the same endpoint and keys. Another client needs the keys to take it over. */
   add({ endpoint, keys }: WebPushSubscription, client: string | null): void {
     const sql = 'SELECT 1 FROM push_subscriptions WHERE endpoint = ? AND client_id IS NOT ? AND auth != ?';
     if (this.#store.number(sql, endpoint, client, keys.auth)) {
@@ -36,7 +36,7 @@ export class Subscriptions {
     this.#store.run(`DELETE FROM push_subscriptions WHERE rowid IN (${surplus})`, client, limits.pushSubscriptions);
   }
 
-  /** With a client, only if it is that client's. */
+  /** With `client`, removes only that client's subscription. */
   remove(endpoint: string, client: string | null = null): boolean {
     const sql = 'DELETE FROM push_subscriptions WHERE endpoint = ?1 AND (?2 IS NULL OR client_id = ?2)';
     return this.#store.run(sql, endpoint, client).changes > 0;

@@ -2,7 +2,7 @@ import { plural } from '../../core/text.ts';
 import type { Task } from '../../work/tasks/task.ts';
 import type { Notice } from './outbox.ts';
 
-/** What the owner is told of a task's news, if anything. One that a decision blocks is told of as that. */
+/** The alert for a task's news, if any. A blocked task has its decision's alert instead. */
 export function writeTaskNotice(task: Task): Notice | undefined {
   const { id, title, ending, outage } = task;
   const { request, error } = task.landing;
@@ -27,7 +27,7 @@ export function writeTaskNotice(task: Task): Notice | undefined {
     isUrgent,
   });
   if (state === 'failed') return notice('Failed', [`${id} has failed (${reason}).`, detail], true);
-  // The news is then how the landing ended. One that went well, or that the owner declined, is as they wished.
+  // A landing needs an alert only if it failed, and the owner did not decline it.
   if (request) {
     if (!error || error.code === 'cancelled') return undefined;
     return notice('Not landed', [`${id} was not landed.`, error.message], true);

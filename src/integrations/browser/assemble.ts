@@ -13,7 +13,6 @@ import { createWorkspaceTracker } from './workspace-tracker.ts';
 
 const POLL_MS = { soonest: 100, open: 1000, idle: 3_600_000 };
 
-/** Wires the service's side of the browser extension. */
 export function assembleBrowser(services: Uses, runTool: Mcp['runTool']) {
   const deps = { ...services, ...openChatTables(services), runTool };
   const { store, fleet, taskService, flags, log, signal, chats, messages, wakes, watches } = deps;

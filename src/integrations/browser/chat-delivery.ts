@@ -20,7 +20,7 @@ export function createChatDelivery(
   { journal, ledger, chats, messages, wakes }: Uses<'journal' | 'ledger'> & ChatTables,
   views: ChatViews,
 ) {
-  /** From here on the message may have been sent, so its receipt reads unknown before a tab has its text. */
+  /** The receipt becomes `delivery_unknown` before the tab gets the text, since the tab may then send it. */
   function claim(
     chat: BoundChat,
     handoff: string | undefined,
@@ -40,7 +40,7 @@ export function createChatDelivery(
     return messages.save({ ...message, state: 'sending', text, attempt, untold: chat.dropped });
   }
 
-  /** The tab that took it sent nothing, and has left nothing in the box. */
+  /** The tab that claimed the message sent nothing, and left nothing in the box. */
   function release(message: ChatMessage, token: string): void {
     if (isOpen(message) && message.state !== 'queued' && message.attempt?.token === token) requeue(message);
   }
@@ -49,7 +49,7 @@ export function createChatDelivery(
     const { attempt, state, kind } = message;
     if (!attempt || !isOpen(message)) return;
     const chat = chats.require(message.chat);
-    // A packet counts only in a conversation that is free, and any other message only in its own.
+    // A handoff counts only in an unbound conversation, and any other message only in its own.
     const isRightPlace =
       kind === 'handoff'
         ? !chats.find(seen.address) && siteOf(seen.address) === siteOf(chat.address)
@@ -79,7 +79,7 @@ export function createChatDelivery(
     wakes.remove(wakes.list(chat_id, id));
     const before = chats.require(chat_id);
     const inARow = before.inARow + 1;
-    // Those that went while it was on its way are for the next one to tell of.
+    // Wakes that were discarded after this message was written are left for the next one.
     const dropped = before.dropped - (message.untold ?? 0);
     const counted = kind === 'wake' && { inARow, wokenAt: Date.now(), dropped };
     const chat = chats.update(chat_id, { ...counted, delivered: { id, at: now() } });
@@ -93,13 +93,13 @@ export function createChatDelivery(
     messages.save({ ...message, state: 'queued' });
   }
 
-  /** Its wakes are owed again. Its receipt stays as it is, since giving up proves nothing. */
+  /** Frees the message's wakes. Its receipt stays as it is, since giving up proves nothing. */
   function drop(message: ChatMessage): void {
     wakes.claim(wakes.list(message.chat, message.id), null);
     messages.save({ ...message, state: 'dropped' });
   }
 
-  /** Nothing was seen in time, and only the owner can say. */
+  /** No tab saw the message in time, so only the owner can say whether it arrived. */
   function askOwner(message: ChatMessage): void {
     messages.save({ ...message, state: 'unsure' });
     const what = message.kind === 'handoff' ? 'its handoff' : 'a message';
@@ -108,7 +108,7 @@ export function createChatDelivery(
 
   function noteMissing(message: ChatMessage): void {
     if (message.misses < limits.chatTries) requeue(message);
-    // Each later reload finds the last try missing again.
+    // Act only once: each later reload reports the same miss.
     else if (message.misses === limits.chatTries) {
       settle(message.attempt, { delivery_state: 'not_delivered' });
       if (message.state === 'unsure') messages.save(message);

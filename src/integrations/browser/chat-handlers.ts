@@ -21,7 +21,7 @@ export function chatHandlers(deps: Dependencies): Handlers<typeof chatOperations
   const { journal, chats, messages, views, delivery, watcher, tracker } = deps;
   const respond = (id: string) => views.view(chats.require(id));
 
-  /** The model is told afresh what it may call. What has not been typed yet is out of date. */
+  /** Queues a new description of the tools, and drops untyped messages that are now out of date. */
   function queuePrimer({ id, bridge }: BoundChat): void {
     for (const message of messages.listOpen(id)) {
       const isUntyped = message.state === 'queued' || message.state === 'running';

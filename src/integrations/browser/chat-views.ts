@@ -16,7 +16,7 @@ import { agentsIn, containsFolder, containsTask, isReachable } from './workspace
 
 // Wakes that come this close together share a message.
 const GATHER_MS = { gap: 700, longest: 10_000 };
-// The end of a turn that left no records is believed only after a rest, and its wake must not be left behind.
+// An agent without records counts as finished only after this rest. Wait for it, so that its wake is included.
 const RESTING_MS = 5500;
 // Every chat's view goes to the browser in one frame, which has a limit.
 const LISTED_AGENTS = 20;
@@ -25,7 +25,7 @@ type Dependencies = Uses<'store' | 'journal' | 'fleet' | 'taskService' | 'flags'
 
 export type ChatViews = ReturnType<typeof createChatViews>;
 
-/** How each chat stands, and what it would be told now. It stores nothing. */
+/** Computes each chat's status and its next message. */
 export function createChatViews({ store, journal, fleet, taskService, flags, signal, wakes, messages }: Dependencies) {
   const jobs = new JobRecords(store, journal);
   /** For each chat whose wakes are coming in, when the first and the last of them did. */
@@ -68,13 +68,13 @@ export function createChatViews({ store, journal, fleet, taskService, flags, sig
     };
   }
 
-  /** Gives a message its wakes, and gives its text. Call it inside a transaction. */
+  /** Assigns wakes to a message, and returns its text. Call inside a transaction. */
   function compose(chat: BoundChat, message: ChatMessage): string {
     const all = listWakes(chat, message);
     const live = all.filter((wake) => describe([wake]).length > 0);
     wakes.remove(all.filter((wake) => !live.includes(wake)));
     const taken = takeFitting(live, (wake) => describe([wake])[0]);
-    // A message that is sent again may have no room now for all that it had.
+    // A message that is sent again may no longer have room for all its wakes.
     wakes.claim(live, null);
     wakes.claim(taken, message.id);
 
@@ -112,7 +112,7 @@ export function createChatViews({ store, journal, fleet, taskService, flags, sig
 
   function listBusy({ workspace, closedAt }: BoundChat): string[] {
     if (closedAt) return [];
-    // What cannot be seen has not settled.
+    // An unreachable workspace may still be busy.
     if (!isReachable(workspace, fleet.census)) return ['its session, which is out of reach'];
     const tasks = taskService.tasks.followed.filter(
       (task) => containsTask(workspace, task) && ['queued', 'working', 'checking'].includes(statusOf(task).state),

@@ -12,7 +12,6 @@ import type { ChatTables } from './tables.ts';
 import type { WorkspaceTracker } from './workspace-tracker.ts';
 import { agentsIn, containsFolder, containsTask, isReachable, machineOf, workspaceRefOf } from './workspaces.ts';
 
-/** The start of a wake's subject, when it is about a job. */
 export const JOB_PREFIX = 'job ';
 
 type Dependencies = Uses<'store' | 'journal' | 'fleet' | 'taskService' | 'signal'> & ChatTables;
@@ -22,7 +21,7 @@ export const describeJobEnd = ({ exit_code, signal }: EventFields['job.ended']):
 
 export type ChatWatcher = ReturnType<typeof createChatWatcher>;
 
-/** Stores a chat's wakes with their causes, and has its workspace's agents watched as the captain's are. */
+/** Watches the agents, tasks and jobs of each chat's workspace, and stores a wake for each result. */
 export function createChatWatcher(
   { store, journal, fleet, taskService, signal, chats, wakes, watches }: Dependencies,
   tracker: WorkspaceTracker,
@@ -41,7 +40,7 @@ export function createChatWatcher(
     chats.publishChange();
   });
 
-  /** Brings the workspaces, and the watches on their agents, up to date. A machine that hangs holds up no other. */
+  /** A machine that hangs delays no other. */
   async function sync(): Promise<void> {
     const all = chats.list();
     for (const { id } of all) trim(id);
@@ -71,7 +70,7 @@ export function createChatWatcher(
     }
     if (chat.closedAt || !isReachable(chat.workspace, fleet.census)) return;
     for (const agent of agentsIn(chat.workspace, fleet.census)) {
-      // A task speaks for its own agent.
+      // A task's agent is reported through its task.
       const isTasks = agent.name !== null && taskService.tasks.find(agent.name) !== undefined;
       if (!isTasks && !watched.has(agent.terminal_id)) await watch(chat, agent).catch(ignoreRefusal);
     }
@@ -80,12 +79,12 @@ export function createChatWatcher(
   async function watch({ id, boundAt }: BoundChat, { ref, name, status, since, machine }: Agent): Promise<void> {
     const call = { caller: { ...BROWSER, conversation: id }, signal };
     const plan = await watchOperation(watches, fleet).plan({ target: ref, until: 'exit' }, call);
-    // An agent that has just appeared may be in a workspace that only has the id of this chat's.
+    // herdr reuses ids, so check that this is still the chat's workspace.
     await tracker.refreshIfStale(machine);
     store.transaction(() => {
       if (!('commit' in plan) || chats.find(id)?.closedAt !== null) return;
       plan.commit('');
-      // It came and finished unwatched, as it can while the service is down.
+      // The agent started and finished unwatched, as it can while the service is down.
       const agent = machine === LOCAL ? (name ?? ref) : ref;
       if (status === 'done' && Date.parse(since) > boundAt) wakes.add(id, agent, { agent, outcome: 'finished' });
     });
@@ -103,7 +102,7 @@ export function createChatWatcher(
   return { sync, syncMachine };
 }
 
-/** An agent has just left, or its machine is out of sight. The next change in the fleet brings another try. */
+/** The agent has just left, or its machine is unreachable. The next change in the fleet brings a retry. */
 function ignoreRefusal(error: unknown): void {
   if (!(error instanceof ClankieError)) throw error;
 }

@@ -54,7 +54,6 @@ export class Chats {
     return this.#select('ORDER BY rowid');
   }
 
-  /** By its id or its address. */
   find(name: string): BoundChat | undefined {
     return this.#select('WHERE id = ?1 OR address = ?1', name)[0];
   }
@@ -67,7 +66,7 @@ export class Chats {
     });
   }
 
-  /** Call these four inside a transaction. */
+  /** Call `add`, `update`, `remove` and `alert` inside a transaction. */
   add(address: string, workspace: Workspace): BoundChat {
     if (this.find(address))
       throw new ClankieError('invalid_input', 'This conversation is bound already.', { hint: 'Unbind it first.' });

@@ -26,7 +26,7 @@ const isWorkEvent = (event: JournalEvent): event is WorkEvent => WORK_EVENTS.som
 
 type Dependencies = Uses<'journal' | 'taskService' | 'fleet'>;
 
-/** What a new conversation needs in order to go on: the last word on each task, agent and job, as many as fit. */
+/** The first message of a new conversation: the latest state of each task, agent and job, as many as fit. */
 export function writeHandoff(chat: BoundChat, id: string, note: string, deps: Dependencies): string {
   const { journal } = deps;
   const head = journal.head();

@@ -48,7 +48,6 @@ export const newMessage = (chat: string, kind: ChatMessage['kind'], id = newId('
   createdAt: now(),
 });
 
-/** What is to be typed into each chat, and what was. */
 export class ChatMessages {
   readonly #store: Store;
   readonly #chats: Chats;
@@ -67,7 +66,7 @@ export class ChatMessages {
     return this.#select('chat = ? AND closed_at IS NULL ORDER BY rowid', chat);
   }
 
-  /** One goes at a time. A handoff is for another conversation, and a wake may be held for long, so neither is waited for. */
+  /** One message goes at a time. Handoffs go elsewhere and wakes may be held for long, so neither blocks the rest. */
   next(chat: string): ChatMessage | undefined {
     const open = this.listOpen(chat).filter(({ kind }) => kind !== 'handoff');
     const typed = open.find(({ state }) => state === 'sending' || state === 'unsure');

@@ -5,7 +5,7 @@ import type { ChatView, PageObservation } from './operations.ts';
 
 export type ChatActivity = { isPaused: boolean; isBusy: boolean; isBlocked: boolean; isGathering: boolean };
 
-/** `askAt` is when the owner is asked, if nothing better has been seen by then. */
+/** `askAt` is when to ask the owner, if nothing more has been seen. */
 export type DeliveryVerdict = { is: 'delivered' | 'missing' } | { is: 'open'; askAt: number };
 
 /** Why a chat's wakes must wait, if they must. */
@@ -27,13 +27,13 @@ export function inferDelivery(
 ): DeliveryVerdict {
   const { mark, tail, loaded_at } = sight;
   const evidenceMs = limits.chatEvidenceSeconds * 1000;
-  // A page shows its own message before the site has taken it. A reply, or a page loaded since, is the site's word.
+  // A page shows a message before the site has accepted it. Only a reply or a reload proves that it did.
   if (mark === 'answered' || (mark !== 'absent' && loaded_at > attempt.at)) return { is: 'delivered' };
   if (mark === 'answering') return { is: 'open', askAt: now + limits.chatReplyMinutes * 60_000 };
-  // A page loaded sooner may have overtaken the message. One that ends otherwise may not show the part that has it.
+  // Absence proves nothing on a page that loaded too soon, or that shows another part of the conversation.
   const isProof = kind !== 'handoff' && loaded_at > attempt.at + evidenceMs && tail === attempt.tail;
   if (isProof) return { is: 'missing' };
-  // A second tab that has been open all along knows nothing.
+  // A second tab that was open all along is no evidence.
   const isWitness = mark === 'shown' || loaded_at > attempt.at;
   return { is: 'open', askAt: isWitness ? Math.min(attempt.askAt, now + evidenceMs) : attempt.askAt };
 }

@@ -8,7 +8,7 @@ import type { ChatMessage } from './messages.ts';
 import type { ChatView, tabOperations } from './operations.ts';
 import type { ChatTables } from './tables.ts';
 
-// Time alone can end a hold.
+// Holds expire without an event, so poll.
 const POLL_MS = { gathering: 250, busy: 2000, idle: 3_600_000 };
 
 type Dependencies = ChatTables & { views: ChatViews; delivery: ChatDelivery; rounds: BridgeRounds; activity: Topic };

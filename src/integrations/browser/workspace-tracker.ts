@@ -20,9 +20,9 @@ type Dependencies = Uses<'places' | 'store' | 'journal' | 'census'> & ChatTables
 
 export type WorkspaceTracker = ReturnType<typeof createWorkspaceTracker>;
 
-/** Keeps what each chat knows of its workspace true. It asks herdr only when there is a reason to. */
+/** Keeps each chat's copy of its workspace current. herdr is asked only after an event that could change one. */
 export function createWorkspaceTracker({ places, store, journal, census, chats }: Dependencies) {
-  /** The machines that have been looked at since the last doubt. */
+  /** Machines that have been read since the last invalidation. */
   const known = new Set<string>();
 
   for (const type of INVALIDATING_EVENTS) journal.onAppend(type, () => invalidate());
@@ -47,7 +47,7 @@ export function createWorkspaceTracker({ places, store, journal, census, chats }
   }
 
   async function refresh(machine: string): Promise<Workspace[]> {
-    // A chat that is bound meanwhile may be on a workspace that this look is too early for.
+    // A chat that is bound during this read may be on a workspace that the read misses.
     const asked = listChats(machine).map(({ id }) => id);
     known.add(machine);
     const seen = await listWorkspaces(census.requireMachine(machine), places.home).catch((error) => {
@@ -62,7 +62,7 @@ export function createWorkspaceTracker({ places, store, journal, census, chats }
           close(chat);
           continue;
         }
-        // A shell that wanders off must not take with it the project that the chat was bound for.
+        // Keep the first roots, even if the workspace's shells have changed folder.
         const workspace = { ...found, roots: [...new Set([...chat.firstRoots, ...found.roots])] };
         if (JSON.stringify(workspace) !== JSON.stringify(chat.workspace)) chats.update(chat.id, { workspace });
       }

@@ -26,13 +26,13 @@ export const workspaceRefOf = (ref: string): string => ref.replace(/[^/]*$/, wor
 export const agentsIn = ({ ref }: Workspace, census: Census): Agent[] =>
   census.findMachine(machineOf(ref))?.agents.filter((agent) => workspaceRefOf(agent.ref) === ref) ?? [];
 
-/** Its machine answers, and is led in the session that it belongs to. */
+/** Whether the workspace's machine answers, and Clankie still leads the workspace's session there. */
 export function isReachable({ ref }: Workspace, census: Census): boolean {
   const machine = census.findMachine(machineOf(ref));
   return !!machine && !machine.problem && machine.source?.address.session === parseRef(ref)?.session;
 }
 
-/** For a folder of this computer's. Another machine may have one of the same name. */
+/** `folder` is local. Another machine may have one of the same name. */
 export const containsFolder = ({ ref, roots }: Workspace, folder: string): boolean =>
   machineOf(ref) === LOCAL && roots.some((root) => isWithin(root, folder));
 
@@ -41,13 +41,13 @@ export const containsTask = (workspace: Workspace, { worktree: { repo, path: wor
   containsFolder(workspace, repo) ||
   (machineOf(workspace.ref) === (machine?.id ?? LOCAL) && workspace.roots.some((root) => isWithin(worktree, root)));
 
-/** A restart gives herdr new terminals, and may give a closed workspace's id to a stranger. */
+/** After a restart herdr has new terminals, and may reuse a closed workspace's id. */
 export const isSameWorkspace = (before: Workspace, now: Workspace): boolean =>
   before.terminals.some((terminal) => now.terminals.includes(terminal)) ||
   before.label === now.label ||
   before.roots.some((root) => now.roots.includes(root));
 
-/** One machine's workspaces. Throws if it cannot be seen, which must not look like having none. */
+/** Throws if the machine is unreachable, which must not look like having no workspaces. */
 export async function listWorkspaces({ source, problem }: MachineCensus, home: string): Promise<Workspace[]> {
   if (problem || !source) throw problem;
   const [labels, panes] = await Promise.all([source.herdr.listWorkspaceLabels(), source.herdr.listPanes()]);
@@ -63,7 +63,7 @@ export async function listWorkspaces({ source, problem }: MachineCensus, home: s
   });
 }
 
-/** A shell in the home is where herdr starts one, and says nothing of what the workspace is for. */
+/** herdr starts shells in the home folder, so that is no sign of a project. */
 function findRoot(folder: string, home: string): string | [] {
   try {
     const [real, realHome] = [followLinks(folder), followLinks(home)];

@@ -10,7 +10,6 @@ const ONLY_READS = /^status$|\.(list|show)$/;
 
 export type EdgeAccess = { url: string; key?: string };
 
-/** One call to the Edge's own API. */
 export async function callEdge<N extends EdgeCall>(
   { url, key }: EdgeAccess,
   name: N,

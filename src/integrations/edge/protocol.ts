@@ -9,12 +9,12 @@ export const LINK_PATH = '/link';
 /** Sent with the upgrade, beside the device's secret. `link` is an id that each link makes up when it starts. */
 export const LINK_HEADERS = { device: 'clankie-device', link: 'clankie-link', version: 'clankie-version' };
 
-/** Cloudflare answers the one with the other and wakes no object, so a quiet link costs no running time. */
+/** Cloudflare answers `ping` itself without waking the object, so an idle link costs no running time. */
 export const HEARTBEAT = { ping: 'ping', pong: 'pong' };
 
 /**
- * A link that is to be replaced by one with other code says this after each answer. The Edge holds new calls for a
- * moment, and once no question is open it closes the socket as `renewing` and keeps them for the next link.
+ * A link that must be upgraded sends this after each answer. The Edge holds new calls, closes the socket as `renewing`
+ * once no request is open, and keeps the held calls for the next link.
  */
 export const RENEW = 'renew';
 
@@ -50,7 +50,7 @@ export const linkRequests = {
 
 export const linkResponses = {
   call: z.object({ result }),
-  /** With no receipt, the key was never used, and no call that the link has had will use it. */
+  /** A null receipt means that the key was never used, and that no call which the link has received will use it. */
   settle: z.object({
     receipt: z.object({ id: word, delivery_state: deliveryState }).nullable(),
     result: result.optional(),
@@ -64,7 +64,7 @@ export const unanswered = z.object({
   delivery_state: deliveryState.extract(['not_delivered', 'delivery_unknown']),
 });
 
-/** What the Edge says that needs no answer. */
+/** Frames from the Edge that need no answer. */
 export const linkNotice = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('welcome') }),
   z.object({ kind: z.literal('cancel'), id: z.string() }),
@@ -72,7 +72,6 @@ export const linkNotice = z.discriminatedUnion('kind', [
 ]);
 
 export type DeliveryState = z.infer<typeof deliveryState>;
-/** Whom a call is made for. */
 export type Connector = z.infer<typeof connector>;
 export type RelayedResult = z.infer<typeof result>;
 export type LinkRequestKind = keyof typeof linkRequests;
@@ -88,7 +87,7 @@ export type ToEdge = { id: string; answer: LinkResponses[LinkRequestKind] | Unan
 export const documentOf = ({ content: [first] }: RelayedResult): Record<string, unknown> =>
   (first?.type === 'text' && parseObject(first.text)) || {};
 
-/** Every frame but those single words is a JSON object, and so is every document. */
+/** Every frame except the heartbeat and `RENEW` is a JSON object, and so is every document. */
 export function parseObject(text: unknown): Record<string, unknown> | undefined {
   try {
     const value = typeof text === 'string' && JSON.parse(text);

@@ -30,14 +30,14 @@ export function assembleInbox(services: Uses, addTask: AddTask) {
     throw new ClankieError('not_found', 'The inbox is off.', { hint: 'Run `clankie inbox setup`.' });
   }
 
-  // Only Linear sees the answer, so a wrong secret would look like a quiet day. Anybody can cause one, hence the pause.
+  // Only Linear sees the refusal, so log it. Anybody can cause one, so repeats are suppressed.
   function noteRefusal({ message, hint }: ClankieError): void {
     if (performance.now() < (quietUntil.get(message) ?? 0)) return;
     quietUntil.set(message, performance.now() + LOG_AGAIN_MS);
     log.warn({ problem: message, hint }, 'an event for the inbox was refused');
   }
 
-  /** Gives how soon to look again. */
+  /** Returns how long to wait before the next call. */
   function closeDueBatch(): number {
     try {
       const start = items.findBatchStart();
@@ -102,7 +102,7 @@ export function assembleInbox(services: Uses, addTask: AddTask) {
     handlers,
     requireSecret,
     eventTooBig,
-    /** The one way in. When it returns, the event is on disk. */
+    /** When this returns, the event is on disk. */
     receive: (request: WebhookRequest) =>
       items.receive(verifyWebhook(request, requireSecret(), Date.now()), settings['inbox.wake']),
     noteRefusal,

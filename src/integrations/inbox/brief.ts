@@ -1,7 +1,7 @@
 import { toPromptJson } from '../../core/text.ts';
 import type { InboxItem } from './operations.ts';
 
-/** The brief of a task made from an item. Its first line becomes a title that others read, so no stranger wrote it. */
+/** The first line becomes the task's title, so it holds none of the item's own text. */
 export function writeBrief({ id, type, action, title, body, url, actor }: InboxItem): string {
   const name = /^[A-Z][A-Z\d]{0,9}-\d{1,9}(?= |$)/.exec(title)?.[0] ?? `item ${id}`;
   return [

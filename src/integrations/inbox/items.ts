@@ -10,7 +10,7 @@ import { type InboxItem, itemSchema } from './operations.ts';
 
 export type IncomingItem = Omit<InboxItem, 'id' | 'at' | 'acknowledged_at' | 'task_id'> & { fingerprint: string };
 
-/** The inbox on disk. The journal gets ids and never a stranger's words, since everybody reads the journal. */
+/** The journal gets only items' ids, because every client can read it and strangers write the text. */
 export class InboxItems {
   readonly received = new Topic();
   readonly #store: Store;
@@ -58,7 +58,7 @@ export class InboxItems {
     return this.#count('acknowledged_at IS NULL');
   }
 
-  /** Call inside a transaction. Gives those that were unread. */
+  /** Call inside a transaction. Returns the ids that were unread. */
   acknowledge(ids: string[]): string[] {
     const unread = [...new Set(ids)].filter((id) => this.require(id).acknowledged_at === null);
     for (const id of unread) {
@@ -74,13 +74,13 @@ export class InboxItems {
     this.acknowledge([id]);
   }
 
-  /** When the oldest item came that waits for a batch. */
+  /** When the oldest item of the next batch arrived. */
   findBatchStart(): number | undefined {
     const [at] = this.#store.column(z.string().nullable(), 'SELECT min(at) FROM inbox WHERE is_for_wake');
     return at ? Date.parse(at) : undefined;
   }
 
-  /** The captain's side stores a wake with this event. */
+  /** This event wakes the captain's inbox conversation. */
   closeBatch(): void {
     this.#store.transaction(() => {
       const { changes } = this.#store.run('UPDATE inbox SET is_for_wake = 0 WHERE is_for_wake');

@@ -5,7 +5,7 @@ import { limits } from '../../core/limits.ts';
 import { clip, escapeControls, oneLine } from '../../core/text.ts';
 import type { IncomingItem } from './items.ts';
 
-/** A request as it came, whichever way it came. Header names are in lower case. */
+/** Header names are in lower case. */
 export type WebhookRequest = { body: Buffer; headers: Record<string, string | string[] | undefined> };
 
 // Each type of event has fields of its own, and Linear adds more. What is missing or odd is left out.
@@ -23,7 +23,7 @@ const eventSchema = z.object({
   issueData: part(subject),
 });
 
-/** Checks that Linear signed these very bytes a moment ago, and only then reads them. */
+/** Checks the signature of the raw bytes before parsing them, and then the timestamp. */
 export function verifyWebhook({ body, headers }: WebhookRequest, secret: string, now: number): IncomingItem {
   if (body.length > limits.inboxEventBytes) throw eventTooBig();
   const signature = String(headers['linear-signature']);
@@ -43,13 +43,13 @@ export function verifyWebhook({ body, headers }: WebhookRequest, secret: string,
   return { ...describe(event), fingerprint: fingerprintOf(payload) };
 }
 
-// Headers are not signed and a retry has a new timestamp, so a repeat is known by all the rest.
+// Headers are unsigned and a retry has a new timestamp, so a repeat is recognised by the rest of the body.
 function fingerprintOf(payload: unknown): string {
   try {
     const content = JSON.stringify({ ...Object(payload), webhookTimestamp: undefined });
     return createHash('sha256').update(content).digest('hex');
   } catch {
-    // JSON can be read to any depth, but is written on the stack.
+    // `JSON.stringify` overflows the stack at depths that `JSON.parse` accepts.
     throw new ClankieError('invalid_input', 'The event is nested too deeply.');
   }
 }
@@ -67,13 +67,13 @@ function describe({ type, action, url, actor, data, issueData, updatedFrom }: z.
     action: oneLine(action, 60),
     title: oneLine(title, 300) || oneLine(type, 60),
     body: clip(escapeControls(body), limits.inboxCharacters),
-    // The page makes a link of it.
+    // The page shows this as a link.
     url: link?.origin === 'https://linear.app' && link.href.length <= 2000 ? link.href : null,
     actor: oneLine(actor?.name ?? '', 100) || null,
   };
 }
 
-// An update carries the whole issue, so without this one would look like any other.
+// An update carries the whole issue, so name the fields that changed.
 function describeUpdate(before: Record<string, unknown> = {}, state: string | undefined): string | undefined {
   const changed = Object.keys(before)
     .filter((field) => !/(At|[sS]ortOrder|Data)$/.test(field))

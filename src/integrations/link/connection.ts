@@ -30,7 +30,7 @@ type Parts = {
   device: StoredSecret<'edge-device'>;
   relay: Pick<Relay, 'answer' | 'cancel' | 'dropReads' | 'isIdle'>;
   onState(state: LinkState): void;
-  /** Whether a link with other code should take over. */
+  /** Whether a newer link should take over. */
   isRenewable?(): boolean;
   signal: AbortSignal;
   heartbeatMs?: number;
@@ -42,14 +42,11 @@ const REFUSALS: Record<number, LinkState> = {
   [CLOSE.replaced]: 'replaced',
 };
 
-/** Any time up to the bound, so that the links which one restart of the Edge cut do not all come back at once. */
+/** Jittered, so that links which one restart of the Edge cut do not all reconnect at once. */
 export const backoffMs = (failures: number, random = Math.random()): number =>
   random * backoffDelay(failures, { first: FIRST_BACKOFF_MS, longest: limits.linkBackoffSeconds * 1000 });
 
-/**
- * Keeps a socket open to the Edge until the signal aborts, the Edge says that this link is not to come back, or it is
- * time to renew it.
- */
+/** Keeps a socket open to the Edge until the signal aborts, the link is revoked or replaced, or it must be renewed. */
 export async function stayConnected(parts: Parts): Promise<'renew' | undefined> {
   const linkId = newId('link');
   for (let failures = 0; !parts.signal.aborted; failures++) {
@@ -66,7 +63,7 @@ export async function stayConnected(parts: Parts): Promise<'renew' | undefined> 
   }
 }
 
-/** One socket, to its end. One that is cut right after its welcome has not worked. */
+/** Runs one socket until it closes. A welcome alone does not count as `hasWorked`. */
 function connect(
   { device, relay, onState, isRenewable, signal, heartbeatMs = limits.linkHeartbeatSeconds * 1000 }: Parts,
   linkId: string,
@@ -87,13 +84,13 @@ function connect(
   const send = (text: string) => !ended.signal.aborted && socket.readyState === WebSocket.OPEN && socket.send(text);
   const askToRenew = () => void (isRenewable?.() && send(RENEW));
   const welcomed = startActiveTimeout(limits.edgeAnswerSeconds * 1000, () => end(CLOSE.stale));
-  // Beats are counted and not timed, so a laptop that slept gives its socket the chance to answer.
+  // Heartbeats are counted, not timed, so that after a laptop's sleep the socket gets a chance to answer.
   const heart = setInterval(() => {
     if (++missed * limits.linkHeartbeatSeconds >= limits.linkSilenceSeconds) end(CLOSE.stale);
     else send(HEARTBEAT.ping);
   }, heartbeatMs);
 
-  // It does not wait for the close, which a dead peer never sends. Nothing that comes later is heard.
+  // Does not wait for the close frame, which a dead peer never sends.
   function end(code: number): void {
     if (ended.signal.aborted) return;
     ended.abort();
@@ -118,7 +115,7 @@ function connect(
       hasWorked = true;
       askToRenew();
     }
-    // It may have been a question. The Edge settles all that are open when the link is made anew.
+    // An unreadable frame may have been a request. Reconnecting makes the Edge settle all open ones.
     else if (!frame) end(CLOSE.garbled);
   }
 
@@ -136,7 +133,7 @@ function connect(
   return promise;
 }
 
-/** The relay has its own words for a kind of question that it does not know. */
+/** A request of an unknown kind is passed on, for the relay to refuse. */
 async function ask(relay: Parts['relay'], frame: Record<string, unknown>): Promise<ToEdge['answer']> {
   const { kind } = frame;
   try {

@@ -17,7 +17,7 @@ import { writeLinkState } from './state.ts';
 const GOODBYE_MS = 100;
 const SAVE_AGAIN_MS = 1000;
 
-/** Runs the link until it is told to stop, and says why it ended. None of those is a reason to start it again. */
+/** Runs the link, and returns why it ended. No such reason calls for a restart. */
 export async function runLink(places: Places): Promise<string> {
   const device = new Secrets(places).read('edge-device');
   if (!device) return 'This computer is not enrolled at an Edge.';
@@ -26,14 +26,14 @@ export async function runLink(places: Places): Promise<string> {
   const lock = takeLock(places.linkLock, 500);
   if (!lock) return 'The link is running already.';
   writeLinkState(places, 'connecting');
-  // It may have been stopped before there was a pid to signal.
+  // The link may have been stopped before it had a pid to signal.
   const mark = process.env[KEEPER_VARIABLE];
   if (mark && !existsSync(mark)) stop.abort();
 
   const { log, close } = openLog({ ...places, log: places.linkLog });
   let last: LinkState = 'connecting';
   let retry: NodeJS.Timeout | undefined;
-  // The next change may be days away, so one that a full disk refused is written again until it is in.
+  // The next change may be days away, so a failed write is retried.
   function save(): void {
     clearTimeout(retry);
     try {
@@ -55,7 +55,7 @@ export async function runLink(places: Places): Promise<string> {
   clearTimeout(retry);
   await Promise.all([close(), sleep(ending ? 0 : GOODBYE_MS)]);
   if (ending === 'renew' && !stop.signal.aborted) replaceProcess(findNewerLink(places) ?? serveCommand('link'));
-  // The lock goes with the process, since a call that it still holds must not reach the service after the next link's.
+  // Keep the lock until exit: a call held here must not reach the service after the next link's calls.
   process.once('exit', lock.release);
   return stop.signal.aborted ? 'The link has stopped.' : `The Edge has ${last} this link.`;
 }

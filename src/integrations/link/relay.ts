@@ -18,7 +18,7 @@ const HOOK_HOLD_SECONDS = 4;
 type Service = Pick<Client, 'bridge' | 'webhook'>;
 type Running = { slot: string | undefined; abort: AbortController; done: Promise<ToEdge['answer']> };
 
-/** Answers the Edge's questions from the service. A change goes on when its socket is cut, and its result is kept. */
+/** Passes the Edge's requests to the service. A change outlives its socket, and its result is kept. */
 export class Relay {
   readonly #service: Service;
   readonly #running = new Map<string, Running>();
@@ -45,7 +45,7 @@ export class Relay {
     this.#running.get(id)?.abort.abort();
   }
 
-  /** Nobody is left to hear the answer to what only reads. */
+  /** Cancels read-only calls, whose answers can no longer be sent. */
   dropReads(): void {
     for (const { slot, abort } of this.#running.values()) if (!slot) abort.abort();
   }
@@ -76,7 +76,7 @@ export class Relay {
     { connector, tool, input, key }: LinkRequests['call'],
     signal: AbortSignal,
   ): Promise<LinkResponses['call']> {
-    // A client's own key is in the input, and comes before this one.
+    // A key in the client's input takes precedence over `key`.
     const result = await this.#service.bridge({ tool, input, connector }, { key, signal });
     if (key) this.#keep(slotOf(connector, key), result);
     return { result };
@@ -84,7 +84,7 @@ export class Relay {
 
   async #settle({ connector, key }: LinkRequests['settle'], signal: AbortSignal): Promise<LinkResponses['settle']> {
     const slot = slotOf(connector, key);
-    // While a call is held or on its way, the ledger's "unused" would not yet mean "never".
+    // Wait for calls with this key, which may not have reached the ledger yet.
     await Promise.all([...this.#running.values()].flatMap((each) => (each.slot === slot ? each.done : [])));
     const input = { method: 'clankie.receipt.find', params: { key } };
     const { error, result } = documentOf(

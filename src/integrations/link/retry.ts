@@ -3,17 +3,14 @@ import { sleep } from '../../core/waiting.ts';
 import type { Unanswered } from '../edge/protocol.ts';
 
 const RETRY_MS = 100;
-// A tool's own failure is a result, so these are thrown only of a request that was turned away unread.
+// A tool's failure is a result, so these codes are thrown only for a request that was never run.
 const TURNED_AWAY = ['limit_exceeded', 'invalid_input'];
 
 /** Whether the service is sure not to have begun the call. A refusal says so with `started: false`. */
 const wasNotStarted = (error: unknown): boolean =>
   codeOf(error) === 'service_not_running' || (error instanceof ClankieError && error.details.started === false);
 
-/**
- * Holds a call while the service is away, and passes it on when it is back. `send` must use one key every time: a call
- * that was cut short is then answered from its receipt, and does not run again.
- */
+/** Retries a call until the service is back. `send` must always use the same key, so that it cannot run twice. */
 export async function retryWhileServiceDown<T>(
   send: () => Promise<T>,
   seconds: number,

@@ -7,7 +7,7 @@ import type { LinkState } from './connection.ts';
 
 export type LinkStatus = { running: boolean; pid: number | null; state: LinkState | 'stopped'; since: string | null };
 
-/** The link listens on nothing, so it says how it stands in a file. */
+/** The link has no socket, so it reports its state in a file. */
 export function writeLinkState(places: Places, state: LinkState): void {
   writeFileAtomic.sync(places.linkState, JSON.stringify({ pid: process.pid, state, since: now() }), {
     mode: 0o600,

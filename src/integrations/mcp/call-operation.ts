@@ -11,7 +11,7 @@ export const METHOD_PREFIX = 'clankie.';
 
 const PENDING = Symbol('still going');
 
-/** Any operation of the table, within the time that a client waits for a tool. */
+/** Runs any operation, within the time that a client waits for a tool. */
 export async function callOperation(
   context: ToolContext,
   name: string,
@@ -36,7 +36,7 @@ export async function callOperation(
   return { result: null, pending: true, idempotency_key: context.call.key, warnings: [...warnings, advice] };
 }
 
-/** An operation that waits takes `timeout`, in seconds, and says how things stand when it runs out. */
+/** Caps the `timeout`, in seconds, of an operation that waits. */
 function boundWait({ input }: Operation, params: Record<string, unknown>) {
   if (!(input instanceof z.ZodObject && 'timeout' in input.shape)) return { input: params, warnings: [] };
   const asked = params.timeout ?? limits.mcpWaitSeconds;
@@ -53,14 +53,14 @@ function runUntilCutOff({ dispatcher, call, stopping }: ToolContext, name: strin
   const running = dispatcher.run(name, input, { ...call, signal: AbortSignal.any([left.signal, stopping]) });
   const ended = new AbortController();
   const cutOff = sleep(limits.mcpCallSeconds * 1000, ended.signal).then(() => {
-    // Its caller has been told that the change goes on, so the end of this request must not stop it.
+    // The caller is told that the change continues, so the end of this request must not abort it.
     if (isChange && !ended.signal.aborted) call.signal.removeEventListener('abort', leave);
     return PENDING;
   });
   return Promise.race([running, cutOff]).finally(() => ended.abort());
 }
 
-/** The start of a stream: what it sends in a short while, as far as that fits. */
+/** Collects a stream's first items, within a short time and a size limit. */
 async function sample({ dispatcher, call }: ToolContext, name: string, params: object): Promise<object> {
   const items: unknown[] = [];
   const full = new AbortController();

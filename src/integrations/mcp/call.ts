@@ -8,7 +8,7 @@ import { type ToolInput, toolInputs } from './inputs.ts';
 import { promptAgent } from './prompt.ts';
 import { runOperation, type ToolContext } from './tool.ts';
 
-/** `herdr_call`. Every way leads through the dispatcher, so no grant, gate or receipt can be skipped. */
+/** `herdr_call`. Every path goes through the dispatcher, so no grant or receipt can be skipped. */
 export async function callMethod(context: ToolContext, { method, params: text }: ToolInput<'call'>): Promise<object> {
   const params = parseParams(text);
   if (method.startsWith(METHOD_PREFIX)) return callOperation(context, method.slice(METHOD_PREFIX.length), params);

@@ -55,7 +55,7 @@ const localHost = (cli: HerdrCli): PassthroughHost => ({
     ),
 });
 
-// Its herdr may be of another version than this computer's.
+// A machine's herdr may be of another version, so it is asked for its own schema.
 const remoteHost = (machine: Machine): PassthroughHost => ({
   async printSchema() {
     let text = '';

@@ -12,7 +12,6 @@ import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
 
 const contractHash = hashContract();
 
-/** `herdr_inspect`. */
 export async function inspect(context: ToolContext): Promise<object> {
   const { layout, fleet, freshness } = await readState(context);
   const [{ roots, read_only }, { jobs, truncated }, { decisions }] = await Promise.all([
@@ -48,7 +47,7 @@ export async function inspect(context: ToolContext): Promise<object> {
   };
 }
 
-/** `herdr_since`. With `workspace`, events that are about no agent are still given. */
+/** With `workspace`, events that are about no agent are still included. */
 export async function since(context: ToolContext, { cursor, workspace: named }: ToolInput<'since'>): Promise<object> {
   // An id or a label means the bound session's workspace. Another machine's is given by its ref.
   const asRef = parseRef(named ?? '');
@@ -63,7 +62,7 @@ export async function since(context: ToolContext, { cursor, workspace: named }: 
   const workspaces = layout.workspaces.filter(
     (each) => !workspace || [each.workspace_id, each.label].includes(workspace),
   );
-  // One that has just closed is known only by its id, and its last events are the ones that matter.
+  // A workspace that has just closed is known only by its id, and its last events still matter.
   const ids = [workspace, ...workspaces.map(({ workspace_id }) => workspace_id)];
   const isKnown =
     workspaces.length > 0 || [...events, ...fleet.agents].some(({ ref }) => workspaceOfRef(ref) === workspace);

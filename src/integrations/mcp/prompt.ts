@@ -38,7 +38,7 @@ export async function promptAgent(context: ToolContext, input: ToolInput<'prompt
   };
 }
 
-/** A wait always ends with the prompt's own turn, or at its dialog. `until` can only end it sooner. */
+/** A wait ends with the prompt's turn, or at a dialog. `until` can only end it sooner. */
 async function tell(context: ToolContext, { target, text, wait }: ToolInput<'prompt'>) {
   // The key is the same each time, so only the first of these sends anything.
   const send = (more = {}) =>

@@ -9,10 +9,7 @@ type Params = Record<string, unknown>;
 
 const HOLDS_ID = /^target$|(workspace|tab|pane)_id$/;
 
-/**
- * The session that a call of herdr's is for, and its parameters as that herdr knows them. Refs say which, or else
- * `machine` does. A call that names nothing is for the bound session.
- */
+/** Picks a herdr call's session from its refs or `machine`, else the bound one, and turns the refs into herdr's ids. */
 export async function routeCall(
   census: Census,
   machines: Machines,
@@ -45,7 +42,7 @@ export async function routeCall(
   if (wanted.size > 1) throw refuse(`One call reaches one machine, and this names ${[...wanted].join(' and ')}.`);
 
   const machine = census.requireMachine([...wanted][0]);
-  // The link may be new, or dead and not known to be. A read can do no harm over either, and saves the call.
+  // The SSH link may be new, or dead without our knowing. A read is harmless either way, so it skips the check.
   const mustVerify = machine.source?.remote && (isChange || machine.problem);
   const source: CensusSource | undefined = mustVerify ? await machine.requireSource() : machine.source;
   if (!source) throw machine.problem;

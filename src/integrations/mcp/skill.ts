@@ -44,7 +44,7 @@ const MACHINES = `
 - Every machine has a w1:p1, so give herdr_prompt and herdr_call refs, not bare ids. A workspace's or a tab's ref is its machine's ref_prefix and its id. For a method with no id, add "machine" to its params.
 - Workspaces, tabs and panes in herdr_inspect, and the file, Git and exec tools, are the local machine's.`;
 
-/** `herdr_skill`: the policy, and how things stand. No text of an agent's or of a project's gets into it. */
+/** `herdr_skill`: the policy and the status. It includes no text written by an agent or a project. */
 export async function describeSkill(
   context: ToolContext,
   { refresh, include_native_reference }: ToolInput<'skill'>,

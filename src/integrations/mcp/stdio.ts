@@ -8,7 +8,7 @@ import { dropLongLines } from './long-lines.ts';
 import { makeServer, type RunTool } from './server.ts';
 
 const QUIET_MS = 50;
-// Up to this the service refuses a long call itself, as a tool's result.
+// Below this size the service refuses a long call itself, as a tool's result.
 const LINE_BYTES = limits.requestBytes * 2;
 
 /** Speaks MCP on this process's standard input and output, until the input has ended and every call is answered. */
@@ -19,7 +19,7 @@ export function serveOnStdio(runTool: RunTool, warn: (message: string) => void):
     running.add(result);
     return result;
   };
-  // The SDK drops what is running when its input ends, which a script that pipes in its calls does at once.
+  // The SDK drops running calls when its input ends, which is at once for a script that pipes them in.
   const input = new PassThrough();
   const transport = new StdioServerTransport(input);
   const lines = Readable.from(

@@ -22,7 +22,7 @@ export function cutAt(bytes: Buffer, most: number): number {
   return wholeCharacters(bytes.subarray(0, most)) || 1 + countContinuationBytes(bytes.subarray(1));
 }
 
-/** The longest character, which is how far past its page a reader must look. */
+/** The longest UTF-8 character, and so how far past its page a reader must look. */
 export const CHARACTER_BYTES = 4;
 
 /** Keeps one page of a stream of any length, and counts the rest. */

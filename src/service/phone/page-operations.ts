@@ -84,7 +84,7 @@ export function pageOperations(dispatcher: Dispatcher, journal: Journal) {
             relay('tasks', 'tasks.watch'),
             relay('conversation', 'conversation.watch', { conversation, limit: FIRST_MESSAGES }, shorten),
             relay('event', 'events', { since: cursor, follow: true }),
-            // The first beat follows the first of each of those, and so says that the reader is up to date.
+            // The first beat follows each stream's first item, and so tells the reader that it is up to date.
             beat(),
             terminal_id &&
               relay('terminal', 'terminal.watch', { terminal_id }).catch((error) =>
@@ -96,7 +96,7 @@ export function pageOperations(dispatcher: Dispatcher, journal: Journal) {
   };
 }
 
-/** A few huge messages would fill a reader's buffer, and it would be cut off each time that it came back. */
+/** Huge messages would overflow a reader's buffer at every reconnection. */
 function shorten(event: FeedEvent): FeedEvent {
   const most = limits.consoleMessageCharacters;
   const cut = (message: Message): Message =>

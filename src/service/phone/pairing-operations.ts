@@ -42,8 +42,8 @@ export function pairingOperations({ pairings, clients, settings, url }: Parts) {
 }
 
 /**
- * Makes the client that the owner offered, and gives its token. A browser that is paired already stays the client
- * that it is, with its keys and its alerts, unless its grants are to change. The token is then null.
+ * Creates the offered client, and returns its token. A browser that is already paired with the same grants keeps its
+ * client, with its keys and alerts, and gets null.
  */
 export async function pairClient(
   { name: wanted, grants }: PairingOffer,

@@ -24,7 +24,7 @@ export class Pairings {
     return { code: `${code.slice(0, 4)}-${code.slice(4)}`, expiresAt };
   }
 
-  /** Uses a code up. Every refusal reads the same, so that a stranger cannot tell whether one is open. */
+  /** Every refusal reads the same, so that a stranger cannot tell whether a code is open. */
   redeem(typed: string): PairingOffer {
     this.#dropExpired();
     const code = typed.toUpperCase().replace(/[\s-]/g, '').replaceAll('O', '0').replace(/[IL]/g, '1');

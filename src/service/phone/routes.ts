@@ -26,7 +26,7 @@ const redeemSchema = z.strictObject({ code: z.string() });
 
 type Parts = { pairings: Pairings; clients: Clients; dispatcher: Dispatcher; settings: Settings };
 
-/** The routes that need no credential: the page's own files, which hold no data, and the one that trades a code for one. */
+/** Routes that need no credential: the page's files, which hold no data, and pairing. */
 export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatcher, settings }: Parts): void {
   const open = {
     config: { isOpen: true },

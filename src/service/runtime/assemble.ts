@@ -19,7 +19,7 @@ import { importRuntimeRecords, type NewsParts } from './import-records.ts';
 
 type Parts = NewsParts & { captain: Captain; log: Log; requestStop(request: StopRequest): void };
 
-/** The service's side of a switch. The other side may be another version of Clankie, so these operations only grow. */
+/** The service's side of an upgrade. The caller may be another version, so these operations may only gain fields. */
 export function assembleRuntime(parts: Parts) {
   const { places, ledger, captain, log, requestStop } = parts;
   const { switching } = runtimeFiles(places);
@@ -83,7 +83,9 @@ export function assembleRuntime(parts: Parts) {
     }),
   };
 
-  /** Restarts if another generation is active. The pointer alone decides, so whoever moved it may die at any moment. */
+  /**
+   * Restarts if another generation is active. Only the pointer decides, so the process that moved it may die safely.
+   */
   function giveWay(): boolean {
     if (!isSuperseded(places, generation)) return false;
     requestStop({ restart: true });
@@ -91,7 +93,7 @@ export function assembleRuntime(parts: Parts) {
     return true;
   }
 
-  /** Call once the service listens: it lets go of the calls that clients hold. */
+  /** Call once the service listens: clients then send the calls that they have held. */
   function start(): void {
     readNews(undefined);
     rmSync(switching, { force: true });

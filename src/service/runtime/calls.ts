@@ -7,7 +7,7 @@ const LOOK_MS = 10;
 // Long enough for a call that was just admitted to reach the ledger.
 const GRACE_MS = 1000;
 
-/** A `resumable` call loses nothing by being cut while it only waits, since its caller makes it again with its key. */
+/** A `resumable` call can be cut while it only waits, since its caller repeats it with the same key. */
 export type CallKind = 'plain' | 'resumable' | 'stream';
 
 /** The calls in flight, so that a switch can turn new ones away and let these finish. */
@@ -30,13 +30,13 @@ export class OpenCalls {
     response.once('close', () => this.#open[kind]--);
   }
 
-  /** Admits none until the function that it gives is called. */
+  /** Refuses new calls until the returned function is called. */
   close(): () => void {
     this.#closers++;
     return () => void this.#closers--;
   }
 
-  /** Resolves when stopping would harm no call, or when the signal aborts, with how many it would harm. */
+  /** Waits until stopping would harm no call, or the signal aborts. Returns how many it would harm. */
   async finish(signal: AbortSignal): Promise<number> {
     const graceEnds = performance.now() + GRACE_MS;
     for (; ; await sleep(LOOK_MS, signal)) {
@@ -47,6 +47,6 @@ export class OpenCalls {
   }
 }
 
-/** The link and `clankie mcp` make any tool call again, and every client a wait, which may last for hours. */
+/** The link and `clankie mcp` repeat any tool call, and every client repeats a wait, which may last for hours. */
 export const isResumable = (path: string, input: unknown): boolean =>
   ['/bridge', '/v1/ask'].includes(path) || path.endsWith('.wait') || Object(input).wait === true;

@@ -13,7 +13,7 @@ export type NewsParts = { places: Places; store: Store; journal: Journal; ledger
 
 const CALLER = 'runtime';
 
-/** Generations are changed from outside the service. This brings what was done into its ledger and its journal. */
+/** `clankie runtime` works outside the service. This copies its records into the ledger and the journal. */
 export function importRuntimeRecords(parts: NewsParts): void {
   const { records } = runtimeFiles(parts.places);
   if (!existsSync(records)) return;

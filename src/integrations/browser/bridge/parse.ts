@@ -44,5 +44,5 @@ function readCall(block: string): BridgeCall {
   return isTooDeep(args) ? { problem: 'The arguments are nested too deeply.' } : { tool, args: { ...args } };
 }
 
-/** A result is JSON, so what it quotes has been escaped, perhaps more than once. */
+/** Strips escapes and spaces: a result is JSON, so text in it has been escaped, perhaps more than once. */
 const flatten = (text: string) => text.replace(/\\+(?:u[\da-f]{4}|[bfnrt])?|[\s<\p{C}]/gu, '');

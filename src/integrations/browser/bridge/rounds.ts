@@ -17,7 +17,7 @@ export function createBridgeRounds(deps: Dependencies) {
   const { chats, messages, log, signal } = deps;
   const running = new Set<string>();
 
-  /** Call inside a transaction. `turn` names what the reply answers. Gives the round's key, if it has calls. */
+  /** Call inside a transaction. `turn` identifies what the reply answers. Returns the round's id, if it has calls. */
   function add(chat: BoundChat, turn: string, blocks: string[]): string | null {
     if (!chat.bridge) throw new ClankieError('forbidden', 'The bridge is off in this conversation.');
     // The same calls in answer to the same message are one round, from a second tab or a regenerated reply too.
@@ -37,7 +37,7 @@ export function createBridgeRounds(deps: Dependencies) {
     return id;
   }
 
-  /** Works on the chat's oldest unwritten message, unless that is under way. */
+  /** Starts writing the chat's oldest unwritten message, unless one is being written. */
   function advance({ id }: BoundChat): void {
     const message = messages.listOpen(id).find(({ state }) => state === 'running');
     if (!message || running.has(id)) return;

@@ -44,7 +44,7 @@ export async function runRound(
   ].join('\n');
 }
 
-/** How long each text may be for all to fit. The short ones leave what they do not need to the long. */
+/** The longest that each text may be for all to fit. Short texts leave their spare room to long ones. */
 function findLengthLimit(texts: string[], total: number): number {
   const lengths = texts.map(({ length }) => length).sort((one, other) => one - other);
   let left = total;
@@ -56,7 +56,7 @@ function findLengthLimit(texts: string[], total: number): number {
   return total;
 }
 
-/** Tells the model how to call, and what. */
+/** The message that teaches the model the tools. */
 export function writePrimer(chat: BoundChat, id: string): string {
   const offered = tools.filter(({ name }) => name !== IMAGE_TOOL);
   const describeTool = ({ name, description, inputSchema }: (typeof tools)[number]) => {
@@ -98,14 +98,14 @@ async function runRequest(
     const hint = `The owner can allow more with \`clankie extension grant ${chat.id} LIST\`.`;
     return refuse(new ClankieError('forbidden', 'This conversation may only read.', { hint }));
   }
-  // `files` allows writing too, so it is lent only to the tools that cannot.
+  // `files` also allows writing, so only read-only tools get it.
   const readGrants: Grant[] = definitions[tool].annotations.readOnlyHint ? ['read', 'files'] : ['read'];
   const caller = { id: `bridge:${chat.id}`, grants: [...new Set([...readGrants, ...chat.grants])] };
   const [block] = (await deps.runTool(tool, args, { caller, key, signal: deps.signal })).content;
   return block?.type === 'text' ? JSON.parse(block.text) : {};
 }
 
-/** What `herdr_call` asks of herdr itself is left to the grants. */
+/** herdr's own methods are left to the grants. */
 function isChange({ tool, args: { method } }: Extract<BridgeCall, { tool: string }>, dispatcher: Dispatcher): boolean {
   if (tool !== 'herdr_call') return isTool(tool) && !definitions[tool].annotations.readOnlyHint;
   const name = typeof method === 'string' && method.startsWith(METHOD_PREFIX) ? method.slice(METHOD_PREFIX.length) : '';

@@ -46,7 +46,7 @@ function findOnce(text: string, sought: string, path: string): [start: number, e
   return [restoreOffset(text, first), restoreOffset(text, first + needle.length)];
 }
 
-/** From an offset in the text without its CRs to the same place in the text with them. */
+/** Maps an offset in the text without its CRs to the text with them. */
 function restoreOffset(text: string, plainOffset: number): number {
   let offset = plainOffset;
   for (let at = text.indexOf('\r\n'); at >= 0 && at < offset; at = text.indexOf('\r\n', at + 2)) offset++;

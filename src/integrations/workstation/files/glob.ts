@@ -9,7 +9,7 @@ export type Glob = { matches(path: string): boolean; folder: string; name: strin
 
 const SIMPLE_NAME = /^([\w?.-]|\*(?!\*)|\{[\w*?.-]+(,[\w*?.-]+)+\})+$/;
 
-/** One meaning for listings and searches. With no slash it is about the name alone, and otherwise starts at `top`. */
+/** Shared by listings and searches. A glob with no slash matches names, and any other starts at `top`. */
 export function compileGlob(given: string, top: ResolvedPath): Glob {
   const start = [top.path, top.real, '.'].find((each) => given.startsWith(`${each}/`));
   const glob = requirePlain(given, 'A glob').slice(start === undefined ? 0 : start.length + 1) || '**';
@@ -21,7 +21,7 @@ export function compileGlob(given: string, top: ResolvedPath): Glob {
     throw new ClankieError('invalid_input', `The glob cannot be read: ${oneLine(messageOf(error), 200)}`);
   }
   if (glob.startsWith('!')) {
-    // Leaving out a folder leaves out what is in it.
+    // Excluding a folder excludes its contents.
     return {
       matches: (path) =>
         ancestorsOf(`/${path}`)

@@ -20,7 +20,7 @@ const WARNINGS_SHOWN = 5;
 // Room for the longest path, and for more of a line than is shown.
 const RECORD_CHARACTERS = 10_000;
 
-// ripgrep's JSON would carry the whole of a minified file's one line. This form can be cut short at the source.
+// ripgrep's JSON would carry all of a minified file's one line. This format lets ripgrep cut it.
 const FORMAT = ['--null', '--with-filename', '--no-heading', '--line-number', '--column', '--color=never'];
 const RECORD =
   /\.\/([^\0]*?)(?:\0(\d+):(\d+):([^\n]*?)\r?|: (?:WARNING: stopped searching binary|binary file matches)[^\n\0]*)\n/y;
@@ -39,7 +39,7 @@ export async function search(input: Input, { policy, env, signal }: Dependencies
   let truncated = false;
 
   const take = splitMatches((file, match) => {
-    // Not even counted: whether a secret matches would give it away a letter at a time.
+    // Do not even count a hidden match: that would reveal a secret one letter at a time.
     if (policy.isHidden(join(cwd, file)) || (glob && !glob.matches(file))) return false;
     if (!match) return void warnings.push(`${file} matches, but is binary.`);
     const used = spent.get(file) ?? 0;
@@ -84,9 +84,9 @@ function findOperand(target: ResolvedPath, inside = ''): { cwd: string; operand:
 }
 
 const toArguments = ({ pattern, regex, case_insensitive, max_matches }: Input, glob: Glob | undefined) => [
-  // What ripgrep holds in a buffer is lost when it is stopped.
+  // Output that ripgrep has buffered is lost when it is stopped.
   ...['--no-config', '--hidden', '--crlf', '--line-buffered', ...FORMAT],
-  // It counts the end of a line too.
+  // `--max-columns` includes the line end.
   ...[`--max-columns=${limits.grepLineBytes + 2}`, '--max-columns-preview', `--max-count=${max_matches + 1}`],
   ...(regex ? ['--engine=auto'] : ['--fixed-strings']),
   ...(case_insensitive ? ['--ignore-case'] : []),
@@ -95,7 +95,7 @@ const toArguments = ({ pattern, regex, case_insensitive, max_matches }: Input, g
   ...['--glob=!.git', '--regexp', requirePlain(pattern, 'A pattern')],
 ];
 
-/** Calls `each` until it returns true. A file with no match is a binary one that has some. */
+/** Calls `each` until it returns true. For a binary file that matches, `match` is undefined. */
 function splitMatches(each: (file: string, match: Match | undefined) => unknown): (chunk: Buffer) => boolean {
   const decoder = new TextDecoder();
   let rest = '';
@@ -114,14 +114,14 @@ function splitMatches(each: (file: string, match: Match | undefined) => unknown)
   };
 }
 
-/** ripgrep cuts by letters, and one letter can have any number of bytes. */
+/** ripgrep cuts by graphemes, which can have any number of bytes. */
 function cutLine(line: string): string {
   const bytes = Buffer.from(line);
   if (bytes.length <= limits.grepLineBytes) return line;
   return `${bytes.toString('utf8', 0, cutAt(bytes, limits.grepLineBytes))} [... omitted end of long line]`;
 }
 
-/** The package has a build for the usual systems. On another, the one on PATH will do. */
+/** On a system for which the package has no build, use the one on PATH. */
 const findRipgrep = (): Promise<string> =>
   import('@vscode/ripgrep').then(
     ({ rgPath }) => rgPath,

@@ -3,7 +3,7 @@ import type { ResolvedPath } from '../roots/path-policy.ts';
 import { notFound } from './open.ts';
 import { takeSnapshot } from './snapshot.ts';
 
-// The four that models take, by their first bytes in hex.
+// The formats that models accept, by their first bytes in hex.
 const SIGNATURES = {
   'image/png': /^89504e470d0a1a0a/,
   'image/jpeg': /^ffd8ff/,

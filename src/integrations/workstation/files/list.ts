@@ -42,7 +42,7 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { policy, g
   }
 
   const entries = page.map(async ({ name, type }) => {
-    // It may have gone, or have a name that is not UTF-8.
+    // The entry may have gone, or have a name that is not UTF-8.
     const facts = await lstat(join(target.real, name)).catch(() => undefined);
     return {
       name,
@@ -71,7 +71,7 @@ async function findIgnored(
   return ignored;
 }
 
-/** Gives undefined for a folder with more than `most` names, which may be more than there is memory for. */
+/** Returns undefined for a folder with more than `most` names, which might not fit in memory. */
 async function readSorted(folder: string, most: number, isRequired: boolean): Promise<Dirent[] | undefined> {
   const entries: Dirent[] = [];
   try {

@@ -3,12 +3,12 @@ import { ClankieError, codeOf } from '../../../core/errors.ts';
 import type { ResolvedPath } from '../roots/path-policy.ts';
 import { isMissing } from '../roots/paths.ts';
 
-/** Opens a plain file to read, or gives undefined if there is nothing there. The caller closes it. */
+/** Opens a regular file for reading, or returns undefined if it is missing. The caller closes it. */
 export function openFile({ path, real }: ResolvedPath): { fd: number; facts: Stats } | undefined {
   const special = () => new ClankieError('unsupported_file', `${path} is a pipe, a socket or a device.`);
   let fd: number;
   try {
-    // A pipe would wait for a writer, and a link can only have come since the path was admitted.
+    // Opening a pipe would block, and a link here can only have appeared after the path was checked.
     fd = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
   } catch (error) {
     if (isMissing(error)) return undefined;

@@ -7,13 +7,12 @@ import { openFile } from './open.ts';
 
 export type FileSnapshot = { bytes: Buffer; facts: Stats };
 
-/** With no `mode`, a file keeps its own, and a new one gets the usual. */
+/** With no `mode`, a file keeps its own, and a new one gets the default. */
 export type FileContent = { bytes: Buffer; mode?: number };
 
-/** What is to become of one file. No `before` makes it, and no `after` removes it. */
+/** Without `before` the file is created, and without `after` it is removed. */
 export type FileChange = { target: ResolvedPath; before: FileSnapshot | undefined; after: FileContent | undefined };
 
-/** The whole of a file, or undefined if there is none. */
 export function takeSnapshot(target: ResolvedPath, mostBytes: number = limits.editBytes): FileSnapshot | undefined {
   const file = openFile(target);
   if (!file) return undefined;

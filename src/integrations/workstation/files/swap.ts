@@ -54,7 +54,7 @@ export function swapIn({ swaps, newFolders }: SwapPlan, changes: FileChange[]): 
   }
 }
 
-/** Undoes as much of `swapIn` as was done. A file that somebody has changed since is left to them. */
+/** Undoes as much of `swapIn` as was done, except to files that have changed since. */
 export function swapBack(plan: SwapPlan): void {
   for (const { path, fresh, kept, isNew, hash } of plan.swaps) {
     const present = fs.existsSync(path) && fs.statSync(path).isFile() ? hashOf(fs.readFileSync(path)) : null;
@@ -72,7 +72,7 @@ export function clearSwaps({ swaps }: SwapPlan): void {
   for (const file of swaps.flatMap(({ fresh, kept }) => [fresh, kept])) if (fs.existsSync(file)) fs.rmSync(file);
 }
 
-/** The system's message, with the names that the caller knows in place of the temporary ones. */
+/** The system's message, with real paths in place of the temporary ones. */
 export const explainFailure = ({ swaps }: SwapPlan, error: unknown): string =>
   swaps.reduce(
     (text, { path, fresh, kept }) => text.replace(fresh, () => path).replace(kept, () => path),

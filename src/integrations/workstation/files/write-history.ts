@@ -21,7 +21,7 @@ export class WriteHistory {
     this.#git = git;
   }
 
-  /** The refusal, if a file has uncommitted changes that are not the caller's, or has changed unseen since it wrote. */
+  /** An error if a file has uncommitted changes by others, or has changed since the caller last wrote or read it. */
   async findForeign(caller: string, changes: FileChange[]): Promise<ClankieError | undefined> {
     const suspects = changes.filter((change) => change.before && !this.#findUnchanged(caller, change));
     const uncommitted = await this.#findUncommitted(suspects);

@@ -15,7 +15,6 @@ import type { WriteHistory } from './write-history.ts';
 
 export type PlannedChanges<Result> = { changes: FileChange[]; result: Result };
 
-/** Who asks, and which gates it has said to pass. */
 export type WriteRequester = { caller: string; confirm_dirty: boolean; confirm_busy: boolean };
 
 type Dependencies = Uses<'store' | 'journal' | 'log'> & {
@@ -30,11 +29,11 @@ const swapRow = z.object({ id: z.int(), plan: jsonColumn(swapPlanSchema), is_don
 
 export type FileWriter = ReturnType<typeof createFileWriter>;
 
-/** The one way that a file is changed: past the gates, one request at a time, and wholly or not at all. */
+/** Makes every change to files: checked, one request at a time, and atomic. */
 export function createFileWriter({ store, journal, guard, history, dirtyCache, log }: Dependencies) {
   const queue = new PQueue({ concurrency: 1 });
 
-  /** `draft` reads the files and says what is to become of them. It is asked again if they change meanwhile. */
+  /** `draft` reads the files and computes the changes. It is called again if they change meanwhile. */
   async function plan<Result>(
     requester: WriteRequester,
     failure: ErrorCode,
@@ -74,7 +73,7 @@ export function createFileWriter({ store, journal, guard, history, dirtyCache, l
       close(id, plan, is_done ? clearSwaps : swapBack);
   }
 
-  // Nothing here waits, so no other request can come between the last look at the files and their change.
+  // Synchronous, so that no other request can come between the last check and the write.
   function write(caller: string, changes: FileChange[], failure: ErrorCode): void {
     for (const { target } of changes) dirtyCache.invalidate(target);
     const plan = planSwaps(changes);
@@ -93,7 +92,7 @@ export function createFileWriter({ store, journal, guard, history, dirtyCache, l
     close(id, plan, clearSwaps);
   }
 
-  /** What fails here is tried again at the next start. */
+  /** What fails here is retried at the next start. */
   function close(id: number, plan: SwapPlan, finish: (plan: SwapPlan) => void): boolean {
     try {
       finish(plan);

@@ -10,10 +10,10 @@ import { readStatus } from './status.ts';
 
 const LOOKS_AT_ONCE = 4;
 
-/** `at` is when the look began, and `changedAt` when Clankie last wrote there. */
+/** `at` is when the last `git status` began, and `changedAt` when Clankie last wrote there. */
 type Seen = { dirty: boolean | null; at: number; changedAt: number };
 
-/** Whether each root has uncommitted changes. It never gives what it saw before a write, or the time asked for. */
+/** Whether each root has uncommitted changes. An answer is never older than Clankie's last write there, or `since`. */
 export class DirtyCache {
   readonly #git: ReadOnlyGit;
   readonly #roots: Roots;
@@ -45,14 +45,14 @@ export class DirtyCache {
     return entries.map(({ root, seen, from }) => ({ ...root, dirty: seen.at < from ? null : seen.dirty }));
   }
 
-  /** A file is being written. It may be a `.gitignore` above a root, so all of its project is in doubt. */
+  /** The file may be a `.gitignore` above a root, so its whole project is invalidated. */
   invalidate({ real, project }: ResolvedPath): void {
     for (const [root, seen] of this.#known) {
       if (isWithin(root, real) || (project && isWithin(project, root))) seen.changedAt = performance.now();
     }
   }
 
-  // A few at a time, so that a hundred projects do not take the machine. A slow one holds up only its own next look.
+  // A few at a time, so that a hundred projects do not overload the machine.
   #refresh(): void {
     if (this.#signal.aborted) return;
     const due = [...this.#known]

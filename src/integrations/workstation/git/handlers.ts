@@ -14,7 +14,7 @@ type Summary = { counts: Record<string, number>; untracked?: string[] };
 
 const UNTRACKED_SHOWN = 100;
 
-// The sieve depends on the form of the headers, so nothing about it is left to anybody's settings.
+// `filterDiff` depends on the headers' format, so no Git setting may change it.
 const DIFF = ['--no-color', '--no-ext-diff', '--no-textconv', '--src-prefix=a/', '--dst-prefix=b/'];
 const SUBMODULES = ['--submodule=short', '--ignore-submodules=dirty'];
 const LOG = ['--no-color', '--no-show-signature', '--date=short', '--format=%h %ad %an: %s'];

@@ -19,20 +19,20 @@ import type { Job, JobRecords } from './records.ts';
 
 const START_MS = 30_000;
 const KILL_MS = 15_000;
-// The end of a job is heard at once. This finds a keeper that was itself killed.
+// A job's end is seen at once. Polling finds a keeper that was itself killed.
 const CHECK_EVERY_MS = 2000;
 
 export type Jobs = ReturnType<typeof createJobs>;
 
-/** Starts, follows and kills jobs. Their keepers hold the facts, and this copies them to the store. */
+/** Each job has a keeper process, which writes its state to files. This copies that state to the store. */
 export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'log' | 'signal'>, records: JobRecords) {
   const changed = new Topic();
-  /** The commands whose callers still wait, and so will hear how they end. */
+  /** Jobs whose callers are still waiting for the result. */
   const awaited = new Set<string>();
   /** Ended jobs, with their keepers' pids. A keeper goes on recording what its job left in the background. */
   const growing = new Map<string, number>();
 
-  /** Takes up the jobs that an earlier service left. */
+  /** Resumes following the jobs of an earlier service. */
   function recover(): void {
     for (const { id } of records.running()) void follow(id);
     for (const { id, processes } of records.withOutput()) {
@@ -66,7 +66,7 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
     void follow(id, keeper);
     const job = await untilStarted(id);
     if (job.processes) return job;
-    // It may have got as far as the command, so nobody is told that it is safe to run again.
+    // The command may have started, so do not say that it is safe to run again.
     const said = /^\w*Error: (.*)/m.exec(readIfPresent(keeperLog(folderOf(id)))?.toString() ?? '')?.[1];
     const why = oneLine(said ?? keeper.ending() ?? 'it has not answered', 300);
     throw new ClankieError('delivery_unknown', `The job did not report its start: ${why}.`, { session_id: id });
@@ -77,12 +77,12 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
     return until(id, ms, signal, ({ ended_at }) => ended_at).finally(() => awaited.delete(id));
   }
 
-  /** Gives whether anything of the job was left to kill. */
+  /** Returns whether anything was left to kill. */
   async function kill(id: string): Promise<boolean> {
     const { processes, ended_at } = await untilStarted(id);
     if (!processes || (ended_at && !sendSignal(-processes.leader.pid, 0))) return false;
     const { keeper, leader } = processes;
-    // The keeper knows that the group is still the job's. Without it, only a living leader shows that.
+    // A living keeper or leader proves that the process group is still the job's.
     if (await isAlive(keeper)) {
       sendSignal(keeper.pid, 'SIGTERM');
       await pollUntil(async () => !(await isAlive(keeper)), { timeoutMs: KILL_MS });
@@ -133,7 +133,7 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
     unwatch();
   }
 
-  /** Gives whether the job has ended. One whose processes have gone without a word has no exit code. */
+  /** Returns whether the job has ended. One whose processes vanished has no exit code. */
   async function refresh(id: string, hasFailed: () => boolean): Promise<boolean> {
     const [job, folder] = [get(id), folderOf(id)];
     const isOverdue = hasFailed();
@@ -143,7 +143,7 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
       changed.publish();
     }
     const isGone = processes ? !(await isAlive(processes.keeper)) && !(await isAlive(processes.leader)) : isOverdue;
-    // Read last, because a keeper writes this and then goes.
+    // Read the end file last, because a keeper writes it and then exits.
     const lost: JobFiles['end'] = { exit_code: null, signal: null, at: now() };
     const end = (processes && readJobFile(folder, 'end')) ?? (isGone ? lost : undefined);
     if (!end) return false;

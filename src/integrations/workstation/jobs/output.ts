@@ -36,7 +36,7 @@ export async function readOutput(folder: string, request: Request, isRunning: bo
   };
 }
 
-/** All of a short output. Of a long one the start, and more of the end, where the verdict is. */
+/** A short output whole. Of a long one, the start and more of the end, where the result usually is. */
 export async function readSummary(folder: string, isRunning: boolean) {
   const read = (request: Omit<Request, 'stream'>) => readOutput(folder, { stream: 'both', ...request }, isRunning);
   const whole = await read({});

@@ -24,7 +24,7 @@ const jobSchema = z.object({
 
 export type Job = z.infer<typeof jobSchema>;
 
-/** Jobs in the store, and their events. An event holds no command, since it needs only `read`. */
+/** Jobs' events omit the command, since reading events needs only the `read` grant. */
 export class JobRecords {
   readonly #store: Store;
   readonly #journal: Journal;
@@ -58,7 +58,7 @@ export class JobRecords {
     });
   }
 
-  // The keeper's own note has this too, so it need not wait for the disk.
+  // The keeper's start file has this too, so it need not wait for the disk.
   noteProcesses(id: string, processes: JobFiles['start']): void {
     this.#store.withoutFsync(() =>
       this.#store.run('UPDATE jobs SET processes = ? WHERE id = ?', JSON.stringify(processes), id),

@@ -1,7 +1,7 @@
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 
-/** What one patch has cost. Nothing else is served meanwhile, and lines that repeat make the search quadratic. */
+/** Bounds the work of one patch. It blocks the event loop, and repeated lines make the search quadratic. */
 export class PatchBudget {
   #lines = 0;
   #steps = 0;

@@ -12,7 +12,7 @@ import { parseEnvelope } from './envelope.ts';
 import { malformed, type ParsedFilePatch } from './types.ts';
 import { parseUnified } from './unified.ts';
 
-/** Works out in memory what a patch makes of each file, so that any fault in it is found before one is touched. */
+/** Applies a patch in memory, so that any fault is found before a file is touched. */
 export async function draftPatch(policy: PathPolicy, root: string, patch: string) {
   const base = await policy.resolveFolder(root);
   const files = parse(patch);

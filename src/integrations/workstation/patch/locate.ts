@@ -8,7 +8,7 @@ export type Placed = { hunk: Hunk; start: number; end: number };
 type Likeness = (line: string) => string;
 
 const PLACES_SHOWN = 10;
-// About what trying a line as an anchor costs, and weighing a place, against comparing two lines.
+// The rough cost of testing a line as an anchor, and of ranking a place. Comparing two lines costs 1.
 const ANCHOR_STEPS = 4;
 const PLACE_STEPS = 20;
 // A long line takes one more step for each so many characters: to compare it, and to search in it.
@@ -73,7 +73,7 @@ const trailOf = (hunk: Hunk) => leadOf({ ...hunk, lines: hunk.lines.toReversed()
 
 const isChange = ({ sign }: HunkLine) => sign !== ' ';
 
-/** The same change given once for each place that it fits is not in doubt. */
+/** A hunk that is repeated once for each place where it fits is not ambiguous. */
 const countTwins = (oldTexts: string[], number: number): number =>
   oldTexts.slice(number).filter((other) => other === oldTexts[number]).length;
 
@@ -147,7 +147,7 @@ function notThere(name: string, old: string[], lines: string[]): ClankieError {
   return new ClankieError('patch_context_not_found', `The lines of ${name} ${why}.`);
 }
 
-/** Drops the context at each hunk's ends, which has done its work. */
+/** Drops the context at each hunk's ends, so that only changed lines can overlap. */
 function trimAndOrder(placed: Placed[], path: string): Placed[] {
   const trimmed = placed
     .filter(({ hunk }) => hunk.lines.some(isChange))

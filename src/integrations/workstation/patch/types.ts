@@ -5,7 +5,7 @@ export type HunkLine = { sign: ' ' | '+' | '-'; text: string; end?: string };
 
 export type Hunk = {
   lines: HunkLine[];
-  /** Lines that come before it, each after the last, such as a class and then its method. */
+  /** Lines that precede the hunk, in order, such as a class and then its method. */
   anchors: string[];
   /** Where the patch says that it starts, from 0. */
   near?: number;
@@ -14,7 +14,7 @@ export type Hunk = {
   endsInNewline?: boolean;
 };
 
-/** What a patch of either kind does to one file. No `from` makes it, and no `to` removes it. */
+/** Without `from` the file is created, and without `to` it is removed. */
 export type ParsedFilePatch = { from?: string; to?: string; hunks: Hunk[]; isCopy?: boolean; isExecutable?: boolean };
 
 export const malformed = (message: string) => new ClankieError('patch_failed', message);

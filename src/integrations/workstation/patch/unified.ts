@@ -10,7 +10,7 @@ const HUNK = /(?<=^|\n)@@([^\n]*)((?:\n(?!--- [^\n]*\n\+\+\+ )(?:[ +\\-][^\n]*|(
 
 /** Reads a unified diff, from Git or from diff. */
 export function parseUnified(patch: string): ParsedFilePatch[] {
-  // CRs on the headers too were added on the way here. Those on content alone are the file's.
+  // CRs on the headers too were added in transit. CRs on content alone are the file's.
   const hasStrayCrs = /^(@@|diff --git ).*\r$/m.test(patch) && !/(^|[^\r])\n/.test(patch);
   const { text, labels } = numberHunks(hasStrayCrs ? patch.replaceAll('\r\n', '\n') : patch);
   if (/^(GIT binary patch|Binary files .* differ)$/m.test(text)) throw malformed('A binary file cannot be patched.');
@@ -20,7 +20,7 @@ export function parseUnified(patch: string): ParsedFilePatch[] {
   } catch (error) {
     throw malformed(`The diff cannot be read: ${oneLine(messageOf(error), 200)}. ${ADVICE}`);
   }
-  // The parser takes what follows a hunk that is counted too short for a remark, and the change would be lost.
+  // If a hunk's count is too low, the parser takes the remaining lines for a comment, and they would be lost.
   const parsed = files.flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines));
   const start = text.search(/^(@@|\+\+\+)\s/m);
   if (start >= 0 && countChanges(text.slice(start).split('\n')) !== countChanges(parsed)) {
@@ -63,7 +63,7 @@ function toFilePatch(file: StructuredPatch, labels: (string | undefined)[]): Par
   const hasPrefixes = (old === NOTHING || old.startsWith('a/')) && (fresh === NOTHING || fresh.startsWith('b/'));
   const bare = (name: string) => (hasPrefixes ? name.slice(2) : name);
   const to = file.isDelete || fresh === NOTHING ? undefined : bare(fresh);
-  // Two names with no word of a rename, as in `diff -u file.orig file`, mean the second.
+  // Two names without a rename header, as in `diff -u file.orig file`, mean the second.
   const source = file.isRename || file.isCopy ? bare(old) : (to ?? bare(old));
   const isExact = file.hunks.some(({ lines }) => lines.some((line) => line.endsWith('\r')));
   return {

@@ -12,7 +12,7 @@ const LOOK_EVERY_MS = 5000;
 const OVERDUE_MS = LOOK_EVERY_MS + 2000;
 const WANTED_FOR_MS = 10 * 60 * 1000;
 
-/** The workspaces, tabs and panes. A large layout is kept in memory, but only while someone keeps asking for it. */
+/** The workspaces, tabs and panes. A large layout is cached, but only while it keeps being asked for. */
 export class LayoutCache {
   readonly #census: MachineCensus;
   readonly #stopping: AbortSignal;
@@ -32,19 +32,18 @@ export class LayoutCache {
   async get() {
     const census = this.#census;
     this.#wantedAt = Date.now();
-    // A herdr that is known to be away is not waited for.
+    // Do not wait for a herdr that is known to be down.
     if (census.problem) this.#freshFrom = performance.now();
     else await (this.#isSure() ? census.pollIfOverdue() : Promise.all([this.#look(), census.poll()]));
     if (!this.#isWatching && this.#layout.panes.length > FEW_PANES) void this.#watch();
     return { ...this.#layout, as_of: this.#seenAt, reason: (census.problem ?? this.#problem)?.toJSON() ?? null };
   }
 
-  /** When the last look began, by `performance.now()`. What is shown beside the layout should be no older. */
+  /** When the last read began, by `performance.now()`. What is shown beside the layout should be no older. */
   get freshFrom(): number {
     return this.#freshFrom;
   }
 
-  /** The layout, if it was seen within so long. */
   seenWithin(ms: number): Layout | undefined {
     return Date.now() - Date.parse(this.#seenAt ?? '') < ms ? this.#layout : undefined;
   }
@@ -56,7 +55,6 @@ export class LayoutCache {
     return this.#layout;
   }
 
-  /** Something has changed, so the next answer needs a new look. */
   invalidate(): void {
     this.#doubts.raised++;
   }
@@ -85,7 +83,7 @@ export class LayoutCache {
     this.#isWatching = true;
     const ended = new AbortController();
     const signal = AbortSignal.any([ended.signal, this.#stopping]);
-    // Without events, memory cannot be trusted. The next question looks for itself, and starts again.
+    // Without events the cache goes stale, so stop. The next request starts watching again.
     const end = () => ended.abort();
     followLayout(herdr, signal, () => this.invalidate()).then(end, end);
     for (await sleep(LOOK_EVERY_MS, signal); !signal.aborted; await sleep(LOOK_EVERY_MS, signal)) {

@@ -7,7 +7,7 @@ import { isSecret } from '../../../core/secret-paths.ts';
 import { ancestorsOf, findProject, followLinks, isInRepository, isMissing, isWithin, requirePlain } from './paths.ts';
 import type { Roots } from './roots.ts';
 
-/** A path that has been let through. Only `real`, which has no links in it, is ever opened. */
+/** An allowed path. Only `real`, which has no links in it, is ever opened. */
 export type ResolvedPath = { path: string; real: string; root: string; project: string | undefined };
 
 const ROOTS_SHOWN = 20;
@@ -57,7 +57,7 @@ export class PathPolicy {
     throw new ClankieError('git_path_denied', `${target.path} is one of Git's own files.`);
   }
 
-  /** For what a listing, a search or a diff comes upon inside a folder that was admitted. */
+  /** For paths that a listing, search or diff finds inside an allowed folder. */
   isHidden(real: string, isFolder = false): boolean {
     return this.isOwn(real) || isSecret(real, isFolder);
   }
@@ -81,7 +81,7 @@ const listSome = (roots: { root: string }[]) => ({
   ...(roots.length > ROOTS_SHOWN && { more_roots: roots.length - ROOTS_SHOWN }),
 });
 
-/** A program that is started in a folder which cannot be entered would get the blame for it. */
+/** Otherwise the error would seem to come from the program that is started there. */
 export const requireEnterable = (folder: string): void => accessSync(folder, constants.X_OK);
 
 export function isFolder(path: string): boolean {

@@ -48,7 +48,7 @@ export function isInRepository(path: string): boolean {
 // Some disks ignore case, invisible characters and trailing dots, or have a short name for it.
 const isGitName = (name: string) => /^(\.git|git~1)[. ]*(:.*)?$/i.test(name.replace(/\p{Cf}/gu, ''));
 
-/** For text that goes to the system or to a program's arguments, neither of which can take just anything. */
+/** For text that becomes a path or a program's argument. */
 export function requirePlain(text: string, what: string): string {
   if (text.includes('\0')) throw new ClankieError('invalid_input', `${what} holds a NUL character.`);
   if (text.length <= limits.patternCharacters) return text;

@@ -13,24 +13,24 @@ const CACHE_MS = limits.rootsSeconds * 1000;
 
 export type Roots = ReturnType<typeof createRoots>;
 
-/** The folders that the tools may reach. herdr and the disk are asked only when somebody wants to know. */
+/** The folders that the tools may reach. herdr and the disk are read only on demand. */
 export function createRoots({ layout, home, configured, taskWorktrees }: Dependencies) {
   const cache = new Map<string, Located | undefined>();
   let clearedAt = 0;
 
-  /** The root that holds a path which has no links in it. A miss is never answered from memory. */
+  /** The root that holds a real path. A miss is always checked against a fresh layout. */
   async function find(real: string): Promise<string | undefined> {
     const among = (seen?: Layout) => gather(seen).find(({ root }) => isWithin(root, real))?.root;
     return among(layout.seenWithin(CACHE_MS)) ?? among(await layout.refresh());
   }
 
-  /** As fresh as the layout is. While herdr is away, no pane's project is in reach. */
+  /** While herdr is down, panes' projects are left out. */
   async function list(): Promise<Root[]> {
     const { reason, ...seen } = await layout.get();
     return gather(reason ? undefined : seen);
   }
 
-  /** Where a workspace's panes are now: in a project, or in a folder that is managed for another reason. */
+  /** The projects of a workspace's panes, or their folders if those are in another kind of root. */
   async function listProjects(workspaceId: string): Promise<string[]> {
     const seen = await layout.refresh();
     const fixedRoots = gather();
@@ -58,7 +58,7 @@ export function createRoots({ layout, home, configured, taskWorktrees }: Depende
     return located;
   }
 
-  /** A pane is where its shell is, and where the program in its foreground is. */
+  /** A pane has two folders: its shell's, and its foreground program's. */
   function locatePanes({ panes }: Layout): (Located & { workspaceId: string })[] {
     return panes.flatMap(({ pane_id, workspace_id, cwd, foreground_cwd }) =>
       [cwd, foreground_cwd].flatMap((folder) => {

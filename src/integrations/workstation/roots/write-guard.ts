@@ -4,7 +4,7 @@ import type { ResolvedPath } from './path-policy.ts';
 import { isWithin } from './paths.ts';
 import type { Roots } from './roots.ts';
 
-/** What every write and every command must get past. */
+/** The checks before every write and every command. */
 export class WriteGuard {
   readonly isReadOnly: () => boolean;
   readonly #census: MachineCensus;
@@ -20,7 +20,7 @@ export class WriteGuard {
     if (this.isReadOnly()) throw new ClankieError('readonly_mode', 'The workstation is read-only.');
   }
 
-  /** The refusal, if an agent is working where one of these is. A worktree is a project of its own. */
+  /** An error if an agent is working in a target's project. A worktree is a project of its own. */
   async findBusy(targets: ResolvedPath[]): Promise<ClankieError | undefined> {
     await this.#census.pollIfOverdue();
     const working = this.#census.agents.filter(({ status, cwd }) => {
