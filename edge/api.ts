@@ -14,12 +14,12 @@ import { hash, hashBearer, newCode, newId, normaliseCode } from './secrets.ts';
 
 type Handlers = { [N in EdgeCall]: (input: z.output<(typeof edgeApi)[N]['input']>) => Promise<EdgeOutput<N>> };
 
-const BRING_THEIR_OWN = ['device.enrol', 'device.leave'];
+const SELF_AUTHENTICATED = ['device.enrol', 'device.leave'];
 
 /** `POST /v1/NAME`. A connector's token is no credential here. */
 export async function serveApi(request: Request, env: Env, name: string): Promise<Response> {
   try {
-    if (!BRING_THEIR_OWN.includes(name) && (await hashBearer(request)) !== env.OWNER_KEY_HASH) throw notTheOwner();
+    if (!SELF_AUTHENTICATED.includes(name) && (await hashBearer(request)) !== env.OWNER_KEY_HASH) throw notTheOwner();
     if (!Object.hasOwn(edgeApi, name)) {
       throw new ClankieError('unknown_operation', 'This Edge has no such call.', { hint: 'Deploy it again.' });
     }
@@ -35,7 +35,7 @@ export async function serveApi(request: Request, env: Env, name: string): Promis
 }
 
 function makeHandlers(request: Request, env: Env): Handlers {
-  const listConnectors = () => listLiving(env, openOAuth(request, env));
+  const listConnectors = () => listActiveConnectors(env, openOAuth(request, env));
   async function revokeDevice(device: string) {
     const revoked = await askHub(env, 'devices', 'revoke', device);
     await deviceAt(env, revoked.device_id).revoke();
@@ -95,13 +95,13 @@ function makeHandlers(request: Request, env: Env): Handlers {
 }
 
 /** Forgets each connector whose grant has expired, was never collected, or was given back by the connector itself. */
-async function listLiving(env: Env, oauth: OAuthHelpers): Promise<ConnectorRecord[]> {
-  const living: ConnectorRecord[] = [];
+async function listActiveConnectors(env: Env, oauth: OAuthHelpers): Promise<ConnectorRecord[]> {
+  const active: ConnectorRecord[] = [];
   for (const { isConnecting, ...connector } of await askHub(env, 'requests', 'listConnectors')) {
-    if (isConnecting || (await oauth.listUserGrants(connector.id)).items.length > 0) living.push(connector);
+    if (isConnecting || (await oauth.listUserGrants(connector.id)).items.length > 0) active.push(connector);
     else await askHub(env, 'connectors', 'forget', connector.id);
   }
-  return living;
+  return active;
 }
 
 const notTheOwner = () =>

@@ -12,8 +12,8 @@ export async function acceptLink(request: Request, env: Env): Promise<Response> 
     throw new ClankieError('invalid_input', "This is a device's WebSocket.");
   }
   const id = request.headers.get(LINK_HEADERS.device) ?? '';
-  const standing = await askHub(env, 'devices', 'checkSecret', id, await hashBearer(request));
-  if (standing === 'enrolled') return deviceAt(env, id).fetch(request);
-  if (standing === 'unknown') await countAttempt(request, env, 'link');
-  return refuseLink(CLOSE[standing]);
+  const status = await askHub(env, 'devices', 'checkSecret', id, await hashBearer(request));
+  if (status === 'enrolled') return deviceAt(env, id).fetch(request);
+  if (status === 'unknown') await countAttempt(request, env, 'link');
+  return refuseLink(CLOSE[status]);
 }

@@ -46,15 +46,15 @@ export async function runTool(env: Env, connectorId: string, tool: string, given
   }
 }
 
-async function relay(env: Env, connectorId: string, tool: string, { device: wanted, ...given }: Input) {
-  if (wanted !== undefined && typeof wanted !== 'string')
+async function relay(env: Env, connectorId: string, tool: string, { device: named, ...given }: Input) {
+  if (named !== undefined && typeof named !== 'string')
     throw new ClankieError('invalid_input', 'A device is a string.');
   const key = given.idempotency_key ?? '';
   if (typeof key !== 'string' || key.length > limits.keyCharacters) {
     throw new ClankieError('invalid_input', `A key has 1 to ${limits.keyCharacters} characters.`);
   }
   const { input, deviceIds } = unbindRefs(given);
-  const route = await askHub(env, 'connectors', 'route', connectorId, wanted || undefined, deviceIds);
+  const route = await askHub(env, 'connectors', 'route', connectorId, named || undefined, deviceIds);
   const { connector, device_id, name } = route;
 
   const receiptId = input.method === 'clankie.receipt.show' && Object(input.params).id;

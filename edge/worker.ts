@@ -10,7 +10,7 @@ export { Device } from './device/device.ts';
 export { Hub } from './hub/hub.ts';
 
 export default {
-  fetch: (request, env, context) => route(request, env, context).catch(explain),
+  fetch: (request, env, context) => route(request, env, context).catch(toErrorResponse),
 } satisfies ExportedHandler<Env>;
 
 async function route(request: Request, env: Env, context: ExecutionContext): Promise<Response> {
@@ -22,7 +22,7 @@ async function route(request: Request, env: Env, context: ExecutionContext): Pro
   return inbox ? relayWebhook(request, env, inbox) : serveOAuth(request, env, context);
 }
 
-function explain(thrown: unknown): Response {
+function toErrorResponse(thrown: unknown): Response {
   if (!(thrown instanceof ClankieError)) console.error(thrown);
   const error =
     thrown instanceof ClankieError

@@ -3,30 +3,30 @@ import type { Input, Output } from '../src/client/types.ts';
 import { ClankieError } from '../src/core/errors.ts';
 import { limits } from '../src/core/limits.ts';
 
-type Ends<State> = { connect(): chrome.runtime.Port; onState(state: State): void; onBreak(why?: string): void };
+type PortOptions<State> = { connect(): chrome.runtime.Port; onState(state: State): void; onBreak(why?: string): void };
 
 /** Calls and pushed states over a port: from a tab or the popup to the worker, and from the worker to the host. */
 export class PortClient<State> {
-  readonly #ends: Ends<State>;
+  readonly #options: PortOptions<State>;
   readonly #waiting = new Map<number, (answer: Omit<NativeResponse, 'id'>) => void>();
   #port: chrome.runtime.Port | undefined;
   #count = 0;
 
-  constructor(ends: Ends<State>) {
-    this.#ends = ends;
+  constructor(options: PortOptions<State>) {
+    this.#options = options;
   }
 
   open(): chrome.runtime.Port {
     if (this.#port) return this.#port;
-    const port = this.#ends.connect();
+    const port = this.#options.connect();
     port.onMessage.addListener((message: NativeResponse | { state: State }) => {
-      if ('state' in message) this.#ends.onState(message.state);
+      if ('state' in message) this.#options.onState(message.state);
       else if (message.id !== null) this.#waiting.get(message.id)?.(message);
     });
     port.onDisconnect.addListener(() => {
       const why = chrome.runtime.lastError?.message;
       this.close();
-      this.#ends.onBreak(why);
+      this.#options.onBreak(why);
     });
     this.#port = port;
     return port;
@@ -49,9 +49,9 @@ export class PortClient<State> {
         if (error) reject(ClankieError.from(error));
         else resolve(result as Output<N>);
       };
-      const late = () =>
+      const onTimeout = () =>
         settle({ error: new ClankieError('service_unresponsive', 'Clankie did not answer.').toJSON() });
-      const timer = setTimeout(late, limits.chatCallSeconds * 1000);
+      const timer = setTimeout(onTimeout, limits.chatCallSeconds * 1000);
       this.#waiting.set(id, settle);
     });
   }

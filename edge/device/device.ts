@@ -9,7 +9,6 @@ import {
   type LinkResponses,
   type RelayedResult,
 } from '../../src/integrations/edge/protocol.ts';
-import type { Env } from '../env.ts';
 import { migrate } from '../format.ts';
 import { revoked } from '../hub/connectors.ts';
 import { LinkSocket, refuseLink } from './link-socket.ts';
@@ -23,35 +22,35 @@ const REVOKED = 'revoked';
 const LOOK_UP_SECONDS = 5;
 
 /** One computer's link, and the receipts of what was sent over it. A call is never sent twice. */
-export class Device extends DurableObject<Env> {
-  readonly #line: LinkSocket;
+export class Device extends DurableObject<unknown> {
+  readonly #link: LinkSocket;
   readonly #receipts = new EdgeReceipts(this.ctx.storage.sql);
   // For a call that was admitted just before its connector was revoked.
   readonly #disconnected = new Set<string>();
 
-  constructor(state: DurableObjectState, env: Env) {
+  constructor(state: DurableObjectState, env: unknown) {
     super(state, env);
     migrate(state.storage, 'device');
-    this.#line = new LinkSocket(state);
+    this.#link = new LinkSocket(state);
   }
 
   override async fetch(request: Request): Promise<Response> {
     if (this.ctx.storage.kv.get(REVOKED)) return refuseLink(CLOSE.revoked);
-    const response = this.#line.accept(request);
+    const response = this.#link.accept(request);
     for (const receipt of this.#receipts.listOpen()) void this.#settle(receipt, limits.edgeCallSeconds);
     return response;
   }
 
   override webSocketMessage(socket: WebSocket, message: string | ArrayBuffer): void {
-    this.#line.receive(socket, message);
+    this.#link.receive(socket, message);
   }
 
   override webSocketClose(socket: WebSocket, code: number): void {
-    this.#line.drop(socket, code === CLOSE.leaving ? code : CLOSE.stale);
+    this.#link.drop(socket, code === CLOSE.leaving ? code : CLOSE.stale);
   }
 
   override webSocketError(socket: WebSocket): void {
-    this.#line.drop(socket, CLOSE.stale);
+    this.#link.drop(socket, CLOSE.stale);
   }
 
   async call(call: LinkRequests['call']): Promise<Outcome> {
@@ -62,16 +61,16 @@ export class Device extends DurableObject<Env> {
       const { delivery_state = otherwise, id } = findReceipt() ?? {};
       return { error: JSON.stringify(error), delivery_state, receiptId: id };
     };
-    await this.#line.waitForReconnect();
+    await this.#link.waitForReconnect();
     const refusal = this.#findRefusal(connector.id);
     if (refusal) return report(refusal, 'not_delivered');
 
     const before = findReceipt();
     const receipt = key ? this.#receipts.open(connector, key, before) : undefined;
-    const answer = await this.#line.ask('call', call, limits.edgeCallSeconds);
+    const answer = await this.#link.ask('call', call, limits.edgeCallSeconds);
     if (receipt) {
-      const news = updateFromCall(answer, before);
-      if (news) this.#receipts.settle(receipt, news);
+      const update = updateFromCall(answer, before);
+      if (update) this.#receipts.settle(receipt, update);
       else void this.#settle(receipt, limits.edgeCallSeconds);
     }
     return 'result' in answer ? answer : report(answer.error, answer.delivery_state);
@@ -90,31 +89,31 @@ export class Device extends DurableObject<Env> {
   }
 
   async hook(delivery: LinkRequests['hook']): Promise<LinkResponses['hook'] | undefined> {
-    await this.#line.waitForReconnect();
-    if (!this.#line.canAsk('hook')) return undefined;
-    const answer = await this.#line.ask('hook', delivery, limits.edgeAnswerSeconds);
+    await this.#link.waitForReconnect();
+    if (!this.#link.canAsk('hook')) return undefined;
+    const answer = await this.#link.ask('hook', delivery, limits.edgeAnswerSeconds);
     return 'error' in answer ? undefined : answer;
   }
 
   presence(): DevicePresence {
-    return this.#line.describe();
+    return this.#link.describe();
   }
 
   cutOff(connectorId: string): void {
     this.#disconnected.add(connectorId);
-    this.#line.cancel(connectorId, revoked());
+    this.#link.cancel(connectorId, revoked());
   }
 
   revoke(): void {
     this.ctx.storage.kv.put(REVOKED, true);
     this.#receipts.dropResults();
-    if (this.#line.socket) this.#line.drop(this.#line.socket, CLOSE.revoked);
+    if (this.#link.socket) this.#link.drop(this.#link.socket, CLOSE.revoked);
   }
 
   #findRefusal(connectorId: string): ClankieError | undefined {
     if (this.#disconnected.has(connectorId)) return revoked();
-    if (this.#line.canAsk('call')) return undefined;
-    if (!this.#line.socket) return new ClankieError('device_offline', 'The device is offline, so this was not sent.');
+    if (this.#link.canAsk('call')) return undefined;
+    if (!this.#link.socket) return new ClankieError('device_offline', 'The device is offline, so this was not sent.');
     const hint = 'Wait for some of them to end.';
     const message = `A device takes ${limits.edgeOpenCalls} calls at once, of ${limits.edgeOpenCharacters} characters in all.`;
     return new ClankieError('limit_exceeded', message, { hint });
@@ -122,9 +121,9 @@ export class Device extends DurableObject<Env> {
 
   /** Asks the device's ledger what became of a key. With no answer, the receipt stays as it is. */
   async #settle(receipt: EdgeReceipt, seconds: number): Promise<void> {
-    if (!this.#line.canAsk('settle')) return;
+    if (!this.#link.canAsk('settle')) return;
     const connector = { id: receipt.connector_id, name: receipt.connector_name, grants: ['read' as const] };
-    const news = updateFromLedger(await this.#line.ask('settle', { connector, key: receipt.key }, seconds), receipt);
-    if (news) this.#receipts.settle(receipt, news);
+    const update = updateFromLedger(await this.#link.ask('settle', { connector, key: receipt.key }, seconds), receipt);
+    if (update) this.#receipts.settle(receipt, update);
   }
 }

@@ -36,7 +36,7 @@ type Waiter = {
 const HISTORY = 'history';
 const REMEMBERED_LINKS = 50;
 // A pause that a long call outlasts only delays the other calls, so pauses are spaced out.
-const BETWEEN_LULLS_MS = 60_000;
+const BETWEEN_PAUSES_MS = 60_000;
 const SECONDS_TO_RETURN = { [CLOSE.leaving]: 0, [CLOSE.revoked]: 0, [CLOSE.renewing]: limits.linkHoldSeconds };
 
 /** A device's live socket and its open requests. Only an idle object hibernates, so no request is lost to that. */
@@ -46,7 +46,7 @@ export class LinkSocket {
   readonly #connected = new Topic();
   #expectedUntil = 0;
   /** Until then new calls wait, so that the open ones can end and the link can be renewed. */
-  #lullUntil = 0;
+  #pausedUntil = 0;
 
   constructor(state: DurableObjectState) {
     this.#state = state;
@@ -58,14 +58,14 @@ export class LinkSocket {
   /** Drops a socket that has missed its heartbeats, so that no call is sent to a dead peer. */
   get socket(): WebSocket | undefined {
     const socket = this.#findSocket();
-    if (!socket || Date.now() - this.#heardAt(socket) < limits.linkSilenceSeconds * 1000) return socket;
+    if (!socket || Date.now() - this.#lastHeardAt(socket) < limits.linkSilenceSeconds * 1000) return socket;
     this.drop(socket, CLOSE.stale);
     return undefined;
   }
 
   /** A link that has just been cut, or is being renewed, is likely to be back in a moment. */
   async waitForReconnect(): Promise<void> {
-    const left = () => (this.socket ? this.#lullUntil : this.#expectedUntil) - Date.now();
+    const left = () => (this.socket ? this.#pausedUntil : this.#expectedUntil) - Date.now();
     while (left() > 0) await withDeadline(left(), new AbortController().signal, (scope) => this.#connected.next(scope));
   }
 
@@ -84,7 +84,7 @@ export class LinkSocket {
     ours.serializeAttachment({ connectedAt: Date.now(), version } satisfies Attachment);
     const known = isReturning ? links : [...links, id].slice(-REMEMBERED_LINKS);
     this.#history = { links: known, seenAt: Date.now(), isConnected: true };
-    this.#lullUntil = 0;
+    this.#pausedUntil = 0;
     this.#send({ kind: 'welcome' });
     this.#connected.publish();
     return new Response(null, { status: 101, webSocket: theirs });
@@ -93,7 +93,7 @@ export class LinkSocket {
   /** Closes the socket, and ignores whatever else it sends. */
   drop(socket: WebSocket, code: number): void {
     if (!socket.deserializeAttachment()) return;
-    this.#noteEnd(code, this.#heardAt(socket));
+    this.#noteEnd(code, this.#lastHeardAt(socket));
     socket.serializeAttachment(null);
     try {
       // A client reports a close only when the connection ends, which waits for this object to go to sleep.
@@ -109,8 +109,8 @@ export class LinkSocket {
     if (!socket.deserializeAttachment()) return;
     if (message === RENEW) {
       if (this.#waiters.size === 0) this.drop(socket, CLOSE.renewing);
-      else if (Date.now() > this.#lullUntil + BETWEEN_LULLS_MS)
-        this.#lullUntil = Date.now() + limits.edgeGraceSeconds * 1000;
+      else if (Date.now() > this.#pausedUntil + BETWEEN_PAUSES_MS)
+        this.#pausedUntil = Date.now() + limits.edgeGraceSeconds * 1000;
       return;
     }
     const frame = parseObject(message);
@@ -161,7 +161,7 @@ export class LinkSocket {
 
   describe(): DevicePresence {
     const { socket } = this;
-    const seenAt = socket ? this.#heardAt(socket) : this.#history.seenAt;
+    const seenAt = socket ? this.#lastHeardAt(socket) : this.#history.seenAt;
     return {
       connection: socket ? 'online' : 'offline',
       last_seen_at: seenAt ? new Date(seenAt).toISOString() : null,
@@ -199,7 +199,7 @@ export class LinkSocket {
     }
   }
 
-  #heardAt(socket: WebSocket): number {
+  #lastHeardAt(socket: WebSocket): number {
     const { connectedAt }: Attachment = socket.deserializeAttachment();
     return this.#state.getWebSocketAutoResponseTimestamp(socket)?.getTime() ?? connectedAt;
   }

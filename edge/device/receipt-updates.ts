@@ -14,13 +14,13 @@ export function updateFromCall(
   before: EdgeReceipt | undefined,
 ): ReceiptUpdate | undefined {
   const isFirst = (before?.delivery_state ?? 'not_delivered') === 'not_delivered';
-  const didNothing: ReceiptUpdate | undefined = isFirst ? { delivery_state: 'not_delivered' } : undefined;
-  if ('error' in answer) return answer.delivery_state === 'not_delivered' ? didNothing : undefined;
+  const notDelivered: ReceiptUpdate | undefined = isFirst ? { delivery_state: 'not_delivered' } : undefined;
+  if ('error' in answer) return answer.delivery_state === 'not_delivered' ? notDelivered : undefined;
 
   const document = documentOf(answer.result);
   const { receipt_id, pending, result } = document;
   if (pending) return undefined;
-  if (receipt_id === undefined) return didNothing;
+  if (receipt_id === undefined) return notDelivered;
   // Through `herdr_call`, a prompt's receipt is one level down.
   const { delivery_state = 'delivered' } = Object(result).id === receipt_id ? Object(result) : document;
   const state = deliveryState.safeParse(delivery_state).data;

@@ -53,9 +53,9 @@ export class EdgeReceipts {
       sent_at: Date.now(),
     };
     const columns = Object.keys(receipt);
-    const query = `REPLACE INTO receipts (${columns}) VALUES (${columns.map(() => '?')}) RETURNING rowid AS place`;
-    const { place } = this.#sql.exec<{ place: number }>(query, ...Object.values(receipt)).one();
-    if (place % TRIM_EVERY === 0) this.#dropSurplus();
+    const query = `REPLACE INTO receipts (${columns}) VALUES (${columns.map(() => '?')}) RETURNING rowid AS position`;
+    const { position } = this.#sql.exec<{ position: number }>(query, ...Object.values(receipt)).one();
+    if (position % TRIM_EVERY === 0) this.#dropSurplus();
     this.#dropOld();
     return receipt;
   }
@@ -83,8 +83,8 @@ export class EdgeReceipts {
 
   // A repeated key leaves a gap in the rowids, so rows must be counted. Cloudflare bills each row read.
   #dropSurplus(): void {
-    const lastToGo = 'SELECT rowid FROM receipts ORDER BY rowid DESC LIMIT 1 OFFSET ?';
-    this.#sql.exec(`DELETE FROM receipts WHERE rowid <= (${lastToGo})`, limits.edgeReceipts);
+    const newestSurplus = 'SELECT rowid FROM receipts ORDER BY rowid DESC LIMIT 1 OFFSET ?';
+    this.#sql.exec(`DELETE FROM receipts WHERE rowid <= (${newestSurplus})`, limits.edgeReceipts);
   }
 
   // Rows are in the order of their sending, so this reads no further than the first that is young enough.

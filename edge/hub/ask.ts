@@ -10,11 +10,11 @@ type Method<P extends keyof HubTables, M extends keyof HubTables[P]> = Extract<
 /** Calls a method of one of the hub's tables, with that method's types and errors. */
 export async function askHub<P extends keyof HubTables, M extends keyof HubTables[P] & string>(
   env: Env,
-  part: P,
+  table: P,
   method: M,
   ...args: Parameters<Method<P, M>>
 ): Promise<ReturnType<Method<P, M>>> {
-  const { value, error } = JSON.parse(await env.HUB.getByName('hub').run(part, method, args));
+  const { value, error } = JSON.parse(await env.HUB.getByName('hub').run(table, method, args));
   if (error) throw ClankieError.from(error);
   return value;
 }

@@ -58,7 +58,7 @@ export class Connectors {
   admit(id: string): Connector {
     const [record] = this.#select('WHERE id = ?', id);
     if (!record) throw revoked();
-    if (!(Date.now() - Date.parse(record.last_used_at ?? '') < NOTE_USE_EVERY_MS)) {
+    if (!record.last_used_at || Date.now() - Date.parse(record.last_used_at) >= NOTE_USE_EVERY_MS) {
       const used = JSON.stringify({ ...record, last_used_at: new Date().toISOString() });
       this.#sql.exec('UPDATE connectors SET record = ? WHERE id = ?', used, id);
     }

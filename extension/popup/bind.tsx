@@ -2,9 +2,9 @@ import { useEffect, useState } from 'preact/hooks';
 import type { Output } from '../../src/client/types.ts';
 import { type CallService, Hint } from './controls.tsx';
 
-export function Bind({ address, act }: { address: string; act: CallService }) {
+export function Bind({ address, call }: { address: string; call: CallService }) {
   const [workspaces, setWorkspaces] = useState<Output<'browser.workspaces'>['workspaces']>();
-  useEffect(() => void act('browser.workspaces', {}).then((found) => setWorkspaces(found?.workspaces ?? [])), []);
+  useEffect(() => void call('browser.workspaces', {}).then((found) => setWorkspaces(found?.workspaces ?? [])), []);
   return (
     <section>
       <h2>Bind this conversation to a workspace</h2>
@@ -24,7 +24,7 @@ export function Bind({ address, act }: { address: string; act: CallService }) {
               type="button"
               class="small primary"
               aria-label={`Bind to ${label ?? ref}${machine === 'local' ? '' : ` on ${machine}`}`}
-              onClick={() => act('browser.bind', { address, workspace: ref })}
+              onClick={() => call('browser.bind', { address, workspace: ref })}
             >
               Bind
             </button>

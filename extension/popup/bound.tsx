@@ -6,16 +6,16 @@ import type { WaitReason } from '../protocol.ts';
 import { type CallService, Notice, Switch } from './controls.tsx';
 import { Handoff } from './handoff.tsx';
 
-type Props = { chat: ChatView; wait: WaitReason | 'held' | null; act: CallService };
+type Props = { chat: ChatView; wait: WaitReason | 'held' | null; call: CallService };
 
-export function Bound({ chat, wait, act }: Props) {
+export function Bound({ chat, wait, call }: Props) {
   const { id, address, message, automatic, progress, bridge, grants } = chat;
   const set = (name: 'automatic' | 'progress' | 'bridge') => (isOn: boolean) =>
-    act('browser.set', { chat: id, [name]: isOn });
+    call('browser.set', { chat: id, [name]: isOn });
   const resolve = (choice: 'arrived' | 'send_again') => () =>
-    act('browser.resolve', { message: message?.id ?? '', choice });
+    call('browser.resolve', { message: message?.id ?? '', choice });
   // This call makes the service notice a workspace that was renamed or closed.
-  useEffect(() => void act('browser.workspaces', {}), []);
+  useEffect(() => void call('browser.workspaces', {}), []);
   return (
     <>
       {message?.state === 'unsure' && (
@@ -36,12 +36,12 @@ export function Bound({ chat, wait, act }: Props) {
       {chat.capped && (
         <Notice tone="ask" title="The cap on messages in a row is reached">
           <p>The rest waits until you write in the conversation.</p>
-          <button type="button" class="small" onClick={() => act('browser.spoke', { address })}>
+          <button type="button" class="small" onClick={() => call('browser.spoke', { address })}>
             Allow more
           </button>
         </Notice>
       )}
-      {chat.handoff && <Handoff chat={chat} act={act} />}
+      {chat.handoff && <Handoff chat={chat} call={call} />}
       {chat.closed && (
         <Notice tone="bad" title="This workspace has closed">
           <p>Unbind the conversation, and bind it to another.</p>
@@ -96,7 +96,7 @@ export function Bound({ chat, wait, act }: Props) {
           </p>
         )}
       </section>
-      {!chat.handoff && <Handoff chat={chat} act={act} />}
+      {!chat.handoff && <Handoff chat={chat} call={call} />}
     </>
   );
 }

@@ -3,7 +3,7 @@ import type { ChatView } from '../../src/client/types.ts';
 import { limits } from '../../src/core/limits.ts';
 import { type CallService, Notice } from './controls.tsx';
 
-export function Handoff({ chat: { id, handoff }, act }: { chat: ChatView; act: CallService }) {
+export function Handoff({ chat: { id, handoff }, call }: { chat: ChatView; call: CallService }) {
   const [note, setNote] = useState('');
   if (handoff) {
     return (
@@ -18,7 +18,7 @@ export function Handoff({ chat: { id, handoff }, act }: { chat: ChatView; act: C
         <button
           type="button"
           class="small"
-          onClick={() => act('browser.resolve', { message: handoff.id, choice: 'cancel' })}
+          onClick={() => call('browser.resolve', { message: handoff.id, choice: 'cancel' })}
         >
           Cancel the move
         </button>
@@ -32,7 +32,7 @@ export function Handoff({ chat: { id, handoff }, act }: { chat: ChatView; act: C
         class="actions"
         onSubmit={(event) => {
           event.preventDefault();
-          void act('browser.handoff', { chat: id, note });
+          void call('browser.handoff', { chat: id, note });
         }}
       >
         <input

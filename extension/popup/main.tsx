@@ -6,9 +6,9 @@ import { Popup } from './popup.tsx';
 const RECONNECT_MS = 500;
 
 const [{ id: tabId = -1 } = {}] = await chrome.tabs.query({ active: true, lastFocusedWindow: true });
-const line: PortClient<PopupState> = new PortClient({
+const port: PortClient<PopupState> = new PortClient({
   connect: () => chrome.runtime.connect({ name: String(tabId) }),
-  onState: (state) => render(<Popup state={state} line={line} tabId={tabId} />, document.body),
-  onBreak: () => setTimeout(() => line.open(), RECONNECT_MS),
+  onState: (state) => render(<Popup state={state} port={port} tabId={tabId} />, document.body),
+  onBreak: () => setTimeout(() => port.open(), RECONNECT_MS),
 });
-line.open();
+port.open();

@@ -1,13 +1,13 @@
 import { useEffect, useState } from 'preact/hooks';
 import { type PageCheck, TEST_PAGE } from '../protocol.ts';
 
-const SILENT: PageCheck[] = [{ name: 'An answer from the page', isMet: false }];
+const NO_ANSWER: PageCheck[] = [{ name: 'An answer from the page', isMet: false }];
 
 /** Asks the tab what its adapter finds. */
 export function PageTest({ tabId, site }: { tabId: number; site: string }) {
   const [checks, setChecks] = useState<PageCheck[]>();
   useEffect(() => {
-    chrome.tabs.sendMessage(tabId, TEST_PAGE).then(setChecks, () => setChecks(SILENT));
+    chrome.tabs.sendMessage(tabId, TEST_PAGE).then(setChecks, () => setChecks(NO_ANSWER));
   }, [tabId]);
   return (
     <section>

@@ -13,13 +13,13 @@ import { PageTest } from './page-test.tsx';
 
 const NAMES = new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(SITES.map(({ name }) => name));
 
-export function Popup({ state, line, tabId }: { state: PopupState; line: PortClient<PopupState>; tabId: number }) {
+export function Popup({ state, port, tabId }: { state: PopupState; port: PortClient<PopupState>; tabId: number }) {
   const { problem, isConnecting, tab, chats } = state;
   const [failure, setFailure] = useState<Failure>();
   const [isTesting, setTesting] = useState(false);
-  const act: CallService = (name, input) => {
+  const call: CallService = (name, input) => {
     setFailure(undefined);
-    return line.call(name, input).catch((error) => void setFailure(toClankieError(error).toJSON()));
+    return port.call(name, input).catch((error) => void setFailure(toClankieError(error).toJSON()));
   };
   const chat = chats.find(({ address }) => address === tab?.address);
   const isLive = !problem && !isConnecting;
@@ -47,7 +47,7 @@ export function Popup({ state, line, tabId }: { state: PopupState; line: PortCli
         {tab && isTesting ? (
           <PageTest tabId={tabId} site={tab.site} />
         ) : (
-          isLive && <Body state={state} chat={chat} act={act} />
+          isLive && <Body state={state} chat={chat} call={call} />
         )}
       </main>
       {tab && (
@@ -56,7 +56,7 @@ export function Popup({ state, line, tabId }: { state: PopupState; line: PortCli
             {isTesting ? 'Back' : 'Test this page'}
           </button>
           {chat && !isTesting && (
-            <button type="button" class="link" onClick={() => act('browser.unbind', { chat: chat.id })}>
+            <button type="button" class="link" onClick={() => call('browser.unbind', { chat: chat.id })}>
               Unbind
             </button>
           )}
@@ -69,13 +69,13 @@ export function Popup({ state, line, tabId }: { state: PopupState; line: PortCli
 function Body({
   state: { tab, chats, packet, isHeld },
   chat,
-  act,
+  call,
 }: {
   state: PopupState;
   chat?: ChatView;
-  act: CallService;
+  call: CallService;
 }) {
-  if (tab && chat) return <Bound chat={chat} wait={isHeld ? 'held' : tab.wait} act={act} />;
+  if (tab && chat) return <Bound chat={chat} wait={isHeld ? 'held' : tab.wait} call={call} />;
   // Binding the new conversation by hand would stop the handoff from completing there.
   if (chats.some(({ handoff }) => handoff?.id === packet)) {
     return (
@@ -84,7 +84,7 @@ function Body({
       </Notice>
     );
   }
-  if (tab?.address) return <Bind address={tab.address} act={act} />;
+  if (tab?.address) return <Bind address={tab.address} call={call} />;
   return (
     <>
       <p class="note">

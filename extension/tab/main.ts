@@ -11,17 +11,17 @@ import { makeTimer } from './timer.ts';
 const AFTER_MS = { change: 150, unsteady: 400, failure: 2000, mismatch: 5000, reconnect: 500 };
 
 const site = findSite(location.hostname);
-if (site) attend(site);
+if (site) start(site);
 
 /** Takes commands only from the worker's port, and listens to nothing that the page's scripts could send. */
-function attend(site: SiteAdapter): void {
+function start(site: SiteAdapter): void {
   const page = new ChatPage(site);
-  const lookout = new PageMonitor(page);
+  const monitor = new PageMonitor(page);
   let state: TabState | undefined;
-  let told = '';
-  const stepIn = makeTimer(() => void step());
+  let lastSent = '';
+  const schedule = makeTimer(() => void step());
 
-  const line = new PortClient<TabState>({
+  const port = new PortClient<TabState>({
     connect: () => chrome.runtime.connect({ name: 'tab' }),
     onState(next) {
       state = next;
@@ -29,22 +29,22 @@ function attend(site: SiteAdapter): void {
     },
     onBreak: reconnect,
   });
-  const errands = new TabWorker(page, lookout, line);
+  const worker = new TabWorker(page, monitor, port);
 
   // Connecting is what wakes a worker that the browser has put to sleep.
   function reconnect(): void {
-    line.close();
-    [state, told] = [undefined, ''];
-    stepIn(AFTER_MS.reconnect);
+    port.close();
+    [state, lastSent] = [undefined, ''];
+    schedule(AFTER_MS.reconnect);
   }
 
-  function look(): TabStatus {
+  function readStatus(): TabStatus {
     const ownIds = (state?.chats ?? []).flatMap(({ message, handoff }) =>
       [message?.id ?? [], handoff?.id ?? []].flat(),
     );
-    const status = errands.amend(lookout.readStatus(ownIds));
-    if (JSON.stringify(status) !== told) line.open().postMessage({ status });
-    told = JSON.stringify(status);
+    const status = worker.addTypingFailures(monitor.readStatus(ownIds));
+    if (JSON.stringify(status) !== lastSent) port.open().postMessage({ status });
+    lastSent = JSON.stringify(status);
     return status;
   }
 
@@ -52,40 +52,40 @@ function attend(site: SiteAdapter): void {
     // The extension has been reloaded or removed, and this copy is an orphan.
     if (!chrome.runtime?.id) return observer.disconnect();
     try {
-      look();
+      readStatus();
       // If the page becomes steady during the run, run again so that the tab worker sees it steady.
-      const wasSteady = lookout.isSteady;
-      const isWaiting = state && !state.problem && (await errands.run(state, look));
-      const { wait } = look();
-      if (wait === 'mismatch') stepIn(AFTER_MS.mismatch);
-      else if (isWaiting || wait === 'loading' || !wasSteady || !lookout.isSteady) stepIn(AFTER_MS.unsteady);
+      const wasSteady = monitor.isSteady;
+      const isWaiting = state && !state.problem && (await worker.run(state, readStatus));
+      const { wait } = readStatus();
+      if (wait === 'mismatch') schedule(AFTER_MS.mismatch);
+      else if (isWaiting || wait === 'loading' || !wasSteady || !monitor.isSteady) schedule(AFTER_MS.unsteady);
     } catch {
-      stepIn(AFTER_MS.failure);
+      schedule(AFTER_MS.failure);
     }
   });
 
-  function noteOwner(event: KeyboardEvent | MouseEvent): void {
+  function onOwnerInput(event: KeyboardEvent | MouseEvent): void {
     if (!event.isTrusted || !(event.target instanceof Element) || !chrome.runtime?.id) return;
     const isStopping = 'key' in event ? event.key === 'Escape' && page.isReplying : event.target.closest(site.stop);
-    if (isStopping) lookout.replies.forget();
+    if (isStopping) monitor.replies.forget();
     const isSending =
       'key' in event
         ? event.key === 'Enter' && !event.shiftKey && !event.isComposing && page.composer?.contains(event.target)
         : event.target.closest(site.send);
     if (!isSending || !page.draft.trim()) return;
-    const { address } = look();
+    const { address } = readStatus();
     if (address && state?.chats.some((chat) => chat.address === address))
-      line.call('browser.spoke', { address }).catch(() => {});
+      port.call('browser.spoke', { address }).catch(() => {});
   }
 
   const observer = new MutationObserver(() => {
-    if (document.querySelector(site.stop)) lookout.replies.noteReplying(page.address);
-    stepIn(AFTER_MS.change);
+    if (document.querySelector(site.stop)) monitor.replies.noteReplying(page.address);
+    schedule(AFTER_MS.change);
   });
   observer.observe(document.body, { subtree: true, childList: true, characterData: true, attributes: true });
-  for (const type of ['input', 'focusout']) addEventListener(type, () => stepIn(AFTER_MS.change), true);
-  addEventListener('keydown', noteOwner, true);
-  addEventListener('click', noteOwner, true);
+  for (const type of ['input', 'focusout']) addEventListener(type, () => schedule(AFTER_MS.change), true);
+  addEventListener('keydown', onOwnerInput, true);
+  addEventListener('click', onOwnerInput, true);
   addEventListener('pageshow', ({ persisted }) => persisted && reconnect());
   chrome.runtime.onMessage.addListener((message, _, respond) => void (message === TEST_PAGE && respond(page.check())));
   void step();

@@ -16,7 +16,7 @@ export class PageMonitor {
   isSteady = false;
   readonly #page: ChatPage;
   #last: { address: string | null; turn: ChatPage['turn'] } | undefined;
-  #leftBehind: ChatPage['turn'] | undefined;
+  #previousTurn: ChatPage['turn'] | undefined;
   #shape = { text: '', since: 0 };
   #matchedAt = performance.now();
 
@@ -31,13 +31,13 @@ export class PageMonitor {
     const now = performance.now();
     // Without a reload the address changes first, and the last conversation stays on the page for a while.
     if (this.#last && this.#last.address !== address) {
-      this.#leftBehind = this.#last.address ? this.#last.turn : undefined;
+      this.#previousTurn = this.#last.address ? this.#last.turn : undefined;
       this.#matchedAt = now;
     }
     this.#last = { address, turn };
-    if (turn.element !== this.#leftBehind?.element || turn.digest !== this.#leftBehind?.digest)
-      this.#leftBehind = undefined;
-    const isOwnPage = !this.#leftBehind?.element && (address === null || turn.element !== undefined);
+    if (turn.element !== this.#previousTurn?.element || turn.digest !== this.#previousTurn?.digest)
+      this.#previousTurn = undefined;
+    const isOwnPage = !this.#previousTurn?.element && (address === null || turn.element !== undefined);
 
     const text = JSON.stringify([address, turn.digest, isReplying, isOwnPage, !isReplying && reply]);
     if (text !== this.#shape.text) this.#shape = { text, since: now };
@@ -45,8 +45,8 @@ export class PageMonitor {
 
     if (!address || !isOwnPage) this.replies.forget();
     else {
-      const glance = { address, turn: turn.digest, isReplying, isSteady: this.isSteady, reply };
-      this.unread = this.replies.take(glance) ?? this.unread;
+      const snapshot = { address, turn: turn.digest, isReplying, isSteady: this.isSteady, reply };
+      this.unread = this.replies.take(snapshot) ?? this.unread;
     }
 
     if (!page.isChatPage) {

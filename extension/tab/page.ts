@@ -1,4 +1,4 @@
-import type { Sight } from '../../src/client/types.ts';
+import type { PageObservation } from '../../src/client/types.ts';
 import { isMeantAsCall } from '../../src/core/chats.ts';
 import type { PageCheck } from '../protocol.ts';
 import type { SiteAdapter } from '../sites/site.ts';
@@ -85,7 +85,7 @@ export class ChatPage {
   }
 
   /** How far a message of Clankie's has got. Only the owner's side counts, since a reply may quote its id. */
-  markOf(id: string): Sight['mark'] {
+  markOf(id: string): PageObservation['mark'] {
     const { user, assistant } = this.site;
     const messages = this.#listMessages();
     const at = messages.findLastIndex((each) => each.matches(user) && each.textContent?.includes(`Clankie ${id}`));

@@ -14,10 +14,10 @@ export async function typeAndSend(page: ChatPage, text: string, deadline: number
   const { address, composer } = page;
   if (!composer) return 'unsent';
   const typing = new AbortController();
-  let isDisturbed = false;
+  let isInterrupted = false;
   for (const type of ['keydown', 'paste', 'drop', 'compositionstart']) {
     const note = ({ isTrusted }: Event) => {
-      isDisturbed ||= isTrusted;
+      isInterrupted ||= isTrusted;
     };
     composer.addEventListener(type, note, { capture: true, signal: typing.signal });
   }
@@ -27,7 +27,7 @@ export async function typeAndSend(page: ChatPage, text: string, deadline: number
   typing.abort();
 
   // The owner has typed or navigated, so the box is neither sent nor cleared.
-  if (isDisturbed || page.address !== address) return 'left';
+  if (isInterrupted || page.address !== address) return 'left';
   const button = findButton();
   if (button && Date.now() < deadline && !page.isReplying) {
     button.click();

@@ -1,4 +1,5 @@
 import type { ServiceState } from '../../src/client/native.ts';
+import { backoffDelay } from '../../src/core/backoff.ts';
 import { NATIVE_HOST } from '../../src/core/chats.ts';
 import { ClankieError } from '../../src/core/errors.ts';
 import { PortClient } from '../port-client.ts';
@@ -12,7 +13,7 @@ export class NativeHost {
   /** Unknown until the host has spoken. */
   state: ServiceState | undefined;
   readonly port: PortClient<ServiceState>;
-  #retryMs = RETRY_MS.first;
+  #retries = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #isWanted = false;
 
@@ -20,7 +21,7 @@ export class NativeHost {
     this.port = new PortClient<ServiceState>({
       connect: () => chrome.runtime.connectNative(NATIVE_HOST),
       onState: (state) => {
-        [this.state, this.#retryMs] = [state, RETRY_MS.first];
+        [this.state, this.#retries] = [state, 0];
         onChange();
       },
       onBreak: (why = 'Its host has ended.') => {
@@ -28,8 +29,8 @@ export class NativeHost {
         const problem = new ClankieError('service_lost', `The browser cannot reach Clankie. ${why}`, { hint }).toJSON();
         this.state = { chats: [], problem };
         onChange();
-        if (this.#isWanted) this.#later(this.#retryMs, () => this.port.open());
-        this.#retryMs = Math.min(this.#retryMs * 2, RETRY_MS.longest);
+        if (this.#isWanted) this.#later(backoffDelay(this.#retries, RETRY_MS), () => this.port.open());
+        this.#retries++;
       },
     });
   }

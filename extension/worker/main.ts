@@ -11,11 +11,11 @@ import { markTab } from './toolbar.ts';
 type Port = chrome.runtime.Port;
 
 /** A tab, or a popup and the tab that it is about. `lastSent` is the last state sent to it. */
-type Peer = { tabId: number; site?: string; status?: TabStatus; told?: string };
+type Peer = { tabId: number; site?: string; status?: TabStatus; lastSent?: string };
 
 // Nothing here has to outlast the worker: the tabs connect again, and the service has the rest.
 const peers = new Map<Port, Peer>();
-const packets = new Map<number, string>();
+const handoffs = new Map<number, string>();
 const host = new NativeHost(broadcast);
 
 chrome.runtime.onConnect.addListener((port) => {
@@ -36,7 +36,7 @@ chrome.runtime.onConnect.addListener((port) => {
   host.want(true);
   broadcast();
 });
-chrome.tabs.onRemoved.addListener((tabId) => void packets.delete(tabId));
+chrome.tabs.onRemoved.addListener((tabId) => void handoffs.delete(tabId));
 
 function identify({ name, sender }: Port): Peer | undefined {
   if (sender?.origin === location.origin) return { tabId: Number(name) };
@@ -51,7 +51,7 @@ async function answer({ site }: Peer, question: NativeRequest): Promise<NativeRe
     if (site && !mayTabAsk(site, host.state?.chats ?? [], question))
       throw new ClankieError('forbidden', 'A page may not ask for that.');
     const result = await host.port.call(name, input as never);
-    if (name === 'browser.handoff') await openForPacket(result as ChatView);
+    if (name === 'browser.handoff') await openHandoffTab(result as ChatView);
     return { id, result };
   } catch (error) {
     return { id, error: toClankieError(error).toJSON() };
@@ -59,20 +59,20 @@ async function answer({ site }: Peer, question: NativeRequest): Promise<NativeRe
 }
 
 /** The popup closes when the new tab opens, so the worker does it. */
-async function openForPacket({ address, handoff }: ChatView): Promise<void> {
+async function openHandoffTab({ address, handoff }: ChatView): Promise<void> {
   const site = findSite(siteOf(address));
   if (!site || !handoff) return;
   const { id } = await chrome.tabs.create({ url: `https://${site.host}${site.start}` });
-  if (id !== undefined) packets.set(id, handoff.id);
+  if (id !== undefined) handoffs.set(id, handoff.id);
   broadcast();
 }
 
 function broadcast(): void {
   for (const [port, peer] of peers) {
     const state = peer.site ? stateOfTab(peer, peer.site) : stateOfPopup(peer);
-    const told = JSON.stringify(state);
-    if (!state || told === peer.told) continue;
-    peer.told = told;
+    const json = JSON.stringify(state);
+    if (!state || json === peer.lastSent) continue;
+    peer.lastSent = json;
     post(port, { state });
   }
   for (const peer of listTabs()) mark(peer);
@@ -81,13 +81,13 @@ function broadcast(): void {
 function stateOfTab(peer: Peer, site: string): TabState | undefined {
   if (!host.state) return undefined;
   const { chats, problem } = host.state;
-  return { chats: chatsOn(site, chats), problem, packet: packets.get(peer.tabId) ?? null, isHeld: isHeld(peer) };
+  return { chats: chatsOn(site, chats), problem, packet: handoffs.get(peer.tabId) ?? null, isHeld: isHeld(peer) };
 }
 
 function stateOfPopup({ tabId }: Peer): PopupState {
   const tab = listTabs().findLast((each) => each.tabId === tabId);
   const { chats = [], problem = null } = host.state ?? {};
-  const own = { tab: tab?.status ?? null, packet: packets.get(tabId) ?? null, isHeld: !!tab && isHeld(tab) };
+  const own = { tab: tab?.status ?? null, packet: handoffs.get(tabId) ?? null, isHeld: !!tab && isHeld(tab) };
   return { chats, problem, isConnecting: !host.state, ...own };
 }
 

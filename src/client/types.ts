@@ -6,7 +6,7 @@ export type { Agent, AgentStatus, Fleet, MachineState } from '../census/fleet.ts
 export type { Usage } from '../census/tokens.ts';
 export type { Decision } from '../decisions/decisions.ts';
 export type { PromptReceipt } from '../delivery/receipts.ts';
-export type { ChatView, MessageView, PageObservation as Sight } from '../integrations/browser/operations.ts';
+export type { ChatView, MessageView, PageObservation } from '../integrations/browser/operations.ts';
 export type { ToolResult } from '../integrations/mcp/result.ts';
 export type { Bridged } from '../service/mcp-routes.ts';
 export type { ServiceStatus } from '../service/operations.ts';

@@ -1,12 +1,14 @@
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { makePrivateDirectory } from '../core/files.ts';
 import type { Places } from '../core/places.ts';
 import { type Binding, resolveBinding } from '../herdr/binding.ts';
 import { HerdrCli } from '../herdr/cli.ts';
 import type { ServerOptions } from '../herdr/managed.ts';
 import { childEnvironment, type Environment, replaceEnvironment } from '../hosts/environment.ts';
+import { storedExec } from '../hosts/node.ts';
 import type { Settings } from '../settings/schema.ts';
 import { writeSettings } from '../settings/write.ts';
-import { prepareShell } from './shell.ts';
 
 /** `settings` include what `auto` chose. */
 export type Bound = { settings: Settings; binding?: Binding; server?: ServerOptions };
@@ -25,6 +27,19 @@ export async function bind(places: Places, settings: Settings, isUnderSystemd: b
     writeSettings(places, (present) => (isUntouched(present.settings) ? chosen : {}));
   }
   return { settings: { ...settings, ...chosen }, binding, server };
+}
+
+/** The environment of the captain's shell, in which `clankie` is this Clankie and `herdr` reaches the bound session. */
+export function prepareShell(places: Places, { settings, binding, server }: Bound): Environment {
+  makePrivateDirectory(places.bin);
+  const script = `#!/bin/sh\n${storedExec(places)} "$@"\n`;
+  writeFileAtomic.sync(join(places.bin, 'clankie'), script, { mode: 0o700, fsync: false });
+  return childEnvironment(process.env, {
+    socket: binding?.socket,
+    keep: settings['environment.keep'],
+    pathFirst: [places.bin],
+    pathLast: server ? [dirname(server.cli.path)] : [],
+  });
 }
 
 /** Gives a changed `environment.keep` to the processes that start from now on. */

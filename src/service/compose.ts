@@ -29,7 +29,7 @@ import { Secrets } from '../settings/secrets.ts';
 import { assembleTasks } from '../work/tasks/assemble.ts';
 import { ensureToken, identifyLocal, identifyOverHttp } from './access.ts';
 import { accessOperation } from './access-operation.ts';
-import { applyKeptVariables, type Bound, bind } from './bind.ts';
+import { applyKeptVariables, type Bound, bind, prepareShell } from './bind.ts';
 import { clientOperations } from './client-operations.ts';
 import { Clients } from './clients.ts';
 import { followMachines, makeCensus, showAlertsInHerdr, watchFleet } from './fleet.ts';
@@ -42,7 +42,6 @@ import { settleRestoredStore } from './restored.ts';
 import { runRetention } from './retention.ts';
 import { makeApp } from './routes.ts';
 import { assembleRuntime } from './runtime/assemble.ts';
-import { prepareShell } from './shell.ts';
 import { showTasksInCensus } from './task-agents.ts';
 
 type ServiceOptions = {

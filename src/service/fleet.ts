@@ -16,8 +16,7 @@ import type { Machines } from '../machines/machines.ts';
 import type { Bound } from './bind.ts';
 
 // Long enough for a herdr that is being upgraded to come back by itself.
-const FIRST_PAUSE_MS = 3000;
-const LONGEST_PAUSE_MS = 60_000;
+const RESTART_BACKOFF = { first: 3000, longest: 60_000 };
 const FIRST_READING_MS = 150;
 const SMALL_FLEET = 20;
 
@@ -41,9 +40,9 @@ export function followMachines(
 ) {
   function follow(): void {
     const listed = machines.list();
-    for (const station of census.machines) {
-      const remote = station.source?.remote;
-      if (remote && !listed.includes(remote)) census.remove(station);
+    for (const each of census.machines) {
+      const remote = each.source?.remote;
+      if (remote && !listed.includes(remote)) census.remove(each);
     }
     for (const machine of listed) {
       if (!census.findMachine(machine.profile.id)) census.add(remoteSource(machine, store, journal));
@@ -83,16 +82,15 @@ export function showAlertsInHerdr(journal: Journal, store: Store, { local: { sou
 
 // Only a server that is gone is started again. One that is slow or frozen may hold the owner's agents.
 async function keepServerUp(local: MachineCensus, start: () => Promise<unknown>, log: Log, signal: AbortSignal) {
-  let relapses = 0;
+  let retries = 0;
   let lastStartAt = Number.NEGATIVE_INFINITY;
   while (!signal.aborted) {
     if (!isServerAbsent(local.problem)) {
       await local.changed.next(signal);
       continue;
     }
-    const isRelapse = performance.now() - lastStartAt < LONGEST_PAUSE_MS * 2;
-    relapses = isRelapse ? relapses + 1 : 0;
-    await sleep(backoffDelay(relapses, { first: FIRST_PAUSE_MS, longest: LONGEST_PAUSE_MS }), signal);
+    retries = performance.now() - lastStartAt < RESTART_BACKOFF.longest * 2 ? retries + 1 : 0;
+    await sleep(backoffDelay(retries, RESTART_BACKOFF), signal);
     if (signal.aborted || !isServerAbsent(local.problem)) continue;
     await start().then(
       () => log.info({}, 'started the managed herdr server again'),

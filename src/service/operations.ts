@@ -38,7 +38,7 @@ const statusSchema = z.object({
 export type ServiceStatus = z.infer<typeof statusSchema>;
 export type StopRequest = { restart: boolean; afterTurn?: string };
 
-type Parts = {
+type Dependencies = {
   places: Places;
   bound: Bound;
   census: Census;
@@ -49,7 +49,16 @@ type Parts = {
   requestStop(request: StopRequest): void;
 };
 
-export function serviceOperations({ places, bound, census, dispatcher, flags, supervisor, url, requestStop }: Parts) {
+export function serviceOperations({
+  places,
+  bound,
+  census,
+  dispatcher,
+  flags,
+  supervisor,
+  url,
+  requestStop,
+}: Dependencies) {
   const { settings, binding } = bound;
   const startedAt = now();
   return {

@@ -14,7 +14,7 @@ export async function runRetention(prune: Prune, journal: Journal, log: Log, sig
     try {
       const [oldest] = journal.read(journal.floor(), 1);
       const cutoff = Date.now() - limits.retentionDays * 24 * HOUR_MS;
-      for (const before of slice(oldest ? Date.parse(oldest.at) : cutoff, cutoff)) {
+      for (const before of splitCutoff(oldest ? Date.parse(oldest.at) : cutoff, cutoff)) {
         if (signal.aborted) return;
         prune(new Date(before).toISOString());
         await sleep(20, signal);
@@ -26,7 +26,7 @@ export async function runRetention(prune: Prune, journal: Journal, log: Log, sig
 }
 
 /** After a long stop, weeks expire at once, and one large delete would block every call. */
-function slice(oldest: number, cutoff: number): number[] {
+function splitCutoff(oldest: number, cutoff: number): number[] {
   const count = Math.min(MOST_SLICES, Math.max(1, Math.floor((cutoff - oldest) / HOUR_MS)));
   return Array.from({ length: count }, (_, at) => cutoff - ((cutoff - oldest) * (count - 1 - at)) / count);
 }

@@ -26,16 +26,16 @@ export function createChatWatcher(
   { store, journal, fleet, taskService, signal, chats, wakes, watches }: Dependencies,
   tracker: WorkspaceTracker,
 ) {
-  const rounds = new Map<string, () => Promise<void>>();
+  const syncs = new Map<string, () => Promise<void>>();
 
-  const listening = () => chats.list().filter(({ closedAt }) => !closedAt);
+  const listOpenChats = () => chats.list().filter(({ closedAt }) => !closedAt);
   journal.onAppend('task.news', ({ task_id }) => {
     const task = taskService.tasks.require(task_id);
-    for (const { id, workspace } of listening()) if (containsTask(workspace, task)) wakes.add(id, task_id, null);
+    for (const { id, workspace } of listOpenChats()) if (containsTask(workspace, task)) wakes.add(id, task_id, null);
   });
   journal.onAppend('job.ended', (job) => {
     const news = { agent: job.session_id, outcome: describeJobEnd(job) };
-    for (const { id, workspace } of job.awaited ? [] : listening())
+    for (const { id, workspace } of job.awaited ? [] : listOpenChats())
       if (containsFolder(workspace, job.root)) wakes.add(id, JOB_PREFIX + job.session_id, news);
     chats.publishChange();
   });
@@ -45,19 +45,19 @@ export function createChatWatcher(
     const all = chats.list();
     for (const { id } of all) trim(id);
     const machines = new Set(all.map(({ workspace }) => machineOf(workspace.ref)));
-    await Promise.all([...machines].map((machine) => syncMachine(machine)));
+    await Promise.all([...machines].map(syncMachine));
   }
 
   function syncMachine(machine: string): Promise<void> {
     const listOwn = () => chats.list().filter(({ workspace }) => machineOf(workspace.ref) === machine);
-    const round =
-      rounds.get(machine) ??
+    const coalesced =
+      syncs.get(machine) ??
       coalesce(async () => {
         if (listOwn().some(({ closedAt }) => !closedAt)) await tracker.refreshIfStale(machine).catch(ignoreRefusal);
         for (const chat of listOwn()) await watchAgents(chat);
       });
-    rounds.set(machine, round);
-    return round();
+    syncs.set(machine, coalesced);
+    return coalesced();
   }
 
   async function watchAgents(chat: BoundChat): Promise<void> {
@@ -71,8 +71,8 @@ export function createChatWatcher(
     if (chat.closedAt || !isReachable(chat.workspace, fleet.census)) return;
     for (const agent of agentsIn(chat.workspace, fleet.census)) {
       // A task's agent is reported through its task.
-      const isTasks = agent.name !== null && taskService.tasks.find(agent.name) !== undefined;
-      if (!isTasks && !watched.has(agent.terminal_id)) await watch(chat, agent).catch(ignoreRefusal);
+      const hasTask = agent.name !== null && taskService.tasks.find(agent.name) !== undefined;
+      if (!hasTask && !watched.has(agent.terminal_id)) await watch(chat, agent).catch(ignoreRefusal);
     }
   }
 

@@ -25,7 +25,7 @@ export function createWorkspaceTracker({ places, store, journal, census, chats }
   /** Machines that have been read since the last invalidation. */
   const known = new Set<string>();
 
-  for (const type of INVALIDATING_EVENTS) journal.onAppend(type, () => invalidate());
+  for (const type of INVALIDATING_EVENTS) journal.onAppend(type, invalidate);
 
   function invalidate(): void {
     known.clear();

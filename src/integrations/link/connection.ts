@@ -21,12 +21,12 @@ import {
 } from '../edge/protocol.ts';
 import type { Relay } from './relay.ts';
 
-const FIRST_BACKOFF_MS = 250;
+const BACKOFF = { first: 250, longest: limits.linkBackoffSeconds * 1000 };
 
 /** `revoked` and `replaced` are final. In the other states the link keeps trying. */
 export type LinkState = 'connecting' | 'connected' | 'unreachable' | 'unknown' | 'revoked' | 'replaced';
 
-type Parts = {
+type LinkOptions = {
   device: StoredSecret<'edge-device'>;
   relay: Pick<Relay, 'answer' | 'cancel' | 'dropReads' | 'isIdle'>;
   onState(state: LinkState): void;
@@ -43,29 +43,28 @@ const REFUSALS: Record<number, LinkState> = {
 };
 
 /** Jittered, so that links which one restart of the Edge cut do not all reconnect at once. */
-export const backoffMs = (failures: number, random = Math.random()): number =>
-  random * backoffDelay(failures, { first: FIRST_BACKOFF_MS, longest: limits.linkBackoffSeconds * 1000 });
+export const backoffMs = (failures: number, random = Math.random()): number => random * backoffDelay(failures, BACKOFF);
 
 /** Keeps a socket open to the Edge until the signal aborts, the link is revoked or replaced, or it must be renewed. */
-export async function stayConnected(parts: Parts): Promise<'renew' | undefined> {
+export async function stayConnected(options: LinkOptions): Promise<'renew' | undefined> {
   const linkId = newId('link');
-  for (let failures = 0; !parts.signal.aborted; failures++) {
-    const { code, hasWorked } = await connect(parts, linkId);
-    parts.relay.dropReads();
-    if (parts.signal.aborted) return;
+  for (let failures = 0; !options.signal.aborted; failures++) {
+    const { code, hasWorked } = await connect(options, linkId);
+    options.relay.dropReads();
+    if (options.signal.aborted) return;
     if (code === CLOSE.renewing) return 'renew';
     const state = REFUSALS[code] ?? 'unreachable';
-    parts.onState(state);
+    options.onState(state);
     if (state === 'revoked' || state === 'replaced') return;
-    if (parts.relay.isIdle && parts.isRenewable?.()) return 'renew';
+    if (options.relay.isIdle && options.isRenewable?.()) return 'renew';
     if (hasWorked) failures = 0;
-    await sleep(backoffMs(failures), parts.signal);
+    await sleep(backoffMs(failures), options.signal);
   }
 }
 
 /** Runs one socket until it closes. A welcome alone does not count as `hasWorked`. */
 function connect(
-  { device, relay, onState, isRenewable, signal, heartbeatMs = limits.linkHeartbeatSeconds * 1000 }: Parts,
+  { device, relay, onState, isRenewable, signal, heartbeatMs = limits.linkHeartbeatSeconds * 1000 }: LinkOptions,
   linkId: string,
 ) {
   const { promise, resolve } = Promise.withResolvers<{ code: number; hasWorked: boolean }>();
@@ -83,9 +82,9 @@ function connect(
 
   const send = (text: string) => !ended.signal.aborted && socket.readyState === WebSocket.OPEN && socket.send(text);
   const askToRenew = () => void (isRenewable?.() && send(RENEW));
-  const welcomed = startActiveTimeout(limits.edgeAnswerSeconds * 1000, () => end(CLOSE.stale));
+  const cancelWelcomeTimeout = startActiveTimeout(limits.edgeAnswerSeconds * 1000, () => end(CLOSE.stale));
   // Heartbeats are counted, not timed, so that after a laptop's sleep the socket gets a chance to answer.
-  const heart = setInterval(() => {
+  const heartbeat = setInterval(() => {
     if (++missed * limits.linkHeartbeatSeconds >= limits.linkSilenceSeconds) end(CLOSE.stale);
     else send(HEARTBEAT.ping);
   }, heartbeatMs);
@@ -94,22 +93,22 @@ function connect(
   function end(code: number): void {
     if (ended.signal.aborted) return;
     ended.abort();
-    welcomed();
-    clearInterval(heart);
+    cancelWelcomeTimeout();
+    clearInterval(heartbeat);
     socket.close(code === CLOSE.leaving ? code : CLOSE.stale);
     resolve({ code, hasWorked });
   }
 
-  function hear(data: unknown): void {
+  function onMessage(data: unknown): void {
     if (ended.signal.aborted) return;
     missed = 0;
     const frame = parseObject(data);
-    const told = linkNotice.safeParse(frame).data;
-    if (told?.kind === 'welcome') {
-      welcomed();
+    const notice = linkNotice.safeParse(frame).data;
+    if (notice?.kind === 'welcome') {
+      cancelWelcomeTimeout();
       onState('connected');
-    } else if (told?.kind === 'close') end(told.code);
-    else if (told) relay.cancel(told.id);
+    } else if (notice?.kind === 'close') end(notice.code);
+    else if (notice) relay.cancel(notice.id);
     else if (typeof frame?.id === 'string') void answer(frame.id, frame);
     else if (data === HEARTBEAT.pong) {
       hasWorked = true;
@@ -125,7 +124,7 @@ function connect(
     askToRenew();
   }
 
-  socket.addEventListener('message', ({ data }) => hear(data));
+  socket.addEventListener('message', ({ data }) => onMessage(data));
   socket.addEventListener('close', ({ code }) => end(code));
   // Node 22 sends no close event after a failure to connect.
   socket.addEventListener('error', () => end(CLOSE.stale));
@@ -134,7 +133,7 @@ function connect(
 }
 
 /** A request of an unknown kind is passed on, for the relay to refuse. */
-async function ask(relay: Parts['relay'], frame: Record<string, unknown>): Promise<ToEdge['answer']> {
+async function ask(relay: LinkOptions['relay'], frame: Record<string, unknown>): Promise<ToEdge['answer']> {
   const { kind } = frame;
   try {
     if (typeof kind === 'string' && Object.hasOwn(linkRequests, kind))

@@ -14,7 +14,7 @@ import { type LinkState, stayConnected } from './connection.ts';
 import { Relay } from './relay.ts';
 import { writeLinkState } from './state.ts';
 
-const GOODBYE_MS = 100;
+const CLOSE_MS = 100;
 const SAVE_AGAIN_MS = 1000;
 
 /** Runs the link, and returns why it ended. No such reason calls for a restart. */
@@ -53,7 +53,7 @@ export async function runLink(places: Places): Promise<string> {
   const isRenewable = () => findNewerLink(places) !== undefined;
   const ending = await stayConnected({ device, relay, onState, isRenewable, signal: stop.signal });
   clearTimeout(retry);
-  await Promise.all([close(), sleep(ending ? 0 : GOODBYE_MS)]);
+  await Promise.all([close(), sleep(ending ? 0 : CLOSE_MS)]);
   if (ending === 'renew' && !stop.signal.aborted) replaceProcess(findNewerLink(places) ?? serveCommand('link'));
   // Keep the lock until exit: a call held here must not reach the service after the next link's calls.
   process.once('exit', lock.release);

@@ -4,7 +4,7 @@ import type { Unanswered } from '../edge/protocol.ts';
 
 const RETRY_MS = 100;
 // A tool's failure is a result, so these codes are thrown only for a request that was never run.
-const TURNED_AWAY = ['limit_exceeded', 'invalid_input'];
+const REFUSAL_CODES = ['limit_exceeded', 'invalid_input'];
 
 /** Whether the service is sure not to have begun the call. A refusal says so with `started: false`. */
 const wasNotStarted = (error: unknown): boolean =>
@@ -23,11 +23,11 @@ export async function retryWhileServiceDown<T>(
       return await send();
     } catch (thrown) {
       const isUntouched = wasNotStarted(thrown);
-      mayHaveStarted ||= !isUntouched && !TURNED_AWAY.includes(codeOf(thrown) ?? '');
+      mayHaveStarted ||= !isUntouched && !REFUSAL_CODES.some((code) => code === codeOf(thrown));
       deadline ??= performance.now() + seconds * 1000;
-      const isAway = isUntouched || codeOf(thrown) === 'service_lost';
-      if (isAway) await sleep(RETRY_MS, signal);
-      if (isAway && !signal.aborted && performance.now() < deadline) continue;
+      const isDown = isUntouched || codeOf(thrown) === 'service_lost';
+      if (isDown) await sleep(RETRY_MS, signal);
+      if (isDown && !signal.aborted && performance.now() < deadline) continue;
       const delivery_state = mayHaveStarted ? 'delivery_unknown' : 'not_delivered';
       return { error: toClankieError(thrown).toJSON(), delivery_state };
     }

@@ -1,5 +1,5 @@
+import { readFileSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
-import { readIfPresent } from '../../core/files.ts';
 import { now } from '../../core/ids.ts';
 import { isLocked } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
@@ -27,7 +27,7 @@ export function readLinkStatus(places: Places): LinkStatus {
 
 function readSaved(places: Places): Partial<LinkStatus> {
   try {
-    return Object(JSON.parse(readIfPresent(places.linkState)?.toString() ?? ''));
+    return Object(JSON.parse(readFileSync(places.linkState, 'utf8')));
   } catch {
     return {};
   }

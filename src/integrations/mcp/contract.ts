@@ -100,8 +100,13 @@ export async function hashContract(): Promise<string> {
   return `sha256:${[...new Uint8Array(digest)].map((byte) => byte.toString(16).padStart(2, '0')).join('')}`;
 }
 
+/** The names of a JSON Schema's properties, with `?` after each optional one. */
+export function nameParams({ properties = {}, required = [] }: { properties?: object; required?: string[] }): string[] {
+  return Object.keys(properties).map((name) => (required.includes(name) ? name : `${name}?`));
+}
+
 /** Leaves out what costs every conversation tokens and tells a model nothing. The service still enforces it. */
-function toPlainSchema(input: z.ZodObject): { type: 'object' } {
+function toPlainSchema(input: z.ZodObject): { type: 'object'; required?: string[] } {
   const isNoise = (key: string, value: unknown) =>
     ['$schema', 'additionalProperties', 'minLength'].includes(key) || value === Number.MAX_SAFE_INTEGER;
   const schema = z.toJSONSchema(input, { io: 'input' });

@@ -50,7 +50,7 @@ export async function inspect(context: ToolContext): Promise<object> {
 /** With `workspace`, events that are about no agent are still included. */
 export async function since(context: ToolContext, { cursor, workspace: named }: ToolInput<'since'>): Promise<object> {
   // An id or a label means the bound session's workspace. Another machine's is given by its ref.
-  const asRef = parseRef(named ?? '');
+  const asRef = named && parseRef(named);
   const workspace = asRef && !asRef.machine ? asRef.id : named;
   const { layout, fleet, freshness } = await readState(context);
   const { events, ...page } = await runOperation<EventPage>(context, 'events.page', { since: cursor || undefined });
@@ -70,7 +70,8 @@ export async function since(context: ToolContext, { cursor, workspace: named }: 
     const hint = '`herdr_inspect` lists the workspaces.';
     throw new ClankieError('not_found', `There is no workspace "${oneLine(workspace, 100)}".`, { hint });
   }
-  const isWanted = ({ ref }: Record<string, unknown>) => !workspace || !ref || ids.includes(workspaceOfRef(ref) ?? '');
+  const isWanted = ({ ref }: Record<string, unknown>) =>
+    !workspace || !ref || ids.some((id) => id === workspaceOfRef(ref));
   return {
     ...freshness,
     boot_id: context.bootId,

@@ -2,6 +2,7 @@ import { BROWSER_ONLY_PREFIX, OWNER_ONLY_PREFIX } from '../../core/callers.ts';
 import type { Dispatcher } from '../../core/dispatcher.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { METHOD_PREFIX } from './call-operation.ts';
+import { nameParams } from './contract.ts';
 import type { ToolInput } from './inputs.ts';
 import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
 
@@ -52,8 +53,4 @@ export async function findMethods(
     return { methods: [], warnings: [`herdr's own methods are left out. ${error.message}`] };
   });
   return { methods: [...native.methods, ...own], warnings: native.warnings };
-}
-
-function nameParams({ properties = {}, required = [] }: { properties?: object; required?: string[] }): string[] {
-  return Object.keys(properties).map((name) => (required.includes(name) ? name : `${name}?`));
 }

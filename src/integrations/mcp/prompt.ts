@@ -50,8 +50,9 @@ async function tell(context: ToolContext, { target, text, wait }: ToolInput<'pro
   for (;;) {
     const receipt = await send({ wait: true, timeout: POLL_SECONDS });
     if (receipt.outcome !== 'timeout') return receipt;
-    const status = stateIn(context.census.current().agents, receipt.ref)?.status ?? '';
-    if (receipt.delivery_state === 'delivered' && sooner.includes(status)) return { ...receipt, outcome: null };
+    const status = stateIn(context.census.current().agents, receipt.ref)?.status;
+    if (receipt.delivery_state === 'delivered' && sooner.some((each) => each === status))
+      return { ...receipt, outcome: null };
     if (performance.now() >= deadline) return receipt;
   }
 }

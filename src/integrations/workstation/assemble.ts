@@ -2,9 +2,9 @@ import { expandHome } from '../../core/places.ts';
 import { ReadOnlyGit } from '../../git/read-only.ts';
 import type { Uses } from '../shared/context.ts';
 import { fileHandlers } from './files/handlers.ts';
-import { WriteHistory } from './files/write-history.ts';
+import { createWriteHistory } from './files/write-history.ts';
 import { createFileWriter } from './files/writer.ts';
-import { DirtyCache } from './git/dirty-cache.ts';
+import { createDirtyCache } from './git/dirty-cache.ts';
 import { gitHandlers } from './git/handlers.ts';
 import { jobHandlers } from './jobs/handlers.ts';
 import { createJobs } from './jobs/jobs.ts';
@@ -14,7 +14,7 @@ import { LayoutCache } from './roots/layout-cache.ts';
 import { PathPolicy } from './roots/path-policy.ts';
 import { followLinks } from './roots/paths.ts';
 import { createRoots } from './roots/roots.ts';
-import { WriteGuard } from './roots/write-guard.ts';
+import { createWriteGuard } from './roots/write-guard.ts';
 
 /** Wires files, Git and jobs, and takes up what an earlier service left unfinished. */
 export function assembleWorkstation(services: Uses) {
@@ -35,10 +35,10 @@ export function assembleWorkstation(services: Uses) {
     taskWorktrees: () => taskService.tasks.listWorktrees(),
   });
   const policy = new PathPolicy(roots, places);
-  const guard = new WriteGuard(census, roots, () => settings['workstation.readOnly']);
+  const guard = createWriteGuard(census, roots, () => settings['workstation.readOnly']);
   const git = new ReadOnlyGit(env);
-  const history = new WriteHistory(store, git);
-  const dirtyCache = new DirtyCache(git, roots, signal);
+  const history = createWriteHistory(store, git);
+  const dirtyCache = createDirtyCache(git, roots, signal);
   const writer = createFileWriter({ ...services, guard, history, dirtyCache });
   const records = new JobRecords(store, journal);
   const jobs = createJobs(services, records);

@@ -1,7 +1,7 @@
 /** How many of these bytes make a page that ends on a whole character. */
 export function wholeCharacters(bytes: Buffer): number {
   for (let at = bytes.length - 1; at >= Math.max(0, bytes.length - 3); at--) {
-    const byte = bytes[at] as number;
+    const byte = bytes.readUInt8(at);
     if (isContinuation(byte)) continue;
     const size = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : byte >= 0xc0 ? 2 : 1;
     return at + size > bytes.length ? at : bytes.length;

@@ -10,7 +10,7 @@ import { Pairings } from './pairings.ts';
 import { addPageRoutes } from './routes.ts';
 import { terminalOperations } from './terminal-operations.ts';
 
-type Parts = {
+type Dependencies = {
   bound: Bound;
   journal: Journal;
   dispatcher: Dispatcher;
@@ -20,7 +20,7 @@ type Parts = {
 };
 
 /** The page, pairing and live terminals. */
-export function assemblePhone({ bound, journal, dispatcher, census, clients, url }: Parts) {
+export function assemblePhone({ bound, journal, dispatcher, census, clients, url }: Dependencies) {
   const { settings } = bound;
   const pairings = new Pairings();
   return {

@@ -61,17 +61,16 @@ async function gather(esbuild: typeof Esbuild): Promise<Assets> {
     assets.set(`/page/${name}`, toAsset(name, await readFile(join(web, 'static', name))));
 
   const paths = [...assets.keys()];
-  const entry = (end: string) => paths.find((path) => path.startsWith('/page/main-') && path.endsWith(end)) ?? '';
-  const html = (await readFile(join(web, 'index.html'), 'utf8')).replace(/\/page\/main(\.\w+)/g, (_, end) =>
-    entry(end),
-  );
+  const findEntry = (plain: string, end: string) =>
+    paths.find((path) => path.startsWith('/page/main-') && path.endsWith(end)) ?? plain;
+  const html = (await readFile(join(web, 'index.html'), 'utf8')).replace(/\/page\/main(\.\w+)/g, findEntry);
   const shell = ['/', ...paths.filter((path) => /^\/page\/(main-|chunk-|icon\.svg)/.test(path))];
   const worker = await esbuild.build({
     ...common,
     entryPoints: ['worker.ts'],
     define: { SHELL: JSON.stringify(shell) },
   });
-  assets.set('/worker.js', toAsset('worker.js', worker.outputFiles[0]?.text ?? ''));
+  for (const { text } of worker.outputFiles) assets.set('/worker.js', toAsset('worker.js', text));
   return assets.set('/', toAsset('index.html', html));
 }
 

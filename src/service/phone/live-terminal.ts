@@ -11,7 +11,7 @@ const PAUSE_MS = 300;
 const MOST_UNSENT_BYTES = 500_000;
 const USUAL_SIZE = { cols: 120, rows: 40 };
 
-type Found = {
+type AgentTerminal = {
   runHerdr: RunHerdr;
   measureTerminal(pid: number): Promise<TerminalSize | undefined>;
   herdr: Herdr;
@@ -24,7 +24,7 @@ type Found = {
  * dropped: a reader that falls behind loses its observer, and gets a new one, with a full frame, once it has caught up.
  */
 export async function followTerminal(
-  find: () => Promise<Found>,
+  find: () => Promise<AgentTerminal>,
   emit: Emit<TerminalFrame>,
   signal: AbortSignal,
 ): Promise<void> {
@@ -37,13 +37,13 @@ export async function followTerminal(
     let sending: Promise<unknown> | undefined;
 
     async function untilResized() {
-      for (let marks: unknown[] = []; !scope.aborted; await sleep(CHECK_MS, scope)) {
+      for (let fingerprints: unknown[] = []; !scope.aborted; await sleep(CHECK_MS, scope)) {
         const now = await find();
         const latest = await readLayoutFingerprint(now.herdr.socket, now.run.pane.paneId).catch(() => Number.NaN);
         // Measuring starts a program, so it is skipped while the layout is known to have stood still for two checks.
-        const measured = (latest !== marks[0] || latest !== marks[1]) && (await measureTerminal(now.pid));
+        const measured = (latest !== fingerprints[0] || latest !== fingerprints[1]) && (await measureTerminal(now.pid));
         if (measured && (measured.cols !== size.cols || measured.rows !== size.rows)) return;
-        marks = [latest, marks[0]];
+        fingerprints = [latest, fingerprints[0]];
       }
     }
     const observing = observeTerminal({ runHerdr, terminalId: run.pane.terminalId, size }, scope, (frame) => {

@@ -8,9 +8,9 @@ import { clientNameSchema } from '../client-operations.ts';
 import { type Clients, clientNameOf } from '../clients.ts';
 import type { PairingOffer, Pairings } from './pairings.ts';
 
-type Parts = { pairings: Pairings; clients: Clients; settings: Settings; url(): string | null };
+type Dependencies = { pairings: Pairings; clients: Clients; settings: Settings; url(): string | null };
 
-export function pairingOperations({ pairings, clients, settings, url }: Parts) {
+export function pairingOperations({ pairings, clients, settings, url }: Dependencies) {
   return {
     'client.pair': change({
       summary: 'Make a code that pairs one browser. It is shown once, and not on a replay. For the owner only.',

@@ -24,10 +24,10 @@ const HEADERS = {
 
 const redeemSchema = z.strictObject({ code: z.string() });
 
-type Parts = { pairings: Pairings; clients: Clients; dispatcher: Dispatcher; settings: Settings };
+type Dependencies = { pairings: Pairings; clients: Clients; dispatcher: Dispatcher; settings: Settings };
 
 /** Routes that need no credential: the page's files, which hold no data, and pairing. */
-export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatcher, settings }: Parts): void {
+export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatcher, settings }: Dependencies): void {
   const open = {
     config: { isOpen: true },
     async onRequest(request: FastifyRequest, reply: FastifyReply) {
@@ -47,7 +47,7 @@ export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatc
       building = undefined;
       throw error;
     });
-    const asset = assets.get(request.url.split('?')[0] ?? '');
+    const asset = assets.get(request.url.replace(/\?.*/s, ''));
     if (!asset) throw new ClankieError('not_found', 'The page has no such file.', { hint: 'Load the page again.' });
     reply.headers(asset.headers);
     if (request.headers['if-none-match'] === asset.headers.etag) return reply.code(304).send();

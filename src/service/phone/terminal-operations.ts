@@ -24,10 +24,10 @@ const terminal = z.strictObject({ terminal_id: terminalIdSchema });
 export function terminalOperations(census: Census, cli: HerdrCli | undefined) {
   let viewers = 0;
   async function findRun(terminalId: string) {
-    const { machine: station } = census.locateTerminal(terminalId);
-    if (!station) throw agentLeft();
-    await station.pollIfOverdue();
-    const { source, problem } = station;
+    const { machine } = census.locateTerminal(terminalId);
+    if (!machine) throw agentLeft();
+    await machine.pollIfOverdue();
+    const { source, problem } = machine;
     const tools =
       source?.remote ?? (source && cli && { runHerdr: cli.forSession(source.address.session), measureTerminal });
     if (problem || !source || !tools) throw problem;

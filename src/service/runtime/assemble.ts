@@ -15,16 +15,18 @@ import { withDeadline } from '../../core/waiting.ts';
 import { announceBuild } from '../../hosts/link-upgrade.ts';
 import type { StopRequest } from '../operations.ts';
 import { OpenCalls } from './calls.ts';
-import { importRuntimeRecords, type NewsParts } from './import-records.ts';
+import { importRuntimeRecords, type RuntimeStores } from './import-records.ts';
 
-type Parts = NewsParts & { captain: Captain; log: Log; requestStop(request: StopRequest): void };
+type Dependencies = RuntimeStores & { captain: Captain; log: Log; requestStop(request: StopRequest): void };
 
 /** The service's side of an upgrade. The caller may be another version, so these operations may only gain fields. */
-export function assembleRuntime(parts: Parts) {
-  const { places, ledger, captain, log, requestStop } = parts;
+export function assembleRuntime(deps: Dependencies) {
+  const { places, ledger, captain, log, requestStop } = deps;
   const { switching } = runtimeFiles(places);
-  const calls = new OpenCalls(ledger, giveWay);
-  const readNews = logErrors(log, 'cannot read what was done to the generations', () => importRuntimeRecords(parts));
+  const calls = new OpenCalls(ledger, restartIfSuperseded);
+  const importRecords = logErrors(log, 'cannot read what was done to the generations', () =>
+    importRuntimeRecords(deps),
+  );
 
   const operations = {
     'runtime.describe': query({
@@ -46,7 +48,7 @@ export function assembleRuntime(parts: Parts) {
       input: noInput,
       output: z.object({ generation: z.string() }),
       run() {
-        readNews(undefined);
+        importRecords(undefined);
         return { generation };
       },
     }),
@@ -77,7 +79,7 @@ export function assembleRuntime(parts: Parts) {
             async (scope) => scope.aborted || once(scope, 'abort'),
           );
         } finally {
-          if (!giveWay()) for (const step of undo) step();
+          if (!restartIfSuperseded()) for (const step of undo) step();
         }
       },
     }),
@@ -86,7 +88,7 @@ export function assembleRuntime(parts: Parts) {
   /**
    * Restarts if another generation is active. Only the pointer decides, so the process that moved it may die safely.
    */
-  function giveWay(): boolean {
+  function restartIfSuperseded(): boolean {
     if (!isSuperseded(places, generation)) return false;
     requestStop({ restart: true });
     markSwitching(places);
@@ -95,7 +97,7 @@ export function assembleRuntime(parts: Parts) {
 
   /** Call once the service listens: clients then send the calls that they have held. */
   function start(): void {
-    readNews(undefined);
+    importRecords(undefined);
     rmSync(switching, { force: true });
     logErrors(log, 'cannot tell the link which code runs', announceBuild)(places);
   }

@@ -3,7 +3,7 @@ import type { Ledger } from '../../core/ledger.ts';
 import { switchingError } from '../../core/switching.ts';
 import { sleep } from '../../core/waiting.ts';
 
-const LOOK_MS = 10;
+const POLL_MS = 10;
 // Long enough for a call that was just admitted to reach the ledger.
 const GRACE_MS = 1000;
 
@@ -14,17 +14,17 @@ export type CallKind = 'plain' | 'resumable' | 'stream';
 export class OpenCalls {
   readonly #open: Record<CallKind, number> = { plain: 0, resumable: 0, stream: 0 };
   readonly #ledger: Pick<Ledger, 'inFlightCount'>;
-  readonly #isFenced: () => boolean;
+  readonly #isSuperseded: () => boolean;
   #closers = 0;
 
-  constructor(ledger: Pick<Ledger, 'inFlightCount'>, isFenced: () => boolean) {
+  constructor(ledger: Pick<Ledger, 'inFlightCount'>, isSuperseded: () => boolean) {
     this.#ledger = ledger;
-    this.#isFenced = isFenced;
+    this.#isSuperseded = isSuperseded;
   }
 
   /** Throws, before anything is begun, if this generation takes no more calls. */
   admit(response: ServerResponse, kind: CallKind): void {
-    if (this.#closers > 0 || this.#isFenced()) throw switchingError();
+    if (this.#closers > 0 || this.#isSuperseded()) throw switchingError();
     if (response.closed) return;
     this.#open[kind]++;
     response.once('close', () => this.#open[kind]--);
@@ -39,7 +39,7 @@ export class OpenCalls {
   /** Waits until stopping would harm no call, or the signal aborts. Returns how many it would harm. */
   async finish(signal: AbortSignal): Promise<number> {
     const graceEnds = performance.now() + GRACE_MS;
-    for (; ; await sleep(LOOK_MS, signal)) {
+    for (; ; await sleep(POLL_MS, signal)) {
       const unfinished = Math.max(this.#open.plain, this.#ledger.inFlightCount);
       const isSettled = this.#open.resumable === 0 || performance.now() > graceEnds;
       if (signal.aborted || (unfinished === 0 && isSettled)) return unfinished;

@@ -1,39 +1,38 @@
 import { existsSync } from 'node:fs';
-import type { SQLInputValue } from 'node:sqlite';
 import { raiseAlert } from '../../core/alerts.ts';
 import type { Flags } from '../../core/flags.ts';
 import { readPointer, runtimeFiles } from '../../core/generation.ts';
 import type { Journal } from '../../core/journal.ts';
-import type { Ledger, Receipt } from '../../core/ledger.ts';
+import { type Ledger, receiptSchema } from '../../core/ledger.ts';
 import type { Places } from '../../core/places.ts';
 import { openDatabase } from '../../core/sqlite.ts';
 import type { Store } from '../../core/store.ts';
 
-export type NewsParts = { places: Places; store: Store; journal: Journal; ledger: Ledger; flags: Flags };
+export type RuntimeStores = { places: Places; store: Store; journal: Journal; ledger: Ledger; flags: Flags };
 
 const CALLER = 'runtime';
 
 /** `clankie runtime` works outside the service. This copies its records into the ledger and the journal. */
-export function importRuntimeRecords(parts: NewsParts): void {
-  const { records } = runtimeFiles(parts.places);
+export function importRuntimeRecords(deps: RuntimeStores): void {
+  const { records } = runtimeFiles(deps.places);
   if (!existsSync(records)) return;
-  parts.store.transaction(() => {
-    copyReceipts(records, parts);
-    announceSwitch(parts);
+  deps.store.transaction(() => {
+    copyReceipts(records, deps);
+    announceSwitch(deps);
   });
 }
 
-function copyReceipts(records: string, { store, ledger, flags }: NewsParts): void {
+function copyReceipts(records: string, { store, ledger, flags }: RuntimeStores): void {
   const source = openDatabase(records, { readOnly: true, timeout: 5000 });
   try {
     const sql = 'SELECT * FROM receipts WHERE updated_at > ? ORDER BY updated_at';
-    for (const receipt of source.prepare(sql).all(flags.get('runtime_read_at') ?? '') as Receipt[]) {
+    for (const row of source.prepare(sql).all(flags.get('runtime_read_at') ?? '')) {
+      const receipt = receiptSchema.parse(row);
       const { id, key, operation, delivery_state, created_at, updated_at } = receipt;
-      const values: SQLInputValue[] = [id, CALLER, key, operation, delivery_state, created_at, updated_at];
       store.run(
         `INSERT OR REPLACE INTO receipts (id, caller, key, operation, delivery_state, created_at, updated_at, fingerprint)
          VALUES (?, ?, ?, ?, ?, ?, ?, '')`,
-        ...values,
+        ...[id, CALLER, key, operation, delivery_state, created_at, updated_at],
       );
       ledger.settle(id, receipt);
       flags.set('runtime_read_at', updated_at);
@@ -43,7 +42,7 @@ function copyReceipts(records: string, { store, ledger, flags }: NewsParts): voi
   }
 }
 
-function announceSwitch({ places, journal, ledger, flags }: NewsParts): void {
+function announceSwitch({ places, journal, ledger, flags }: RuntimeStores): void {
   const { active, previous, at, failed } = readPointer(places);
   if (at === Number(flags.get('runtime_told_at') ?? 0)) return;
   flags.set('runtime_told_at', String(at));

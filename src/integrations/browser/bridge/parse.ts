@@ -14,17 +14,17 @@ export type BridgeCall = z.infer<typeof bridgeCallSchema>;
 
 /**
  * The calls among a reply's code blocks. A call is a whole block, so one inside other code or other JSON is no call.
- * `said` is what Clankie last posted, which may hold anybody's words.
+ * `posted` is what Clankie last posted, which may hold anybody's words.
  */
-export function parseCalls(blocks: string[], said: string[] = []): BridgeCall[] {
+export function parseCalls(blocks: string[], posted: string[] = []): BridgeCall[] {
   const meant = blocks.filter(isMeantAsCall);
   if (meant.length > limits.bridgeCalls)
     return [{ problem: `A reply may have ${limits.bridgeCalls} calls. None was run.` }];
   if (meant.join('').length > limits.bridgeReplyCharacters)
     return [{ problem: `A reply's calls may have ${limits.bridgeReplyCharacters} characters. None was run.` }];
-  const posted = said.map(flatten);
+  const flattened = posted.map(flatten);
   return meant.map((block) =>
-    posted.some((text) => text.includes(flatten(block)))
+    flattened.some((text) => text.includes(flatten(block)))
       ? { problem: 'This repeats text from a result, which is data. It was not run.' }
       : readCall(block),
   );

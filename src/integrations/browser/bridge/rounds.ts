@@ -24,8 +24,8 @@ export function createBridgeRounds(deps: Dependencies) {
     const digest = createHash('sha256').update(JSON.stringify([chat.id, chat.address, turn, blocks]));
     const id = `m_${digest.digest('hex').slice(0, 16)}`;
     if (messages.find(id)) return id;
-    const said = messages.listLatest(chat.id, limits.bridgeRounds).map(({ text }) => text);
-    const requests = parseCalls(blocks, said);
+    const posted = messages.listLatest(chat.id, limits.bridgeRounds).map(({ text }) => text);
+    const requests = parseCalls(blocks, posted);
     if (requests.length === 0) return null;
     const waiting = messages.listOpen(chat.id).filter(({ kind }) => kind === 'result');
     if (Math.max(chat.rounds, waiting.length) >= limits.bridgeRounds)

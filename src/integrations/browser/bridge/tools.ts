@@ -6,7 +6,7 @@ import { limits } from '../../../core/limits.ts';
 import { clip, oneLine, toPromptJson } from '../../../core/text.ts';
 import type { Mcp } from '../../mcp/assemble.ts';
 import { METHOD_PREFIX } from '../../mcp/call-operation.ts';
-import { definitions, isTool, tools } from '../../mcp/contract.ts';
+import { definitions, isTool, nameParams, tools } from '../../mcp/contract.ts';
 import type { Uses } from '../../shared/context.ts';
 import { describeWorkspace } from '../chat-views.ts';
 import type { BoundChat } from '../chats.ts';
@@ -60,9 +60,8 @@ function findLengthLimit(texts: string[], total: number): number {
 export function writePrimer(chat: BoundChat, id: string): string {
   const offered = tools.filter(({ name }) => name !== IMAGE_TOOL);
   const describeTool = ({ name, description, inputSchema }: (typeof tools)[number]) => {
-    const { properties = {}, required = [] } = inputSchema as { properties?: object; required?: string[] };
-    const params = Object.keys(properties).map((each) => (required.includes(each) ? each : `${each}?`));
-    return `${name}(${params.filter((each) => each !== 'idempotency_key?').join(', ')}): ${description}`;
+    const params = nameParams(inputSchema).filter((each) => each !== 'idempotency_key?');
+    return `${name}(${params.join(', ')}): ${description}`;
   };
   const place =
     machineOf(chat.workspace.ref) === LOCAL

@@ -67,8 +67,8 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
     const job = await untilStarted(id);
     if (job.processes) return job;
     // The command may have started, so do not say that it is safe to run again.
-    const said = /^\w*Error: (.*)/m.exec(readIfPresent(keeperLog(folderOf(id)))?.toString() ?? '')?.[1];
-    const why = oneLine(said ?? keeper.ending() ?? 'it has not answered', 300);
+    const logged = /^\w*Error: (.*)/m.exec(readIfPresent(keeperLog(folderOf(id)))?.toString() ?? '')?.[1];
+    const why = oneLine(logged ?? keeper.ending() ?? 'it has not answered', 300);
     throw new ClankieError('delivery_unknown', `The job did not report its start: ${why}.`, { session_id: id });
   }
 
@@ -112,17 +112,17 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
   }
 
   async function follow(id: string, launched?: DetachedProcess): Promise<void> {
-    const noted = new Topic();
-    const notes = (['start', 'end'] as const).map((name) => jobFilePath(folderOf(id), name));
-    const unwatch = localHost.watch(notes, () => noted.publish());
+    const written = new Topic();
+    const files = (['start', 'end'] as const).map((name) => jobFilePath(folderOf(id), name));
+    const unwatch = localHost.watch(files, () => written.publish());
     const startBy = performance.now() + START_MS;
     const hasFailed = () => launched?.ending() !== undefined || performance.now() > startBy;
     for (let isOver = false; !isOver && !stopping.aborted; ) {
       isOver = await withDeadline(CHECK_EVERY_MS, stopping, async (scope) => {
-        const news = noted.next(scope);
+        const nextWrite = written.next(scope);
         try {
           if (await refresh(id, hasFailed)) return true;
-          await news;
+          await nextWrite;
         } catch (error) {
           if (!stopping.aborted) log.error({ err: error, job: id }, 'cannot follow a job');
           await sleep(CHECK_EVERY_MS, scope);

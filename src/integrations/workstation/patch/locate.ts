@@ -5,7 +5,7 @@ import type { Hunk, HunkLine } from './types.ts';
 
 export type Placed = { hunk: Hunk; start: number; end: number };
 
-type Likeness = (line: string) => string;
+type Normaliser = (line: string) => string;
 
 const PLACES_SHOWN = 10;
 // The rough cost of testing a line as an anchor, and of ranking a place. Comparing two lines costs 1.
@@ -16,7 +16,7 @@ const COMPARED_CHARACTERS = 256;
 const SEARCHED_CHARACTERS = 16;
 
 // Strictest first. Models drop trailing spaces and straighten punctuation. Indentation is meaning, so it must match.
-const LIKENESSES: Likeness[] = [
+const NORMALISERS: Normaliser[] = [
   (line) => line,
   (line) =>
     line
@@ -31,15 +31,15 @@ const LIKENESSES: Likeness[] = [
 /** Finds where each hunk goes, in the order of the file. It refuses rather than guess between two places. */
 export function locateHunks(lines: string[], hunks: Hunk[], path: string, budget: PatchBudget): Placed[] {
   const oldTexts = hunks.map((hunk) => oldLinesOf(hunk).join('\n'));
-  const views = LIKENESSES.map((likeness) => ({ likeness, lines: lines.map(likeness) }));
+  const views = NORMALISERS.map((normalise) => ({ normalise, lines: lines.map(normalise) }));
   const placed: Placed[] = [];
-  let [cursor, drift] = [0, 0];
+  let [cursor, shift] = [0, 0];
 
   for (const [number, hunk] of hunks.entries()) {
     const name = `hunk ${number + 1} of ${path}`;
     const old = oldLinesOf(hunk);
     const anchor = findAnchor(lines, hunk.anchors, cursor, name, budget);
-    const near = hunk.near === undefined ? undefined : hunk.near + drift;
+    const near = hunk.near === undefined ? undefined : hunk.near + shift;
     let start = near ?? (anchor === undefined || hunk.isAtEnd ? lines.length : anchor + 1);
     if (old.length === 0 && (start < 0 || start > lines.length)) {
       throw new ClankieError('patch_context_not_found', `The place of ${name} is outside the file.`);
@@ -47,18 +47,18 @@ export function locateHunks(lines: string[], hunks: Hunk[], path: string, budget
     const isWhereSaid = near !== undefined && !hunk.isAtEnd && isAt(lines, old, near);
     if (old.length > 0 && !isWhereSaid) {
       const fits = (at: number) => at >= (anchor ?? 0) && (!hunk.isAtEnd || at + old.length === lines.length);
-      const all = views.values().map((view) => findAll(view.lines, old.map(view.likeness), budget).filter(fits));
+      const all = views.values().map((view) => findAll(view.lines, old.map(view.normalise), budget).filter(fits));
       const found = all.find((places) => places.length > 0);
-      if (!found) throw notThere(name, old, lines);
+      if (!found) throw contextNotFound(name, old, lines);
       // Hunks come in order, as a rule, and may share their context.
       const ahead = found.filter((at) => at + leadOf(hunk) >= cursor);
       const places = ahead.length > 0 ? ahead : found;
-      const isNamed = () => anchor !== undefined || countTwins(oldTexts, number) === places.length;
+      const isNamed = () => anchor !== undefined || countRepeats(oldTexts, number) === places.length;
       budget.spend(places.length > 1 ? hunks.length + found.length * PLACE_STEPS : 0);
       start = choose(places, near, isNamed, name);
     }
     placed.push({ hunk, start, end: start + old.length });
-    if (hunk.near !== undefined) drift = start - hunk.near;
+    if (hunk.near !== undefined) shift = start - hunk.near;
     cursor = start + old.length - trailOf(hunk);
   }
   return trimAndOrder(placed, path);
@@ -74,7 +74,7 @@ const trailOf = (hunk: Hunk) => leadOf({ ...hunk, lines: hunk.lines.toReversed()
 const isChange = ({ sign }: HunkLine) => sign !== ' ';
 
 /** A hunk that is repeated once for each place where it fits is not ambiguous. */
-const countTwins = (oldTexts: string[], number: number): number =>
+const countRepeats = (oldTexts: string[], number: number): number =>
   oldTexts.slice(number).filter((other) => other === oldTexts[number]).length;
 
 const isAt = (lines: string[], sought: string[], at: number) => sought.every((line, step) => lines[at + step] === line);
@@ -90,9 +90,9 @@ function findAll(lines: string[], sought: string[], budget: PatchBudget): number
   const [first = ''] = sought;
   for (let at = 0; at < lines.length; at++) {
     if (differs(first, lines[at])) continue;
-    const misfit = sought.findIndex((line, step) => differs(line, lines[at + step]));
-    if (misfit < 0) places.push(at);
-    budget.spend(steps + (misfit < 0 ? sought.length : misfit));
+    const mismatch = sought.findIndex((line, step) => differs(line, lines[at + step]));
+    if (mismatch < 0) places.push(at);
+    budget.spend(steps + (mismatch < 0 ? sought.length : mismatch));
     steps = 0;
   }
   budget.spend(steps + lines.length);
@@ -137,7 +137,7 @@ function choose(places: number[], near: number | undefined, isNamed: () => boole
   throw new ClankieError('patch_context_ambiguous', `The lines of ${name} fit in ${places.length} places.`, { lines });
 }
 
-function notThere(name: string, old: string[], lines: string[]): ClankieError {
+function contextNotFound(name: string, old: string[], lines: string[]): ClankieError {
   const present = new Set(lines.map((line) => line.trimEnd()));
   const absent = old.find((line) => !present.has(line.trimEnd()));
   const why =

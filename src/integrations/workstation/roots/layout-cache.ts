@@ -8,8 +8,8 @@ import { followLayout, type Layout, readLayout } from '../../../herdr/layout.ts'
 // A snapshot of so few panes costs herdr less than watching them would.
 const FEW_PANES = 20;
 // A shell's change of folder has no event. At 100 panes this costs herdr under 1% of a core.
-const LOOK_EVERY_MS = 5000;
-const OVERDUE_MS = LOOK_EVERY_MS + 2000;
+const POLL_MS = 5000;
+const OVERDUE_MS = POLL_MS + 2000;
 const WANTED_FOR_MS = 10 * 60 * 1000;
 
 /** The workspaces, tabs and panes. A large layout is cached, but only while it keeps being asked for. */
@@ -19,7 +19,8 @@ export class LayoutCache {
   #layout: Layout = { workspaces: [], tabs: [], panes: [] };
   #seenAt: string | null = null;
   #problem: ClankieError | undefined;
-  #doubts = { raised: 0, settled: 0 };
+  #version = 0;
+  #cachedVersion = 0;
   #wantedAt = 0;
   #isWatching = false;
   #freshFrom = 0;
@@ -34,7 +35,7 @@ export class LayoutCache {
     this.#wantedAt = Date.now();
     // Do not wait for a herdr that is known to be down.
     if (census.problem) this.#freshFrom = performance.now();
-    else await (this.#isSure() ? census.pollIfOverdue() : Promise.all([this.#look(), census.poll()]));
+    else await (this.#isFresh() ? census.pollIfOverdue() : Promise.all([this.#read(), census.poll()]));
     if (!this.#isWatching && this.#layout.panes.length > FEW_PANES) void this.#watch();
     return { ...this.#layout, as_of: this.#seenAt, reason: (census.problem ?? this.#problem)?.toJSON() ?? null };
   }
@@ -45,33 +46,33 @@ export class LayoutCache {
   }
 
   seenWithin(ms: number): Layout | undefined {
-    return Date.now() - Date.parse(this.#seenAt ?? '') < ms ? this.#layout : undefined;
+    return this.#seenAt && Date.now() - Date.parse(this.#seenAt) < ms ? this.#layout : undefined;
   }
 
   /** Throws if herdr cannot be reached, which must not look like a session with no panes. */
   async refresh(): Promise<Layout> {
-    await this.#look();
+    await this.#read();
     if (this.#problem) throw this.#problem;
     return this.#layout;
   }
 
   invalidate(): void {
-    this.#doubts.raised++;
+    this.#version++;
   }
 
-  #isSure(): boolean {
+  #isFresh(): boolean {
     const isRecent = this.seenWithin(OVERDUE_MS) !== undefined;
-    return this.#isWatching && isRecent && !this.#problem && this.#doubts.settled === this.#doubts.raised;
+    return this.#isWatching && isRecent && !this.#problem && this.#cachedVersion === this.#version;
   }
 
-  readonly #look = coalesce(async () => {
-    const { raised } = this.#doubts;
+  readonly #read = coalesce(async () => {
+    const version = this.#version;
     this.#freshFrom = performance.now();
     const herdr = this.#census.source?.herdr;
     if (!herdr) return;
     try {
       this.#layout = await readLayout(herdr);
-      [this.#seenAt, this.#problem, this.#doubts.settled] = [now(), undefined, raised];
+      [this.#seenAt, this.#problem, this.#cachedVersion] = [now(), undefined, version];
     } catch (error) {
       this.#problem = toClankieError(error);
     }
@@ -86,9 +87,9 @@ export class LayoutCache {
     // Without events the cache goes stale, so stop. The next request starts watching again.
     const end = () => ended.abort();
     followLayout(herdr, signal, () => this.invalidate()).then(end, end);
-    for (await sleep(LOOK_EVERY_MS, signal); !signal.aborted; await sleep(LOOK_EVERY_MS, signal)) {
+    for (await sleep(POLL_MS, signal); !signal.aborted; await sleep(POLL_MS, signal)) {
       if (Date.now() - this.#wantedAt > WANTED_FOR_MS) end();
-      else await this.#look();
+      else await this.#read();
     }
     this.#isWatching = false;
   }

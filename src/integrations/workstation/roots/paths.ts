@@ -26,7 +26,7 @@ export function readLink(path: string): string | undefined {
   }
 }
 
-export const isMissing = (error: unknown): boolean => ['ENOENT', 'ENOTDIR'].includes(codeOf(error) ?? '');
+export const isMissing = (error: unknown): boolean => ['ENOENT', 'ENOTDIR'].some((code) => code === codeOf(error));
 
 export const isWithin = (folder: string, path: string): boolean =>
   path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
