@@ -1,8 +1,8 @@
 import { existsSync, globSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { commands } from '../src/cli/all-commands.ts';
 import { formatUsage } from '../src/cli/command.ts';
-import { commands } from '../src/cli/main.ts';
 import { catalogue } from '../src/core/errors.ts';
 import { limits } from '../src/core/limits.ts';
 import { findPlaces } from '../src/core/places.ts';

@@ -1,6 +1,5 @@
 import { ClankieError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
-
 import type { Invocation } from './command.ts';
 
 /** The words joined, or all of standard input if the only word is `-`. */

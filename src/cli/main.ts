@@ -1,86 +1,9 @@
-import { build } from '../core/build.ts';
-import { ClankieError } from '../core/errors.ts';
-import { type Command, defineCommands, findCommand } from './command.ts';
-import { alertCommands } from './commands/alerts.ts';
-import { backupCommands } from './commands/backup.ts';
-import { clientCommands } from './commands/clients.ts';
-import { completionCommands } from './commands/completion.ts';
-import { edgeCommands } from './commands/edge.ts';
-import { edgeAdminCommands } from './commands/edge-admin.ts';
-import { extensionCommands } from './commands/extension.ts';
-import { inboxCommands } from './commands/inbox.ts';
-import { loginCommands } from './commands/login.ts';
-import { machineCommands } from './commands/machines.ts';
-import { maintenanceCommands } from './commands/maintenance.ts';
-import { mcpCommands } from './commands/mcp.ts';
-import { menubarActions } from './commands/menubar-actions.ts';
-import { pairingCommands } from './commands/pairing.ts';
-import { runtimeCommands } from './commands/runtime.ts';
-import { serviceCommands } from './commands/service.ts';
-import { settingsCommands } from './commands/settings.ts';
+import { findCommand } from './command.ts';
+import { serveCommands } from './commands/serve.ts';
 import { execute } from './execute.ts';
-import { helpCommand, unknownCommand } from './help.ts';
-import { quickCommands } from './quick.ts';
 
-const consoleCommand: Command = {
-  name: '',
-  usage: '[--conversation NAME]',
-  summary: 'Open the console. It starts the service if need be.',
-  async run({ option, places, out }) {
-    if (out.isJson || !process.stdin.isTTY || !process.stdout.isTTY) {
-      throw new ClankieError('usage', 'The console needs a terminal.', {
-        hint: 'Use `clankie start` and `clankie ask TEXT`.',
-      });
-    }
-    const { runConsole } = await import('../console/main.ts');
-    return runConsole(places, option('conversation') ?? 'main');
-  },
-};
-
-const help = helpCommand(() => commands);
-
-const versionCommands = defineCommands({
-  version: {
-    summary: 'Print the version.',
-    run: async ({ out }) => out.result({ version: build.version }, () => build.version),
-  },
-});
-
-export const commands: Command[] = [
-  consoleCommand,
-  ...quickCommands,
-  ...menubarActions,
-  ...extensionCommands,
-  ...inboxCommands,
-  ...alertCommands,
-  ...machineCommands,
-  ...serviceCommands,
-  ...settingsCommands,
-  ...loginCommands,
-  ...pairingCommands,
-  ...maintenanceCommands,
-  ...backupCommands,
-  ...runtimeCommands,
-  ...mcpCommands,
-  ...clientCommands,
-  ...edgeCommands,
-  ...edgeAdminCommands,
-  ...completionCommands(() => commands),
-  ...versionCommands,
-  help,
-];
-
-const ALIASES = new Map(Object.entries({ '--help': 'help', '-h': 'help', '--version': 'version', '-v': 'version' }));
-
+/** The full bundle's entry. The service loads no other command, and so none of the integrations that they import. */
 export async function run(args: string[]): Promise<void> {
-  const start = args[0] === '--json' ? 1 : 0;
-  const words = args.map((word, at) => (at === start && ALIASES.get(word)) || word);
-  const found = findCommand(commands, words);
-  if (found) return execute(found.command, found.rest);
-  const named = words.filter((word) => word !== '--json');
-  const json = words.filter((word) => word === '--json');
-  const [first, second = ''] = named;
-  if (first?.startsWith('-')) return execute(consoleCommand, words);
-  if (ALIASES.get(second) === 'help') return execute(help, [...named.toSpliced(1, 1), ...json]);
-  return execute({ ...help, run: async () => Promise.reject(unknownCommand(commands, named)) }, json);
+  const serve = findCommand(serveCommands, args);
+  return serve ? execute(serve.command, serve.rest) : (await import('./all-commands.ts')).runCommand(args);
 }

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { CALLER_HEADER, CALLER_VARIABLE } from '../core/callers.ts';
-import { ClankieError, codeOf } from '../core/errors.ts';
+import { ClankieError, hasCode } from '../core/errors.ts';
 import { isSuperseded } from '../core/generation.ts';
 import { limits } from '../core/limits.ts';
 import { readLines } from '../core/lines.ts';
@@ -105,7 +105,7 @@ export class Client {
 
 /** Whether to retry later, with the same key. */
 export const isServiceUnavailable = (error: unknown): boolean =>
-  ['service_not_running', 'service_lost', 'service_switching'].includes(codeOf(error) ?? '');
+  hasCode(error, 'service_not_running', 'service_lost', 'service_switching');
 
 /** The pane that this process sits in, for the service to compare with its binding. */
 export function readSeat(env: NodeJS.ProcessEnv = process.env): Input<'turn.start'>['seat'] {

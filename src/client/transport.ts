@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
 import { connect, type Socket } from 'node:net';
-import { ClankieError, codeOf } from '../core/errors.ts';
+import { ClankieError, hasCode } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { type Places, SOCKET_NAME } from '../core/places.ts';
 import { readRefusal } from '../core/startup-refusal.ts';
@@ -37,9 +37,8 @@ export function post(
 }
 
 export function explainConnectionError(error: unknown, places: Places): unknown {
-  const code = codeOf(error);
-  if (code === 'ENOENT' || code === 'ECONNREFUSED') return explainDown(places);
-  if (code === 'ECONNRESET' || code === 'EPIPE')
+  if (hasCode(error, 'ENOENT', 'ECONNREFUSED')) return explainDown(places);
+  if (hasCode(error, 'ECONNRESET', 'EPIPE'))
     return new ClankieError('service_lost', 'Clankie went away before it had answered.');
   return error;
 }

@@ -2,7 +2,7 @@ import { Client, isServiceUnavailable } from '../client/client.ts';
 import type { Fleet, Input, Output, ServiceStatus, WatchName } from '../client/types.ts';
 import { restartService, startService, type Warn } from '../control/lifecycle.ts';
 import { readStatus } from '../control/status.ts';
-import { codeOf, type Failure, toClankieError } from '../core/errors.ts';
+import { codeOf, type Failure, hasCode, toClankieError } from '../core/errors.ts';
 import type { Places } from '../core/places.ts';
 import { Topic } from '../core/topic.ts';
 import { sleep, withDeadline } from '../core/waiting.ts';
@@ -188,5 +188,4 @@ export class ServiceConnection {
 }
 
 export const isTransient = (error: unknown): boolean =>
-  isServiceUnavailable(error) ||
-  ['service_unresponsive', 'watcher_lagged', 'cursor_expired'].includes(codeOf(error) ?? '');
+  isServiceUnavailable(error) || hasCode(error, 'service_unresponsive', 'watcher_lagged', 'cursor_expired');

@@ -1,6 +1,6 @@
 import { type Client, isServiceUnavailable } from '../client/client.ts';
 import type { Bridged, ToolResult } from '../client/types.ts';
-import { ClankieError, codeOf } from '../core/errors.ts';
+import { ClankieError, hasCode } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { Places } from '../core/places.ts';
 import { pollUntil, sleep } from '../core/waiting.ts';
@@ -41,7 +41,7 @@ export function openBridge(client: Client, places: Places, warn: Warn) {
           graceMs = GRACE_MS;
           return result;
         } catch (error) {
-          wasCut ||= ['service_lost', 'service_unresponsive'].includes(codeOf(error) ?? '');
+          wasCut ||= hasCode(error, 'service_lost', 'service_unresponsive');
           if (!isServiceUnavailable(error) || attempt === ATTEMPTS) throw error;
         }
         if (wasCut) await sleep(PAUSE_MS, signal);

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
+import { commands } from '../../src/cli/all-commands.ts';
 import { describeArgument, EXAMPLES } from '../../src/cli/argument-help.ts';
 import { findCommand } from '../../src/cli/command.ts';
 import { formatCommandHelp } from '../../src/cli/help.ts';
-import { commands } from '../../src/cli/main.ts';
 import { locateManual } from '../../src/cli/output.ts';
 import { showProgress } from '../../src/cli/progress.ts';
 import { parseUsage, splitUsageLine } from '../../src/cli/usage.ts';

@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { commands } from '../../src/cli/all-commands.ts';
 import { findCommand } from '../../src/cli/command.ts';
-import { commands } from '../../src/cli/main.ts';
 import { parseUsage } from '../../src/cli/usage.ts';
 import { linesOf, PAGES, read } from './pages.ts';
 import { SCENES } from './scenes.ts';

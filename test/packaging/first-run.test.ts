@@ -35,7 +35,7 @@ test('several first runs at once all succeed, and leave one build', async () => 
 
 test('a build is reused until the source changes, even by an edit that keeps size and time', async () => {
   const { folder, run } = await unbuilt();
-  const source = join(folder, 'src/cli/main.ts');
+  const source = join(folder, 'src/cli/all-commands.ts');
   // As in an archive, where every file has the same date.
   const setDate = () => utimesSync(source, 499_162_500, 499_162_500);
   setDate();

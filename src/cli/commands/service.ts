@@ -1,12 +1,10 @@
-import { existsSync } from 'node:fs';
 import type { ServiceStatus } from '../../client/types.ts';
 import { startLink, stopLink } from '../../control/edge/link.ts';
 import { deferToEndOfTurn, restartService, startService, stopService } from '../../control/lifecycle.ts';
 import { findUnusedUpgrade } from '../../control/runtime/pointer.ts';
 import { readStatus } from '../../control/status.ts';
 import { build } from '../../core/build.ts';
-import { ClankieError, toClankieError } from '../../core/errors.ts';
-import { runtimeFiles } from '../../core/generation.ts';
+import { ClankieError } from '../../core/errors.ts';
 import { escapeControls, plural } from '../../core/text.ts';
 import { defineCommands, type Invocation } from '../command.ts';
 import { paint } from '../output.ts';
@@ -44,31 +42,6 @@ export const serviceCommands = defineCommands({
   status: {
     summary: 'Say whether the service runs, what it is bound to, and why not.',
     run: async ({ places, out }) => printStatus({ places, out }, await readStatus(places)),
-  },
-  'serve [--trial]': {
-    summary: 'Run the service in the foreground. --trial is for `runtime stage`.',
-    async run({ flag, places, out }) {
-      if (flag('trial') && !existsSync(runtimeFiles(places).trialMark)) {
-        const hint = 'Run `clankie runtime stage PACKAGE`, which makes one.';
-        throw new ClankieError('usage', 'A trial runs on a copy of a home, and this is a real one.', { hint });
-      }
-      const { serve } = await import('../../service/serve.ts');
-      const code = await serve(
-        places,
-        ({ url }) => {
-          if (!flag('trial')) startLink(places).catch((error) => out.note(`The link did not start. ${error.message}`));
-          const ready = { running: true, pid: process.pid, version: build.version, url };
-          out.result(ready, () => `Clankie ${build.version} is running at ${url}, pid ${process.pid}.`);
-        },
-        flag('trial'),
-      ).catch((thrown) => {
-        const error = toClankieError(thrown);
-        out.failure(error);
-        return error.exitCode;
-      });
-      // A provider's idle connection or a half-built service must not keep the process alive.
-      process.stdout.write('', () => process.exit(code));
-    },
   },
 });
 

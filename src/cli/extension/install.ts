@@ -4,7 +4,6 @@ import writeFileAtomic from 'write-file-atomic';
 import { NATIVE_HOST } from '../../core/chats.ts';
 import { makePrivateDirectory } from '../../core/files.ts';
 import type { Places } from '../../core/places.ts';
-
 import { storedExec } from '../../hosts/node.ts';
 import { renderExports } from '../launch-script.ts';
 import { bundleExtension } from './bundle.ts';

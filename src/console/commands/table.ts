@@ -3,7 +3,6 @@ import type { ConsoleContext } from '../context.ts';
 import { agentCommands } from './agents.ts';
 import type { SlashCommand } from './command.ts';
 import { conversationCommands } from './conversations.ts';
-
 import { helpNote } from './help.ts';
 import { serviceCommands } from './service.ts';
 import { spendingCommands } from './spending.ts';

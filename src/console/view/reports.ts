@@ -6,7 +6,6 @@ import {
 } from '../../client/describe-fleet.ts';
 import type { Decision, Fleet, Output } from '../../client/types.ts';
 import { stateOf } from '../../core/agent-states.ts';
-
 import { limits } from '../../core/limits.ts';
 import { shortenHome } from '../../core/places.ts';
 import { clipStart, escapeControls, nameWithMachine, oneLine, plural } from '../../core/text.ts';

@@ -10,10 +10,12 @@ import { newId } from '../../core/ids.ts';
 import type { Places } from '../../core/places.ts';
 import { oneLine } from '../../core/text.ts';
 import { pollUntil, sleep } from '../../core/waiting.ts';
+import { Git } from '../../git/git.ts';
 import type { Herdr, Pane } from '../../herdr/client.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
 import { localHost } from '../../hosts/local.ts';
-import { runProgram } from '../../hosts/programs.ts';
+import { localLoginShell } from '../../hosts/login-shell.ts';
+import { localRunner } from '../../hosts/runner.ts';
 import { probeBox } from '../../panes/box-probe.ts';
 import { Keyboard } from '../../panes/keyboard.ts';
 import { prepareShell } from '../../panes/new-shell.ts';
@@ -31,10 +33,11 @@ const SAMPLE = Array.from({ length: 30 }, (_, at) => `Line ${at + 1} of a sample
 type AgentTrial = { herdr: Herdr; session: string; settings: Settings; folder: string; signal: AbortSignal };
 
 /** An empty repository, so that an agent which trusts it trusts no repository of the owner's around it. */
-export async function makeTrialFolder({ state }: Places): Promise<string> {
+export async function makeTrialFolder({ state, bin }: Places): Promise<string> {
   const folder = join(state, 'doctor');
   makePrivateDirectory(folder);
-  await runProgram('git', ['init', '-q', folder], childEnvironment(process.env), 30_000);
+  const env = childEnvironment(process.env);
+  await new Git(localRunner(env, bin, localLoginShell(env)), folder).try(['init', '-q']);
   return realpathSync(folder);
 }
 

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { ServiceStatus } from '../../client/types.ts';
 import { build } from '../../core/build.ts';
-
 import { requireDirectory } from '../../core/files.ts';
 import { readPointer } from '../../core/generation.ts';
 import { expandHome, type Places } from '../../core/places.ts';

@@ -2,11 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { getCACertificates } from 'node:tls';
-import split2 from 'split2';
 import { ClankieError } from '../../core/errors.ts';
 import { makePrivateDirectory } from '../../core/files.ts';
 import { limits } from '../../core/limits.ts';
-
+import { LineSplitter } from '../../core/lines.ts';
 import { takeLock } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
 import { clipStart, oneLine } from '../../core/text.ts';
@@ -60,15 +59,15 @@ async function runWorkerd(
 ) {
   let output = '';
   let hasEnded = false;
-  const log = split2().on('data', note);
+  const log = new LineSplitter();
   const failed = new AbortController();
   const argv = [createRequire(`${workerd}/`)('./lib/main.js').default, 'serve', 'config.capnp'];
   // workerd is killed outright, which its storage tolerates. On SIGTERM it would wait for every link to close.
   const ended = runTethered(argv, { cwd, env: {}, signal: AbortSignal.any([signal, failed.signal]) }, (text) => {
     output = clipStart(output + text, 600);
-    log.write(text);
+    for (const line of log.take(text)) note(line);
   }).finally(() => {
-    log.end();
+    if (log.rest) note(log.rest);
     hasEnded = true;
   });
   // Any other error comes from the Worker, and a retry would not change it.

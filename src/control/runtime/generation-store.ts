@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-
 import { build } from '../../core/build.ts';
 import { jsonColumn } from '../../core/columns.ts';
 import { ClankieError, codeOf, messageOf } from '../../core/errors.ts';

@@ -8,7 +8,7 @@ import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
 import { clipStart, oneLine } from '../../core/text.ts';
 import { pollUntil } from '../../core/waiting.ts';
-import { childEnvironment } from '../../hosts/environment.ts';
+import { childEnvironment, homeVariable } from '../../hosts/environment.ts';
 import { nodeCommand } from '../../hosts/node.ts';
 import { startDetached } from '../../hosts/programs.ts';
 import { installedSupervisor } from '../../hosts/supervisor/index.ts';
@@ -57,8 +57,8 @@ async function launchWorker(places: Places, request: GenerationRequest, errorLog
   // Started from the captain's shell, the worker would be in the unit's cgroup and die with the service.
   const needsScope = supervisor?.kind === 'systemd' && (await supervisor.isAvailable());
   const argv = needsScope ? inOwnScope('Clankie runtime', command) : command;
-  const home = places.custom && { CLANKIE_HOME: places.custom };
-  const set = { ...npmSettings(), ...home, CLANKIE_REQUEST: JSON.stringify(request) };
+
+  const set = { ...npmSettings(), ...homeVariable(places), CLANKIE_REQUEST: JSON.stringify(request) };
   return startDetached(argv, { env: childEnvironment(process.env, { keep: 'all', set }), cwd: '/', errorLog });
 }
 

@@ -5,11 +5,9 @@ import { makePrivateDirectory } from '../../core/files.ts';
 import { readPointer, runtimeFiles } from '../../core/generation.ts';
 import { newId, now } from '../../core/ids.ts';
 import { limits } from '../../core/limits.ts';
-
 import { clip, oneLine } from '../../core/text.ts';
 import { childEnvironment, type Environment } from '../../hosts/environment.ts';
 import { findProgram, runProgram } from '../../hosts/programs.ts';
-
 import { listWarnings, readFormat, requireSameContract } from './compatibility.ts';
 import type { ChangeContext, Generation } from './generation-store.ts';
 import { tryOnCopy } from './trial.ts';
