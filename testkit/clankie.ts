@@ -88,7 +88,7 @@ export function addClankie(
       server.unref();
       const hasEnded = () => server.exitCode !== null || server.signalCode !== null;
       // If the service ends instead, `clankie start` reports why.
-      return until('the service to start', () => (hasEnded() ? clankie.json(['start']) : isUp()), { intervalMs: 50 });
+      return until('the service to start', () => (hasEnded() ? clankie.json(['start']) : isUp()));
     },
     ask: (text: string, ...flags: string[]) => clankie.json<Output<'ask'>>(['ask', text, ...flags]),
     fleet: () => clankie.client.call('fleet', {}),

@@ -103,7 +103,9 @@ export const nodeCommand = (script: string) =>
 
 function linkHerdr(backend: Backend, file: string) {
   if (backend.kind === 'real') return symlink(backend.path, file);
-  writeScript(file, `NODE_COMPILE_CACHE=${quote(COMPILE_CACHE)} ${nodeCommand(backend.path)}`);
+  // Every service asks for `machine list` as it starts. herdr 0.8 has no such command, and saying so needs no Node.
+  const refuseMachine = `[ "$1" != machine ] || { echo 'unknown command: machine' >&2; exit 2; }`;
+  writeScript(file, `${refuseMachine}\nNODE_COMPILE_CACHE=${quote(COMPILE_CACHE)} ${nodeCommand(backend.path)}`);
 }
 
 // A child forked during an asynchronous write would hold the file open, and running it would fail with ETXTBSY.

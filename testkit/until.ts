@@ -6,13 +6,15 @@ type Falsy = false | 0 | '' | null | undefined;
 export async function until<Value>(
   what: string,
   probe: () => Value | Promise<Value>,
-  { timeoutMs = 90_000, intervalMs = 50 } = {},
+  { timeoutMs = 90_000, intervalMs }: { timeoutMs?: number; intervalMs?: number } = {},
 ): Promise<Exclude<Value, Falsy>> {
-  const deadline = Date.now() + timeoutMs;
+  const start = Date.now();
   for (;;) {
     const value = await probe();
     if (value) return value as Exclude<Value, Falsy>;
-    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
-    await sleep(intervalMs);
+    const waitedMs = Date.now() - start;
+    if (waitedMs > timeoutMs) throw new Error(`Gave up waiting for ${what}`);
+    // A long wait is polled less often, since each probe takes CPU from what is being waited for.
+    await sleep(intervalMs ?? Math.min(40 + waitedMs / 10, 200));
   }
 }

@@ -87,7 +87,9 @@ describe.each(CASES)('$kind, with its integration: $integration', ({ kind, integ
     // Codex first asks where the new conversation should run.
     const { decision_id } = await clankie.client.call('receipt.show', { id: renewing.id, wait: true });
     if (decision_id) await clankie.json(['answer', decision_id, '1']);
-    await expect.poll(async () => (await clankie.json(['receipts', renewing.id])).outcome).not.toBe(null);
+    await expect
+      .poll(async () => (await clankie.client.call('receipt.show', { id: renewing.id })).outcome)
+      .not.toBe(null);
     expect(await tell('one', '[say afresh]', '--wait')).toMatchObject({ answer: 'afresh' });
     expect(messageWith('quick [say hello]')).toBeUndefined();
   });

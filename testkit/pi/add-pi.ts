@@ -36,7 +36,7 @@ export async function addPi(session: HerdrSession, options: PiOptions): Promise<
     // herdr calls an agent ready after 3 s, even if it has drawn nothing yet.
     return agent.interactive_ready && isReported && /─{20}[\s\S]* m$/m.test(await session.read(pane_id)) && agent;
   };
-  return until(`pi to be ready in ${pane_id}`, readyAgent, { intervalMs: 100 }).catch(async (error) => {
+  return until(`pi to be ready in ${pane_id}`, readyAgent).catch(async (error) => {
     throw new Error(`pi did not start. Its screen:\n${await session.read(pane_id)}`, { cause: error });
   });
 }
