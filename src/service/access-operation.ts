@@ -26,7 +26,7 @@ export function accessOperation(places: Places, settings: Settings, secrets: Sec
     async run() {
       const chosen = [settings['captain.workingDirectory'] ?? '~', ...Object.keys(settings['tasks.repositories'])];
       const used = [
-        ...tasks.followed.map(({ worktree }) => worktree.repo),
+        ...tasks.active.map(({ worktree }) => worktree.repo),
         ...chosen.map((path) => expandHome(path, places.home)),
       ];
       const paths = [...new Set([...GUARDED_FOLDERS.map((name) => join(places.home, name)), ...used])];

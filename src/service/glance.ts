@@ -27,9 +27,9 @@ export function glanceOperation(
     async run() {
       const unread = await countUnread();
       const { tasks } = taskService;
-      const open = tasks.followed.filter(({ ending }) => !ending);
+      const open = tasks.active.filter(({ ending }) => !ending);
       // A task that can still be landed is listed however old it is.
-      const recent = [...tasks.list(limits.menuItems), ...tasks.followed.filter(hasGoodResult).reverse()];
+      const recent = [...tasks.list(limits.menuItems), ...tasks.active.filter(hasGoodResult).reverse()];
       const ended = [...new Map(recent.map((task) => [task.id, task])).values()].filter(
         ({ ending }) => ending && ending.state !== 'landed' && ending.state !== 'cancelled',
       );

@@ -31,7 +31,7 @@ export function settleRestoredStore(store: Store): void {
     }
 
     const tasks = new TaskStore(store, journal);
-    const open = tasks.followed.filter(({ step }) => step !== 'ended' && step !== 'cleaning');
+    const open = tasks.active.filter(({ step }) => step !== 'ended' && step !== 'cleaning');
     for (const { id, author } of new Map([...open, ...tasks.listUnstarted()].map((task) => [task.id, task])).values()) {
       const isPromptInDoubt = unsure.some((prompt) => prompt.id === author.promptId);
       tasks.dispatch(id, { type: 'restored', suffix: newId('', 2).replace('_', '-'), isPromptInDoubt });

@@ -102,7 +102,7 @@ test.concurrent('a secret that the task moved is a concern once the owner has am
   repo.git('commit', '--amend', '-m', 'Without it');
   expect((await refusal('land', id)).message).toContain('It conflicts');
   await wait(id);
-  expect((await refusal('land', id)).message).toContain('would bring back a secret');
+  expect((await refusal('land', id)).message).toContain('would bring back content');
   expect(await wait(id)).toMatchObject({ reason: 'concerns', concerns: [{ path: 'live.env' }] });
   expect(repo.history()).not.toContain(TOKEN);
 });

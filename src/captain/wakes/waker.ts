@@ -101,7 +101,7 @@ export class Waker {
         .flatMap((wake) => describeWake(wake, this.#deps) ?? [])
         .map((item) => [item.headline + item.fingerprint, item]),
     );
-    const open = taskService.tasks.followed.filter((task) => task.conversation === conversation && !task.ending).length;
+    const open = taskService.tasks.active.filter((task) => task.conversation === conversation && !task.ending).length;
     return writeSummary(
       [...items.values()],
       [

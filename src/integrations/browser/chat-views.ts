@@ -114,7 +114,7 @@ export function createChatViews({ store, journal, fleet, taskService, flags, sig
     if (closedAt) return [];
     // An unreachable workspace may still be busy.
     if (!isReachable(workspace, fleet.census)) return ['its session, which is out of reach'];
-    const tasks = taskService.tasks.followed.filter(
+    const tasks = taskService.tasks.active.filter(
       (task) => containsTask(workspace, task) && ['queued', 'working', 'checking'].includes(statusOf(task).state),
     );
     // An older job may be a server, which never ends.

@@ -1,7 +1,7 @@
 import { join, posix } from 'node:path';
 import * as z from 'zod';
 import { isSamePath } from '../../core/files.ts';
-import { expandHome } from '../../core/places.ts';
+import { expandHome, type Places } from '../../core/places.ts';
 import type { Settings } from '../../settings/schema.ts';
 
 export const COMMAND_NAMES = ['check', 'setup'] as const;
@@ -29,7 +29,6 @@ export const configSchema = z.object({
 
 export type TaskConfig = z.infer<typeof configSchema>;
 export type CommandName = (typeof COMMAND_NAMES)[number];
-export type GivenCommands = Partial<Record<CommandName, string>>;
 
 type RepositorySettings = Settings['tasks.repositories'][string];
 
@@ -41,12 +40,12 @@ type RepositorySettings = Settings['tasks.repositories'][string];
 export function readConfig(
   repo: string,
   earlier: Pick<TaskConfig, 'top' | 'folder'> & Partial<TaskConfig>,
-  given: GivenCommands,
-  { settings, home }: { settings: Settings; home: string },
+  given: Partial<Record<CommandName, string>>,
+  { settings, places }: { settings: Settings; places: Places },
 ) {
   const { top, folder } = earlier;
   const entries = Object.entries(settings['tasks.repositories']);
-  const entryOf = (place: string) => entries.find(([path]) => isSamePath(expandHome(path, home), place))?.[1];
+  const entryOf = (place: string) => entries.find(([path]) => isSamePath(expandHome(path, places.home), place))?.[1];
   const levels = listUpwards(folder).map((level) => ({
     folder: level,
     entry: { ...entryOf(join(repo, level)), ...entryOf(join(top, level)) },

@@ -33,7 +33,7 @@ export async function runCheck(
   return { check: { ...run, commit }, changed };
 }
 
-/** Tells the files that the last command left behind from the agent's work. The command may have been cut off. */
+/** Records the files that the last command generated, even if it was cut off, so they are not taken for the agent's. */
 export async function recordGeneratedFiles({ host, read, update, hasAgentContinued }: CheckContext): Promise<void> {
   const worktree = read();
   if (!worktree.running || !worktree.created) return;

@@ -1,21 +1,16 @@
 import type { Flags } from '../../core/flags.ts';
 import type { Journal } from '../../core/journal.ts';
 import { type Log, logErrors } from '../../core/log.ts';
-import type { Places } from '../../core/places.ts';
 import type { Store } from '../../core/store.ts';
 import type { Topic } from '../../core/topic.ts';
 import type { DecisionHandler } from '../../decisions/decisions.ts';
-import type { Runner } from '../../hosts/runner.ts';
-import type { Machines } from '../../machines/machines.ts';
 import type { SettingsChange } from '../../settings/live.ts';
-import type { Settings } from '../../settings/schema.ts';
 import type { FleetAccess } from '../assignments/fleet-access.ts';
-import { readConfig } from '../checks/config.ts';
 import { pruneArchives } from '../worktrees/archive.ts';
 import { TaskHosts } from '../worktrees/task-hosts.ts';
 import { changingOperations } from './changing-operations.ts';
 import { findQuestion, readAnswer } from './decisions.ts';
-import { planTask } from './new-task.ts';
+import type { NewTaskDependencies } from './new-task.ts';
 import { createQueue } from './queue.ts';
 import { readingOperations } from './reading-operations.ts';
 import { relocateWorktrees } from './relocate.ts';
@@ -28,22 +23,18 @@ import { TaskStore } from './task-store.ts';
 
 const RETRY_MS = 5000;
 
-type Dependencies = {
-  places: Places;
-  settings: Settings;
+type Dependencies = Omit<NewTaskDependencies, 'census'> & {
   settingsChanged: Topic<SettingsChange>;
   store: Store;
   journal: Journal;
   flags: Flags;
-  runner: Runner;
-  machines: Machines;
   fleet: FleetAccess;
   log: Log;
 };
 
 /** Wires tasks to the fleet. Nothing runs until `start`. */
 export function assembleTasks(dependencies: Dependencies) {
-  const { places, settings, settingsChanged, store, journal, flags, runner, machines, fleet, log } = dependencies;
+  const { places, settings, settingsChanged, store, journal, flags, runner, fleet, log } = dependencies;
   const { census, decisions, activity } = fleet;
   const tasks = new TaskStore(store, journal);
   const hosts = new TaskHosts(census, runner, places.archive);
@@ -79,7 +70,7 @@ export function assembleTasks(dependencies: Dependencies) {
   const trackMachines = logErrors<void>(log, 'cannot hold a task for its machine', () => {
     if (signal.aborted) return;
     const announceAfterMs = settings['delivery.raiseAfterSeconds'] * 1000;
-    for (const { id, worktree } of tasks.followed.filter(({ worktree }) => worktree.machine)) {
+    for (const { id, worktree } of tasks.active.filter(({ worktree }) => worktree.machine)) {
       const machine = hosts.describeMachine(worktree);
       const lastSeenAt = machine?.as_of ? Date.parse(machine.as_of) : null;
       if (machine)
@@ -87,7 +78,7 @@ export function assembleTasks(dependencies: Dependencies) {
       else tasks.dispatch(id, { type: 'machine_removed' });
     }
     // An outage becomes long without any event, so it is polled.
-    if (tasks.followed.some(({ outage }) => outage && !outage.isLong)) {
+    if (tasks.active.some(({ outage }) => outage && !outage.isLong)) {
       clearTimeout(outageTimer);
       outageTimer = setTimeout(trackMachines, Math.min(announceAfterMs, RETRY_MS)).unref();
     }
@@ -121,7 +112,7 @@ export function assembleTasks(dependencies: Dependencies) {
     trackMachines();
     // A crash may have come between a task's last change and the closing of its decision.
     const asked = decisions.list().flatMap(({ subject }) => tasks.find(subject) ?? []);
-    for (const task of [...asked, ...tasks.followed]) sync(task);
+    for (const task of [...asked, ...tasks.active]) sync(task);
     watcher.noticeActivity();
     advance();
   }
@@ -135,17 +126,7 @@ export function assembleTasks(dependencies: Dependencies) {
     pruneArchives(places.archive, before);
   }
 
-  const shared = { service: taskService, watcher, hosts, flags };
-  const operations = {
-    ...readingOperations(shared),
-    ...changingOperations({
-      ...shared,
-      journal,
-      mayCaptainLand: () => settings['captain.mayLand'],
-      rereadConfig: ({ worktree, config }, given = {}) =>
-        readConfig(worktree.repo, config, given, { settings, home: places.home }).config,
-      planTask: (input, caller) => planTask(input, caller, { places, settings, runner, tasks, census, machines }),
-    }),
-  };
+  const options = { ...dependencies, census, service: taskService, watcher, hosts };
+  const operations = { ...readingOperations(options), ...changingOperations(options) };
   return { taskService, operations, start, stop, prune };
 }

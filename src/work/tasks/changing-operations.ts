@@ -4,12 +4,12 @@ import { ClankieError } from '../../core/errors.ts';
 import type { Journal } from '../../core/journal.ts';
 import { limits } from '../../core/limits.ts';
 import { type Call, change, noInput } from '../../core/operations.ts';
-import type { GivenCommands, TaskConfig } from '../checks/config.ts';
+import { readConfig } from '../checks/config.ts';
 import { refuseOverwrite } from '../landings/fast-forward.ts';
 import type { LandingRequest } from '../landings/landing.ts';
 import type { TaskEvent } from './events.ts';
 import { listLandingContents } from './landing-contents.ts';
-import { commandSchema, newTaskSchema, requireWords } from './new-task.ts';
+import { commandSchema, type NewTaskDependencies, newTaskSchema, planTask, requireWords } from './new-task.ts';
 import { type TaskOperationOptions, taskId } from './reading-operations.ts';
 import { taskSchema } from './report.ts';
 import type { Task } from './task.ts';
@@ -28,18 +28,13 @@ const landingSchema = taskId.extend({
     .describe('The commit that you saw. Any other is refused'),
 });
 
-type Options = TaskOperationOptions & {
-  journal: Journal;
-  mayCaptainLand(): boolean;
-  /** The task's config as the settings have it now, with `given` as its own commands. */
-  rereadConfig(task: Task, given?: GivenCommands): TaskConfig;
-  planTask(input: z.output<typeof newTaskSchema>, caller: Caller): Promise<Task>;
-};
+type Options = TaskOperationOptions & NewTaskDependencies & { journal: Journal };
 
 /** The operations that change tasks. Each only dispatches an event, and the task runner does the work. */
 export function changingOperations(options: Options) {
-  const { service, watcher, hosts, flags, journal, mayCaptainLand, rereadConfig, planTask } = options;
+  const { service, watcher, hosts, flags, journal, settings } = options;
   const { tasks } = service;
+  const rereadConfig = (task: Task, given = {}) => readConfig(task.worktree.repo, task.config, given, options).config;
   const replying = {
     grant: 'agents' as const,
     output: taskSchema.extend({ replayed: z.boolean() }),
@@ -100,13 +95,8 @@ export function changingOperations(options: Options) {
       captainTool: 'task_add',
       input: newTaskSchema,
       async plan(input, { caller }) {
-        const task = await planTask(input, caller);
-        return {
-          commit() {
-            tasks.add(task);
-            return task.id;
-          },
-        };
+        const task = await planTask(input, caller, tasks, options);
+        return { commit: () => tasks.add(task).id };
       },
     }),
 
@@ -161,7 +151,8 @@ export function changingOperations(options: Options) {
       summary: 'Ask the owner to land a verified task on its base, or with pr to open a pull request.',
       captainTool: 'task_land',
       input: landingSchema,
-      plan: (input, { caller }) => planLanding(input, caller, caller.turnId !== undefined && mayCaptainLand()),
+      plan: (input, { caller }) =>
+        planLanding(input, caller, caller.turnId !== undefined && settings['captain.mayLand']),
     }),
 
     'task.land': change({
@@ -170,7 +161,8 @@ export function changingOperations(options: Options) {
       grant: 'approve',
       input: landingSchema,
       // `captain.mayAnswer` gives the captain this grant, but does not imply `captain.mayLand`.
-      plan: (input, { caller }) => planLanding(input, caller, caller.turnId === undefined || mayCaptainLand()),
+      plan: (input, { caller }) =>
+        planLanding(input, caller, caller.turnId === undefined || settings['captain.mayLand']),
       async respond(id: string, { caller, signal, replayed }) {
         if (caller.turnId) return replying.respond(id, { replayed });
         const isDone = ({ step }: Task) => step !== 'landing';

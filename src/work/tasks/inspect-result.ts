@@ -42,7 +42,7 @@ async function describeChange({ worktree, submission }: Task, host: TaskHost): P
   return found?.work.length ? `These have changed since: ${listPaths(pathsOf(found.work))}.` : undefined;
 }
 
-/** What a task would land shrinks when the work of one that it follows reaches the base. */
+/** What a task would land shrinks when the work of a dependency reaches the base. */
 async function recount(task: Task, { ownerRepo }: TaskHost, find: FindTask): Promise<TaskEvent[]> {
   const { submission, worktree } = task;
   if (!submission || worktree.builtOn.length === 0) return [];

@@ -3,9 +3,9 @@ import { addBaseCommits, type Worktree } from '../worktrees/worktree.ts';
 import type { TaskEvent } from './events.ts';
 import type { FindTask, Task } from './task.ts';
 
-// A task's lineage is what its branch holds that is not its own work: commits of the base, and of the tasks that it follows.
+// A task's lineage is what its branch holds that is not its own work: commits of the base, and of the tasks that it depends on.
 
-/** For a task that has yet to start from the commits of those that it follows. */
+/** For a task that has yet to start from the commits of those that it depends on. */
 export function inheritLineage({ after, worktree }: Task, find: FindTask) {
   const parents = (worktree.created ? [] : after).map((id) => {
     const parent = find(id);

@@ -46,11 +46,10 @@ export const newTaskSchema = z.strictObject({
   deadline: z.string().default('2h'),
 });
 
-type Dependencies = {
+export type NewTaskDependencies = {
   places: Places;
   settings: Settings;
   runner: Runner;
-  tasks: TaskStore;
   census: Census;
   machines: Machines;
 };
@@ -59,9 +58,9 @@ type Dependencies = {
 export async function planTask(
   input: z.output<typeof newTaskSchema>,
   caller: Caller,
-  dependencies: Dependencies,
+  tasks: TaskStore,
+  { places, settings, runner, census, machines }: NewTaskDependencies,
 ): Promise<Task> {
-  const { places, settings, runner, tasks, census, machines } = dependencies;
   if (input.check !== undefined || input.setup !== undefined)
     requireGrant(caller, 'shell', 'A check or set-up of your own');
   const brief = requireWords(input.brief, 'brief');
@@ -72,17 +71,14 @@ export async function planTask(
   const earlier = after.map((id) => tasks.require(id));
   const git = new Git(runner, requireDirectory(path));
   const { repo, top, base } = await findRepository(git, input.base ?? earlier[0]?.worktree.base);
-  const mismatch = earlier.find(({ worktree }) => worktree.repo !== repo || worktree.base !== base);
-  if (mismatch) {
-    throw new ClankieError(
-      'invalid_input',
-      `${mismatch.id} is for ${mismatch.worktree.base} in ${mismatch.worktree.repo}, and this task for ${base} in ${repo}.`,
-    );
+  for (const { id, worktree: other } of earlier) {
+    const message = `${id} is for ${other.base} in ${other.repo}, and this task for ${base} in ${repo}.`;
+    if (other.repo !== repo || other.base !== base) throw new ClankieError('invalid_input', message);
   }
   // Git gives the folder without links, and ends it with a slash.
   const folder = (await git.run(['rev-parse', '--show-prefix'])).replace(/\/$/, '');
-  const { config, agent } = readConfig(repo, { top, folder }, input, { settings, home: places.home });
-  // A task that it follows may make the folder.
+  const { config, agent } = readConfig(repo, { top, folder }, input, { settings, places });
+  // A dependency may make the folder.
   if (after.length === 0) await requireFolders(git, base, config);
   const machine = input.machine === undefined || input.machine === LOCAL ? undefined : machines.find(input.machine);
   // One that has only just been added may not have been looked at yet.
@@ -93,7 +89,7 @@ export async function planTask(
   const id = newId('task', 4).replace('_', '-');
   // The title goes into commit messages and the branch's name, which are published.
   const { redactSecrets } = await import('../checks/concerns/secrets.ts');
-  const title = oneLine(await redactSecrets(brief.trim().split('\n')[0] ?? ''), 60);
+  const title = oneLine(await redactSecrets(brief.trim().replace(/\n.*/s, '')), 60);
   const slug = slugOf(title);
   const name = `${basename(repo)}-${id.slice(5)}`;
   const where = machine
@@ -130,22 +126,15 @@ async function requireFolders(git: Git, base: string, config: TaskConfig): Promi
 }
 
 function slugOf(title: string): string {
-  const words =
-    title
-      .normalize('NFKD')
-      .toLowerCase()
-      .match(/[a-z\d]+/g) ?? [];
-  return words.slice(0, 5).join('-').slice(0, 40);
+  const plain = title.normalize('NFKD').toLowerCase();
+  return (plain.match(/[a-z\d]+/g) ?? []).slice(0, 5).join('-').slice(0, 40);
 }
 
 /** Text for an agent, refused now if delivery would refuse it later. */
 export function requireWords(text: string, name: string): string {
   if (text.trim() === '') throw new ClankieError('invalid_input', `The ${name} is empty.`);
-  if (
-    Buffer.byteLength(text) <= limits.briefBytes &&
-    Buffer.byteLength(prepareText(text, false).text) <= limits.briefBytes
-  )
-    return text.toWellFormed();
+  const fits = (each: string) => Buffer.byteLength(each) <= limits.briefBytes;
+  if (fits(text) && fits(prepareText(text, false).text)) return text.toWellFormed();
   throw new ClankieError('limit_exceeded', `The ${name} is over ${limits.briefBytes} bytes.`, {
     hint: 'Save it in a file, and name the file.',
   });

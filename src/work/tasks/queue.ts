@@ -7,10 +7,8 @@ import type { TaskStore } from './task-store.ts';
 /** Starts queued tasks when the schedule allows. */
 export function createQueue(tasks: TaskStore, watcher: ResultWatcher, readConditions: () => QueueConditions) {
   function decide(): Map<string, Admission> {
-    const { followed } = tasks;
-    return followed.some(({ step }) => step === 'queued')
-      ? schedule(followed, tasks.find, readConditions())
-      : new Map();
+    const { active } = tasks;
+    return active.some(({ step }) => step === 'queued') ? schedule(active, tasks.find, readConditions()) : new Map();
   }
   return {
     /** Gives what each queued task waits for. The schedule is computed once, and only if one is asked about. */

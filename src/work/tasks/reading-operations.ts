@@ -36,7 +36,7 @@ export function readingOperations({ service, watcher, hosts, flags }: TaskOperat
         const [listed, count] = [tasks.list(limit, state), tasks.count(state)];
         // A task with a result may turn out to be working again, or to have changed, which makes it `finished`.
         const others =
-          state === 'working' || state === 'finished' ? tasks.followed.filter((task) => !isWanted(task)) : [];
+          state === 'working' || state === 'finished' ? tasks.active.filter((task) => !isWanted(task)) : [];
         const found = (await watcher.preview([...listed, ...others])).filter(isWanted);
         if (others.length > 0) found.sort((one, other) => other.createdAt - one.createdAt);
         const total = count + found.length - listed.length;
@@ -51,7 +51,7 @@ export function readingOperations({ service, watcher, hosts, flags }: TaskOperat
       input: noInput,
       output: z.object({ ids: z.array(z.string()) }),
       async run() {
-        const seen = await watcher.preview(tasks.followed.filter(isWatched));
+        const seen = await watcher.preview(tasks.active.filter(isWatched));
         const lapsed = seen.filter(
           ({ ending, worktree }) => !ending || (ending.reason === 'changed' && !worktree.cleanup),
         );
@@ -103,7 +103,7 @@ export function readingOperations({ service, watcher, hosts, flags }: TaskOperat
       input: noInput,
       output: z.object({ tasks: z.array(taskSchema), paused: z.boolean() }),
       async watch(_, emit, { signal }) {
-        const list = () => ({ tasks: service.summarise(tasks.followed), paused: flags.isPaused });
+        const list = () => ({ tasks: service.summarise(tasks.active), paused: flags.isPaused });
         while (!signal.aborted) await Promise.all([service.changed.next(signal), emit(list())]);
       },
     }),

@@ -15,7 +15,7 @@ import type { TaskStore } from './task-store.ts';
 
 type Watch = {
   stop?(): void;
-  /** Callers share it. An inspection that a query gave up on goes on, and unshared ones would pile up on a slow machine. */
+  /** Callers share one running inspection, so queries that time out on a slow machine do not pile up more. */
   inspect(): Promise<void>;
   /** What the last inspection found, and the version of the task that this is true of. */
   found?: { task: Task; events: TaskEvent[] };

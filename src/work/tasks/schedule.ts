@@ -19,7 +19,7 @@ export function schedule(tasks: Task[], find: FindTask, conditions: QueueConditi
 
   function decide(task: Task): Admission {
     const { machine, created } = task.worktree;
-    // Once it has a worktree, it has the commits of those that it follows.
+    // Once it has a worktree, it has the commits of those that it depends on.
     const earlier = (created ? [] : task.after).map((id) => ({ id, found: find(id) }));
     const bad = earlier.find(
       ({ found }) => !found || !(isUndecided(found) || found.ending?.state === 'landed' || hasGoodResult(found)),

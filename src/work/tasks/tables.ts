@@ -33,17 +33,17 @@ export function selectTasks(store: Store, clause: string, ...values: string[]): 
 }
 
 /** Whether the task may need something done without being asked. Such tasks are kept in memory. */
-export const isFollowed = (task: Task): boolean => task.step !== 'ended' || isWatched(task);
+export const isActive = (task: Task): boolean => task.step !== 'ended' || isWatched(task);
 
 /** Writes the parts that differ from `before`. Call inside a transaction. */
 export function writeTask(store: Store, task: Task, before?: Task): void {
   const { worktree, author, check, landing, ...own } = task;
   // A task whose worktree still holds something is never closed, so that it is not pruned and the work can be found.
-  const isClosed = !isFollowed(task) && (worktree.cleanup?.isRemoved || !worktree.created);
+  const isClosed = !isActive(task) && (worktree.cleanup?.isRemoved || !worktree.created);
   store.run(
     `INSERT INTO tasks (id, state, is_followed, closed_at, data) VALUES (?1, ?2, ?3, ?4, ?5)
       ON CONFLICT (id) DO UPDATE SET state = ?2, is_followed = ?3, closed_at = ?4, data = ?5`,
-    ...[task.id, statusOf(task).state, Number(isFollowed(task))],
+    ...[task.id, statusOf(task).state, Number(isActive(task))],
     ...[isClosed ? new Date(task.updatedAt).toISOString() : null, JSON.stringify(taskRowSchema.parse(own))],
   );
   const replace = (table: string, part: object) =>

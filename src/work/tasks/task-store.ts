@@ -10,7 +10,7 @@ import { Topic } from '../../core/topic.ts';
 import type { TaskEvent } from './events.ts';
 import { reduce } from './lifecycle.ts';
 import { newsKeyOf, statusOf } from './status.ts';
-import { isFollowed, selectTasks, TASKS_JOINED, writeTask } from './tables.ts';
+import { isActive, selectTasks, TASKS_JOINED, writeTask } from './tables.ts';
 import type { Task, TaskState } from './task.ts';
 
 /** Stores tasks. Each change is one transaction with its journal events, and so with the wake or alert that it causes. */
@@ -18,21 +18,21 @@ export class TaskStore {
   readonly changed = new Topic<Task>();
   readonly #store: Store;
   readonly #journal: Journal;
-  readonly #followed = new Map<string, Task>();
+  readonly #active = new Map<string, Task>();
 
   constructor(store: Store, journal: Journal) {
     this.#store = store;
     this.#journal = journal;
-    for (const task of selectTasks(store, 'WHERE is_followed ORDER BY position')) this.#followed.set(task.id, task);
+    for (const task of selectTasks(store, 'WHERE is_followed ORDER BY position')) this.#active.set(task.id, task);
   }
 
   /** The tasks that may need something done without being asked, oldest first. */
-  get followed(): Task[] {
-    return [...this.#followed.values()].sort((one, other) => one.createdAt - other.createdAt);
+  get active(): Task[] {
+    return [...this.#active.values()].sort((one, other) => one.createdAt - other.createdAt);
   }
 
   readonly find = (id: string): Task | undefined =>
-    this.#followed.get(id) ?? selectTasks(this.#store, 'WHERE id = ?', id)[0];
+    this.#active.get(id) ?? selectTasks(this.#store, 'WHERE id = ?', id)[0];
 
   require(id: string): Task {
     const task = this.find(id);
@@ -94,8 +94,8 @@ export class TaskStore {
     return this.#store.column(z.string(), sql);
   }
 
-  add(task: Task): void {
-    if (this.followed.filter(({ ending }) => !ending).length >= limits.openTasks)
+  add(task: Task): Task {
+    if (this.active.filter(({ ending }) => !ending).length >= limits.openTasks)
       throw new ClankieError('limit_exceeded', `${limits.openTasks} tasks are queued or running already.`);
     this.#store.transaction(() => {
       this.#write(task);
@@ -105,6 +105,7 @@ export class TaskStore {
         repo: task.worktree.repo,
       });
     });
+    return task;
   }
 
   /** Applies events to a task, all or none. Call it once for a task in a transaction: a second call would not see the first. */
@@ -127,8 +128,8 @@ export class TaskStore {
   #write(task: Task, before?: Task): void {
     writeTask(this.#store, task, before);
     this.#store.afterCommit(() => {
-      if (isFollowed(task)) this.#followed.set(task.id, task);
-      else this.#followed.delete(task.id);
+      if (isActive(task)) this.#active.set(task.id, task);
+      else this.#active.delete(task.id);
       this.changed.publish(task);
     });
   }
@@ -141,7 +142,7 @@ export class TaskStore {
     if (was.state !== state || was.reason !== reason) this.#journal.append('task.changed', { task_id, state, reason });
 
     const isLimited = ({ author, ending }: Task) => author.kind === kind && author.rateLimit.count > 0 && !ending;
-    if (step === 'rate_limited' && before.step !== step && rateLimit.count === 1 && !this.followed.some(isLimited)) {
+    if (step === 'rate_limited' && before.step !== step && rateLimit.count === 1 && !this.active.some(isLimited)) {
       const text = `The provider of ${kind} has limited its rate. ${task_id} waits, and so do new tasks for ${kind}.`;
       raiseAlert(this.#journal, { about: 'rate_limit', text, task_id });
     }

@@ -81,9 +81,9 @@ const fieldsSchema = z.object({
   createdAt: z.number(),
   updatedAt: z.number(),
 
-  /** It rises when an event overrules the step that is running, which aborts that step. */
+  /** It rises when an event must abort the step that is running. */
   epoch: z.int(),
-  /** The task's machine cannot be reached. Once that `isLong`, it is announced. */
+  /** The task's machine cannot be reached. `isLong` is set once the outage is long enough to announce. */
   outage: z.object({ since: z.number(), isLong: z.boolean() }).nullable(),
   /** The time that has counted toward the deadline, and since when it is counting now. */
   clock: z.object({ spentMs: z.number(), since: z.number().nullable() }),

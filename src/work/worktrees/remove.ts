@@ -27,7 +27,7 @@ export async function removeWorktree(
   await host.fetch();
   const tip = await repo.resolve(headOf(branch));
   const baseTip = await repo.resolve(headOf(base));
-  // The start belongs to the base, or to the branches of the tasks that this one follows.
+  // The start belongs to the base, or to the branches of the tasks that this one depends on.
   const isMerged = !tip || !created || tip === created.start || (baseTip && (await repo.isAncestor(tip, baseTip)));
 
   let force: string[] = [];

@@ -29,7 +29,7 @@ export const worktreeSchema = z.object({
   created: z.object({ start: z.string(), gitFolder: z.string() }).nullable(),
   /** It is being made, and may still lack its submodules, hooks or keys. */
   isIncomplete: z.boolean(),
-  /** Commits that it took from its base, or from tasks that have landed. If the base loses one, it must not come back. */
+  /** Commits that it took from its base, or from tasks that have landed. A landing restores none that the base has lost. */
   baseCommits: z.array(z.string()),
   /** Commits that it took from tasks that have not landed. They land with it. */
   builtOn: z.array(z.object({ id: z.string(), commit: z.string() })),

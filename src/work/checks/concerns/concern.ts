@@ -9,7 +9,7 @@ export const concernSchema = z.object({
   line: z.int().nullable(),
   /** It never quotes a secret. */
   detail: z.string(),
-  /** It stays the same for as long as the concern's lines do. */
+  /** An acceptance is stored under this key, so it must change only when the flagged content does. */
   key: z.string(),
 });
 
@@ -18,6 +18,9 @@ export const acceptancesSchema = z.record(z.string(), z.object({ by: z.string(),
 
 export type Concern = z.infer<typeof concernSchema>;
 export type Acceptances = z.infer<typeof acceptancesSchema>;
+
+/** What a finder returns. `commit` introduced the problem, and if `isRemoved`, the last commit no longer has it. */
+export type ConcernFinding = { concern: Concern; commit: string; isRemoved: boolean };
 
 export const listUnaccepted = (concerns: Concern[], accepted: Acceptances): Concern[] =>
   concerns.filter(({ key }) => !accepted[key]);

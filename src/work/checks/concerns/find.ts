@@ -6,9 +6,8 @@ import type { TaskHost } from '../../worktrees/task-host.ts';
 import type { Acceptances } from './concern.ts';
 
 /**
- * The concerns in all the commits that would land. `withoutLeaks` is given if a commit of Clankie's own is the only one
- * that still holds something which the agent has removed. It makes a copy of the commits without that one, which the
- * agent did not make and may be unable to rewrite.
+ * The concerns in all the commits that would land. If the agent has removed flagged content that one of Clankie's own
+ * commits still holds, `dropAutoCommits` copies the branch without that commit, which the agent may be unable to rewrite.
  */
 export async function findConcerns(host: TaskHost, { commits }: BranchHistory, accepted: Acceptances) {
   // The scanners take long to load.
@@ -26,6 +25,6 @@ export async function findConcerns(host: TaskHost, { commits }: BranchHistory, a
   }
   return {
     concerns: concerns.slice(0, limits.taskFiles),
-    withoutLeaks: without.length > 0 ? () => copyCommits(host.ownerRepo, commits, { without }) : undefined,
+    dropAutoCommits: without.length > 0 ? () => copyCommits(host.ownerRepo, commits, { without }) : undefined,
   };
 }

@@ -4,7 +4,7 @@ import { type FileVersion, type GitBlob, listVersions, readBlobs } from '../../.
 import type { Git } from '../../../git/git.ts';
 import { localHost } from '../../../hosts/local.ts';
 import type { TaskHost } from '../../worktrees/task-host.ts';
-import type { Concern } from './concern.ts';
+import type { Concern, ConcernFinding } from './concern.ts';
 import { readEnvSecrets } from './env-files.ts';
 import { findSecrets, type SecretMatch } from './secrets.ts';
 
@@ -12,29 +12,15 @@ const KEY_STORE = /\.(p12|pfx|jks|keystore|kdbx)$/i;
 
 // What a file starts with once its filter has run. Git skips a filter that is not set up, and says nothing.
 const FILTERS = [
-  {
-    name: /^git-crypt/,
-    start: '\0GITCRYPT',
-    detail: 'It is not encrypted, though .gitattributes gives it to git-crypt.',
-  },
-  { name: /^crypt/, start: 'U2FsdGVk', detail: 'It is not encrypted, though .gitattributes gives it to transcrypt.' },
-  {
-    name: /^lfs$/,
-    start: 'version https://',
-    detail: 'It is stored in Git itself, though .gitattributes gives it to Git LFS.',
-  },
+  { name: /^git-crypt/, start: '\0GITCRYPT', tool: 'git-crypt', problem: 'not encrypted' },
+  { name: /^crypt/, start: 'U2FsdGVk', tool: 'transcrypt', problem: 'not encrypted' },
+  { name: /^lfs$/, start: 'version https://', tool: 'Git LFS', problem: 'stored in Git itself' },
 ];
-
-/** `commit` brought it. If `isRemoved`, the last commit no longer has it. */
-type Finding = { concern: Concern; commit: string; isRemoved: boolean };
 
 type Match = Omit<Concern, 'key'> & { commit: string; blob?: string; lines: string; value?: string };
 
 /** Looks at every commit that would land, since a file that a later one removes is still in the history. */
-export async function scanCommits(
-  { ownerRepo, git: worktree, files }: TaskHost,
-  commits: string[],
-): Promise<Finding[]> {
+export async function scanCommits({ ownerRepo, git: worktree, files }: TaskHost, commits: string[]) {
   const head = commits.at(-1);
   if (!head) return [];
   const { added, replaced } = await listVersions(ownerRepo, commits);
@@ -53,19 +39,15 @@ export async function scanCommits(
     const { path, commit, id } = version;
     const filter = FILTERS.find(({ name }) => name.test(filters.get(path) ?? 'unspecified'));
     if (filter && contents.startsWith(filter.start)) continue;
-    if (filter) addFile(version, 'unfiltered', filter.detail);
+    if (filter)
+      addFile(version, 'unfiltered', `It is ${filter.problem}, though .gitattributes gives it to ${filter.tool}.`);
     if (KEY_STORE.test(path)) addFile(version, 'secret', 'Its name says that it is a store of keys.');
     const text = toText(contents);
     for (const secret of locate(text, await findSecrets(text, path, known)))
       found.push({ ...secret, path, commit, blob: id });
   }
-  const messages = await ownerRepo.list(
-    ['log', '--no-show-signature', '--no-walk', '--stdin', '-z', '--format=%H%n%B'],
-    {
-      input: `${commits.join('\n')}\n`,
-    },
-  );
-  for (const text of messages) {
+  const log = ['log', '--no-show-signature', '--no-walk', '--stdin', '-z', '--format=%H%n%B'];
+  for (const text of await ownerRepo.list(log, { input: `${commits.join('\n')}\n` })) {
     const commit = text.slice(0, text.indexOf('\n'));
     for (const secret of locate(text, await findSecrets(text, 'message', known))) {
       const detail = `The message of commit ${commit.slice(0, 7)}: ${secret.detail}`;
@@ -110,7 +92,7 @@ async function dropInherited(git: Git, found: Match[], replaced: GitBlob[]): Pro
 }
 
 /** One finding for each concern, however many commits hold it. */
-async function summarise(git: Git, head: string, found: Match[]): Promise<Finding[]> {
+async function summarise(git: Git, head: string, found: Match[]): Promise<ConcernFinding[]> {
   if (found.length === 0) return [];
   const tree = new Set((await git.list(['ls-tree', '-r', '-z', head])).map((line) => line.replace(/^\d+ \w+ /, '')));
   const isCurrent = ({ blob, path }: Match) => path === null || tree.has(`${blob}\t${path}`);

@@ -43,7 +43,7 @@ export async function check(context: WorkContext): Promise<TaskEvent> {
     // A check lists the ignored files itself, just before it runs.
     if (!config.check.command || changes.count === 0)
       worktree.update({ ignoredFiles: (await listIgnoredWork(host, worktree.read())).slice(0, limits.generatedFiles) });
-    // What the task has from those that it follows is not a change of its own.
+    // Changes inherited from dependencies do not count as this task's.
     const own = after.length > 0 && (await listChanged(host.ownerRepo, `${worktree.read().created?.start}..${commit}`));
     if (changes.count === 0 || (own && own.length === 0)) return { type: 'nothing_changed' };
     const fault = await findBrokenSubmodule(host, changes.from, commit);
@@ -68,14 +68,14 @@ async function dropSetupLinks({ read, worktree: { host } }: WorkContext, commit:
   return copy;
 }
 
-/** Makes a commit the task's, with its changes and its concerns. */
+/** Stores the commit that is to be checked, with its changes and its concerns. */
 async function submit(context: WorkContext, commit: string): Promise<Submission> {
   const { host } = context.worktree;
   const history = await traceHistory(host.ownerRepo, context.read(), commit);
   const accepted = inheritAcceptances(context.read(), context.find);
-  const { concerns, withoutLeaks } = await findConcerns(host, history, accepted);
-  if (withoutLeaks) {
-    const copy = await withoutLeaks();
+  const { concerns, dropAutoCommits } = await findConcerns(host, history, accepted);
+  if (dropAutoCommits) {
+    const copy = await dropAutoCommits();
     await moveBranch(host, commit, copy);
     return submit(context, copy);
   }

@@ -10,7 +10,7 @@ import { writeBriefing } from '../messages.ts';
 import { isOverdue } from '../status.ts';
 import type { FindTask, Task } from '../task.ts';
 
-/** The signal aborts when an event overrules the step, or the service stops. `read` and `dispatch` then throw. */
+/** The signal aborts when an event ends the step early, or the service stops. `read` and `dispatch` then throw. */
 export type StepContext = {
   signal: AbortSignal;
   read(): Task;

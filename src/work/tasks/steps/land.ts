@@ -52,7 +52,7 @@ function readLanding({ read }: WorkContext) {
   return { task, request: task.landing.request, ...task.submission };
 }
 
-/** Gives nothing if another round is needed. The first round also takes up a landing that broke off. */
+/** Gives nothing if another round is needed. The first round also resumes an interrupted landing. */
 async function tryToLand(context: WorkContext, isFirst: boolean): Promise<TaskEvent | undefined> {
   const { dispatch, find, worktree } = context;
   const { host } = worktree;
@@ -69,22 +69,22 @@ async function tryToLand(context: WorkContext, isFirst: boolean): Promise<TaskEv
   if (history.shared.includes(commit)) return finish(context);
   const branch = { ...history, tip, commit, base, title: task.title };
   const needs = await findNeeds(repo, branch, asPullRequest);
-  const brokenOff = isFirst && request.phase;
-  if (brokenOff === 'forwarding' && !asPullRequest && (await resumeForward(repo, base, tip, commit, !needs)))
+  const interruptedPhase = isFirst && request.phase;
+  if (interruptedPhase === 'forwarding' && !asPullRequest && (await resumeForward(repo, base, tip, commit, !needs)))
     return finish(context);
-  if (brokenOff === 'merging') await host.send([tip]).then(() => repairMerge(host.git, host.files, tip, 'HEAD'));
+  if (interruptedPhase === 'merging') await host.send([tip]).then(() => repairMerge(host.git, host.files, tip, 'HEAD'));
 
   const continued = await context.findContinuation();
   if (continued) return continued;
-  if (brokenOff) await undoUpdate(host, commit, request);
+  if (interruptedPhase) await undoUpdate(host, commit, request);
   const contents = await listLandingContents(repo, task, find);
   await revealHiddenChanges(host.git);
   const { commit: head, work } = await inspectWorktree(host, task.worktree);
   if (work.length > 0 || head !== commit)
     return { type: 'worktree_changed', detail: 'Its worktree has changed since it was checked.' };
-  // The commit was never scanned, or the owner accepted a list that was cut.
+  // Scan again if there was no scan, or the list of concerns was truncated.
   if ((!concerns || concerns.length >= limits.taskFiles) && (await hasOpenConcerns(context, history)))
-    return { type: 'landing_sent_back', messages: [], detail: 'Its commits may hold a secret or a large file.' };
+    return { type: 'landing_sent_back', messages: [], detail: 'Its commits have concerns that were not accepted.' };
   const shared = needs?.replay || history.shared.length === 0 ? [tip] : history.shared;
   await (asPullRequest
     ? refuseUnpushedBase(repo, task.id, base, shared)
@@ -112,7 +112,7 @@ async function checkMerge(context: WorkContext, commit: string, isReplayed: bool
   const submission = { commit, concerns, changes: await describeChanges(repo, history.from, commit) };
   // A secret that was no concern because the base had it becomes one once the base has lost it.
   if (isReplayed && (await hasOpenConcerns(context, history))) {
-    const detail = `It would bring back a secret or a large file that ${worktree.base} no longer has.`;
+    const detail = `It would bring back content that ${worktree.base} no longer has, which raises a concern.`;
     return { type: 'landing_sent_back', messages: [], detail, submission };
   }
   const hasNewFiles = (await repo.ask(['diff-tree', '--quiet', before, commit, '--'])) === undefined;

@@ -22,7 +22,7 @@ export const withLanding = <T extends Task>(task: T, changes: Partial<Landing>):
 });
 
 /** Aborts the step that is running, so that the task's new step begins at once. */
-export const overrule = <T extends Task>(task: T): T => ({ ...task, epoch: task.epoch + 1 });
+export const abortStep = <T extends Task>(task: T): T => ({ ...task, epoch: task.epoch + 1 });
 
 export const enter = (task: Task, step: RunningStep, author: Partial<Assignment> = {}): Task => ({
   ...withAuthor(task, { hold: null, ...author }),
@@ -48,7 +48,7 @@ export const failAs = (reason: FailureReason) => (task: Task, event: { detail: s
 export function reopen(ended: Task, next: RunningStep, outbox = ended.author.outbox): Task {
   const author = { hold: null, screen: null, rateLimit: NO_RATE_LIMIT, mayLaunch: true, outbox };
   const task = withAuthor(withLanding(withWorktree(ended, { cleanup: null }), { request: null }), author);
-  return { ...overrule(task), step: 'queued', next, ending: null, retriesLeft: task.retries, clock: STOPPED_CLOCK };
+  return { ...abortStep(task), step: 'queued', next, ending: null, retriesLeft: task.retries, clock: STOPPED_CLOCK };
 }
 
 export const notReady = (task: Task, verb: string): ClankieError =>

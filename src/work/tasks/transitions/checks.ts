@@ -52,7 +52,7 @@ export const withdrawResult: TaskTransition<'worktree_changed'> = (task, event, 
 function concludeConcerns(task: Task, { commit }: Submission, now: number): Task {
   const open = listOpenConcerns(task);
   if (open.length === 0) return end(task, { state: task.check ? 'verified' : 'finished' }, now);
-  // An agent that was told of the concerns and changed nothing has given its answer.
+  // The same commit's concerns are not sent to the agent twice: the owner decides.
   if (task.retriesLeft > 0 && task.questionedCommit !== commit)
     return retry({ ...task, questionedCommit: commit }, writeConcerns(open));
   const detail = `${plural(open.length, 'concern')} must be accepted or sent back.`;

@@ -5,7 +5,7 @@ import { COMMAND_NAMES, isChanged, type TaskConfig } from '../../checks/config.t
 import type { TaskTransition } from '../events.ts';
 import { statusOf } from '../status.ts';
 import type { RunningStep, Task } from '../task.ts';
-import { end, enter, notReady, overrule, reopen, withAuthor, withLanding, withWorktree } from './basics.ts';
+import { abortStep, end, enter, notReady, reopen, withAuthor, withLanding, withWorktree } from './basics.ts';
 
 export const revise: TaskTransition<'revise'> = (task, { text, config = task.config }) => {
   const { isBriefed, records } = task.author;
@@ -16,11 +16,11 @@ export const revise: TaskTransition<'revise'> = (task, { text, config = task.con
   if (task.ending) return reopen(adoptConfig(task, config), 'preparing', outbox);
   if (task.step === 'queued') return { ...withAuthor(task, { outbox }), next: 'preparing' };
   if (task.step !== 'checking' && task.step !== 'awaiting_answer') return withAuthor(task, { outbox });
-  return enter({ ...overrule(task), retriesLeft: task.retries }, 'preparing', { outbox, mayLaunch: true });
+  return enter({ ...abortStep(task), retriesLeft: task.retries }, 'preparing', { outbox, mayLaunch: true });
 };
 
 export const resume: TaskTransition<'resume'> = (task, { config = task.config }) => {
-  if (task.step === 'rate_limited') return enter(overrule(task), 'prompting', { mayLaunch: true });
+  if (task.step === 'rate_limited') return enter(abortStep(task), 'prompting', { mayLaunch: true });
   const { state, reason } = statusOf(task);
   if (state !== 'failed' && state !== 'cancelled' && reason !== 'changed') throw notReady(task, 'resumed');
   return reopen(adoptConfig(task, config), findStepToResume(task));
@@ -35,15 +35,16 @@ function findStepToResume({ ending, author }: Task): RunningStep {
   return author.hasOpenQuestion ? 'awaiting_answer' : 'preparing';
 }
 
-/** A result that rested on the old check or set-up lapses, and the task is checked again. */
+/** A new check or set-up invalidates the task's result, so the task is checked again. */
 export const edit: TaskTransition<'edit'> = (before, { config }) => {
   const { state, reason } = statusOf(before);
   const hasResult = before.ending !== null && state !== 'failed' && state !== 'cancelled';
-  const isGoing = before.step === 'cleaning' || before.worktree.cleanup?.isRemoved;
-  if (before.step === 'landing' || state === 'landed' || (hasResult && isGoing)) throw notReady(before, 'edited');
+  const isBeingRemoved = before.step === 'cleaning' || before.worktree.cleanup?.isRemoved;
+  if (before.step === 'landing' || state === 'landed' || (hasResult && isBeingRemoved))
+    throw notReady(before, 'edited');
   const task = adoptConfig(before, config);
   if (!COMMAND_NAMES.some((name) => isChanged(name, before.config, config))) return task;
-  if (task.step === 'setting_up' || task.step === 'checking') return overrule(task);
+  if (task.step === 'setting_up' || task.step === 'checking') return abortStep(task);
   return hasResult && reason !== 'no_changes' ? reopen(task, 'checking') : task;
 };
 
@@ -59,7 +60,7 @@ function adoptConfig(before: Task, config: TaskConfig): Task {
 /** The owner has looked, and says that the last prompt never arrived. */
 export const sendAgain: TaskTransition<'send_again'> = (task) => {
   if (task.author.hold?.reason !== 'delivery_unknown') throw notReady(task, 'prompted again');
-  return enter(overrule(task), 'prompting', { ...requeueSent(task.author), hold: null, mayLaunch: true });
+  return enter(abortStep(task), 'prompting', { ...requeueSent(task.author), hold: null, mayLaunch: true });
 };
 
 export const cancel: TaskTransition<'cancel'> = (task, { by }, now) => {
@@ -68,10 +69,10 @@ export const cancel: TaskTransition<'cancel'> = (task, { by }, now) => {
     throw notReady(task, 'cancelled');
   // Only a conversation that is waiting for the task, and did not cancel it, needs to be told.
   const isQuiet = task.ending !== null || task.conversation === null || task.conversation === by;
-  return end(withLanding(overrule(task), { request: null }), { state: 'cancelled', isQuiet }, now);
+  return end(withLanding(abortStep(task), { request: null }), { state: 'cancelled', isQuiet }, now);
 };
 
 export const clean: TaskTransition<'clean'> = (task) => {
   if (!task.ending || task.step === 'landing') throw notReady(task, 'cleaned up');
-  return { ...overrule(task), step: 'cleaning' };
+  return { ...abortStep(task), step: 'cleaning' };
 };

@@ -7,7 +7,7 @@ import { writeCheckFailure } from '../messages.ts';
 import { type GoodTask, hasGoodResult } from '../status.ts';
 import type { Task, TaskAt } from '../task.ts';
 import * as agent from './agent.ts';
-import { end, notReady, overrule, reopen, withLanding } from './basics.ts';
+import { abortStep, end, notReady, reopen, withLanding } from './basics.ts';
 import * as checks from './checks.ts';
 
 type Landing = TaskAt<'landing'>;
@@ -32,7 +32,7 @@ export const request: TaskTransition<'request_landing'> = (task, { request, by }
   requireLandable(task);
   const { request: open, askedBy } = task.landing;
   const asked = withLanding(task, { request, error: null, askedBy: by ?? askedBy });
-  if (request.phase !== 'proposed') return { ...overrule(asked), step: 'landing' };
+  if (request.phase !== 'proposed') return { ...abortStep(asked), step: 'landing' };
   const isRepeat = open?.phase === 'proposed' && open.asPullRequest === request.asPullRequest;
   return isRepeat ? withRequest(asked, open) : asked;
 };
@@ -81,12 +81,12 @@ export const finish: TaskTransition<'landed', Landing> = (task, _, now) =>
 export const finishWithOther: TaskTransition<'landed_with'> = (task, { id, commit }, now) => {
   if (!hasGoodResult(task) || task.submission.commit !== commit || task.step === 'landing') return task;
   const outcome = { state: 'landed', detail: `It landed with ${id}.`, isQuiet: true } as const;
-  return end(withLanding(overrule(task), { request: null }), outcome, now);
+  return end(withLanding(abortStep(task), { request: null }), outcome, now);
 };
 
 export const giveUp = (task: Landing, { error }: { error: Failure }): Task => endLanding(task, error);
 
-/** What the agent does next has not been approved, so the task ends as any does, and must be landed again. */
+/** The agent's next commit has not been approved, so the landing must be requested again. */
 export const sendBack: TaskTransition<'landing_sent_back'> = (task, { detail, messages, submission }) => {
   const hint = `Run \`clankie task wait ${task.id}\`, then land it again.`;
   const error = new ClankieError('landing_sent_back', `${detail} It has gone back to its agent.`, { hint }).toJSON();

@@ -4,7 +4,7 @@ import type { Worktree } from '../../worktrees/worktree.ts';
 import type { TaskTransition } from '../events.ts';
 import { hasStepToRun } from '../status.ts';
 import type { Task, TaskAt } from '../task.ts';
-import { fail, overrule, withAuthor, withLanding, withWorktree } from './basics.ts';
+import { abortStep, fail, withAuthor, withLanding, withWorktree } from './basics.ts';
 import { giveUp } from './landings.ts';
 
 const RESTORED = 'The store was restored from a backup, and it may have gone further since. Look before you resume it.';
@@ -36,7 +36,7 @@ export const trackOutage: TaskTransition<'machine_seen'> = (
 
 export const abandonMachine: TaskTransition<'machine_removed'> = (before, _, now) => {
   if (before.step === 'ended') return before;
-  const task = overrule({ ...before, outage: null });
+  const task = abortStep({ ...before, outage: null });
   const error = machineRemoved(task.worktree).toJSON();
   if (task.step === 'cleaning') return abandonCleanup({ ...task, step: task.step }, error.message);
   if (task.step === 'landing') return giveUp({ ...task, step: task.step }, { error });
