@@ -47,6 +47,11 @@ export const SPLIT_TASKS = `
   ))) WHERE data ->> 'start' NOT NULL AND data -> 'builtOn' IS NULL;
   UPDATE tasks SET data = json_insert(data, '$.baseCommits', json_array(data ->> 'start')) WHERE data ->> 'builtOn' = '[]';
 
+  -- A landing that names the tasks which it brings, but not their commits.
+  UPDATE tasks SET data = json_insert(data, '$.landing.cargo.commits', json((
+    SELECT json_group_object(value, tasks.data ->> 'start') FROM json_each(tasks.data, '$.landing.cargo.tasks')
+  ))) WHERE data ->> 'landing' NOT NULL;
+
   INSERT INTO worktrees SELECT id, ${object(
     `repo base branch path=worktree isIncomplete?false baseCommits?[] builtOn?[] isSetUp generatedFiles=litter setupFiles
       generatedIgnored=ignored ignoredFiles=strays leftovers=cleared survivors?[]`,
@@ -74,7 +79,7 @@ export const SPLIT_TASKS = `
         'asPullRequest=landing.asPullRequest isUnattended=landing.isUnattended madeCommit=landing.made at=landing.at',
         "'phase', replace(replace(data ->> '$.landing.phase', 'asked', 'proposed'), 'begun', 'started')",
         "'approvedCommit', coalesce(data ->> '$.landing.approved', data ->> 'commit')",
-        `'contents', ${object('tasks=landing.cargo.commits?{} fileCount=landing.cargo.fileCount files=landing.cargo.files')}`,
+        `'contents', ${object('tasks=landing.cargo.commits fileCount=landing.cargo.fileCount files=landing.cargo.files')}`,
       ),
     )}`,
   )} FROM tasks;

@@ -1,27 +1,27 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Journal } from '../../src/core/journal.ts';
 import { Store } from '../../src/core/store.ts';
 import { localRunner } from '../../src/hosts/runner.ts';
 import { readingOperations } from '../../src/work/tasks/reading-operations.ts';
-import { ResultWatcher } from '../../src/work/tasks/result-watcher.ts';
+import { watchResults } from '../../src/work/tasks/result-watcher.ts';
 import { TaskService } from '../../src/work/tasks/task-service.ts';
 import { TaskStore } from '../../src/work/tasks/task-store.ts';
-import { TaskHosts } from '../../src/work/worktrees/task-hosts.ts';
+import { createTaskHosts } from '../../src/work/worktrees/task-hosts.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { createSandbox } from '../../testkit/sandbox.ts';
 import { sampleChanges, sampleTask } from './sample-task.ts';
 
-// In the service the watcher also looks by itself, which would hide who stored a change. Here nothing prompts it.
-test('every query shows that a worktree has changed, and none stores anything', async ({ onTestFinished }) => {
+// The watcher's timers are held, or its own polling would hide who stored a change.
+test('every query shows that a worktree has changed, and only the watcher stores that', async ({ onTestFinished }) => {
   const sandbox = await createSandbox({ herdr: false });
   const repo = createRepository(join(sandbox.home, 'repo'));
   const store = new Store(join(sandbox.home, 'store'));
   const tasks = new TaskStore(store, new Journal(store));
-  const hosts = new TaskHosts(undefined, localRunner({ PATH: process.env.PATH, HOME: sandbox.home }));
+  const hosts = createTaskHosts(undefined, localRunner({ PATH: process.env.PATH, HOME: sandbox.home }));
   const noPrompts = { find: () => undefined };
-  const watcher = new ResultWatcher(tasks, hosts, { courier: noPrompts, sender: noPrompts });
+  const watcher = watchResults(tasks, hosts, { sender: noPrompts });
   onTestFinished(() => [watcher.close(), store.close()]);
 
   const [start, commit] = [repo.git('rev-parse', 'HEAD'), repo.commit({ a: 'work\n' })];
@@ -38,6 +38,8 @@ test('every query shows that a worktree has changed, and none stores anything', 
     worktree: { ...sampleTask().worktree, ...place },
   });
   const { id } = task;
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
   tasks.add(task);
   watcher.sync(task);
   const service = new TaskService(tasks, () => ({ decisionOf: () => undefined, waitOf: () => null }));
@@ -57,6 +59,7 @@ test('every query shows that a worktree has changed, and none stores anything', 
   expect(await run('task.outstanding')).toEqual({ ids: [id] });
   expect(countWrites()).toBe(writes);
 
-  await watcher.refresh(id);
-  expect(tasks.require(id).ending.reason).toBe('changed');
+  await vi.advanceTimersByTimeAsync(601_000);
+  vi.useRealTimers();
+  await expect.poll(() => tasks.require(id).ending.reason).toBe('changed');
 });

@@ -133,9 +133,9 @@ export function launchSteps(fleet: FleetAccess, startSeconds: () => number) {
 
 /** How the new agent's empty input box looks. Gives nothing until the agent is ready for a prompt. */
 async function findOwnBox(source: CensusSource, run: AgentRun): Promise<OwnBox | undefined> {
-  const { process, kind, screen, inferred: verdict } = run;
+  const { process, kind, screen, isIdle } = run;
   if (!process || run.isLaunching || run.ownStatus === 'busy') return undefined;
-  if (!kind) return verdict?.status === 'idle' || verdict?.status === 'done' ? PLAIN_BOX : undefined;
+  if (!kind) return isIdle ? PLAIN_BOX : undefined;
   if (screen?.box === 'empty') return PLAIN_BOX;
   const probe = await probeBox(keyboardOf(source), source.herdr, run);
   if (probe?.found === 'box') return { label: probe.label, placeholder: screen?.draft ?? null };

@@ -66,12 +66,9 @@ export async function closeOwnPane(
 }
 
 // The records of an agent that herdr has just brought back end in the middle of the turn that was cut off.
-function isWorking(
-  { inferred: verdict, process, screen, pane, ownStatus }: AgentRun,
-  { identity }: Assignment,
-): boolean {
+function isWorking({ status, process, screen, pane, ownStatus }: AgentRun, { identity }: Assignment): boolean {
   const isShown = screen?.busy || pane.status === 'working' || ownStatus === 'busy';
-  return verdict?.status === 'working' && (isShown || (identity !== null && isSameProcess(identity, process)));
+  return status === 'working' && (isShown || (identity !== null && isSameProcess(identity, process)));
 }
 
 // herdr saves a name only after the launch, and late, so the conversation may be all that is left to know an agent by.

@@ -7,17 +7,17 @@ import type { DecisionHandler } from '../../decisions/decisions.ts';
 import type { SettingsChange } from '../../settings/live.ts';
 import type { FleetAccess } from '../assignments/fleet-access.ts';
 import { pruneArchives } from '../worktrees/archive.ts';
-import { TaskHosts } from '../worktrees/task-hosts.ts';
+import { createTaskHosts } from '../worktrees/task-hosts.ts';
 import { changingOperations } from './changing-operations.ts';
 import { findQuestion, readAnswer } from './decisions.ts';
 import type { NewTaskDependencies } from './new-task.ts';
 import { createQueue } from './queue.ts';
 import { readingOperations } from './reading-operations.ts';
 import { relocateWorktrees } from './relocate.ts';
-import { ResultWatcher } from './result-watcher.ts';
+import { watchResults } from './result-watcher.ts';
 import { createStepHandlers } from './steps/handlers.ts';
 import type { Task } from './task.ts';
-import { TaskRunner } from './task-runner.ts';
+import { createTaskRunner } from './task-runner.ts';
 import { TaskService } from './task-service.ts';
 import { TaskStore } from './task-store.ts';
 
@@ -37,8 +37,8 @@ export function assembleTasks(dependencies: Dependencies) {
   const { places, settings, settingsChanged, store, journal, flags, runner, fleet, log } = dependencies;
   const { census, decisions, activity } = fleet;
   const tasks = new TaskStore(store, journal);
-  const hosts = new TaskHosts(census, runner, places.archive);
-  const watcher = new ResultWatcher(tasks, hosts, fleet, log);
+  const hosts = createTaskHosts(census, runner, places.archive);
+  const watcher = watchResults(tasks, hosts, fleet, log);
   const queue = createQueue(tasks, watcher, () => ({
     isPaused: flags.isPaused,
     isReachable: ({ worktree }) => hosts.describeMachine(worktree)?.reachable ?? false,
@@ -48,7 +48,7 @@ export function assembleTasks(dependencies: Dependencies) {
     decisionOf: (id) => decisions.forSubject(id)?.id,
     waitOf: queue.explainWaits(),
   }));
-  const taskRunner = new TaskRunner(tasks, createStepHandlers(fleet, hosts, store, settings), log);
+  const taskRunner = createTaskRunner(tasks, createStepHandlers(fleet, hosts, store, settings), log);
   const decisionHandler: DecisionHandler = {
     commit: ({ subject }, choice, caller) =>
       tasks.dispatch(subject, readAnswer(tasks.require(subject), choice, caller)),

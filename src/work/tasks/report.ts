@@ -99,7 +99,8 @@ export function summarise(task: Task, { decisionOf, waitOf }: LiveFacts): TaskSu
     title,
     ...statusOf(task),
     detail: away || (task.ending?.detail ?? (waiting || waitOf(task))),
-    decision_id: decisionOf(id) ?? hold?.about ?? null,
+    // A result that a query found changed may still have its decision, until the watcher stores the change.
+    decision_id: task.ending?.reason === 'changed' ? null : (decisionOf(id) ?? hold?.about ?? null),
     ref: identity?.ref ?? (pane && formatRef({ machine: machine?.id, session: pane.session }, pane.paneId)),
     agent: author.kind,
     machine: machine?.id ?? LOCAL,

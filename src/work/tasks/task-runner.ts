@@ -12,67 +12,55 @@ const RETRY_PAUSES_MS = [250, 1000, 3000];
 const OUTAGE_PAUSE_MS = 2000;
 
 /** Runs each task's steps, one at a time, and dispatches the events that they give. Tasks do not wait for each other. */
-export class TaskRunner {
-  readonly #tasks: TaskStore;
-  readonly #handlers: StepHandlers;
-  readonly #log: Log;
-  readonly #loops = new Map<string, Promise<void>>();
-  readonly #steps = new Map<string, { epoch: number; scope: AbortController }>();
-  #isStopping = false;
-
-  constructor(tasks: TaskStore, handlers: StepHandlers, log: Log) {
-    this.#tasks = tasks;
-    this.#handlers = handlers;
-    this.#log = log;
-  }
+export function createTaskRunner(tasks: TaskStore, handlers: StepHandlers, log: Log) {
+  const loops = new Map<string, Promise<void>>();
+  const steps = new Map<string, { epoch: number; scope: AbortController }>();
+  let isStopping = false;
 
   /** Call for each task after a start, and after each change. */
-  sync(task: Task): void {
-    const running = this.#steps.get(task.id);
+  function sync(task: Task): void {
+    const running = steps.get(task.id);
     if (running && running.epoch !== task.epoch) running.scope.abort();
-    if (!hasStepToRun(task) || this.#loops.has(task.id) || this.#isStopping) return;
+    if (!hasStepToRun(task) || loops.has(task.id) || isStopping) return;
     // The loop starts a moment later, so that it is registered before it can end.
-    const loop = Promise.resolve().then(() => this.#runSteps(task.id));
-    this.#loops.set(task.id, loop);
+    const loop = Promise.resolve().then(() => runSteps(task.id));
+    loops.set(task.id, loop);
   }
 
-  async stop(): Promise<void> {
-    this.#isStopping = true;
-    for (const { scope } of this.#steps.values()) scope.abort();
-    await Promise.all(this.#loops.values());
+  async function stop(): Promise<void> {
+    isStopping = true;
+    for (const { scope } of steps.values()) scope.abort();
+    await Promise.all(loops.values());
   }
 
-  async #runSteps(id: string): Promise<void> {
+  async function runSteps(id: string): Promise<void> {
     let [failures, isLogged] = [0, false];
-    for (let task = this.#tasks.find(id); task && !this.#isStopping; task = this.#tasks.find(id)) {
+    for (let task = tasks.find(id); task && !isStopping; task = tasks.find(id)) {
       const { step, epoch } = task;
       if (step === 'queued' || step === 'ended') break;
-      const context = this.#openContext(id, epoch);
+      const context = openContext(id, epoch);
       try {
-        const event = await this.#handlers[step](context);
+        const event = await handlers[step](context);
         if (event) context.dispatch(event);
         [failures, isLogged] = [0, false];
       } catch (error) {
         if (context.signal.aborted) continue;
-        if (!isLogged) this.#log.warn({ err: error, task_id: id, step }, 'a step of a task failed');
+        if (!isLogged) log.warn({ err: error, task_id: id, step }, 'a step of a task failed');
         isLogged = true;
         // These errors say nothing about the task, so they use up no try.
         const isTemporary = isOutage(error) || isDiskFull(error) || codeOf(error) === 'ERR_SQLITE_ERROR';
-        await sleep(
-          giveUpOrPause(context, error, isTemporary ? OUTAGE_PAUSE_MS : RETRY_PAUSES_MS[failures++]),
-          context.signal,
-        );
+        const pause = isTemporary ? OUTAGE_PAUSE_MS : RETRY_PAUSES_MS[failures++];
+        await sleep(giveUpOrPause(context, error, pause), context.signal);
       }
     }
-    this.#steps.delete(id);
-    this.#loops.delete(id);
+    steps.delete(id);
+    loops.delete(id);
   }
 
-  #openContext(id: string, epoch: number): StepContext {
-    const tasks = this.#tasks;
+  function openContext(id: string, epoch: number): StepContext {
     const scope = new AbortController();
     const { signal } = scope;
-    this.#steps.set(id, { epoch, scope });
+    steps.set(id, { epoch, scope });
     return {
       signal,
       read() {
@@ -87,6 +75,8 @@ export class TaskRunner {
       dispatchTo: (other, event) => void (tasks.find(other) && tasks.dispatch(other, event)),
     };
   }
+
+  return { sync, stop };
 }
 
 /** Ends the task if its tries or its time are used up. Otherwise gives how long to wait before the next try. */

@@ -32,7 +32,7 @@ const enqueue = createKeyedQueue();
 /** Where a new task will be on a machine. Clankie keeps a bare repository there for each of the owner's. */
 export async function planRemoteWorktree(machine: Machine, repo: string, folder: string) {
   const { id, label } = machine.profile;
-  const { state, worktrees, archive: attic } = machine.folders();
+  const { state, worktrees, archive } = machine.folders();
   // An agent names its records after its real working folder.
   const script = 'umask 077; git --version >/dev/null && mkdir -p "$1" && cd "$1" && pwd -P';
   const { exitCode, output, problem } = await machine.runner.run('/', ['sh', '-c', script, 'sh', worktrees]);
@@ -42,7 +42,7 @@ export async function planRemoteWorktree(machine: Machine, repo: string, folder:
   }
   const repoThere = posix.join(state, 'repos', `${basename(repo)}-${hashOf(repo)}.git`);
   return {
-    machine: { id, label, repo: repoThere, archiveFolder: attic },
+    machine: { id, label, repo: repoThere, archiveFolder: archive },
     path: posix.join(output.replace(/\n$/, ''), folder),
   };
 }
@@ -143,15 +143,8 @@ export function openRemoteHost(
     async removeRefs() {
       const sent = await repo.run(['for-each-ref', '--format=delete %(refname)', own]);
       if (sent) await repo.run(['update-ref', '--stdin'], { input: `${sent}\n` });
-      await runner.run('/', [
-        'find',
-        archiveFolder,
-        '-name',
-        'task-*.tar',
-        '-mtime',
-        `+${limits.retentionDays}`,
-        '-delete',
-      ]);
+      const expired = ['-name', 'task-*.tar', '-mtime', `+${limits.retentionDays}`];
+      await runner.run('/', ['find', archiveFolder, ...expired, '-delete']);
       const fetched = await ownerRepo.resolve(own);
       if (!fetched || (await repo.resolve(branch))) return;
       if (await isOursToMove(fetched)) await ownerRepo.run(['update-ref', '-d', branch]);
