@@ -1,4 +1,4 @@
-import { existsSync, globSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, globSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { execaSync } from 'execa';
 import { addClankie } from '../../testkit/clankie.ts';
@@ -58,6 +58,9 @@ export async function createMachine() {
     release: (point) => rmSync(join(home, 'holds', point)),
     releaseAll() {
       for (const path of globSync(join(home, 'holds/*'))) rmSync(path);
+      // Git is about to run thousands of times, and nothing will hold it again.
+      symlinkSync('real-git', join(bin, 'git.new'));
+      renameSync(join(bin, 'git.new'), join(bin, 'git'));
     },
     readLog: (name) => readLines(join(home, `${name}.log`)),
     /** What the agent of a task was told, as a list of prompts for each of its conversations. */

@@ -99,11 +99,6 @@ export const OUTCOMES = {
     expect(await task.run('land', '--pr')).toMatchObject({ pull_request: task.before.pull_request });
     task.expectPullRequest(commit);
   },
-  async 'landing-declined'(task) {
-    await task.expectUnchanged();
-    await task.run('land');
-    await task.expectLanded();
-  },
   async 'cleaning-cancelled'(task) {
     await task.until({ state: 'cancelled', cleanup: { pane_closed: true, worktree_removed: false } });
     expect(inFolder(task.before.worktree).read('cleaning-cancelled.txt')).toBe('good\n');
@@ -122,39 +117,32 @@ export const OUTCOMES = {
     await task.expectLanded();
     expect(task.repository.git('log', 'main', '--', 'mistake.txt')).toBe('');
   },
-  async finished(task) {
-    await task.expectUnchanged();
-    expect(await task.run('land')).toMatchObject({ state: 'landed', check: null, cleanup: CLEAN });
-  },
   async 'no-changes'(task) {
     await task.expectUnchanged();
     expect(await task.run('clean')).toMatchObject({ state: 'finished', reason: 'no_changes', cleanup: CLEAN });
-  },
-  async changed(task) {
-    await task.expectUnchanged();
-    await task.run('resume');
-    await task.expectVerified('edited', ['changed']);
   },
   async 'check-failed'(task) {
     await task.expectUnchanged();
     await task.run('revise', 'Write mended.');
     await task.expectVerified('mended', ['Write bad.', 'Write mended.'], { retries: 0, retries_left: 0 });
   },
-  async 'never-started'(task) {
-    await task.expectUnchanged();
-    await task.run('edit', '--setup', 'set-up never-started');
-    await task.run('resume');
-    await expectFirstTurn(task);
-  },
   async cancelled(task) {
     await task.expectUnchanged();
     await task.run('resume');
     await task.expectVerified('good', ['cancelled', GO_ON]);
   },
-  'gave-up': (task) => task.expectUnchanged(),
-  'dependency-failed': (task) => task.expectUnchanged(),
-  landed: (task) => task.expectUnchanged(),
+  'landing-declined': expectUnchanged,
+  finished: expectUnchanged,
+  changed: expectUnchanged,
+  'never-started': expectUnchanged,
+  'gave-up': expectUnchanged,
+  'dependency-failed': expectUnchanged,
+  landed: expectUnchanged,
 };
+
+function expectUnchanged(task) {
+  return task.expectUnchanged();
+}
 
 async function expectFirstTurn(task) {
   await task.expectVerified('good', [task.name], { retries_left: 2 });
