@@ -12,7 +12,7 @@ import { type SettingKey, type Settings, settingDefinitions } from '../settings/
 import { type SettingsEdits, validateSetting, writeSettings } from '../settings/write.ts';
 
 export type { LoginDialogue, LoginKind, ModelCatalog, Provider } from '../captain/models.ts';
-export { MANAGED_SESSION } from '../herdr/choice.ts';
+export { MANAGED_SESSION } from '../herdr/binding.ts';
 
 export type SavedSettings = { saved: SettingsEdits; warnings: string[] };
 

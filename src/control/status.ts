@@ -9,7 +9,7 @@ import { isLocked } from '../core/lock.ts';
 import type { Places } from '../core/places.ts';
 import { readRefusal } from '../core/startup-refusal.ts';
 import { installedSupervisor } from '../hosts/supervisor/index.ts';
-import { diffSettings } from '../settings/diff.ts';
+import { diffSettings } from '../settings/read.ts';
 import { defaults } from '../settings/schema.ts';
 
 const ANSWER_MS = 10_000;

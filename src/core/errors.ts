@@ -174,13 +174,11 @@ export class ClankieError extends Error {
 
 export function toClankieError(error: unknown): ClankieError {
   if (error instanceof ClankieError) return error;
-  if (isCorruption(error)) {
-    return new ClankieError('store_damaged', `The store is damaged: ${messageOf(error)}.`, { cause: error });
-  }
-  if (isDiskFull(error))
-    return new ClankieError('disk_full', `The disk is full: ${messageOf(error)}.`, { cause: error });
+  const wrap = (code: ErrorCode, message: string) => new ClankieError(code, message, { cause: error });
+  if (isCorruption(error)) return wrap('store_damaged', `The store is damaged: ${messageOf(error)}.`);
+  if (isDiskFull(error)) return wrap('disk_full', `The disk is full: ${messageOf(error)}.`);
   const isFileError = error instanceof Error && 'syscall' in error && 'path' in error;
-  return new ClankieError(isFileError ? 'file_error' : 'internal', messageOf(error), { cause: error });
+  return wrap(isFileError ? 'file_error' : 'internal', messageOf(error));
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

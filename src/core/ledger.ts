@@ -21,7 +21,7 @@ export const receiptSchema = z.object({
 
 export type Receipt = z.infer<typeof receiptSchema>;
 export type Settlement = Pick<Receipt, 'delivery_state'> & Partial<Pick<Receipt, 'reason' | 'evidence'>>;
-export type Intent = {
+type Intent = {
   caller: string;
   key: string | undefined;
   operation: string;

@@ -118,18 +118,13 @@ export class Store {
 export function inspectStore(path: string, { newest = migrations.length, thorough = false } = {}): number {
   const [size, logSize] = [path, `${path}-wal`].map((file) => statSync(file, { throwIfNoEntry: false })?.size);
   if (size === undefined && !logSize) return 0;
+  const damaged = (why: string) => new ClankieError('store_damaged', `${path} is damaged: ${why}`);
   // SQLite would treat an empty or missing file as a new database, and discard the write-ahead log.
-  if (!size)
-    throw new ClankieError(
-      'store_damaged',
-      `${path} is damaged: it is ${size === 0 ? 'empty' : `missing, and ${path}-wal is not`}.`,
-    );
+  if (!size) throw damaged(size === 0 ? 'it is empty.' : `it is missing, and ${path}-wal is not.`);
   const refuseNewer = (version: number) => {
     if (version <= newest) return version;
-    throw new ClankieError(
-      'store_too_new',
-      `${path} has format ${version}, and this Clankie knows formats up to ${newest}.`,
-    );
+    const message = `${path} has format ${version}, and this Clankie knows formats up to ${newest}.`;
+    throw new ClankieError('store_too_new', message);
   };
   // The header comes first: even a read-only connection creates files beside the store.
   refuseNewer(readHeaderVersion(path));
@@ -138,11 +133,10 @@ export function inspectStore(path: string, { newest = migrations.length, thoroug
     const version = refuseNewer(readVersion(database));
     database.exec('SELECT count(*) FROM sqlite_schema');
     const verdict = thorough ? database.prepare('PRAGMA quick_check(1)').get()?.quick_check : 'ok';
-    if (verdict !== 'ok') throw new ClankieError('store_damaged', `${path} is damaged: ${verdict}`);
+    if (verdict !== 'ok') throw damaged(`${verdict}`);
     return version;
   } catch (error) {
-    if (!isCorruption(error)) throw error;
-    throw new ClankieError('store_damaged', `${path} is damaged: ${messageOf(error)}.`);
+    throw isCorruption(error) ? damaged(`${messageOf(error)}.`) : error;
   } finally {
     database.close();
   }

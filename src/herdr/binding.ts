@@ -1,8 +1,11 @@
+import { ClankieError } from '../core/errors.ts';
+import { shellQuote } from '../core/text.ts';
 import type { Settings } from '../settings/schema.ts';
-import { chooseSession, type SessionChoice } from './choice.ts';
-import type { HerdrCli } from './cli.ts';
+import type { HerdrCli, HerdrSession } from './cli.ts';
 import { Herdr } from './client.ts';
 import { ensureServer, type ServerOptions } from './managed.ts';
+
+export const MANAGED_SESSION = 'clankie';
 
 /** The herdr session that the service leads. It is resolved once, and never changes while the service runs. */
 export type Binding = SessionChoice & { socket: string };
@@ -19,4 +22,40 @@ export async function planBinding(cli: HerdrCli, settings: Settings): Promise<Se
 export async function resolveBinding(settings: Settings, options: ServerOptions): Promise<Binding> {
   const { socket, ...choice } = await planBinding(options.cli, settings);
   return { ...choice, socket: socket ?? (await ensureServer(choice.session, options)) };
+}
+
+type SessionSettings = { session: string; runtime: 'auto' | 'external' | 'managed' };
+export type SessionChoice = { session: string; runtime: 'external' | 'managed' };
+
+/** Which session to lead. Throws rather than lead one that the owner did not choose. */
+export function chooseSession(
+  { session, runtime }: SessionSettings,
+  sessions: HerdrSession[],
+  isResponding: boolean,
+): SessionChoice {
+  if (runtime === 'managed') return { session, runtime };
+  if (isResponding) return { session, runtime: 'external' };
+  const existing = sessions.filter(({ exists }) => exists);
+  if (runtime === 'auto' && existing.length === 0) return { session: MANAGED_SESSION, runtime: 'managed' };
+
+  const own = existing.find(({ name }) => name === session);
+  const fault = own ? (own.running ? 'does not answer' : 'is not running') : 'does not exist';
+  const listed = existing.map(({ name, running }) => `${name} (${running ? 'running' : 'stopped'})`).join(', ');
+  const known = listed ? `herdr's sessions: ${listed}.` : 'herdr has no sessions.';
+  const details = { sessions: existing.map(({ name, running }) => ({ name, running })), hint: listRemedies(session) };
+  if (runtime === 'external') {
+    throw new ClankieError('herdr_session_unavailable', `The herdr session "${session}" ${fault}. ${known}`, details);
+  }
+  const message = `Say which herdr session Clankie should lead: "${session}" ${fault}. ${known}`;
+  throw new ClankieError('herdr_session_unchosen', message, details);
+}
+
+function listRemedies(session: string): string {
+  const flag = session.startsWith('-') ? `--session=${session}` : `--session ${shellQuote(session)}`;
+  return [
+    'Do one of these, then run `clankie start`:',
+    '  lead another session:    clankie herdr set --session NAME',
+    `  start this one:          herdr ${flag}`,
+    `  let Clankie run its own: clankie herdr set --session ${MANAGED_SESSION} --runtime managed`,
+  ].join('\n');
 }

@@ -22,7 +22,7 @@ export const releasePlatform = (): string =>
   `${SYSTEMS[process.platform] ?? process.platform}-${PROCESSORS[process.arch] ?? process.arch}`;
 
 /** Downloads herdr's release to `path`. The file appears only once its SHA-256 is the manifest's. */
-export async function installHerdr(manifestUrl: string, path: string): Promise<{ version: string; sha256: string }> {
+export async function installHerdr(manifestUrl: string, path: string) {
   const { version, url, sha256 } = await findRelease(manifestUrl);
   await mkdir(dirname(path), { recursive: true });
   const partial = `${path}.${process.pid}.partial`;

@@ -33,13 +33,9 @@ export async function ensureServer(session: string, options: ServerOptions): Pro
   if (outcome?.socket) return outcome.socket;
   const what = outcome ? `ended with ${outcome.ending}` : `did not answer within ${START_SECONDS} s`;
   const stderr = server ? clipStart(oneLine(readIfPresent(errorLog)?.toString() ?? ''), 400) : '';
-  throw new ClankieError(
-    'herdr_session_unavailable',
-    `The server of herdr session "${session}" ${what}. ${stderr}`.trim(),
-    {
-      hint: `Run \`herdr --session=${session} server\` to see why.`,
-    },
-  );
+  const message = `The server of herdr session "${session}" ${what}. ${stderr}`.trim();
+  const hint = `Run \`herdr --session=${session} server\` to see why.`;
+  throw new ClankieError('herdr_session_unavailable', message, { hint });
 }
 
 function launch(

@@ -29,15 +29,12 @@ export const localHost: Host = {
   },
   async query(path, sql, parameters = []) {
     const stats = await ifExists(stat(path));
-    return stats?.isFile()
-      ? connect(path, stats.ino)
-          .prepare(sql)
-          .all(...parameters)
-      : [];
+    if (!stats?.isFile()) return [];
+    const statement = connect(path, stats.ino).prepare(sql);
+    return statement.all(...parameters);
   },
   process(pid, variables = []) {
-    const reader =
-      process.platform === 'linux' ? { read: readProc } : { read: readPs, readHiddenEntries: readHiddenEnvironment };
+    const reader = process.platform === 'linux' ? { read: readProc } : { read: readPs, readHiddenEntries };
     return readProcessInfo({ ...reader, home: homedir() }, pid, variables);
   },
   openFiles: (pid) => (process.platform === 'linux' ? readDescriptors(pid) : readLsof(pid)),
@@ -52,10 +49,10 @@ async function readPart(path: string, start: number, length: number): Promise<Bu
   if (!file) return Buffer.alloc(0);
   try {
     const stats = await file.stat();
-    const buffer = Buffer.allocUnsafe(stats.isFile() ? Math.max(0, Math.min(length, stats.size - start)) : 0);
-    return buffer.length === 0
-      ? buffer
-      : buffer.subarray(0, (await file.read(buffer, 0, buffer.length, start)).bytesRead);
+    const size = stats.isFile() ? Math.min(length, stats.size - start) : 0;
+    if (size <= 0) return Buffer.alloc(0);
+    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(size), 0, size, start);
+    return buffer.subarray(0, bytesRead);
   } finally {
     await file.close();
   }
@@ -137,7 +134,7 @@ const ifReadable = <T>(promise: Promise<T>) => ifExists(promise, [...MISSING, 'E
 
 const readPs = async (pid: number) => parsePs(await runTool('/bin/ps', [...PS_OPTIONS, '-p', `${pid}`]));
 
-async function readHiddenEnvironment(pid: number, variables: readonly string[]): Promise<string[]> {
+async function readHiddenEntries(pid: number, variables: readonly string[]): Promise<string[]> {
   const args = ['-e', READ_ENVIRONMENT_PERL, `${pid}`, 'HOME', ...variables];
   return (await runProgram('/usr/bin/perl', args, childEnvironment({}), 5000)).stdout.split('\0');
 }

@@ -35,7 +35,7 @@ export async function readProcessInfo(reader: ProcessReader, pid: number, variab
   const own = await reader.read(pid);
   if (!own) return undefined;
   const hasVariables = (entries: string[]) => ['HOME', ...variables].some((name) => valueIn(entries, name));
-  let { entries, parent } = own;
+  let { startedAt, birth, entries, parent } = own;
   if (variables.length > 0 && !hasVariables(entries)) {
     entries = (await reader.readHiddenEntries?.(pid, variables)) ?? [];
     for (let count = 0; count < MAX_ANCESTORS && parent > 1 && !hasVariables(entries); count++)
@@ -43,12 +43,7 @@ export async function readProcessInfo(reader: ProcessReader, pid: number, variab
   }
   const named = variables.map((name) => [name, valueIn(entries, name)]).filter(([, value]) => value);
   const home = valueIn(entries, 'HOME') || reader.home;
-  return {
-    startedAt: own.startedAt,
-    birth: own.birth,
-    home,
-    environment: Object.fromEntries(named),
-  } satisfies ProcessInfo;
+  return { startedAt, birth, home, environment: Object.fromEntries(named) };
 }
 
 /** Reads Linux's `/proc/PID/stat`. */

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { accessSync, closeSync, constants, openSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
@@ -29,7 +29,6 @@ export async function captureProgram(
     ...options
   }: { cwd: string; env: Environment; input: string; seconds: number; maxLength: number },
 ): Promise<CapturedOutput> {
-  const timeout = seconds * 1000;
   const child = execa(file, args, {
     ...options,
     ...EXECA_OPTIONS,
@@ -37,17 +36,21 @@ export async function captureProgram(
     stripFinalNewline: false,
     // With no terminal the program cannot ask for a password, and it finishes its work if the service ends.
     detached: true,
-    // SIGTERM comes first, so that Git removes its locks.
-    timeout,
+
     killDescendants: true,
     forceKillAfterDelay: limits.killMilliseconds,
   });
-  // A hook or an ssh that has left the process group may still hold the output, and execa would wait for it.
-  const closePipes = () => child.stdio.map((stream) => stream?.destroy());
-  const timer = setTimeout(closePipes, timeout + limits.killMilliseconds + DRAIN_MS);
-  const { exitCode = null, stdout = '', stderr, originalMessage = '', timedOut, isMaxBuffer } = await child;
+  // Not execa's timeout, which would wait for a hook or an ssh that has left the group and still holds the output.
+  let timeoutMessage: string | undefined;
+  let timer = setTimeout(() => {
+    timeoutMessage = `${file} did not end within ${seconds} s`;
+    // SIGTERM comes first, so that Git removes its locks.
+    child.kill();
+    timer = setTimeout(() => closePipes(child.nodeChildProcess), limits.killMilliseconds + DRAIN_MS);
+  }, seconds * 1000);
+  const { exitCode = null, stdout = '', stderr, originalMessage = '', isMaxBuffer } = await child;
   clearTimeout(timer);
-  const problem = timedOut ? `${file} did not end within ${seconds} s` : stderr?.trim() || originalMessage;
+  const problem = timeoutMessage ?? (stderr?.trim() || originalMessage);
   return { exitCode, output: stdout, problem, isCut: isMaxBuffer };
 }
 
@@ -86,7 +89,7 @@ export function runTethered(
 export function startTethered(argv: string[], env: Environment, signal: AbortSignal) {
   const stdio = Array(4).fill('pipe');
   const child = spawn('/bin/sh', ['-c', TETHER, 'sh', ...argv], { cwd: '/', env, detached: true, stdio });
-  const cut = () => child.stdio.map((stream) => stream?.destroy());
+  const cut = () => closePipes(child);
   for (const stream of child.stdio) stream?.on('error', () => {});
   signal.addEventListener('abort', cut);
   if (signal.aborted) cut();
@@ -145,7 +148,7 @@ export function streamProgram(
       clearTimeout(timer);
       signal?.removeEventListener('abort', stop);
       if (child.pid) child.kill('SIGKILL');
-      for (const stream of [child.stdout, child.stderr]) stream?.destroy();
+      closePipes(child);
       resolve({ exitCode, problem: problem.trim(), isTimedOut });
     };
     const stop = () => end(null);
@@ -183,6 +186,10 @@ export async function startGroup(
   );
   await once(child, 'spawn');
   return { pid: child.pid as number, exited };
+}
+
+function closePipes(child: ChildProcess): void {
+  for (const stream of child.stdio) stream?.destroy();
 }
 
 /** Looks on PATH, then in `alsoIn`. */

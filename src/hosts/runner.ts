@@ -57,15 +57,12 @@ export function localRunner(
   const home = parentEnv.HOME ?? homedir();
   const baseEnv = () =>
     childEnvironment(parentEnv, { socket: parentEnv.HERDR_SOCKET_PATH, keep: 'all', pathLast: commonBinFolders(home) });
+  const loginEnv = async () => ({ ...baseEnv(), PATH: await pathWithLogin(baseEnv(), ownFolder, login) });
   return {
     async run(cwd, argv, options = {}) {
       const { input = '', maxLength = MAX_OUTPUT, like } = options;
 
-      const env = {
-        ...baseEnv(),
-        ...(like && { PATH: await pathWithLogin(baseEnv(), ownFolder, login) }),
-        ...options.env,
-      };
+      const env = { ...(like ? await loginEnv() : baseEnv()), ...options.env };
       return captureProgram(programCommand(argv, options, alwaysKept()), {
         cwd,
         env,
@@ -79,11 +76,7 @@ export function localRunner(
       const keep = [...alwaysKept(), ...(options.keep ?? [])];
       // `parentEnv` has no model provider's key, but `keep` may name one.
       const credentials = Object.fromEntries(Object.entries(process.env).filter(([name]) => keep.includes(name)));
-      const env = {
-        ...(credentials as Environment),
-        ...baseEnv(),
-        PATH: await pathWithLogin(baseEnv(), ownFolder, login),
-      };
+      const env = { ...(credentials as Environment), ...(await loginEnv()) };
       const argv = shellCommand(command, { ...options, keep });
       return runKeepingTail(seconds, parent, (signal, onOutput) => runTethered(argv, { cwd, env, signal }, onOutput));
     },

@@ -71,7 +71,7 @@ export function assembleMachines(dependencies: MachineDependencies) {
     void syncFromHerdr();
   }
   const operations = {
-    ...machineOperations({ profiles, machines, syncFromHerdr, takeCensus }),
+    ...machineOperations(profiles, machines, syncFromHerdr, takeCensus),
     ...verifyOperations(transportFinder(binding, machines, callDevice), typeIntoShell),
   };
   return { machines, operations, start };

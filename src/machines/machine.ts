@@ -17,8 +17,7 @@ import { remoteRunner } from '../hosts/ssh/runner.ts';
 import { runLeased } from '../hosts/ssh/session.ts';
 import { remoteWatch } from '../hosts/ssh/watch.ts';
 import { parseSize, SIZE_SCRIPT } from '../hosts/terminal-size.ts';
-import { reconnectDelay } from './backoff.ts';
-import { connectToHerdr, findSession, type HerdrConnection } from './connect.ts';
+import { connectToHerdr, findSession, type HerdrConnection, reconnectDelay } from './connect.ts';
 import type { MachineProfile } from './profiles.ts';
 
 type MachineLink = {

@@ -25,10 +25,7 @@ export const markerResultSchema = z.object({
 const notIdle = (id: string, transport: HerdrTransport) =>
   new ClankieError('pane_not_idle', `Pane ${oneLine(id, 40)} on ${transport.name} is not an idle shell.`);
 
-export async function requireIdleShell(
-  transport: HerdrTransport,
-  id: string,
-): Promise<{ id: string; terminalId: string }> {
+export async function requireIdleShell(transport: HerdrTransport, id: string) {
   const found = await inspectPane(transport, id);
   if (!found) {
     const hint = 'Run `herdr pane list` there for the ids.';

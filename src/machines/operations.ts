@@ -6,20 +6,18 @@ import type { Machine } from './machine.ts';
 import type { Machines } from './machines.ts';
 import { destinationSchema, labelSchema, type MachineProfile, type Profiles, profileSchema } from './profiles.ts';
 
-type MachineOperationDependencies = {
-  profiles: Profiles;
-  machines: Machines;
-  syncFromHerdr(): Promise<void>;
-  takeCensus(machine: string): Promise<void>;
-};
-
 const machineSchema = profileSchema.extend({
   state: z.enum(['connecting', 'up', 'down']),
   since: z.string(),
   fault: z.object({ kind: z.enum(FAULT_KINDS), message: z.string(), hint: z.string() }).nullable(),
 });
 
-export function machineOperations({ profiles, machines, syncFromHerdr, takeCensus }: MachineOperationDependencies) {
+export function machineOperations(
+  profiles: Profiles,
+  machines: Machines,
+  syncFromHerdr: () => Promise<void>,
+  takeCensus: (machine: string) => Promise<void>,
+) {
   /** Takes a census too, so that a machine which is reported as up has its agents in the fleet. */
   async function tryNow(name: string, signal: AbortSignal) {
     const machine = machines.find(name);
@@ -72,12 +70,7 @@ export function machineOperations({ profiles, machines, syncFromHerdr, takeCensu
           const hint = 'Use `herdr machine disable` or `herdr machine remove`. Clankie follows at once.';
           throw new ClankieError('invalid_input', `"${profile.label}" is one of herdr's saved machines.`, { hint });
         }
-        return {
-          commit() {
-            profiles.remove(profile);
-            return profile;
-          },
-        };
+        return { commit: () => profiles.remove(profile) };
       },
     }),
   };

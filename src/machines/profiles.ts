@@ -78,11 +78,12 @@ export class Profiles {
     this.#store.run('UPDATE machines SET was_reached = 1 WHERE id = ? AND NOT was_reached', id);
   }
 
-  remove(profile: MachineProfile): void {
+  remove(profile: MachineProfile): MachineProfile {
     // No ref can hold the id of a mistyped target, so the corrected one may have it.
     this.#store.run('DELETE FROM machines WHERE id = ? AND NOT was_reached', profile.id);
     this.#store.run('UPDATE machines SET is_listed = 0 WHERE id = ?', profile.id);
     this.#record('machine.removed', profile);
+    return profile;
   }
 
   /**

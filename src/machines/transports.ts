@@ -31,12 +31,12 @@ export function transportFinder(
     return { name: `edge/${name}`, call: async (method, params) => (await call(device_id, method, params)).result };
   }
 
-  return async (given, grants) => {
-    if (given === LOCAL) {
+  return async (fullName, grants) => {
+    if (fullName === LOCAL) {
       if (!binding) throw new ClankieError('herdr_missing', 'This computer has no herdr.');
       return socketTransport(LOCAL, binding.socket);
     }
-    const [, kind, name = given] = /^(ssh|edge)\/(.+)/.exec(given) ?? [];
+    const [, kind, name = fullName] = /^(ssh|edge)\/(.+)/.exec(fullName) ?? [];
     if (kind === 'edge') return throughEdge(name, grants);
     if (kind === 'ssh' || machines.findAll(name).length > 0) return machines.find(name).transport();
     return throughEdge(name, grants).catch((error) => {

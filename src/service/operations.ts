@@ -8,7 +8,7 @@ import { now } from '../core/ids.ts';
 import { change, failureSchema, noInput, query } from '../core/operations.ts';
 import type { Places } from '../core/places.ts';
 import type { SupervisorKind } from '../hosts/supervisor/unit.ts';
-import { diffSettings } from '../settings/diff.ts';
+import { diffSettings } from '../settings/read.ts';
 import { RESTART_KEYS, RUNTIMES } from '../settings/schema.ts';
 import type { Bound } from './bind.ts';
 

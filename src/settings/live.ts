@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { watch } from 'chokidar';
 import type { Failure } from '../core/errors.ts';
 import { Topic } from '../core/topic.ts';
-import { diffSettings } from './diff.ts';
+import { diffSettings } from './read.ts';
 import { changedKeys, RESTART_KEYS, type SettingKey, type Settings } from './schema.ts';
 
 /** `keys` are those that this edit changed. */

@@ -1,9 +1,18 @@
 import { getNodeValue, type Node } from 'jsonc-parser';
 import type { ZodError } from 'zod';
 import type { ClankieError } from '../core/errors.ts';
+import { toClankieError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { readDocument, type SettingsDocument } from './document.ts';
-import { defaults, isSettingKey, KEY_NAMES, type Settings, settingDefinitions } from './schema.ts';
+import {
+  changedKeys,
+  defaults,
+  isSettingKey,
+  KEY_NAMES,
+  type SettingKey,
+  type Settings,
+  settingDefinitions,
+} from './schema.ts';
 
 /** `settings` holds the default in place of each value that `problems` names. */
 export type ParsedSettings = { settings: Settings; unknownKeys: string[]; problems: ClankieError[] };
@@ -80,4 +89,13 @@ export function describeMismatch(name: keyof Settings, value: unknown, { issues:
   // An address may be wrong because it holds a password, which must not reach a log.
   const shown = name === 'captain.baseUrl' ? '' : `, not ${oneLine(JSON.stringify(value), 80)}`;
   return `${name} must be ${settingDefinitions[name].expects}${shown}`;
+}
+
+export function diffSettings(path: string, running: Settings) {
+  try {
+    const saved = readSettings(path);
+    return { saved, changed: changedKeys(running, saved), error: null };
+  } catch (error) {
+    return { saved: running, changed: [] as SettingKey[], error: toClankieError(error).toJSON() };
+  }
 }

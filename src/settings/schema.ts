@@ -15,7 +15,7 @@ const integer = (min: number, max: number) =>
     z.int().min(min).max(max),
   );
 
-const boolean = z.union([z.boolean(), z.enum(['true', 'false']).transform((word) => word === 'true')]);
+const booleanLike = z.union([z.boolean(), z.enum(['true', 'false']).transform((word) => word === 'true')]);
 
 const path = z.string().regex(/^(\/|~\/|~$)[^\0]*$/);
 
@@ -41,10 +41,10 @@ const repository = z.strictObject({
   checkEnv: variableNames.optional(),
   setupEnv: variableNames.optional(),
   agent: agentKindSchema.optional(),
-  trust: boolean.optional(),
+  trust: booleanLike.optional(),
 });
 
-const flag = key(boolean, 'true or false', false);
+const flag = key(booleanLike, 'true or false', false);
 const optionalPath = key(path, 'an absolute path', undefined);
 const count = (min: number, max: number, fallback: number) =>
   key(integer(min, max), `a whole number from ${min} to ${max}`, fallback);

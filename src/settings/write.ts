@@ -29,13 +29,9 @@ export function writeSettings(
     const document = readDocument(places.settings);
     const current = parseSettings(document);
     let text = document.root ? document.text : `${document.text.replace(/[^\n]$/, '$&\n')}{}\n`;
-    for (const [name, value] of Object.entries(typeof changes === 'function' ? changes(current) : changes)) {
-      text = editJson(
-        text,
-        name.split('.'),
-        value === undefined ? undefined : validateSetting(name as SettingKey, value),
-      );
-    }
+    const edits = typeof changes === 'function' ? changes(current) : changes;
+    for (const [name, value] of Object.entries(edits) as [SettingKey, unknown][])
+      text = editJson(text, name.split('.'), value === undefined ? undefined : validateSetting(name, value));
     const bytes = Buffer.concat([document.bom, Buffer.from(text)]);
     if (bytes.length > limits.settingsBytes)
       throw new ClankieError('limit_exceeded', `${places.settings} would be over ${limits.settingsBytes} bytes.`);

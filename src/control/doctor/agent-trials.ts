@@ -2,7 +2,7 @@ import type { Places } from '../../core/places.ts';
 import { planBinding } from '../../herdr/binding.ts';
 import { HerdrCli, herdrMissingError } from '../../herdr/cli.ts';
 import { Herdr } from '../../herdr/client.ts';
-import { diffSettings } from '../../settings/diff.ts';
+import { diffSettings } from '../../settings/read.ts';
 import { defaults } from '../../settings/schema.ts';
 import type { Warn } from '../lifecycle.ts';
 import { readStatus } from '../status.ts';

@@ -50,9 +50,8 @@ async function runJob(folder: string): Promise<void> {
 /** Real pipes, because Node's own are sockets, on which `echo >/dev/stderr` fails. */
 async function openOutputPipes(folder: string): Promise<{ output: number[]; untilClosed(): Promise<unknown> }> {
   const pathOf = (stream: string) => join(folder, `pipe-${stream}`);
-  const made = await runProgram('mkfifo', ['-m', '600', ...STREAMS.map(pathOf)], {
-    PATH: `${process.env.PATH}:/usr/bin`,
-  });
+  const env = { PATH: `${process.env.PATH}:/usr/bin` };
+  const made = await runProgram('mkfifo', ['-m', '600', ...STREAMS.map(pathOf)], env);
   if (!made.ok) throw new Error(made.problem);
   const appendToBoth = openLog(folder, 'both');
   const pipes = STREAMS.map((stream) => {

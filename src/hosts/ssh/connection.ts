@@ -79,7 +79,6 @@ export class SshConnection {
     return this.#remote as RemoteSystem;
   }
 
-  /** Why the connection closed. */
   get fault(): MachineFault {
     return this.#fault ?? connectionLostFault(this.route.target);
   }

@@ -37,12 +37,10 @@ export function remoteHost(current: () => SshConnection): Omit<Host, 'watch'> {
   const readPs = async (pid: number) =>
     parsePs(String(await run(`LC_ALL= LC_TIME=C LC_CTYPE=UTF-8 ps ${PS_OPTIONS.join(' ')} -p ${pid} || [ $? = 1 ]`)));
 
-  const readHiddenEnvironment = async (pid: number, variables: readonly string[]) =>
-    splitAtNul(
-      await run(
-        `/usr/bin/perl -e ${shellWords(READ_ENVIRONMENT_PERL, `${pid}`, 'HOME', ...variables)} 2>/dev/null || true`,
-      ),
-    );
+  async function readHiddenEntries(pid: number, variables: readonly string[]) {
+    const args = shellWords(READ_ENVIRONMENT_PERL, `${pid}`, 'HOME', ...variables);
+    return splitAtNul(await run(`/usr/bin/perl -e ${args} 2>/dev/null || true`));
+  }
 
   return {
     async stat(path) {
@@ -71,7 +69,7 @@ export function remoteHost(current: () => SshConnection): Omit<Host, 'watch'> {
     async process(pid, variables = []) {
       const reader = isLinux()
         ? { read: (pid: number) => readProc(pid, variables) }
-        : { read: readPs, readHiddenEntries: readHiddenEnvironment };
+        : { read: readPs, readHiddenEntries };
       return readProcessInfo({ ...reader, home: current().remote.home }, pid, variables);
     },
 

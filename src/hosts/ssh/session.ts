@@ -46,13 +46,11 @@ export function startSession(
     );
   };
   let problem = Buffer.alloc(0);
+  const keepProblem = (data: Buffer) => {
+    problem = Buffer.concat([problem, data]).subarray(-PROBLEM_BYTES);
+  };
   ssh.stdout.on('data', betweenMarkers(onOutput));
-  ssh.stderr.on(
-    'data',
-    betweenMarkers((data) => {
-      problem = Buffer.concat([problem, data]).subarray(-PROBLEM_BYTES);
-    }),
-  );
+  ssh.stderr.on('data', betweenMarkers(keepProblem));
   const printMarker = (word: string) => `${markers.print(word)}; ${markers.print(word)} >&2`;
   const path = `export PATH=${shellWords(connection.remote.path)}`;
   ssh.stdin.write(
