@@ -1,8 +1,10 @@
 // `npm run bench`: each figure beside its baseline and its target. It exits 0 if all were measured, met or not.
+
 import { loadavg } from 'node:os';
+import { refuse } from '../testkit/refuse.ts';
 import { chooseHerdr, inThrowawayHome } from '../testkit/throwaway.ts';
 import { figures } from './figures/index.ts';
-import { readOptions, refuse } from './options.ts';
+import { readOptions } from './options.ts';
 import { describeSetting, type Report, showReport } from './report.ts';
 import { buildRig } from './rig.ts';
 

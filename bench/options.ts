@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { messageOf } from '../src/core/errors.ts';
+import { refuse } from '../testkit/refuse.ts';
 
 const GRAMMAR = {
   agents: { type: 'string', default: '100' },
@@ -40,9 +41,4 @@ export function readOptions<Name extends string>(names: Name[]) {
   } catch (error) {
     return refuse(`${messageOf(error)}\n${usage}`, 2);
   }
-}
-
-export function refuse(message: string, exitCode = 1): never {
-  console.error(message);
-  process.exit(exitCode);
 }

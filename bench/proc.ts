@@ -14,10 +14,6 @@ export async function measureCpu<Name extends string>(pids: Record<Name, number>
   return Object.fromEntries(shares) as Record<Name, number>;
 }
 
-/** In millions of bytes. */
-export const readRss = (pid: number) =>
-  (Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
-
 /** Text that changes if a process starts another, however briefly: no child can run without a page fault. */
 export function readChildTraces(pid: number) {
   const living = readdirSync('/proc').filter((name) => /^\d+$/.test(name) && parentOf(Number(name)) === pid);

@@ -2,8 +2,9 @@
 
 import { cpSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { refuse } from '../testkit/refuse.ts';
 import { chooseHerdr, inThrowawayHome } from '../testkit/throwaway.ts';
-import { readOptions, refuse } from './options.ts';
+import { readOptions } from './options.ts';
 import { makePlan, SIZES } from './plan.ts';
 import { makeReport, showReport } from './report.ts';
 import { type Findings, runSoak } from './run.ts';

@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { messageOf } from '../src/core/errors.ts';
+import { refuse } from '../testkit/refuse.ts';
 import { SIZES } from './plan.ts';
 
 const USAGE = `Usage: npm run soak -- [--size ${Object.keys(SIZES).join('|')}] [--seed N] [--json] [--keep DIR] [--stand-in]
@@ -31,9 +32,4 @@ export function readOptions() {
   } catch (error) {
     return refuse(`${messageOf(error)}\n${USAGE}`, 2);
   }
-}
-
-export function refuse(message: string, exitCode = 1): never {
-  console.error(message);
-  process.exit(exitCode);
 }

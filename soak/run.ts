@@ -1,6 +1,7 @@
+import { readRss } from '../testkit/memory.ts';
 import type { Evidence } from './audit/evidence.ts';
 import { isInFolder } from './audit/git.ts';
-import { findSurvivors, readRss } from './audit/processes.ts';
+import { findSurvivors } from './audit/processes.ts';
 import { BareScript } from './drive/bare.ts';
 import { injectFaults } from './drive/faults.ts';
 import { call, clearBoxes, endHungAgents } from './drive/owner.ts';

@@ -16,8 +16,14 @@ export function checkPeakMemory(pid: number | undefined) {
 
 function readPeak(pid: number) {
   try {
-    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1000;
+    return readMegabytes(pid, 'VmHWM');
   } catch {
     return 0;
   }
 }
+
+/** Resident memory, in millions of bytes. */
+export const readRss = (pid: number): number => readMegabytes(pid, 'VmRSS');
+
+const readMegabytes = (pid: number, field: string) =>
+  (Number(new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;

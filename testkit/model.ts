@@ -103,7 +103,7 @@ function describe(body: ChatBody, headers: IncomingHttpHeaders) {
   };
 }
 
-export function textOf(message: ChatMessage | undefined) {
+export function textOf(message: ChatMessage | undefined): string {
   const content = message?.content ?? '';
   return typeof content === 'string' ? content : content.map((part) => part.text ?? '').join('');
 }

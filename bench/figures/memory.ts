@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
+import { readRss } from '../../testkit/memory.ts';
 import { present } from '../../testkit/present.ts';
 import { type Baseline, row } from '../measure.ts';
-import { readRss } from '../proc.ts';
 import type { Rig } from '../rig.ts';
 
 /** The service's highest resident memory in the seconds after it is healthy, and in those after its first turn. */

@@ -1,8 +1,5 @@
-import type { ChatMessage, ModelRequest } from '../../testkit/model.ts';
+import { type ModelRequest, textOf } from '../../testkit/model.ts';
 import type { MarkRecord } from './evidence.ts';
-
-export const textOf = (message: ChatMessage | undefined): string =>
-  Array.isArray(message?.content) ? message.content.map(({ text }) => text ?? '').join('') : (message?.content ?? '');
 
 export const withMark = (mark: string, text: string): string => `[mark ${mark}] ${text}`;
 

@@ -17,7 +17,3 @@ export function findSurvivors(roots: string[], expected: number[]): string[] {
     }
   });
 }
-
-/** In millions of bytes. */
-export const readRss = (pid: number): number =>
-  (Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;

@@ -1,7 +1,8 @@
 import type { ModelRequest, ScriptResult } from '../../testkit/model.ts';
+import { textOf } from '../../testkit/model.ts';
 import { quote } from '../../testkit/quote.ts';
 import { answerTo } from '../audit/evidence.ts';
-import { type ModelLog, marksIn, textOf } from '../audit/model-log.ts';
+import { type ModelLog, marksIn } from '../audit/model-log.ts';
 import type { Plan, PlannedTask } from '../plan.ts';
 import { sleep } from '../waiting.ts';
 

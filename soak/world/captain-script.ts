@@ -1,5 +1,5 @@
 import type { ChatMessage, ModelReply, ModelRequest, ScriptResult } from '../../testkit/model.ts';
-import { textOf } from '../audit/model-log.ts';
+import { textOf } from '../../testkit/model.ts';
 import { sleep } from '../waiting.ts';
 
 const CHARACTERS_PER_TOKEN = 4;
