@@ -1,7 +1,7 @@
 import type { RecordSource } from './kind.ts';
 
 /** UUIDs for a new conversation: one fixed for the task, and one new at each launch. */
-export type ConversationIds = { ofTask: string; ofLaunch: string };
+type ConversationIds = { ofTask: string; ofLaunch: string };
 
 type LaunchOptions = {
   /** Adds the arguments that resume a conversation. */

@@ -1,23 +1,16 @@
-import { DailyUsage } from '../census/daily-usage.ts';
 import type { Dispatcher } from '../core/dispatcher.ts';
-import type { Flags } from '../core/flags.ts';
 import { INBOX_CONVERSATION } from '../core/inbox-isolation.ts';
-import type { Journal } from '../core/journal.ts';
 import type { Ledger } from '../core/ledger.ts';
-import type { Log } from '../core/log.ts';
 import { expandHome, type Places } from '../core/places.ts';
-import type { Store } from '../core/store.ts';
 import type { Topic } from '../core/topic.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { SettingsChange } from '../settings/live.ts';
 import type { Settings } from '../settings/schema.ts';
-import type { FleetAccess } from '../work/assignments/fleet-access.ts';
-import type { TaskService } from '../work/tasks/task-service.ts';
 import { Captain } from './captain.ts';
 import { conversationOperations } from './conversation-operations.ts';
 import { Conversations } from './conversations.ts';
 import { INBOX_WAKE, wakeOnBatches } from './inbox-conversation.ts';
-import { ModelSessionPool } from './model-session-pool.ts';
+import { ModelSessionPool } from './model-session.ts';
 import { loadPi } from './pi.ts';
 import { piSessions } from './pi-session.ts';
 import type { UsageMeter } from './running-turn.ts';
@@ -28,36 +21,27 @@ import { TurnInputs } from './turn-inputs.ts';
 import { turnOperations } from './turn-operations.ts';
 import { Turns } from './turns.ts';
 import { usageOperation } from './usage-operation.ts';
+import type { WakeDependencies } from './wakes/assemble.ts';
 import { assembleWakes } from './wakes/assemble.ts';
 
-type CaptainOptions = {
+type CaptainOptions = Pick<WakeDependencies, 'store' | 'journal' | 'flags' | 'fleet' | 'taskService' | 'log'> & {
   places: Places;
   settings: Settings;
   settingsChanged: Topic<SettingsChange>;
-  store: Store;
-  journal: Journal;
+
   ledger: Ledger;
-  flags: Flags;
+
   dispatcher: Dispatcher;
-  fleet: FleetAccess;
-  taskService: TaskService;
+
   shellEnvironment: Environment;
-  log: Log;
 };
 
-/** Wires the captain's parts together. No turn runs until `start`. */
+/** No turn runs until `start`. */
 export function assembleCaptain(deps: CaptainOptions) {
   const { places, settings, store, journal, ledger, flags, dispatcher, taskService, log } = deps;
   const conversations = new Conversations(store, journal);
   const turns = new Turns(store, journal, conversations);
-  const dailyUsage = new DailyUsage(store);
-  const spending = new Spending({
-    store,
-    dailyUsage,
-    journal,
-    flags,
-    dailyTokens: () => settings['captain.dailyTokens'],
-  });
+  const spending = new Spending({ store, journal, flags, dailyTokens: () => settings['captain.dailyTokens'] });
   const waking = assembleWakes({
     ...deps,
     conversations,
@@ -81,7 +65,7 @@ export function assembleCaptain(deps: CaptainOptions) {
   };
   const isInboxFile = (file: string) => conversations.find(INBOX_CONVERSATION)?.file === file;
   const pi = piSessions({ places, settings, bridge, isInboxFile, env: deps.shellEnvironment });
-  const sessions = new ModelSessionPool(pi.open, pi.describeSettings);
+  const sessions = new ModelSessionPool(pi);
   const turnCensus = new TurnCensus(deps.fleet.census, places.home);
   const inputs = new TurnInputs({
     settings,
@@ -100,7 +84,7 @@ export function assembleCaptain(deps: CaptainOptions) {
     ...turnOperations({ captain, turns, conversations, turnCensus, hasModel }),
     ...conversationOperations({ captain, turns, conversations, sessions, folder: places.conversations }),
     ...waking.operations,
-    usage: usageOperation({ spending, dailyUsage, tasks: taskService.tasks, wakes }),
+    usage: usageOperation(spending, taskService.tasks, wakes),
   };
   const running = new AbortController();
   return {

@@ -5,24 +5,21 @@ import { limits } from '../core/limits.ts';
 import type { Log } from '../core/log.ts';
 import { Topic } from '../core/topic.ts';
 import { sleep } from '../core/waiting.ts';
-import type { Conversations } from './conversations.ts';
-import type { TurnRequest } from './model-session.ts';
-import type { ModelSessionPool } from './model-session-pool.ts';
-import { RunningTurn, type UsageMeter } from './running-turn.ts';
+import type { ModelSessionPool, TurnRequest } from './model-session.ts';
+import type { TurnRecorders } from './running-turn.ts';
+import { RunningTurn } from './running-turn.ts';
 import type { Progress } from './schemas.ts';
 import type { TurnInputs } from './turn-inputs.ts';
-import type { StoredTurn, Turns } from './turns.ts';
+import type { StoredTurn } from './turns.ts';
 
 const RETRY_STORE_MS = 5000;
 
-export type CaptainDependencies = {
-  turns: Turns;
-  conversations: Conversations;
+type CaptainDependencies = TurnRecorders & {
   sessions: ModelSessionPool;
   censusFor(turnId: string): Promise<TurnRequest['census']>;
   defaultDirectory(): string;
   inputs: TurnInputs;
-  meter: UsageMeter;
+
   log: Log;
 };
 
@@ -51,10 +48,8 @@ export class Captain {
     this.#running.get(conversation)?.offerSteering();
     if (this.#draining.has(conversation)) return;
     // Deferred, so that the entry exists before `#drain` can delete it.
-    this.#draining.set(
-      conversation,
-      Promise.resolve().then(() => this.#drain(conversation)),
-    );
+    const drained = Promise.resolve().then(() => this.#drain(conversation));
+    this.#draining.set(conversation, drained);
   }
 
   progressOf(conversation: string): Progress | null {
@@ -123,8 +118,8 @@ export class Captain {
   }
 
   async #run(turn: StoredTurn): Promise<void> {
-    const { turns, conversations, meter, log } = this.#deps;
-    const running = new RunningTurn(turn, turns, conversations, meter);
+    const { turns, log } = this.#deps;
+    const running = new RunningTurn(turn, this.#deps);
     this.#running.set(turn.conversation, running);
     try {
       if (turn.state === 'running') turns.continue(turn);
@@ -151,9 +146,9 @@ export class Captain {
     const cwd = workspace
       ? requireDirectory(workspace, 'Give the conversation another with `clankie ask --workspace DIR`.')
       : requireDirectory(defaultDirectory(), 'Run `clankie workdir set PATH`.');
-    const opening = { text: inputs.textFor(running.turn), note: inputs.catchUpFor(conversation) };
+    const input = { text: inputs.textFor(running.turn), note: inputs.catchUpFor(conversation) };
     return sessions.use(conversations.require(conversation).file, cwd, async (session) =>
-      running.run(session, { ...opening, census: await censusFor(id), caller: inputs.callerFor(id) }),
+      running.run(session, { ...input, census: await censusFor(id), caller: inputs.callerFor(id) }),
     );
   }
 }

@@ -5,7 +5,7 @@ import { ClankieError } from '../core/errors.ts';
 import { change, noInput, query, stream } from '../core/operations.ts';
 import type { Captain } from './captain.ts';
 import type { Conversations } from './conversations.ts';
-import type { ModelSessionPool } from './model-session-pool.ts';
+import type { ModelSessionPool } from './model-session.ts';
 import { conversationNameSchema, conversationSchema, feedEventSchema, messageSchema } from './schemas.ts';
 import { type Turns, toPublicTurn } from './turns.ts';
 
@@ -35,12 +35,9 @@ export function conversationOperations({ captain, turns, conversations, sessions
       grant: 'read',
       input: z.strictObject({ conversation, limit, before: z.int().optional() }),
       output: z.object({ conversation: z.string(), messages: z.array(messageSchema), has_earlier: z.boolean() }),
-      run(input) {
-        if (input.conversation !== 'main') conversations.require(input.conversation);
-        return {
-          conversation: input.conversation,
-          ...conversations.page(input.conversation, input.limit, input.before),
-        };
+      run({ conversation, limit, before }) {
+        if (conversation !== 'main') conversations.require(conversation);
+        return { conversation, ...conversations.page(conversation, limit, before) };
       },
     }),
 

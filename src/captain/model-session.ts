@@ -1,6 +1,7 @@
 import type { CensusView } from '../census/text.ts';
 import type { Usage } from '../census/tokens.ts';
 import type { Caller } from '../core/callers.ts';
+import { codeOf } from '../core/errors.ts';
 
 export type ModelEvent =
   | { type: 'request' }
@@ -36,4 +37,44 @@ export type ModelSession = {
   close(): void;
 };
 
-export type OpenModelSession = (where: { file: string; cwd: string }) => Promise<ModelSession>;
+export type SessionProvider = {
+  open(where: { file: string; cwd: string }): Promise<ModelSession>;
+  /** A session is reopened when this changes. */
+  describeSettings(): string;
+};
+
+const KEPT_OPEN = 4;
+
+/** Keeps the last few conversations' sessions open, since opening one reads its whole history. */
+export class ModelSessionPool {
+  readonly #provider: SessionProvider;
+  readonly #idle = new Map<string, { session: ModelSession; openedFor: string }>();
+
+  constructor(provider: SessionProvider) {
+    this.#provider = provider;
+  }
+
+  async use<T>(file: string, cwd: string, work: (session: ModelSession) => Promise<T>): Promise<T> {
+    const openedFor = `${cwd}\0${this.#provider.describeSettings()}`;
+    if (this.#idle.get(file)?.openedFor !== openedFor) this.forget(file);
+    const session = this.#idle.get(file)?.session ?? (await this.#provider.open({ file, cwd }));
+    this.#idle.delete(file);
+    let isBroken = false;
+    try {
+      return await work(session);
+    } catch (error) {
+      // After a failed write the session no longer matches its file, which may end in half a line.
+      isBroken = codeOf(error) !== 'provider_error';
+      throw error;
+    } finally {
+      this.#idle.set(file, { session, openedFor });
+      if (isBroken || session.hasCompacted) this.forget(file);
+      for (const oldest of [...this.#idle.keys()].slice(0, -KEPT_OPEN)) this.forget(oldest);
+    }
+  }
+
+  forget(file: string): void {
+    this.#idle.get(file)?.session.close();
+    this.#idle.delete(file);
+  }
+}

@@ -14,13 +14,11 @@ export function attachCensus(history: PiHistory, view: CensusView | undefined): 
   const at = entries.findLastIndex(
     (entry) => entry.type === 'message' && (entry.message.role === 'user' || entry.message.role === 'toolResult'),
   );
-  const known = replayUpdates(
-    entries
-      .slice(start + 1)
-      .flatMap((entry) =>
-        entry.type === 'custom' && entry.customType === CENSUS_ENTRY ? [entry.data as CensusUpdate['changes']] : [],
-      ),
-  );
+  const updates = entries
+    .slice(start + 1)
+    .flatMap((entry) =>
+      entry.type === 'custom' && entry.customType === CENSUS_ENTRY ? [entry.data as CensusUpdate['changes']] : [],
+    );
   // A retry sends the message as it was. Only a compaction, which changes the whole request, lets it have a new census.
   const wasSent = entries
     .slice(Math.max(at, start) + 1)
@@ -30,7 +28,7 @@ export function attachCensus(history: PiHistory, view: CensusView | undefined): 
   const { message } = newest;
   if (message.role !== 'user' && message.role !== 'toolResult') return;
 
-  const update = writeUpdate(view, known);
+  const update = writeUpdate(view, replayUpdates(updates));
   if (!update || (message.role === 'toolResult' && update.changes.length === 0)) return;
   const own =
     typeof message.content === 'string' ? [{ type: 'text' as const, text: message.content }] : message.content;

@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import type { Pi } from './pi.ts';
+import type { Pi, PiMessage } from './pi.ts';
 
 export type PiHistory = ReturnType<Pi['SessionManager']['open']>;
 
@@ -32,4 +32,18 @@ function dropSummarised(history: PiHistory, path: string): boolean {
   const kept = [history.getHeader(), { ...entries[start], parentId: null }, ...entries.slice(start + 1)];
   writeFileAtomic.sync(path, kept.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
   return true;
+}
+
+/**
+ * Drops Claude's thinking from before the last compaction, or change of system prompt or tools. Claude binds thinking
+ * to all that preceded it, and may refuse a request where that differs. Other models keep theirs, since some refuse a
+ * tool call without its reasoning.
+ */
+export function dropInvalidThinking(messages: PiMessage[]): PiMessage[] {
+  const changedAt = messages.findLast(({ role }) => role === 'system' || role === 'compactionSummary')?.timestamp ?? 0;
+  return messages.map((message) =>
+    message.role === 'assistant' && message.timestamp < changedAt && /claude/i.test(message.model)
+      ? { ...message, content: message.content.filter(({ type }) => type !== 'thinking') }
+      : message,
+  );
 }

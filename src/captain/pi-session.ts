@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Caller } from '../core/callers.ts';
 import { OWNER } from '../core/callers.ts';
 import { ClankieError, toClankieError } from '../core/errors.ts';
 import { makePrivateDirectory } from '../core/files.ts';
@@ -8,13 +9,12 @@ import type { Places } from '../core/places.ts';
 import type { Environment } from '../hosts/environment.ts';
 import type { Settings } from '../settings/schema.ts';
 import { INBOX_PROMPT } from './inbox-conversation.ts';
-import type { ModelSession, OpenModelSession, TurnRequest } from './model-session.ts';
+import type { ModelSession, SessionProvider, TurnRequest } from './model-session.ts';
 import { ModelCatalog } from './models.ts';
 import { loadPi, type Pi, type PiResources, type PiSession } from './pi.ts';
 import { attachCensus } from './pi-census.ts';
 import { type PiReply, redact, textOf, toProviderError, translateEvent } from './pi-events.ts';
-import { openHistory } from './pi-history.ts';
-import { dropInvalidThinking } from './pi-thinking.ts';
+import { dropInvalidThinking, openHistory } from './pi-history.ts';
 import { SYSTEM_PROMPT } from './system-prompt.ts';
 import { makeToolbox, type OperationBridge, type Toolbox } from './tools.ts';
 
@@ -35,29 +35,21 @@ type SessionDependencies = {
 };
 
 /** Opens sessions on pi's SDK. `settle` waits for a refreshed login to reach the disk. */
-export function piSessions({ places, settings, env, bridge, isInboxFile }: SessionDependencies): {
-  open: OpenModelSession;
-  describeSettings(): string;
-  settle(): Promise<void>;
-} {
+export function piSessions({ places, settings, env, bridge, isInboxFile }: SessionDependencies) {
   const describeSettings = () => JSON.stringify(SESSION_SETTINGS.map((key) => settings[key]));
   let latest: { models: ModelCatalog; openedFor: string } | undefined;
-  const open: OpenModelSession = async ({ file, cwd }) => {
+  const open: SessionProvider['open'] = async ({ file, cwd }) => {
     const pi = await loadPi();
     const openedFor = describeSettings();
-    // A copy, since `Models` reads its settings later too.
+    // A copy, since the catalog reads its settings later too.
     if (latest?.openedFor !== openedFor)
       latest = { models: await ModelCatalog.open(places, { ...settings }), openedFor };
     const { models } = latest;
     const model = await models.usable();
     const quarter = Math.floor(model.contextWindow / 4);
     let opened: PiModelSession | undefined;
-    const toolbox = makeToolbox(
-      pi,
-      { cwd, env, places },
-      bridge,
-      () => opened?.caller() ?? { id: 'captain', grants: [] },
-    );
+    const currentCaller = (): Caller => opened?.caller() ?? { id: 'captain', grants: [] };
+    const toolbox = makeToolbox(pi, { cwd, env, places, currentCaller }, bridge);
     makePrivateDirectory(places.conversations);
     const { history, notice } = openHistory(pi, join(places.conversations, file), cwd);
     const { runtime } = models;

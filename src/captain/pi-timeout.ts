@@ -9,15 +9,11 @@ export function addIdleTimeout(runtime: PiRuntime): void {
   const stream = runtime.streamSimple.bind(runtime);
   // Bedrock's library does not use fetch, and refuses to be given one.
   runtime.streamSimple = (model, context, options) =>
-    stream(
-      model,
-      context,
-      model.api === 'bedrock-converse-stream' ? options : { ...options, fetch: fetchWithIdleTimeout },
-    );
+    stream(model, context, model.api === 'bedrock-converse-stream' ? options : { ...options, fetch: timedFetch });
 }
 
 /** Any byte counts, since a provider may send only comments while its model thinks. */
-const fetchWithIdleTimeout: typeof fetch = async (input, init) => {
+const timedFetch: typeof fetch = async (input, init) => {
   const silence = new AbortController();
   async function withTimeout<T>(next: Promise<T>): Promise<T> {
     const timer = setTimeout(() => silence.abort(new Error(TIMED_OUT)), limits.providerSeconds * 1000);

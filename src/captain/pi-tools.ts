@@ -20,58 +20,38 @@ const DESCRIPTIONS: Record<string, string> = {
 // Kills the command if the service dies, taking the time limit with it. One line, to keep line numbers right.
 const WATCHDOG = `( (while kill -0 $$ && kill -0 ${process.pid}; do sleep 1; done; kill -0 $$ && kill -KILL -- -$$) </dev/null >/dev/null 2>&1 & )`;
 
-export type ToolEnvironment = { cwd: string; env: Environment; places: Places };
+export type ToolEnvironment = { cwd: string; env: Environment; places: Places; currentCaller(): Caller };
 
 /** pi's own four tools, made safe to run inside a service. */
-export function makePiTools(pi: Pi, environment: ToolEnvironment, currentCaller: () => Caller): PiTool[] {
-  const { cwd } = environment;
-  const fileTools = [
+export function makePiTools(pi: Pi, environment: ToolEnvironment): PiTool[] {
+  const { cwd, env, currentCaller } = environment;
+  const tools = [
+    pi.createBashToolDefinition(cwd, {
+      exposeSessionEnvironment: false,
+      spawnHook: ({ command, cwd }) => ({
+        command: `${WATCHDOG}; ${command}`,
+        cwd,
+        env: { ...env, [CALLER_VARIABLE]: currentCaller().turnId },
+      }),
+    }),
     pi.createReadToolDefinition(cwd),
     pi.createEditToolDefinition(cwd),
     pi.createWriteToolDefinition(cwd),
-  ];
-  const guarded = (fileTools as unknown as PiTool[]).map(
-    (tool): PiTool => ({
-      ...tool,
-      async execute(id, input, ...rest) {
-        requireOrdinaryFile((input as { path: string }).path, environment);
-        return tool.execute(id, input, ...rest);
-      },
-    }),
-  );
-  return [makeShell(pi, environment, currentCaller), ...guarded].map((tool) => ({
-    ...requiringGrant(tool, currentCaller),
+  ] as unknown as PiTool[];
+  return tools.map((tool) => ({
+    ...tool,
     description: DESCRIPTIONS[tool.name] ?? tool.description,
     parameters: withoutKeywords(tool.parameters, ['description']),
-  }));
-}
-
-function requiringGrant(tool: PiTool, currentCaller: () => Caller): PiTool {
-  return {
-    ...tool,
-    async execute(...call) {
+    // pi has checked the input: only bash has `timeout`, and only the others have `path`.
+    async execute(id, input: { path: string; timeout?: number }, ...rest) {
       if (!currentCaller().grants.some((grant) => grant === PI_TOOL_GRANTS[tool.name]))
         throw new Error(`${tool.name} is refused in a turn that the owner did not start. Nothing was done.`);
-      return tool.execute(...call);
+      if (tool.name === 'bash')
+        return tool.execute(id, { ...input, timeout: input.timeout ?? limits.shellSeconds }, ...rest);
+      requireOrdinaryFile(input.path, environment);
+      return tool.execute(id, input, ...rest);
     },
-  };
-}
-
-function makeShell(pi: Pi, { cwd, env }: ToolEnvironment, currentCaller: () => Caller): PiTool {
-  const shell = pi.createBashToolDefinition(cwd, {
-    exposeSessionEnvironment: false,
-    spawnHook: ({ command, cwd }) => ({
-      command: `${WATCHDOG}; ${command}`,
-      cwd,
-      env: { ...env, [CALLER_VARIABLE]: currentCaller().turnId },
-    }),
-  });
-  const bash: typeof shell = {
-    ...shell,
-    execute: (id, input, ...rest) =>
-      shell.execute(id, { ...input, timeout: input.timeout ?? limits.shellSeconds }, ...rest),
-  };
-  return bash as unknown as PiTool;
+  }));
 }
 
 // File tools run in the service's process. A pipe would hang it, and closing a locked file drops its lock.

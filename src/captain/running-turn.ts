@@ -9,30 +9,29 @@ import type { StoredTurn, TurnResult, Turns } from './turns.ts';
 
 export type UsageMeter = { add(turn: StoredTurn, usage: Usage): void; isSpent(): boolean };
 
+export type TurnRecorders = { turns: Turns; conversations: Conversations; meter: UsageMeter };
+
 /** One turn while it runs: writes what the model does into the transcript, and passes steering messages in. */
 export class RunningTurn {
   readonly turn: StoredTurn;
   readonly progress: Progress;
-  readonly #turns: Turns;
-  readonly #conversations: Conversations;
+  readonly #deps: TurnRecorders;
   readonly #stopper = new AbortController();
   readonly #tools = new Map<string, Message>();
   readonly #offered: StoredTurn[] = [];
   #session: ModelSession | undefined;
-  readonly #meter: UsageMeter;
+
   #usage: Usage;
   #requests = 0;
 
-  constructor(turn: StoredTurn, turns: Turns, conversations: Conversations, meter: UsageMeter) {
-    this.#meter = meter;
-    this.#usage = turn.usage ?? NO_USAGE;
+  constructor(turn: StoredTurn, deps: TurnRecorders) {
     this.turn = turn;
     this.progress = { turn_id: turn.id, partial: '', activity: 'thinking' };
-    this.#turns = turns;
-    this.#conversations = conversations;
+    this.#deps = deps;
+    this.#usage = turn.usage ?? NO_USAGE;
   }
 
-  async run(session: ModelSession, turn: Pick<TurnRequest, 'text' | 'note' | 'caller' | 'census'>): Promise<string> {
+  async run(session: ModelSession, request: Omit<TurnRequest, 'signal' | 'onEvent'>): Promise<string> {
     const { signal } = this.#stopper;
     if (signal.aborted) return '';
     this.#session = session;
@@ -43,7 +42,7 @@ export class RunningTurn {
         this.stop(toClankieError(error));
       }
     };
-    return session.runTurn({ ...turn, signal, onEvent });
+    return session.runTurn({ ...request, signal, onEvent });
   }
 
   /** `outcome` is what `run` returned or threw. The first reason for stopping wins. */
@@ -66,7 +65,7 @@ export class RunningTurn {
     // A woken turn has fewer grants, so the owner's message waits for a turn of its own.
     if (this.turn.origin !== 'owner') return;
     if (!this.#session || this.#requests === 0 || this.#stopper.signal.aborted) return;
-    for (const turn of this.#turns.listOpen(this.turn.conversation)) {
+    for (const turn of this.#deps.turns.listOpen(this.turn.conversation)) {
       const canJoin = turn.steer && turn.state === 'queued' && turn.workspace === this.turn.workspace;
       if (!canJoin || this.hasOffered(turn.id) || !this.#session.steer(turn.text)) continue;
       this.#offered.push(turn);
@@ -74,31 +73,32 @@ export class RunningTurn {
   }
 
   #handle(event: ModelEvent): void {
+    const { turns, conversations, meter } = this.#deps;
     const { id: turn_id, conversation } = this.turn;
     const add = (role: Message['role'], text: string, tool?: Message['tool']) =>
-      this.#conversations.add(conversation, { turn_id, role, text, tool });
+      conversations.add(conversation, { turn_id, role, text, tool });
     switch (event.type) {
       case 'request':
-        this.#turns.markInHistory(this.turn);
+        turns.markInHistory(this.turn);
         this.#setActivity('thinking');
         if (++this.#requests > limits.requestsPerTurn) {
           const message = `The turn was stopped after ${limits.requestsPerTurn} model calls.`;
           throw new ClankieError('limit_exceeded', message, { hint: 'Say "go on" to continue.' });
         }
-        if (this.turn.origin !== 'owner' && this.#meter.isSpent()) {
+        if (this.turn.origin !== 'owner' && meter.isSpent()) {
           throw new ClankieError('budget_reached', 'The turn was stopped at captain.dailyTokens.');
         }
         this.offerSteering();
         break;
       case 'steered': {
         const joining = this.#offered.shift();
-        if (joining) this.#turns.start(joining, turn_id);
+        if (joining) turns.start(joining, turn_id);
         break;
       }
       case 'delta':
         this.#setActivity(null);
         this.progress.partial += event.text;
-        this.#conversations.announce(conversation, { type: 'delta', turn_id, text: event.text });
+        conversations.announce(conversation, { type: 'delta', turn_id, text: event.text });
         break;
       case 'message':
         if (event.text || this.progress.partial) add('captain', event.text || this.progress.partial);
@@ -113,7 +113,7 @@ export class RunningTurn {
       case 'tool_ended': {
         const started = this.#tools.get(event.id);
         const output = clip(event.output, limits.transcriptToolCharacters);
-        if (started) this.#conversations.endTool(conversation, started, event.ok ? 'ok' : 'error', output);
+        if (started) conversations.endTool(conversation, started, event.ok ? 'ok' : 'error', output);
         break;
       }
       case 'activity':
@@ -124,13 +124,14 @@ export class RunningTurn {
         break;
       case 'usage':
         this.#usage = addCounts(this.#usage, event.usage);
-        this.#turns.saveUsage(turn_id, this.#usage, () => this.#meter.add(this.turn, event.usage));
+        turns.saveUsage(turn_id, this.#usage, () => meter.add(this.turn, event.usage));
     }
   }
 
   #setActivity(activity: string | null): void {
     if (this.progress.activity === activity) return;
     this.progress.activity = activity;
-    this.#conversations.announce(this.turn.conversation, { type: 'activity', turn_id: this.turn.id, activity });
+    const { id: turn_id, conversation } = this.turn;
+    this.#deps.conversations.announce(conversation, { type: 'activity', turn_id, activity });
   }
 }

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { DailyUsage } from '../census/daily-usage.ts';
-import { usageColumn } from '../census/daily-usage.ts';
+import { DailyUsage, usageColumn } from '../census/daily-usage.ts';
 import { addCounts, scaleUsage, type Usage, usageSchema } from '../census/tokens.ts';
 import { raiseAlert } from '../core/alerts.ts';
 import { jsonColumn } from '../core/columns.ts';
@@ -21,40 +20,31 @@ export const wakeSpendingSchema = z.object({
 
 const spendingRow = wakeSpendingSchema.extend({ subjects: jsonColumn(z.array(z.string())), usage: usageColumn });
 
-type SpendingDependencies = {
-  store: Store;
-  dailyUsage: DailyUsage;
-  journal: Journal;
-  flags: Flags;
-  dailyTokens(): number;
-};
+type SpendingDependencies = { store: Store; journal: Journal; flags: Flags; dailyTokens(): number };
 
 /** The captain's tokens. Each call to the model is recorded as it ends, so a crash loses none of the count. */
 export class Spending {
+  readonly daily: DailyUsage;
   readonly #deps: SpendingDependencies;
 
   constructor(deps: SpendingDependencies) {
     this.#deps = deps;
+    this.daily = new DailyUsage(deps.store);
   }
 
   /** A woken turn's cost is split evenly between its subjects. */
   add({ id, conversation, origin }: Turn, subjects: string[], more: Usage): void {
-    const { store, dailyUsage } = this.#deps;
+    const { store } = this.#deps;
     const day = dayOf(Date.now());
     store.transaction(() => {
-      dailyUsage.add('captain', day, more);
+      this.daily.add('captain', day, more);
       if (origin === 'owner') return;
-      dailyUsage.add('woken', day, more);
-      for (const subject of subjects) dailyUsage.add(`for ${subject}`, day, scaleUsage(more, 1 / subjects.length));
+      this.daily.add('woken', day, more);
+      for (const subject of subjects) this.daily.add(`for ${subject}`, day, scaleUsage(more, 1 / subjects.length));
       const [known] = store.column(usageColumn, 'SELECT usage FROM spending WHERE day = ? AND turn_id = ?', day, id);
       const usage = JSON.stringify(known ? addCounts(more, known) : more);
       store.run('REPLACE INTO spending VALUES (?, ?, ?, ?, ?)', day, id, conversation, JSON.stringify(subjects), usage);
     });
-  }
-
-  /** A subject's share of the woken turns, by day. */
-  listFor(subject: string, firstDay: string): Map<string, Usage> {
-    return this.#deps.dailyUsage.list(`for ${subject}`, firstDay);
   }
 
   /** Newest first. */
@@ -70,7 +60,7 @@ export class Spending {
   /** Today's tokens, of the turns that the owner did not start. */
   get budget(): { used: number; limit: number } {
     const today = dayOf(Date.now());
-    const used = this.#deps.dailyUsage.list('woken', today).get(today)?.total_tokens ?? 0;
+    const used = this.daily.list('woken', today).get(today)?.total_tokens ?? 0;
     return { used, limit: this.#deps.dailyTokens() };
   }
 
@@ -90,6 +80,6 @@ export class Spending {
 
   prune(before: string): void {
     this.#deps.store.run('DELETE FROM spending WHERE day < ?', dayOf(Date.parse(before)));
-    this.#deps.dailyUsage.prune(before);
+    this.daily.prune(before);
   }
 }

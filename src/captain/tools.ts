@@ -21,12 +21,8 @@ export type OperationBridge = {
 };
 
 /** pi's own tools, and the operations that are marked as the captain's. */
-export function makeToolbox(
-  pi: Pi,
-  environment: ToolEnvironment,
-  { dispatcher, listKeys, onResult }: OperationBridge,
-  currentCaller: () => Caller,
-): Toolbox {
+export function makeToolbox(pi: Pi, environment: ToolEnvironment, bridge: OperationBridge): Toolbox {
+  const { dispatcher, listKeys, onResult } = bridge;
   const keyOf = makeKeys(listKeys);
   const offered = dispatcher
     .describe()
@@ -38,13 +34,10 @@ export function makeToolbox(
       description: summary,
       parameters: withoutKeywords(input, CHECKED_ON_CALL),
       async execute(callId, parameters, signal = new AbortController().signal) {
-        const caller = currentCaller();
+        const caller = environment.currentCaller();
         try {
-          const result = await dispatcher.run(name, parameters, {
-            caller,
-            signal,
-            key: keyOf(caller, callId, [name, parameters]),
-          });
+          const key = keyOf(caller, callId, [name, parameters]);
+          const result = await dispatcher.run(name, parameters, { caller, signal, key });
           onResult(caller, result);
           return { content: [{ type: 'text', text: fitResult(result) }], details: {} };
         } catch (error) {
@@ -56,15 +49,13 @@ export function makeToolbox(
 
   const tools = [...Object.entries(PI_TOOL_GRANTS).map(([tool, grant]) => ({ name: tool, tool, grant })), ...offered];
   return {
-    custom: [...makePiTools(pi, environment, currentCaller), ...operations],
+    custom: [...makePiTools(pi, environment), ...operations],
     // Woken turns are offered the same tools, so that providers can cache the request's prefix. The shell and the file
     // tools check the turn's grants when called.
     namesFor: (caller) =>
-      tools.flatMap(({ name, tool, grant }) =>
-        (caller.grants.includes(grant) || Object.hasOwn(PI_TOOL_GRANTS, name)) && !breaksInboxIsolation(caller, name)
-          ? tool
-          : [],
-      ),
+      tools
+        .filter(({ name, grant }) => caller.grants.includes(grant) || Object.hasOwn(PI_TOOL_GRANTS, name))
+        .flatMap(({ name, tool }) => (breaksInboxIsolation(caller, name) ? [] : tool)),
   };
 }
 

@@ -74,20 +74,18 @@ export class TurnInputs {
       .map(({ id, operation, delivery_state, outcome }) =>
         toPromptJson({ receipt: id, operation, delivery_state, result: outcome && shorten(outcome) }),
       );
-    const unfinished = conversations
-      .ofTurn(id)
-      .flatMap(({ tool, text }) =>
-        tool && text === UNFINISHED && Object.hasOwn(PI_TOOL_GRANTS, tool.name) ? tool : [],
-      )
-      .map(
-        ({ name, input }) =>
-          `This ${name} call had not finished. Its outcome is unknown, so look before you repeat it: ${toPromptJson(clip(input, RESULT_CHARACTERS))}`,
-      );
-    const made =
+    const lines =
       receipts.length > 0
         ? ['These are the receipts of its changes. A call with no receipt changed nothing.', ...receipts]
         : ['None of its calls to Clankie changed anything.'];
-    return [...made, ...unfinished];
+    for (const { tool, text } of conversations.ofTurn(id)) {
+      if (!tool || text !== UNFINISHED || !Object.hasOwn(PI_TOOL_GRANTS, tool.name)) continue;
+      const input = toPromptJson(clip(tool.input, RESULT_CHARACTERS));
+      lines.push(
+        `This ${tool.name} call had not finished. Its outcome is unknown, so look before you repeat it: ${input}`,
+      );
+    }
+    return lines;
   }
 }
 

@@ -63,15 +63,10 @@ export function turnOperations({ captain, turns, conversations, turnCensus, hasM
   /** Passes on the events of one turn, and of the turn that it joins, until it ends. */
   function follow(id: string, signal: AbortSignal, pass: (event: FeedEvent) => void): Promise<void> {
     let turn = toPublicTurn(turns.require(id));
-    const progress = captain.progressOf(turn.conversation);
     const isOurs = (turnId: string) => turnId === id || turnId === turn.joined;
-    const messages = conversations.ofTurn(turn.joined ?? id);
-    pass({
-      type: 'snapshot',
-      messages,
-      turns: [turn],
-      progress: progress && isOurs(progress.turn_id) ? progress : null,
-    });
+    const running = captain.progressOf(turn.conversation);
+    const progress = running && isOurs(running.turn_id) ? running : null;
+    pass({ type: 'snapshot', messages: conversations.ofTurn(turn.joined ?? id), turns: [turn], progress });
     if (turn.ended_at) return Promise.resolve();
     return conversations.feed.until(signal, ({ event }) => {
       if (event.type === 'snapshot') return false;

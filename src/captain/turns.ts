@@ -152,15 +152,9 @@ export class Turns {
 
   #record(type: Extract<EventType, `turn.${string}`>, id: string): StoredTurn {
     const turn = this.require(id);
-    const { conversation, origin, state, usage, error } = turn;
-    this.#journal.append(type, {
-      conversation,
-      turn_id: id,
-      origin,
-      state,
-      usage: usage ?? undefined,
-      reason: error?.code,
-    });
+    const { conversation, origin, state, error } = turn;
+    const usage = turn.usage ?? undefined;
+    this.#journal.append(type, { conversation, turn_id: id, origin, state, usage, reason: error?.code });
     this.#conversations.announce(conversation, { type: 'turn', turn: toPublicTurn(turn) });
     return turn;
   }

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import type { DailyUsage } from '../census/daily-usage.ts';
 import { addCounts, NO_USAGE, type Usage, usageSchema, withTotal } from '../census/tokens.ts';
 import { dayOf } from '../core/ids.ts';
 import { limits } from '../core/limits.ts';
@@ -12,11 +11,9 @@ import type { Wakes } from './wakes/wakes.ts';
 
 const MAX_ROWS = 200;
 
-type UsageDependencies = { spending: Spending; dailyUsage: DailyUsage; tasks: TaskStore; wakes: Wakes };
-
 const both = { captain: usageSchema, agents: usageSchema };
 
-export function usageOperation({ spending, dailyUsage, tasks, wakes }: UsageDependencies) {
+export function usageOperation(spending: Spending, tasks: TaskStore, wakes: Wakes) {
   return query({
     summary: "The captain's tokens and cost by day, by wake and by task, beside the agents' own.",
     grant: 'read',
@@ -37,9 +34,9 @@ export function usageOperation({ spending, dailyUsage, tasks, wakes }: UsageDepe
       since.setDate(since.getDate() - days + 1);
       since.setHours(0, 0, 0, 0);
       const firstDay = dayOf(since.getTime());
-      const captain = dailyUsage.list('captain', firstDay);
-      const woken = dailyUsage.list('woken', firstDay);
-      const agents = dailyUsage.list('agents', firstDay);
+      const captain = spending.daily.list('captain', firstDay);
+      const woken = spending.daily.list('woken', firstDay);
+      const agents = spending.daily.list('agents', firstDay);
       const recent = tasks.listUpdatedSince(since.getTime(), MAX_ROWS);
       return {
         total: { captain: addUp(captain), agents: addUp(agents) },
@@ -59,7 +56,7 @@ export function usageOperation({ spending, dailyUsage, tasks, wakes }: UsageDepe
           id: task.id,
           title: task.title,
           state: statusOf(task).state,
-          captain: addUp(spending.listFor(task.id, firstDay)),
+          captain: addUp(spending.daily.list(`for ${task.id}`, firstDay)),
           agents: withTotal(task.author.tokens),
         })),
         omitted: { wakes: Math.max(spending.countWakes(firstDay) - MAX_ROWS, 0), tasks: recent.omitted },

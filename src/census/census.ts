@@ -14,7 +14,7 @@ import type { CensusSource } from './source.ts';
 // How long to search other machines for an unknown name.
 const SEARCH_MS = 1000;
 
-/** What the whole fleet polls like now: the bound session and every other machine. */
+/** What the whole fleet looks like now: the bound session and every other machine. */
 export class Census {
   /** Fires when `current()` has changed in anything but its times. */
   readonly changed = new Topic();

@@ -15,7 +15,7 @@ export const EVIDENCE = ['records', 'screen', 'herdr_status'] as const;
 
 export type Evidence = (typeof EVIDENCE)[number];
 
-export const agentTaskSchema = z
+const agentTaskSchema = z
   .object({ id: z.string(), state: z.enum(AGENT_STATES), reason: z.string().nullable() })
   .describe('The task that it works on. This says how the work stands, and `status` only what the agent is doing');
 
@@ -65,7 +65,7 @@ export type AgentTask = z.infer<typeof agentTaskSchema>;
 export type Fleet = z.infer<typeof fleetSchema>;
 /** The fields for which the screen or the records can override herdr. */
 export type InferredFields = Pick<Agent, 'status' | 'evidence' | 'question'>;
-export type PaneListing = SessionAddress & {
+type PaneListing = SessionAddress & {
   panes: Pane[];
   inferredFor?(pane: Pane): InferredFields | undefined;
   labels: Map<string, string>;
@@ -126,7 +126,7 @@ function toAgent(pane: Pane, { machine, session, labels, at, inferredFor }: Pane
     since: at,
     title: tidy(pane.title),
     cwd: pane.cwd,
-    workspace: tidy(labels.get(pane.workspaceId ?? '')),
+    workspace: tidy(pane.workspaceId && labels.get(pane.workspaceId)),
     pane_id: pane.paneId,
     terminal_id: terminalOf({ machine, terminalId: pane.terminalId }),
     machine: machine ?? LOCAL,

@@ -77,7 +77,7 @@ export class MachineCensus {
 
   /** A poll is overdue after this process has stalled or slept. */
   async pollIfOverdue(): Promise<void> {
-    if (!this.#problem && Date.now() - Date.parse(this.#seenAt ?? '') > OVERDUE_MS) await this.poll();
+    if (!this.#problem && this.#seenAt && Date.now() - Date.parse(this.#seenAt) > OVERDUE_MS) await this.poll();
   }
 
   /** Polls now, for a caller that is about to use an id. Throws if the machine is unreachable. */
@@ -125,11 +125,8 @@ export class MachineCensus {
     signal.addEventListener('abort', stop, { once: true });
     void source.runs.inspected.listen(signal, (run) => {
       const shown = this.#agents.find(({ terminal_id }) => terminal_id === run.terminal);
-      const hasChanged = !sameJson(
-        inferredFieldsOf(run),
-        shown && { status: shown.status, evidence: shown.evidence, question: shown.question },
-      );
-      if (hasChanged && this.#update(source)) this.changed.publish();
+      const before = shown && { status: shown.status, evidence: shown.evidence, question: shown.question };
+      if (!sameJson(inferredFieldsOf(run), before) && this.#update(source)) this.changed.publish();
     });
     while (!signal.aborted) {
       await withDeadline(POLL_MS, signal, async (scope) => {
@@ -156,13 +153,8 @@ export class MachineCensus {
       );
     const inferredFor = ({ terminalId }: Pane) =>
       inferredFieldsOf(runs.inTerminal(terminalId)) ?? remembered(terminalId);
-    const listing = {
-      ...address,
-      panes: this.#panes,
-      inferredFor,
-      labels: this.#lister?.labels ?? new Map(),
-      at: now(),
-    };
+    const labels = this.#lister?.labels ?? new Map();
+    const listing = { ...address, panes: this.#panes, inferredFor, labels, at: now() };
     const { agents, changes } = diffFleet(this.#agents, listing);
     // A full disk must not blind the census. The journal catches up later, from the last saved fleet.
     const saved = this.#unsaved ?? this.#agents;

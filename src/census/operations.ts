@@ -4,7 +4,7 @@ import { limits } from '../core/limits.ts';
 import { noInput, query, stream } from '../core/operations.ts';
 import { clip, clipStart, escapeControls, oneLine } from '../core/text.ts';
 import type { Census } from './census.ts';
-import { agentTaskSchema, EVIDENCE, fleetSchema, STATUSES } from './fleet.ts';
+import { agentSchema, EVIDENCE, fleetSchema, STATUSES } from './fleet.ts';
 import type { AgentRun } from './run.ts';
 import { tokensSchema } from './tokens.ts';
 
@@ -56,10 +56,7 @@ export function censusOperations(census: Census) {
           ),
       }),
       output: z.object({
-        ref: z.string(),
-        name: z.string().nullable(),
-        status: z.enum(STATUSES),
-        task: agentTaskSchema.optional(),
+        ...agentSchema.pick({ ref: true, name: true, status: true, task: true }).shape,
         evidence: z.enum(EVIDENCE),
         box: z.enum(['empty', 'draft', 'dialog', 'unknown']),
         dialog: z.object({ question: z.string(), choices: z.array(z.string()) }).nullable(),
@@ -83,16 +80,8 @@ export function censusOperations(census: Census) {
         const read = await (lines ? herdr.readHistory(pane_id, lines) : herdr.readScreen(pane_id));
         const whole = escapeControls(read.text).trimEnd();
         const text = clipStart(whole, limits.peekCharacters);
-        return {
-          ref,
-          name,
-          status,
-          task,
-          evidence,
-          ...describeRun(run),
-          text,
-          truncated: read.truncated || text !== whole,
-        };
+        const truncated = read.truncated || text !== whole;
+        return { ref, name, status, task, evidence, ...describeRun(run), text, truncated };
       },
     }),
   };

@@ -33,10 +33,8 @@ export function resolveTarget<Agent extends Addressed>(target: string, agents: r
   if (!only) throw new ClankieError('target_not_found', `No agent in the fleet is "${oneLine(target, 100)}".`);
   // Any machine may have a pane of that id, with or without an agent.
   if (!second && (machines === 1 || target !== only.pane_id)) return only;
-  throw ambiguousTargetError(
-    target,
-    found.map(({ ref }) => ref),
-  );
+  const refs = found.map(({ ref }) => ref);
+  throw ambiguousTargetError(target, refs);
 }
 
 export function ambiguousTargetError(target: string, candidates: string[]): ClankieError {

@@ -6,7 +6,7 @@ import type { AgentRun } from './run.ts';
 import type { AgentRuns } from './runs.ts';
 
 /** Proof that a run is over. */
-export type RunLoss = { outcome: 'exited' | 'replaced' | 'interrupted'; reason: string };
+type RunLoss = { outcome: 'exited' | 'replaced' | 'interrupted'; reason: string };
 
 /** One of these is set: the run, proof that it is over, or why it cannot be seen just now. */
 export type RunLookup = { run?: AgentRun; gone?: RunLoss; obstacle?: string };

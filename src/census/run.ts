@@ -259,14 +259,11 @@ export class AgentRun {
   /** Schedules an inspection, unless one is already scheduled for the same reason. */
   #inspectLater(why: string, ms: number, options = {}): void {
     if (this.#timers.has(why) || this.#isClosed) return;
-    const timer = setTimeout(
-      () => {
-        this.#timers.delete(why);
-        void this.inspect(options);
-      },
-      Math.max(ms, MIN_GAP_MS),
-    );
-    this.#timers.set(why, timer);
+    const inspect = () => {
+      this.#timers.delete(why);
+      void this.inspect(options);
+    };
+    this.#timers.set(why, setTimeout(inspect, Math.max(ms, MIN_GAP_MS)));
   }
 }
 

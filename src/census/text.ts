@@ -86,10 +86,8 @@ export function describeMachines(view: CensusView): string[] {
   if (!hasMachines(view)) return [];
   const shown = view.machines.toSorted((one, other) => Number(one.reachable) - Number(other.reachable));
   const parts = shown.slice(0, MAX_MACHINES).map(({ id, label, reachable, age_seconds, counts }) => {
-    const agents = plural(
-      Object.values(counts).reduce((sum, count) => sum + count),
-      'agent',
-    );
+    const total = Object.values(counts).reduce((sum, count) => sum + count);
+    const agents = plural(total, 'agent');
     const who = `${quoteIfNeeded(id, 64)}${label === id ? '' : ` ${toPromptJson(clip(label, 24))}`}`;
     if (reachable) return `${who} ${agents}`;
     return `${who} unreachable${age_seconds === null ? ', never seen' : `, ${agents} stale for ${describeDuration(age_seconds)}`}`;

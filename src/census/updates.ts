@@ -17,7 +17,7 @@ import {
 type Fact = { mark: string; name?: string };
 
 /** What a conversation has been told of the fleet, by an agent's terminal or one of the keys below. */
-export type KnownFacts = ReadonlyMap<string, Fact>;
+type KnownFacts = ReadonlyMap<string, Fact>;
 
 /** A census, and how it changes the known facts. Null removes a fact. */
 export type CensusUpdate = { text: string; changes: [key: string, fact: Fact | null][] };

@@ -1,26 +1,18 @@
-import type { Census } from '../census/census.ts';
 import type { AgentRun } from '../census/run.ts';
 import type { Journal } from '../core/journal.ts';
-import type { Ledger } from '../core/ledger.ts';
-import { type Log, logErrors } from '../core/log.ts';
-import type { Store } from '../core/store.ts';
+import { logErrors } from '../core/log.ts';
 import { Topic } from '../core/topic.ts';
-import type { Decisions } from '../decisions/decisions.ts';
 import type { Settings } from '../settings/schema.ts';
 import { heldPromptHandler, questionAbout } from './held-prompts.ts';
 import { promptOperations } from './operations.ts';
 import type { Prompt } from './prompt.ts';
+import type { SenderDependencies } from './prompt-sender.ts';
 import { PromptSender } from './prompt-sender.ts';
 import { PromptStore } from './prompt-store.ts';
 
-type DeliveryDependencies = {
+type DeliveryDependencies = Pick<SenderDependencies, 'store' | 'ledger' | 'census' | 'decisions' | 'log'> & {
   settings: Settings;
-  store: Store;
   journal: Journal;
-  ledger: Ledger;
-  census: Census;
-  decisions: Decisions;
-  log: Log;
   signal: AbortSignal;
 };
 

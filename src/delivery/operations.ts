@@ -9,7 +9,7 @@ import { limits } from '../core/limits.ts';
 import { change, query } from '../core/operations.ts';
 import type { PromptSender } from './prompt-sender.ts';
 import type { ReceiptDependencies } from './receipts.ts';
-import { PromptReceipts, promptReceiptSchema } from './receipts.ts';
+import { awaitDelivery, awaitOutcome, describePrompt, promptReceiptSchema } from './receipts.ts';
 import { prepareText } from './text.ts';
 
 const timeout = z.number().positive().max(limits.waitSeconds).default(1800).describe('Seconds');
@@ -17,10 +17,10 @@ const anyReceiptSchema = z.union([promptReceiptSchema, receiptSchema]);
 
 export function promptOperations(census: Census, sender: PromptSender, deps: ReceiptDependencies) {
   const { ledger, prompts } = deps;
-  const receipts = new PromptReceipts(deps);
+
   const describe = (id: string) => {
     const prompt = prompts.find(id);
-    return prompt ? receipts.describe(prompt) : ledger.find(id);
+    return prompt ? describePrompt(ledger, prompt) : ledger.find(id);
   };
   // Prompts are queued in order of arrival, however long each takes to find its agent.
   const inOrder = createKeyedQueue();
@@ -62,9 +62,7 @@ export function promptOperations(census: Census, sender: PromptSender, deps: Rec
         return { commit: (id) => sender.enqueue({ id, identity, ...prepared, ...flags }, subscriber) };
       },
       async respond(id: string, { input, replayed, signal }) {
-        const receipt = input.wait
-          ? receipts.awaitOutcome(id, input.timeout, signal)
-          : receipts.awaitDelivery(id, signal);
+        const receipt = input.wait ? awaitOutcome(deps, id, input.timeout, signal) : awaitDelivery(deps, id, signal);
         return { ...(await receipt), replayed };
       },
     }),
@@ -81,7 +79,7 @@ export function promptOperations(census: Census, sender: PromptSender, deps: Rec
           return id;
         },
       }),
-      respond: (id: string) => receipts.describe(prompts.require(id)),
+      respond: (id: string) => describePrompt(ledger, prompts.require(id)),
     }),
 
     'receipt.list': query({
@@ -105,7 +103,7 @@ export function promptOperations(census: Census, sender: PromptSender, deps: Rec
         timeout,
       }),
       output: anyReceiptSchema,
-      run: ({ id, wait, timeout }, { signal }) => (wait ? receipts.awaitOutcome(id, timeout, signal) : describe(id)),
+      run: ({ id, wait, timeout }, { signal }) => (wait ? awaitOutcome(deps, id, timeout, signal) : describe(id)),
     }),
   };
 }

@@ -1,5 +1,6 @@
 import type { AgentKind } from '../agents/kind.ts';
 import type { Census } from '../census/census.ts';
+import type { AgentIdentity } from '../census/identity.ts';
 import { completeIdentity, followPane, isReplaced } from '../census/identity.ts';
 import type { AgentRun } from '../census/run.ts';
 import { lookUpRun, outageOf, type RunLookup } from '../census/run-lookup.ts';
@@ -15,8 +16,7 @@ import { type Keystrokes, keyboardOf, type PaneSnapshot } from '../panes/keyboar
 import { observeRun, readBox } from './observation.ts';
 import { isInFlight, isUnmatched, type Prompt } from './prompt.ts';
 import type { PromptStore } from './prompt-store.ts';
-import { applyRecords } from './record-matching.ts';
-import { findEndCursors, isCoveredBy, type PromptRecords, readNewRecords } from './record-reading.ts';
+import { applyRecords, findEndCursors, isCoveredBy, type PromptRecords, readNewRecords } from './records.ts';
 import { advance, confirmTyped, findNext, isOccupied, markBegun, supersede, type TypingAction } from './transitions.ts';
 
 const MIN_GAP_MS = 15;
@@ -143,8 +143,8 @@ export class PromptQueue {
       let { identity } = prompt;
       if (run) identity = followPane(prompt.phase === 'queued' ? completeIdentity(identity, run) : identity, run);
       if (isStarting) for (const other of this.prompts) this.#update(other.id, supersede);
-      const notes =
-        isStarting && run?.records?.problem ? [...prompt.notes, 'records_unreadable' as const] : prompt.notes;
+      const notes = [...prompt.notes];
+      if (isStarting && run?.records?.problem) notes.push('records_unreadable');
       this.#deps.syncDecision(
         this.#update(id, () => ({ ...prompt, identity, notes, ...(isStarting && { cursors }) })) ?? prompt,
       );
@@ -161,15 +161,14 @@ export class PromptQueue {
     const probe = await probeBox(keyboardOf(source), source.herdr, run);
     if (probe?.found !== 'box') return false;
     const label = ownBox.label ?? probe.label;
-    this.#update(prompt.id, (now) => ({ ...now, identity: { ...now.identity, ownBox: { ...ownBox, label } } }));
+    this.#updateIdentity(prompt.id, { ownBox: { ...ownBox, label } });
     return probe.label === label;
   }
 
   #observe(prompt: Prompt, lookup: RunLookup, batches: PromptRecords[]) {
-    const observation = { ...observeRun(prompt, lookup, Date.now()), areRecordsRead: isCoveredBy(batches, prompt) };
-    const isWaiting =
-      prompt.phase === 'queued' && observation.status !== 'blocked' && isOccupied(this.prompts, observation.status);
-    return isWaiting ? { ...observation, status: 'working' as const } : observation;
+    const seen = { ...observeRun(prompt, lookup, Date.now()), areRecordsRead: isCoveredBy(batches, prompt) };
+    const isWaiting = prompt.phase === 'queued' && seen.status !== 'blocked' && isOccupied(this.prompts, seen.status);
+    return isWaiting ? { ...seen, status: 'working' as const } : seen;
   }
 
   async #readRecords(kind: AgentKind, host: Host, run: AgentRun | undefined): Promise<PromptRecords[]> {
@@ -185,10 +184,7 @@ export class PromptQueue {
       const isOutdated = ({ phase, identity }: Prompt) =>
         phase === 'queued' && identity.conversation === before.identity.conversation;
       for (const other of this.prompts.filter(isOutdated)) {
-        this.#update(other.id, (prompt) => ({
-          ...prompt,
-          identity: { ...prompt.identity, conversation: source.conversation },
-        }));
+        this.#updateIdentity(other.id, { conversation: source.conversation });
       }
     }
     return batches;
@@ -208,6 +204,10 @@ export class PromptQueue {
       await sleep(typed.result === 'refused' ? POLL_MS : POLL_MS / 7);
     }
     return true;
+  }
+
+  #updateIdentity(id: string, change: Partial<AgentIdentity>): void {
+    this.#update(id, (prompt) => ({ ...prompt, identity: { ...prompt.identity, ...change } }));
   }
 
   #update(id: string, change: (prompt: Prompt) => Prompt): Prompt | undefined {

@@ -11,9 +11,13 @@ import { findBlocker } from './receipts.ts';
 import { prepareText, protectText } from './text.ts';
 import { abandon } from './transitions.ts';
 
-type SenderDependencies = PromptQueueDependencies & { ledger: Ledger; decisions: Decisions; raiseAfterMs(): number };
+export type SenderDependencies = PromptQueueDependencies & {
+  ledger: Ledger;
+  decisions: Decisions;
+  raiseAfterMs(): number;
+};
 
-/** Every prompt goes through here. Each agent has its own queue, so none waits for another. */
+/** Every prompt goes through here: the manual's "gate". Each agent has its own queue, so none waits for another. */
 export class PromptSender {
   readonly #queues = new Map<PromptQueue, { identity: AgentIdentity; done: Promise<void> }>();
   readonly #deps: SenderDependencies;

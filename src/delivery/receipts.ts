@@ -36,58 +36,60 @@ export function findBlocker(decisions: Decisions, { id, delivery_state, reason, 
   return reason === 'working' ? undefined : decisions.forSubject(id);
 }
 
-/** Builds a prompt's receipt, with the outcome of its turn, and waits for either. */
-export class PromptReceipts {
-  readonly #deps: ReceiptDependencies;
+export function describePrompt(ledger: Ledger, { id, identity, notes, ending, tokens }: Prompt): PromptReceipt {
+  return {
+    ...ledger.find(id),
+    ref: identity.ref,
+    notes,
+    outcome: ending?.outcome ?? null,
+    outcome_evidence: ending?.evidence ?? null,
+    answer: ending?.answer ?? null,
+    provider_error: ending?.error ?? null,
+    tokens,
+    decision_id: null,
+  };
+}
 
-  constructor(deps: ReceiptDependencies) {
-    this.#deps = deps;
-  }
+/** Returns when the receipt has left `queued`, or after a few seconds with the reason. */
+export async function awaitDelivery(deps: ReceiptDependencies, id: string, signal: AbortSignal) {
+  const isSettled = ({ delivery_state }: Prompt) => delivery_state !== 'queued';
+  return describePrompt(deps.ledger, await waitFor(deps, id, limits.tellSeconds, signal, isSettled));
+}
 
-  describe({ id, identity, notes, ending, tokens }: Prompt): PromptReceipt {
-    return {
-      ...this.#deps.ledger.find(id),
-      ref: identity.ref,
-      notes,
-      outcome: ending?.outcome ?? null,
-      outcome_evidence: ending?.evidence ?? null,
-      answer: ending?.answer ?? null,
-      provider_error: ending?.error ?? null,
-      tokens,
-      decision_id: null,
-    };
-  }
+/** Returns when the prompt's own turn has ended or is blocked. */
+export async function awaitOutcome(
+  deps: ReceiptDependencies,
+  id: string,
+  seconds: number,
+  signal: AbortSignal,
+): Promise<PromptReceipt> {
+  const isOver = (each: Prompt) => Boolean(each.ending ?? findBlocker(deps.decisions, each));
+  const prompt = await waitFor(deps, id, seconds, signal, isOver);
+  const receipt = describePrompt(deps.ledger, prompt);
+  if (prompt.ending) return receipt;
+  const blocker = findBlocker(deps.decisions, prompt);
+  return { ...receipt, outcome: blocker ? 'blocked' : 'timeout', decision_id: blocker?.id ?? null };
+}
 
-  /** Returns when the receipt has left `queued`, or after a few seconds with the reason. */
-  async awaitDelivery(id: string, signal: AbortSignal): Promise<PromptReceipt> {
-    const isSettled = ({ delivery_state }: Prompt) => delivery_state !== 'queued';
-    return this.describe(await this.#wait(id, limits.tellSeconds, signal, isSettled));
-  }
-
-  /** Returns when the prompt's own turn has ended or is blocked. */
-  async awaitOutcome(id: string, seconds: number, signal: AbortSignal): Promise<PromptReceipt> {
-    const blockerOf = (prompt: Prompt) => findBlocker(this.#deps.decisions, prompt);
-    const prompt = await this.#wait(id, seconds, signal, (each) => Boolean(each.ending ?? blockerOf(each)));
-    if (prompt.ending) return this.describe(prompt);
-    const blocker = blockerOf(prompt);
-    return { ...this.describe(prompt), outcome: blocker ? 'blocked' : 'timeout', decision_id: blocker?.id ?? null };
-  }
-
-  async #wait(id: string, seconds: number, signal: AbortSignal, isDone: (prompt: Prompt) => boolean): Promise<Prompt> {
-    const { prompts, decisions } = this.#deps;
-    let prompt = prompts.require(id);
-    if (isDone(prompt)) return prompt;
-    await withDeadline(seconds * 1000, signal, (scope) =>
-      Promise.race([
-        decisions.changed.until(scope, () => isDone(prompt)),
-        prompts.changed.until(scope, (changed) => {
-          if (changed.id === id) prompt = changed;
-          return changed.id === id && isDone(prompt);
-        }),
-      ]),
-    );
-    if (!signal.aborted || isDone(prompt)) return prompts.require(id);
-    const hint = `The prompt is safe. Run \`clankie receipts ${id}\` to see how it stands.`;
-    throw new ClankieError('service_lost', 'The wait was cut short.', { hint, receipt_id: id });
-  }
+async function waitFor(
+  { prompts, decisions }: ReceiptDependencies,
+  id: string,
+  seconds: number,
+  signal: AbortSignal,
+  isDone: (prompt: Prompt) => boolean,
+): Promise<Prompt> {
+  let prompt = prompts.require(id);
+  if (isDone(prompt)) return prompt;
+  await withDeadline(seconds * 1000, signal, (scope) =>
+    Promise.race([
+      decisions.changed.until(scope, () => isDone(prompt)),
+      prompts.changed.until(scope, (changed) => {
+        if (changed.id === id) prompt = changed;
+        return changed.id === id && isDone(prompt);
+      }),
+    ]),
+  );
+  if (!signal.aborted || isDone(prompt)) return prompts.require(id);
+  const hint = `The prompt is safe. Run \`clankie receipts ${id}\` to see how it stands.`;
+  throw new ClankieError('service_lost', 'The wait was cut short.', { hint, receipt_id: id });
 }

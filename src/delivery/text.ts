@@ -13,7 +13,7 @@ export const NOTES = [
   'records_unreadable',
 ] as const;
 
-export type PromptNote = (typeof NOTES)[number];
+type PromptNote = (typeof NOTES)[number];
 
 // Some agent runs each of these as a command.
 const READS_AS_COMMAND = /^\s*([!/&]|\$\$?(\s|$)|[-=]>|\?btw|(exit|quit|:w?q!?|[.c])\s*$)/i;

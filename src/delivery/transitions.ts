@@ -35,27 +35,24 @@ export type Observation = Pick<RunLookup, 'gone' | 'obstacle'> & {
 /** `paste` types the text, `enter` presses Enter, and `submit` does both through herdr, unchecked. */
 export type TypingAction = 'paste' | 'enter' | 'submit';
 
-export type PromptTransition = { prompt: Prompt; action?: TypingAction };
+type PromptTransition = { prompt: Prompt; action?: TypingAction };
 
 /** Returns a prompt's next state, and what to type once that is stored. Call `applyRecords` first. */
-export function advance(prompt: Prompt, observation: Observation, isNext: boolean): PromptTransition {
+export function advance(prompt: Prompt, seen: Observation, isNext: boolean): PromptTransition {
   if (prompt.phase === 'closed') return { prompt };
-  if (observation.gone) {
-    const ended = abandon(prompt, observation.gone.outcome, observation.gone.reason, observation.now);
+  if (seen.gone) {
+    const ended = abandon(prompt, seen.gone.outcome, seen.gone.reason, seen.now);
     return {
-      prompt: diedInBox(prompt, observation)
-        ? { ...ended, delivery_state: 'not_delivered', evidence: 'records' }
-        : ended,
+      prompt: diedInBox(prompt, seen) ? { ...ended, delivery_state: 'not_delivered', evidence: 'records' } : ended,
     };
   }
-  if (hasExpired(prompt, observation.now))
-    return { prompt: abandon(prompt, 'interrupted', 'expired', observation.now) };
-  if (!prompt.sending) return begin(prompt, observation, isNext);
+  if (hasExpired(prompt, seen.now)) return { prompt: abandon(prompt, 'interrupted', 'expired', seen.now) };
+  if (!prompt.sending) return begin(prompt, seen, isNext);
   // A crash came before the typing. (A power cut could lose `hasBegun` too, but would have ended the run.)
   if (!prompt.sending.hasBegun) return { prompt: requeue(prompt) };
-  if (prompt.phase === 'taken') return { prompt: followRecords(prompt, observation) };
-  if (prompt.delivery_state === 'delivered') return { prompt: followStatus(prompt, prompt.sending, observation) };
-  return send(prompt, prompt.sending, observation);
+  if (prompt.phase === 'taken') return { prompt: followRecords(prompt, seen) };
+  if (prompt.delivery_state === 'delivered') return { prompt: followStatus(prompt, prompt.sending, seen) };
+  return send(prompt, prompt.sending, seen);
 }
 
 export const markBegun = (prompt: Prompt): Prompt =>
@@ -115,17 +112,17 @@ function requeue(prompt: Prompt): Prompt {
   return { ...prompt, phase: 'queued', sending: null, cursors: [], notes };
 }
 
-function begin(prompt: Prompt, observation: Observation, isNext: boolean): PromptTransition {
-  const reason = observation.obstacle ?? (isNext ? findHold(prompt, observation) : 'earlier_prompt');
+function begin(prompt: Prompt, seen: Observation, isNext: boolean): PromptTransition {
+  const reason = seen.obstacle ?? (isNext ? findHold(prompt, seen) : 'earlier_prompt');
   if (reason) return { prompt: { ...prompt, reason } };
-  const isChecked = observation.box === 'empty';
+  const isChecked = seen.box === 'empty';
   const sending: SendAttempt = {
-    at: observation.now,
+    at: seen.now,
     hasBegun: false,
-    sequence: observation.sequence,
-    wasBusy: observation.status === 'working',
+    sequence: seen.sequence,
+    wasBusy: seen.status === 'working',
     entersLeft: isChecked ? 2 : 0,
-    enteredAt: isChecked ? null : observation.now,
+    enteredAt: isChecked ? null : seen.now,
     isEnterSure: false,
     leftAt: null,
     sawWork: false,
@@ -146,8 +143,8 @@ function findHold({ isNow, isBlind }: Prompt, { box, status, isProbed }: Observa
   return undefined;
 }
 
-function send(prompt: Prompt, before: SendAttempt, observation: Observation): PromptTransition {
-  const { now, box, status, obstacle } = observation;
+function send(prompt: Prompt, before: SendAttempt, seen: Observation): PromptTransition {
+  const { now, box, status, obstacle } = seen;
   const isLate = now - (before.enteredAt ?? before.at) > EVIDENCE_MS;
   const giveUp = (reason: string, sending: SendAttempt): Prompt => ({
     ...prompt,
@@ -186,8 +183,7 @@ function send(prompt: Prompt, before: SendAttempt, observation: Observation): Pr
   if (prompt.phase === 'entered') {
     // A dialog may only be hiding the text, unless it is what a command opens.
     if (isChecked && (box === 'empty' || (prompt.isCommand && box === 'dialog'))) sending.leftAt ??= now;
-    sending.sawWork ||=
-      !before.wasBusy && (status === 'working' || (!isChecked && observation.sequence > before.sequence));
+    sending.sawWork ||= !before.wasBusy && (status === 'working' || (!isChecked && seen.sequence > before.sequence));
   }
   const isCleared = prompt.reason === 'stranded' && box === 'empty';
   if (isCleared) sending.leftAt ??= now;
@@ -195,7 +191,7 @@ function send(prompt: Prompt, before: SendAttempt, observation: Observation): Pr
   const isLost = box !== 'dialog' && box !== 'ours' && now - before.at > WITHDRAWABLE_MS;
   if (sending.leftAt !== null || isLost) sending.entersLeft = 0;
 
-  const evidence = findWeakEvidence(prompt, sending, observation, isChecked);
+  const evidence = findWeakEvidence(prompt, sending, seen, isChecked);
   if (evidence)
     return { prompt: { ...prompt, sending, delivery_state: 'delivered', evidence, reason: null, raiseAt: null } };
   // The owner has cleared the box. Had they submitted the text, a record would have come by now.
@@ -223,13 +219,13 @@ function findWeakEvidence(prompt: Prompt, sending: SendAttempt, { now, box }: Ob
   return sending.sawWork && goneMs > RECORD_WAIT_MS ? 'screen' : undefined;
 }
 
-function followRecords(prompt: Prompt, observation: Observation): Prompt {
-  const { now } = observation;
+function followRecords(prompt: Prompt, seen: Observation): Prompt {
+  const { now } = seen;
   // The screen may have been idle since before the prompt, and not show the work yet.
-  const idleMs = Math.min(observation.idleMs, now - prompt.lastRecordAt);
+  const idleMs = Math.min(seen.idleMs, now - prompt.lastRecordAt);
   if (prompt.ending)
     return now - prompt.ending.at > WITHDRAWABLE_MS ? closePrompt(prompt, prompt.ending, prompt.ending.at) : prompt;
-  if (observation.obstacle || idleMs < endingDelayMs({ ending: prompt.provisionalEnding })) return prompt;
+  if (seen.obstacle || idleMs < endingDelayMs({ ending: prompt.provisionalEnding })) return prompt;
   const silent = inferredEnding('interrupted', 'screen');
   return {
     ...prompt,
@@ -238,20 +234,20 @@ function followRecords(prompt: Prompt, observation: Observation): Prompt {
 }
 
 // With no record of the prompt, its turn counts as over once the agent has been idle for a while.
-function followStatus(prompt: Prompt, before: SendAttempt, observation: Observation): Prompt {
-  const { now, status, lastEnding } = observation;
+function followStatus(prompt: Prompt, before: SendAttempt, seen: Observation): Prompt {
+  const { now, status, lastEnding } = seen;
   if (prompt.ending && now - prompt.ending.at > WITHDRAWABLE_MS)
     return closePrompt(prompt, prompt.ending, prompt.ending.at);
-  if (observation.obstacle) return { ...prompt, sending: { ...before, quietAt: null } };
+  if (seen.obstacle) return { ...prompt, sending: { ...before, quietAt: null } };
   if (status !== 'idle' && status !== 'done') return { ...prompt, ending: null, sending: { ...before, quietAt: null } };
   const sending = { ...before, quietAt: before.quietAt ?? now };
   if (prompt.ending || now - sending.quietAt < SETTLE_MS) return { ...prompt, sending };
 
-  const evidence = observation.box === 'unread' ? 'herdr_status' : 'screen';
-  const isBack = observation.box === 'ours';
+  const evidence = seen.box === 'unread' ? 'herdr_status' : 'screen';
+  const isBack = seen.box === 'ours';
   // A busy agent that never recorded the prompt has dropped it, or put it back in the box.
-  if (isBack || (before.wasBusy && !prompt.isCommand && observation.box !== 'unread')) {
-    const isStranded = isBack || observation.box === 'draft';
+  if (isBack || (before.wasBusy && !prompt.isCommand && seen.box !== 'unread')) {
+    const isStranded = isBack || seen.box === 'draft';
     return {
       ...prompt,
       delivery_state: 'delivery_unknown',

@@ -17,7 +17,7 @@ const MAX_PAUSE_MS = 60_000;
  * `box`: an empty input box, with `label` before its cursor. `draft`: a box that holds text.
  * `dialog`: the agent keeps ignoring text. `nothing`: the agent is not reading the terminal as a box yet.
  */
-export type ProbeResult = { found: 'box'; label: string } | { found: 'draft' | 'dialog' | 'nothing' };
+type ProbeResult = { found: 'box'; label: string } | { found: 'draft' | 'dialog' | 'nothing' };
 
 const attempts = new WeakMap<AgentRun, { at: number; count: number; ignored: number }>();
 

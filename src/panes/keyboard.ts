@@ -14,7 +14,7 @@ export type PaneSnapshot = { pane: Pane; screen: AgentScreen | undefined };
 export type Keystrokes = { paste: string } | { submit: string } | { keys: readonly string[] } | { raw: string };
 
 /** `declined` (by the check before typing) and `refused` (by herdr) both mean that nothing was typed. */
-export type TypingResult = { result: 'typed' | 'declined' | 'uncertain' } | { result: 'refused'; error: ClankieError };
+type TypingResult = { result: 'typed' | 'declined' | 'uncertain' } | { result: 'refused'; error: ClankieError };
 
 type ChooseKeys = (snapshot: PaneSnapshot) => Keystrokes | undefined;
 

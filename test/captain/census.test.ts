@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { getEncoding } from 'js-tiktoken';
 import { expect, test } from 'vitest';
-import { dropInvalidThinking } from '../../src/captain/pi-thinking.ts';
+import { dropInvalidThinking } from '../../src/captain/pi-history.ts';
 import { startHerdr } from '../../testkit/herdr/session.ts';
 import { isWoken } from '../../testkit/wakes.ts';
 import { censusesIn, createWorld, lastCensusIn, saidIn } from '../../testkit/world.ts';

@@ -1,18 +1,17 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isInFlight, isUnmatched, newPrompt } from '../../src/delivery/prompt.ts';
-import { applyRecords } from '../../src/delivery/record-matching.ts';
-import { byClaim } from '../../src/delivery/record-reading.ts';
+import { applyRecords, byClaim } from '../../src/delivery/records.ts';
 import { advance, confirmTyped, findNext, isOccupied, markBegun, supersede } from '../../src/delivery/transitions.ts';
 
 const SOURCE = { conversation: 'c', path: 'p' };
 const OWNER = { id: 'owner', text: 'my draft' };
 
-/** An agent, its owner and the gate. Each piece of text in the box knows whose it is, which the machine does not. */
+/** An agent, its owner and a prompt queue. Each piece of text in the box knows whose it is, which the machine does not. */
 class World {
   now = 0;
   prompts = [];
-  agent = { box: [], isAtDialog: false, isBusy: false, isAlive: true, held: [], records: [], sequence: 0, restedAt: 0 };
+  agent = { box: [], isAtDialog: false, isBusy: false, isAlive: true, held: [], records: [], sequence: 0, idleAt: 0 };
   taken = [];
   pastes = [];
   harms = [];
@@ -66,12 +65,12 @@ class World {
       error: null,
       provisional: false,
     });
-    Object.assign(agent, { isBusy: false, sequence: agent.sequence + 1, restedAt: this.now });
+    Object.assign(agent, { isBusy: false, sequence: agent.sequence + 1, idleAt: this.now });
     this.takeNext();
   }
 
   observation(prompt) {
-    const { box, isAtDialog, isBusy, isAlive, sequence, restedAt } = this.agent;
+    const { box, isAtDialog, isBusy, isAlive, sequence, idleAt } = this.agent;
     const isOurs = isUnmatched(prompt) && box.map(({ text }) => text).join('') === prompt.text;
     const isWaiting = prompt.phase === 'queued' && isOccupied(this.prompts, 'idle');
     return {
@@ -81,13 +80,13 @@ class World {
       box: isAtDialog ? 'dialog' : box.length === 0 ? 'empty' : isOurs ? 'ours' : 'draft',
       status: isAtDialog ? 'blocked' : isBusy || isWaiting ? 'working' : 'idle',
       sequence,
-      idleMs: isBusy || isAtDialog ? 0 : this.now - restedAt,
+      idleMs: isBusy || isAtDialog ? 0 : this.now - idleAt,
       lastEnding: null,
     };
   }
 
-  /** One look of the gate. `fault` is where it goes wrong: the state is always stored before anything is typed. */
-  look(fault) {
+  /** One poll of the queue. `fault` is where it goes wrong: the state is always stored before anything is typed. */
+  poll(fault) {
     const { agent, prompts } = this;
     const matcher = {
       normalise: (text) => text,
@@ -134,7 +133,7 @@ const event = fc.oneof(
   weighted(
     12,
     fc.tuple(
-      fc.constant('look'),
+      fc.constant('poll'),
       fc.constantFrom('none', 'none', 'none', 'crashed before', 'crashed or lost', 'reply lost', 'refused'),
     ),
   ),
@@ -148,7 +147,7 @@ function play(events, exitAt) {
   const atBox = (act) => () => agent.isAlive && !agent.isAtDialog && act();
   const acts = {
     tell: (text, isNow) => world.tell(text, isNow),
-    look: (fault) => world.look(fault),
+    poll: (fault) => world.poll(fault),
     wait: (ms) => (world.now += ms),
     finish: () => agent.isAlive && world.finish(),
     draft: atBox(() => agent.box.push(OWNER)),
@@ -164,7 +163,7 @@ function play(events, exitAt) {
   }
   // Then all goes well for long enough that every queue can drain.
   for (let round = 0; round < 6 * world.prompts.length + 20; round++) {
-    for (const [name, detail] of [['answer'], ['look', 'none'], ['look', 'none'], ['finish'], ['wait', 2500]])
+    for (const [name, detail] of [['answer'], ['poll', 'none'], ['poll', 'none'], ['finish'], ['wait', 2500]])
       acts[name](detail);
     if (!world.prompts.some(isInFlight)) acts.clear();
   }
@@ -220,71 +219,71 @@ test('with no faults, every prompt is delivered, and those that wait for idle ar
   await fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
-test('a screen that has not yet begun to show the work is no ending, and one that stays at rest is', () => {
+test('a screen that has not yet begun to show the work is no ending, and one that stays idle is', () => {
   const world = new World();
   world.now = 60_000;
   world.tell('a', false);
-  for (const _ of ['paste', 'enter']) world.look('none');
+  for (const _ of ['paste', 'enter']) world.poll('none');
   world.agent.isBusy = false;
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0]).toMatchObject({ phase: 'taken', ending: null });
   world.now += 5000;
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0].ending).toMatchObject({ outcome: 'interrupted', evidence: 'screen' });
 });
 
 test("a turn that was cut off unrecorded does not get the answer to the owner's next prompt", () => {
   const world = new World();
   world.tell('a', false);
-  for (const _ of ['paste', 'enter', 'read']) world.look('none');
+  for (const _ of ['paste', 'enter', 'read']) world.poll('none');
   world.agent.records.push({ type: 'prompt', id: 'next', at: world.now, text: 'other', beginsTurn: true });
   world.finish();
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0].ending).toMatchObject({ outcome: 'interrupted', answer: null });
 });
 
 test('an agent that is slow to take its Enter has the whole time for evidence before the owner is asked', () => {
   const world = new World();
   world.tell('a', false);
-  world.look('none');
-  for (world.now = 0; world.now <= 8000; world.now += 250) world.look('crashed or lost');
+  world.poll('none');
+  for (world.now = 0; world.now <= 8000; world.now += 250) world.poll('crashed or lost');
   expect(world.prompts[0]).toMatchObject({ delivery_state: 'queued', raiseAt: null, sending: { entersLeft: 0 } });
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0]).toMatchObject({ delivery_state: 'delivery_unknown', reason: 'stranded' });
 });
 
 test('once a prompt has been reported as stranded, no key follows, even if the box shows its words again', () => {
   const world = new World();
   world.tell('a', false);
-  world.look('none');
+  world.poll('none');
   world.agent.box.push(OWNER);
   world.now += 9000;
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0]).toMatchObject({ delivery_state: 'delivery_unknown', reason: 'stranded' });
   world.agent.box.pop();
-  world.look('none');
+  world.poll('none');
   expect(world.taken).toEqual([]);
 });
 
 test('a stranded prompt that the owner clears no longer asks for that', () => {
   const world = new World();
   world.tell('a', false);
-  world.look('none');
+  world.poll('none');
   world.agent.box.push(OWNER);
   world.now += 9000;
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0]).toMatchObject({ reason: 'stranded', raiseAt: expect.any(Number) });
   world.agent.box.length = 0;
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0].reason).toBe('stranded');
   world.now += 4000;
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0]).toMatchObject({ delivery_state: 'delivery_unknown', reason: 'no_evidence', raiseAt: null });
 });
 
 test.for([
   ['before any Enter', () => {}, 'not_delivered'],
-  ['once Enter was due', (world) => world.look('crashed or lost'), 'delivery_unknown'],
+  ['once Enter was due', (world) => world.poll('crashed or lost'), 'delivery_unknown'],
   [
     'after the owner submitted it with more',
     (world) => {
@@ -297,9 +296,9 @@ test.for([
 ])('a prompt is pasted and the agent dies %s', ([, meanwhile, delivery_state]) => {
   const world = new World();
   world.tell('a', false);
-  world.look('none');
+  world.poll('none');
   meanwhile(world);
   world.agent.isAlive = false;
-  world.look('none');
+  world.poll('none');
   expect(world.prompts[0]).toMatchObject({ phase: 'closed', reason: 'exited', delivery_state });
 });

@@ -4,10 +4,7 @@ import type { RecordBatch, RecordReader, RecordStep } from '../kind.ts';
 import { countOf, type Fields, fieldsOf, parseFields, sliceLastTurn } from './json.ts';
 
 /** Turns one line into steps. Returns undefined for a line in another format. */
-export type LineParser = (
-  entry: Fields,
-  line: TranscriptLine,
-) => RecordStep[] | undefined | Promise<RecordStep[] | undefined>;
+type LineParser = (entry: Fields, line: TranscriptLine) => RecordStep[] | undefined | Promise<RecordStep[] | undefined>;
 
 export type TranscriptLine = {
   offset: number;

@@ -1,13 +1,7 @@
 import { raiseAlert } from '../../core/alerts.ts';
-import type { Flags } from '../../core/flags.ts';
-import type { Journal } from '../../core/journal.ts';
-import type { Log } from '../../core/log.ts';
-import type { Store } from '../../core/store.ts';
 import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
-import type { TaskService } from '../../work/tasks/task-service.ts';
 import type { Conversations } from '../conversations.ts';
-import type { Spending } from '../spending.ts';
-import type { Turns } from '../turns.ts';
+import type { WakerDependencies } from './waker.ts';
 import { Waker } from './waker.ts';
 import { Wakes } from './wakes.ts';
 import { watchOperation } from './watch-operation.ts';
@@ -16,17 +10,9 @@ import { Watches } from './watches.ts';
 // The deadline for a prompt whose sender waited for it, and so set none.
 const PROMPT_SECONDS = 7200;
 
-type WakeDependencies = {
-  store: Store;
-  journal: Journal;
-  flags: Flags;
+export type WakeDependencies = Omit<WakerDependencies, 'wakes' | 'decisions'> & {
   fleet: FleetAccess;
-  taskService: TaskService;
   conversations: Conversations;
-  turns: Turns;
-  spending: Spending;
-  log: Log;
-  advance(conversation: string): void;
   /** Loads the model's SDK while wakes are still being gathered. */
   warmUp(): void;
 };
@@ -55,9 +41,9 @@ export function assembleWakes(deps: WakeDependencies) {
     });
     const checking = new Set<string>();
     void taskService.tasks.changed.listen(signal, ({ id, step, conversation }) => {
-      if (step !== 'checking') return void checking.delete(id);
-      if (conversation && !checking.has(id)) waker.expectMore(conversation);
-      return void checking.add(id);
+      if (step === 'checking' && conversation && !checking.has(id)) waker.expectMore(conversation);
+      if (step === 'checking') checking.add(id);
+      else checking.delete(id);
     });
     void flags.changed.listen(signal, () => waker.activity.publish());
     void waker.run(signal);

@@ -10,6 +10,7 @@ import { Topic } from '../../core/topic.ts';
 import { withDeadline } from '../../core/waiting.ts';
 import type { Spending } from '../spending.ts';
 import type { StoredTurn, Turns } from '../turns.ts';
+import type { WakeItem } from './summary.ts';
 import { describeWake, fingerprintOf, takeFitting, type WakeSources, writeSummary } from './summary.ts';
 import type { Wake, Wakes } from './wakes.ts';
 
@@ -20,7 +21,7 @@ const FAILURES_BEFORE_ALERT = 3;
 const BUDGET_POLL_MS = 60_000;
 const IDLE_MS = 3_600_000;
 
-type WakerDependencies = WakeSources & {
+export type WakerDependencies = WakeSources & {
   store: Store;
   journal: Journal;
   flags: Flags;
@@ -79,10 +80,8 @@ export class Waker {
     this.#shown.delete(turn_id);
     if (state === 'finished') {
       const waiting = shown ? wakes.list(conversation, null) : [];
-      const handled = [
-        ...claimed,
-        ...waiting.filter((wake) => shown?.has(describeWake(wake, this.#deps)?.fingerprint ?? '')),
-      ];
+      const wasShown = (wake: Wake) => shown?.has(describeWake(wake, this.#deps)?.fingerprint);
+      const handled = [...claimed, ...waiting.filter(wasShown)];
       wakes.remove(handled);
       if (claimed.length > 0) this.#journalAnswered(conversation, turn_id, handled);
       this.#failing.delete(conversation);
@@ -130,17 +129,17 @@ export class Waker {
   #wake(conversation: string): void {
     const { store, wakes, turns, advance } = this.#deps;
     store.transaction(() => {
-      const described = wakes.list(conversation, null).map((wake) => ({ wake, item: describeWake(wake, this.#deps) }));
-      wakes.remove(described.flatMap(({ wake, item }) => (item ? [] : wake)));
-      const live = described.filter(({ item }) => item);
+      const live: (Wake & { item: WakeItem })[] = [];
+      for (const wake of wakes.list(conversation, null)) {
+        const item = describeWake(wake, this.#deps);
+        if (item) live.push({ ...wake, item });
+        else wakes.remove([wake]);
+      }
       const taken = takeFitting(live, ({ item }) => item);
       if (taken.length === 0) return;
-      const text = oneLine([...new Set(taken.map(({ item }) => item?.headline))].join(', '), 2000);
+      const text = oneLine([...new Set(taken.map(({ item }) => item.headline))].join(', '), 2000);
       const { id } = turns.enqueue({ conversation, text, steer: false, origin: 'wake' });
-      wakes.claim(
-        taken.map(({ wake }) => wake),
-        id,
-      );
+      wakes.claim(taken, id);
       store.afterCommit(() => advance(conversation));
     });
   }

@@ -3,7 +3,6 @@ import { Conversations } from '../../src/captain/conversations.ts';
 import { Spending } from '../../src/captain/spending.ts';
 import { Turns } from '../../src/captain/turns.ts';
 import { assembleWakes } from '../../src/captain/wakes/assemble.ts';
-import { DailyUsage } from '../../src/census/daily-usage.ts';
 import { NO_USAGE } from '../../src/census/tokens.ts';
 import { Flags } from '../../src/core/flags.ts';
 import { Topic } from '../../src/core/topic.ts';
@@ -18,10 +17,10 @@ function setUp() {
     vi.useRealTimers();
   });
   const { store, journal } = scratchStore();
-  const [flags, dailyUsage] = [new Flags(store), new DailyUsage(store)];
+  const flags = new Flags(store);
   const conversations = new Conversations(store, journal);
   const turns = new Turns(store, journal, conversations);
-  const spending = new Spending({ store, dailyUsage, journal, flags, dailyTokens: () => 1000 });
+  const spending = new Spending({ store, journal, flags, dailyTokens: () => 1000 });
   const { wakes, waker, start } = assembleWakes({
     ...{ store, journal, flags, conversations, turns, spending },
     fleet: { activity: new Topic() },
@@ -31,7 +30,7 @@ function setUp() {
     warmUp() {},
   });
   start(running.signal);
-  return { turns, spending, dailyUsage, wakes, waker };
+  return { turns, spending, wakes, waker };
 }
 
 test('wakes share a turn, though an earlier one was dropped because a tool had shown it', async () => {
@@ -52,14 +51,14 @@ test('wakes share a turn, though an earlier one was dropped because a tool had s
 });
 
 test("a watched agent's name does not change the totals or the budget", () => {
-  const { spending, dailyUsage } = setUp();
+  const { spending } = setUp();
   const turn = { id: 't', conversation: 'main', origin: 'wake' };
   spending.add(turn, ['captain', 'woken', 'agents'], { ...NO_USAGE, total_tokens: 300 });
   const totals = (days) => [...days.values()].map(({ total_tokens }) => total_tokens);
-  expect(['captain', 'woken', 'agents'].map((spender) => totals(dailyUsage.list(spender, '')))).toEqual([
+  expect(['captain', 'woken', 'agents'].map((spender) => totals(spending.daily.list(spender, '')))).toEqual([
     [300],
     [300],
     [],
   ]);
-  expect([spending.budget.used, totals(spending.listFor('captain', ''))]).toEqual([300, [100]]);
+  expect([spending.budget.used, totals(spending.daily.list('for captain', ''))]).toEqual([300, [100]]);
 });
