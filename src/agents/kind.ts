@@ -34,7 +34,7 @@ export type AgentScreen = {
   box: 'empty' | 'draft' | 'dialog' | 'unknown';
   /** As shown, a row a line. Codex, OpenCode and pi hide a draft while a dialog is open. */
   draft: string | null;
-  /** Whether the draft may have rows out of sight. */
+  /** The draft may have rows out of view. */
   isScrolled: boolean;
   /** Set when the draft is one collapsed paste and nothing else. The sizes are the agent's own count. */
   pasteMarker: { lines?: number; characters?: number } | null;
@@ -42,7 +42,6 @@ export type AgentScreen = {
   submitKey?: string;
   /** A turn is running. False while a dialog waits. */
   busy: boolean;
-  /** Overrides the kind's `interruptKeys`. */
   interruptKeys?: readonly string[];
   /** Set when `box` is `dialog`. Also when Claude holds one back behind a draft: `box` is then `draft`. */
   dialog: AgentDialog | null;
@@ -69,12 +68,11 @@ export type DialogChoice = {
 export type RecordReader = {
   /** `siblings` are the other live runs of this kind on the host. */
   locate(host: Host, run: AgentProcess, siblings: readonly AgentProcess[]): Promise<RecordLocation>;
-  /** The steps after a cursor, in order. One call does a bounded amount of work. */
+  /** The steps after a cursor, in order, with bounded work. The cursor '' is the start of any source. */
   read(host: Host, source: RecordSource, cursor: string): Promise<RecordBatch>;
   /** The last turn's steps, as far back as a bounded read goes, and the cursor after them. */
   tail(host: Host, source: RecordSource): Promise<RecordBatch>;
-  /** Before the first step of any source. */
-  startCursor: string;
+
   /** After the last step so far. */
   endCursor(host: Host, source: RecordSource): Promise<string>;
   /** Makes a prompt as sent equal to the same prompt as recorded. Apply it to both. */

@@ -4,7 +4,6 @@ import type { RecordSource } from './kind.ts';
 type ConversationIds = { ofTask: string; ofLaunch: string };
 
 type LaunchOptions = {
-  /** Adds the arguments that resume a conversation. */
   resume(source: RecordSource, args: string[]): string[];
   /** Keep the agent's commands in its folder. Valid in every version. The owner's arguments follow, and win. */
   always?: string[];
@@ -91,7 +90,6 @@ export function argsFor(kind: string, given: string[], source: RecordSource | nu
   return (source && options?.resume(source, args)) ?? args;
 }
 
-/** The choice that accepts a folder trust dialog, if this is one. */
 export function findTrustChoice<Choice extends { label: string }>(
   kind: string,
   { question, choices }: { question: string; choices: Choice[] },

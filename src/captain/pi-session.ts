@@ -48,7 +48,7 @@ export function piSessions({ places, settings, env, bridge, isInboxFile }: Sessi
     const model = await models.usable();
     const quarter = Math.floor(model.contextWindow / 4);
     let opened: PiModelSession | undefined;
-    const currentCaller = (): Caller => opened?.caller() ?? { id: 'captain', grants: [] };
+    const currentCaller = (): Caller => opened?.turn?.caller ?? { id: 'captain', grants: [] };
     const toolbox = makeToolbox(pi, { cwd, env, places, currentCaller }, bridge);
     makePrivateDirectory(places.conversations);
     const { history, notice } = openHistory(pi, join(places.conversations, file), cwd);
@@ -85,7 +85,7 @@ class PiModelSession implements ModelSession {
   readonly #toolbox: Toolbox;
   readonly #readSecret: () => Promise<string | undefined>;
   #notice: string | undefined;
-  #turn: TurnRequest | undefined;
+  turn: TurnRequest | undefined;
 
   constructor(session: PiSession, toolbox: Toolbox, readSecret: () => Promise<string | undefined>, notice?: string) {
     this.#readSecret = readSecret;
@@ -94,20 +94,16 @@ class PiModelSession implements ModelSession {
     this.#toolbox = toolbox;
     const { prepareRequest, transformContext } = session.agent;
     session.agent.prepareRequest = async (request, signal) => {
-      if (this.#turn) attachCensus(session.sessionManager, this.#turn.census());
+      if (this.turn) attachCensus(session.sessionManager, this.turn.census());
       return (await prepareRequest?.(request, signal)) ?? undefined;
     };
     session.agent.transformContext = async (stored, signal) => {
       const messages = (await transformContext?.(stored, signal)) ?? stored;
-      this.#turn?.onEvent({ type: 'request' });
+      this.turn?.onEvent({ type: 'request' });
       // pi forgets an abort that comes while it is still preparing the turn.
-      if (this.#turn?.signal.aborted) void session.abort();
+      if (this.turn?.signal.aborted) void session.abort();
       return dropInvalidThinking(messages);
     };
-  }
-
-  caller() {
-    return this.#turn?.caller;
   }
 
   async runTurn(turn: TurnRequest): Promise<string> {
@@ -136,13 +132,13 @@ class PiModelSession implements ModelSession {
       void session.abort();
     };
     signal.addEventListener('abort', abort);
-    this.#turn = turn;
+    this.turn = turn;
     try {
       session.setActiveToolsByName(this.#toolbox.namesFor(turn.caller));
       if (note) await session.sendCustomMessage({ customType: 'clankie', content: note, display: false });
       await session.prompt(text, { expandPromptTemplates: false });
     } finally {
-      this.#turn = undefined;
+      this.turn = undefined;
       signal.removeEventListener('abort', abort);
       unsubscribe();
       session.clearQueue();
@@ -157,7 +153,7 @@ class PiModelSession implements ModelSession {
   }
 
   steer(text: string): boolean {
-    if (!this.#turn || !this.#hasRoomFor(text)) return false;
+    if (!this.turn || !this.#hasRoomFor(text)) return false;
     this.#session.agent.steer({ role: 'user', content: [{ type: 'text', text }], timestamp: Date.now() });
     return true;
   }

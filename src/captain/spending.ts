@@ -47,7 +47,6 @@ export class Spending {
     });
   }
 
-  /** Newest first. */
   listWakes(firstDay: string, limit: number) {
     const sql = 'SELECT * FROM spending WHERE day >= ? ORDER BY day DESC, rowid DESC LIMIT ?';
     return this.#deps.store.rows(spendingRow, sql, firstDay, limit);

@@ -13,7 +13,6 @@ const CHECKED_ON_CALL = ['additionalProperties', 'minLength', 'maxLength', 'maxI
 
 export type Toolbox = { custom: PiTool[]; namesFor(caller: Caller): string[] };
 
-/** How tools reach the operations table. */
 export type OperationBridge = {
   dispatcher: Dispatcher;
   listKeys(prefix: string): string[];

@@ -55,7 +55,6 @@ export class Turns {
     return turn;
   }
 
-  /** Oldest first. */
   listOpen(conversation?: string): StoredTurn[] {
     const sql = `${SELECT} INDEXED BY open_turns
       WHERE ended_at IS NULL AND conversation = coalesce(?, conversation) ORDER BY position`;
@@ -94,7 +93,6 @@ export class Turns {
     });
   }
 
-  /** Continues a turn that was running when the service died. */
   continue(turn: StoredTurn): void {
     const { id, conversation } = turn;
     this.#store.transaction(() => {

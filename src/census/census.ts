@@ -18,7 +18,6 @@ const SEARCH_MS = 1000;
 export class Census {
   /** Fires when `current()` has changed in anything but its times. */
   readonly changed = new Topic();
-  /** Fires after each inspection of a run, on any machine. */
   readonly inspected = new Topic<AgentRun>();
   /** Fires after a machine's list of agents was applied, or the machine was removed. */
   readonly synced = new Topic();
@@ -77,7 +76,6 @@ export class Census {
     return { reachable, reason, stale, as_of, session, counts: countByStatus(agents), machines, agents };
   }
 
-  /** Undefined for a machine that has been removed. */
   findMachine(machine: string = LOCAL): MachineCensus | undefined {
     return this.#machines.get(machine)?.machine;
   }

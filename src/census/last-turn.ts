@@ -23,7 +23,6 @@ export function endingFrom({ outcome, answer, error }: EndedStep): TurnEnding {
     : { ...ending, outcome };
 }
 
-/** An ending that no record states. */
 export function inferredEnding(outcome: TurnEnding['outcome'], evidence: TurnEnding['evidence']): TurnEnding {
   return { outcome, evidence, answer: null, error: null };
 }

@@ -1,5 +1,5 @@
 import type { AgentKind, RecordBatch } from '../agents/kind.ts';
-import { kindOf } from '../agents/kinds.ts';
+import { kinds } from '../agents/kinds.ts';
 import { coalesce } from '../core/coalesce.ts';
 import type { Machine } from '../machines/machine.ts';
 import type { FleetStore } from './fleet-store.ts';
@@ -12,7 +12,7 @@ const SLACK_MS = 1000;
 export class RemoteClock {
   readonly #machine: Machine;
   readonly #store: FleetStore;
-  readonly #kinds = new Map<AgentKind, AgentKind>();
+
   #offset: number;
   #measured = { epoch: -1, at: 0 };
 
@@ -22,17 +22,15 @@ export class RemoteClock {
     this.#offset = store.loadContact().offset;
   }
 
-  readonly kindOf = (name: string): AgentKind | undefined => {
-    const kind = kindOf(name);
-    if (!kind) return undefined;
-    const converting = this.#kinds.get(kind) ?? {
+  readonly #kinds = kinds.map(
+    (kind): AgentKind => ({
       ...kind,
-      read: async (...given) => this.#convert(await kind.read(...given)),
-      tail: async (...given) => this.#convert(await kind.tail(...given)),
-    };
-    this.#kinds.set(kind, converting);
-    return converting;
-  };
+      read: async (...args) => this.#convert(await kind.read(...args)),
+      tail: async (...args) => this.#convert(await kind.tail(...args)),
+    }),
+  );
+
+  readonly kindOf = (name: string) => this.#kinds.find((kind) => kind.name === name);
 
   async #convert(batch: RecordBatch): Promise<RecordBatch> {
     if (batch.steps.length > 0) await this.#measure();

@@ -5,7 +5,6 @@ import { hasExited, isSameProcess } from './process.ts';
 import type { AgentRun } from './run.ts';
 import type { AgentRuns } from './runs.ts';
 
-/** Proof that a run is over. */
 type RunLoss = { outcome: 'exited' | 'replaced' | 'interrupted'; reason: string };
 
 /** One of these is set: the run, proof that it is over, or why it cannot be seen just now. */

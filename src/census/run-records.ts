@@ -80,7 +80,7 @@ export class RunRecords {
   }
 
   async advance(): Promise<{ hasSteps: boolean; hasEnded: boolean }> {
-    const found = { hasSteps: false, hasEnded: false };
+    const result = { hasSteps: false, hasEnded: false };
     for (let source = this.source, more = true; source && more; source = this.source) {
       const cursor = this.#cursor;
       const reading = await (cursor === undefined
@@ -92,12 +92,12 @@ export class RunRecords {
       this.#turn = reading.recognised
         ? reading.steps.reduce(followTurn, reading.restarted ? undefined : this.#turn)
         : undefined;
-      found.hasSteps ||= reading.steps.length > 0;
-      found.hasEnded ||= reading.steps.some(({ type }) => type === 'ended');
+      result.hasSteps ||= reading.steps.length > 0;
+      result.hasEnded ||= reading.steps.some(({ type }) => type === 'ended');
       more = reading.more;
     }
     this.problem = undefined;
-    return found;
+    return result;
   }
 
   close(): void {

@@ -39,7 +39,6 @@ export class AgentRun {
   /** herdr lists it as idle after a restart, and has not started it yet. */
   isUnstarted = false;
   records: RunRecords | undefined;
-  /** The screen as last read, and as parsed. */
   ansi = '';
   screen: AgentScreen | undefined;
   inferred: InferredStatus | undefined;
@@ -97,7 +96,6 @@ export class AgentRun {
     return this.pane.isLaunching && !isFalselyBlocked;
   }
 
-  /** The run as a `RecordReader` needs it. */
   get agentProcess(): AgentProcess | undefined {
     return this.process && { ...this.process, session: this.session ? this.pane.session : undefined };
   }

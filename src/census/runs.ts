@@ -15,13 +15,10 @@ type RunsDependencies = Pick<RunDependencies, 'address' | 'herdr' | 'host'> & { 
 
 /** One machine's runs. Each is inspected when herdr or its records show a change, and all are swept slowly. */
 export class AgentRuns {
-  /** Fires after each inspection of a run. */
   readonly inspected = new Topic<AgentRun>();
-  /** Fires after each `sync`. */
   readonly synced = new Topic();
   readonly herdr: Herdr;
   readonly host: Host;
-  /** How to read a kind of agent on this machine. */
   readonly kindOf: typeof kindOf;
   /** Until the first `sync`, an agent with no run may exist all the same. */
   hasSynced = false;

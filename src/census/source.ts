@@ -32,7 +32,6 @@ export function remoteSource(remote: Machine, store: Store, journal: Journal): C
   return { address, herdr, runs: new AgentRuns({ address, herdr, host, kindOf }), store: fleetStore, remote };
 }
 
-/** Explains by the link's fault, or else by herdr's. */
 export function unreachableError(machine: Machine, cause?: ClankieError): ClankieError {
   const { profile } = machine;
   const { state, fault } = machine.link();

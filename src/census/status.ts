@@ -12,7 +12,6 @@ export const STILL_MS = 5000;
 /** An unrecognised screen that is unchanged this long in mid-turn is taken for a dialog. */
 const UNKNOWN_DIALOG_MS = 60_000;
 
-/** All that is known about what an agent is doing. */
 export type StatusInputs = {
   herdrStatus: string;
   /** herdr's status is a guess from the screen, or older than the records, and not the agent's own report. */

@@ -32,7 +32,6 @@ const MAX_MACHINES = 12;
 // Room for the closing lines, whatever the counts.
 const RESERVE = 255;
 
-/** The whole census, as the captain reads it. */
 export function writeCensus(view: CensusView): string {
   const { agents, seat } = view;
   const opening = [

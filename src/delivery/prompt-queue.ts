@@ -56,7 +56,6 @@ export class PromptQueue {
     this.#woken.publish();
   }
 
-  /** Changes an open prompt from outside, and polls again. */
   amend(id: string, change: (prompt: Prompt) => Prompt): void {
     if (this.#update(id, change)) this.#woken.publish();
   }

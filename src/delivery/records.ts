@@ -122,7 +122,7 @@ export async function readNewRecords(
   for (const prompt of sent.toSorted(byClaim).reverse()) {
     const known = new Set(prompt.cursors.map(({ source }) => sourceKey(source)));
     const fresh = isUnmatched(prompt) ? candidates.filter((source) => !known.has(sourceKey(source))) : [];
-    const starts = fresh.map((source) => ({ source, cursor: kind.startCursor }));
+    const starts = fresh.map((source) => ({ source, cursor: '' }));
     for (const { source, cursor } of [...prompt.cursors, ...starts]) {
       const reading = await kind.read(host, source, cursor).catch(ignoreUnlessOutage);
       if (reading) batches.unshift({ id: prompt.id, source, ...reading });

@@ -58,7 +58,6 @@ export function advance(prompt: Prompt, seen: Observation, isNext: boolean): Pro
 export const markBegun = (prompt: Prompt): Prompt =>
   prompt.sending ? { ...prompt, sending: { ...prompt.sending, hasBegun: true } } : prompt;
 
-/** Notes that herdr has confirmed the typing that `advance` asked for. */
 export const confirmTyped = (prompt: Prompt, action: TypingAction): Prompt =>
   action === 'paste' || !prompt.sending ? prompt : { ...prompt, sending: { ...prompt.sending, isEnterSure: true } };
 

@@ -62,7 +62,7 @@ export function createStore(path, versions = [1]) {
   };
 }
 
-export async function readAll(kind, source, from = kind.startCursor, host = localHost) {
+export async function readAll(kind, source, from = '', host = localHost) {
   const steps = [];
   for (let cursor = from; ; ) {
     const reading = await kind.read(host, source, cursor);

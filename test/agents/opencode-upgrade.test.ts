@@ -15,7 +15,7 @@ function open(conversation, versions, rows = []) {
   const source = { conversation, path: join(scratch(), 'opencode.db') };
   const put = createStore(source.path, versions);
   rows.forEach(put);
-  let cursor = kind.startCursor;
+  let cursor = '';
   const nextSteps = async () => {
     const reading = await readAll(kind, source, cursor);
     expect(reading.recognised).toBe(true);

@@ -157,7 +157,7 @@ test("follows OpenCode's rows as they are filled in, and past a reply that a cra
   const message = (n, data) => put({ table: 'message', id: `m${n}`, session_id: 's', time_created: n, data });
   const text = (n, text) => put({ table: 'part', id: `p${n}`, message_id: `m${n}`, data: { type: 'text', text } });
   const done = (parentID) => ({ role: 'assistant', parentID, finish: 'stop', time: { completed: 9 } });
-  let cursor = kind.startCursor;
+  let cursor = '';
   const next = async () => {
     const reading = await readAll(kind, { path, conversation: 's' }, cursor);
     cursor = reading.cursor;

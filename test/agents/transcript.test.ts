@@ -44,7 +44,7 @@ describe.for(['pi', 'claude', 'codex', 'gemini', 'qwen', 'omp'])('%s', (name) =>
       fc.array(fc.nat(whole.length), { minLength: 40, maxLength: 80 }),
       async (cuts) => {
         const seen = [];
-        let cursor = kind.startCursor;
+        let cursor = '';
         for (const cut of [...cuts.sort((a, b) => a - b), whole.length]) {
           writeFileSync(source.path, whole.subarray(0, cut));
           const reading = await readAll(kind, source, cursor);
@@ -138,7 +138,7 @@ test('reads a file of hundreds of megabytes in bounded parts, and its tail witho
   expect(storyOf(tail.steps)).toEqual(['prompt last', 'finished']);
   expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(300_000);
 
-  const { steps, cursor } = await readAll(pi, source, pi.startCursor, host);
+  const { steps, cursor } = await readAll(pi, source, '', host);
   const prompts = steps.filter(({ type }) => type === 'prompt').map(({ text }) => text);
   expect([prompts.length, prompts[1] === long, prompts.at(-1)]).toEqual([10_003, true, 'last']);
   expect(Math.max(...sizes)).toBeLessThanOrEqual(MAX_LINE_BYTES);

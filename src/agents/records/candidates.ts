@@ -13,7 +13,6 @@ export const NOT_FOUND: RecordLocation = Object.freeze({ sources: [], certain: f
 /** Ids come from other programs, and become parts of paths. */
 export const isId = (value: unknown): value is string => typeof value === 'string' && /^\w[\w-]{0,99}$/.test(value);
 
-/** The other runs of the same kind in the run's folder. */
 export const neighboursOf = (run: AgentProcess, siblings: readonly AgentProcess[]) =>
   siblings.filter(({ pid, cwd }) => pid !== run.pid && cwd === run.cwd);
 

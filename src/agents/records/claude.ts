@@ -20,8 +20,7 @@ const PASTE_TAG = /<\\?\/?pasted_content(?: id="[^"\n]{0,64}")?>/g;
 const NOT_TYPED = /^\s*<(task-notification|local-command-|bash-(input|std)|command-(name|message)|system-reminder)/;
 
 export const claudeRecords: RecordReader = {
-  ...transcriptReader(parse),
-  locate,
+  ...transcriptReader(parse, locate),
   readOwnStatus,
   normalise: (text) => normalise(withoutPasteTags(normalise(text))),
 };

@@ -1,14 +1,9 @@
-import type { RecordReader, RecordStep } from '../kind.ts';
+import type { RecordStep } from '../kind.ts';
 import { locate } from './codex-files.ts';
 import { countOf, endedStep, errorStep, type Fields, fieldsOf, stringOf, textIn, timeOf, usageSteps } from './json.ts';
-import { normalise } from './normalise.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
-export const codexRecords: RecordReader = {
-  ...transcriptReader(parse),
-  normalise,
-  locate: (...args) => locate(...args, codexRecords.tail),
-};
+export const codexRecords = transcriptReader(parse, locate);
 
 /** Only events count: the `response_item` lines repeat them, among text that nobody typed. */
 function parse(entry: Fields, line: TranscriptLine): RecordStep[] | undefined {

@@ -8,12 +8,7 @@ import { type TranscriptLine, transcriptReader } from './transcript.ts';
 const NOT_TYPED = /^\s*(<(session_context|state_snapshot|hook_context)>|System: |I ran the following shell command)/;
 const CANCELLED = /^(Request cancelled|User cancelled the request)/;
 
-export const geminiRecords: RecordReader = {
-  ...transcriptReader(parse),
-  normalise,
-  readOwnStatus,
-  locate: (...args) => locate(...args, geminiRecords.tail),
-};
+export const geminiRecords: RecordReader = { ...transcriptReader(parse, locate), normalise, readOwnStatus };
 
 /** A message is written again whenever it changes. Other lines are the header, or edit the history: `$set`, `$patch`. */
 function parse(entry: Fields, { memory }: TranscriptLine): RecordStep[] | undefined {

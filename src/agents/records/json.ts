@@ -37,7 +37,6 @@ export async function readJson(host: Host, path: string): Promise<Fields> {
   return parseFields((await host.readPart(path, 0, 256_000)).toString());
 }
 
-/** The first line of a file of JSON lines. */
 export async function readHeader(host: Host, path: string, maxBytes: number): Promise<Fields> {
   const head = await host.readPart(path, 0, maxBytes);
   return parseFields(head.toString('utf8', 0, Math.max(head.indexOf(10), 0)));

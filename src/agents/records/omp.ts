@@ -1,16 +1,11 @@
-import type { RecordReader, RecordStep } from '../kind.ts';
+import type { RecordStep } from '../kind.ts';
 import { backgroundJobs } from './background-jobs.ts';
 import { countOf, errorStep, type Fields, fieldsOf, listOf, stringOf, timeOf } from './json.ts';
-import { normalise } from './normalise.ts';
 import { locate } from './omp-files.ts';
 import { parsePiEntry } from './pi.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
-export const ompRecords: RecordReader = {
-  ...transcriptReader(parse),
-  normalise,
-  locate: (...args) => locate(...args, ompRecords.tail),
-};
+export const ompRecords = transcriptReader(parse, locate);
 
 /** omp is a fork of pi with the same format, plus titles, error statuses and background jobs. */
 function parse(entry: Fields, line: TranscriptLine): RecordStep[] | undefined {

@@ -18,7 +18,6 @@ export async function queryIfKnown(
   }
 }
 
-/** Both versions count a reply's tokens alike. */
 export function usageOf({ tokens, cost }: Fields): RecordStep[] {
   const { input, output, reasoning, cache } = fieldsOf(tokens);
   const { read: cache_read, write: cache_write } = fieldsOf(cache);

@@ -1,17 +1,6 @@
 import type { Host } from '../../hosts/host.ts';
 import type { RecordBatch, RecordSource, RecordStep } from '../kind.ts';
-import {
-  countOf,
-  endedStep,
-  errorStep,
-  type Fields,
-  fieldsOf,
-  listOf,
-  parseFields,
-  sliceLastTurn,
-  stringOf,
-  timeOf,
-} from './json.ts';
+import { countOf, endedStep, errorStep, type Fields, fieldsOf, listOf, parseFields, stringOf, timeOf } from './json.ts';
 import { queryIfKnown, usageOf } from './opencode-store.ts';
 
 /** The cursor: the last complete message, the last prompt before it, and the last incomplete one announced. */
@@ -37,10 +26,9 @@ const BEFORE_TAIL = `
   SELECT id, time_created FROM message WHERE session_id = ?
   ORDER BY time_created DESC, id DESC LIMIT 1 OFFSET ${BATCH - 1}`;
 
-export async function tail(host: Host, source: RecordSource): Promise<RecordBatch> {
-  const [before] = (await queryIfKnown(host, source.path, BEFORE_TAIL, [source.conversation])) ?? [];
-  const batch = await read(host, source, JSON.stringify({ time: before?.time_created, id: before?.id }));
-  return { ...batch, steps: sliceLastTurn(batch.steps) };
+export async function findTailCursor(host: Host, { path, conversation }: RecordSource): Promise<string> {
+  const [before] = (await queryIfKnown(host, path, BEFORE_TAIL, [conversation])) ?? [];
+  return JSON.stringify({ time: before?.time_created, id: before?.id });
 }
 
 /** OpenCode 1 fills its messages in as it goes, so the cursor waits at one that is unfinished. */

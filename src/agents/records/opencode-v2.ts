@@ -1,16 +1,6 @@
 import type { Host } from '../../hosts/host.ts';
 import type { EndedStep, RecordBatch, RecordSource, RecordStep } from '../kind.ts';
-import {
-  countOf,
-  endedStep,
-  errorStep,
-  type Fields,
-  fieldsOf,
-  parseFields,
-  sliceLastTurn,
-  stringOf,
-  timeOf,
-} from './json.ts';
+import { countOf, endedStep, errorStep, type Fields, fieldsOf, parseFields, stringOf, timeOf } from './json.ts';
 import { queryIfKnown, usageOf } from './opencode-store.ts';
 
 /**
@@ -52,10 +42,9 @@ const HAS_JOB = `
   SELECT 1 FROM (SELECT data FROM session_message WHERE session_id = ? AND seq > ? AND type <> 'idle' ORDER BY seq LIMIT 1)
   WHERE iif(json_valid(data), data ->> '$.metadata.jobID', NULL) IS NOT NULL`;
 
-export async function tail(host: Host, source: RecordSource): Promise<RecordBatch> {
-  const [before] = (await queryIfKnown(host, source.path, BEFORE_TAIL, [source.conversation])) ?? [];
-  const batch = await read(host, source, JSON.stringify({ seq: before?.seq }));
-  return { ...batch, steps: sliceLastTurn(batch.steps) };
+export async function findTailCursor(host: Host, { path, conversation }: RecordSource): Promise<string> {
+  const [before] = (await queryIfKnown(host, path, BEFORE_TAIL, [conversation])) ?? [];
+  return JSON.stringify({ seq: before?.seq });
 }
 
 /** OpenCode 2 numbers a session's messages, and fills a reply in as it goes. The cursor waits at an unfinished one. */

@@ -1,6 +1,6 @@
 import type { Host } from '../../hosts/host.ts';
 import type { RecordReader, RecordSource } from '../kind.ts';
-import { countOf } from './json.ts';
+import { countOf, sliceLastTurn } from './json.ts';
 import { normalise } from './normalise.ts';
 import { locate } from './opencode-files.ts';
 import { queryIfKnown } from './opencode-store.ts';
@@ -15,8 +15,11 @@ const LAST_IN_V2 = `
 export const opencodeRecords: RecordReader = {
   locate: (...args) => locate(...args, opencodeRecords.tail),
   read: async (host, source, cursor) => (await readerOf(host, source)).read(host, source, cursor),
-  tail: async (host, source) => (await readerOf(host, source)).tail(host, source),
-  startCursor: '',
+  async tail(host, source) {
+    const { read, findTailCursor } = await readerOf(host, source);
+    const batch = await read(host, source, await findTailCursor(host, source));
+    return { ...batch, steps: sliceLastTurn(batch.steps) };
+  },
   endCursor: async (host, source) => (await opencodeRecords.tail(host, source)).cursor,
   normalise,
 };

@@ -15,13 +15,12 @@ import {
   timeOf,
   usageSteps,
 } from './json.ts';
-import { normalise } from './normalise.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 // pi dates its first conversation as it starts, though it writes the file only at the first prompt.
 const MAX_START_MS = 60_000;
 
-export const piRecords: RecordReader = { ...transcriptReader(parsePiEntry), locate, normalise };
+export const piRecords: RecordReader = transcriptReader(parsePiEntry, locate);
 
 export function parsePiEntry(entry: Fields, { offset }: TranscriptLine): RecordStep[] | undefined {
   if (typeof entry.type !== 'string' || typeof entry.id !== 'string' || !entry.timestamp) return undefined;

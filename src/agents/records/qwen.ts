@@ -5,7 +5,7 @@ import { countOf, endedStep, errorStep, type Fields, fieldsOf, listOf, stringOf,
 import { locate } from './qwen-files.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
-export const qwenRecords: RecordReader = { ...transcriptReader(parse), locate, normalise };
+export const qwenRecords: RecordReader = { ...transcriptReader(parse, locate), normalise };
 
 /** No line says that a turn is over, and hooks or retries may prolong it, so every ending is provisional. */
 function parse(entry: Fields, { memory }: TranscriptLine): RecordStep[] | undefined {

@@ -1,7 +1,9 @@
 import { crc32 } from 'node:zlib';
 import type { Host } from '../../hosts/host.ts';
 import type { RecordBatch, RecordReader, RecordStep } from '../kind.ts';
+import type { Locate } from './candidates.ts';
 import { countOf, type Fields, fieldsOf, parseFields, sliceLastTurn } from './json.ts';
+import { normalise } from './normalise.ts';
 
 /** Turns one line into steps. Returns undefined for a line in another format. */
 type LineParser = (entry: Fields, line: TranscriptLine) => RecordStep[] | undefined | Promise<RecordStep[] | undefined>;
@@ -25,7 +27,7 @@ const TAIL_BYTES = [1 << 18, 1 << 22];
 const NEWLINE = 10;
 
 /** Reads a transcript that grows by one JSON line at a time. */
-export function transcriptReader(parse: LineParser): Pick<RecordReader, 'read' | 'tail' | 'startCursor' | 'endCursor'> {
+export function transcriptReader(parse: LineParser, locate: Locate): RecordReader {
   const readEnd = async (host: Host, path: string, windows: number[]) => {
     const size = (await host.stat(path))?.size ?? 0;
     for (let index = 0; ; index++) {
@@ -37,10 +39,12 @@ export function transcriptReader(parse: LineParser): Pick<RecordReader, 'read' |
         return { ...batch, steps: sliceLastTurn(batch.steps) };
     }
   };
+  const tail: RecordReader['tail'] = (host, { path }) => readEnd(host, path, TAIL_BYTES);
   return {
-    startCursor: '',
+    locate: (...args) => locate(...args, tail),
+    normalise,
     read: (host, { path }, cursor) => readFrom(host, path, parseCursor(cursor), parse, CHUNK_BYTES),
-    tail: (host, { path }) => readEnd(host, path, TAIL_BYTES),
+    tail,
     // Parsing the end, rather than taking the file's size, fills the parser's memory.
     endCursor: async (host, { path }) => (await readEnd(host, path, TAIL_BYTES.slice(0, 1))).cursor,
   };

@@ -19,7 +19,6 @@ export const dialogScreen = (dialog: AgentDialog | undefined): AgentScreen =>
 /** A dialog whose choices cannot be read. */
 export const menuDialog = (question: string): AgentDialog => ({ question, detail: '', choices: [] });
 
-/** The question, and the rest of the rows above a list as its detail. */
 export const splitHeading = (heading: Row[], question: Row[]) => ({
   question: unwrap(question),
   detail: dedent(heading.filter((row) => !question.includes(row))),

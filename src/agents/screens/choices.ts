@@ -66,12 +66,10 @@ export function toChoices<T extends { label: string; description?: string }>(
   }));
 }
 
-/** Moves the selection and confirms. */
 export function arrowKeys(from: number, to: number, back = 'up', forth = 'down'): string[] {
   return from < 0 ? [] : [...Array<string>(Math.abs(to - from)).fill(to < from ? back : forth), 'enter'];
 }
 
-/** Choices that are picked by moving the selection and pressing `confirm`. */
 export function arrowChoices(options: { label: string; isSelected: boolean }[], confirm = 'enter'): DialogChoice[] {
   const selected = options.findIndex(({ isSelected }) => isSelected);
   return toChoices(options, (index) => arrowKeys(selected, index).map((key) => key.replace('enter', confirm)));

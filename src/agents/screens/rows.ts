@@ -48,13 +48,11 @@ export const indentOf = ({ text }: Row): number => text.length - text.trimStart(
 /** Blank, or clear of the left edge, where an agent's frames and a shell's prompts begin. */
 export const isIndented = ({ text }: Row): boolean => text === '' || text.startsWith(' ');
 
-/** The index of the last row that touches the left edge. */
 export const lastAtEdge = (rows: Row[]): number => rows.findLastIndex((row) => !isIndented(row));
 
 /** The approximate width in columns. */
 export const widthOf = (text: string): number => [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;
 
-/** The part of a row between two columns. */
 export function sliceRow({ spans }: Row, from: number, to = Number.POSITIVE_INFINITY): Row {
   const kept: Span[] = [];
   let column = 0;
