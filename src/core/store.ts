@@ -49,19 +49,6 @@ export class Store {
     return Number(Object.values(this.#prepare(sql).get(...values) ?? {})[0] ?? 0);
   }
 
-  get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined {
-    return this.#prepare(sql).get(...values) as Row | undefined;
-  }
-
-  all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
-    return this.#prepare(sql).all(...values) as Row[];
-  }
-
-  /** Rows one at a time, for a reader that may stop early. */
-  iterate<Row>(sql: string, ...values: SQLInputValue[]): Iterable<Row> {
-    return this.#prepare(sql).iterate(...values) as Iterable<Row>;
-  }
-
   run(sql: string, ...values: SQLInputValue[]): { changes: number; id: number } {
     const { changes, lastInsertRowid } = this.#prepare(sql).run(...values);
     return { changes: Number(changes), id: Number(lastInsertRowid) };
@@ -165,5 +152,3 @@ function readHeaderVersion(path: string): number {
 }
 
 export const toColumn = (value: unknown): string | null => (value == null ? null : JSON.stringify(value));
-
-export const fromColumn = <T>(column: string | null): T | null => (column === null ? null : JSON.parse(column));

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { statSync } from 'node:fs';
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { ClankieError } from '../core/errors.ts';
 import { readIfPresent } from '../core/files.ts';
@@ -8,8 +9,7 @@ import { limits } from '../core/limits.ts';
 export type SettingsDocument = {
   text: string;
   root: Node | undefined;
-  /** The byte order mark that came before `text`, if any. */
-  bom: Buffer;
+  hasBom: boolean;
   errorAt(offset: number, problem: string): ClankieError;
 };
 
@@ -33,13 +33,12 @@ export function readDocument(path: string): SettingsDocument {
     throw new ClankieError('settings_invalid', `${path} is larger than ${limits.settingsBytes} bytes.`);
   }
   const bytes = readIfPresent(path) ?? Buffer.alloc(0);
-  const text = new TextDecoder().decode(bytes);
+  const text = legacyHookDecode(bytes);
   const errorAt = (offset: number, problem: string) => {
     const line = text.slice(0, offset).split(/\r\n?|\n/).length;
     return new ClankieError('settings_invalid', `${path}, line ${line}: ${problem}.`);
   };
-  if (!isUtf8(bytes))
-    throw errorAt(text.indexOf('\ufffd'), 'this is not UTF-8 text. Save it as UTF-8, not UTF-16 or Latin-1');
+  if (text.includes('\ufffd') && !isUtf8(bytes)) throw errorAt(text.indexOf('\ufffd'), 'this is not UTF-8 text');
 
   const errors: ParseError[] = [];
   let root: Node | undefined;
@@ -51,5 +50,5 @@ export function readDocument(path: string): SettingsDocument {
   const [error] = errors;
   if (error) throw errorAt(error.offset, SYNTAX_PROBLEMS[printParseErrorCode(error.error)] ?? 'this is not valid JSON');
   if (root && root.type !== 'object') throw errorAt(root.offset, 'the settings must be one object, in { }');
-  return { text, root, bom: bytes.subarray(0, bytes.length - Buffer.byteLength(text)), errorAt };
+  return { text, root, hasBom: getBOMEncoding(bytes) !== null, errorAt };
 }

@@ -32,7 +32,7 @@ export function writeSettings(
     const edits = typeof changes === 'function' ? changes(current) : changes;
     for (const [name, value] of Object.entries(edits) as [SettingKey, unknown][])
       text = editJson(text, name.split('.'), value === undefined ? undefined : validateSetting(name, value));
-    const bytes = Buffer.concat([document.bom, Buffer.from(text)]);
+    const bytes = Buffer.from(document.hasBom ? `\ufeff${text}` : text);
     if (bytes.length > limits.settingsBytes)
       throw new ClankieError('limit_exceeded', `${places.settings} would be over ${limits.settingsBytes} bytes.`);
     mkdirSync(dirname(places.settings), { recursive: true });

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { migrations } from '../../src/core/migrations.ts';
 import { inspectStore, Store } from '../../src/core/store.ts';
 import { scratchFolder, scratchStore, thrownBy } from '../../testkit/scratch.ts';
@@ -11,7 +12,7 @@ const filesBeside = (path) => readdirSync(dirname(path)).map((name) => [name, re
 test('a new store is private, in WAL mode and at the newest format', () => {
   const { path, store } = scratchStore();
   expect(statSync(path).mode & 0o777).toBe(0o600);
-  expect(store.get('PRAGMA journal_mode').journal_mode).toBe('wal');
+  expect(store.column(z.string(), 'PRAGMA journal_mode')[0]).toBe('wal');
   expect(inspectStore(path)).toBe(migrations.length);
 });
 
@@ -28,7 +29,7 @@ test('a migration that fails leaves the store as it was', () => {
   const { path, store } = scratchStore();
   store.close();
   expect(() => new Store(path, [...migrations, 'CREATE TABLE half (x); NOT SQL'])).toThrow(/syntax error/);
-  expect(new Store(path).get("SELECT name FROM sqlite_schema WHERE name = 'half'")).toBeUndefined();
+  expect(new Store(path).number("SELECT count(*) FROM sqlite_schema WHERE name = 'half'")).toBe(0);
 });
 
 test('a store from a newer Clankie is refused, and not a byte beside it changes', () => {

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
 import { makeBackup } from '../../src/control/backup/backup.ts';
 import { restoreBackup } from '../../src/control/backup/restore.ts';
@@ -316,7 +317,7 @@ test('with g2 active, a rollback is refused, and only the owner puts the backup 
   expect((await clankie.json(['restore'])).later_receipts).toBeGreaterThan(0);
   expect(await clankie.json(['runtime', 'rollback', '--yes'])).toMatchObject({ to: 'installed', running: false });
   const store = new Store(clankie.places.store);
-  const receipt = store.get("SELECT delivery_state FROM receipts WHERE key = 'after the migration'");
+  const receipt = store.row(z.any(), "SELECT delivery_state FROM receipts WHERE key = 'after the migration'");
   store.close();
   expect(receipt).toEqual({ delivery_state: 'delivery_unknown' });
 });

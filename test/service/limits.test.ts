@@ -140,7 +140,7 @@ async function startTidied() {
 trySlowLimit('journalEvents', 'a full journal is whole, and past that the oldest go', async (limit) => {
   const { clankie, clock } = await startTidied();
   const store = new Store(clankie.places.store);
-  const head = () => store.get('SELECT max(cursor) AS cursor FROM journal').cursor;
+  const head = () => store.number('SELECT max(cursor) FROM journal');
   const add = (count) =>
     store.run(
       `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)

@@ -17,7 +17,6 @@ function homeWith(content) {
 }
 
 const PLAIN = '{\n  "herdr": {\n    "session": "work"\n  }\n}\n';
-const NOT_UTF_8 = 'this is not UTF-8 text. Save it as UTF-8, not UTF-16 or Latin-1.';
 const utf16 = Buffer.from(`\ufeff${PLAIN}`, 'utf16le');
 
 test.each([
@@ -25,6 +24,8 @@ test.each([
   ['CRLF', PLAIN.replaceAll('\n', '\r\n')],
   ['comments', '// mine\n{ /* "session": "no" */ "herdr": { "session": "work" } } // end'],
   ['trailing commas', '{ "herdr": { "session": "work", }, }'],
+  ['UTF-16', utf16],
+  ['big-endian UTF-16', Buffer.from(utf16).swap16()],
 ])('a file with %s is read, and can be written to', (_, content) => {
   const { places } = homeWith(content);
   expect(readSettings(places.settings)).toEqual({ ...defaults, 'herdr.session': 'work' });
@@ -61,9 +62,7 @@ test.each([
   ['{"herdr": {\n', 'line 2: a closing } is missing.'],
   ['{}\n{}', 'line 2: there is text after the closing }.'],
   ['[]', 'line 1: the settings must be one object, in { }.'],
-  [Buffer.from('{\n"note": "caf\xe9"}', 'latin1'), `line 2: ${NOT_UTF_8}`],
-  [utf16, `line 1: ${NOT_UTF_8}`],
-  [Buffer.from(utf16).swap16(), `line 1: ${NOT_UTF_8}`],
+  [Buffer.from('{\n"note": "caf\xe9"}', 'latin1'), 'line 2: this is not UTF-8 text.'],
   ['['.repeat(200_000), 'line 1: values are nested too deeply.'],
 ])('an ambiguous file is refused by line, and no writer resets it (%#)', (content, problem) => {
   const { places } = homeWith(content);

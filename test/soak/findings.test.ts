@@ -33,7 +33,7 @@ const hasFullDevice = existsSync('/dev/full');
 
 test('a store that cannot grow says that the disk is full', () => {
   const { store, journal } = scratchStore();
-  store.get('PRAGMA max_page_count = 1');
+  store.number('PRAGMA max_page_count = 1');
   const error = thrownBy(() => journal.append('alert', { text: 'x'.repeat(100_000) }));
   expect(toClankieError(error).code).toBe('disk_full');
 });

@@ -20,7 +20,7 @@ async function createHeldAlarm() {
     /** The pause after a failure runs from when it is recorded, so the clock must not move before that. */
     countFailures() {
       const store = new Store(clankie.places.store);
-      const { tries } = store.get('SELECT max(tries) AS tries FROM alerts WHERE due_at NOT NULL');
+      const tries = store.number('SELECT max(tries) FROM alerts WHERE due_at NOT NULL');
       store.close();
       return tries;
     },

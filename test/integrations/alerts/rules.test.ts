@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import * as z from 'zod';
 import { raiseAlert } from '../../../src/core/alerts.ts';
 import { Flags } from '../../../src/core/flags.ts';
 import { Journal } from '../../../src/core/journal.ts';
@@ -136,7 +137,7 @@ test('a stop waits a moment for the answer to an alert, so that it is not sent a
   expect(await rig.after(1)).toEqual(['In flight.']);
   rig.stop();
   await rig.after(1);
-  expect(rig.store.all('SELECT due_at FROM alerts')).toEqual([{ due_at: null }]);
+  expect(rig.store.column(z.any(), 'SELECT due_at FROM alerts')).toEqual([null]);
 });
 
 test("a task's news is told once, as what it is", async () => {
