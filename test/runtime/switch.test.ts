@@ -230,6 +230,8 @@ test('a generation that dies later is rolled back with no command running, and t
 });
 
 test("a replaced generation's result is not passed on, and a link that dies on probation brings a rollback", async () => {
+  // The link may have followed the last test's activation, and must start anew to be on this probation.
+  await untilLinkRuns(manifest.version);
   const command = 'echo once >> fenced; until [ -e moved ]; do sleep 0.2; done';
   const inFlight = app.use('exec', { project_root: project, command, timeout_ms: 60_000 });
   await until('the call to begin', () => existsSync(join(project, 'fenced')));
