@@ -1,5 +1,5 @@
 import type { ChatView, MessageView } from '../../src/client/types.ts';
-import { codeOf } from '../../src/core/errors.ts';
+import { hasCode } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
 import { clip } from '../../src/core/text.ts';
 import type { PortClient } from '../port-client.ts';
@@ -72,7 +72,7 @@ export class TabWorker {
     // Without the bridge, nothing that the model writes leaves the page.
     if (reply && chats.some(({ address, bridge }) => address === reply.address && bridge)) {
       await this.#port.call('browser.reply', { ...reply, blocks: capBlocks(reply.blocks) }).catch((error) => {
-        if (UNAVAILABLE_CODES.includes(codeOf(error) ?? '')) throw error;
+        if (hasCode(error, ...UNAVAILABLE_CODES)) throw error;
       });
     }
     if (this.#monitor.unread === reply) this.#monitor.unread = undefined;
@@ -111,9 +111,9 @@ export class TabWorker {
     const message = await this.#port
       .call('browser.claim', { chat, handoff, attempt, tail: turn.digest, draft: clip(draft, LONGEST_DRAFT) })
       .catch((error) => {
-        if (UNAVAILABLE_CODES.includes(codeOf(error) ?? '')) throw error;
+        if (hasCode(error, ...UNAVAILABLE_CODES)) throw error;
         this.#unsent.delete(attempt);
-        if (codeOf(error) === 'conversation_busy') this.#ownersDraft = draft;
+        if (hasCode(error, 'conversation_busy')) this.#ownersDraft = draft;
       });
     const now = readStatus();
     if (!message || now.wait || now.address !== address || page.draft !== draft) return;

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import writeFileAtomic from 'write-file-atomic';
 import { BROWSER, BROWSER_HEADER, CALLER_HEADER, type Caller, OWNER } from '../core/callers.ts';
@@ -7,7 +7,6 @@ import { readIfPresent } from '../core/files.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { Clients } from './clients.ts';
 
-/** Says who sent a request, or throws. */
 export type Identify = (request: IncomingMessage) => Caller;
 
 /** Whoever can open the socket is the owner, unless they say that they are the captain or the extension. */
@@ -55,4 +54,4 @@ export function ensureToken(path: string): string {
   return token;
 }
 
-const digest = (text: string) => createHash('sha256').update(text).digest();
+const digest = (text: string) => hash('sha256', text, 'buffer');

@@ -42,7 +42,6 @@ export function prepareShell(places: Places, { settings, binding, server }: Boun
   });
 }
 
-/** Gives a changed `environment.keep` to the processes that start from now on. */
 export function applyKeptVariables(shellEnvironment: Environment, places: Places, bound: Bound): void {
   replaceEnvironment(prepareShell(places, bound), shellEnvironment);
   if (bound.server) replaceEnvironment(serverEnvironment(bound.server.cli, bound.settings), bound.server.env);

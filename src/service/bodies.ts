@@ -4,7 +4,6 @@ import { Uploads } from '../core/uploads.ts';
 // The port and the socket share one memory budget.
 const uploads = new Uploads();
 
-/** Reads a body, stopping just past the route's limit. */
 export async function readUpToLimit({ raw, routeOptions }: FastifyRequest): Promise<Buffer> {
   // Leaving the loop must not close the connection, which still has to carry the refusal.
   const chunks = raw.iterator({ destroyOnReturn: false });

@@ -1,17 +1,18 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import * as z from 'zod';
-import { type Caller, GRANTS, type Grant } from '../core/callers.ts';
+import { type Caller, CLIENT_NAME, GRANTS, type Grant } from '../core/callers.ts';
 import { jsonColumn } from '../core/columns.ts';
 import { ClankieError } from '../core/errors.ts';
 import { newId, now } from '../core/ids.ts';
 import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
+import { change, noInput, query } from '../core/operations.ts';
 import type { Store } from '../core/store.ts';
 
 const NOTE_USE_EVERY_MS = 60_000;
 
-export const clientSchema = z.object({
+const clientSchema = z.object({
   id: z.string(),
   name: z.string(),
   kind: z.string(),
@@ -20,7 +21,7 @@ export const clientSchema = z.object({
   last_used_at: z.string().nullable(),
 });
 
-export type ClientRecord = z.infer<typeof clientSchema>;
+type ClientRecord = z.infer<typeof clientSchema>;
 
 const clientRow = clientSchema.extend({ grants: jsonColumn(clientSchema.shape.grants) });
 
@@ -57,7 +58,7 @@ export class Clients {
     const token = `clankie_${randomBytes(32).toString('base64url')}`;
     this.#store.run(
       'INSERT INTO clients (id, name, kind, token_hash, grants, created_at) VALUES (?, ?, ?, ?, ?, ?)',
-      ...[client.id, name, kind, hash(token), JSON.stringify(grants), client.created_at],
+      ...[client.id, name, kind, hash('sha256', token), JSON.stringify(grants), client.created_at],
     );
     this.#journal.append('client.added', { client_id: client.id, name, grants });
     return { client, token };
@@ -78,7 +79,7 @@ export class Clients {
   }
 
   identify(token: string): Caller | undefined {
-    const row = this.#store.row(clientRow, 'SELECT * FROM clients WHERE token_hash = ?', hash(token));
+    const row = this.#store.row(clientRow, 'SELECT * FROM clients WHERE token_hash = ?', hash('sha256', token));
     if (!row) return undefined;
     const { id, name, grants } = row;
     this.#noteUse(row);
@@ -102,4 +103,51 @@ export class Clients {
 /** The name in a client's caller id. The owner's id is its name. */
 export const clientNameOf = ({ id }: Caller): string => id.split(':')[1] ?? id;
 
-const hash = (token: string) => createHash('sha256').update(token).digest('hex');
+export const clientNameSchema = z.string().regex(CLIENT_NAME.pattern, CLIENT_NAME.rule);
+
+/** The dispatcher keeps every `client.*` operation to the owner. */
+export function clientOperations(clients: Clients) {
+  // Tokens reach the reply through this map, because a change's result is stored with its receipt.
+  const unshown = new Map<string, string>();
+  return {
+    'client.list': query({
+      summary: 'The clients and their grants. For the owner only.',
+      grant: 'read',
+      input: noInput,
+      output: z.object({ clients: z.array(clientSchema) }),
+      run: () => ({ clients: clients.list() }),
+    }),
+
+    'client.add': change({
+      summary: 'Make a token. It is shown once, and not on a replay. For the owner only.',
+      grant: 'shell',
+      input: z.strictObject({
+        name: clientNameSchema,
+        grants: z.array(z.enum(GRANTS)).min(1).default(['read']),
+        kind: z.enum(['token', 'page']).default('token'),
+      }),
+      output: clientSchema.extend({ token: z.string().nullable() }),
+      plan: ({ name, grants, kind }) => ({
+        commit() {
+          const { client, token } = clients.add(name, kind, grants);
+          unshown.set(client.id, token);
+          return client;
+        },
+      }),
+      respond(client: ClientRecord, { replayed }) {
+        if (replayed) return { ...client, token: null };
+        const token = unshown.get(client.id) ?? null;
+        unshown.delete(client.id);
+        return { ...client, token };
+      },
+    }),
+
+    'client.revoke': change({
+      summary: "End a client's token, and cut what it has open. For the owner only.",
+      grant: 'shell',
+      input: z.strictObject({ client: z.string().describe('Its name or id') }),
+      output: clientSchema,
+      plan: ({ client }) => ({ commit: () => clients.revoke(client) }),
+    }),
+  };
+}

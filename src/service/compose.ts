@@ -30,8 +30,7 @@ import { assembleTasks } from '../work/tasks/assemble.ts';
 import { ensureToken, identifyLocal, identifyOverHttp } from './access.ts';
 import { accessOperation } from './access-operation.ts';
 import { applyKeptVariables, type Bound, bind, prepareShell } from './bind.ts';
-import { clientOperations } from './client-operations.ts';
-import { Clients } from './clients.ts';
+import { Clients, clientOperations } from './clients.ts';
 import { followMachines, makeCensus, showAlertsInHerdr, watchFleet } from './fleet.ts';
 import { glanceOperation } from './glance.ts';
 import { assembleIntegrations } from './integrations.ts';
@@ -54,7 +53,6 @@ type ServiceOptions = {
 
 export type Service = Awaited<ReturnType<typeof compose>>;
 
-/** The whole operations table, from which the client takes its types. */
 export type Operations = Service['operations'];
 
 /** The composition root: builds each part, hands it what it needs, and starts listening. */
@@ -103,7 +101,8 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   });
   const loginShell = localLoginShell(shellEnvironment);
   const flags = new Flags(store);
-  const shared = { places, settings, settingsChanged: live.changed, store, journal, flags, fleet, log };
+  const stored = { store, journal, ledger, flags };
+  const shared = { ...stored, places, settings, settingsChanged: live.changed, dispatcher, fleet, log, signal };
   const work = assembleTasks({
     ...shared,
     runner: localRunner(shellEnvironment, places.bin, loginShell, () => settings['environment.keep']),
@@ -111,33 +110,18 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   });
   const { taskService } = work;
   showTasksInCensus(census, taskService.tasks, signal);
-  const lead = assembleCaptain({ ...shared, ledger, dispatcher, taskService, shellEnvironment });
+  const lead = assembleCaptain({ ...shared, taskService, shellEnvironment });
   const { captain } = lead;
   const clients = new Clients(store, journal);
   const findClient = (caller: Caller) => clients.list().find(({ id }) => caller.id.endsWith(`:${id}`));
-  const integrations = await assembleIntegrations(
-    {
-      ...shared,
-      secrets,
-      ledger,
-      dispatcher,
-      census,
-      machines,
-      taskService,
-      cli,
-      shellEnvironment,
-      loginShell,
-      findClient,
-      signal,
-    },
-    work.operations['task.add'],
-  );
-  const runtime = assembleRuntime({ ...shared, ledger, captain, requestStop });
+  const offered = { secrets, census, machines, taskService, cli, shellEnvironment, loginShell, findClient };
+  const integrations = await assembleIntegrations({ ...shared, ...offered });
+  const runtime = assembleRuntime({ ...shared, captain, requestStop });
 
   let url: string | null = null;
-  const phone = assemblePhone({ bound, journal, dispatcher, census, clients, url: () => url });
+  const phone = assemblePhone({ ...shared, cli, census, clients, url: () => url });
   const operations = {
-    ...serviceOperations({ places, bound, census, dispatcher, flags, supervisor, url: () => url, requestStop }),
+    ...serviceOperations({ ...shared, bound, census, supervisor, url: () => url, requestStop }),
     'service.access': accessOperation(places, settings, secrets, taskService.tasks),
     ...runtime.operations,
     ...censusOperations(census),

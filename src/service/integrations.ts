@@ -1,8 +1,8 @@
 import { alertOperations } from '../integrations/alerts/operations.ts';
 import { chatOperations, tabOperations } from '../integrations/browser/operations.ts';
 import { edgeOperations } from '../integrations/edge/operations.ts';
-import type { AddTask } from '../integrations/inbox/assemble.ts';
 import { inboxOperations } from '../integrations/inbox/operations.ts';
+import type { Mcp } from '../integrations/mcp/assemble.ts';
 import { herdrOperations } from '../integrations/mcp/operations.ts';
 import type { Uses } from '../integrations/shared/context.ts';
 import { withHandlers } from '../integrations/shared/definitions.ts';
@@ -15,56 +15,30 @@ export type Integrations = Awaited<ReturnType<typeof assembleIntegrations>>;
 const ALERT_CAUSES = ['decision.opened', 'task.news', 'wakes.answered', 'alert'] as const;
 
 /** Lists every integration's operations. Its code is loaded at first use, or now if the store holds work for it. */
-export async function assembleIntegrations(services: Uses, addTask: AddTask) {
+export async function assembleIntegrations(services: Uses) {
   const { store, journal, flags, secrets } = services;
-  const loaded = new Map<string, Integration>();
+  const loaded = new Map<unknown, Integration>();
   const running: unknown[] = [];
   let hasStarted = false;
+  const runTool: Mcp['runTool'] = async (...call) => (await mcp()).runTool(...call);
 
-  function lazy<Module, T extends Integration>(
-    name: string,
-    load: () => Promise<Module>,
-    assemble: (module: Module) => T,
-  ) {
+  function lazy<T extends Integration>(load: () => Promise<{ assemble(all: Uses & Pick<Mcp, 'runTool'>): T }>) {
     let loading: Promise<T> | undefined;
-    return () =>
-      (loading ??= load().then((module) => {
-        const integration = assemble(module);
-        loaded.set(name, integration);
+    const get = (): Promise<T> =>
+      (loading ??= load().then(({ assemble }) => {
+        const integration = assemble({ ...services, runTool });
+        loaded.set(get, integration);
         if (hasStarted) running.push(integration.run?.());
         return integration;
       }));
+    return get;
   }
-  const workstation = lazy(
-    'workstation',
-    () => import('../integrations/workstation/assemble.ts'),
-    ({ assembleWorkstation }) => assembleWorkstation(services),
-  );
-  const mcp = lazy(
-    'mcp',
-    () => import('../integrations/mcp/assemble.ts'),
-    ({ assembleMcp }) => assembleMcp(services),
-  );
-  const browser = lazy(
-    'browser',
-    () => import('../integrations/browser/assemble.ts'),
-    ({ assembleBrowser }) => assembleBrowser(services, async (...call) => (await mcp()).runTool(...call)),
-  );
-  const alerts = lazy(
-    'alerts',
-    () => import('../integrations/alerts/assemble.ts'),
-    ({ assembleAlerts }) => assembleAlerts(services),
-  );
-  const inbox = lazy(
-    'inbox',
-    () => import('../integrations/inbox/assemble.ts'),
-    ({ assembleInbox }) => assembleInbox(services, addTask),
-  );
-  const edge = lazy(
-    'edge',
-    () => import('../integrations/edge/assemble.ts'),
-    ({ assembleEdge }) => assembleEdge(services),
-  );
+  const workstation = lazy(() => import('../integrations/workstation/assemble.ts'));
+  const mcp = lazy(() => import('../integrations/mcp/assemble.ts'));
+  const browser = lazy(() => import('../integrations/browser/assemble.ts'));
+  const alerts = lazy(() => import('../integrations/alerts/assemble.ts'));
+  const inbox = lazy(() => import('../integrations/inbox/assemble.ts'));
+  const edge = lazy(() => import('../integrations/edge/assemble.ts'));
 
   const hasRows = (...tables: string[]) => tables.some((table) => store.number(`SELECT 1 FROM ${table} LIMIT 1`));
   if (hasRows('jobs', 'file_swaps', 'file_marks')) await workstation();
@@ -76,8 +50,10 @@ export async function assembleIntegrations(services: Uses, addTask: AddTask) {
   // its cursor is stored with it, and alerts catch up from there.
   for (const type of ALERT_CAUSES) {
     journal.onAppend(type, () => {
-      if (loaded.has('alerts') || !secrets.has('webhook')) return;
-      if (!flags.get('alerts_missed_from')) flags.set('alerts_missed_from', String(journal.head()));
+      if (loaded.has(alerts) || !secrets.has('webhook')) return;
+      // The event need not be the newest, nor the first seen here: an earlier handler may have appended another.
+      const cursor = store.number('SELECT max(cursor) FROM journal WHERE type = ?', type);
+      flags.set('alerts_missed_from', String(Math.min(cursor, Number(flags.get('alerts_missed_from')) || cursor)));
       void alerts();
     });
   }
@@ -94,7 +70,7 @@ export async function assembleIntegrations(services: Uses, addTask: AddTask) {
     mcp,
     inbox,
     edge,
-    countUnread: async () => (loaded.has('inbox') ? (await inbox()).countUnread() : 0),
+    countUnread: async () => (loaded.has(inbox) ? (await inbox()).countUnread() : 0),
     /** Starts the loops of the integrations that are loaded, and from now on of each as it loads. */
     start(): void {
       hasStarted = true;

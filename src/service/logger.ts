@@ -11,10 +11,7 @@ import type { Places } from '../core/places.ts';
 const FOLD_MS = 60_000;
 const MOST_FOLDED = 200;
 
-export type Logger = { log: Log; close(): Promise<void> };
-
-/** Logs to a rotated file, and to the terminal too when there is one. */
-export function openLog(places: Places): Logger {
+export function openLog(places: Places) {
   makePrivateDirectory(places.logs);
   let [file, isClosed] = [openFile(places), false];
   // A stream that has failed, as on a full disk, must be reopened. Its last line may be half written.

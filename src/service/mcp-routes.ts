@@ -7,7 +7,7 @@ import type { Call } from '../core/operations.ts';
 import type { Connector } from '../integrations/edge/protocol.ts';
 import type { Mcp } from '../integrations/mcp/assemble.ts';
 import { isDeclaredTooLong, readUpToLimit } from './bodies.ts';
-import { clientNameSchema } from './client-operations.ts';
+import { clientNameSchema } from './clients.ts';
 
 const bridgedSchema = z.strictObject({
   tool: z.string(),

@@ -31,7 +31,6 @@ const noCompiler = (() => () => {
   throw new Error('Routes have no schemas.');
 }) as never;
 
-/** Serves the operations table: `POST /v1/NAME`, with the input as JSON. MCP's routes are beside it. */
 export function makeApp(
   { dispatcher, integrations, settings, calls, log, stopping }: Dependencies,
   identify: Identify,

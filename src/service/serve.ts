@@ -9,7 +9,7 @@ import type { Places } from '../core/places.ts';
 import { clearRefusal, readRefusal, writeRefusal } from '../core/startup-refusal.ts';
 import { Topic } from '../core/topic.ts';
 import { sleep } from '../core/waiting.ts';
-import { childEnvironment, replaceEnvironment } from '../hosts/environment.ts';
+import { childEnvironment, homeVariable, replaceEnvironment } from '../hosts/environment.ts';
 import { launchService } from '../hosts/launch.ts';
 import { launchingSupervisor } from '../hosts/supervisor/index.ts';
 import { compose, type Service } from './compose.ts';
@@ -19,13 +19,9 @@ import type { StopRequest } from './operations.ts';
 // Not 0, so that the supervisor starts it again.
 const EXIT_RESTART = 75;
 
-/** Runs the service until it is told to stop, and gives its exit code. Throws if start-up is refused. */
 export async function serve(places: Places, onReady: (service: Service) => void, isTrial = false): Promise<number> {
   const supervisor = launchingSupervisor(process.env);
-  const environment = childEnvironment(process.env, {
-    keep: 'all',
-    set: places.custom ? { CLANKIE_HOME: places.custom } : {},
-  });
+  const environment = childEnvironment(process.env, { keep: 'all', set: homeVariable(places) });
   replaceEnvironment(environment);
   makePrivateDirectory(places.state);
   const lock = takeLock(places.lock, 500);

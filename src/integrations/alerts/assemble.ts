@@ -6,17 +6,16 @@ import type { Handlers } from '../shared/definitions.ts';
 import { chatUrl, raiseAlertsFromJournal } from './causes.ts';
 import { createChannels, describeChannel } from './channels.ts';
 import type { alertOperations } from './operations.ts';
-import { AlertOutbox } from './outbox.ts';
+import { createAlertOutbox } from './outbox.ts';
 import { PagePresence } from './presence.ts';
 import { ensureVapid, requireUsable } from './push.ts';
 import { sendAlerts } from './sender.ts';
-import { Subscriptions } from './subscriptions.ts';
+import { createSubscriptions } from './subscriptions.ts';
 
-/** Wires alerts to the journal. They are stored from now on, and sent while `run` runs. */
-export function assembleAlerts(services: Uses) {
+export function assemble(services: Uses) {
   const { settings, secrets, store, journal, findClient } = services;
-  const outbox = new AlertOutbox(store);
-  const subscriptions = new Subscriptions(store);
+  const outbox = createAlertOutbox(store);
+  const subscriptions = createSubscriptions(store);
   const presence = new PagePresence();
   const channels = createChannels(services, subscriptions);
   raiseAlertsFromJournal(services, outbox, channels);

@@ -14,7 +14,7 @@ import { buildWebhookRequest } from './webhook.ts';
 const WEBHOOK = 'webhook';
 
 /** `problem` never holds the address, which is a secret. `isFinal`: a retry would fail too. */
-export type SendResult = { problem: string | null; isFinal?: boolean };
+type SendResult = { problem: string | null; isFinal?: boolean };
 
 const refusalsSchema = jsonColumn(z.record(z.string(), z.object({ problem: z.string(), at: z.string() })));
 

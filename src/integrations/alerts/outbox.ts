@@ -31,17 +31,14 @@ export type QueuedAlert = z.infer<typeof queuedAlertSchema>;
 export type AlertOptions = { decisionId?: string; taskId?: string; afterMs?: number };
 export type AlertRequest = { url: string; headers: Record<string, string>; body: string | Uint8Array<ArrayBuffer> };
 
-/** Queued alerts. A finished one is kept for a while with no `due_at`, so that its event is not sent twice. */
-export class AlertOutbox {
-  readonly activity = new Topic();
-  readonly #store: Store;
+export type AlertOutbox = ReturnType<typeof createAlertOutbox>;
 
-  constructor(store: Store) {
-    this.#store = store;
-  }
+/** Queued alerts. A finished one is kept for a while with no `due_at`, so that its event is not sent twice. */
+export function createAlertOutbox(store: Store) {
+  const activity = new Topic();
 
   /** Call inside the transaction of the cause. */
-  add(notice: Notice, channels: string[], { decisionId, taskId, afterMs = 0 }: AlertOptions = {}) {
+  function add(notice: Notice, channels: string[], { decisionId, taskId, afterMs = 0 }: AlertOptions = {}) {
     if (channels.length === 0) return;
     const title = oneLine(notice.title, TITLE_CHARACTERS);
     const text = JSON.stringify({
@@ -50,7 +47,7 @@ export class AlertOutbox {
       body: clip(escapeControls(notice.body).trim(), limits.alertCharacters),
     });
     for (const channel of channels) {
-      this.#store.run(
+      store.run(
         `INSERT OR IGNORE INTO alerts (tag, channel, notice, decision_id, task_id, created_at, due_at)
          VALUES (?, ?, ?, ?, ?, ?, ?)`,
         ...[notice.tag, channel, text, decisionId ?? null, taskId ?? null, Date.now(), Date.now() + afterMs],
@@ -58,46 +55,47 @@ export class AlertOutbox {
     }
     const surplus =
       'SELECT id FROM alerts WHERE due_at NOT NULL ORDER BY decision_id IS NULL, id DESC LIMIT -1 OFFSET ?';
-    this.#store.run(`DELETE FROM alerts WHERE id IN (${surplus})`, limits.queuedAlerts);
-    this.#store.afterCommit(() => this.activity.publish());
+    store.run(`DELETE FROM alerts WHERE id IN (${surplus})`, limits.queuedAlerts);
+    store.afterCommit(() => activity.publish());
   }
 
-  /** For each channel, the alert that is due first. */
-  listNext(): QueuedAlert[] {
+  function listNext(): QueuedAlert[] {
     const sql = `SELECT id, channel, notice, tries, created_at, min(due_at) AS due_at
       FROM alerts INDEXED BY waiting_alerts WHERE due_at NOT NULL GROUP BY channel`;
-    return this.#store.rows(queuedAlertSchema, sql);
+    return store.rows(queuedAlertSchema, sql);
   }
 
-  countWaiting(): number {
-    return this.#store.number('SELECT count(*) FROM alerts WHERE due_at NOT NULL');
+  function countWaiting(): number {
+    return store.number('SELECT count(*) FROM alerts WHERE due_at NOT NULL');
   }
 
-  finish(id: number): void {
-    this.#store.run('UPDATE alerts SET due_at = NULL WHERE id = ?', id);
+  function finish(id: number): void {
+    store.run('UPDATE alerts SET due_at = NULL WHERE id = ?', id);
   }
 
-  postpone(id: number, dueAt: number): void {
-    this.#store.run('UPDATE alerts SET due_at = ?, tries = tries + 1 WHERE id = ? AND due_at NOT NULL', dueAt, id);
+  function postpone(id: number, dueAt: number): void {
+    store.run('UPDATE alerts SET due_at = ?, tries = tries + 1 WHERE id = ? AND due_at NOT NULL', dueAt, id);
   }
 
-  withdrawDecision(decisionId: string): void {
-    this.#store.run('UPDATE alerts SET due_at = NULL WHERE due_at NOT NULL AND decision_id = ?', decisionId);
+  function withdrawDecision(decisionId: string): void {
+    store.run('UPDATE alerts SET due_at = NULL WHERE due_at NOT NULL AND decision_id = ?', decisionId);
   }
 
   /** Returns the task's unsent alert, if there was one. */
-  withdrawTask(taskId: string): Notice | undefined {
+  function withdrawTask(taskId: string): Notice | undefined {
     const sql = 'UPDATE alerts SET due_at = NULL WHERE due_at NOT NULL AND task_id = ? RETURNING notice';
-    return this.#store.column(jsonColumn(noticeSchema), sql, taskId)[0];
+    return store.column(jsonColumn(noticeSchema), sql, taskId)[0];
   }
 
   /** Drops alerts raised while the owner was watching the page, except those for open decisions. */
-  markSeen(since: number): void {
+  function markSeen(since: number): void {
     const sql = 'UPDATE alerts SET due_at = NULL WHERE due_at NOT NULL AND decision_id IS NULL AND created_at >= ?';
-    this.#store.run(sql, since);
+    store.run(sql, since);
   }
 
-  prune(before: string): void {
-    this.#store.run('DELETE FROM alerts WHERE due_at IS NULL AND created_at < ?', Date.parse(before));
+  function prune(before: string): void {
+    store.run('DELETE FROM alerts WHERE due_at IS NULL AND created_at < ?', Date.parse(before));
   }
+
+  return { activity, add, listNext, countWaiting, finish, postpone, withdrawDecision, withdrawTask, markSeen, prune };
 }

@@ -21,7 +21,6 @@ export function isPushService(endpoint: string, ownHosts: readonly string[]): bo
   return PUSH_SERVICES.test(url.host) || ownHosts.some((host) => URL.parse(`https://${host}`)?.host === url.host);
 }
 
-/** Rejects a subscription that could never be sent to. */
 export function requireUsable({ endpoint, keys }: WebPushSubscription, ownHosts: readonly string[]): void {
   if (!isPushService(endpoint, ownHosts)) {
     throw new ClankieError('invalid_input', 'endpoint: it must be an https address at a known push service.', {
@@ -33,7 +32,6 @@ export function requireUsable({ endpoint, keys }: WebPushSubscription, ownHosts:
   }
 }
 
-/** The keys that identify this Clankie to push services, made at first use. */
 export async function ensureVapid(secrets: Secrets): Promise<StoredSecret<'vapid'>> {
   const { generateVAPIDKeys } = await loadWebPush();
   const keys = secrets.read('vapid') ?? generateVAPIDKeys();

@@ -7,42 +7,40 @@ const keysSchema = z.object({ p256dh: z.string(), auth: z.string() });
 
 export type WebPushSubscription = { endpoint: string; keys: z.infer<typeof keysSchema> };
 
+export type Subscriptions = ReturnType<typeof createSubscriptions>;
+
 /** The browsers that take Web Push. `client` is the id of the client that asked, or null for the owner's own token. */
-export class Subscriptions {
-  readonly #store: Store;
-
-  constructor(store: Store) {
-    this.#store = store;
+export function createSubscriptions(store: Store) {
+  function listEndpoints(): string[] {
+    return store.column(z.string(), 'SELECT endpoint FROM push_subscriptions');
   }
 
-  listEndpoints(): string[] {
-    return this.#store.column(z.string(), 'SELECT endpoint FROM push_subscriptions');
-  }
-
-  find(endpoint: string): WebPushSubscription | undefined {
+  function find(endpoint: string): WebPushSubscription | undefined {
     const sql = 'SELECT p256dh, auth FROM push_subscriptions WHERE endpoint = ?';
-    const keys = this.#store.row(keysSchema, sql, endpoint);
+    const keys = store.row(keysSchema, sql, endpoint);
     return keys && { endpoint, keys };
   }
 
   /** A browser that pairs again sends the same endpoint and keys. Another client needs the keys to take it over. */
-  add({ endpoint, keys }: WebPushSubscription, client: string | null): void {
+  function add({ endpoint, keys }: WebPushSubscription, client: string | null): void {
     const sql = 'SELECT 1 FROM push_subscriptions WHERE endpoint = ? AND client_id IS NOT ? AND auth != ?';
-    if (this.#store.number(sql, endpoint, client, keys.auth)) {
+    if (store.number(sql, endpoint, client, keys.auth)) {
       throw new ClankieError('forbidden', "That endpoint is another client's.");
     }
-    this.#store.run('REPLACE INTO push_subscriptions VALUES (?, ?, ?, ?)', endpoint, client, keys.p256dh, keys.auth);
+    store.run('REPLACE INTO push_subscriptions VALUES (?, ?, ?, ?)', endpoint, client, keys.p256dh, keys.auth);
     const surplus = 'SELECT rowid FROM push_subscriptions WHERE client_id IS ? ORDER BY rowid DESC LIMIT -1 OFFSET ?';
-    this.#store.run(`DELETE FROM push_subscriptions WHERE rowid IN (${surplus})`, client, limits.pushSubscriptions);
+    store.run(`DELETE FROM push_subscriptions WHERE rowid IN (${surplus})`, client, limits.pushSubscriptions);
   }
 
   /** With `client`, removes only that client's subscription. */
-  remove(endpoint: string, client: string | null = null): boolean {
+  function remove(endpoint: string, client: string | null = null): boolean {
     const sql = 'DELETE FROM push_subscriptions WHERE endpoint = ?1 AND (?2 IS NULL OR client_id = ?2)';
-    return this.#store.run(sql, endpoint, client).changes > 0;
+    return store.run(sql, endpoint, client).changes > 0;
   }
 
-  removeAllOf(client: string): void {
-    this.#store.run('DELETE FROM push_subscriptions WHERE client_id = ?', client);
+  function removeAllOf(client: string): void {
+    store.run('DELETE FROM push_subscriptions WHERE client_id = ?', client);
   }
+
+  return { listEndpoints, find, add, remove, removeAllOf };
 }

@@ -13,8 +13,8 @@ import { createWorkspaceTracker } from './workspace-tracker.ts';
 
 const POLL_MS = { soonest: 100, open: 1000, idle: 3_600_000 };
 
-export function assembleBrowser(services: Uses, runTool: Mcp['runTool']) {
-  const deps = { ...services, ...openChatTables(services), runTool };
+export function assemble(services: Uses & Pick<Mcp, 'runTool'>) {
+  const deps = { ...services, ...openChatTables(services) };
   const { store, fleet, taskService, flags, log, signal, chats, messages, wakes, watches } = deps;
   const tracker = createWorkspaceTracker(deps);
   const watcher = createChatWatcher(deps, tracker);

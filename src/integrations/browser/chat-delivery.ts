@@ -8,7 +8,6 @@ import type { ChatViews } from './chat-views.ts';
 import type { BoundChat } from './chats.ts';
 import { type ChatMessage, isOpen, newMessage, type TypingAttempt } from './messages.ts';
 import type { PageObservation } from './operations.ts';
-import { inferDelivery } from './rules.ts';
 import type { ChatTables } from './tables.ts';
 
 export type Claim = { attempt: string; tail: string; draft: string };
@@ -48,7 +47,7 @@ export function createChatDelivery(
   function observe(message: ChatMessage, seen: PageObservation): void {
     const { attempt, state, kind } = message;
     if (!attempt || !isOpen(message)) return;
-    const chat = chats.require(message.chat);
+    const chat = chats.get(message.chat);
     // A handoff counts only in an unbound conversation, and any other message only in its own.
     const isRightPlace =
       kind === 'handoff'
@@ -77,7 +76,7 @@ export function createChatDelivery(
     messages.save({ ...message, state: 'delivered' });
     settle(message.attempt, { delivery_state: 'delivered', evidence });
     wakes.remove(wakes.list(chat_id, id));
-    const before = chats.require(chat_id);
+    const before = chats.get(chat_id);
     const inARow = before.inARow + 1;
     // Wakes that were discarded after this message was written are left for the next one.
     const dropped = before.dropped - (message.untold ?? 0);
@@ -103,7 +102,7 @@ export function createChatDelivery(
   function askOwner(message: ChatMessage): void {
     messages.save({ ...message, state: 'unsure' });
     const what = message.kind === 'handoff' ? 'its handoff' : 'a message';
-    chats.alert(chats.require(message.chat), `shows no sign of ${what}. Open the extension's popup there.`);
+    chats.alert(chats.get(message.chat), `shows no sign of ${what}. Open the extension's popup there.`);
   }
 
   function noteMissing(message: ChatMessage): void {
@@ -128,4 +127,26 @@ export function createChatDelivery(
   }
 
   return { claim, release, observe, markDelivered, requeue, drop, askOwner };
+}
+
+/** `askAt` is when to ask the owner, if nothing more has been seen. */
+type DeliveryVerdict = { is: 'delivered' | 'missing' } | { is: 'open'; askAt: number };
+
+export function inferDelivery(
+  { kind }: Pick<ChatMessage, 'kind'>,
+  attempt: TypingAttempt,
+  seen: PageObservation,
+  now: number,
+): DeliveryVerdict {
+  const { mark, tail, loaded_at } = seen;
+  const evidenceMs = limits.chatEvidenceSeconds * 1000;
+  // A page shows a message before the site has accepted it. Only a reply or a reload proves that it did.
+  if (mark === 'answered' || (mark !== 'absent' && loaded_at > attempt.at)) return { is: 'delivered' };
+  if (mark === 'answering') return { is: 'open', askAt: now + limits.chatReplyMinutes * 60_000 };
+  // Absence proves nothing on a page that loaded too soon, or that shows another part of the conversation.
+  const isProof = kind !== 'handoff' && loaded_at > attempt.at + evidenceMs && tail === attempt.tail;
+  if (isProof) return { is: 'missing' };
+  // A second tab that was open all along is no evidence.
+  const isWitness = mark === 'shown' || loaded_at > attempt.at;
+  return { is: 'open', askAt: isWitness ? Math.min(attempt.askAt, now + evidenceMs) : attempt.askAt };
 }

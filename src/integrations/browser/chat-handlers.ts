@@ -19,7 +19,12 @@ type Dependencies = Uses<'journal' | 'taskService' | 'fleet'> &
 
 export function chatHandlers(deps: Dependencies): Handlers<typeof chatOperations> {
   const { journal, chats, messages, views, delivery, watcher, tracker } = deps;
-  const respond = (id: string) => views.view(chats.require(id));
+  const respond = (id: string) => views.view(chats.get(id));
+  /** A change to the store alone. `apply` returns the id of the chat to reply with. */
+  const changeChat = <Input>(apply: (input: Input) => string) => ({
+    plan: (input: Input) => ({ commit: () => apply(input) }),
+    respond,
+  });
 
   /** Queues a new description of the tools, and drops untyped messages that are now out of date. */
   function queuePrimer({ id, bridge }: BoundChat): void {
@@ -45,73 +50,53 @@ export function chatHandlers(deps: Dependencies): Handlers<typeof chatOperations
         return { commit: () => chats.add(address, workspace).id };
       },
       async respond(id: string) {
-        await watcher.syncMachine(machineOf(chats.require(id).workspace.ref));
+        await watcher.syncMachine(machineOf(chats.get(id).workspace.ref));
         return respond(id);
       },
     },
 
-    'browser.set': {
-      respond,
-      plan: ({ chat: name, ...switches }) => ({
-        commit() {
-          const before = chats.require(name);
-          const chat = chats.update(before.id, { ...switches, ...(switches.bridge === false && { grants: [] }) });
-          if (chat.bridge !== before.bridge) queuePrimer(chat);
-          return chat.id;
-        },
-      }),
-    },
+    'browser.set': changeChat(({ chat: name, ...switches }) => {
+      const before = chats.get(name);
+      const chat = chats.update(before.id, { ...switches, ...(switches.bridge === false && { grants: [] }) });
+      if (chat.bridge !== before.bridge) queuePrimer(chat);
+      return chat.id;
+    }),
 
-    'browser.grant': {
-      respond,
-      plan: ({ chat: name, grants: wanted }) => ({
-        commit() {
-          const grants = GRANTS.filter((grant) => grant !== 'read' && wanted.includes(grant));
-          const chat = chats.update(name, { grants });
-          journal.append('chat.granted', { chat_id: chat.id, grants });
-          queuePrimer(chat);
-          return chat.id;
-        },
-      }),
-    },
+    'browser.grant': changeChat(({ chat: name, grants: wanted }) => {
+      const grants = GRANTS.filter((grant) => grant !== 'read' && wanted.includes(grant));
+      const chat = chats.update(name, { grants });
+      journal.append('chat.granted', { chat_id: chat.id, grants });
+      queuePrimer(chat);
+      return chat.id;
+    }),
 
     'browser.unbind': ({ chat: name }) => ({
       commit() {
-        const chat = chats.require(name);
+        const chat = chats.get(name);
         chats.remove(chat);
         return { id: chat.id, address: chat.address };
       },
     }),
 
-    'browser.handoff': {
-      respond,
-      plan: ({ chat: name, note }) => ({
-        commit() {
-          const chat = chats.require(name);
-          const [earlier, message] = [messages.handoffOf(chat.id), newMessage(chat.id, 'handoff')];
-          if (earlier) delivery.drop(earlier);
-          messages.save({ ...message, text: writeHandoff(chat, message.id, note, deps) });
-          return chat.id;
-        },
-      }),
-    },
+    'browser.handoff': changeChat(({ chat: name, note }) => {
+      const chat = chats.get(name);
+      const [earlier, message] = [messages.handoffOf(chat.id), newMessage(chat.id, 'handoff')];
+      if (earlier) delivery.drop(earlier);
+      messages.save({ ...message, text: writeHandoff(chat, message.id, note, deps) });
+      return chat.id;
+    }),
 
-    'browser.resolve': {
-      respond,
-      plan: ({ message: id, choice }) => ({
-        commit() {
-          const message = messages.find(id);
-          const isHandoff = message !== undefined && messages.handoffOf(message.chat)?.id === id;
-          if (!message || !(isHandoff || message.state === 'unsure'))
-            throw new ClankieError('too_late', 'That message is no longer in doubt.');
-          if (isHandoff !== (choice === 'cancel'))
-            throw new ClankieError('invalid_input', 'A handoff, and only a handoff, takes "cancel".');
-          if (choice === 'cancel') delivery.drop(message);
-          else if (choice === 'arrived') delivery.markDelivered(message, 'owner');
-          else delivery.requeue({ ...message, misses: 0 });
-          return message.chat;
-        },
-      }),
-    },
+    'browser.resolve': changeChat(({ message: id, choice }) => {
+      const message = messages.find(id);
+      const isHandoff = message !== undefined && messages.handoffOf(message.chat)?.id === id;
+      if (!message || !(isHandoff || message.state === 'unsure'))
+        throw new ClankieError('too_late', 'That message is no longer in doubt.');
+      if (isHandoff !== (choice === 'cancel'))
+        throw new ClankieError('invalid_input', 'A handoff, and only a handoff, takes "cancel".');
+      if (choice === 'cancel') delivery.drop(message);
+      else if (choice === 'arrived') delivery.markDelivered(message, 'owner');
+      else delivery.requeue({ ...message, misses: 0 });
+      return message.chat;
+    }),
   };
 }

@@ -10,7 +10,6 @@ import { JOB_PREFIX } from './chat-watcher.ts';
 import type { BoundChat } from './chats.ts';
 import type { ChatMessage } from './messages.ts';
 import type { ChatView, MessageView } from './operations.ts';
-import { findHold } from './rules.ts';
 import type { ChatTables } from './tables.ts';
 import { agentsIn, containsFolder, containsTask, isReachable } from './workspaces.ts';
 
@@ -25,7 +24,6 @@ type Dependencies = Uses<'store' | 'journal' | 'fleet' | 'taskService' | 'flags'
 
 export type ChatViews = ReturnType<typeof createChatViews>;
 
-/** Computes each chat's status and its next message. */
 export function createChatViews({ store, journal, fleet, taskService, flags, signal, wakes, messages }: Dependencies) {
   const jobs = new JobRecords(store, journal);
   /** For each chat whose wakes are coming in, when the first and the last of them did. */
@@ -148,4 +146,17 @@ function describeJob({ subject, news }: Wake): WakeItem {
 function showMessage(message: ChatMessage | undefined): MessageView | null {
   if (!message || message.state === 'delivered' || message.state === 'dropped') return null;
   return { id: message.id, kind: message.kind, state: message.state, attempt: message.attempt?.token ?? null };
+}
+
+function findHold(
+  chat: BoundChat,
+  activity: Record<'isPaused' | 'isBusy' | 'isBlocked' | 'isGathering', boolean>,
+  now: number,
+): ChatView['hold'] {
+  if (!chat.automatic) return 'off';
+  if (activity.isPaused) return 'paused';
+  if (chat.inARow >= limits.chatMessagesInARow) return 'capped';
+  const isProgressDue = chat.progress && now - (chat.wokenAt ?? 0) >= limits.chatProgressMinutes * 60_000;
+  if (activity.isBusy && !activity.isBlocked && !isProgressDue) return 'busy';
+  return activity.isGathering ? 'gathering' : null;
 }

@@ -95,7 +95,7 @@ export function createChatWatcher(
     if (surplus.length === 0) return;
     store.transaction(() => {
       wakes.remove(surplus);
-      chats.update(id, { dropped: chats.require(id).dropped + surplus.length });
+      chats.update(id, { dropped: chats.get(id).dropped + surplus.length });
     });
   }
 

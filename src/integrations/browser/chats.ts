@@ -18,9 +18,7 @@ const chatSchema = z.object({
   address: z.string(),
   /** As last seen, so that an event can be matched to the chat without asking herdr. */
   workspace: workspaceSchema,
-  /** The workspace's roots when the chat was bound. */
   firstRoots: z.array(z.string()),
-  /** When the workspace was found to have closed. */
   closedAt: z.string().nullable(),
   automatic: z.boolean(),
   progress: z.boolean(),
@@ -39,27 +37,21 @@ const chatColumn = jsonColumn(chatSchema);
 
 export type BoundChat = z.infer<typeof chatSchema>;
 
-export class Chats {
-  /** Fires when a chat or one of its messages has changed. */
-  readonly changed = new Topic();
-  readonly #store: Store;
-  readonly #journal: Journal;
+export type Chats = ReturnType<typeof createChats>;
 
-  constructor(store: Store, journal: Journal) {
-    this.#store = store;
-    this.#journal = journal;
+export function createChats(store: Store, journal: Journal) {
+  const changed = new Topic();
+
+  function list(): BoundChat[] {
+    return select('ORDER BY rowid');
   }
 
-  list(): BoundChat[] {
-    return this.#select('ORDER BY rowid');
+  function find(name: string): BoundChat | undefined {
+    return select('WHERE id = ?1 OR address = ?1', name)[0];
   }
 
-  find(name: string): BoundChat | undefined {
-    return this.#select('WHERE id = ?1 OR address = ?1', name)[0];
-  }
-
-  require(name: string): BoundChat {
-    const chat = this.find(name);
+  function get(name: string): BoundChat {
+    const chat = find(name);
     if (chat) return chat;
     throw new ClankieError('not_found', `"${oneLine(name, 100)}" is not a bound conversation.`, {
       hint: 'Run `clankie extension list`.',
@@ -67,10 +59,10 @@ export class Chats {
   }
 
   /** Call `add`, `update`, `remove` and `alert` inside a transaction. */
-  add(address: string, workspace: Workspace): BoundChat {
-    if (this.find(address))
+  function add(address: string, workspace: Workspace): BoundChat {
+    if (find(address))
       throw new ClankieError('invalid_input', 'This conversation is bound already.', { hint: 'Unbind it first.' });
-    if (this.list().length >= limits.boundChats) {
+    if (list().length >= limits.boundChats) {
       const hint = 'Run `clankie extension list`, and unbind one.';
       throw new ClankieError('limit_exceeded', `${limits.boundChats} conversations are bound already.`, { hint });
     }
@@ -78,36 +70,38 @@ export class Chats {
     const off = { closedAt: null, automatic: false, progress: false, bridge: false, grants: [] };
     const fresh = { inARow: 0, rounds: 0, dropped: 0, boundAt: Date.now(), wokenAt: null, delivered: null };
     const chat: BoundChat = { id, address, workspace, firstRoots: workspace.roots, ...off, ...fresh };
-    this.#store.run('INSERT INTO browser_chats VALUES (?, ?, ?)', id, address, JSON.stringify(chat));
-    this.#journal.append('chat.bound', { chat_id: id, workspace: workspace.ref });
-    this.publishChange();
+    store.run('INSERT INTO browser_chats VALUES (?, ?, ?)', id, address, JSON.stringify(chat));
+    journal.append('chat.bound', { chat_id: id, workspace: workspace.ref });
+    publishChange();
     return chat;
   }
 
-  update(id: string, changes: Partial<BoundChat>): BoundChat {
-    const chat = { ...this.require(id), ...changes };
+  function update(id: string, changes: Partial<BoundChat>): BoundChat {
+    const chat = { ...get(id), ...changes };
     const sql = 'UPDATE browser_chats SET address = ?, data = ? WHERE id = ?';
-    this.#store.run(sql, chat.address, JSON.stringify(chat), chat.id);
-    this.publishChange();
+    store.run(sql, chat.address, JSON.stringify(chat), chat.id);
+    publishChange();
     return chat;
   }
 
-  remove({ id }: BoundChat): void {
-    this.#store.run('DELETE FROM browser_chats WHERE id = ?', id);
-    this.#journal.append('chat.unbound', { chat_id: id });
-    this.publishChange();
+  function remove({ id }: BoundChat): void {
+    store.run('DELETE FROM browser_chats WHERE id = ?', id);
+    journal.append('chat.unbound', { chat_id: id });
+    publishChange();
   }
 
-  alert({ address, workspace }: BoundChat, text: string): void {
+  function alert({ address, workspace }: BoundChat, text: string): void {
     const whose = `The conversation for ${workspace.label ?? workspace.ref} on ${siteOf(address)}`;
-    raiseAlert(this.#journal, { about: 'browser', text: `${whose} ${text}` });
+    raiseAlert(journal, { about: 'browser', text: `${whose} ${text}` });
   }
 
-  publishChange(): void {
-    this.#store.afterCommit(() => this.changed.publish());
+  function publishChange(): void {
+    store.afterCommit(() => changed.publish());
   }
 
-  #select(clause: string, ...values: string[]): BoundChat[] {
-    return this.#store.column(chatColumn, `SELECT data FROM browser_chats ${clause}`, ...values);
+  function select(clause: string, ...values: string[]): BoundChat[] {
+    return store.column(chatColumn, `SELECT data FROM browser_chats ${clause}`, ...values);
   }
+
+  return { changed, list, find, get, add, update, remove, alert, publishChange };
 }

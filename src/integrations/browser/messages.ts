@@ -48,54 +48,48 @@ export const newMessage = (chat: string, kind: ChatMessage['kind'], id = newId('
   createdAt: now(),
 });
 
-export class ChatMessages {
-  readonly #store: Store;
-  readonly #chats: Chats;
-
-  constructor(store: Store, chats: Chats) {
-    this.#store = store;
-    this.#chats = chats;
-  }
-
-  find(id: string): ChatMessage | undefined {
-    return this.#select('id = ?', id)[0];
+export function createChatMessages(store: Store, chats: Chats) {
+  function find(id: string): ChatMessage | undefined {
+    return select('id = ?', id)[0];
   }
 
   /** Oldest first. */
-  listOpen(chat: string): ChatMessage[] {
-    return this.#select('chat = ? AND closed_at IS NULL ORDER BY rowid', chat);
+  function listOpen(chat: string): ChatMessage[] {
+    return select('chat = ? AND closed_at IS NULL ORDER BY rowid', chat);
   }
 
   /** One message goes at a time. Handoffs go elsewhere and wakes may be held for long, so neither blocks the rest. */
-  next(chat: string): ChatMessage | undefined {
-    const open = this.listOpen(chat).filter(({ kind }) => kind !== 'handoff');
+  function next(chat: string): ChatMessage | undefined {
+    const open = listOpen(chat).filter(({ kind }) => kind !== 'handoff');
     const typed = open.find(({ state }) => state === 'sending' || state === 'unsure');
     return typed ?? open.find(({ kind }) => kind !== 'wake') ?? open[0];
   }
 
-  handoffOf(chat: string): ChatMessage | undefined {
-    return this.listOpen(chat).find(({ kind }) => kind === 'handoff');
+  function handoffOf(chat: string): ChatMessage | undefined {
+    return listOpen(chat).find(({ kind }) => kind === 'handoff');
   }
 
   /** Newest first. */
-  listLatest(chat: string, most: number): ChatMessage[] {
-    return this.#select('chat = ? ORDER BY rowid DESC LIMIT ?', chat, most);
+  function listLatest(chat: string, most: number): ChatMessage[] {
+    return select('chat = ? ORDER BY rowid DESC LIMIT ?', chat, most);
   }
 
-  save(message: ChatMessage): ChatMessage {
-    this.#store.run(
+  function save(message: ChatMessage): ChatMessage {
+    store.run(
       'INSERT INTO browser_messages VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET closed_at = ?3, data = ?4',
       ...[message.id, message.chat, isOpen(message) ? null : now(), JSON.stringify(message)],
     );
-    this.#chats.publishChange();
+    chats.publishChange();
     return message;
   }
 
-  prune(before: string): void {
-    this.#store.run('DELETE FROM browser_messages WHERE closed_at < ?', before);
+  function prune(before: string): void {
+    store.run('DELETE FROM browser_messages WHERE closed_at < ?', before);
   }
 
-  #select(where: string, ...values: (string | number)[]): ChatMessage[] {
-    return this.#store.column(messageColumn, `SELECT data FROM browser_messages WHERE ${where}`, ...values);
+  function select(where: string, ...values: (string | number)[]): ChatMessage[] {
+    return store.column(messageColumn, `SELECT data FROM browser_messages WHERE ${where}`, ...values);
   }
+
+  return { find, listOpen, next, handoffOf, listLatest, save, prune };
 }

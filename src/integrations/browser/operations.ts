@@ -39,7 +39,6 @@ const chatViewSchema = z.object({
   delivered: z.object({ id: z.string(), at: z.string() }).nullable().describe('The last message that arrived'),
 });
 
-/** What a tab sees of one message. */
 const pageObservationSchema = z.strictObject({
   address: addressSchema,
   mark: z.enum(['absent', 'shown', 'answering', 'answered']),
@@ -60,6 +59,7 @@ export type PageObservation = z.infer<typeof pageObservationSchema>;
 
 const toggle = z.boolean().optional();
 const chatInput = z.strictObject({ chat: z.string().max(300).describe('Its id or its address') });
+const listChats = { grant: 'read', input: noInput, output: z.object({ chats: z.array(chatViewSchema) }) } as const;
 const chatChange = { kind: 'change', grant: 'read', output: chatViewSchema } as const;
 const tabReport = { kind: 'change', grant: 'read', output: z.object({}) } as const;
 
@@ -68,9 +68,7 @@ export const chatOperations = {
   'browser.chats': {
     kind: 'query',
     summary: 'The web conversations that are bound to a workspace.',
-    grant: 'read',
-    input: noInput,
-    output: z.object({ chats: z.array(chatViewSchema) }),
+    ...listChats,
   },
 
   'browser.workspaces': {
@@ -94,8 +92,7 @@ export const chatOperations = {
   },
 
   'browser.grant': {
-    kind: 'change',
-    output: chatViewSchema,
+    ...chatChange,
     summary: "Say what a conversation's bridge may do beyond reading. For the owner only.",
     grant: 'shell',
     input: chatInput.extend({ grants: z.array(z.enum(GRANTS)) }),
@@ -127,9 +124,7 @@ export const tabOperations = {
   'browser.watch': {
     kind: 'stream',
     summary: 'The bound conversations now, and again each time that they change.',
-    grant: 'read',
-    input: noInput,
-    output: z.object({ chats: z.array(chatViewSchema) }),
+    ...listChats,
   },
 
   'browser.claim': {

@@ -43,7 +43,7 @@ export function tabHandlers({
 
     'browser.claim': ({ chat, handoff, ...claim }) => ({
       commit(receiptId) {
-        const { id, text } = delivery.claim(chats.require(chat), handoff, claim, receiptId);
+        const { id, text } = delivery.claim(chats.get(chat), handoff, claim, receiptId);
         return { id, text };
       },
     }),
@@ -60,7 +60,7 @@ export function tabHandlers({
     }),
 
     'browser.reply': ({ address, turn, blocks }) => ({
-      commit: () => ({ round: rounds.add(chats.require(address), turn, blocks) }),
+      commit: () => ({ round: rounds.add(chats.get(address), turn, blocks) }),
     }),
   };
 }

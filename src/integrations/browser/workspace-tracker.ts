@@ -40,7 +40,6 @@ export function createWorkspaceTracker({ places, store, journal, census, chats }
     } else if (!known.has(machine)) await refresh(machine);
   }
 
-  /** The workspaces of every machine that answers. */
   async function refreshAll(): Promise<Workspace[]> {
     const skip = (error: unknown) => (error instanceof ClankieError ? [] : Promise.reject(error));
     return (await Promise.all(census.machines.map(({ id }) => refresh(id).catch(skip)))).flat();

@@ -7,7 +7,7 @@ import type { EdgeCall, EdgeInput } from './api.ts';
 import { askEdge, callHerdrOnDevice } from './client.ts';
 import type { edgeOperations } from './operations.ts';
 
-export function assembleEdge({ secrets, ledger, findClient }: Uses) {
+export function assemble({ secrets, ledger, findClient }: Uses) {
   function plan<N extends EdgeCall>(name: N, input: EdgeInput<N>, { caller }: Call) {
     // A model that could approve a connector could give itself a way in.
     if (caller.id !== OWNER.id && findClient(caller)?.kind !== 'page')

@@ -49,7 +49,6 @@ export function requireOwner(secrets: Secrets): Required<EdgeAccess> {
 export const askEdge = async <N extends EdgeCall>(secrets: Secrets, name: N, input: EdgeInput<N>) =>
   callEdge(requireOwner(secrets), name, input);
 
-/** One of herdr's methods on the device with this name or id, and no other. Ids in `result` are the device's own. */
 export const callHerdrOnDevice = (
   secrets: Secrets,
   device: string,

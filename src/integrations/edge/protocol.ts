@@ -83,7 +83,6 @@ export type LinkRequest = { [K in LinkRequestKind]: { kind: K; id: string } & Li
 export type ToLink = LinkRequest | z.infer<typeof linkNotice>;
 export type ToEdge = { id: string; answer: LinkResponses[LinkRequestKind] | Unanswered };
 
-/** The JSON document that a tool's result begins with. */
 export const documentOf = ({ content: [first] }: RelayedResult): Record<string, unknown> =>
   (first?.type === 'text' && parseObject(first.text)) || {};
 

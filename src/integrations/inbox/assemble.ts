@@ -2,26 +2,23 @@ import { ClankieError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { clip } from '../../core/text.ts';
 import { withDeadline } from '../../core/waiting.ts';
-import type { changingOperations } from '../../work/tasks/changing-operations.ts';
-import { newTaskSchema } from '../../work/tasks/new-task.ts';
 import type { Uses } from '../shared/context.ts';
 import type { Handlers } from '../shared/definitions.ts';
 import { writeBrief } from './brief.ts';
-import { InboxItems } from './items.ts';
+import { createInboxItems } from './items.ts';
 import { eventTooBig, verifyWebhook, type WebhookRequest } from './linear.ts';
 import type { inboxOperations } from './operations.ts';
 
 const RETRY_STORE_MS = 5000;
 const LOG_AGAIN_MS = 600_000;
 const IDLE_MS = 3_600_000;
-const READING = { items: 25, characters: 600 };
+const READ_LIMITS = { items: 25, characters: 600 };
 
-export type AddTask = ReturnType<typeof changingOperations>['task.add'];
-export type Inbox = ReturnType<typeof assembleInbox>;
+export type Inbox = ReturnType<typeof assemble>;
 
-export function assembleInbox(services: Uses, addTask: AddTask) {
-  const { settings, settingsChanged, secrets, store, journal, taskService, log, signal } = services;
-  const items = new InboxItems(store, journal);
+export function assemble(services: Uses) {
+  const { settings, settingsChanged, secrets, store, journal, dispatcher, taskService, log, signal } = services;
+  const items = createInboxItems(store, journal);
   const quietUntil = new Map<string, number>();
 
   function requireSecret(): string {
@@ -45,50 +42,44 @@ export function assembleInbox(services: Uses, addTask: AddTask) {
       if (waitMs <= 0) items.closeBatch();
       return Math.min(waitMs, IDLE_MS);
     } catch (error) {
-      log.error({ err: error }, 'cannot wake the reading room');
+      log.error({ err: error }, 'cannot close a batch of the inbox');
       return RETRY_STORE_MS;
     }
   }
 
   /** Asking twice must not start a second agent. */
   function findTaskOf(id: string): string | undefined {
-    const { task_id } = items.require(id);
+    const { task_id } = items.get(id);
     const task = task_id ? taskService.tasks.find(task_id) : undefined;
     return task?.ending?.state === 'cancelled' ? undefined : task?.id;
   }
 
   const handlers: Handlers<typeof inboxOperations> = {
-    'inbox.list': (input) => ({
+    'inbox.list': ({ all, offset }) => ({
       configured: secrets.has('linear'),
-      unread: items.countUnread(),
-      items: items.list(input.all, limits.inboxListed, input.offset),
-      truncated: items.list(input.all, 1, input.offset + limits.inboxListed).length > 0,
+      ...items.page(all, limits.inboxListed, offset),
     }),
 
-    'inbox.read': ({ id, all, offset }) => ({
-      truncated: !id && items.list(all, 1, offset + READING.items).length > 0,
-      unread: items.countUnread(),
-      items: id
-        ? [items.require(id)]
-        : items
-            .list(all, READING.items, offset)
-            .map((item) => ({ ...item, body: clip(item.body, READING.characters) })),
-    }),
+    'inbox.read'({ id, all, offset }) {
+      if (id) return { unread: items.countUnread(), items: [items.get(id)], truncated: false };
+      const page = items.page(all, READ_LIMITS.items, offset);
+      return { ...page, items: page.items.map((item) => ({ ...item, body: clip(item.body, READ_LIMITS.characters) })) };
+    },
 
     'inbox.acknowledge': ({ ids }) => ({
       commit: () => ({ acknowledged: items.acknowledge(ids), unread: items.countUnread() }),
     }),
 
     'inbox.task': {
-      async plan({ id, ...order }, call) {
-        const adding = await addTask.plan(
-          newTaskSchema.parse({ ...order, brief: writeBrief(items.require(id)) }),
-          call,
-        );
-        if (!('commit' in adding)) throw new ClankieError('internal', 'A task must be added in one transaction.');
+      async plan({ id, ...rest }, call) {
+        const addTask = dispatcher.find('task.add');
+        const input = addTask.input.parse({ ...rest, brief: writeBrief(items.get(id)) });
+        const adding = addTask.kind === 'change' && (await addTask.plan(input, call));
+        if (!adding || !('commit' in adding))
+          throw new ClankieError('internal', 'A task must be added in one transaction.');
         return {
           commit(receiptId) {
-            const taskId = findTaskOf(id) ?? adding.commit(receiptId);
+            const taskId = findTaskOf(id) ?? String(adding.commit(receiptId));
             items.attach(id, taskId);
             return taskId;
           },

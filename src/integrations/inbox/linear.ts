@@ -1,6 +1,7 @@
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac, hash, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
 import { ClankieError } from '../../core/errors.ts';
+import { tryParseJson } from '../../core/json.ts';
 import { limits } from '../../core/limits.ts';
 import { clip, escapeControls, oneLine } from '../../core/text.ts';
 import type { IncomingItem } from './items.ts';
@@ -32,7 +33,7 @@ export function verifyWebhook({ body, headers }: WebhookRequest, secret: string,
     const hint = "Give `clankie inbox setup` the webhook's signing secret.";
     throw new ClankieError('unauthorized', 'Linear-Signature does not match the body.', { hint });
   }
-  const payload = parseJson(body);
+  const payload = tryParseJson(z.unknown(), body.toString());
   const event = eventSchema.safeParse(payload).data;
   if (!event)
     throw new ClankieError('invalid_input', 'An event is JSON with a type, an action and a webhookTimestamp.');
@@ -46,8 +47,7 @@ export function verifyWebhook({ body, headers }: WebhookRequest, secret: string,
 // Headers are unsigned and a retry has a new timestamp, so a repeat is recognised by the rest of the body.
 function fingerprintOf(payload: unknown): string {
   try {
-    const content = JSON.stringify({ ...Object(payload), webhookTimestamp: undefined });
-    return createHash('sha256').update(content).digest('hex');
+    return hash('sha256', JSON.stringify({ ...Object(payload), webhookTimestamp: undefined }));
   } catch {
     // `JSON.stringify` overflows the stack at depths that `JSON.parse` accepts.
     throw new ClankieError('invalid_input', 'The event is nested too deeply.');
@@ -79,12 +79,4 @@ function describeUpdate(before: Record<string, unknown> = {}, state: string | un
     .filter((field) => !/(At|[sS]ortOrder|Data)$/.test(field))
     .map((field) => (field === 'stateId' && state ? `state (now ${state})` : field.replace(/Id(s?)$/, '$1')));
   return changed.length > 0 ? `Changed: ${oneLine(changed.join(', '), 300)}.` : undefined;
-}
-
-function parseJson(body: Buffer): unknown {
-  try {
-    return JSON.parse(body.toString());
-  } catch {
-    return undefined;
-  }
 }

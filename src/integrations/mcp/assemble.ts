@@ -3,9 +3,9 @@ import type { Uses } from '../shared/context.ts';
 import { herdrHandlers } from './herdr-handlers.ts';
 import { runTool } from './tools.ts';
 
-export type Mcp = ReturnType<typeof assembleMcp>;
+export type Mcp = ReturnType<typeof assemble>;
 
-export function assembleMcp(services: Uses) {
+export function assemble(services: Uses) {
   return {
     handlers: herdrHandlers(services),
     runTool: runTool.bind(null, { ...services, stopping: services.signal, bootId: newId('boot') }),

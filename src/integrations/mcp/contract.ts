@@ -79,11 +79,10 @@ export const definitions = {
   ),
 };
 
-export type ToolName = keyof typeof definitions;
+type ToolName = keyof typeof definitions;
 
 export const isTool = (name: string): name is ToolName => Object.hasOwn(definitions, name);
 
-/** The reply to `tools/list`. */
 export const tools = Object.entries<Definition>(definitions).map(([name, { input, annotations, description }]) => ({
   name,
   description,

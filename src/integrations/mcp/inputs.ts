@@ -3,7 +3,6 @@ import { limits } from '../../core/limits.ts';
 
 const STATES = ['idle', 'working', 'blocked', 'done', 'unknown'] as const;
 
-/** The inputs of the tools that are not one operation each. */
 export const toolInputs = {
   methods: z.strictObject({ query: z.string().default('') }),
   inspect: z.strictObject({}),

@@ -1,7 +1,7 @@
 import { BROWSER_ONLY_PREFIX, OWNER_ONLY_PREFIX } from '../../core/callers.ts';
 import type { Dispatcher } from '../../core/dispatcher.ts';
 import { ClankieError } from '../../core/errors.ts';
-import { METHOD_PREFIX } from './call-operation.ts';
+import { METHOD_PREFIX } from './call.ts';
 import { nameParams } from './contract.ts';
 import type { ToolInput } from './inputs.ts';
 import { type OutputOf, runOperation, type ToolContext } from './tool.ts';
@@ -33,7 +33,6 @@ export async function listMethods(context: ToolContext, { query }: ToolInput<'me
   };
 }
 
-/** herdr's methods, then Clankie's. With no herdr there are still Clankie's, and a warning. */
 export async function findMethods(
   context: ToolContext,
   refresh = false,

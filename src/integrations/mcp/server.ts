@@ -5,7 +5,6 @@ import type { ToolResult } from './result.ts';
 /** Never throws: a failure is a result, so that the model reads it. */
 export type RunTool = (name: string, input: Record<string, unknown>, signal: AbortSignal) => Promise<ToolResult>;
 
-/** Speaks MCP for the contract, on any transport and in any version. It keeps no state between requests. */
 export function makeServer(version: string, runTool: RunTool, listed: Tool[] = tools): Server {
   const server = new Server({ name: 'clankie', version }, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
   server.setRequestHandler('tools/list', () => ({ tools: listed }));

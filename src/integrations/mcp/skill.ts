@@ -2,7 +2,7 @@ import type { Fleet } from '../../census/fleet.ts';
 import { build } from '../../core/build.ts';
 import { clip } from '../../core/text.ts';
 import type { Decision } from '../../decisions/decisions.ts';
-import { METHOD_PREFIX } from './call-operation.ts';
+import { METHOD_PREFIX } from './call.ts';
 import { EPOCH } from './contract.ts';
 import type { ToolInput } from './inputs.ts';
 import { findMethods } from './methods.ts';

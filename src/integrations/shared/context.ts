@@ -37,7 +37,6 @@ type Services = {
   loginShell: LoginShell;
   findClient(caller: Caller): { id: string; kind: string } | undefined;
   log: Log;
-  /** Aborts when the service stops. */
   signal: AbortSignal;
 };
 

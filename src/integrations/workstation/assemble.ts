@@ -16,8 +16,7 @@ import { followLinks } from './roots/paths.ts';
 import { createRoots } from './roots/roots.ts';
 import { createWriteGuard } from './roots/write-guard.ts';
 
-/** Wires files, Git and jobs, and takes up what an earlier service left unfinished. */
-export function assembleWorkstation(services: Uses) {
+export function assemble(services: Uses) {
   const { places, settings, store, journal, taskService, shellEnvironment: env, signal } = services;
   // Only the local machine counts: an agent elsewhere may have a folder of the same name.
   const census = services.census.local;

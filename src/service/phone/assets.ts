@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, extname, join } from 'node:path';
@@ -22,7 +22,6 @@ const ENCODERS = {
   gzip: (body: Buffer) => promisify(gzip)(body),
 };
 
-/** By the path that each is served at. */
 export type Assets = Map<string, ReturnType<typeof toAsset>>;
 
 /** Bundles web/ in memory, so it needs no folder that it can write to. */
@@ -81,7 +80,7 @@ function toAsset(name: string, contents: Uint8Array | string, isNamedByHash = fa
     headers: {
       'content-type': TYPES[extname(name)] ?? 'application/octet-stream',
       'cache-control': isNamedByHash ? 'max-age=31536000, immutable' : 'no-cache',
-      etag: `W/"${createHash('sha256').update(body).digest('base64url')}"`,
+      etag: `W/"${hash('sha256', body, 'base64url')}"`,
       vary: 'accept-encoding',
     },
     async encode(accepted: string) {

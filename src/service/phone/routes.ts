@@ -1,14 +1,11 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
-import type { Dispatcher } from '../../core/dispatcher.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { parseInput } from '../../core/input.ts';
-import type { Settings } from '../../settings/schema.ts';
 import { readBearer, requireOwnSite } from '../access.ts';
-import type { Clients } from '../clients.ts';
 import type { Assets } from './assets.ts';
-import { pairClient } from './pairing-operations.ts';
-import type { Pairings } from './pairings.ts';
+import type { PairingDependencies } from './pairings.ts';
+import { pairClient } from './pairings.ts';
 
 const HEADERS = {
   'content-security-policy': [
@@ -24,10 +21,9 @@ const HEADERS = {
 
 const redeemSchema = z.strictObject({ code: z.string() });
 
-type Dependencies = { pairings: Pairings; clients: Clients; dispatcher: Dispatcher; settings: Settings };
-
 /** Routes that need no credential: the page's files, which hold no data, and pairing. */
-export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatcher, settings }: Dependencies): void {
+export function addPageRoutes(app: FastifyInstance, deps: PairingDependencies): void {
+  const { pairings, clients, settings } = deps;
   const open = {
     config: { isOpen: true },
     async onRequest(request: FastifyRequest, reply: FastifyReply) {
@@ -37,7 +33,7 @@ export function addPageRoutes(app: FastifyInstance, { pairings, clients, dispatc
   };
   app.post('/pair', { ...open, bodyLimit: 1000 }, async (request) => {
     const offer = pairings.redeem(parseInput(redeemSchema, request.body).code);
-    return pairClient(offer, clients.identify(readBearer(request.raw)), { clients, dispatcher });
+    return pairClient(offer, clients.identify(readBearer(request.raw)), deps);
   });
 
   let building: Promise<Assets> | undefined;

@@ -8,7 +8,7 @@ const POLL_MS = 10;
 const GRACE_MS = 1000;
 
 /** A `resumable` call can be cut while it only waits, since its caller repeats it with the same key. */
-export type CallKind = 'plain' | 'resumable' | 'stream';
+type CallKind = 'plain' | 'resumable' | 'stream';
 
 /** The calls in flight, so that a switch can turn new ones away and let these finish. */
 export class OpenCalls {
@@ -22,7 +22,6 @@ export class OpenCalls {
     this.#isSuperseded = isSuperseded;
   }
 
-  /** Throws, before anything is begun, if this generation takes no more calls. */
   admit(response: ServerResponse, kind: CallKind): void {
     if (this.#closers > 0 || this.#isSuperseded()) throw switchingError();
     if (response.closed) return;

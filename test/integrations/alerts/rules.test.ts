@@ -9,7 +9,7 @@ import { findPlaces } from '../../../src/core/places.ts';
 import { Store } from '../../../src/core/store.ts';
 import { sleep } from '../../../src/core/waiting.ts';
 import { Decisions } from '../../../src/decisions/decisions.ts';
-import { assembleAlerts } from '../../../src/integrations/alerts/assemble.ts';
+import { assemble } from '../../../src/integrations/alerts/assemble.ts';
 import { isPushService } from '../../../src/integrations/alerts/push.ts';
 import { buildWebhookRequest } from '../../../src/integrations/alerts/webhook.ts';
 import { defaults } from '../../../src/settings/schema.ts';
@@ -35,7 +35,7 @@ function createRig() {
   });
   const log = { info() {}, warn() {}, error: ({ err }) => expect.unreachable(err) };
   const stopping = new AbortController();
-  const alerts = assembleAlerts({
+  const alerts = assemble({
     signal: stopping.signal,
     flags: new Flags(store),
     settings: defaults,

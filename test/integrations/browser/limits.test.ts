@@ -98,7 +98,7 @@ describe('bindings and their messages', () => {
     office.owe(chat, 20);
     const { id } = await office.claim(chat);
     await office.see(chat, id, { mark: 'absent', loaded_at: 1e15 });
-    office.write('UPDATE browser_wakes SET news = ?', JSON.stringify({ outcome: 'x'.repeat(400) }));
+    office.write('UPDATE browser_wakes SET news = ?', JSON.stringify({ agent: 'j', outcome: 'x'.repeat(400) }));
     const texts = await hearAll(chat);
     expect([texts.length > 1, jobsIn(texts)]).toEqual([true, numbers(1, 20)]);
   });

@@ -36,7 +36,7 @@ export function addOffice({ sandbox, herdr, clankie }) {
     owe: (chat, count = 1) =>
       office.write(
         `${countTo(count)} INSERT INTO browser_wakes (conversation, subject, news)
-         SELECT ?, 'job ' || n, '{"outcome":"exit 0"}' FROM each`,
+         SELECT ?, 'job ' || n, json_object('agent', 'j_' || n, 'outcome', 'exit 0') FROM each`,
         chat,
       ),
     async see(chat, message, sight) {

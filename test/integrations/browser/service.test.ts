@@ -7,7 +7,7 @@ import { encodeFrame, readFrames } from '../../../src/cli/extension/frames.ts';
 import { listManifests } from '../../../src/cli/extension/install.ts';
 import { BROWSER_CALLS } from '../../../src/client/native.ts';
 import { limits } from '../../../src/core/limits.ts';
-import { inferDelivery } from '../../../src/integrations/browser/rules.ts';
+import { inferDelivery } from '../../../src/integrations/browser/chat-delivery.ts';
 import { tools } from '../../../src/integrations/mcp/contract.ts';
 import { addRemote, hasSsh } from '../../../testkit/sshd.ts';
 import { createWorld } from '../../../testkit/world.ts';
@@ -222,7 +222,7 @@ describe("the service's side of the extension", async () => {
       UPDATE browser_messages SET closed_at = iif(closed_at, '2020', NULL), data = json_set(data, '$.createdAt', '2020');
       UPDATE browser_chats SET data = json_set(data, '$.closedAt', '2020') WHERE id = '${closed.id}';
       WITH RECURSIVE each(n) AS (SELECT 1 UNION SELECT n + 1 FROM each WHERE n < ${limits.chatWakes + 50})
-      INSERT INTO browser_wakes (conversation, subject, news) SELECT '${id}', 'job ' || n, '{"outcome":"exit 0"}' FROM each`);
+      INSERT INTO browser_wakes (conversation, subject, news) SELECT '${id}', 'job ' || n, '{"agent":"j","outcome":"exit 0"}' FROM each`);
     await clankie.start();
     await office.until(id, { message: null, owed: limits.chatWakes });
     const text = await office.hear(id);

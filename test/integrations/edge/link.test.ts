@@ -2,8 +2,7 @@ import { expect, test } from 'vitest';
 import { ClankieError } from '../../../src/core/errors.ts';
 import { limits } from '../../../src/core/limits.ts';
 import { backoffMs } from '../../../src/integrations/link/connection.ts';
-import { Relay } from '../../../src/integrations/link/relay.ts';
-import { retryWhileServiceDown } from '../../../src/integrations/link/retry.ts';
+import { Relay, retryWhileServiceDown } from '../../../src/integrations/link/relay.ts';
 import { succeeded } from '../../../src/integrations/mcp/result.ts';
 import { scratchStore } from '../../../testkit/scratch.ts';
 

@@ -9,7 +9,7 @@ import { limits } from '../../../src/core/limits.ts';
 import { findPlaces } from '../../../src/core/places.ts';
 import { localLoginShell } from '../../../src/hosts/login-shell.ts';
 import { withHandlers } from '../../../src/integrations/shared/definitions.ts';
-import { assembleWorkstation } from '../../../src/integrations/workstation/assemble.ts';
+import { assemble } from '../../../src/integrations/workstation/assemble.ts';
 import { takeSnapshot } from '../../../src/integrations/workstation/files/snapshot.ts';
 import { planSwaps, swapIn } from '../../../src/integrations/workstation/files/swap.ts';
 import { JobRecords } from '../../../src/integrations/workstation/jobs/records.ts';
@@ -30,7 +30,7 @@ function setUp(files = {}) {
   onTestFinished(() => stopping.abort());
   const { signal } = stopping;
   const start = () => {
-    const { handlers, prune } = assembleWorkstation({
+    const { handlers, prune } = assemble({
       ...{ places, store, journal, log, signal, settings: defaults },
       census: new Census(new ClankieError('herdr_missing', ''), log),
       shellEnvironment: { PATH: '/usr/bin:/bin', HOME: home, SHELL: '/bin/sh' },

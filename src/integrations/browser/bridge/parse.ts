@@ -4,7 +4,6 @@ import { messageOf } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import { oneLine } from '../../../core/text.ts';
 
-/** A call, or why a block that was meant as one cannot be run. */
 export const bridgeCallSchema = z.union([
   z.object({ tool: z.string(), args: z.record(z.string(), z.unknown()) }),
   z.object({ problem: z.string() }),

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import type { Uses } from '../../shared/context.ts';
@@ -21,8 +21,7 @@ export function createBridgeRounds(deps: Dependencies) {
   function add(chat: BoundChat, turn: string, blocks: string[]): string | null {
     if (!chat.bridge) throw new ClankieError('forbidden', 'The bridge is off in this conversation.');
     // The same calls in answer to the same message are one round, from a second tab or a regenerated reply too.
-    const digest = createHash('sha256').update(JSON.stringify([chat.id, chat.address, turn, blocks]));
-    const id = `m_${digest.digest('hex').slice(0, 16)}`;
+    const id = `m_${hash('sha256', JSON.stringify([chat.id, chat.address, turn, blocks])).slice(0, 16)}`;
     if (messages.find(id)) return id;
     const posted = messages.listLatest(chat.id, limits.bridgeRounds).map(({ text }) => text);
     const requests = parseCalls(blocks, posted);

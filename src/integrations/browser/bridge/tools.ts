@@ -5,7 +5,7 @@ import { ClankieError } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 import { clip, oneLine, toPromptJson } from '../../../core/text.ts';
 import type { Mcp } from '../../mcp/assemble.ts';
-import { METHOD_PREFIX } from '../../mcp/call-operation.ts';
+import { METHOD_PREFIX } from '../../mcp/call.ts';
 import { definitions, isTool, nameParams, tools } from '../../mcp/contract.ts';
 import type { Uses } from '../../shared/context.ts';
 import { describeWorkspace } from '../chat-views.ts';
@@ -56,7 +56,6 @@ function findLengthLimit(texts: string[], total: number): number {
   return total;
 }
 
-/** The message that teaches the model the tools. */
 export function writePrimer(chat: BoundChat, id: string): string {
   const offered = tools.filter(({ name }) => name !== IMAGE_TOOL);
   const describeTool = ({ name, description, inputSchema }: (typeof tools)[number]) => {

@@ -1,8 +1,7 @@
 import { ClankieError } from '../../../core/errors.ts';
 import type { ResolvedPath } from '../roots/path-policy.ts';
 import { decode, decodeIfText, encode, lineEndOf, withLineEnd } from './encoding.ts';
-import { notFound } from './open.ts';
-import { type FileChange, takeSnapshot } from './snapshot.ts';
+import { type FileChange, notFound, takeSnapshot } from './snapshot.ts';
 
 const PLACES_SHOWN = 10;
 

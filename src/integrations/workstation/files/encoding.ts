@@ -48,7 +48,6 @@ export function decode(bytes: Buffer, path: string): { text: string; format: Tex
   return { text: decodeUtf16(body) + decodeUtf16(), format };
 }
 
-/** For a file that is replaced or deleted, which need not be text. */
 export function decodeIfText(bytes: Buffer | undefined): ReturnType<typeof decode> {
   try {
     if (bytes) return decode(bytes, '');

@@ -10,7 +10,7 @@ import { cutAt } from '../paging.ts';
 import { isFolder, type PathPolicy, type ResolvedPath, requireEnterable } from '../roots/path-policy.ts';
 import { followLinks, requirePlain } from '../roots/paths.ts';
 import { compileGlob, type Glob } from './glob.ts';
-import { notFound, openFile } from './open.ts';
+import { notFound, openFile } from './snapshot.ts';
 
 type Input = WorkstationInput<'fs.grep'>;
 type Match = { file: string; line: number; column: number; content: string };

@@ -6,9 +6,8 @@ import { draftPatch } from '../patch/draft.ts';
 import type { PathPolicy } from '../roots/path-policy.ts';
 import { draftEdit, draftWrite } from './edit.ts';
 import { search } from './grep.ts';
-import { readImage } from './image.ts';
 import { listFolder } from './list.ts';
-import { readPage } from './read.ts';
+import { readImage, readPage } from './read.ts';
 import type { WriteHistory } from './write-history.ts';
 import type { FileWriter } from './writer.ts';
 

@@ -7,7 +7,7 @@ import type { WorkstationInput } from '../inputs.ts';
 import { BytePage, wholeCharacters } from '../paging.ts';
 import type { ResolvedPath } from '../roots/path-policy.ts';
 import { createUtf16Decoder, detectFormat, HEAD_BYTES, type TextFormat } from './encoding.ts';
-import { notFound, openFile, versionOf } from './open.ts';
+import { notFound, openFile, takeSnapshot, versionOf } from './snapshot.ts';
 
 const USUAL_LINES = 200;
 const CHUNK_BYTES = 1 << 20;
@@ -96,4 +96,19 @@ async function* asUtf8(chunks: AsyncIterable<Buffer>, format: TextFormat, path: 
     yield decodeUtf16 ? Buffer.from(decodeUtf16(chunk)) : chunk;
   }
   decodeUtf16?.();
+}
+
+const SIGNATURES = {
+  'image/png': /^89504e470d0a1a0a/,
+  'image/jpeg': /^ffd8ff/,
+  'image/gif': /^474946383[79]61/,
+  'image/webp': /^52494646.{8}57454250/,
+};
+
+export function readImage(target: ResolvedPath, mostBytes: number) {
+  const bytes = takeSnapshot(target, mostBytes)?.bytes;
+  if (!bytes) throw notFound(target);
+  const [mime_type] = Object.entries(SIGNATURES).find(([, start]) => start.test(bytes.toString('hex', 0, 12))) ?? [];
+  if (!mime_type) throw new ClankieError('unsupported_file', `${target.path} is not a PNG, JPEG, GIF or WebP image.`);
+  return { data: bytes.toString('base64'), mime_type, bytes: bytes.length };
 }

@@ -6,7 +6,6 @@ import { newId } from '../../../core/ids.ts';
 import { ancestorsOf } from '../roots/paths.ts';
 import { type FileChange, type FileContent, type FileSnapshot, hashOf } from './snapshot.ts';
 
-/** Enough for a new process to finish or undo a change to several files. */
 export const swapPlanSchema = z.object({
   // `fresh` holds the new content until it replaces the file. `kept` holds the old until every file is replaced.
   swaps: z.array(

@@ -6,8 +6,7 @@ import { now } from '../../../core/ids.ts';
 import type { Store } from '../../../core/store.ts';
 import type { ReadOnlyGit } from '../../../git/read-only.ts';
 import { readStatus } from '../git/status.ts';
-import { versionOf } from './open.ts';
-import { type FileChange, hashOf } from './snapshot.ts';
+import { type FileChange, hashOf, versionOf } from './snapshot.ts';
 
 const markSchema = z.object({ hash: z.string(), is_creator: booleanColumn, read_version: z.string().nullable() });
 

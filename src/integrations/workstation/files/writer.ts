@@ -8,14 +8,14 @@ import type { Uses } from '../../shared/context.ts';
 import type { DirtyCache } from '../git/dirty-cache.ts';
 import { followLinks } from '../roots/paths.ts';
 import type { WriteGuard } from '../roots/write-guard.ts';
-import { versionOf } from './open.ts';
 import type { FileChange } from './snapshot.ts';
+import { versionOf } from './snapshot.ts';
 import { clearSwaps, explainFailure, planSwaps, type SwapPlan, swapBack, swapIn, swapPlanSchema } from './swap.ts';
 import type { WriteHistory } from './write-history.ts';
 
-export type PlannedChanges<Result> = { changes: FileChange[]; result: Result };
+type PlannedChanges<Result> = { changes: FileChange[]; result: Result };
 
-export type WriteRequester = { caller: string; confirm_dirty: boolean; confirm_busy: boolean };
+type WriteRequester = { caller: string; confirm_dirty: boolean; confirm_busy: boolean };
 
 type Dependencies = Uses<'store' | 'journal' | 'log'> & {
   guard: WriteGuard;
@@ -67,7 +67,6 @@ export function createFileWriter({ store, journal, guard, history, dirtyCache, l
     return [busy, foreign].filter((refusal) => refusal !== undefined);
   }
 
-  /** Undoes a change that the service died in the middle of. */
   function recover(): void {
     for (const { id, plan, is_done } of store.rows(swapRow, 'SELECT * FROM file_swaps'))
       close(id, plan, is_done ? clearSwaps : swapBack);

@@ -1,11 +1,10 @@
 import type { ReadOnlyGit } from '../../../git/read-only.ts';
 
 /** `code` is Git's two letters, or `##` for the branch. Paths are from the top of the project. */
-export type PorcelainEntry = { code: string; path: string; from?: string };
+type PorcelainEntry = { code: string; path: string; from?: string };
 
 type Query = { project: string; paths: string[]; options?: string[]; signal?: AbortSignal };
 
-/** Calls `each` for every change, until it returns true. */
 export function readStatus(
   git: ReadOnlyGit,
   { project, paths, options = [], signal }: Query,

@@ -5,7 +5,7 @@ import { readIfPresent } from '../../../core/files.ts';
 import { newId, now } from '../../../core/ids.ts';
 import { limits } from '../../../core/limits.ts';
 import { oneLine } from '../../../core/text.ts';
-import { Topic } from '../../../core/topic.ts';
+import { askUntil, Topic } from '../../../core/topic.ts';
 import { pollUntil, sleep, withDeadline } from '../../../core/waiting.ts';
 import { type JobFiles, jobFilePath, readJobFile } from '../../../hosts/jobs/folder.ts';
 import { isAlive, killGroup } from '../../../hosts/jobs/group.ts';
@@ -32,7 +32,6 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
   /** Ended jobs, with their keepers' pids. A keeper goes on recording what its job left in the background. */
   const growing = new Map<string, number>();
 
-  /** Resumes following the jobs of an earlier service. */
   function recover(): void {
     for (const { id } of records.running()) void follow(id);
     for (const { id, processes } of records.withOutput()) {
@@ -40,9 +39,7 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
     }
   }
 
-  function folderOf(id: string): string {
-    return join(places.jobs, id);
-  }
+  const folderOf = (id: string) => join(places.jobs, id);
 
   function get(id: string): Job {
     const job = records.find(id);
@@ -60,9 +57,9 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
     requireRoom();
     records.add({ id, caller, root: spec.cwd, command: spec.command });
     if (isAwaited) awaited.add(id);
-    const keeper = await launchJob(folderOf(id), { ...spec, id }).catch((error): DetachedProcess => {
-      return { ending: () => messageOf(error) };
-    });
+    const keeper = await launchJob(folderOf(id), { ...spec, id }).catch(
+      (error): DetachedProcess => ({ ending: () => messageOf(error) }),
+    );
     void follow(id, keeper);
     const job = await untilStarted(id);
     if (job.processes) return job;
@@ -117,19 +114,16 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
     const unwatch = localHost.watch(files, () => written.publish());
     const startBy = performance.now() + START_MS;
     const hasFailed = () => launched?.ending() !== undefined || performance.now() > startBy;
-    for (let isOver = false; !isOver && !stopping.aborted; ) {
-      isOver = await withDeadline(CHECK_EVERY_MS, stopping, async (scope) => {
-        const nextWrite = written.next(scope);
-        try {
-          if (await refresh(id, hasFailed)) return true;
-          await nextWrite;
-        } catch (error) {
-          if (!stopping.aborted) log.error({ err: error, job: id }, 'cannot follow a job');
-          await sleep(CHECK_EVERY_MS, scope);
-        }
-        return false;
+    const hasEnded = () =>
+      refresh(id, hasFailed).catch(async (error) => {
+        if (!stopping.aborted) log.error({ err: error, job: id }, 'cannot follow a job');
+        await sleep(CHECK_EVERY_MS, stopping);
       });
-    }
+    await askUntil(async () => (await hasEnded()) || undefined, {
+      topic: written,
+      everyMs: CHECK_EVERY_MS,
+      signal: stopping,
+    });
     unwatch();
   }
 

@@ -8,7 +8,6 @@ import type { Roots } from '../roots/roots.ts';
 
 type Request = { workspace?: string; project_root?: string };
 
-/** Where a command for a workspace runs: in its one project, or in the one that `project_root` picks. */
 export async function findCommandFolder(
   { workspace, project_root }: Request,
   { census, roots, policy }: { census: MachineCensus; roots: Roots; policy: PathPolicy },

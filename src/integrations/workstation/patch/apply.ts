@@ -3,7 +3,6 @@ import { PatchBudget } from './budget.ts';
 import { locateHunks } from './locate.ts';
 import type { Hunk } from './types.ts';
 
-/** The text after the hunks. Lines that they leave alone keep every byte, and so does the end of the file. */
 export function applyHunks(text: string, hunks: Hunk[], path: string, budget = new PatchBudget()): string {
   budget.countLines(text);
   const usualEnd = lineEndOf(text)?.end ?? '\n';

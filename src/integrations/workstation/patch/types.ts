@@ -10,7 +10,6 @@ export type Hunk = {
   /** Where the patch says that it starts, from 0. */
   near?: number;
   isAtEnd?: boolean;
-  /** Whether the file is to end with a newline, if the hunk says. */
   endsInNewline?: boolean;
 };
 

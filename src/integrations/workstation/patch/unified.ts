@@ -8,7 +8,6 @@ const ADVICE = 'A hunk that starts with a bare "@@" needs no counts.';
 // A header, and the lines up to the next header or file.
 const HUNK = /(?<=^|\n)@@([^\n]*)((?:\n(?!--- [^\n]*\n\+\+\+ )(?:[ +\\-][^\n]*|(?=\n)))*)/g;
 
-/** Reads a unified diff, from Git or from diff. */
 export function parseUnified(patch: string): ParsedFilePatch[] {
   // CRs on the headers too were added in transit. CRs on content alone are the file's.
   const hasStrayCrs = /^(@@|diff --git ).*\r$/m.test(patch) && !/(^|[^\r])\n/.test(patch);

@@ -12,7 +12,6 @@ export type ResolvedPath = { path: string; real: string; root: string; project: 
 
 const ROOTS_SHOWN = 20;
 
-/** Decides which paths the tools may touch. */
 export class PathPolicy {
   readonly #roots: Roots;
   readonly #home: string;

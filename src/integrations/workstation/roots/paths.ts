@@ -1,6 +1,6 @@
 import { existsSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { ClankieError, codeOf } from '../../../core/errors.ts';
+import { ClankieError, hasCode } from '../../../core/errors.ts';
 import { limits } from '../../../core/limits.ts';
 
 const MOST_LINKS = 40;
@@ -26,12 +26,11 @@ export function readLink(path: string): string | undefined {
   }
 }
 
-export const isMissing = (error: unknown): boolean => ['ENOENT', 'ENOTDIR'].some((code) => code === codeOf(error));
+export const isMissing = (error: unknown): boolean => hasCode(error, 'ENOENT', 'ENOTDIR');
 
 export const isWithin = (folder: string, path: string): boolean =>
   path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
 
-/** The path, and then each folder above it. */
 export const ancestorsOf = (path: string): string[] =>
   dirname(path) === path ? [path] : [path, ...ancestorsOf(dirname(path))];
 
@@ -39,7 +38,6 @@ export const ancestorsOf = (path: string): string[] =>
 export const findProject = (path: string, home: string): string | undefined =>
   ancestorsOf(path).find((folder) => !isWithin(folder, home) && existsSync(join(folder, '.git')));
 
-/** Whether the path is among a repository's own files, whatever the repository's folder is called. */
 export function isInRepository(path: string): boolean {
   const isStore = (folder: string) => ['HEAD', 'objects', 'refs'].every((name) => existsSync(join(folder, name)));
   return ancestorsOf(path).some((each) => isGitName(basename(each)) || isStore(each));
