@@ -2,19 +2,15 @@ import { build } from '../core/build.ts';
 import { ClankieError } from '../core/errors.ts';
 import { type Command, defineCommands, findCommand } from './command.ts';
 import { alertCommands } from './commands/alerts.ts';
-import { backupCommands } from './commands/backup.ts';
 import { clientCommands } from './commands/clients.ts';
 import { completionCommands } from './commands/completion.ts';
 import { edgeCommands } from './commands/edge.ts';
-import { edgeAdminCommands } from './commands/edge-admin.ts';
 import { extensionCommands } from './commands/extension.ts';
 import { inboxCommands } from './commands/inbox.ts';
-import { loginCommands } from './commands/login.ts';
 import { machineCommands } from './commands/machines.ts';
 import { maintenanceCommands } from './commands/maintenance.ts';
 import { mcpCommands } from './commands/mcp.ts';
 import { menubarActions } from './commands/menubar-actions.ts';
-import { pairingCommands } from './commands/pairing.ts';
 import { runtimeCommands } from './commands/runtime.ts';
 import { serveCommands } from './commands/serve.ts';
 import { serviceCommands } from './commands/service.ts';
@@ -58,15 +54,11 @@ export const commands: Command[] = [
   ...serviceCommands,
   ...serveCommands,
   ...settingsCommands,
-  ...loginCommands,
-  ...pairingCommands,
   ...maintenanceCommands,
-  ...backupCommands,
   ...runtimeCommands,
   ...mcpCommands,
   ...clientCommands,
   ...edgeCommands,
-  ...edgeAdminCommands,
   ...completionCommands(() => commands),
   ...versionCommands,
   help,

@@ -108,8 +108,8 @@ export const isServiceUnavailable = (error: unknown): boolean =>
   hasCode(error, 'service_not_running', 'service_lost', 'service_switching');
 
 /** The pane that this process sits in, for the service to compare with its binding. */
-export function readSeat(env: NodeJS.ProcessEnv = process.env): Input<'turn.start'>['seat'] {
-  const { HERDR_SOCKET_PATH: socket, HERDR_PANE_ID: pane_id } = env;
+export function readSeat(): Input<'turn.start'>['seat'] {
+  const { HERDR_SOCKET_PATH: socket, HERDR_PANE_ID: pane_id } = process.env;
   return socket && pane_id ? { socket, pane_id } : undefined;
 }
 

@@ -6,7 +6,7 @@ import type { ServiceConnection } from './connection.ts';
 import { ConsoleOutbox } from './outbox.ts';
 import { TRANSCRIPT_LIMITS, Transcript } from './transcript.ts';
 import type { Drawing } from './view/lines.ts';
-import { failureNote } from './view/notes.ts';
+import { doneNote, failureNote, infoNote, warningNote } from './view/notes.ts';
 
 const MOST_EXPLAINED = 10;
 
@@ -80,6 +80,9 @@ export class ConsoleChat {
     this.changed.publish();
   };
 
+  readonly info = (text: string): void => this.note(infoNote(text));
+  readonly done = (text: string): void => this.note(doneNote(text));
+  readonly warn = (text: string): void => this.note(warningNote(text));
   readonly fail = (error: unknown): void => this.note(failureNote(toClankieError(error)));
 
   /** Shows the error, and puts the text back in the message box. */

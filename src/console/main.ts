@@ -8,7 +8,6 @@ import type { ConsoleContext } from './context.ts';
 import { describeExit, watchForExit } from './exit.ts';
 import { ConsoleScreen } from './screen.ts';
 import { setUp } from './setup/first-run.ts';
-import { warningNote } from './view/notes.ts';
 
 const LAST_SEND_MS = 3000;
 
@@ -21,7 +20,7 @@ export async function runConsole(places: Places, conversation: string): Promise<
   // Node would print its warning about many listeners over the screen.
   setMaxListeners(0, signal);
 
-  const connection = new ServiceConnection(places, (warning) => chat.note(warningNote(warning)));
+  const connection = new ServiceConnection(places, (warning) => chat.warn(warning));
   const chat: ConsoleChat = new ConsoleChat(connection, signal);
   const screen = new ConsoleScreen({ connection, chat, leave, label });
   const { client } = connection;

@@ -28,7 +28,6 @@ export async function setConfig(places: Places, name: string, text: string | und
 
 export function requireKey(name: string): SettingKey {
   if (isSettingKey(name)) return name;
-
   const split = (key: string) => key.toLowerCase().split('.');
   const near = KEY_NAMES.filter((key) => split(key).some((part) => split(name).includes(part)));
   throw new ClankieError('invalid_input', `There is no setting "${name}".`, {

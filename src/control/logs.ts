@@ -11,43 +11,29 @@ type LogEntry = Record<string, unknown>;
 
 /** The last entries of the log and, with `follow`, each new one, across rotations and restarts. */
 export async function* readLog(places: Places, count: number, follow: boolean): AsyncGenerator<LogEntry> {
-  const tail = new Tail(places.log);
+  const decoder = new StringDecoder('utf8');
+  const splitter = new LineSplitter();
+  let file: FileHandle | undefined;
+  async function readNewLines(): Promise<string[]> {
+    file ??= await open(places.log).catch((error) => (codeOf(error) === 'ENOENT' ? undefined : Promise.reject(error)));
+    if (!file) return [];
+    // Checked before reading, so that the end of a rotated file is not missed.
+    const isRotated = statSync(places.log, { throwIfNoEntry: false })?.ino !== (await file.stat()).ino;
+    const lines = splitter.take(decoder.write(await file.readFile()));
+    if (isRotated) {
+      await file.close();
+      file = undefined;
+    }
+    return lines;
+  }
   const rotated = readIfPresent(`${places.log}.1`)?.toString().split('\n') ?? [];
-  const lines = [...rotated, ...(await tail.readMore())].filter(Boolean);
+  const lines = [...rotated, ...(await readNewLines())].filter(Boolean);
   yield* lines.slice(Math.max(lines.length - count, 0)).map(parse);
   while (follow) {
     await sleep(200);
-    yield* (await tail.readMore()).filter(Boolean).map(parse);
+    yield* (await readNewLines()).filter(Boolean).map(parse);
   }
-  await tail.close();
-}
-
-class Tail {
-  readonly #path: string;
-  readonly #decoder = new StringDecoder('utf8');
-  readonly #splitter = new LineSplitter();
-  #file: FileHandle | undefined;
-
-  constructor(path: string) {
-    this.#path = path;
-  }
-
-  async readMore(): Promise<string[]> {
-    this.#file ??= await open(this.#path).catch((error) =>
-      codeOf(error) === 'ENOENT' ? undefined : Promise.reject(error),
-    );
-    if (!this.#file) return [];
-    // Checked before reading, so that the end of a rotated file is not missed.
-    const isRotated = statSync(this.#path, { throwIfNoEntry: false })?.ino !== (await this.#file.stat()).ino;
-    const lines = this.#splitter.take(this.#decoder.write(await this.#file.readFile()));
-    if (isRotated) await this.close();
-    return lines;
-  }
-
-  async close(): Promise<void> {
-    await this.#file?.close();
-    this.#file = undefined;
-  }
+  await file?.close();
 }
 
 // A crash can leave half a line.

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { ModelCatalog, type ModelSettings } from '../captain/models.ts';
+import { type LoginDialogue, ModelCatalog, type ModelSettings } from '../captain/models.ts';
 import { ClankieError } from '../core/errors.ts';
 import { isSamePath, requireDirectory } from '../core/files.ts';
 import { expandHome, type Places } from '../core/places.ts';
@@ -131,4 +131,11 @@ function validateAll(changes: SettingsEdits): SettingsEdits {
 export function toAbsolutePath(places: Places, path: string): string {
   if (path === '') throw new ClankieError('invalid_input', 'The path is empty.');
   return resolve(expandHome(path, places.home));
+}
+
+export function describeLoginEvent(event: Parameters<LoginDialogue['notify']>[0]): string {
+  if (event.type === 'auth_url')
+    return `Open this address to sign in:\n${event.url}\n${event.instructions ?? ''}`.trim();
+  if (event.type === 'device_code') return `Open ${event.verificationUri} and enter the code ${event.userCode}.`;
+  return [event.message, ...(event.type === 'info' ? (event.links ?? []).map(({ url }) => url) : [])].join('\n');
 }

@@ -119,7 +119,7 @@ test.each([
       if (!withdraw.signal.aborted) throw error;
     });
   }
-  const context = { dialogs: panel, chat: { note: (note) => notes.push(...bare(note(80))) } };
+  const context = { dialogs: panel, chat: { done() {}, note: (note) => notes.push(...bare(note(80))) } };
   const result = logIn(context, { login }, { id: 'x', name: 'X', logins: [{ kind: 'oauth', label: 'Sign in' }] });
   expect(notes).toContain('  http://127.0.0.1/authorize');
   expect(bare(panel.render(80))).toContain(' Paste the code');

@@ -1,7 +1,7 @@
 import { escapeControls, plural } from '../../core/text.ts';
 import { defineCommands } from '../command.ts';
 import { table } from '../output.ts';
-import { openSecrets, readSecrets } from '../secret-input.ts';
+import { openSecrets, readSecrets } from '../questions.ts';
 
 export const alertCommands = defineCommands({
   alerts: {

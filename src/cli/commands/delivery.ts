@@ -5,8 +5,7 @@ import { ClankieError } from '../../core/errors.ts';
 import { escapeControls, nameWithMachine, oneLine } from '../../core/text.ts';
 import { defineCommands, type Invocation } from '../command.ts';
 import { readText, startTimeout } from '../input.ts';
-import { paint, showRows } from '../output.ts';
-import { showProgress } from '../progress.ts';
+import { paint, showProgress, showRows } from '../output.ts';
 
 const DEFAULT_WAIT_SECONDS = 1800;
 

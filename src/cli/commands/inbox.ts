@@ -7,7 +7,7 @@ import { escapeControls, oneLine, plural } from '../../core/text.ts';
 import { readSettings } from '../../settings/read.ts';
 import { defineCommands } from '../command.ts';
 import { headedTable, paint } from '../output.ts';
-import { openSecrets, readSecrets } from '../secret-input.ts';
+import { openSecrets, readSecrets } from '../questions.ts';
 
 export const inboxCommands = defineCommands({
   'inbox [--all] [--offset N]': {

@@ -1,11 +1,12 @@
+import { resolve } from 'node:path';
 import { diagnose } from '../../control/doctor/index.ts';
 import { readLog } from '../../control/logs.ts';
 import { installUnit, uninstallUnit } from '../../control/supervision.ts';
 import { ClankieError } from '../../core/errors.ts';
-import { escapeControls, oneLine } from '../../core/text.ts';
+import { escapeControls, oneLine, plural } from '../../core/text.ts';
 import { supervisorFor } from '../../hosts/supervisor/index.ts';
 import { defineCommands } from '../command.ts';
-import { paint, showFields } from '../output.ts';
+import { paint, showFields, showLines } from '../output.ts';
 
 const MARKS = { ok: ['green', 'ok  '], warn: ['yellow', 'warn'], fail: ['red', 'FAIL'] } as const;
 const LEVELS: Record<string, string> = { 30: 'info', 40: 'warn', 50: 'error' };
@@ -17,7 +18,7 @@ export const maintenanceCommands = defineCommands({
     async run({ flag, places, out }) {
       const checks = await diagnose(places);
       if (flag('agents')) {
-        const { tryAgents } = await import('../../control/doctor/agent-trials.ts');
+        const { tryAgents } = await import('../../control/doctor/agent-trial.ts');
         checks.push(...(await tryAgents(places, checks, out.note)));
       }
       const ok = checks.every(({ level }) => level !== 'fail');
@@ -70,6 +71,34 @@ export const maintenanceCommands = defineCommands({
       const supervisor = supervisorFor(places, kind);
       const text = supervisor.render();
       out.result({ supervisor: supervisor.kind, file: supervisor.file, text }, () => text.trimEnd());
+    },
+  },
+  'backup [DIR]': {
+    summary: 'Copy the settings, the store, the conversations, the secrets and a hosted Edge into a new folder in DIR.',
+    async run({ words: [folder], places, out }) {
+      const { makeBackup } = await import('../../control/backup/backup.ts');
+      const backup = await makeBackup(places, folder ? resolve(folder) : places.backups);
+      const size = `${plural(backup.files, 'file')}, ${(backup.bytes / 1e6).toFixed(1)} MB`;
+      out.result(backup, () => escapeControls(`Backed up to ${backup.path} (${size}). It holds your secrets.`));
+    },
+  },
+  'restore [DIR]': {
+    summary: 'Put a backup in place, by default the newest, and keep what it replaces. No open work is repeated.',
+    async run({ words: [folder], places, out }) {
+      const { restoreBackup } = await import('../../control/backup/restore.ts');
+      const restored = await restoreBackup(places, folder ? resolve(folder) : places.backups);
+      out.result(restored, () =>
+        showLines(
+          `Restored the backup of ${restored.created_at}, from ${restored.from}.`,
+          restored.replaced && `What it replaced is in ${restored.replaced}.`,
+          restored.edge_kept && "This home's Edge and its enrolment were left as they are.",
+          restored.later_receipts &&
+            `${plural(restored.later_receipts, 'later change')} will read as delivery_unknown, and will not run again.`,
+          restored.later_receipts === null &&
+            'Keys used since then could not be read: retry no request from before now.',
+          'Next: Run `clankie start`, then look at `clankie task list` and `clankie clients`.',
+        ),
+      );
     },
   },
 });

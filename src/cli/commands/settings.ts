@@ -1,7 +1,11 @@
 import { openHerdr } from '../../control/attach.ts';
 import { requireKey, setConfig } from '../../control/config.ts';
 import {
+  currentSettings,
   ensureHerdr,
+  type LoginKind,
+  openModels,
+  type Provider,
   type SavedSettings,
   setHerdr,
   setModel,
@@ -13,10 +17,10 @@ import { escapeControls, toJson } from '../../core/text.ts';
 import { readSettings } from '../../settings/read.ts';
 import { RESTART_KEYS } from '../../settings/schema.ts';
 import { defineCommands } from '../command.ts';
-import { type Printer, table } from '../output.ts';
-import { showProgress } from '../progress.ts';
+import { headedTable, type Printer, showProgress, table } from '../output.ts';
+import { choose, pipedDialogue, terminalDialogue } from '../questions.ts';
 
-export const RESTART_COMMAND = 'clankie restart captain';
+const RESTART_COMMAND = 'clankie restart captain';
 
 export const settingsCommands = defineCommands({
   'herdr set [--session NAME] [--runtime auto|external|managed]': {
@@ -85,6 +89,48 @@ export const settingsCommands = defineCommands({
     summary: 'Return one setting to its default.',
     run: async ({ words: [key], places, out }) => report(out, await setConfig(places, key, undefined)),
   },
+  'login [PROVIDER] [--oauth]': {
+    summary: "Store a provider's key or sign in. With no terminal, the key is read from standard input.",
+    async run({ words: [named], flag, places, out }) {
+      const models = await openModels(places);
+      const isInteractive = process.stdin.isTTY === true;
+      const offered = models.providers().flatMap(({ id, name, logins }) => (logins[0] ? { id, label: name } : []));
+      const name =
+        named ??
+        currentSettings(places)['captain.model']?.split('/')[0] ??
+        (isInteractive && (await choose('Which provider?', offered)));
+      if (!name) throw new ClankieError('usage', 'Name a provider.', { hint: 'Run `clankie model list` to see them.' });
+      const provider = models.requireProvider(name);
+      const kind = await chooseKind(provider, flag('oauth'), isInteractive);
+      await models.login(provider.id, kind, isInteractive ? terminalDialogue(out) : await pipedDialogue(out, kind));
+      const done = `Logged in to ${name}.\nRun \`${RESTART_COMMAND}\` to apply it.`;
+      out.result({ provider: name, kind, apply_with: RESTART_COMMAND }, () => done);
+    },
+  },
+  'logout PROVIDER': {
+    summary: "Forget a provider's stored key or login.",
+    async run({ words: [name], places, out }) {
+      const models = await openModels(places);
+      await models.runtime.logout(models.requireProvider(name).id);
+      out.result(
+        { provider: name, apply_with: RESTART_COMMAND },
+        () => `Logged out of ${name}.\nRun \`${RESTART_COMMAND}\` to apply it.`,
+      );
+    },
+  },
+  'model list [PROVIDER]': {
+    summary: "List the providers, or one provider's models.",
+    async run({ words: [provider], places, out }) {
+      const models = await openModels(places);
+      if (provider) {
+        const names = models.list(provider).map((id) => `${provider}/${id}`);
+        return out.result({ models: names }, () => names.join('\n'));
+      }
+      const providers = models.providers();
+      const rows = providers.map(({ id, name, ready }) => [id, name, ready ? 'yes' : '']);
+      out.result({ providers }, () => headedTable([['PROVIDER', 'NAME', 'CREDENTIAL'], ...rows]));
+    },
+  },
 });
 
 function report(out: Printer, { saved, warnings }: SavedSettings): void {
@@ -105,3 +151,11 @@ const splitNames = (text: string | undefined) => (text ? text.split(/[\s,]+/).fi
 
 const showValue = (value: unknown) =>
   value == null ? '' : typeof value === 'string' ? escapeControls(value) : toJson(value);
+
+async function chooseKind({ name, logins }: Provider, wantsOauth: boolean, isInteractive: boolean): Promise<LoginKind> {
+  const [first, second] = logins.filter(({ kind }) => !wantsOauth || kind === 'oauth');
+  if (!first) throw new ClankieError('login_failed', `${name} has no such login.`, { hint: 'Give it a key instead.' });
+  if (!second || !isInteractive) return first.kind;
+  const kinds = logins.map(({ kind, label }) => ({ id: kind, label }));
+  return choose('How?', kinds);
+}

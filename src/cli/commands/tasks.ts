@@ -1,16 +1,16 @@
 import { describeTask, listFacts, paintDiff } from '../../client/describe-task.ts';
-import { sendChange } from '../../client/restarts.ts';
+import { callAcrossRestarts, sendChange } from '../../client/restarts.ts';
 import type { Input, TaskChange, TaskReport, TaskSummary } from '../../client/types.ts';
 import { describeDiffstat, describeState } from '../../core/describe-task.ts';
 import { ClankieError, toClankieError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import { defineCommands, type Invocation } from '../command.ts';
-import { readText } from '../input.ts';
-import { type Colour, type Printer, paint, showRows } from '../output.ts';
-import { showProgress } from '../progress.ts';
+import { readText, startTimeout } from '../input.ts';
+import { type Colour, type Printer, paint, showProgress, showRows } from '../output.ts';
 import { formatLandCommand, isReadyToLand, suggestNextCommand } from '../task-advice.ts';
-import { hasSucceeded, readIds, waitForTasks } from './task-wait.ts';
 
+const DEFAULT_WAIT_SECONDS = 86_400;
+const SUCCESS_STATES = ['verified', 'finished', 'landed'];
 const NONE_YET = 'None yet. Run `clankie task add BRIEF` in a repository, or ask the captain.';
 const COLOURS: Record<string, Colour> = { blocked: 'yellow', failed: 'red', verified: 'green', landed: 'green' };
 const DIFF_COLOURS = { header: 'bold', hunk: 'cyan', added: 'green', removed: 'red' } as const;
@@ -125,7 +125,6 @@ async function changeEach(invocation: Invocation<[string, ...string[]]>, verb: '
   const { words, option, out } = invocation;
   const name = `task.${verb}` as const;
   const ids = await readIds(invocation);
-
   if (words.length === 1) return change(invocation, name, { id: words[0] }).then(() => 0);
 
   // A task that is refused does not stop the others.
@@ -186,3 +185,28 @@ function showReport(task: TaskReport): string {
 }
 
 const showDiff = (diff: string) => paintDiff(diff, (part, line) => paint(DIFF_COLOURS[part], line));
+
+/** The ids, each once. With several, an unknown id is refused before any task is touched. */
+async function readIds({ words, client }: Invocation): Promise<string[]> {
+  // An unset shell variable must not exit 0.
+  if (words.includes('')) throw new ClankieError('usage', 'ID is empty.');
+  const ids = [...new Set(words)];
+  if (ids.length > 1) for (const id of ids) await client.call('task.show', { id });
+  return ids;
+}
+
+/** Waits for the named tasks or, with none, for all that are open or have an unhandled failure. */
+async function waitForTasks(invocation: Invocation): Promise<TaskReport[]> {
+  const { words, client } = invocation;
+  const secondsLeft = startTimeout(invocation, DEFAULT_WAIT_SECONDS);
+  const ids = words.length > 0 ? await readIds(invocation) : (await client.call('task.outstanding', {})).ids;
+  const tasks: TaskReport[] = [];
+  for (const id of ids) {
+    const ended = callAcrossRestarts(() => client.call('task.wait', { id, timeout: secondsLeft() }, { waitMs: 0 }));
+    const count = ids.length > 1 ? `, ${tasks.length + 1} of ${ids.length}` : '';
+    tasks.push(await showProgress(() => `Waiting for ${id}${count}. Ctrl+C ends only the wait.`, ended));
+  }
+  return tasks;
+}
+
+const hasSucceeded = ({ state, reason }: TaskReport): boolean => SUCCESS_STATES.includes(state) && reason !== 'changed';

@@ -4,17 +4,10 @@ import { sendChange } from '../../client/restarts.ts';
 import type { Decision, Fleet } from '../../client/types.ts';
 import { stateOf } from '../../core/agent-states.ts';
 import { nameWithMachine, oneLine } from '../../core/text.ts';
-import type { ConsoleContext } from '../context.ts';
-import { doneNote, infoNote, warningNote } from '../view/notes.ts';
+import { type ConsoleContext, type SlashCommand, splitFirstWord } from '../context.ts';
 import { decisionReport, fleetReport, peekReport } from '../view/reports.ts';
-import { type SlashCommand, splitFirstWord } from './command.ts';
 
-const RECEIPT_NOTES = {
-  delivered: doneNote,
-  queued: infoNote,
-  not_delivered: warningNote,
-  delivery_unknown: warningNote,
-};
+const RECEIPT_NOTES = { delivered: 'done', queued: 'info', not_delivered: 'warn', delivery_unknown: 'warn' } as const;
 
 export const agentCommands: SlashCommand[] = [
   {
@@ -31,7 +24,7 @@ export const agentCommands: SlashCommand[] = [
       const listed = await dialogs.wait('Listing the decisions', () => client.call('decisions', {}));
       if (!listed) return;
       const { decisions } = listed;
-      if (decisions.length === 0) return chat.note(infoNote('Nothing is waiting for you.'));
+      if (decisions.length === 0) return chat.info('Nothing is waiting for you.');
       const choices = decisions.map((value) => ({
         value,
         label: nameWithMachine(value.name, value.ref),
@@ -54,7 +47,7 @@ export const agentCommands: SlashCommand[] = [
       if (!target || !text) return;
       try {
         const receipt = await sendChange(client, 'tell', { target, text });
-        chat.note(RECEIPT_NOTES[receipt.delivery_state](describeReceipt(receipt)));
+        chat[RECEIPT_NOTES[receipt.delivery_state]](describeReceipt(receipt));
       } catch (error) {
         chat.rejectInput(`/tell ${target} ${text}`, error);
       }
@@ -79,7 +72,7 @@ async function peek({ client, chat }: ConsoleContext, target: string) {
 
 async function interrupt({ client, chat }: ConsoleContext, target: string) {
   const result = await client.call('interrupt', { target });
-  chat.note((result.interrupted ? doneNote : infoNote)(describeInterrupt(result)));
+  (result.interrupted ? chat.done : chat.info)(describeInterrupt(result));
 }
 
 async function answer(context: ConsoleContext, decision: Decision): Promise<void> {
@@ -98,7 +91,7 @@ async function answer(context: ConsoleContext, decision: Decision): Promise<void
   if (choice === null) return focus(context, ref);
   try {
     const answered = await client.call('answer', { id, choice });
-    chat.note(doneNote(`Answered ${nameWithMachine(name, ref)}: ${answered.choice.label}`));
+    chat.done(`Answered ${nameWithMachine(name, ref)}: ${answered.choice.label}`);
   } catch (error) {
     // The decision may have closed during typing, and the text must not be lost.
     if (decision.accepts_text) chat.rejectInput(choice, error);
@@ -107,7 +100,7 @@ async function answer(context: ConsoleContext, decision: Decision): Promise<void
 }
 
 async function focus({ client, chat }: ConsoleContext, target: string): Promise<void> {
-  chat.note(doneNote(`Focused ${(await client.call('focus', { target })).ref}.`));
+  chat.done(`Focused ${(await client.call('focus', { target })).ref}.`);
 }
 
 async function suggestAgents({ connection }: ConsoleContext) {

@@ -1,8 +1,6 @@
 import { describeAge } from '../../client/describe.ts';
 import { ClankieError, codeOf } from '../../core/errors.ts';
-import type { ConsoleContext } from '../context.ts';
-import { infoNote } from '../view/notes.ts';
-import type { SlashCommand } from './command.ts';
+import type { ConsoleContext, SlashCommand } from '../context.ts';
 
 export const conversationCommands: SlashCommand[] = [
   { name: 'conversations', summary: 'Pick a conversation', run: pickConversation },
@@ -60,7 +58,7 @@ async function enter(context: ConsoleContext, name: string): Promise<void> {
 
 function enterNew({ chat }: ConsoleContext, name: string): void {
   chat.open(name);
-  chat.note(infoNote(`"${name}" is a new conversation. Your first message starts it.`));
+  chat.info(`"${name}" is a new conversation. Your first message starts it.`);
 }
 
 // The service validates the name, so a bad one is refused before the console leaves its conversation.

@@ -2,14 +2,13 @@ import { diagnose } from '../../control/doctor/index.ts';
 import { currentSettings, listSessions, openModels, setWorkingDirectory } from '../../control/setup.ts';
 import { readStatus } from '../../control/status.ts';
 import { type Places, shortenHome } from '../../core/places.ts';
+import type { SlashCommand } from '../context.ts';
 import { applyByRestart, applySettings, reportSaved, restart } from '../setup/apply.ts';
 import { setUp } from '../setup/first-run.ts';
 import { chooseSession } from '../setup/herdr.ts';
 import { listProviders, logIn } from '../setup/login.ts';
 import { chooseModel, saveModel } from '../setup/model.ts';
-import { doneNote } from '../view/notes.ts';
-import { doctorReport, statusReport } from '../view/service-reports.ts';
-import type { SlashCommand } from './command.ts';
+import { doctorReport, statusReport } from '../view/reports.ts';
 
 /** These work while the service is down. */
 export const serviceCommands: SlashCommand[] = [
@@ -82,7 +81,7 @@ export const serviceCommands: SlashCommand[] = [
     name: 'setup',
     summary: 'Go through what is still missing',
     async run(context) {
-      if (!(await setUp(context))) context.chat.note(doneNote('Nothing is missing. /doctor looks closer.'));
+      if (!(await setUp(context))) context.chat.done('Nothing is missing. /doctor looks closer.');
     },
   },
 ];

@@ -1,6 +1,5 @@
-import { doneNote } from '../view/notes.ts';
-import { usageReport } from '../view/service-reports.ts';
-import type { SlashCommand } from './command.ts';
+import type { SlashCommand } from '../context.ts';
+import { usageReport } from '../view/reports.ts';
 
 export const spendingCommands: SlashCommand[] = [
   {
@@ -14,7 +13,7 @@ export const spendingCommands: SlashCommand[] = [
       summary: name === 'pause' ? 'Hold queued tasks and wakes' : 'Let them go again',
       async run({ client, chat }) {
         const { paused } = await client.call(name, {});
-        chat.note(doneNote(paused ? 'Queued tasks and wakes wait for /unpause.' : 'Queued tasks and wakes go again.'));
+        chat.done(paused ? 'Queued tasks and wakes wait for /unpause.' : 'Queued tasks and wakes go again.');
       },
     }),
   ),

@@ -1,17 +1,28 @@
 import { ClankieError } from '../../core/errors.ts';
-import type { ConsoleContext } from '../context.ts';
+import type { ConsoleContext, SlashCommand } from '../context.ts';
+import { type Drawing, drawDefinitions } from '../view/lines.ts';
+import { accent, bold, dim } from '../view/theme.ts';
 import { agentCommands } from './agents.ts';
-import type { SlashCommand } from './command.ts';
 import { conversationCommands } from './conversations.ts';
-import { helpNote } from './help.ts';
 import { serviceCommands } from './service.ts';
 import { spendingCommands } from './spending.ts';
 import { taskCommands } from './tasks.ts';
 
+const KEYS: [string, string][] = [
+  ['Enter', 'Send, or steer the running turn'],
+  ['Ctrl+Q', 'Send after the running turn'],
+  ['Ctrl+J', 'New line (or Alt+Enter, or \\ then Enter)'],
+  ['Esc', 'Close a list, else interrupt the turn'],
+  ['↑ ↓', 'Earlier messages'],
+  ['PgUp PgDn', 'Scroll, as the wheel does'],
+  ['Ctrl+O', 'Unfold or fold tool calls'],
+  ['Ctrl+C', 'Clear the draft; twice to leave'],
+  ['Ctrl+D', 'Leave. Clankie goes on'],
+];
+
 /** Every slash command, in the order of /help and of completion. */
 export const commands: SlashCommand[] = [
   { name: 'help', summary: 'List the commands and keys', run: ({ chat }) => chat.note(helpNote(commands)) },
-
   ...agentCommands,
   ...taskCommands,
   ...spendingCommands,
@@ -36,4 +47,20 @@ export function submit(context: ConsoleContext, typed: string, how: { steer: boo
     Promise.resolve()
       .then(() => command.run(context, argument))
       .catch(chat.fail);
+}
+
+function helpNote(commands: SlashCommand[]): Drawing {
+  const spelled = commands.map(({ name, usage, summary }): [string, string] => [
+    `${accent(`/${name}`)}${usage ? dim(` ${usage}`) : ''}`,
+    summary,
+  ]);
+  const keys = KEYS.map(([key, meaning]): [string, string] => [accent(key), meaning]);
+  // Keys come last: if a short screen hides the commands, typing "/" still lists them.
+  return (width) => [
+    `  ${bold('Commands')}`,
+    ...drawDefinitions(spelled, width),
+    '',
+    `  ${bold('Keys')}`,
+    ...drawDefinitions(keys, width),
+  ];
 }

@@ -5,10 +5,8 @@ import type { Input, TaskChange } from '../../client/types.ts';
 import { describeState } from '../../core/describe-task.ts';
 import { ClankieError } from '../../core/errors.ts';
 import { expandHome, shortenHome } from '../../core/places.ts';
-import type { ConsoleContext } from '../context.ts';
-import { doneNote, infoNote } from '../view/notes.ts';
+import { type ConsoleContext, type SlashCommand, splitFirstWord } from '../context.ts';
 import { describeTruncation, diffReport, taskListReport, taskReport } from '../view/task-reports.ts';
-import { type SlashCommand, splitFirstWord } from './command.ts';
 
 const VERBS = [
   { value: 'add', detail: 'Give work to a new agent' },
@@ -68,7 +66,6 @@ async function add(context: ConsoleContext, given: string): Promise<void> {
 
 async function act(context: ConsoleContext, verb: Exclude<Verb, 'add'>, id: string, given: string): Promise<void> {
   const { client, chat, dialogs } = context;
-
   if (verb === 'show') return void (await show(context, id));
   if (verb === 'diff') {
     const task = await client.call('task.diff', { id });
@@ -81,7 +78,7 @@ async function act(context: ConsoleContext, verb: Exclude<Verb, 'add'>, id: stri
       throw new ClankieError('task_not_ready', `${id} had no commit when it was shown here.`, {
         hint: `Read it with /task diff ${id}, then land it.`,
       });
-    chat.note(infoNote(verb === 'land' ? `Landing ${id}…` : `Pushing ${id}…`));
+    chat.info(verb === 'land' ? `Landing ${id}…` : `Pushing ${id}…`);
     return change(context, 'task.land', { id, pr: verb === 'pr', commit });
   }
   if (verb !== 'revise') return change(context, `task.${verb}`, { id });
@@ -101,7 +98,7 @@ async function show({ client, chat, shownCommits }: ConsoleContext, id: string):
 }
 
 async function change<N extends TaskChange>({ client, chat }: ConsoleContext, name: N, input: Input<N>) {
-  chat.note(doneNote(describeTask(await sendChange(client, name, input))));
+  chat.done(describeTask(await sendChange(client, name, input)));
 }
 
 async function pickTask({ client, chat, dialogs }: ConsoleContext): Promise<string | undefined> {

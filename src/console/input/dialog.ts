@@ -1,4 +1,4 @@
-import { Input } from '@earendil-works/pi-tui';
+import { CURSOR_MARKER, Input, matchesKey, renderFakeCursor } from '@earendil-works/pi-tui';
 import { escapeControls } from '../../core/text.ts';
 import { wrapAfter } from '../view/lines.ts';
 import { accent, bold, dim } from '../view/theme.ts';
@@ -30,5 +30,44 @@ export class TextField extends Input {
     super.handleInput(data);
     const safe = escapeControls(this.getValue());
     if (safe !== this.getValue()) this.setValue(safe);
+  }
+}
+
+export type TextDialogOptions = DialogHeading & {
+  placeholder?: string;
+  value?: string;
+  isSecret?: boolean;
+  isOptional?: boolean;
+  needsExplicitInput?: boolean;
+};
+
+/** Asks for one line. A secret is never drawn. */
+export class TextDialog implements ConsoleDialog {
+  readonly needsExplicitInput: boolean;
+  readonly #options: TextDialogOptions;
+  readonly #field: TextField;
+  readonly #answer: (text: string) => void;
+
+  constructor(options: TextDialogOptions, answer: (text: string) => void) {
+    this.needsExplicitInput = options.needsExplicitInput ?? false;
+    this.#options = options;
+    this.#field = new TextField(options.placeholder, options.value);
+    this.#answer = answer;
+  }
+
+  handleInput(data: string): void {
+    const text = this.#field.getValue().trim();
+    if (!matchesKey(data, 'enter')) this.#field.handleInput(data);
+    else if (text || this.#options.isOptional) this.#answer(text);
+  }
+
+  draw(width: number): string[] {
+    const dots = '•'.repeat(Math.max(Math.min(this.#field.getValue().length, width - 3), 0));
+    const masked = `${accent('› ')}${dots}${CURSOR_MARKER}${renderFakeCursor(' ')}`;
+    return [
+      ...drawHeading(this.#options, width),
+      ...(this.#options.isSecret && dots ? [masked] : this.#field.render(width)),
+      dim('Enter accepts · Esc skips'),
+    ];
   }
 }

@@ -2,11 +2,10 @@ import { type Component, type Focusable, isKeyRepeat, matchesKey, type TUI } fro
 import { oneLine } from '../../core/text.ts';
 import { fit } from '../view/lines.ts';
 import { accent, dim } from '../view/theme.ts';
-import type { ConsoleDialog } from './dialog.ts';
+import { type ConsoleDialog, TextDialog, type TextDialogOptions } from './dialog.ts';
 import { KeyQueue, type Keystroke } from './key-queue.ts';
 import { MessageBox } from './message-box.ts';
 import { Picker, type PickerOptions } from './picker.ts';
-import { TextDialog, type TextDialogOptions } from './text-dialog.ts';
 
 export type KeyActions = { interrupt(): void; toggleFolds(): void; leave(): void };
 

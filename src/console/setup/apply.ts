@@ -1,6 +1,5 @@
 import type { SavedSettings } from '../../control/setup.ts';
 import type { ConsoleContext } from '../context.ts';
-import { doneNote, infoNote, warningNote } from '../view/notes.ts';
 
 /** A running service picks up saved settings and logins itself. One that failed to start is restarted. */
 export const applySettings = (context: ConsoleContext): Promise<void> =>
@@ -10,7 +9,7 @@ export const applySettings = (context: ConsoleContext): Promise<void> =>
 export async function applyByRestart(context: ConsoleContext): Promise<void> {
   const { state, reason } = context.connection;
   if (state === 'down' && reason?.code === 'service_not_running') {
-    context.chat.note(infoNote('Clankie is stopped. /restart starts it with this.'));
+    context.chat.info('Clankie is stopped. /restart starts it with this.');
   } else await restart(context);
 }
 
@@ -24,10 +23,10 @@ export async function restart({ client, connection, chat, dialogs }: ConsoleCont
   ];
   if (busy.length > 0 && !(await dialogs.pick({ title: `A turn is running in ${busy.join(', ')}.`, choices }))) return;
   await connection.restart();
-  chat.note(doneNote(listed ? 'Clankie has restarted.' : 'Clankie has started.'));
+  chat.done(listed ? 'Clankie has restarted.' : 'Clankie has started.');
 }
 
 export function reportSaved({ chat }: Pick<ConsoleContext, 'chat'>, what: string, { warnings }: SavedSettings): void {
-  chat.note(doneNote(what));
-  for (const warning of warnings) chat.note(warningNote(warning));
+  chat.done(what);
+  for (const warning of warnings) chat.warn(warning);
 }

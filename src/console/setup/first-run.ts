@@ -1,7 +1,6 @@
 import { currentSettings } from '../../control/setup.ts';
 import { type ClankieError, toClankieError } from '../../core/errors.ts';
 import type { ConsoleContext } from '../context.ts';
-import { infoNote } from '../view/notes.ts';
 import { restart } from './apply.ts';
 import { chooseSession, offerHerdr } from './herdr.ts';
 import { chooseModel } from './model.ts';
@@ -24,7 +23,7 @@ export async function setUp(context: ConsoleContext): Promise<boolean> {
 
   const lacksModel = !connection.status?.model && !currentSettings(places)['captain.model'];
   if (lacksModel) {
-    if (!(await chooseModel(context))) chat.note(infoNote('The captain has no model yet. /model chooses one.'));
+    if (!(await chooseModel(context))) chat.info('The captain has no model yet. /model chooses one.');
     else if (!refusal) await connection.refresh();
   }
   return lacksHerdr || wasRefused || lacksModel;

@@ -2,7 +2,6 @@ import { ensureHerdr, listSessions, MANAGED_SESSION, setHerdr } from '../../cont
 import { ClankieError } from '../../core/errors.ts';
 import { type Places, shortenHome } from '../../core/places.ts';
 import type { ConsoleContext } from '../context.ts';
-import { doneNote } from '../view/notes.ts';
 import { reportSaved } from './apply.ts';
 
 /** Returns whether herdr was installed. */
@@ -18,7 +17,7 @@ export async function offerHerdr({ places, chat, dialogs }: ConsoleContext): Pro
   if (!isWanted) return false;
   // The download cannot be cancelled, so it reports its result even after Esc.
   const installing = ensureHerdr(places, process.env.CLANKIE_HERDR_MANIFEST || undefined).then(({ version, path }) => {
-    chat.note(doneNote(`herdr ${version} is installed at ${shortenHome(path, places.home)}.`));
+    chat.done(`herdr ${version} is installed at ${shortenHome(path, places.home)}.`);
     return true;
   }, chat.fail);
   return (await dialogs.wait('Downloading herdr', () => installing)) === true;

@@ -1,12 +1,10 @@
 import { hyperlink } from '@earendil-works/pi-tui';
-import { describeLoginEvent } from '../../control/login.ts';
-import type { LoginDialogue, ModelCatalog, Provider } from '../../control/setup.ts';
+import { describeLoginEvent, type LoginDialogue, type ModelCatalog, type Provider } from '../../control/setup.ts';
 import { ClankieError, codeOf } from '../../core/errors.ts';
 import { escapeControls, oneLine } from '../../core/text.ts';
 import type { ConsoleContext } from '../context.ts';
 import type { PickerChoice } from '../input/picker.ts';
 import { type Drawing, wrapAfter } from '../view/lines.ts';
-import { doneNote, infoNote } from '../view/notes.ts';
 import { accent, dim } from '../view/theme.ts';
 
 type LoginContext = Pick<ConsoleContext, 'chat' | 'dialogs'>;
@@ -31,7 +29,7 @@ export async function logIn(
       (error) => (signal.aborted || codeOf(error) === 'cancelled' ? false : Promise.reject(error)),
     ),
   );
-  if (isDone) context.chat.note(doneNote(`Logged in to ${name}.`));
+  if (isDone) context.chat.done(`Logged in to ${name}.`);
   return isDone === true;
 }
 
@@ -47,12 +45,8 @@ function createDialogue({ chat, dialogs }: LoginContext, signal: AbortSignal): L
     notify(event) {
       const words = describeLoginEvent(event);
       if (event.type === 'auth_url') chat.note(addressNote(event.url, event.instructions));
-      else
-        chat.note(
-          event.type === 'progress'
-            ? infoNote(words)
-            : (width) => wrapAfter(accent('→ '), escapeControls(words), width),
-        );
+      else if (event.type === 'progress') chat.info(words);
+      else chat.note((width) => wrapAfter(accent('→ '), escapeControls(words), width));
     },
     async prompt(prompt) {
       // The prompt's own signal aborts if the browser calls back first.

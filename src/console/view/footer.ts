@@ -1,7 +1,8 @@
+import { readSeat } from '../../client/client.ts';
 import type { ServiceStatus } from '../../client/types.ts';
 import { build } from '../../core/build.ts';
+import { isSamePath } from '../../core/files.ts';
 import { oneLine } from '../../core/text.ts';
-import { findSeat } from '../seat.ts';
 import { joinWrapping } from './lines.ts';
 import { accent, dim, inverse, yellow } from './theme.ts';
 
@@ -26,3 +27,9 @@ export function drawFooter({ label, conversation, status }: Facts, width: number
 
 const describeDrift = ({ settings_error }: ServiceStatus) =>
   settings_error ? 'settings unreadable: /status' : 'restart needed: /restart';
+
+/** This pane's id, if it is in the bound session. For display only: the service checks each turn's seat. */
+export function findSeat(status: ServiceStatus | undefined): string | undefined {
+  const [seat, bound] = [readSeat(), status?.herdr.active?.socket];
+  return seat && bound && isSamePath(seat.socket, bound) ? seat.pane_id : undefined;
+}

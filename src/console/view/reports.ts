@@ -4,16 +4,22 @@ import {
   hasRemoteMachines,
   listUnreachable,
 } from '../../client/describe-fleet.ts';
-import type { Decision, Fleet, Output } from '../../client/types.ts';
+import { describeBudget, tabulateUsage } from '../../client/describe-usage.ts';
+import type { Decision, Fleet, Output, ServiceStatus } from '../../client/types.ts';
+import type { DoctorCheck } from '../../control/doctor/finding.ts';
 import { stateOf } from '../../core/agent-states.ts';
+import { build } from '../../core/build.ts';
+import type { Failure } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { shortenHome } from '../../core/places.ts';
 import { clipStart, escapeControls, nameWithMachine, oneLine, plural } from '../../core/text.ts';
 import { nameOf } from './fleet-strip.ts';
-import { alignColumns, type Drawing, drawQuoted, fit, SEPARATOR, wrapAfter } from './lines.ts';
-import { failureNote } from './notes.ts';
-import { bold, dim, red, statusStyles } from './theme.ts';
+import { findSeat } from './footer.ts';
+import { alignColumns, type Drawing, drawDefinitions, drawQuoted, fit, SEPARATOR, wrapAfter } from './lines.ts';
+import { failureNote, hintFor } from './notes.ts';
+import { bold, dim, green, red, statusStyles, yellow } from './theme.ts';
 
+const CHECK_MARKS = { ok: green('✓'), warn: yellow('!'), fail: red('✗') };
 const MOST_AGENTS = limits.consoleAgents;
 const ROOM_FOR_DETAILS = 76;
 
@@ -64,4 +70,45 @@ export function decisionReport({ name, ref, question, detail }: Decision): Drawi
     ...wrapAfter('  ', `${bold(oneLine(nameWithMachine(name, ref)))}${SEPARATOR}${oneLine(question)}`, width),
     ...(detail ? drawQuoted(escapeControls(detail), width) : []),
   ];
+}
+
+export function statusReport(status: ServiceStatus, workingDirectory: string): Drawing {
+  const { reason, version, pid, supervisor, url, model, herdr, changed_settings, settings_error } = status;
+  const { active, configured } = herdr;
+  const explain = (failure: Failure) =>
+    `${red(escapeControls(failure.message))}\n${dim(escapeControls(hintFor(failure)))}`;
+  const running = oneLine(`running ${version}, pid ${pid}${supervisor ? `, under ${supervisor}` : ''}, at ${url}`);
+  const session = active ? `session ${active.session}` : `set to ${configured.session}`;
+  const runtime = !active || active.session === configured.session ? ` (${configured.runtime})` : '';
+  const agents = herdr.agents === null ? '' : `, ${plural(herdr.agents, 'agent')}`;
+  const rows: [string, string][] = [
+    ['service', reason ? `not running\n${explain(reason)}` : running],
+    ['herdr', herdr.reason ? explain(herdr.reason) : oneLine(`${session}${runtime}${agents}`)],
+    ['seat', oneLine(findSeat(status) ?? 'none: this is no pane of the bound session')],
+    ['model', oneLine(model ?? 'none')],
+    ['workdir', oneLine(workingDirectory)],
+  ];
+  if (version !== build.version) rows.push(['console', yellow(`${build.version}. /restart moves the service to it.`)]);
+  if (settings_error && !reason) rows.push(['settings', explain(settings_error)]);
+  if (changed_settings.length > 0)
+    rows.push(['settings', yellow(`/restart applies ${oneLine(changed_settings.join(', '))}.`)]);
+  const styled = rows.map(([term, meaning]): [string, string] => [dim(term), meaning]);
+  return (width) => [`  ${bold('Status')}`, ...drawDefinitions(styled, width)];
+}
+
+export function doctorReport(checks: DoctorCheck[]): Drawing {
+  const rows = checks.map(({ name, level, message, fix }): [string, string] => [
+    `${CHECK_MARKS[level]} ${name}`,
+    `${escapeControls(message)}${fix ? `\n${dim(escapeControls(fix))}` : ''}`,
+  ]);
+  return (width) => [`  ${bold('Doctor')}`, ...drawDefinitions(rows, width)];
+}
+
+export function usageReport(usage: Output<'usage'>): Drawing {
+  const tables = tabulateUsage(usage).flatMap(({ rows, more }) => [
+    ...alignColumns(rows).map((line, at) => (at === 0 ? dim(line) : line)),
+    ...(more > 0 ? [dim(`  and ${more} more, with \`clankie usage --json\``)] : []),
+    '',
+  ]);
+  return (width) => [...tables, ...wrapAfter('  ', describeBudget(usage), width)];
 }

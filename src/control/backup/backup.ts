@@ -20,10 +20,8 @@ import {
 } from './contents.ts';
 import { copyEdge } from './edge.ts';
 
-export type Backup = { path: string; files: number; bytes: number; format: number; created_at: string };
-
 /** Copies all that the owner has stored into a new folder in `parent`, which appears whole or not at all. */
-export async function makeBackup(places: Places, parent: string, prefix = 'clankie'): Promise<Backup> {
+export async function makeBackup(places: Places, parent: string, prefix = 'clankie') {
   const path = join(parent, nameForNow(prefix));
   const draft = `${path}.partial`;
   const created_at = now();
@@ -35,7 +33,7 @@ export async function makeBackup(places: Places, parent: string, prefix = 'clank
   mkdirSync(parent, { recursive: true, mode: 0o700 });
   makePrivateDirectory(draft);
   try {
-    // The store comes first, so that the conversations hold at least what it knows of.
+    // The store is copied first, so that the conversations are at least as new.
     const format = copyStore(places.store, join(draft, STORE));
     const names = listKept(places).flatMap(([name, from]) => copyTree(from, draft, name));
     names.push(...copyEdge(places, draft), ...(format > 0 ? [STORE] : []));
@@ -58,12 +56,12 @@ export async function makeBackup(places: Places, parent: string, prefix = 'clank
   }
 }
 
-/** Copies a store of any format as it is at one instant, whoever writes to it. Gives the format, or 0 for no store. */
+/** Snapshots a store of any format, even during writes. Returns the format, or 0 if there is no store. */
 export function copyStore(from: string, to: string): number {
   const format = inspectStore(from, { newest: Number.POSITIVE_INFINITY, thorough: true });
   if (format === 0) return 0;
   copyDatabase(from, to);
-  // The mark is in the copy itself, so that one which is put back by hand repeats nothing either.
+  // The flag is in the copy itself, so that a copy restored by hand repeats no work either.
   const copy = openDatabase(to);
   try {
     copy.prepare("REPLACE INTO flags VALUES ('copied_at', ?)").run(now());

@@ -35,13 +35,13 @@ export const manifestSchema = z.object({
 
 export type Manifest = z.infer<typeof manifestSchema>;
 
-/** What a user has stored beside the store: each file or folder, by its name in a backup. */
+/** The files and folders that a backup holds besides the store. */
 export const listKept = (places: Places): [name: string, path: string][] =>
   [places.settings, places.token, places.credentials, places.secrets, places.conversations, places.archive].map(
     (path) => [basename(path), path],
   );
 
-/** Copies a file or a folder to disk, following links. Gives the files, named from `name`. What vanishes is skipped. */
+/** Copies and flushes a file or a folder, following links. Returns the files' names. Skips any that vanish. */
 export function copyTree(from: string, toFolder: string, name: string): string[] {
   const to = join(toFolder, name);
   try {
@@ -62,7 +62,7 @@ export function copyTree(from: string, toFolder: string, name: string): string[]
   return [name];
 }
 
-/** Copies a SQLite database to disk as it is at one instant, whoever writes to it. */
+/** Snapshots a SQLite database, even during writes. */
 export function copyDatabase(from: string, to: string): void {
   writeFileSync(to, '', { mode: 0o600 });
   const source = openDatabase(from, { readOnly: true, timeout: 5000 });

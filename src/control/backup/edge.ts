@@ -9,7 +9,7 @@ const SECRETS = ['edge-owner.json', 'edge-device.json'];
 
 const objectsOf = (places: Places) => join(places.edge, 'workerd/objects');
 
-/** Copies the devices, grants and receipts of an Edge that this home hosts, even while it runs. Gives their names. */
+/** Copies the databases of the Edge that this home hosts, even while it runs. Returns their names. */
 export function copyEdge(places: Places, draft: string): string[] {
   const objects = objectsOf(places);
   return globSync('*/*.sqlite', { cwd: objects }).map((file) => {
@@ -21,8 +21,8 @@ export function copyEdge(places: Places, draft: string): string[] {
 }
 
 /**
- * Devices and connectors do not go back in time with a home: an older Edge would let in those that were revoked, and
- * turn away tokens that were renewed. So a backup fills only what is missing. Gives whether something was left alone.
+ * Fills in only what is missing: an older Edge would admit revoked devices and reject renewed tokens. Returns whether
+ * anything was kept.
  */
 export function restoreEdge(places: Places, draft: string): boolean {
   const secrets = SECRETS.flatMap((name) => copyTree(join(places.secrets, name), draft, `secrets/${name}`));

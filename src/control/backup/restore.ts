@@ -1,12 +1,13 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import type { DatabaseSync } from 'node:sqlite';
 import writeFileAtomic from 'write-file-atomic';
 import { ClankieError } from '../../core/errors.ts';
 import { makePrivateDirectory, requireDirectory } from '../../core/files.ts';
 import { takeLock } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
+import { openDatabase } from '../../core/sqlite.ts';
 import { clearRefusal } from '../../core/startup-refusal.ts';
-import { carryOver } from './carry.ts';
 import {
   copyTree,
   flush,
@@ -20,18 +21,8 @@ import {
 } from './contents.ts';
 import { restoreEdge } from './edge.ts';
 
-export type Restored = {
-  from: string;
-  created_at: string;
-  replaced: string | null;
-  /** Null if the store that was replaced could not be read. */
-  later_receipts: number | null;
-  /** The home had an Edge or was a device, and that was left as it is. */
-  edge_kept: boolean;
-};
-
-/** Puts a backup in place, and keeps all that it replaces. `given` is a backup, or a folder of which the newest is taken. */
-export async function restoreBackup(places: Places, given: string): Promise<Restored> {
+/** Restores `given`, or the newest backup in that folder, and keeps a copy of all that it replaces. */
+export async function restoreBackup(places: Places, given: string) {
   const from = findBackup(given);
   makePrivateDirectory(places.state);
   const lock = takeLock(places.lock, 500);
@@ -51,7 +42,7 @@ export async function restoreBackup(places: Places, given: string): Promise<Rest
     const storeFiles = hasStore ? ['', '-wal'].map((tail) => [STORE + tail, places.store + tail] as const) : [];
     const saved = [...kept, ...storeFiles].flatMap(([name, path]) => copyTree(path, aside, name));
     const edge_kept = restoreEdge(places, draft);
-    // An empty file is refused as damaged, so a restore that is cut short cannot be taken for a home.
+    // An empty store is refused as damaged, so a half-finished restore cannot be started.
     if (hasStore) writeFileAtomic.sync(places.store, '');
     if (hasStore) for (const tail of ['-wal', '-shm']) rmSync(places.store + tail, { force: true });
     for (const [name, path] of kept) replace(path, join(draft, name));
@@ -91,7 +82,7 @@ async function unpack(from: string, draft: string): Promise<Manifest> {
   for (const [name, { sha256, mode }] of Object.entries(manifest.files)) {
     const [copied] = copyTree(join(from, name), draft, name);
     if (copied !== name || (await hashFile(join(draft, name))) !== sha256) throw damaged(name);
-    // The disk that held the backup may have no modes.
+    // The backup's file system may not keep modes.
     chmodSync(join(draft, name), mode & 0o777);
   }
   return manifest;
@@ -102,4 +93,60 @@ function replace(path: string, fresh: string): void {
   const real = existsSync(path) ? realpathSync(path) : path;
   rmSync(real, { recursive: true, force: true });
   copyTree(fresh, dirname(real), basename(real));
+}
+
+/**
+ * Copies what must not be undone from the present store to the restored one, as far as any damage allows. Returns the
+ * number of later receipts, or null if they could not all be read.
+ */
+function carryOver(present: string, restored: string): number | null {
+  if (!existsSync(present)) return null;
+  const target = openDatabase(restored);
+  const attempt = <T>(carry: (source: DatabaseSync, target: DatabaseSync) => T): T | null => {
+    let source: DatabaseSync | undefined;
+    try {
+      source = openDatabase(present, { readOnly: true });
+      return carry(source, target);
+    } catch {
+      return null;
+    } finally {
+      source?.close();
+    }
+  };
+  try {
+    target.exec('BEGIN');
+    const count = attempt(carryReceipts);
+    attempt(carryRevocations);
+    attempt(carryCursor);
+    target.exec('COMMIT');
+    return count;
+  } finally {
+    target.close();
+  }
+}
+
+/** A key used after the backup must not run again. Its change is lost, so its receipt becomes `delivery_unknown`. */
+function carryReceipts(source: DatabaseSync, target: DatabaseSync): number {
+  const columns = 'id, caller, key, operation, fingerprint, created_at, updated_at';
+  const insert = target.prepare(`INSERT OR IGNORE INTO receipts (${columns}, delivery_state, reason)
+    VALUES (?, ?, ?, ?, ?, ?, ?, 'delivery_unknown', 'restored')`);
+  let count = 0;
+  for (const row of source.prepare(`SELECT ${columns} FROM receipts`).iterate())
+    count += Number(insert.run(...Object.values(row)).changes);
+  return count;
+}
+
+/** A phone that was lost and revoked must not get its access back. */
+function carryRevocations(source: DatabaseSync, target: DatabaseSync): void {
+  const revoked = source.prepare("SELECT data ->> 'client_id' AS id FROM journal WHERE type = 'client.revoked'");
+  for (const { id = null } of revoked.iterate()) {
+    target.prepare('DELETE FROM clients WHERE id = ?').run(id);
+    target.prepare('DELETE FROM push_subscriptions WHERE client_id = ?').run(id);
+  }
+}
+
+/** A cursor must not be reused, or a reader that holds a later one would miss events after the restore. */
+function carryCursor(source: DatabaseSync, target: DatabaseSync): void {
+  const head = source.prepare("SELECT seq FROM sqlite_sequence WHERE name = 'journal'").get()?.seq ?? 0;
+  target.prepare("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'journal'").run(head);
 }

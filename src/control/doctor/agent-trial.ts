@@ -11,7 +11,9 @@ import type { Places } from '../../core/places.ts';
 import { oneLine } from '../../core/text.ts';
 import { pollUntil, sleep } from '../../core/waiting.ts';
 import { Git } from '../../git/git.ts';
-import type { Herdr, Pane } from '../../herdr/client.ts';
+import { planBinding } from '../../herdr/binding.ts';
+import { HerdrCli, herdrMissingError } from '../../herdr/cli.ts';
+import { Herdr, type Pane } from '../../herdr/client.ts';
 import { childEnvironment } from '../../hosts/environment.ts';
 import { localHost } from '../../hosts/local.ts';
 import { localLoginShell } from '../../hosts/login-shell.ts';
@@ -19,8 +21,11 @@ import { localRunner } from '../../hosts/runner.ts';
 import { probeBox } from '../../panes/box-probe.ts';
 import { Keyboard } from '../../panes/keyboard.ts';
 import { prepareShell } from '../../panes/new-shell.ts';
-import type { Settings } from '../../settings/schema.ts';
-import { type DoctorFinding, fail, ok, warn } from './finding.ts';
+import { diffSettings } from '../../settings/read.ts';
+import { defaults, type Settings } from '../../settings/schema.ts';
+import type { Warn } from '../lifecycle.ts';
+import { readStatus } from '../status.ts';
+import { type DoctorCheck, type DoctorFinding, fail, failWith, ok, warn } from './finding.ts';
 
 const POLL_MS = 250;
 const EXITED_MS = 5000;
@@ -32,8 +37,37 @@ const SAMPLE = Array.from({ length: 30 }, (_, at) => `Line ${at + 1} of a sample
 
 type AgentTrial = { herdr: Herdr; session: string; settings: Settings; folder: string; signal: AbortSignal };
 
+/** `doctor --agents`: tries each agent in `checks`. Uses the bound session, whose terminal affects how agents draw. */
+export async function tryAgents(places: Places, checks: DoctorCheck[], note: Warn) {
+  const results: DoctorCheck[] = [];
+  const record = (kind: string | undefined, finding: DoctorFinding) =>
+    results.push({ name: 'screen', kind, ...finding });
+  // On Ctrl+C the scratch pane is still closed.
+  const stopping = new AbortController();
+  process.once('SIGINT', () => stopping.abort());
+  try {
+    const { saved: settings, error } = diffSettings(places.settings, defaults);
+    if (error) throw error;
+    const cli = HerdrCli.find(settings, places);
+    if (!cli) throw herdrMissingError(settings);
+    const { session, socket } = (await readStatus(places)).herdr.active ?? (await planBinding(cli, settings));
+    if (!socket)
+      return [{ name: 'screen', ...fail(`The herdr session "${session}" is not running.`, 'Run `clankie start`.') }];
+    const { signal } = stopping;
+    const trial = { herdr: new Herdr(socket), session, settings, folder: await makeTrialFolder(places), signal };
+    for (const { name, kind, version = null } of checks) {
+      if (name !== 'agent' || !kind || signal.aborted) continue;
+      note(`Starting ${kind} in a scratch pane.`);
+      record(kind, await tryAgent(kind, version, trial).catch(failWith));
+    }
+  } catch (thrown) {
+    record(undefined, failWith(thrown));
+  }
+  return results;
+}
+
 /** An empty repository, so that an agent which trusts it trusts no repository of the owner's around it. */
-export async function makeTrialFolder({ state, bin }: Places): Promise<string> {
+async function makeTrialFolder({ state, bin }: Places): Promise<string> {
   const folder = join(state, 'doctor');
   makePrivateDirectory(folder);
   const env = childEnvironment(process.env);
@@ -42,7 +76,7 @@ export async function makeTrialFolder({ state, bin }: Places): Promise<string> {
 }
 
 /** Starts an agent as a task would, sees whether its box and a paste can be read, and closes its pane. It submits nothing. */
-export async function tryAgent(kind: string, version: string | null, trial: AgentTrial): Promise<DoctorFinding> {
+async function tryAgent(kind: string, version: string | null, trial: AgentTrial): Promise<DoctorFinding> {
   const { herdr, session, folder } = trial;
   const pane = await herdr.openWorkspace(folder, `clankie doctor: ${kind}`);
   const runs = new AgentRuns({ address: { session }, herdr, host: localHost });

@@ -27,7 +27,6 @@ export async function checkAgents(places: Places): Promise<DoctorCheck[]> {
 
 async function checkAgent(kind: string, path: string, known: string[]) {
   const { version, problem } = await askVersion(path);
-
   const tested = known.some((release) => version?.startsWith(`${release}.`));
   const facts = { name: 'agent', kind, version, tested };
   if (!version)

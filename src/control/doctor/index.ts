@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { Client } from '../../client/client.ts';
 import type { ServiceStatus } from '../../client/types.ts';
 import { build } from '../../core/build.ts';
 import { requireDirectory } from '../../core/files.ts';
@@ -13,7 +14,6 @@ import { findUnusedUpgrade } from '../runtime/pointer.ts';
 import { readStatus } from '../status.ts';
 import { accessChecks } from './access.ts';
 import { checkAgents } from './agents.ts';
-import { checkAlerts } from './alerts.ts';
 import { edgeChecks } from './edge.ts';
 import { type DoctorCheck, type DoctorFinding, fail, failWith, ok, warn } from './finding.ts';
 import { checkBinding, checkHerdr, checkIntegrations } from './herdr.ts';
@@ -100,4 +100,13 @@ function checkRuntime(places: Places): DoctorFinding {
 function checkStore({ store }: Places): DoctorFinding {
   const format = inspectStore(store, { thorough: true });
   return ok(existsSync(store) ? `${store}, format ${format}, is sound.` : 'None yet. The first start makes it.');
+}
+
+async function checkAlerts(places: Places): Promise<DoctorFinding> {
+  const { channels, refused } = await new Client(places).call('alerts.status', {});
+  if (refused.length === 0) return ok(channels.length > 0 ? `They go to ${channels.join(', ')}.` : 'None are set up.');
+  return warn(
+    refused.map(({ channel, problem }) => `${channel} refused the last alert: ${problem}`).join('\n'),
+    'Set the webhook again, or turn alerts off and on in the page. Then run `clankie alerts test`.',
+  );
 }

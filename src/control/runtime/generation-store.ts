@@ -97,7 +97,6 @@ export class GenerationStore {
     const rows = this.#store.rows(openReceiptRow, `SELECT id, result, created_at FROM receipts WHERE ${IS_OPEN}`);
     for (const { id, result: expected, created_at } of rows) {
       const { active, failed, at } = readPointer(this.#places);
-
       const hasMoved = at >= Date.parse(created_at) && [active.id, failed?.id].includes(expected?.to);
       this.#store.transaction(() => {
         if (expected && (!expected.to || hasMoved))

@@ -57,7 +57,6 @@ async function launchWorker(places: Places, request: GenerationRequest, errorLog
   // Started from the captain's shell, the worker would be in the unit's cgroup and die with the service.
   const needsScope = supervisor?.kind === 'systemd' && (await supervisor.isAvailable());
   const argv = needsScope ? inOwnScope('Clankie runtime', command) : command;
-
   const set = { ...npmSettings(), ...homeVariable(places), CLANKIE_REQUEST: JSON.stringify(request) };
   return startDetached(argv, { env: childEnvironment(process.env, { keep: 'all', set }), cwd: '/', errorLog });
 }
