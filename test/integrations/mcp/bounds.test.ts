@@ -41,7 +41,7 @@ test('a change that outlasts the call goes on, and its key waits for it again', 
 
 test('pages of the journal have no gap, and a cursor that fell off either end says so', async () => {
   const { call, journal } = setUp(() => ({}));
-  for (let count = 0; count < 350; count++) journal.append('tick');
+  for (let count = 0; count < 350; count++) journal.append('tick', {});
   const page = async (since) => (await call('events.page', { since })).result;
   expect(await page(10)).toMatchObject({ cursor: 210, more: true, cursor_reset: false, events: { length: 200 } });
   expect(await page(210)).toMatchObject({ cursor: 350, more: false, events: { 0: { cursor: 211 } } });
