@@ -21,8 +21,8 @@ test('an older store gets only the migrations that it lacks, and keeps its rows'
   journal.append('kept', {});
   store.close();
   const upgraded = new Store(path, newer);
-  expect(upgraded.all('SELECT type FROM journal')).toEqual([{ type: 'kept' }]);
-  expect(upgraded.all('SELECT * FROM future')).toEqual([]);
+  expect(upgraded.rows(z.any(), 'SELECT type FROM journal')).toEqual([{ type: 'kept' }]);
+  expect(upgraded.rows(z.any(), 'SELECT * FROM future')).toEqual([]);
 });
 
 test('a migration that fails leaves the store as it was', () => {
