@@ -10,7 +10,7 @@ import { CHROMIUM } from './integrations/browser/support.ts';
 /** The conditions on which a suite that holds trials may be skipped, as they are written. None holds in CI. */
 const SKIPS = { '!hasSsh': !hasSsh, '!CHROMIUM': !CHROMIUM, tmuxMissing, isHerdrSystemWide };
 
-const TRIAL = /(?<=\btry(?:Limit|SlowLimit|Size|Count)\(\s*')\w+/g;
+const TRIAL = /(?<=\btry(?:Limit|Size|Count)\(\s*')\w+/g;
 const SUITE_SKIP = /\bdescribe\.(?:skip|runIf|todo)\w*\((?<condition>[^()]*)/g;
 
 /** A trial cannot skip itself, so it runs unless its file skips a suite or asks for the opt-in tests. */

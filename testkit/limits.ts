@@ -14,8 +14,6 @@ export function tryLimit(name: LimitName, title: string, run: (limit: number) =>
   test(`${name}: ${title}`, { timeout: 600_000 }, () => run(limits[name]));
 }
 
-export const trySlowLimit = tryLimit;
-
 export const times = <Item>(count: number, make: (at: number) => Item) =>
   Array.from({ length: count }, (_, at) => make(at));
 

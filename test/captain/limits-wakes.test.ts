@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { isWoken } from '../../testkit/wakes.ts';
 import { createWorld } from '../../testkit/world.ts';
 import { fillStore, have, obeying, untilHandled, wakesOf } from './support.ts';
@@ -19,7 +19,7 @@ async function wakeWith({ clankie, model }, news) {
 const finishes = (count, more = () => {}) =>
   times(count, (at) => ({ agent: `agent${at}`, outcome: 'finished', ...more(at) }));
 
-trySlowLimit('wakesPerTurn', 'the rest get the next turn, in order and once', async (limit) => {
+tryLimit('wakesPerTurn', 'the rest get the next turn, in order and once', async (limit) => {
   const world = await createWorld({ session: null });
   expect(await wakeWith(world, finishes(limit))).toEqual([finishes(limit)]);
   const turns = await wakeWith(world, finishes(limit * FAR));
@@ -27,40 +27,36 @@ trySlowLimit('wakesPerTurn', 'the rest get the next turn, in order and once', as
   expect(turns.flat()).toEqual(finishes(limit * FAR));
 });
 
-trySlowLimit(
-  'wakeCharacters',
-  'answers are cut, then left out, and wakes that still do not fit wait',
-  async (limit) => {
-    const world = await createWorld({ session: null });
-    async function linesFor(news) {
-      const lines = (await wakeWith(world, news)).flat();
-      const summaries = world.model.requests
-        .filter(isWoken)
-        .map(({ lastUserText }) => /.*<\/wake>/s.exec(lastUserText)[0]);
-      expect(Math.max(...summaries.map(({ length }) => length))).toBeLessThanOrEqual(limit);
-      expect(lines.map(({ agent }) => agent)).toEqual(news.map(({ agent }) => agent));
-      return lines;
-    }
-    const answer = (length) => ({ answer: `${'begin'.padEnd(length - 3, '.')}end` });
+tryLimit('wakeCharacters', 'answers are cut, then left out, and wakes that still do not fit wait', async (limit) => {
+  const world = await createWorld({ session: null });
+  async function linesFor(news) {
+    const lines = (await wakeWith(world, news)).flat();
+    const summaries = world.model.requests
+      .filter(isWoken)
+      .map(({ lastUserText }) => /.*<\/wake>/s.exec(lastUserText)[0]);
+    expect(Math.max(...summaries.map(({ length }) => length))).toBeLessThanOrEqual(limit);
+    expect(lines.map(({ agent }) => agent)).toEqual(news.map(({ agent }) => agent));
+    return lines;
+  }
+  const answer = (length) => ({ answer: `${'begin'.padEnd(length - 3, '.')}end` });
 
-    const full = finishes(3, () => answer(limit / 3 - 120));
-    expect(await linesFor(full)).toEqual(full);
-    for (const line of await linesFor(finishes(FAR, () => answer(limit))))
-      expect(line.answer).toMatch(/^begin\.+…\.+end$/);
+  const full = finishes(3, () => answer(limit / 3 - 120));
+  expect(await linesFor(full)).toEqual(full);
+  for (const line of await linesFor(finishes(FAR, () => answer(limit))))
+    expect(line.answer).toMatch(/^begin\.+…\.+end$/);
 
-    const remote = (at) => ({
-      ...answer(limit),
-      prompt: `r_${at}`.padEnd(14, '0'),
-      agent: `ssh/${'build-server-'.repeat(4)}/default/w${at}:p1`,
-      delivery_state: 'not_delivered',
-      reason: 'machine_removed',
-      outcome: 'interrupted',
-    });
-    expect((await linesFor(finishes(25, remote)))[0]).not.toHaveProperty('answer');
-  },
-);
+  const remote = (at) => ({
+    ...answer(limit),
+    prompt: `r_${at}`.padEnd(14, '0'),
+    agent: `ssh/${'build-server-'.repeat(4)}/default/w${at}:p1`,
+    delivery_state: 'not_delivered',
+    reason: 'machine_removed',
+    outcome: 'interrupted',
+  });
+  expect((await linesFor(finishes(25, remote)))[0]).not.toHaveProperty('answer');
+});
 
-trySlowLimit(
+tryLimit(
   'watches',
   'a prompt or an agent more is refused, and each that was taken wakes the captain',
   async (limit) => {

@@ -1,13 +1,13 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect } from 'vitest';
-import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { codeOf, FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { createWorld } from '../../testkit/world.ts';
 import { addMessages, createStillWorld, endingOf, have, obeying, startTurn } from './support.ts';
 
 const shared = await createWorld({ session: null, script: obeying(), onEnd: afterAll });
 
-trySlowLimit('transcriptMessages', 'the oldest go, and history reaches all that are kept', async (limit) => {
+tryLimit('transcriptMessages', 'the oldest go, and history reaches all that are kept', async (limit) => {
   const { clankie, clock } = await createStillWorld();
   for (const [name, count] of Object.entries({ full: limit, over: limit * FAR })) {
     addMessages(clankie, name, times(count - 2, String));
@@ -47,7 +47,7 @@ tryLimit(
   },
 );
 
-trySlowLimit('requestsPerTurn', 'a turn that would never end is stopped, and can be told to go on', async (limit) => {
+tryLimit('requestsPerTurn', 'a turn that would never end is stopped, and can be told to go on', async (limit) => {
   const { clankie, model } = await createWorld({ session: null });
   const step = { tools: [{ name: 'decisions' }] };
   model.script = () => (model.requests.length < limit ? step : 'done');
@@ -100,7 +100,7 @@ tryLimit(
   },
 );
 
-trySlowLimit('continuations', 'a turn outlives that many crashes, and after one more is given up', async (limit) => {
+tryLimit('continuations', 'a turn outlives that many crashes, and after one more is given up', async (limit) => {
   const { clankie, model } = await createWorld({ session: null });
   const triesOf = (name) => model.requests.filter(({ userTexts }) => userTexts[0].startsWith(name)).length;
   model.script = ({ userTexts }) =>

@@ -1,9 +1,9 @@
 import { expect } from 'vitest';
-import { FAR, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../testkit/limits.ts';
 import { censusesIn } from '../../testkit/world.ts';
 import { createCrowd } from './support.ts';
 
-trySlowLimit('censusCharacters', 'it names the agents that fit, and counts the rest', async (limit) => {
+tryLimit('censusCharacters', 'it names the agents that fit, and counts the rest', async (limit) => {
   const { clankie, model, grow } = await createCrowd();
   async function censusOf(count) {
     await grow(count);

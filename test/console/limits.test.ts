@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { createWorld } from '../../testkit/world.ts';
 import { addMessages } from '../captain/support.ts';
 import { createCrowd } from '../census/support.ts';
@@ -45,15 +45,13 @@ async function readHistory(clankie, more = []) {
 }
 
 inTerminal('the console', () => {
-  trySlowLimit('consoleMessages', 'it shows the newest, and history has the older ones', (limit) =>
-    tryFilling(limit, 10),
-  );
+  tryLimit('consoleMessages', 'it shows the newest, and history has the older ones', (limit) => tryFilling(limit, 10));
 
-  trySlowLimit('consoleCharacters', 'it shows the newest that fit, and history has the older ones', (limit) =>
+  tryLimit('consoleCharacters', 'it shows the newest that fit, and history has the older ones', (limit) =>
     tryFilling(10, limit / 10),
   );
 
-  trySlowLimit('consoleMessageCharacters', 'a longer message is cut, and it says where the rest is', async (limit) => {
+  tryLimit('consoleMessageCharacters', 'a longer message is cut, and it says where the rest is', async (limit) => {
     const REST = 'has the rest.';
     const reply = (length) => `${'(0) a'.padEnd(length - 5, ' word')} done`;
     const world = await createWorld({ script: () => reply(limit * FAR) });
@@ -70,7 +68,7 @@ inTerminal('the console', () => {
     expect((await openOn(world, messages(5, limit * FAR))).screen).toContain(EARLIER);
   });
 
-  trySlowLimit('consoleAgents', '/fleet says how many it left out', async (limit) => {
+  tryLimit('consoleAgents', '/fleet says how many it left out', async (limit) => {
     const crowd = await createCrowd();
     const tmux = await openConsole(crowd, { rows: limit * 3 });
     async function list(count, last) {

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { createClock } from '../../testkit/clock/index.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
-import { FAR, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../testkit/limits.ts';
 import { createCrew } from './support.ts';
 
 /** A crew whose time stands still until the test moves it. */
@@ -25,34 +25,30 @@ async function untilLookedAt(crew, target) {
   await crew.clankie.client.call('prompt.cancel', { id });
 }
 
-trySlowLimit(
-  'tellSeconds',
-  'tell gives the verdict that comes in time, or else queued and the reason',
-  async (limit) => {
-    const crew = await createStillCrew();
-    const { clankie, clock, herdr } = crew;
-    const pane = await crew.addOther('one');
-    const tell = (text) => clankie.client.call('tell', { target: 'one', text }, { waitMs: 0 });
-    await herdr.setStatus(pane, 'working');
-    await expect.poll(() => crew.agent('one')).toMatchObject({ status: 'working' });
+tryLimit('tellSeconds', 'tell gives the verdict that comes in time, or else queued and the reason', async (limit) => {
+  const crew = await createStillCrew();
+  const { clankie, clock, herdr } = crew;
+  const pane = await crew.addOther('one');
+  const tell = (text) => clankie.client.call('tell', { target: 'one', text }, { waitMs: 0 });
+  await herdr.setStatus(pane, 'working');
+  await expect.poll(() => crew.agent('one')).toMatchObject({ status: 'working' });
 
-    const late = tell('late');
-    await clock.untilWaiting(limit * 1000);
-    await untilLookedAt(crew, 'one');
-    await clock.skip(limit * 1000 * FAR);
-    expect(await late).toMatchObject({ delivery_state: 'queued', reason: 'working' });
+  const late = tell('late');
+  await clock.untilWaiting(limit * 1000);
+  await untilLookedAt(crew, 'one');
+  await clock.skip(limit * 1000 * FAR);
+  expect(await late).toMatchObject({ delivery_state: 'queued', reason: 'working' });
 
-    const timely = tell('timely');
-    await clock.untilWaiting(limit * 1000);
-    await clock.skip(limit * 1000 - 1);
-    await herdr.setStatus(pane, 'idle');
-    await expect.poll(pane.submissions).toEqual(['late']);
-    await crew.crash(pane);
-    expect(await timely).toMatchObject({ delivery_state: 'not_delivered', reason: 'exited' });
-  },
-);
+  const timely = tell('timely');
+  await clock.untilWaiting(limit * 1000);
+  await clock.skip(limit * 1000 - 1);
+  await herdr.setStatus(pane, 'idle');
+  await expect.poll(pane.submissions).toEqual(['late']);
+  await crew.crash(pane);
+  expect(await timely).toMatchObject({ delivery_state: 'not_delivered', reason: 'exited' });
+});
 
-trySlowLimit('promptHours', 'a prompt that is not typed, or has no evidence, expires, and no other', async (limit) => {
+tryLimit('promptHours', 'a prompt that is not typed, or has no evidence, expires, and no other', async (limit) => {
   const crew = await createStillCrew();
   const { clock, herdr } = crew;
   const limitMs = limit * 3_600_000;
@@ -85,7 +81,7 @@ trySlowLimit('promptHours', 'a prompt that is not typed, or has no evidence, exp
   expect(busy.submissions()).toEqual([]);
 });
 
-trySlowLimit('evidenceSeconds', 'with none a prompt is delivery_unknown, until its record comes', async (limit) => {
+tryLimit('evidenceSeconds', 'with none a prompt is delivery_unknown, until its record comes', async (limit) => {
   const crew = await createStillCrew();
   const { clock, herdr } = crew;
   const [other, pi] = await Promise.all([crew.addOther('other'), crew.add('pi')]);
@@ -113,7 +109,7 @@ trySlowLimit('evidenceSeconds', 'with none a prompt is delivery_unknown, until i
   expect(crew.copiesOf('[say late]')).toBe(1);
 });
 
-trySlowLimit('answerCharacters', "an agent's answer is cut on its receipt", async (limit) => {
+tryLimit('answerCharacters', "an agent's answer is cut on its receipt", async (limit) => {
   const crew = await createCrew();
   const answer = (length) => `${'x'.repeat(98)}\n\n`.repeat(length / 100).replace(/\n\n$/, '..');
   crew.model.script = ({ lastUserText }) => answer(Number(lastUserText));

@@ -7,7 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { describe, expect, test } from 'vitest';
 import { releasePlatform } from '../../src/herdr/install.ts';
 import { isHerdrSystemWide } from '../../testkit/herdr/system-wide.ts';
-import { FAR, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../testkit/limits.ts';
 import { createWorld } from '../../testkit/world.ts';
 
 function* blanks(bytes) {
@@ -73,7 +73,7 @@ describe.skipIf(isHerdrSystemWide)('where herdr is not installed system-wide', (
     message: `Could not download ${url}: it is larger than ${most} bytes. Nothing was installed.`,
   });
 
-  trySlowLimit('manifestBytes', 'a full one is read, and a release given in its place is not', async (bytes) => {
+  tryLimit('manifestBytes', 'a full one is read, and a release given in its place is not', async (bytes) => {
     const { clankie, site, origin, args } = await setUp();
     const release = `${origin}/blanks/${bytes * 300}`;
     expect(await clankie.failure(args.with(-1, release))).toMatchObject(refusal(release, bytes));
@@ -81,7 +81,7 @@ describe.skipIf(isHerdrSystemWide)('where herdr is not installed system-wide', (
     expect(await clankie.json(args)).toMatchObject({ installed: true });
   });
 
-  trySlowLimit('downloadBytes', 'a full release is installed, and a larger one is not', async (bytes) => {
+  tryLimit('downloadBytes', 'a full release is installed, and a larger one is not', async (bytes) => {
     const { clankie, site, path, origin, args } = await setUp();
     site.asset = `/blanks/${bytes * FAR}`;
     expect(await clankie.failure(args)).toMatchObject(refusal(origin + site.asset, bytes));

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createClock } from '../../testkit/clock/index.ts';
 import { isPending, withTimeoutTicks } from '../../testkit/clock/ticks.ts';
 import { interpose } from '../../testkit/herdr/proxy.ts';
-import { FAR, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../testkit/limits.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
 import { failureOf } from '../machines/support.ts';
@@ -51,19 +51,19 @@ async function tryPatience(seconds, match, ask) {
   await expect.poll(async () => (await clankie.fleet()).reachable).toBe(true);
 }
 
-trySlowLimit('herdrCallSeconds', 'a slow answer is taken, and after that herdr counts as unreachable', (seconds) => {
+tryLimit('herdrCallSeconds', 'a slow answer is taken, and after that herdr counts as unreachable', (seconds) => {
   const isScreen = ({ method, params }) => method === 'pane.read' && params.source === 'detection';
   return tryPatience(seconds, isScreen, () => call('peek', { target: 'one' }));
 });
 
-trySlowLimit('herdrHistorySeconds', "scrollback and herdr's own methods get that long", async (seconds) => {
+tryLimit('herdrHistorySeconds', "scrollback and herdr's own methods get that long", async (seconds) => {
   const isHistory = ({ params }) => params.source === 'recent_unwrapped';
   await tryPatience(seconds, isHistory, () => call('peek', { target: 'one', lines: 100 }));
   const isList = ({ method }) => method === 'tab.list';
   await tryPatience(seconds, isList, () => call('herdr.read', { method: 'tab.list' }));
 });
 
-trySlowLimit('herdrReplyBytes', 'a full reply is read, and a longer one fails that call alone', async (bytes) => {
+tryLimit('herdrReplyBytes', 'a full reply is read, and a longer one fails that call alone', async (bytes) => {
   /** Pads the reply to `match` at the start of its text. */
   const answerWith = (size, match) =>
     proxy.rewrite(

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { createClock } from '../../testkit/clock/index.ts';
 import { isPending, waitBriefly, withTimeoutTicks } from '../../testkit/clock/ticks.ts';
-import { FAR, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../testkit/limits.ts';
 import { quote } from '../../testkit/quote.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
 import { hasSsh, prepareSsh } from '../../testkit/sshd.ts';
@@ -47,7 +47,7 @@ async function tryPauses(seconds, kind, spoil) {
 describe.skipIf(!hasSsh)('the limits of a link', () => {
   if (!hasSsh) return test('needs sshd');
 
-  trySlowLimit('machineConnectSeconds', 'a slow login is waited for, and a stuck one tried again', async (seconds) => {
+  tryLimit('machineConnectSeconds', 'a slow login is waited for, and a stuck one tried again', async (seconds) => {
     const [clock, shell] = [await createClock(), makeShell()];
     const { far, call, add, link } = await createPair({ env: withTimeoutTicks(clock) }, { shell: shell.path });
     const gate = join(shell.folder, 'gate');
@@ -78,7 +78,7 @@ describe.skipIf(!hasSsh)('the limits of a link', () => {
   });
 
   // In real time, which ssh keeps.
-  trySlowLimit('machineSilenceSeconds', 'a link outlasts a gap, and is made anew after silence', async (seconds) => {
+  tryLimit('machineSilenceSeconds', 'a link outlasts a gap, and is made anew after silence', async (seconds) => {
     const { far, call, add, link } = await createPair();
     const { since } = await add();
     const list = () => call('herdr.read', { method: 'pane.list', params: { machine: 'far' } });
@@ -96,14 +96,14 @@ describe.skipIf(!hasSsh)('the limits of a link', () => {
     expect(far.sshd.logins()).toBe(2);
   });
 
-  trySlowLimit('machineRetrySeconds', 'the pause grows no longer, and the machine comes back', (seconds) =>
+  tryLimit('machineRetrySeconds', 'the pause grows no longer, and the machine comes back', (seconds) =>
     tryPauses(seconds, 'no_route', ({ far }) => {
       far.relay.cut();
       return far.relay.mend;
     }),
   );
 
-  trySlowLimit('machineKeyRetrySeconds', 'the pause after a refused key grows no longer', (seconds) =>
+  tryLimit('machineKeyRetrySeconds', 'the pause after a refused key grows no longer', (seconds) =>
     tryPauses(seconds, 'key_refused', async ({ sandbox }) => {
       const { config } = await prepareSsh(sandbox);
       const good = readFileSync(config, 'utf8');
@@ -112,7 +112,7 @@ describe.skipIf(!hasSsh)('the limits of a link', () => {
     }),
   );
 
-  trySlowLimit('machineReplyBytes', 'a full answer is read, and a longer one makes the link anew', async (bytes) => {
+  tryLimit('machineReplyBytes', 'a full answer is read, and a longer one makes the link anew', async (bytes) => {
     const shell = makeShell();
     const { call, add, link } = await createPair({}, { shell: shell.path });
     // What a login prints is the first answer.

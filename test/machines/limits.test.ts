@@ -5,7 +5,7 @@ import { findProgram } from '../../src/hosts/programs.ts';
 import { startPlanner } from '../../testkit/agents/planner.ts';
 import { createClock } from '../../testkit/clock/index.ts';
 import { isPending, waitBriefly } from '../../testkit/clock/ticks.ts';
-import { codeOf, FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { codeOf, FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { configurePi } from '../../testkit/pi/setup.ts';
 import { quote } from '../../testkit/quote.ts';
 import { createRepository } from '../../testkit/repository.ts';
@@ -28,7 +28,7 @@ function holdProgram({ sandbox }, name) {
 describe.skipIf(!hasSsh)('how much machines are given to do', () => {
   if (!hasSsh) return test('needs sshd');
 
-  trySlowLimit('machines', "one more is refused, and herdr's are followed as far as there is room", async (most) => {
+  tryLimit('machines', "one more is refused, and herdr's are followed as far as there is room", async (most) => {
     const { sandbox, clankie } = await createWorld({ start: false });
     const catalogue = clankie.places.herdrMachines;
     const [older, logins] = ['herdr-0.8', 'logins'].map((name) => join(sandbox.root, name));
@@ -72,7 +72,7 @@ describe.skipIf(!hasSsh)('how much machines are given to do', () => {
     expect(readFileSync(logins).length).toBeLessThan(most * 2);
   });
 
-  trySlowLimit('machinePrograms', 'the next waits its turn, and none is lost', async (most) => {
+  tryLimit('machinePrograms', 'the next waits its turn, and none is lost', async (most) => {
     const { far, call, add } = await createPair();
     await add();
     // The folder is looked for by a program there.
@@ -104,7 +104,7 @@ describe.skipIf(!hasSsh)('how much machines are given to do', () => {
     expect((await link()).state).toBe('up');
   });
 
-  trySlowLimit('comparedPanes', 'all are compared, and past it the rest are left out', async (most) => {
+  tryLimit('comparedPanes', 'all are compared, and past it the rest are left out', async (most) => {
     const { sandbox, herdr, clankie } = await createWorld();
     const ssh = await prepareSsh(sandbox);
     ssh.addHost('self', await startSshd(sandbox, ssh));
@@ -117,7 +117,7 @@ describe.skipIf(!hasSsh)('how much machines are given to do', () => {
     }
   });
 
-  trySlowLimit('remoteLookSeconds', 'a report goes without a slow Git, and looks do not pile up', async (seconds) => {
+  tryLimit('remoteLookSeconds', 'a report goes without a slow Git, and looks do not pile up', async (seconds) => {
     const clock = await createClock();
     const { sandbox, clankie, far, call, add } = await createPair({ env: clock.env });
     const planner = await startPlanner(far.sandbox);

@@ -20,7 +20,7 @@ import { findProgram } from '../../src/hosts/programs.ts';
 import { SshConnection } from '../../src/hosts/ssh/connection.ts';
 import { gitRemote } from '../../src/hosts/ssh/git.ts';
 import { remoteRunner } from '../../src/hosts/ssh/runner.ts';
-import { codeOf, times, trySlowLimit } from '../../testkit/limits.ts';
+import { codeOf, times, tryLimit } from '../../testkit/limits.ts';
 import { quote } from '../../testkit/quote.ts';
 import { addRemote, hasSsh, prepareSsh, startSshd } from '../../testkit/sshd.ts';
 import { until } from '../../testkit/until.ts';
@@ -158,7 +158,7 @@ describe.skipIf(!hasSsh)('a machine behind a real sshd', async () => {
   });
 
   // In this process: no caller of the service can put so many reads in line.
-  trySlowLimit('machineQueue', 'a full queue is answered in order, and more are refused', async (most) => {
+  tryLimit('machineQueue', 'a full queue is answered in order, and more are refused', async (most) => {
     // Not by the relay, which would be silent while this process is busy.
     (await prepareSsh(home)).addHost('direct', sshd);
     const connection = await SshConnection.open('direct', home.root, NEVER);

@@ -6,7 +6,7 @@ import { runtimeFiles } from '../../src/core/generation.ts';
 import { limits } from '../../src/core/limits.ts';
 import { sendSignal } from '../../src/hosts/signal.ts';
 import { createClock } from '../../testkit/clock/index.ts';
-import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { quote } from '../../testkit/quote.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { until } from '../../testkit/until.ts';
@@ -30,7 +30,7 @@ function putDialog(sandbox) {
   };
 }
 
-trySlowLimit('menuItems', 'a section lists that many, and counts the rest', async (limit) => {
+tryLimit('menuItems', 'a section lists that many, and counts the rest', async (limit) => {
   const { clankie, sandbox } = await createWorld({ start: false, settings: { 'tasks.agent': 'sh' } });
   putProgram(sandbox, 'ssh', 'echo "Connection refused" >&2; exit 255');
   await clankie.start();
@@ -52,7 +52,7 @@ trySlowLimit('menuItems', 'a section lists that many, and counts the rest', asyn
   ]);
 });
 
-trySlowLimit('menuSeconds', 'the menu waits that long for a service that is switching or silent', async (limit) => {
+tryLimit('menuSeconds', 'the menu waits that long for a service that is switching or silent', async (limit) => {
   const clock = await createClock();
   const { clankie } = await createWorld({ herdr: false });
   const look = async () => {
@@ -84,7 +84,7 @@ trySlowLimit('menuSeconds', 'the menu waits that long for a service that is swit
   expect(await look()).toEqual(['⚓ ?', undefined]);
 });
 
-trySlowLimit('dialogCharacters', 'that much is shown whole, and more is cut with where the rest is', async (limit) => {
+tryLimit('dialogCharacters', 'that much is shown whole, and more is cut with where the rest is', async (limit) => {
   const { clankie, sandbox, model } = await createWorld({ herdr: false });
   const dialog = putDialog(sandbox);
   dialog.type('Say it.');
@@ -101,7 +101,7 @@ trySlowLimit('dialogCharacters', 'that much is shown whole, and more is cut with
   }
 });
 
-trySlowLimit('dialogSeconds', 'a dialog takes an answer for that long, and then closes unanswered', async (limit) => {
+tryLimit('dialogSeconds', 'a dialog takes an answer for that long, and then closes unanswered', async (limit) => {
   const clock = await createClock();
   const { clankie, sandbox, model } = await createWorld({ herdr: false });
   const dialog = putDialog(sandbox);

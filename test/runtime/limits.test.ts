@@ -7,7 +7,7 @@ import { markSwitching, readPointer, runtimeFiles } from '../../src/core/generat
 import { findPlaces } from '../../src/core/places.ts';
 import { createClock } from '../../testkit/clock/index.ts';
 import { addPackages } from '../../testkit/generations.ts';
-import { FAR, times, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
@@ -26,7 +26,7 @@ async function setUp({ start = true } = {}) {
   return { ...world, clock, project, stage, generation };
 }
 
-trySlowLimit('installSeconds', 'a slow install is staged, and one that hangs fails', async (limit) => {
+tryLimit('installSeconds', 'a slow install is staged, and one that hangs fails', async (limit) => {
   const { sandbox, clankie, clock, stage } = await setUp({ start: false });
   const [npm, stuck] = [join(sandbox.bin, 'npm'), join(sandbox.root, 'stuck')];
   // As Git does under npm, a child holds the output open.
@@ -48,7 +48,7 @@ trySlowLimit('installSeconds', 'a slow install is staged, and one that hangs fai
   expect(readdirSync(runtimeFiles(clankie.places).generations)).toHaveLength(1);
 });
 
-trySlowLimit('drainSeconds', 'a switch waits so long for a call, and then cuts it', async (limit) => {
+tryLimit('drainSeconds', 'a switch waits so long for a call, and then cuts it', async (limit) => {
   const { clankie, clock, project, generation } = await setUp();
   const running = join(project, 'running');
   async function switchUnderCall(action) {
@@ -74,7 +74,7 @@ trySlowLimit('drainSeconds', 'a switch waits so long for a call, and then cuts i
   rmSync(running);
 });
 
-trySlowLimit('switchSeconds', 'a call waits so long for a switch, and then finds no service', async (limit) => {
+tryLimit('switchSeconds', 'a call waits so long for a switch, and then finds no service', async (limit) => {
   const { clankie, clock } = await setUp({ start: false });
   await clock.hold();
   function switchSince(ms) {
@@ -93,7 +93,7 @@ trySlowLimit('switchSeconds', 'a call waits so long for a switch, and then finds
   expect((await clankie.failure(['fleet'])).code).toBe('service_not_running');
 });
 
-trySlowLimit('probationSeconds', 'a death within it rolls back, and a later one does not', async (limit) => {
+tryLimit('probationSeconds', 'a death within it rolls back, and a later one does not', async (limit) => {
   const { clankie, clock, generation } = await setUp();
   async function dieAfter(ms) {
     await clock.hold();
@@ -114,7 +114,7 @@ function openGenerations() {
   return { places, generations: new GenerationStore(places) };
 }
 
-trySlowLimit('keptGenerations', 'so many are kept, and then the oldest that is not in use goes', (limit) => {
+tryLimit('keptGenerations', 'so many are kept, and then the oldest that is not in use goes', (limit) => {
   const { places, generations } = openGenerations();
   const folder = runtimeFiles(places).generations;
   const installed = {
@@ -143,7 +143,7 @@ trySlowLimit('keptGenerations', 'so many are kept, and then the oldest that is n
   expect(readdirSync(folder)).toHaveLength(limit);
 });
 
-trySlowLimit('keptBackups', "so many of the switches' backups are kept, and all of the owner's", async (limit) => {
+tryLimit('keptBackups', "so many of the switches' backups are kept, and all of the owner's", async (limit) => {
   const { clankie } = await setUp();
   await clankie.json(['stop']);
   const { path } = await clankie.json(['backup']);

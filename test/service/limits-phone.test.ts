@@ -1,7 +1,7 @@
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { WebClient } from '../../src/client/web-client.ts';
 import { createClock } from '../../testkit/clock/index.ts';
-import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { codeOf, FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
 
@@ -49,7 +49,7 @@ tryLimit('pairingTries', 'that many wrong codes void every open one, and none th
   expect(await pair(fresh)).toBe('accepted');
 });
 
-trySlowLimit('terminalViewers', 'that many are live, and more are refused until one closes', async (limit) => {
+tryLimit('terminalViewers', 'that many are live, and more are refused until one closes', async (limit) => {
   const { herdr, agent, terminal_id, page } = await createViewing();
   function open() {
     const closing = new AbortController();
@@ -74,7 +74,7 @@ trySlowLimit('terminalViewers', 'that many are live, and more are refused until 
   expect(await codeOf(open())).toBe('limit_exceeded');
 });
 
-trySlowLimit('terminalInputBytes', 'that much arrives whole, typed or pasted, and of more nothing', async (limit) => {
+tryLimit('terminalInputBytes', 'that much arrives whole, typed or pasted, and of more nothing', async (limit) => {
   const { agent, terminal_id, page } = await createViewing();
   const type = (stroke) => page.call('terminal.type', { terminal_id, ...stroke });
   const texts = ['é'.repeat(limit / 2), 'Two\nlines'.padEnd(limit, '.')];

@@ -19,7 +19,7 @@ import { findPlaces } from '../../src/core/places.ts';
 import { Store } from '../../src/core/store.ts';
 import { openLog } from '../../src/service/logger.ts';
 import { createClock } from '../../testkit/clock/index.ts';
-import { FAR, times, tryLimit, trySlowLimit } from '../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
@@ -51,7 +51,7 @@ async function fillLog(clankie, bytes) {
   await clankie.json(['stop']);
 }
 
-trySlowLimit('logMegabytes', 'a full log is rotated, and logs reads across the rotation', async (limit) => {
+tryLimit('logMegabytes', 'a full log is rotated, and logs reads across the rotation', async (limit) => {
   const { clankie } = await createWorld();
   const { log } = clankie.places;
   await clankie.json(['stop']);
@@ -63,7 +63,7 @@ trySlowLimit('logMegabytes', 'a full log is rotated, and logs reads across the r
   expect((await clankie.run(['logs', '-n', '3'])).stdout).toMatch(/^info x+\n\S+ info started .*\n\S+ info stopped /);
 });
 
-trySlowLimit('logFiles', 'so many are kept, and then the oldest goes', async (limit) => {
+tryLimit('logFiles', 'so many are kept, and then the oldest goes', async (limit) => {
   const places = findPlaces({ HOME: scratchFolder() });
   const { log, logs } = places;
   mkdirSync(logs, { recursive: true });
@@ -80,37 +80,33 @@ trySlowLimit('logFiles', 'so many are kept, and then the oldest goes', async (li
   expect(readdirSync(logs).filter((name) => join(logs, name).startsWith(log))).toHaveLength(limit);
 });
 
-trySlowLimit(
-  'watcherBytes',
-  'a reader that is behind by less catches up, and one far behind is told',
-  async (limit) => {
-    const REPLY = 900_000;
-    const { clankie, model } = await createWorld({ settings: { 'captain.contextWindow': 100_000_000 } });
-    model.script = () => 'x'.repeat(REPLY);
-    const { url } = await clankie.status();
-    const headers = { authorization: `Bearer ${readFileSync(clankie.places.token, 'utf8').trim()}` };
-    // Each reply is sent twice: as it comes, and whole.
-    async function fallBehind(bytes) {
-      const watch = request(`${url}/v1/conversation.watch`, { method: 'POST', headers, agent: false });
-      const [response] = await once(watch.end('{}'), 'response');
-      for (let sent = 0; sent < bytes; sent += REPLY * 2) await clankie.client.call('ask', { text: 'More' });
-      return response;
-    }
+tryLimit('watcherBytes', 'a reader that is behind by less catches up, and one far behind is told', async (limit) => {
+  const REPLY = 900_000;
+  const { clankie, model } = await createWorld({ settings: { 'captain.contextWindow': 100_000_000 } });
+  model.script = () => 'x'.repeat(REPLY);
+  const { url } = await clankie.status();
+  const headers = { authorization: `Bearer ${readFileSync(clankie.places.token, 'utf8').trim()}` };
+  // Each reply is sent twice: as it comes, and whole.
+  async function fallBehind(bytes) {
+    const watch = request(`${url}/v1/conversation.watch`, { method: 'POST', headers, agent: false });
+    const [response] = await once(watch.end('{}'), 'response');
+    for (let sent = 0; sent < bytes; sent += REPLY * 2) await clankie.client.call('ask', { text: 'More' });
+    return response;
+  }
 
-    const near = await fallBehind(limit * 0.9);
-    let read = '';
-    near.on('data', (chunk) => (read += chunk));
-    model.script = () => 'The end';
-    await clankie.client.call('ask', { text: 'More' });
-    await until('the reader to catch up', () => read.includes('The end'));
-    expect(read.length).toBeGreaterThan(limit * 0.9);
-    near.destroy();
+  const near = await fallBehind(limit * 0.9);
+  let read = '';
+  near.on('data', (chunk) => (read += chunk));
+  model.script = () => 'The end';
+  await clankie.client.call('ask', { text: 'More' });
+  await until('the reader to catch up', () => read.includes('The end'));
+  expect(read.length).toBeGreaterThan(limit * 0.9);
+  near.destroy();
 
-    model.script = () => 'x'.repeat(REPLY);
-    const lines = (await text(await fallBehind(limit * 2.5))).trim().split('\n');
-    expect(JSON.parse(lines.at(-1)).error.code).toBe('watcher_lagged');
-  },
-);
+  model.script = () => 'x'.repeat(REPLY);
+  const lines = (await text(await fallBehind(limit * 2.5))).trim().split('\n');
+  expect(JSON.parse(lines.at(-1)).error.code).toBe('watcher_lagged');
+});
 
 async function oldestCursor(clankie) {
   for await (const { cursor } of clankie.client.watch('events', { since: 0 })) return cursor;
@@ -137,7 +133,7 @@ async function startTidied() {
   return world;
 }
 
-trySlowLimit('journalEvents', 'a full journal is whole, and past that the oldest go', async (limit) => {
+tryLimit('journalEvents', 'a full journal is whole, and past that the oldest go', async (limit) => {
   const { clankie, clock } = await startTidied();
   const store = new Store(clankie.places.store);
   const head = () => store.number('SELECT max(cursor) FROM journal');
@@ -157,7 +153,7 @@ trySlowLimit('journalEvents', 'a full journal is whole, and past that the oldest
   store.close();
 });
 
-trySlowLimit('retentionDays', 'events, receipts and keys last so long, and then go', async (limit) => {
+tryLimit('retentionDays', 'events, receipts and keys last so long, and then go', async (limit) => {
   const { clankie, clock } = await startTidied();
   const { client } = clankie;
   const pauseAgain = async () => {
@@ -173,7 +169,7 @@ trySlowLimit('retentionDays', 'events, receipts and keys last so long, and then 
   expect(await floorOf(clankie)).toBeGreaterThan(0);
 });
 
-trySlowLimit('startSeconds', 'a slow start is waited for, and one that never comes fails', async (limit) => {
+tryLimit('startSeconds', 'a slow start is waited for, and one that never comes fails', async (limit) => {
   const { clankie, clock, sandbox } = await createClockedWorld();
   const [hook, stuck] = ['hook.mjs', 'stuck'].map((name) => join(sandbox.root, name));
   const wait = `fs.writeFileSync('${stuck}', ''); while (fs.existsSync('${stuck}')) await timers.setTimeout(50);`;
@@ -198,7 +194,7 @@ trySlowLimit('startSeconds', 'a slow start is waited for, and one that never com
   await until('the late service', () => clankie.client.call('status', {}).catch(() => false));
 });
 
-trySlowLimit('stopSeconds', 'a slow service stops in order, and a hung one is killed, which is said', async (limit) => {
+tryLimit('stopSeconds', 'a slow service stops in order, and a hung one is killed, which is said', async (limit) => {
   // The service keeps real time, since it could not take the clock's while it is frozen.
   const [clock, { clankie }] = await Promise.all([createClock(), createWorld()]);
   await clock.hold();

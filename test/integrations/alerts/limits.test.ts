@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { limits } from '../../../src/core/limits.ts';
-import { FAR, times, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { addClient, createAlarm, makeBrowser, startReceiver } from './support.ts';
 
 // RFC 8291: a push service need take no more.
@@ -20,7 +20,7 @@ async function createPushAlarm(settings = {}) {
   return { ...alarm, service, subscribe };
 }
 
-trySlowLimit('pushSubscriptions', "a client's newest are kept, and no other client's go", async (limit) => {
+tryLimit('pushSubscriptions', "a client's newest are kept, and no other client's go", async (limit) => {
   const { clankie, service, page, call, subscribe } = await createPushAlarm();
   const paths = times(limit * FAR, (at) => `/${at}`);
   async function listReached() {
@@ -34,7 +34,7 @@ trySlowLimit('pushSubscriptions', "a client's newest are kept, and no other clie
   expect(await listReached()).toEqual(new Set(['/tablet', ...paths.slice(-limit)]));
 });
 
-trySlowLimit(
+tryLimit(
   'alertCharacters',
   'a text of that length is whole, a longer one is cut, and both fit a push',
   async (limit) => {
@@ -55,7 +55,7 @@ trySlowLimit(
   },
 );
 
-trySlowLimit('queuedAlerts', 'that many wait, and then the oldest go, but not a decision', async (limit) => {
+tryLimit('queuedAlerts', 'that many wait, and then the oldest go, but not a decision', async (limit) => {
   const alarm = await createPushAlarm({ 'alerts.afterSeconds': 0 });
   const { clankie, herdr, clock, page, call, failTask, countWaiting, subscribe } = alarm;
   // An alert waits once for each channel, so with many channels a few events fill the queue.

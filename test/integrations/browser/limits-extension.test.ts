@@ -3,7 +3,7 @@ import { describe, expect } from 'vitest';
 import { encodeFrame, readFrames } from '../../../src/cli/extension/frames.ts';
 import { readPid } from '../../../src/control/status.ts';
 import { sendSignal } from '../../../src/hosts/signal.ts';
-import { FAR, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../../testkit/limits.ts';
 import { until } from '../../../testkit/until.ts';
 import { createWorld } from '../../../testkit/world.ts';
 import { see } from '../../web/support.ts';
@@ -16,41 +16,37 @@ async function openOffice() {
   return { ...world, office, shop: await office.open('shop') };
 }
 
-trySlowLimit(
-  'nativeAnswerBytes',
-  'an error goes in place of an answer or a state, and the host goes on',
-  async (limit) => {
-    const { clankie, office, shop } = await openOffice();
-    const { id: chat } = await office.bind('claude.ai/wide', shop, {});
-    const host = clankie.run(['extension', 'host'], { stdin: 'pipe', buffer: { stdout: false } });
-    const frames = [];
-    const reading = (async () => {
-      for await (const frame of readFrames(host.stdout)) frames.push(frame);
-    })();
-    // No workspace has so long a label. One that has closed keeps what is stored.
-    async function askWith(id, length) {
-      const sql = "UPDATE browser_chats SET data = json_set(data, '$.closedAt', '2999', '$.workspace.label', ?)";
-      office.write(sql, 'x'.repeat(length));
-      host.stdin.write(encodeFrame({ id, name: 'browser.set', input: { chat } }));
-      return until('an answer', () => frames.find((frame) => frame.id === id));
-    }
-    const sizeOf = (frame) => Buffer.byteLength(JSON.stringify(frame));
-    const untilState = (expected) =>
-      expect.poll(() => frames.findLast(({ state }) => state)?.state).toMatchObject(expected);
-    const error = { code: 'limit_exceeded', message: `A browser takes ${limit} bytes at a time.` };
+tryLimit('nativeAnswerBytes', 'an error goes in place of an answer or a state, and the host goes on', async (limit) => {
+  const { clankie, office, shop } = await openOffice();
+  const { id: chat } = await office.bind('claude.ai/wide', shop, {});
+  const host = clankie.run(['extension', 'host'], { stdin: 'pipe', buffer: { stdout: false } });
+  const frames = [];
+  const reading = (async () => {
+    for await (const frame of readFrames(host.stdout)) frames.push(frame);
+  })();
+  // No workspace has so long a label. One that has closed keeps what is stored.
+  async function askWith(id, length) {
+    const sql = "UPDATE browser_chats SET data = json_set(data, '$.closedAt', '2999', '$.workspace.label', ?)";
+    office.write(sql, 'x'.repeat(length));
+    host.stdin.write(encodeFrame({ id, name: 'browser.set', input: { chat } }));
+    return until('an answer', () => frames.find((frame) => frame.id === id));
+  }
+  const sizeOf = (frame) => Buffer.byteLength(JSON.stringify(frame));
+  const untilState = (expected) =>
+    expect.poll(() => frames.findLast(({ state }) => state)?.state).toMatchObject(expected);
+  const error = { code: 'limit_exceeded', message: `A browser takes ${limit} bytes at a time.` };
 
-    const room = limit - sizeOf(await askWith(1, 0));
-    expect(sizeOf(await askWith(2, room))).toBe(limit);
-    expect(await askWith(3, room + 1)).toMatchObject({ error });
-    expect(await askWith(4, limit * FAR)).toMatchObject({ error });
-    await untilState({ chats: [], problem: error });
-    expect(await askWith(5, 1)).toMatchObject({ result: { label: 'x' } });
-    await untilState({ chats: [{ label: 'x' }], problem: null });
-    host.stdin.end();
-    await reading;
-    expect([(await host).exitCode, Math.max(...frames.map(sizeOf))]).toEqual([0, limit]);
-  },
-);
+  const room = limit - sizeOf(await askWith(1, 0));
+  expect(sizeOf(await askWith(2, room))).toBe(limit);
+  expect(await askWith(3, room + 1)).toMatchObject({ error });
+  expect(await askWith(4, limit * FAR)).toMatchObject({ error });
+  await untilState({ chats: [], problem: error });
+  expect(await askWith(5, 1)).toMatchObject({ result: { label: 'x' } });
+  await untilState({ chats: [{ label: 'x' }], problem: null });
+  host.stdin.end();
+  await reading;
+  expect([(await host).exitCode, Math.max(...frames.map(sizeOf))]).toEqual([0, limit]);
+});
 
 describe.skipIf(!CHROMIUM)('in Chromium', () => {
   async function openTab(switches) {
@@ -61,7 +57,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     return { ...world, browser, talk, chat, page: await browser.visit(talk) };
   }
 
-  trySlowLimit('chatTypingSeconds', 'a slower tab clears the box, gives it back, and sends it once', async (limit) => {
+  tryLimit('chatTypingSeconds', 'a slower tab clears the box, gives it back, and sends it once', async (limit) => {
     const { office, browser, talk, chat, page } = await openTab({ automatic: true });
     const evaluate = await enterContentScript(browser.context, page);
     await evaluate(`(${holdDate})()`);
@@ -79,7 +75,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     expect([talk.sends, await boxOf(page).inputValue(), browser.faults]).toEqual([2, '', []]);
   });
 
-  trySlowLimit('chatCallSeconds', 'the popup says that there was no answer, and works again after', async (limit) => {
+  tryLimit('chatCallSeconds', 'the popup says that there was no answer, and works again after', async (limit) => {
     const { clankie, office, browser, chat, page } = await openTab({});
     // The popup can make a call as it opens, which must not be timed in real time.
     await until('the worker', () => browser.context.serviceWorkers().length > 0);

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { createClock } from '../../../testkit/clock/index.ts';
-import { FAR, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../../testkit/limits.ts';
 import { createWorld } from '../../../testkit/world.ts';
 import { addOffice, factsIn } from './office.ts';
 
@@ -24,7 +24,7 @@ function followFirstChat({ clankie, sandbox }) {
   return (expected) => expect.poll(() => latest).toMatchObject(expected);
 }
 
-trySlowLimit('chatProgressMinutes', 'news waits that long after the last message, and then goes', async (limit) => {
+tryLimit('chatProgressMinutes', 'news waits that long after the last message, and then goes', async (limit) => {
   const world = await openOffice();
   const { herdr, clock, office, shop } = world;
   await herdr.setStatus(await herdr.addFake({ name: 'builder', pane: shop.pane }), 'working');
@@ -48,7 +48,7 @@ trySlowLimit('chatProgressMinutes', 'news waits that long after the last message
   expect(await office.view(chat)).toMatchObject({ hold: 'busy', due: false });
 });
 
-trySlowLimit('chatJobMinutes', 'an older job runs on, holds nothing back, and its end is still told', async (limit) => {
+tryLimit('chatJobMinutes', 'an older job runs on, holds nothing back, and its end is still told', async (limit) => {
   const world = await openOffice();
   const { clock, office, shop } = world;
   const { id: chat } = await office.bind('claude.ai/server', shop);
@@ -100,10 +100,10 @@ async function tryPatience(mark, ms) {
   expect(await office.view(chat)).toMatchObject({ message: null, owed: 0, delivered: { id } });
 }
 
-trySlowLimit('chatEvidenceSeconds', 'the owner is asked once, and later evidence still counts', (limit) =>
+tryLimit('chatEvidenceSeconds', 'the owner is asked once, and later evidence still counts', (limit) =>
   tryPatience('shown', limit * SECOND),
 );
 
-trySlowLimit('chatReplyMinutes', 'the owner is asked once, and the end of the reply still counts', (limit) =>
+tryLimit('chatReplyMinutes', 'the owner is asked once, and the end of the reply still counts', (limit) =>
   tryPatience('answering', limit * MINUTE),
 );

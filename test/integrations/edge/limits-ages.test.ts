@@ -11,7 +11,7 @@ import {
   refusalOf,
   simulateDevice,
 } from '../../../testkit/edge.ts';
-import { FAR, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../../testkit/limits.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { startClockedEdge } from './clocked.ts';
 import { alter } from './stored.ts';
@@ -36,7 +36,7 @@ async function refresh(edge, { saved }) {
   return (await fetch(`${edge.url}/oauth/token`, { method: 'POST', body })).json();
 }
 
-trySlowLimit('edgeCodeMinutes', 'a code works to the end of its life, and is refused after it', async (limit) => {
+tryLimit('edgeCodeMinutes', 'a code works to the end of its life, and is refused after it', async (limit) => {
   const { edge, app } = await startWithApp();
   const makeCodes = async () => [await edge.ask('device.invite'), await openConsent(authorizeUrl(edge, app))];
   const [invitation, page] = await makeCodes();
@@ -57,7 +57,7 @@ trySlowLimit('edgeCodeMinutes', 'a code works to the end of its life, and is ref
   }
 });
 
-trySlowLimit('accessTokenMinutes', 'a token works to the end of its life, and is then refreshed', async (limit) => {
+tryLimit('accessTokenMinutes', 'a token works to the end of its life, and is then refreshed', async (limit) => {
   const { edge, app } = await startWithApp();
   const first = app.saved.tokens;
   expect(first.expires_in).toBe(limit * 60);
@@ -77,30 +77,26 @@ trySlowLimit('accessTokenMinutes', 'a token works to the end of its life, and is
   }
 });
 
-trySlowLimit(
-  'connectorIdleDays',
-  'each use gives a connector its time again, and an idle one lapses',
-  async (limit) => {
-    const { edge, app } = await startWithApp();
-    const idle = await connectTo(edge, { name: 'Idle' });
-    const listNames = async () => (await edge.ask('connector.list')).connectors.map(({ name }) => name);
-    for (const names of [['test-app', 'idle'], ['test-app']]) {
-      // The OAuth library refreshes nothing in a grant's last minute.
-      await edge.skip(limit * DAY - 2 * MINUTE);
-      await app.use('devices');
-      expect(await listNames()).toEqual(names);
-    }
-    expect((await refresh(edge, idle)).error).toBe('invalid_grant');
+tryLimit('connectorIdleDays', 'each use gives a connector its time again, and an idle one lapses', async (limit) => {
+  const { edge, app } = await startWithApp();
+  const idle = await connectTo(edge, { name: 'Idle' });
+  const listNames = async () => (await edge.ask('connector.list')).connectors.map(({ name }) => name);
+  for (const names of [['test-app', 'idle'], ['test-app']]) {
+    // The OAuth library refreshes nothing in a grant's last minute.
+    await edge.skip(limit * DAY - 2 * MINUTE);
+    await app.use('devices');
+    expect(await listNames()).toEqual(names);
+  }
+  expect((await refresh(edge, idle)).error).toBe('invalid_grant');
 
-    await edge.skip(limit * DAY * FAR);
-    expect((await refresh(edge, app)).error).toBe('invalid_grant');
-    const page = await openConsent(authorizeUrl(edge, app));
-    expect(await edge.ask('request.approve', { code: page.code })).toMatchObject({ name: 'test-app' });
-    expect((await page.finish()).searchParams.has('code')).toBe(true);
-  },
-);
+  await edge.skip(limit * DAY * FAR);
+  expect((await refresh(edge, app)).error).toBe('invalid_grant');
+  const page = await openConsent(authorizeUrl(edge, app));
+  expect(await edge.ask('request.approve', { code: page.code })).toMatchObject({ name: 'test-app' });
+  expect((await page.finish()).searchParams.has('code')).toBe(true);
+});
 
-trySlowLimit('edgeReceiptDays', 'a receipt speaks for its key to the end of its life, and then goes', async (limit) => {
+tryLimit('edgeReceiptDays', 'a receipt speaks for its key to the end of its life, and then goes', async (limit) => {
   const { edge, app } = await startWithApp();
   const device = await simulateDevice(edge, 'only');
   const change = (idempotency_key) => app.attempt('exec', { idempotency_key });
@@ -125,7 +121,7 @@ trySlowLimit('edgeReceiptDays', 'a receipt speaks for its key to the end of its 
   expect(alter(edge, 'Device', 'SELECT key FROM receipts')).toEqual([{ key: 'new' }]);
 });
 
-trySlowLimit('edgeGraceSeconds', 'a call waits for a link that has just dropped, and no longer', async (limit) => {
+tryLimit('edgeGraceSeconds', 'a call waits for a link that has just dropped, and no longer', async (limit) => {
   const { edge, app } = await startWithApp();
   const wire = await addEdgeRelay(edge);
   const device = await simulateDevice(edge, 'only', wire.url);

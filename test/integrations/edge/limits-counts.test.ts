@@ -11,7 +11,7 @@ import {
   refusalOf,
   simulateDevice,
 } from '../../../testkit/edge.ts';
-import { FAR, times, tryLimit, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { startClockedEdge } from './clocked.ts';
 import { alter, fill } from './stored.ts';
@@ -154,7 +154,7 @@ test('the last connector gets in, and the next is refused', async () => {
   expect([await refusalOf(approve()), await refusalOf(approve())]).toEqual(['accepted', 'limit_exceeded']);
 });
 
-trySlowLimit('edgeListedDevices', 'a command lists one page, and the pages have each device once', async (limit) => {
+tryLimit('edgeListedDevices', 'a command lists one page, and the pages have each device once', async (limit) => {
   await whileDown(() => addDevices(limit - 1, 'a'));
   const whole = await edge.owner.json(['edge', 'devices']);
   expect([whole.devices.length, whole.next_offset]).toEqual([limit, null]);

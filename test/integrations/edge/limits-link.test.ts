@@ -8,9 +8,9 @@ import { Secrets } from '../../../src/settings/secrets.ts';
 import { addClankie } from '../../../testkit/clankie.ts';
 import { createClock } from '../../../testkit/clock/index.ts';
 import { addEdgeRelay, connectTo, simulateDevice, untilLink } from '../../../testkit/edge.ts';
-import { FAR, times, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { makeProject } from '../../../testkit/mcp.ts';
-import { checkPeakMemory, withHeapCap } from '../../../testkit/memory.ts';
+import { checkPeakMemory } from '../../../testkit/memory.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { until } from '../../../testkit/until.ts';
 import { startClockedEdge } from './clocked.ts';
@@ -36,7 +36,7 @@ async function startLink() {
   });
   new Secrets(clankie.places).write('edge-device', { url: wire.url, device_id, secret });
   await clock.hold();
-  const { subprocess } = clankie.follow(['edge', 'link', 'run'], { env: withHeapCap(clock.env), timeout: 0 });
+  const { subprocess } = clankie.follow(['edge', 'link', 'run'], { env: clock.env, timeout: 0 });
   sandbox.onDispose(() => checkPeakMemory(subprocess.pid));
   await untilLink(clankie, 'connected');
 
@@ -54,53 +54,45 @@ async function startLink() {
   return { edge, clock, app, wire, clankie, root, untilHeard, stateOf };
 }
 
-trySlowLimit(
-  'linkHeartbeatSeconds',
-  'a heartbeat goes at each interval, and a long sleep costs no link',
-  async (limit) => {
-    const { clock, wire, untilHeard, stateOf } = await startLink();
-    const before = wire.passed.up;
-    for (let beats = 0; beats < FAR; beats++) {
-      await clock.skip(limit * 1000 - 1);
-      await sleep(50);
-      expect(wire.passed.up).toBe(before + beats);
-      await untilHeard(() => clock.skip(1));
-    }
-    await untilHeard(() => clock.skip(limit * 1000 * FAR));
-    expect([wire.passed.up, wire.connections, stateOf()]).toEqual([before + FAR + 1, 1, 'connected']);
-  },
-);
+tryLimit('linkHeartbeatSeconds', 'a heartbeat goes at each interval, and a long sleep costs no link', async (limit) => {
+  const { clock, wire, untilHeard, stateOf } = await startLink();
+  const before = wire.passed.up;
+  for (let beats = 0; beats < FAR; beats++) {
+    await clock.skip(limit * 1000 - 1);
+    await sleep(50);
+    expect(wire.passed.up).toBe(before + beats);
+    await untilHeard(() => clock.skip(1));
+  }
+  await untilHeard(() => clock.skip(limit * 1000 * FAR));
+  expect([wire.passed.up, wire.connections, stateOf()]).toEqual([before + FAR + 1, 1, 'connected']);
+});
 
-trySlowLimit(
-  'linkSilenceSeconds',
-  'each end bears silence up to the limit, and then gives the link up',
-  async (limit) => {
-    const { edge, clock, app, wire, clankie, stateOf } = await startLink();
-    const presence = async () => (await app.use('devices')).devices[0].connection;
-    Object.assign(wire, { drops: 'up', isDown: true });
-    for (let left = limit * 1000 - 1; left > 0; left -= HEARTBEAT_MS) await clock.skip(Math.min(left, HEARTBEAT_MS));
-    await edge.skip(limit * 1000 - 1);
-    expect([stateOf(), await presence()]).toEqual(['connected', 'online']);
+tryLimit('linkSilenceSeconds', 'each end bears silence up to the limit, and then gives the link up', async (limit) => {
+  const { edge, clock, app, wire, clankie, stateOf } = await startLink();
+  const presence = async () => (await app.use('devices')).devices[0].connection;
+  Object.assign(wire, { drops: 'up', isDown: true });
+  for (let left = limit * 1000 - 1; left > 0; left -= HEARTBEAT_MS) await clock.skip(Math.min(left, HEARTBEAT_MS));
+  await edge.skip(limit * 1000 - 1);
+  expect([stateOf(), await presence()]).toEqual(['connected', 'online']);
 
-    await clock.skip(1);
-    await untilLink(clankie, 'unreachable');
-    // The Edge has heard nothing of that.
-    expect(await presence()).toBe('online');
-    await edge.skip(1);
-    expect(await presence()).toBe('offline');
-    await edge.skip(limit * 1000 * FAR);
-    expect(await app.attempt('exec')).toMatchObject({
-      error: { code: 'device_offline' },
-      delivery_state: 'not_delivered',
-    });
+  await clock.skip(1);
+  await untilLink(clankie, 'unreachable');
+  // The Edge has heard nothing of that.
+  expect(await presence()).toBe('online');
+  await edge.skip(1);
+  expect(await presence()).toBe('offline');
+  await edge.skip(limit * 1000 * FAR);
+  expect(await app.attempt('exec')).toMatchObject({
+    error: { code: 'device_offline' },
+    delivery_state: 'not_delivered',
+  });
 
-    Object.assign(wire, { isDown: false }).cut();
-    await until('the link to return', async () => stateOf() === 'connected' || void (await clock.skip(1000)));
-    expect(await presence()).toBe('online');
-  },
-);
+  Object.assign(wire, { isDown: false }).cut();
+  await until('the link to return', async () => stateOf() === 'connected' || void (await clock.skip(1000)));
+  expect(await presence()).toBe('online');
+});
 
-trySlowLimit(
+tryLimit(
   'linkBackoffSeconds',
   'pauses grow to the limit and no further, however long the Edge is away',
   async (limit) => {
@@ -128,7 +120,7 @@ trySlowLimit(
   },
 );
 
-trySlowLimit('linkHoldSeconds', 'a call is held up to the limit, and one that is refused never runs', async (limit) => {
+tryLimit('linkHoldSeconds', 'a call is held up to the limit, and one that is refused never runs', async (limit) => {
   const { clock, app, clankie, root, untilHeard } = await startLink();
   const append = (word) =>
     app.attempt('exec', { project_root: root, command: `echo ${word} >> log` }, { timeout: 180_000 });
@@ -146,7 +138,7 @@ trySlowLimit('linkHoldSeconds', 'a call is held up to the limit, and one that is
   expect(readFileSync(join(root, 'log'), 'utf8')).toBe('early\n');
 });
 
-trySlowLimit(
+tryLimit(
   'edgeOpenCharacters',
   'long calls are held whole up to the limit, and the rest are not sent',
   async (limit) => {

@@ -10,7 +10,7 @@ import { Secrets } from '../../../src/settings/secrets.ts';
 import { addClankie } from '../../../testkit/clankie.ts';
 import { createClock } from '../../../testkit/clock/index.ts';
 import { connectTo, NOTHING_LOGGED, simulateDevice, startEdge, untilLink } from '../../../testkit/edge.ts';
-import { FAR, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, tryLimit } from '../../../testkit/limits.ts';
 import { createSandbox } from '../../../testkit/sandbox.ts';
 import { until } from '../../../testkit/until.ts';
 
@@ -33,7 +33,7 @@ async function makeHeldHome() {
   return { sandbox, clock, clankie: addClankie(sandbox, { env: clock.env }) };
 }
 
-trySlowLimit(
+tryLimit(
   'edgeInstallSeconds',
   'a slow install is waited for, and a hung one fails and leaves nothing',
   async (limit) => {
@@ -70,7 +70,7 @@ function isRunning(pid) {
   }
 }
 
-trySlowLimit('edgeAnswerSeconds', 'a slow answer is taken, and with none a change is unknown', async (limit) => {
+tryLimit('edgeAnswerSeconds', 'a slow answer is taken, and with none a change is unknown', async (limit) => {
   const { sandbox, clock, clankie } = await makeHeldHome();
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -107,7 +107,7 @@ trySlowLimit('edgeAnswerSeconds', 'a slow answer is taken, and with none a chang
 });
 
 // It takes real time, since the Edge's timers are workerd's. Heartbeats keep the link up meanwhile.
-trySlowLimit(
+tryLimit(
   'edgeCallSeconds',
   'a slow result is given, and one that is too late is kept on its receipt',
   async (limit) => {

@@ -6,7 +6,7 @@ import { limits } from '../../../src/core/limits.ts';
 import { Store } from '../../../src/core/store.ts';
 import { Secrets } from '../../../src/settings/secrets.ts';
 import { createClock } from '../../../testkit/clock/index.ts';
-import { FAR, times, tryLimit, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { createWorld } from '../../../testkit/world.ts';
 import { deliver, issueEvent, SECRET, sign } from './support.ts';
 
@@ -115,7 +115,7 @@ tryLimit('inboxListed', 'a list holds that many, and offsets reach all the rest 
   expect(lines.at(-1)).toBe(`${limit * FAR} unread. For older ones, add --offset ${limit * 2}.`);
 });
 
-trySlowLimit('inboxEventsPerMinute', 'a flood is refused past that many, until the minute is over', async (limit) => {
+tryLimit('inboxEventsPerMinute', 'a flood is refused past that many, until the minute is over', async (limit) => {
   const first = await send('First');
   expect(await flood(limit - 1, 'Within')).toEqual({ 200: limit - 1 });
   expect(await flood(FAR, 'Beyond')).toEqual({ 413: FAR });
@@ -127,7 +127,7 @@ trySlowLimit('inboxEventsPerMinute', 'a flood is refused past that many, until t
   expect(await send('Beyond 0')).toMatchObject({ status: 200, repeat: false });
 });
 
-trySlowLimit('inboxItems', 'a full inbox refuses events, and drops only what was acknowledged', async (limit) => {
+tryLimit('inboxItems', 'a full inbox refuses events, and drops only what was acknowledged', async (limit) => {
   fill(limit - 1);
   const last = await send('Last');
   expect(last.status).toBe(200);

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createClock } from '../../../testkit/clock/index.ts';
 import { isPending, withTimeoutTicks } from '../../../testkit/clock/ticks.ts';
 import { interpose } from '../../../testkit/herdr/proxy.ts';
-import { FAR, times, tryLimit, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { connect } from '../../../testkit/mcp.ts';
 import { until } from '../../../testkit/until.ts';
 import { createWorld } from '../../../testkit/world.ts';
@@ -70,7 +70,7 @@ tryLimit('mcpLongestWaitSeconds', 'a longer wait is cut, and says so', async (se
   expect(met).toMatchObject({ ok: true, warnings: [cut] });
 });
 
-trySlowLimit('mcpCallSeconds', 'a change goes on as pending, and a read is refused', async (seconds) => {
+tryLimit('mcpCallSeconds', 'a change goes on as pending, and a read is refused', async (seconds) => {
   const reply = Promise.withResolvers();
   onTestFinished(() => reply.resolve());
   world.model.script = () => ({ text: 'At last.', holdUntil: reply.promise });

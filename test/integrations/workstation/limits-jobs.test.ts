@@ -4,7 +4,7 @@ import { DatabaseSync } from 'node:sqlite';
 import { afterAll, afterEach, expect, onTestFinished } from 'vitest';
 import { localHost } from '../../../src/hosts/local.ts';
 import { createClock } from '../../../testkit/clock/index.ts';
-import { FAR, times, tryLimit, trySlowLimit } from '../../../testkit/limits.ts';
+import { FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { until } from '../../../testkit/until.ts';
 import { shareWorkstation } from './support.ts';
 
@@ -102,7 +102,7 @@ tryLimit('listedJobs', 'the newest ended jobs are listed, after all that run', a
   }
 });
 
-trySlowLimit('keptJobs', 'older jobs lose their output, and keep their exit code', async (limit) => {
+tryLimit('keptJobs', 'older jobs lose their output, and keep their exit code', async (limit) => {
   for (const count of [limit, limit * 4]) {
     const ids = [...recordJobs(count - 1), await run('echo new')];
     expect(ids.filter((id) => existsSync(folderOf(id)))).toEqual(ids.slice(-limit));
@@ -111,7 +111,7 @@ trySlowLimit('keptJobs', 'older jobs lose their output, and keep their exit code
   }
 });
 
-trySlowLimit('keptJobMegabytes', 'the oldest lose their output, counting what came after an end', async (limit) => {
+tryLimit('keptJobMegabytes', 'the oldest lose their output, counting what came after an end', async (limit) => {
   // Each byte that a job prints is kept in its own stream, and in `both`.
   const recorded = recordJobs(10, (limit * MEGABYTE - 2 * 1000) / 10);
   const keptOf = (ids) => ids.filter((id) => existsSync(folderOf(id)));
@@ -147,7 +147,7 @@ tryLimit('killMilliseconds', 'a job has so long to end by itself, and is then ki
   expect(await stubborn.killed).toMatchObject({ killed: true, exit_code: null, signal: 'SIGKILL' });
 });
 
-trySlowLimit('loginShellSeconds', "a profile that hangs is ended, and jobs get the service's PATH", async (limit) => {
+tryLimit('loginShellSeconds', "a profile that hangs is ended, and jobs get the service's PATH", async (limit) => {
   const [tools, shells] = [join(sandbox.home, 'tools'), join(root, 'shells')];
   const listShells = () => readFileSync(shells, 'utf8').split('\n').slice(0, -1).map(Number);
   /** Each of `waits` is how long one more start of the shell is kept waiting. */

@@ -14,7 +14,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, expect, onTestFinished } from 'vitest';
 import { findProgram } from '../../../src/hosts/programs.ts';
 import { createClock } from '../../../testkit/clock/index.ts';
-import { codeOf, FAR, times, tryLimit, trySlowLimit } from '../../../testkit/limits.ts';
+import { codeOf, FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { until } from '../../../testkit/until.ts';
 import { envelope, numbered, shareWorkstation } from './support.ts';
 
@@ -121,7 +121,7 @@ tryLimit('searchSeconds', 'Git is stopped, and the refusal says what to do', asy
   expect(await late).toMatchObject({ code: 'limit_exceeded', message: `Git took over ${limit} s. Give a path.` });
 });
 
-trySlowLimit('searchSeconds', 'a search is stopped, and gives what it had found', async (limit) => {
+tryLimit('searchSeconds', 'a search is stopped, and gives what it had found', async (limit) => {
   const { root, at, write } = project();
   write({ 'deep/er/b': 'needle\n' });
   // ripgrep waits at a list of what to ignore for as long as somebody may write to it.
@@ -156,7 +156,7 @@ trySlowLimit('searchSeconds', 'a search is stopped, and gives what it had found'
   });
 });
 
-trySlowLimit('patchSteps', 'a patch that is too hard to place is refused, and changes nothing', async (limit) => {
+tryLimit('patchSteps', 'a patch that is too hard to place is refused, and changes nothing', async (limit) => {
   const lines = 100_000;
   const files = { long: numbered(lines), wide: `${'ab'.repeat(10_000_000)}end\n` };
   const { root, read, write } = project();
@@ -178,7 +178,7 @@ trySlowLimit('patchSteps', 'a patch that is too hard to place is refused, and ch
   expect(read('long') === numbered(most, 'done') + files.long.slice(numbered(most).length)).toBe(true);
 });
 
-trySlowLimit('walkEntries', 'a listing that would look at more names is refused, even in one folder', async (limit) => {
+tryLimit('walkEntries', 'a listing that would look at more names is refused, even in one folder', async (limit) => {
   // On a disk, so many names take minutes to make.
   const parent = mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : sandbox.root, 'ck'));
   onTestFinished(() => void execFileSync('rm', ['-rf', parent]));
