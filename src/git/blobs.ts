@@ -9,10 +9,7 @@ export type GitBlob = { id: string; size: number };
 export type FileVersion = GitBlob & { commit: string; path: string };
 
 /** The file versions that `commits` add, and the earlier ones that those replace. Give the oldest commit first. */
-export async function listVersions(
-  git: Git,
-  commits: string[],
-): Promise<{ added: FileVersion[]; replaced: GitBlob[] }> {
+export async function listVersions(git: Git, commits: string[]) {
   const args = ['diff-tree', '--stdin', '-r', '-c', '--root', '--raw', '--no-abbrev', '--no-renames', '-z'];
   const fields = (await git.run(args, { input: commits.map((id) => `${id}\n`).join('') })).split('\0');
   let current: { path: string; before: string[]; after: string | undefined }[] = [];

@@ -28,11 +28,7 @@ export function readMessages(git: Git, commits: string[]): Promise<string> {
 }
 
 /** Stores a commit, and moves no branch. */
-export async function writeCommit(
-  git: Git,
-  { tree, parents, message, author }: CommitDraft,
-  isSigned = false,
-): Promise<string> {
+export async function writeCommit(git: Git, { tree, parents, message, author }: CommitDraft, isSigned = false) {
   const args = ['commit-tree', ...(isSigned ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent]), tree];
   const settings = [...(await git.identityFlags()), '-c', 'i18n.commitEncoding=UTF-8'];
   const result = await git.try([...settings, ...args], { input: `${message.trimEnd()}\n`, env: author, like: 'login' });

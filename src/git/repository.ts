@@ -3,10 +3,7 @@ import { oneLine } from '../core/text.ts';
 import { type Git, headOf } from './git.ts';
 
 /** The repository that a folder belongs to, and the branch that a task there starts from. Throws the cause if none. */
-export async function findRepository(
-  git: Git,
-  wanted: string | undefined,
-): Promise<{ repo: string; top: string; base: string }> {
+export async function findRepository(git: Git, wanted: string | undefined) {
   const { exitCode, problem } = await git.try(['rev-parse', '--git-dir']);
   if (exitCode === null)
     throw new ClankieError('git_failed', `Git cannot be run: ${problem}`, { hint: 'Install Git.' });

@@ -4,7 +4,7 @@ import { isOfKind } from '../../census/process.ts';
 import type { AgentRun } from '../../census/run.ts';
 import type { CensusSource } from '../../census/source.ts';
 import type { Worktree } from '../worktrees/worktree.ts';
-import type { AssignmentContext, AssignmentEvent } from './context.ts';
+import type { AssignmentContext } from './context.ts';
 
 // With one of these, Git works on another checkout, wherever it is run.
 const GIT_VARIABLES = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'];
@@ -13,29 +13,18 @@ const GIT_VARIABLES = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'];
 export const realPathOf = ({ machine, path }: Worktree): string => (machine ? path : realpathSync.native(path));
 
 /** Gives an event if the agent would work outside its worktree. */
-export async function checkAgentFolder(
-  run: AgentRun,
-  source: CensusSource,
-  { read, worktree }: AssignmentContext,
-): Promise<AssignmentEvent | undefined> {
+export async function checkAgentFolder(run: AgentRun, source: CensusSource, { read, worktree }: AssignmentContext) {
   const { kind } = read();
-  const problem = await findProblem(run, source, kind, worktree);
+  const problem = run.process && (await findProblem(run, source, kind, realPathOf(worktree)));
   if (!problem) return undefined;
   const advice = 'Look at your shell profile, any alias for it, and tasks.agentArgs.';
-  return { type: 'agent_misplaced', detail: `${kind} was told nothing, since ${problem}. ${advice}` };
+  return { type: 'agent_misplaced', detail: `${kind} was told nothing, since ${problem}. ${advice}` } as const;
 }
 
-async function findProblem(
-  { process: agent, pane }: AgentRun,
-  { herdr, runs }: CensusSource,
-  kind: string,
-  worktree: Worktree,
-) {
-  if (!agent) return undefined;
-  const folder = realPathOf(worktree);
+async function findProblem(run: AgentRun, { herdr, runs }: CensusSource, kind: string, folder: string) {
   // A wrapper can change folder after it was first seen, so herdr is asked afresh.
-  const { processes } = await herdr.foreground(pane.paneId);
-  for (const { pid, cwd, argv } of processes.filter((each) => each.pid === agent.pid || isOfKind(each, kind))) {
+  const { processes } = await herdr.foreground(run.pane.paneId);
+  for (const { pid, cwd, argv } of processes.filter((each) => each.pid === run.process?.pid || isOfKind(each, kind))) {
     if (cwd !== undefined && !`${cwd}/`.startsWith(`${folder}/`)) return `it runs in ${cwd}, and not in its worktree`;
     const option = findFolderOption(kind, argv);
     if (option) return `${option} makes it work outside its worktree`;

@@ -48,10 +48,7 @@ export function conversationSteps(fleet: FleetAccess, firstWaitMs: () => number)
     return undefined;
   };
 
-  function sendPrompt(
-    { read, dispatch, transaction, writeBriefing }: AssignmentContext,
-    identity: AgentIdentity,
-  ): void {
+  function sendPrompt({ read, dispatch, transaction, writeBriefing }: AssignmentContext, identity: AgentIdentity) {
     const assignment = read();
     // The task may have run out of time, or been cancelled, while an earlier prompt was on its way.
     const earlier = sender.find(assignment.promptId);

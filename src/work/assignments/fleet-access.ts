@@ -16,7 +16,5 @@ export type FleetAccess = {
 };
 
 /** The herdr session for an agent in this worktree, freshly checked. Throws if it cannot be seen. */
-export const verifySession = async (
-  { census }: Pick<FleetAccess, 'census'>,
-  { machine }: Worktree,
-): Promise<CensusSource> => census.requireMachine(machine?.id).requireSource();
+export const verifySession = async ({ census }: FleetAccess, { machine }: Worktree): Promise<CensusSource> =>
+  census.requireMachine(machine?.id).requireSource();

@@ -7,12 +7,7 @@ import type { Assignment } from './assignment.ts';
 const VERSION_SECONDS = 30;
 
 /** The agent's arguments: the owner's, Clankie's own, and those that bring its conversation back. */
-export async function findLaunchArgs(
-  assignment: Assignment,
-  folder: string,
-  runner: Runner,
-  signal: AbortSignal,
-): Promise<string[]> {
+export async function findLaunchArgs(assignment: Assignment, folder: string, runner: Runner, signal: AbortSignal) {
   const { kind, args, records } = assignment;
   const since = addedArgsMinVersion(kind);
   const asked = since && (await runner.shell(folder, `${programOf(kind)} --version`, VERSION_SECONDS, signal));

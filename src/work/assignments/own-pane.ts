@@ -74,10 +74,8 @@ function isWorking({ status, process, screen, pane, ownStatus }: AgentRun, { ide
 // herdr saves a name only after the launch, and late, so the conversation may be all that is left to know an agent by.
 function wasRestored({ pane: opened, identity, records }: Assignment, { terminalId, session }: Pane): boolean {
   if (!opened || terminalId === opened.terminalId) return false;
-  return (
-    !identity ||
-    (session !== undefined && [identity.session, records?.path, records?.conversation].includes(session.value))
-  );
+  if (!identity) return true;
+  return session !== undefined && [identity.session, records?.path, records?.conversation].includes(session.value);
 }
 
 // After a restart of herdr the terminal is new, and the id may be another pane's.

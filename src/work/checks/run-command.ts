@@ -7,7 +7,6 @@ import { endCommandProcesses, tagOf } from '../worktrees/processes.ts';
 import { isLink, readStamps } from '../worktrees/stamps.ts';
 import { hasWorktree, type WorktreeContext } from '../worktrees/task-host.ts';
 import type { CommandRun } from '../worktrees/worktree.ts';
-import type { CheckResult } from './check.ts';
 import type { CommandName, TaskConfig } from './config.ts';
 
 export type CheckContext = WorktreeContext & { hasAgentContinued(): Promise<boolean> };
@@ -20,11 +19,7 @@ export async function runSetup(context: CheckContext, config: TaskConfig): Promi
 }
 
 /** For a worktree that holds exactly `commit`. `changed` names what no longer matched it when the check ended. */
-export async function runCheck(
-  context: CheckContext,
-  config: TaskConfig,
-  commit: string,
-): Promise<{ check: CheckResult | null; changed: string[] }> {
+export async function runCheck(context: CheckContext, config: TaskConfig, commit: string) {
   const run = await runCommand(context, config, 'check');
   if (!run) return { check: null, changed: [] };
   const worktree = context.read();

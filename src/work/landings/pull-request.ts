@@ -28,19 +28,12 @@ export async function refuseUnpushedBase(repo: Git, id: string, base: string, sh
   if (unpushed.length === 0) return;
   const names = unpushed.slice(0, 5).map((line) => oneLine(line, 80));
   const what = `${plural(unpushed.length, 'commit')} of ${base} that ${upstream} lacks`;
-  throw failure(
-    `A pull request would also publish ${what}: ${names.join('; ')}${unpushed.length > 5 ? '; …' : ''}`,
-    hint,
-  );
+  const listed = `${names.join('; ')}${unpushed.length > 5 ? '; …' : ''}`;
+  throw failure(`A pull request would also publish ${what}: ${listed}`, hint);
 }
 
 /** It overwrites `pushed`, Clankie's own last push, which the agent may have amended since. It overwrites nobody else's. */
-export async function push(
-  repo: Git,
-  { base, branch }: Worktree,
-  commit: string,
-  pushed: string | null,
-): Promise<void> {
+export async function push(repo: Git, { base, branch }: Worktree, commit: string, pushed: string | null) {
   const { target } = await findRemotes(repo, base);
   // The owner's hooks run here, from the owner's checkout: one may have large files to upload.
   const lease = pushed ? [`--force-with-lease=${headOf(branch)}:${pushed}`] : [];
@@ -49,21 +42,15 @@ export async function push(
   if (result.exitCode === 0) return;
   const output = outputOf(result, 1500);
   // Git says "failed to push" and nothing more only when the hook has refused.
-  if (/failed to push some refs/.test(output) && !/^ ! \[|^fatal: /m.test(output))
-    throw failure(
-      `The pre-push hook refused ${branch}: ${output}`,
-      'Pass its reason on with `clankie task revise`, or mend the hook.',
-    );
+  const isHook = /failed to push some refs/.test(output) && !/^ ! \[|^fatal: /m.test(output);
+  const hookHint = 'Pass its reason on with `clankie task revise`, or mend the hook.';
+  if (isHook) throw failure(`The pre-push hook refused ${branch}: ${output}`, hookHint);
   throw failure(`git push failed: ${output}`, writeRemoteHint(target));
 }
 
 /** Gives the address of the branch's pull request. Done twice, it makes one, and brings its description up to date. */
-export async function openPullRequest(
-  repo: Git,
-  { base, branch }: Worktree,
-  { pullRequest }: Landing,
-  description: Description,
-): Promise<string> {
+export async function openPullRequest(repo: Git, worktree: Worktree, landing: Landing, description: Description) {
+  const { base, branch } = worktree;
   const { redactSecrets } = await import('../checks/concerns/secrets.ts');
   const { readEnvSecrets } = await import('../checks/concerns/env-files.ts');
   const known = new Map(await readEnvSecrets(repo, localHost));
@@ -71,14 +58,12 @@ export async function openPullRequest(
   const body = await redactSecrets(writeBody(description), known);
   const gh = (args: string[], input?: string) =>
     repo.runner.run(repo.folder, ['gh', ...args], { input, env: { GH_PROMPT_DISABLED: '1' } });
-  const { exitCode, output, problem } = await gh(
-    ['pr', 'create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'],
-    body,
-  );
+  const create = ['pr', 'create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'];
+  const { exitCode, output, problem } = await gh(create, body);
   const reply = exitCode === 0 ? output : /already exists/.test(problem) ? problem : '';
   const address = reply.match(ADDRESS)?.at(-1);
   if (!address) throw failure(`${branch} was pushed, but gh opened no pull request: ${problem || output}`);
-  if (exitCode === 0 || pullRequest?.commit === description.commit) return address;
+  if (exitCode === 0 || landing.pullRequest?.commit === description.commit) return address;
 
   const viewed = await gh(['pr', 'view', address, '--json', 'body', '--jq', '.body']);
   const old = viewed.output.trimEnd();

@@ -11,13 +11,10 @@ import { updateLineage, withCurrentLineage } from './lineage.ts';
 import { dependsOnWorktree } from './status.ts';
 import type { FindTask, Task } from './task.ts';
 
+type Events = TaskEvent[];
+
 /** What has happened to an ended task's agent or worktree since the task was stored. */
-export async function inspectResult(
-  task: Task,
-  host: TaskHost,
-  fleet: FleetAccess,
-  find: FindTask,
-): Promise<TaskEvent[]> {
+export async function inspectResult(task: Task, host: TaskHost, fleet: FleetAccess, find: FindTask): Promise<Events> {
   const { author } = task;
   const { identity } = author;
   const detail = dependsOnWorktree(task) && (await describeChange(task, host));
@@ -43,7 +40,7 @@ async function describeChange({ worktree, submission }: Task, host: TaskHost): P
 }
 
 /** What a task would land shrinks when the work of a dependency reaches the base. */
-async function recount(task: Task, { ownerRepo }: TaskHost, find: FindTask): Promise<TaskEvent[]> {
+async function recount(task: Task, { ownerRepo }: TaskHost, find: FindTask): Promise<Events> {
   const { submission, worktree } = task;
   if (!submission || worktree.builtOn.length === 0) return [];
   const lineage = updateLineage(task, find);

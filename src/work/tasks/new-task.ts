@@ -143,11 +143,8 @@ export function requireWords(text: string, name: string): string {
 export function readDeadline(text: string): number {
   const parts = /^(\d+(\.\d+)?[smhd])+$/.test(text) ? [...text.matchAll(/([\d.]+)([smhd])/g)] : [];
   const ms = parts.reduce((sum, [, count, unit]) => sum + Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS], 0);
-  if (ms < 1000)
-    throw new ClankieError(
-      'invalid_input',
-      `A deadline is a time such as 90s, 45m, 2h or 1h30m, not "${oneLine(text, 40)}".`,
-    );
+  const usage = `A deadline is a time such as 90s, 45m, 2h or 1h30m, not "${oneLine(text, 40)}".`;
+  if (ms < 1000) throw new ClankieError('invalid_input', usage);
   if (ms > limits.deadlineHours * UNIT_MS.h)
     throw new ClankieError('limit_exceeded', `A deadline is at most ${limits.deadlineHours} hours.`);
   return ms;
@@ -155,10 +152,8 @@ export function readDeadline(text: string): number {
 
 async function chooseKind(wanted: string | undefined, runner: Runner, machine: Machine | undefined): Promise<string> {
   if (wanted !== undefined && !agentKindSchema.safeParse(wanted).success) {
-    throw new ClankieError(
-      'invalid_input',
-      `"${oneLine(wanted, 40)}" is no kind of agent. One is a word such as pi or claude.`,
-    );
+    const message = `"${oneLine(wanted, 40)}" is no kind of agent. One is a word such as pi or claude.`;
+    throw new ClankieError('invalid_input', message);
   }
   const candidates = wanted ? [wanted] : kinds.map(({ name }) => name);
   const found = await runner.findFirst(candidates.map(programOf));

@@ -52,10 +52,8 @@ export function readingOperations({ service, watcher, hosts, flags }: TaskOperat
       output: z.object({ ids: z.array(z.string()) }),
       async run() {
         const seen = await watcher.preview(tasks.active.filter(isWatched));
-        const lapsed = seen.filter(
-          ({ ending, worktree }) => !ending || (ending.reason === 'changed' && !worktree.cleanup),
-        );
-        return { ids: tasks.listOutstanding(lapsed.map(({ id }) => id)) };
+        const hasLapsed = ({ ending, worktree }: Task) => !ending || (ending.reason === 'changed' && !worktree.cleanup);
+        return { ids: tasks.listOutstanding(seen.filter(hasLapsed).map(({ id }) => id)) };
       },
     }),
 

@@ -58,16 +58,14 @@ export const taskSchema = z.object({
   updated_at: z.string(),
 });
 
+const acceptanceFields = { accepted_by: z.string().nullable(), accepted_at: z.string().nullable() };
+
 export const reportSchema = taskSchema.extend({
   brief: z.string(),
   answer: z.string().nullable(),
   files: z.array(fileChangeSchema),
   brings: z.array(z.string()).describe('Unlanded tasks that it is built on. They land with it, and `files` has theirs'),
-  concerns: z.array(
-    concernSchema
-      .omit({ key: true })
-      .extend({ accepted_by: z.string().nullable(), accepted_at: z.string().nullable() }),
-  ),
+  concerns: z.array(concernSchema.omit({ key: true }).extend(acceptanceFields)),
   left_out: z.array(z.string()).describe('In the worktree and in no commit: what the check made, and ignored files'),
   left_out_count: z.int().describe('More than the list has, if that is cut'),
   setup: commandSchema.nullable(),

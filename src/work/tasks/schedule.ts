@@ -12,18 +12,15 @@ export function schedule(tasks: Task[], find: FindTask, conditions: QueueConditi
   const { isPaused, isReachable, maxRunning } = conditions;
   // The limit is for each machine, so a busy or absent one holds up no tasks on another.
   const running = Map.groupBy(tasks.filter(isRunning), ({ worktree }) => worktree.machine?.id);
-  const limited = new Set(
-    tasks.flatMap(({ step, author, outage }) => (step === 'rate_limited' && !outage ? author.kind : [])),
-  );
+  const limited = tasks.filter(({ step, outage }) => step === 'rate_limited' && !outage);
   const wait = (why: string): Admission => ({ outcome: 'wait', why });
 
   function decide(task: Task): Admission {
     const { machine, created } = task.worktree;
+    const { kind } = task.author;
     // Once it has a worktree, it has the commits of those that it depends on.
     const earlier = (created ? [] : task.after).map((id) => ({ id, found: find(id) }));
-    const bad = earlier.find(
-      ({ found }) => !found || !(isUndecided(found) || found.ending?.state === 'landed' || hasGoodResult(found)),
-    );
+    const bad = earlier.find(({ found }) => !found || !(isUndecided(found) || isUsable(found)));
     if (bad) {
       const status = bad.found ? describeState(statusOf(bad.found)) : 'gone';
       return { outcome: 'fail', why: `It follows ${bad.id}, which is ${status}.` };
@@ -32,7 +29,8 @@ export function schedule(tasks: Task[], find: FindTask, conditions: QueueConditi
     if (open.length > 0) return wait(`It waits for ${open.map(({ id }) => id).join(', ')}.`);
     if (isPaused) return wait('Clankie is paused.');
     if (!isReachable(task)) return wait(`${machine?.label ?? 'herdr'} cannot be reached.`);
-    if (limited.has(task.author.kind)) return wait(`Another ${task.author.kind} agent is waiting out a rate limit.`);
+    if (limited.some(({ author }) => author.kind === kind))
+      return wait(`Another ${kind} agent is waiting out a rate limit.`);
     const there = running.get(machine?.id) ?? [];
     if (there.length >= maxRunning) return wait(`tasks.maxRunning is ${maxRunning}, and that many are running.`);
     running.set(machine?.id, [...there, task]);
@@ -43,3 +41,5 @@ export function schedule(tasks: Task[], find: FindTask, conditions: QueueConditi
 }
 
 const isUndecided = (task: Task) => !task.ending || statusOf(task).state === 'blocked';
+
+const isUsable = (task: Task) => task.ending?.state === 'landed' || hasGoodResult(task);

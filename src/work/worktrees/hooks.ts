@@ -34,9 +34,8 @@ export async function installHooks({ ownerRepo, repo, git: worktree, files, runn
   if (!isRemote && !isInCheckout) return;
   const source = resolve(ownerRepo.folder, await ownerRepo.withHooks().run(['rev-parse', '--git-path', 'hooks']));
   const target = isInCheckout ? posix.join(worktree.folder, setting) : posix.join(repo.folder, 'owner-hooks');
-  const names = (await localHost.list(source)).filter(
-    (name) => !name.endsWith('.sample') && !(isRemote && LOCAL_ONLY.test(name)),
-  );
+  const isWanted = (name: string) => !name.endsWith('.sample') && !(isRemote && LOCAL_ONLY.test(name));
+  const names = (await localHost.list(source)).filter(isWanted);
 
   await enqueue(repo.folder, async () => {
     if (isRemote) await repo.run(['config', 'core.hooksPath', isInCheckout ? setting : target]);

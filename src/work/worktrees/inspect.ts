@@ -24,9 +24,8 @@ export async function inspectWorktree(host: TaskHost, { branch, generatedFiles }
   const generated = await keepUntouched(host, generatedFiles, listUntracked(dirty));
   const unconverted = await listUnconverted(git, dirty);
   const skipped = new Set(unconverted);
-  const work = dirty.filter(
-    ({ code, path }) => !(code === '??' && Object.hasOwn(generated, path)) && !skipped.has(path),
-  );
+  const isGenerated = ({ code, path }: DirtyFile) => code === '??' && Object.hasOwn(generated, path);
+  const work = dirty.filter((file) => !isGenerated(file) && !skipped.has(file.path));
   return { commit: name === headOf(branch) ? commit : undefined, work, generated, unconverted };
 }
 

@@ -9,11 +9,7 @@ export const describeNested = (paths: string[]): string =>
   `${listPaths(paths)} has a Git repository of its own, so the commit would not hold its files. Remove its .git, or leave it out.`;
 
 /** Why nobody else could check out this commit whole, if that is so. */
-export async function findBrokenSubmodule(
-  { git, files }: TaskHost,
-  from: string,
-  commit: string,
-): Promise<string | undefined> {
+export async function findBrokenSubmodule({ git, files }: TaskHost, from: string, commit: string) {
   const fields = await git.list([...PLAIN_DIFF, '--raw', '--no-abbrev', '--no-renames', '-z', from, commit, '--']);
   for (let at = 0; at < fields.length; at += 2) {
     const [, mode, , target] = fields[at]?.split(' ') ?? [];

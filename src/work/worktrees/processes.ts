@@ -5,6 +5,8 @@ import { type ListedProcess, listProcesses } from '../../hosts/process-list.ts';
 import type { TaskHost } from './task-host.ts';
 import type { Worktree } from './worktree.ts';
 
+type Chooser = (each: ListedProcess, all: ListedProcess[]) => boolean;
+
 /** The number that marks a task's processes. No two tasks on a computer have the same worktree. */
 export const tagOf = (worktreePath: string): string =>
   String(10 ** 15 + createHash('sha256').update(worktreePath).digest().readUIntBE(0, 6));
@@ -21,23 +23,18 @@ export async function endCommandProcesses(host: TaskHost): Promise<void> {
 export async function endTaskProcesses(host: TaskHost, agentKind: string): Promise<Worktree['survivors']> {
   const isInside = ({ cwd }: ListedProcess) => `${cwd}/`.startsWith(`${host.git.folder}/`);
   const isAgentProgram = ({ name }: ListedProcess) => new RegExp(`^\\.?${agentKind}(?![a-z])`, 'i').test(name);
-  const staysInside = (each: ListedProcess, all: ListedProcess[]): boolean =>
+  const staysInside: Chooser = (each, all) =>
     isInside(each) && all.every((child) => child.parent !== each.pid || staysInside(child, all));
-  const left = await endProcesses(
-    host,
-    (each, all) =>
-      each.taggedBy === 'command' || (each.taggedBy === 'pane' && !isAgentProgram(each) && staysInside(each, all)),
-  );
+  const isOwn: Chooser = (each, all) =>
+    each.taggedBy === 'command' || (each.taggedBy === 'pane' && !isAgentProgram(each) && staysInside(each, all));
+  const left = await endProcesses(host, isOwn);
   // An untagged process with a terminal is the owner, looking at the worktree.
   const found = left.filter((each) => each.taggedBy || (isInside(each) && !each.hasTerminal));
   return found.map(({ pid, name }) => ({ pid, name }));
 }
 
 /** Asks the chosen processes to end, then kills them. They are listed anew for each signal. Gives the last list. */
-async function endProcesses(
-  { runner, git }: TaskHost,
-  isChosen: (each: ListedProcess, all: ListedProcess[]) => boolean,
-): Promise<ListedProcess[]> {
+async function endProcesses({ runner, git }: TaskHost, isChosen: Chooser): Promise<ListedProcess[]> {
   let all: ListedProcess[] = [];
   let pids: string[] = [];
   async function haveEnded(): Promise<boolean> {

@@ -14,10 +14,7 @@ import { hasWorktree, type WorktreeContext } from './task-host.ts';
  * Removes the worktree and the branch, if no work would go with them. Otherwise gives why they are kept.
  * `landed` is the commit whose work is on the base, perhaps as a signed or replayed copy.
  */
-export async function removeWorktree(
-  context: WorktreeContext,
-  landed: string | undefined,
-): Promise<string | undefined> {
+export async function removeWorktree(context: WorktreeContext, landed?: string): Promise<string | undefined> {
   const { host } = context;
   const { git, repo, files } = host;
   const worktree = context.read();

@@ -9,12 +9,7 @@ import type { BranchHistory } from './history.ts';
  * Removes links that the set-up made from every commit of a task. Gives the new last commit, which has the same files.
  * A rebase or a bisect that passed through one would replace the owner's ignored folder of that name with the link.
  */
-export async function dropLinks(
-  git: Git,
-  { from, commits }: BranchHistory,
-  last: string,
-  links: string[],
-): Promise<string> {
+export async function dropLinks(git: Git, { from, commits }: BranchHistory, last: string, links: string[]) {
   const list = (commit: string, paths: string[]) =>
     paths.length > 0 ? git.list(['--literal-pathspecs', 'ls-tree', '-z', '--name-only', commit, '--', ...paths]) : [];
   const wanted = new Set([...(await list(from, links)), ...(await list(last, links))]);

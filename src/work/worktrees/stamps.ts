@@ -26,7 +26,6 @@ export async function keepUntouched(host: TaskHost, stamps: Stamps, paths: strin
   const known = paths.filter((path) => Object.hasOwn(stamps, path));
   const current = Object.entries(await readStamps(host, known));
   // Store format 9 stamped a link with a size and a time.
-  return Object.fromEntries(
-    current.filter(([path, now]) => stamps[path] === now || (isLink(now) && !isLink(stamps[path]))),
-  );
+  const isSame = (path: string, now: string) => stamps[path] === now || (isLink(now) && !isLink(stamps[path]));
+  return Object.fromEntries(current.filter(([path, now]) => isSame(path, now)));
 }

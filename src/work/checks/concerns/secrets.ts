@@ -30,18 +30,16 @@ const STOCK_LOGIN = /^[\w+:]+:\/\/[^:@/]*:(pass|passwd|password|secret|postgres|
 
 export type SecretMatch = { start: number; end: number; what: string };
 
-/** `known` maps values that are surely secret to what they are. */
-export async function findSecrets(
-  content: string,
-  path: string,
-  known = new Map<string, string>(),
-): Promise<SecretMatch[]> {
+/** Values that are surely secret, each with the words that say what it is. */
+type KnownSecrets = Map<string, string>;
+
+export async function findSecrets(content: string, path: string, known: KnownSecrets = new Map()) {
   // The rule for this ending would read a file of that name from the disk.
   const ext = extname(path).replace('.p12', '');
   const source = { content, filePath: path, ext, contentType: 'text' as const };
   const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
   const real = messages.filter(({ range }) => !STOCK_LOGIN.test(content.slice(...range)));
-  const found = real.map(({ range: [start, end], ruleId }) => ({
+  const found: SecretMatch[] = real.map(({ range: [start, end], ruleId }) => ({
     start,
     end,
     what: `It looks like a secret (${ruleId.replace(/.*secretlint-rule-/, '')}).`,
@@ -77,7 +75,7 @@ export function isSecretVariable(name: string, value: string): boolean {
   return isDistinct && new RegExp(`(${NAME}|_key|_pass|_pwd|_pat)$`, 'i').test(name);
 }
 
-export async function redactSecrets(text: string, known?: Map<string, string>): Promise<string> {
+export async function redactSecrets(text: string, known?: KnownSecrets): Promise<string> {
   const values = (await findSecrets(text, 'text', known)).map(({ start, end }) => text.slice(start, end));
   return values.reduce((rest, value) => rest.replaceAll(value, '[secret]'), text);
 }

@@ -16,12 +16,7 @@ import { prepare, setUp } from './prepare.ts';
 export type StepHandlers = Record<Exclude<TaskStep, 'queued' | 'ended'>, StepHandler>;
 
 /** The code that does each step of `lifecycle.ts`. */
-export function createStepHandlers(
-  fleet: FleetAccess,
-  hosts: TaskHosts,
-  store: Store,
-  settings: Settings,
-): StepHandlers {
+export function createStepHandlers(fleet: FleetAccess, hosts: TaskHosts, store: Store, settings: Settings) {
   const open = (context: StepContext) => openWorkContext(context, hosts, fleet);
   const author = (step: AssignmentStep) => forAuthor(step, hosts, store);
   const launch = launchSteps(fleet, () => settings['tasks.startSeconds']);
@@ -46,5 +41,5 @@ export function createStepHandlers(
       fleet.sender.withdraw(context.read().author.promptId);
       return clean(open(context), fleet);
     },
-  };
+  } satisfies StepHandlers;
 }

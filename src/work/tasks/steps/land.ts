@@ -138,14 +138,11 @@ async function hasOpenConcerns({ read, find, worktree }: WorkContext, history: B
 }
 
 function sendMergeBack(base: string, { conflicts, refusal }: StoppedMerge): TaskEvent {
-  const [message, detail] =
-    conflicts.length > 0
-      ? [writeConflict(base, conflicts), `It conflicts with ${base} in ${listPaths(conflicts)}.`]
-      : [
-          writeGitRefusal(`commit a merge of ${base}, which is still in progress`, refusal),
-          `A Git hook refused the merge of ${base}: ${oneLine(refusal, 600)}`,
-        ];
-  return { type: 'landing_sent_back', messages: [message], detail };
+  const type = 'landing_sent_back';
+  const detail = `It conflicts with ${base} in ${listPaths(conflicts)}.`;
+  if (conflicts.length > 0) return { type, messages: [writeConflict(base, conflicts)], detail };
+  const message = writeGitRefusal(`commit a merge of ${base}, which is still in progress`, refusal);
+  return { type, messages: [message], detail: `A Git hook refused the merge of ${base}: ${oneLine(refusal, 600)}` };
 }
 
 async function publish(context: WorkContext): Promise<TaskEvent> {
@@ -162,14 +159,11 @@ async function publish(context: WorkContext): Promise<TaskEvent> {
 async function finish(context: WorkContext): Promise<TaskEvent> {
   const { task, request } = readLanding(context);
   const { base, builtOn } = task.worktree;
+  const { ownerRepo } = context.worktree.host;
   for (const other of new Set(builtOn.map(({ id }) => id))) {
     const commit = context.find(other)?.submission?.commit;
     // Its work may have landed as a copy, or with a merge by hand.
-    if (
-      commit &&
-      (request.contents.tasks[other] === commit ||
-        (await context.worktree.host.ownerRepo.isAncestor(commit, headOf(base))))
-    )
+    if (commit && (request.contents.tasks[other] === commit || (await ownerRepo.isAncestor(commit, headOf(base)))))
       context.dispatchTo(other, { type: 'landed_with', id: task.id, commit });
   }
   return { type: 'landed' };

@@ -86,13 +86,10 @@ export const endTurn: TaskTransition<'turn_ended'> = (before, { turn, followUp, 
     const waitMs = backoffDelay(count, { first: firstWaitMs, longest: Math.max(LONGEST_WAIT_MS, firstWaitMs) });
     return enter(task, 'rate_limited', { rateLimit: { count: count + 1, until: waitMs > 0 ? now + waitMs : null } });
   }
-  if (turn.outcome === 'interrupted' && turn.evidence !== 'process' && !author.mayLaunch)
-    return fail(
-      task,
-      'interrupted',
-      `The agent was interrupted. Run \`clankie task resume ${task.id}\`, or talk to it, to continue.`,
-      now,
-    );
+  if (turn.outcome === 'interrupted' && turn.evidence !== 'process' && !author.mayLaunch) {
+    const detail = `The agent was interrupted. Run \`clankie task resume ${task.id}\`, or talk to it, to continue.`;
+    return fail(task, 'interrupted', detail, now);
+  }
   if (turn.outcome !== 'finished') return loseTurn(task, turn.outcome, turn.error, now);
   if (task.author.outbox.length > 0) return enter(task, 'prompting');
   if (ending === 'question') return enter(task, 'awaiting_answer', { hasOpenQuestion: true, mayLaunch: false });

@@ -4,7 +4,7 @@ import type { Worktree } from '../../worktrees/worktree.ts';
 import type { TaskTransition } from '../events.ts';
 import { hasStepToRun } from '../status.ts';
 import type { Task, TaskAt } from '../task.ts';
-import { abortStep, fail, withAuthor, withLanding, withWorktree } from './basics.ts';
+import { abortStep, fail, withLanding, withWorktree } from './basics.ts';
 import { giveUp } from './landings.ts';
 
 const RESTORED = 'The store was restored from a backup, and it may have gone further since. Look before you resume it.';
@@ -18,11 +18,8 @@ export const failStep: TaskTransition<'step_failed'> = (task, { error: { message
 export const abandonCleanup = (task: TaskAt<'cleaning'>, whyKept: string): Task =>
   withWorktree({ ...task, step: 'ended' }, { cleanup: { isPaneClosed: false, isRemoved: false, whyKept } });
 
-export const trackOutage: TaskTransition<'machine_seen'> = (
-  task,
-  { isReachable, lastSeenAt, announceAfterMs },
-  now,
-) => {
+export const trackOutage: TaskTransition<'machine_seen'> = (task, event, now) => {
+  const { isReachable, lastSeenAt, announceAfterMs } = event;
   const { outage, clock } = task;
   if (isReachable || !hasStepToRun(task)) return outage ? { ...task, outage: null } : task;
   if (outage)
@@ -62,10 +59,5 @@ export const interruptRestored: TaskTransition<'restored'> = (before, { suffix, 
   if (task.step === 'ended' || task.step === 'cleaning') return task;
   // What the agent may not have been told, such as a revision, is kept for when the task is resumed.
   const author = { ...(isPromptInDoubt ? requeueSent(task.author) : task.author), mayLaunch: false };
-  return fail(
-    withLanding(withAuthor({ ...task, retriesLeft: 0 }, author), { request: null }),
-    'interrupted',
-    RESTORED,
-    now,
-  );
+  return fail(withLanding({ ...task, author, retriesLeft: 0 }, { request: null }), 'interrupted', RESTORED, now);
 };
