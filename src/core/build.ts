@@ -8,10 +8,8 @@ declare const BUILD: Build | undefined;
 export const build: Build = typeof BUILD === 'undefined' ? readFromSource() : BUILD;
 
 // Set by the installed package's launcher when it hands over to a generation.
-const entry: { launcher: string; generation: string } | undefined = Reflect.get(
-  globalThis,
-  Symbol.for('clankie.entry'),
-);
+const ENTRY = Symbol.for('clankie.entry');
+const entry: { launcher: string; generation: string } | undefined = Reflect.get(globalThis, ENTRY);
 
 /** The script that starts Clankie. It belongs to the installed package, and picks the active generation. */
 export const launcher = entry?.launcher ?? join(build.root, 'bin/clankie.cjs');

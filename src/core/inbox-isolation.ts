@@ -15,8 +15,7 @@ export function refuseCaptainInboxHistory({ turnId }: Caller, conversation: unkn
   if (turnId !== undefined && conversation === INBOX_CONVERSATION) throw inboxIsolationError();
 }
 
-export const inboxIsolationError = () =>
-  new ClankieError(
-    'forbidden',
-    `The captain reads the inbox in "${INBOX_CONVERSATION}" alone, and does nothing else there.`,
-  );
+export function inboxIsolationError(): ClankieError {
+  const message = `The captain reads the inbox in "${INBOX_CONVERSATION}" alone, and does nothing else there.`;
+  return new ClankieError('forbidden', message);
+}

@@ -18,7 +18,6 @@ function reword(issue: z.core.$ZodRawIssue): string | undefined {
 /** zod says only "Invalid input" of a union. The alternative that came nearest says more. */
 function closestIssues(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   const nearest = issue.code === 'invalid_union' && issue.errors.toSorted((one, other) => one.length - other.length)[0];
-  return nearest
-    ? nearest.flatMap((inner) => closestIssues({ ...inner, path: [...issue.path, ...inner.path] }))
-    : [issue];
+  if (!nearest) return [issue];
+  return nearest.flatMap((inner) => closestIssues({ ...inner, path: [...issue.path, ...inner.path] }));
 }

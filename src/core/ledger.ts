@@ -21,13 +21,7 @@ export const receiptSchema = z.object({
 
 export type Receipt = z.infer<typeof receiptSchema>;
 export type Settlement = Pick<Receipt, 'delivery_state'> & Partial<Pick<Receipt, 'reason' | 'evidence'>>;
-type Intent = {
-  caller: string;
-  key: string | undefined;
-  operation: string;
-  input: unknown;
-  onReceipt?: Call['onReceipt'];
-};
+type Intent = Pick<Call, 'key' | 'onReceipt'> & { caller: string; operation: string; input: unknown };
 type LedgerEntry<Result> = { receiptId: string; result: Result };
 
 const receiptWithOutcome = receiptSchema.extend({ outcome: z.string().nullable() });
@@ -56,10 +50,7 @@ export class Ledger {
   }
 
   /** Runs `first`, unless the key has been used: then it repeats the first result or failure. */
-  async once<Result>(
-    intent: Intent,
-    first: () => Promise<LedgerEntry<Result>>,
-  ): Promise<LedgerEntry<Result> & { replayed: boolean }> {
+  async once<Result>(intent: Intent, first: () => Promise<LedgerEntry<Result>>) {
     if (intent.key === undefined) return { ...(await first()), replayed: false };
     const callerKey = `${intent.caller}\n${intent.key}`;
     while (this.#inFlight.has(callerKey)) await this.#inFlight.get(callerKey)?.catch(() => {});
@@ -178,7 +169,6 @@ function fingerprint({ operation, input }: Intent): string {
     value && typeof value === 'object' && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : value;
-  return createHash('sha256')
-    .update(JSON.stringify([operation, input], sortKeys))
-    .digest('hex');
+  const json = JSON.stringify([operation, input], sortKeys);
+  return createHash('sha256').update(json).digest('hex');
 }

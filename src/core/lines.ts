@@ -2,11 +2,7 @@
 import { ClankieError } from './errors.ts';
 
 /** Splits a byte stream into lines. A last line with no newline was cut off, and is dropped. */
-export async function* readLines(
-  source: AsyncIterable<Buffer>,
-  maxBytes: number,
-  what = 'A line',
-): AsyncGenerator<string> {
+export async function* readLines(source: AsyncIterable<Buffer>, maxBytes: number, what = 'A line') {
   const tooLong = () => new ClankieError('limit_exceeded', `${what} is longer than ${maxBytes} bytes.`);
   let pieces: Buffer[] = [];
   let size = 0;

@@ -31,6 +31,7 @@ export type QueryOperation<I extends z.ZodType, O extends z.ZodType> = Operation
 
 /** `commit` changes only the store, and `perform` the outside world: see `Ledger`. */
 export type ChangePlan<Stored> = { commit(receiptId: string): Stored } | { perform(): Promise<Stored> };
+type RecordedCall<Input> = Call & { input: Input; replayed: boolean; receiptId: string };
 
 export type ChangeOperation<I extends z.ZodType, O extends z.ZodType, Stored> = OperationBase<I, O> & {
   kind: 'change';
@@ -39,10 +40,7 @@ export type ChangeOperation<I extends z.ZodType, O extends z.ZodType, Stored> = 
   /** Checks and may refuse, but changes nothing. Skipped on a replay. */
   plan(input: z.output<I>, call: Call): MaybePromise<ChangePlan<Stored>>;
   /** Turns the stored result into the reply, on a replay too. It may wait. By default, the result is the reply. */
-  respond?(
-    stored: Stored,
-    call: Call & { input: z.output<I>; replayed: boolean; receiptId: string },
-  ): MaybePromise<z.output<O>>;
+  respond?(stored: Stored, call: RecordedCall<z.output<I>>): MaybePromise<z.output<O>>;
 };
 
 /** Sends one item. A source that does not await this is cut off when its reader falls behind. */

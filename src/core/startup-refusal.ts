@@ -13,9 +13,8 @@ export function writeRefusal(places: Places, error: Failure): void {
 export function readRefusal(places: Places): StartupRefusal | undefined {
   try {
     const refusal: StartupRefusal = JSON.parse(readFileSync(places.refusal, 'utf8'));
-    const [refusedAt = 0, changedAt = 0] = [places.refusal, places.settings].map(
-      (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs,
-    );
+    const modifiedAt = (path: string) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    const [refusedAt, changedAt] = [modifiedAt(places.refusal), modifiedAt(places.settings)];
     if (changedAt <= refusedAt || changedAt > Date.now()) return refusal;
     const hint = 'Run `clankie start`.';
     return { at: 0, error: { code: 'start_failed', message: 'The settings have changed since its last try.', hint } };

@@ -3,13 +3,11 @@ const UNSAFE = /(?![\t\n])[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Makes untrusted text safe for a terminal: each control character becomes a visible escape. */
 export function escapeControls(text: string): string {
-  return text
-    .toWellFormed()
-    .replaceAll('\r\n', '\n')
-    .replace(UNSAFE, (character) => {
-      const code = character.charCodeAt(0);
-      return code < 0x100 ? `\\x${code.toString(16).padStart(2, '0')}` : `\\u${code.toString(16)}`;
-    });
+  const wellFormed = text.toWellFormed().replaceAll('\r\n', '\n');
+  return wellFormed.replace(UNSAFE, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x100 ? `\\x${code.toString(16).padStart(2, '0')}` : `\\u${code.toString(16)}`;
+  });
 }
 
 export function oneLine(text: string, max = Number.POSITIVE_INFINITY): string {

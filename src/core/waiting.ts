@@ -41,11 +41,7 @@ export function onAbortUntil(cause: AbortSignal, until: AbortSignal, listener: (
 }
 
 /** Runs `work` with a signal that aborts after `ms` or with its parent, and leaves no timer or listener behind. */
-export async function withDeadline<T>(
-  ms: number,
-  parent: AbortSignal,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
+export async function withDeadline<T>(ms: number, parent: AbortSignal, work: (signal: AbortSignal) => Promise<T>) {
   const scope = new AbortController();
   if (parent.aborted) scope.abort();
   void sleep(ms, scope.signal).then(() => scope.abort());

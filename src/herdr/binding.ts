@@ -12,11 +12,10 @@ export type Binding = SessionChoice & { socket: string };
 
 /** Works out what start-up would bind to, and changes nothing. `socket` is missing while the session does not answer. */
 export async function planBinding(cli: HerdrCli, settings: Settings): Promise<SessionChoice & { socket?: string }> {
-  const configured = { session: settings['herdr.session'], runtime: settings['herdr.runtime'] };
   const sessions = await cli.listSessions();
-  const own = sessions.find(({ name }) => name === configured.session);
+  const own = sessions.find(({ name }) => name === settings['herdr.session']);
   const isResponding = own !== undefined && (await new Herdr(own.socket).isResponding());
-  return { ...chooseSession(configured, sessions, isResponding), socket: isResponding ? own.socket : undefined };
+  return { ...chooseSession(settings, sessions, isResponding), socket: isResponding ? own.socket : undefined };
 }
 
 export async function resolveBinding(settings: Settings, options: ServerOptions): Promise<Binding> {
@@ -24,15 +23,11 @@ export async function resolveBinding(settings: Settings, options: ServerOptions)
   return { ...choice, socket: socket ?? (await ensureServer(choice.session, options)) };
 }
 
-type SessionSettings = { session: string; runtime: 'auto' | 'external' | 'managed' };
 export type SessionChoice = { session: string; runtime: 'external' | 'managed' };
 
 /** Which session to lead. Throws rather than lead one that the owner did not choose. */
-export function chooseSession(
-  { session, runtime }: SessionSettings,
-  sessions: HerdrSession[],
-  isResponding: boolean,
-): SessionChoice {
+function chooseSession(settings: Settings, sessions: HerdrSession[], isResponding: boolean): SessionChoice {
+  const [session, runtime] = [settings['herdr.session'], settings['herdr.runtime']];
   if (runtime === 'managed') return { session, runtime };
   if (isResponding) return { session, runtime: 'external' };
   const existing = sessions.filter(({ exists }) => exists);

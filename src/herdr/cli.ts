@@ -6,14 +6,12 @@ import { tryParseJson } from '../core/json.ts';
 import { expandHome, type Places } from '../core/places.ts';
 import { oneLine } from '../core/text.ts';
 import { childEnvironment } from '../hosts/environment.ts';
+import type { OnOutput } from '../hosts/programs.ts';
 import { commonBinFolders, findProgram, isExecutable, runProgram, runTethered } from '../hosts/programs.ts';
 import type { Settings } from '../settings/schema.ts';
 
-const listSchema = z.object({
-  sessions: z.array(
-    z.object({ name: z.string(), running: z.boolean(), session_dir: z.string(), socket_path: z.string() }),
-  ),
-});
+const listItem = z.object({ name: z.string(), running: z.boolean(), session_dir: z.string(), socket_path: z.string() });
+const listSchema = z.object({ sessions: z.array(listItem) });
 
 const USAGE_EXIT = 2;
 
@@ -28,11 +26,7 @@ export type SavedMachine = z.infer<typeof machinesSchema>[number];
 export type HerdrSession = { name: string; socket: string; running: boolean; exists: boolean };
 
 /** Runs herdr's program on one session until it ends or the signal aborts. Gives its exit code. */
-export type RunHerdr = (
-  args: string[],
-  signal: AbortSignal,
-  onOutput: (text: string) => void,
-) => Promise<number | null>;
+export type RunHerdr = (args: string[], signal: AbortSignal, onOutput: OnOutput) => Promise<number | null>;
 
 /** The herdr program, for the few things that its socket cannot tell. */
 export class HerdrCli {
@@ -66,10 +60,8 @@ export class HerdrCli {
     if (exitCode === USAGE_EXIT) return [];
     const machines = tryParseJson(machinesSchema, stdout);
     if (machines) return machines;
-    throw new ClankieError(
-      'herdr_failed',
-      `${this.path} did not list its machines: "${oneLine(problem || stdout, 200)}"`,
-    );
+    const printed = oneLine(problem || stdout, 200);
+    throw new ClankieError('herdr_failed', `${this.path} did not list its machines: "${printed}"`);
   }
 
   async version(): Promise<string | undefined> {

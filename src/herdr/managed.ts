@@ -5,7 +5,7 @@ import type { Places } from '../core/places.ts';
 import { clipStart, oneLine } from '../core/text.ts';
 import { pollUntil } from '../core/waiting.ts';
 import type { Environment } from '../hosts/environment.ts';
-import { type DetachedProcess, startDetached } from '../hosts/programs.ts';
+import { startDetached } from '../hosts/programs.ts';
 import { inOwnScope } from '../hosts/supervisor/systemd.ts';
 import { HerdrCli } from './cli.ts';
 import { Herdr } from './client.ts';
@@ -38,11 +38,7 @@ export async function ensureServer(session: string, options: ServerOptions): Pro
   throw new ClankieError('herdr_session_unavailable', message, { hint });
 }
 
-function launch(
-  session: string,
-  { cli, places, env, isUnderSystemd }: ServerOptions,
-  errorLog: string,
-): DetachedProcess {
+function launch(session: string, { cli, places, env, isUnderSystemd }: ServerOptions, errorLog: string) {
   const command = [cli.path, ...HerdrCli.sessionArgs(session), 'server'];
   const argv = isUnderSystemd ? inOwnScope(`herdr session ${session}`, command) : command;
   return startDetached(argv, { env, cwd: places.home, errorLog });

@@ -7,7 +7,7 @@ import { oneLine } from '../core/text.ts';
 import { withDeadline } from '../core/waiting.ts';
 import type { Herdr } from './client.ts';
 import { classifyMethod, GRANT_OF, PROMPT, SUBSCRIBE, WAIT_METHODS } from './methods.ts';
-import { type HerdrApi, readApi } from './schema.ts';
+import { readApi } from './schema.ts';
 import { hadNoEffect, request, subscribe } from './socket.ts';
 
 const SCHEMA_CACHE_MS = 60_000;
@@ -17,19 +17,14 @@ type Send = (signal?: AbortSignal) => Promise<{ result: unknown; warnings: strin
 
 export type PassthroughHost = { printSchema(): Promise<string>; isFolder(path: string): Promise<boolean> };
 
+export type Passthrough = ReturnType<typeof createPassthrough>;
+
 /** Any of herdr's methods, checked against the schema that the installed herdr gives. */
-export class Passthrough {
-  readonly #herdr: Herdr;
-  readonly #host: PassthroughHost;
-  #cached: { at: number; api: Promise<HerdrApi & { warnings: string[] }> } | undefined;
+export function createPassthrough(herdr: Herdr, host: PassthroughHost) {
+  let cached: { at: number; api: ReturnType<typeof loadApi> } | undefined;
 
-  constructor(herdr: Herdr, host: PassthroughHost) {
-    this.#herdr = herdr;
-    this.#host = host;
-  }
-
-  async list(refresh: boolean) {
-    const { methods, warnings } = await this.#api(refresh);
+  async function list(refresh: boolean) {
+    const { methods, warnings } = await getApi(refresh);
     const describe = ([method, schema]: [string, Params]) => {
       const kind = method === PROMPT ? 'arrange' : classifyMethod(method);
       return { method, grant: GRANT_OF[kind], changes: kind !== 'read', schema };
@@ -38,19 +33,17 @@ export class Passthrough {
   }
 
   /** Checks the parameters, and returns the function that sends. A change's error says whether it may have happened. */
-  async prepare(method: string, given: Params): Promise<Send> {
-    const api = await this.#api(false);
+  async function prepare(method: string, given: Params): Promise<Send> {
+    const api = await getApi(false);
     const schema = api.methods.get(method);
     if (!schema) throw new ClankieError('invalid_params', `herdr has no method "${oneLine(method, 100)}".`);
     parseInput(z.fromJSONSchema(schema), given, 'invalid_params');
-    await refuseMisreadParams(given, this.#host);
-    const { socket } = this.#herdr;
+    await refuseMisreadParams(given, host);
     const warnings = [...api.warnings];
     const params = { ...given };
     let seconds: number = limits.herdrHistorySeconds;
-    const wait = WAIT_METHODS.includes(method)
-      ? capWait(Number(given.timeout_ms ?? limits.mcpWaitSeconds * 1000))
-      : undefined;
+    const isWait = WAIT_METHODS.includes(method);
+    const wait = isWait ? capWait(Number(given.timeout_ms ?? limits.mcpWaitSeconds * 1000)) : undefined;
     if (wait) {
       warnings.push(...wait.warnings);
       params.timeout_ms = wait.ms;
@@ -62,7 +55,7 @@ export class Passthrough {
     return async (signal = new AbortController().signal) => {
       try {
         const sending =
-          method === SUBSCRIBE ? this.#sample(params, signal) : request(socket, method, params, seconds, signal);
+          method === SUBSCRIBE ? sample(params, signal) : request(herdr.socket, method, params, seconds, signal);
         return { result: await sending, warnings };
       } catch (thrown) {
         const error = toClankieError(thrown);
@@ -71,11 +64,11 @@ export class Passthrough {
     };
   }
 
-  #sample(params: Params, parent: AbortSignal) {
+  function sample(params: Params, parent: AbortSignal) {
     return withDeadline(limits.mcpStreamSeconds * 1000, parent, async (signal) => {
       const events: object[] = [];
       let bytes = 0;
-      for await (const line of subscribe(this.#herdr.socket, SUBSCRIBE, params, signal)) {
+      for await (const line of subscribe(herdr.socket, SUBSCRIBE, params, signal)) {
         if (!line.event) continue;
         bytes += Buffer.byteLength(JSON.stringify(line));
         if (bytes > limits.mcpResultBytes / 2 && events.length > 0) break;
@@ -85,24 +78,26 @@ export class Passthrough {
     });
   }
 
-  #api(refresh: boolean) {
-    if (refresh || !this.#cached || Date.now() - this.#cached.at > SCHEMA_CACHE_MS) {
-      const cached = { at: Date.now(), api: this.#load() };
-      cached.api.catch(() => {
-        cached.at = 0;
+  function getApi(refresh: boolean) {
+    if (refresh || !cached || Date.now() - cached.at > SCHEMA_CACHE_MS) {
+      const entry = { at: Date.now(), api: loadApi() };
+      entry.api.catch(() => {
+        entry.at = 0;
       });
-      this.#cached = cached;
+      cached = entry;
     }
-    return this.#cached.api;
+    return cached.api;
   }
 
-  async #load() {
-    const [text, server] = await Promise.all([this.#host.printSchema(), this.#herdr.version().catch(() => undefined)]);
+  async function loadApi() {
+    const [text, server] = await Promise.all([host.printSchema(), herdr.version().catch(() => undefined)]);
     const api = readApi(text);
     const differs = server?.protocol && api.protocol && server.protocol !== api.protocol;
     const warning = 'The herdr that runs is not the one installed, whose schema this is. It may ignore a parameter.';
     return { ...api, warnings: differs ? [warning] : [] };
   }
+
+  return { list, prepare };
 }
 
 /** Limits `timeout_ms` to the time for which a client can be kept waiting. */

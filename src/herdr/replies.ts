@@ -5,6 +5,7 @@ import { ClankieError } from '../core/errors.ts';
 const text = z.string().optional().catch(undefined);
 const number = z.number().optional().catch(undefined);
 const flag = z.boolean().catch(false);
+const words = z.array(z.string()).catch([]);
 const ignored = z.unknown();
 
 const paneSchema = z.object({
@@ -43,6 +44,8 @@ export const layoutSchema = z.object({
   ),
 });
 
+const paneProcess = z.object({ pid: z.number(), name: z.string().catch(''), argv: words, cwd: text });
+
 const replies = {
   ping: z.object({ version: text, protocol: number }),
   'agent.list': z.object({ agents: z.array(paneSchema) }),
@@ -54,11 +57,7 @@ const replies = {
     process_info: z.object({
       shell_pid: number,
       foreground_process_group_id: number,
-      foreground_processes: z
-        .array(
-          z.object({ pid: z.number(), name: z.string().catch(''), argv: z.array(z.string()).catch([]), cwd: text }),
-        )
-        .catch([]),
+      foreground_processes: z.array(paneProcess).catch([]),
     }),
   }),
   'session.snapshot': z.object({ snapshot: layoutSchema }),
@@ -72,7 +71,7 @@ const replies = {
   'agent.prompt': ignored,
   'agent.send_keys': ignored,
   'agent.focus': ignored,
-  'pane.read': z.object({ read: z.object({ text: z.string(), truncated: z.boolean().catch(false) }) }),
+  'pane.read': z.object({ read: z.object({ text: z.string(), truncated: flag }) }),
 };
 
 export type WirePane = z.infer<typeof paneSchema>;

@@ -16,10 +16,8 @@ const documentSchema = z.object({
   }),
 });
 
-export type HerdrApi = { protocol: number | undefined; methods: Map<string, Schema> };
-
 /** Reads what `herdr api schema --json` prints. Each method gets a schema that stands alone and allows no stray field. */
-export function readApi(text: string): HerdrApi {
+export function readApi(text: string) {
   let document: z.infer<typeof documentSchema>;
   try {
     document = documentSchema.parse(JSON.parse(text, closeObjects));
@@ -27,10 +25,9 @@ export function readApi(text: string): HerdrApi {
     throw new ClankieError('herdr_unsupported', 'This version of herdr gives no schema that Clankie can read.');
   }
   const { $defs, oneOf } = document.schemas.request;
-  const methods = oneOf.map(
-    ({ properties: { method, params } }) => [method.const, inlineDefinitions(params, $defs)] as const,
-  );
-  return { protocol: document.protocol, methods: new Map(methods) };
+  const methods = new Map<string, Schema>();
+  for (const { properties } of oneOf) methods.set(properties.method.const, inlineDefinitions(properties.params, $defs));
+  return { protocol: document.protocol, methods };
 }
 
 // herdr ignores a field that it does not know, so a misspelt one would act on the wrong pane, or wait for ever.

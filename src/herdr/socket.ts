@@ -31,9 +31,8 @@ export async function request(
   const { socket, wasSent } = send(path, method, params);
   const abort = () => socket.destroy(new Error('the wait was cut short'));
   signal?.addEventListener('abort', abort);
-  const cancel = startActiveTimeout(seconds * 1000, () =>
-    socket.destroy(new Error(`it did not answer within ${seconds} s`)),
-  );
+  const giveUp = () => socket.destroy(new Error(`it did not answer within ${seconds} s`));
+  const cancel = startActiveTimeout(seconds * 1000, giveUp);
   try {
     for await (const line of readAnswers(socket, method)) return readReply(method, line);
     throw new Error('it closed the connection without an answer');

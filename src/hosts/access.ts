@@ -6,9 +6,7 @@ import { runProgram } from './programs.ts';
 
 const PROBE_MS = 4000;
 
-/**
- * Why this process cannot list a folder, or null. A child tries, since macOS blocks the call while it asks the user.
- */
+/** Why this process cannot list a folder, or null. A child tries, since macOS blocks the call to ask the user. */
 export async function probeFolder(folder: string): Promise<string | null> {
   const env = childEnvironment(process.env, { set: { LC_ALL: 'C' } });
   const { ok, exitCode, problem } = await runProgram('/bin/sh', ['-c', 'ls "$0/" >/dev/null', folder], env, PROBE_MS);

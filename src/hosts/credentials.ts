@@ -34,7 +34,6 @@ const FILTER = `set -f; IFS='
 '; unwanted=$(LC_ALL=C awk -v keep="$1" '${LIST}') || exit 126; shift; exec env $unwanted "$@"`;
 
 /** The command that runs `argv` without any variable that looks like a credential, apart from those in `keep`. */
-export const withoutCredentials = (argv: string[], keep: readonly string[] = []): string[] => [
-  ...['/bin/sh', '-c', FILTER, 'sh', keep.join(' ')],
-  ...argv,
-];
+export function withoutCredentials(argv: string[], keep: readonly string[] = []): string[] {
+  return ['/bin/sh', '-c', FILTER, 'sh', keep.join(' '), ...argv];
+}

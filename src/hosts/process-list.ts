@@ -3,7 +3,6 @@ import { oneLine } from '../core/text.ts';
 import { COMMAND_TAG_VARIABLE, type Runner } from './runner.ts';
 
 /** Like `COMMAND_TAG_VARIABLE`, for the processes of a pane. */
-
 export const PANE_TAG_VARIABLE = 'CLANKIE_PANE_TAG';
 
 /** Like `writeTagging`, for a pane's shell that is already running. A leading 2 marks the tag as a pane's. */

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { accessSync, closeSync, constants, openSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
@@ -19,15 +19,12 @@ export async function runProgram(file: string, args: string[], env: Environment,
 }
 
 export type CapturedOutput = { exitCode: number | null; output: string; problem: string; isCut: boolean };
+type CaptureOptions = { cwd: string; env: Environment; input: string; seconds: number; maxLength: number };
 
 /** Runs a program in a folder, and keeps the first `maxLength` characters of its output. Failure is a value. */
 export async function captureProgram(
   [file = '', ...args]: string[],
-  {
-    maxLength,
-    seconds,
-    ...options
-  }: { cwd: string; env: Environment; input: string; seconds: number; maxLength: number },
+  { maxLength, seconds, ...options }: CaptureOptions,
 ): Promise<CapturedOutput> {
   const child = execa(file, args, {
     ...options,
@@ -36,7 +33,6 @@ export async function captureProgram(
     stripFinalNewline: false,
     // With no terminal the program cannot ask for a password, and it finishes its work if the service ends.
     detached: true,
-
     killDescendants: true,
     forceKillAfterDelay: limits.killMilliseconds,
   });
@@ -57,20 +53,15 @@ export async function captureProgram(
 // The pipe on descriptor 3 closes when the service lets go of it or dies, and the whole process group then ends.
 const TETHER = '(read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-';
 
+export type OnOutput = (text: string) => void;
+type TetherOptions = { cwd: string; env: Environment; signal: AbortSignal };
+
 /** Runs a program that cannot outlive the signal or this process. Gives its exit code, or null if it was killed. */
-export function runTethered(
-  argv: string[],
-  { cwd, env, signal }: { cwd: string; env: Environment; signal: AbortSignal },
-  onOutput: (text: string) => void,
-): Promise<number | null> {
-  return new Promise((resolve, reject) => {
+export function runTethered(argv: string[], { cwd, env, signal }: TetherOptions, onOutput: OnOutput) {
+  return new Promise<number | null>((resolve, reject) => {
     signal.throwIfAborted();
-    const child = spawn('/bin/sh', ['-c', `${TETHER} 2>&1`, 'sh', ...argv], {
-      cwd,
-      env,
-      detached: true,
-      stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
-    });
+    const stdio: StdioOptions = ['ignore', 'pipe', 'ignore', 'pipe'];
+    const child = spawn('/bin/sh', ['-c', `${TETHER} 2>&1`, 'sh', ...argv], { cwd, env, detached: true, stdio });
     const cut = () => child.stdio[3]?.destroy();
     signal.addEventListener('abort', cut);
     child.stdio[3]?.on('error', () => {});
@@ -106,12 +97,10 @@ export async function runInTerminal(file: string, args: string[], env: Environme
 }
 
 export type DetachedProcess = { ending(): string | undefined };
+type DetachOptions = { env: Environment; cwd: string; errorLog: string };
 
 /** Starts a program in a session of its own, so that it outlives this process. Its stderr replaces `errorLog`. */
-export function startDetached(
-  [file = '', ...args]: string[],
-  { env, cwd, errorLog }: { env: Environment; cwd: string; errorLog: string },
-): DetachedProcess {
+export function startDetached([file = '', ...args]: string[], { env, cwd, errorLog }: DetachOptions): DetachedProcess {
   const { O_WRONLY, O_CREAT, O_TRUNC, O_APPEND } = constants;
   const errors = openSync(errorLog, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0o600);
   const child = spawn(file, args, { env, cwd, detached: true, stdio: ['ignore', 'ignore', errors] });
@@ -176,10 +165,7 @@ export function streamProgram(
 export type ProcessExit = { exit_code: number | null; signal: string | null };
 
 /** Starts a program as the leader of a new process group, writing to two open files. Rejects if it cannot start. */
-export async function startGroup(
-  [file = '', ...args]: string[],
-  { cwd, output }: { cwd: string; output: number[] },
-): Promise<{ pid: number; exited: Promise<ProcessExit> }> {
+export async function startGroup([file = '', ...args]: string[], { cwd, output }: { cwd: string; output: number[] }) {
   const child = spawn(file, args, { cwd, detached: true, stdio: ['ignore', ...output] });
   const exited = new Promise<ProcessExit>((resolve) =>
     child.on('exit', (exit_code, signal) => resolve({ exit_code, signal })),
@@ -210,11 +196,6 @@ export function isExecutable(path: string): boolean {
 /** Where installers put programs. A service's PATH has none of these. */
 export function commonBinFolders(home: string): string[] {
   const own = ['.local/bin', 'bin', '.cargo/bin', '.local/share/mise/shims', '.nix-profile/bin'];
-  const shared = [
-    '/opt/homebrew/bin',
-    '/usr/local/bin',
-    '/home/linuxbrew/.linuxbrew/bin',
-    '/run/current-system/sw/bin',
-  ];
-  return [...own.map((folder) => join(home, folder)), ...shared];
+  const homebrew = ['/opt/homebrew/bin', '/usr/local/bin', '/home/linuxbrew/.linuxbrew/bin'];
+  return [...own.map((folder) => join(home, folder)), ...homebrew, '/run/current-system/sw/bin'];
 }

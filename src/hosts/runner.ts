@@ -61,15 +61,9 @@ export function localRunner(
   return {
     async run(cwd, argv, options = {}) {
       const { input = '', maxLength = MAX_OUTPUT, like } = options;
-
       const env = { ...(like ? await loginEnv() : baseEnv()), ...options.env };
-      return captureProgram(programCommand(argv, options, alwaysKept()), {
-        cwd,
-        env,
-        input,
-        maxLength,
-        seconds: limits.gitSeconds,
-      });
+      const command = programCommand(argv, options, alwaysKept());
+      return captureProgram(command, { cwd, env, input, maxLength, seconds: limits.gitSeconds });
     },
 
     async shell(cwd, command, seconds, parent, options = {}) {

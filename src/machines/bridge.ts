@@ -12,17 +12,14 @@ import { startSession } from '../hosts/ssh/session.ts';
 // A subscription or a wait stays open, and gives up its slot after this.
 const SLOT_MS = 500;
 
-const bridgeCommand = (program: string, session: string) => [
-  program,
-  ...HerdrCli.sessionArgs(session),
-  'remote-api-bridge',
-];
+function bridgeCommand(program: string, session: string): string[] {
+  return [program, ...HerdrCli.sessionArgs(session), 'remote-api-bridge'];
+}
 
 export async function hasBridge(connection: SshConnection, program: string, session: string): Promise<boolean> {
   const argv = [...bridgeCommand(program, session), '--check'];
-  return (await captureRemote(connection, '/', argv, {}, limits.machineSilenceSeconds)).output.includes(
-    'herdr-api-bridge-v1',
-  );
+  const { output } = await captureRemote(connection, '/', argv, {}, limits.machineSilenceSeconds);
+  return output.includes('herdr-api-bridge-v1');
 }
 
 /** Listens on the connection's socket until it closes, and joins each caller to a run of herdr's own bridge. */

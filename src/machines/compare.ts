@@ -1,13 +1,8 @@
 import * as z from 'zod';
 import { limits } from '../core/limits.ts';
 import { plural } from '../core/text.ts';
-import {
-  type HerdrTransport,
-  inspectPane,
-  listPaneIds,
-  type PaneDetails,
-  paneDetailsSchema,
-} from '../herdr/transport.ts';
+import type { HerdrTransport, PaneDetails } from '../herdr/transport.ts';
+import { inspectPane, listPaneIds, paneDetailsSchema } from '../herdr/transport.ts';
 
 const ROUNDS = 3;
 const STABLE_FIELDS = ['terminal_id', 'shell_pid'] as const;

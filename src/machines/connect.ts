@@ -6,30 +6,20 @@ import { oneLine, shellQuote } from '../core/text.ts';
 import { parseSessions } from '../herdr/cli.ts';
 import { Herdr } from '../herdr/client.ts';
 import { SshConnection } from '../hosts/ssh/connection.ts';
-import { type MachineFault, toFault, unreachableError } from '../hosts/ssh/faults.ts';
+import { type FaultKind, toFault, unreachableError } from '../hosts/ssh/faults.ts';
 import { captureRemote, findRemoteProgram, readLoginPath } from '../hosts/ssh/runner.ts';
 import { hasBridge, serveBridge } from './bridge.ts';
 import type { MachineProfile } from './profiles.ts';
 
 /** A connection whose `socket` leads to the profile's session. `program` is the path of herdr there. */
-export type HerdrConnection = {
-  connection: SshConnection;
-  program: string;
-  via: 'forward' | 'bridge';
-  version: string | null;
-};
+export type HerdrConnection = Awaited<ReturnType<typeof connectToHerdr>>;
 
 /** Logs in, finds herdr and its session, and opens a socket to it. Rejects with `machine_unreachable` and its fault. */
-export async function connectToHerdr(
-  profile: MachineProfile,
-  folder: string,
-  signal: AbortSignal,
-): Promise<HerdrConnection> {
+export async function connectToHerdr(profile: MachineProfile, folder: string, signal: AbortSignal) {
   const connection = await SshConnection.open(profile.target, folder, signal);
   try {
     const program = await findHerdr(connection);
-    const socket = await findSession(connection, program, profile);
-    return { connection, program, ...(await openSocket(connection, program, socket, profile)) };
+    return { connection, program, ...(await openSocket(connection, program, profile)) };
   } catch (error) {
     const fault = connection.closed.aborted ? connection.fault : toFault(error);
     connection.close(fault);
@@ -46,12 +36,7 @@ async function findHerdr(connection: SshConnection): Promise<string> {
 }
 
 /** Gives the session's socket there. Clankie never starts a server on another machine. */
-export async function findSession(
-  connection: SshConnection,
-  program: string,
-  profile: MachineProfile,
-): Promise<string> {
-  const { session, target } = profile;
+export async function findSession(connection: SshConnection, program: string, { session, target }: MachineProfile) {
   const argv = [program, 'session', 'list', '--json'];
   const { exitCode, output, problem } = await captureRemote(connection, '/', argv, {}, limits.machineSilenceSeconds);
   if (exitCode !== 0)
@@ -65,12 +50,9 @@ export async function findSession(
 }
 
 // A forwarded call costs an SSH channel. A bridged call costs a session and a login shell, so it is the fallback.
-async function openSocket(
-  connection: SshConnection,
-  program: string,
-  socket: string,
-  { target, session }: MachineProfile,
-) {
+async function openSocket(connection: SshConnection, program: string, profile: MachineProfile) {
+  const { target, session } = profile;
+  const socket = await findSession(connection, program, profile);
   const herdr = new Herdr(connection.socket);
   try {
     await connection.forward(socket);
@@ -88,20 +70,15 @@ async function openSocket(
   return { via: 'bridge' as const, version: (await herdr.version()).version };
 }
 
-const failure = (kind: MachineFault['kind'], message: string, hint: string) =>
-  unreachableError({ kind, message, hint }, false);
+const failure = (kind: FaultKind, message: string, hint: string) => unreachableError({ kind, message, hint }, false);
 
 const FIRST_MS = 500;
 // Key faults need a person to fix them, and a host may ban a client that keeps failing to log in.
 const FIRST_FOR_KEYS_MS = 30_000;
-const KEY_FAULTS: MachineFault['kind'][] = ['key_refused', 'host_key_changed', 'host_key_unknown'];
+const KEY_FAULTS: FaultKind[] = ['key_refused', 'host_key_changed', 'host_key_unknown'];
 
 /** The delay after `failures` in a row, with jitter, so that machines lost together are not retried together. */
-export function reconnectDelay(
-  failures: number,
-  kind: MachineFault['kind'] | undefined,
-  random = Math.random(),
-): number {
+export function reconnectDelay(failures: number, kind: FaultKind | undefined, random = Math.random()): number {
   const isForKeys = kind !== undefined && KEY_FAULTS.includes(kind);
   const longest = (isForKeys ? limits.machineKeyRetrySeconds : limits.machineRetrySeconds) * 1000;
   return (backoffDelay(failures, { first: isForKeys ? FIRST_FOR_KEYS_MS : FIRST_MS, longest }) * (1 + random)) / 2;

@@ -103,9 +103,8 @@ export class Machine {
   async tryNow(signal: AbortSignal): Promise<void> {
     if (this.#link.state === 'up') return;
     this.#retryRequested.publish();
-    await withDeadline(limits.machineConnectSeconds * 2000, AbortSignal.any([signal, this.signal]), (scope) =>
-      this.#attemptEnded.next(scope),
-    );
+    const parent = AbortSignal.any([signal, this.signal]);
+    await withDeadline(limits.machineConnectSeconds * 2000, parent, (scope) => this.#attemptEnded.next(scope));
   }
 
   async keepConnected(): Promise<void> {
@@ -160,9 +159,8 @@ export class Machine {
 
   #currentFault(): MachineFault {
     const fault = this.#link.fault ?? connectionLostFault(this.profile.target);
-    return this.#link.state === 'connecting'
-      ? { ...fault, message: `${this.profile.target} has not answered yet.` }
-      : fault;
+    if (this.#link.state !== 'connecting') return fault;
+    return { ...fault, message: `${this.profile.target} has not answered yet.` };
   }
 
   /** Rewrites a socket error, which would otherwise blame this computer's herdr. */

@@ -8,12 +8,10 @@ import { type HerdrTransport, inspectPane, readPane } from '../herdr/transport.t
 
 const BACKSPACE = '\x7f';
 
+type ShellPane = { id: string; terminalId: string };
+
 /** Types into a pane only if it is still that terminal and an idle shell, and says whether it did. */
-export type TypeIntoShell = (
-  transport: HerdrTransport,
-  pane: { id: string; terminalId: string },
-  text: string,
-) => Promise<boolean>;
+export type TypeIntoShell = (transport: HerdrTransport, pane: ShellPane, text: string) => Promise<boolean>;
 
 export const markerResultSchema = z.object({
   typed_through: z.string(),

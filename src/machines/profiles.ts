@@ -65,13 +65,8 @@ export class Profiles {
     const existing = this.list().find((each) => each.label === label || each.id === label);
     if (!existing) return this.#upsert({ label, target, session, origin: 'clankie' }, label);
     if (isSameDestination(existing, { target, session })) return existing;
-    throw new ClankieError(
-      'invalid_input',
-      `"${label}" is session "${existing.session}" on ${existing.target} already.`,
-      {
-        hint: 'Choose another label, or remove that machine first.',
-      },
-    );
+    const message = `"${label}" is session "${existing.session}" on ${existing.target} already.`;
+    throw new ClankieError('invalid_input', message, { hint: 'Choose another label, or remove that machine first.' });
   }
 
   markReached({ id }: MachineProfile): void {
@@ -122,12 +117,8 @@ export class Profiles {
   }
 
   #makeId(label: string): string {
-    const stem =
-      label
-        .toLowerCase()
-        .match(/[a-z\d]+/g)
-        ?.join('-')
-        .slice(0, 32) ?? 'machine';
+    const words = label.toLowerCase().match(/[a-z\d]+/g);
+    const stem = words?.join('-').slice(0, 32) ?? 'machine';
     // An id is looked up before a label, so it must not take the name of another machine either.
     const sql = 'SELECT 1 FROM machines WHERE id = ? OR (is_listed AND label = ?)';
     for (let count = 1; ; count++) {

@@ -6,23 +6,17 @@ import { type HerdrTransport, socketTransport } from '../herdr/transport.ts';
 import type { Machines } from './machines.ts';
 import { LOCAL } from './profiles.ts';
 
+type DeviceReply = { device_id: string; name: string; result: unknown };
+type Params = Record<string, unknown>;
+
 /** One of herdr's methods, through the Edge, on the device with this name or id. */
-export type CallDevice = (
-  device: string,
-  method: string,
-  params: Record<string, unknown>,
-  grants: Grant[],
-) => Promise<{ device_id: string; name: string; result: unknown }>;
+export type CallDevice = (device: string, method: string, params: Params, grants: Grant[]) => Promise<DeviceReply>;
 
 /** `grants` limits what a device allows through this transport. */
-export type FindTransport = (name: string, grants: Grant[]) => Promise<HerdrTransport>;
+export type FindTransport = ReturnType<typeof transportFinder>;
 
 /** A name is `local`, `ssh/MACHINE` or `edge/DEVICE`. A bare name means a machine if there is one, else a device. */
-export function transportFinder(
-  binding: Binding | undefined,
-  machines: Machines,
-  callDevice: CallDevice,
-): FindTransport {
+export function transportFinder(binding: Binding | undefined, machines: Machines, callDevice: CallDevice) {
   async function throughEdge(device: string, grants: Grant[]): Promise<HerdrTransport> {
     // Name `local` and use the id: the device may have machines of its own, and may be renamed meanwhile.
     const call = (id: string, method: string, params: object) =>
@@ -31,7 +25,7 @@ export function transportFinder(
     return { name: `edge/${name}`, call: async (method, params) => (await call(device_id, method, params)).result };
   }
 
-  return async (fullName, grants) => {
+  return async (fullName: string, grants: Grant[]): Promise<HerdrTransport> => {
     if (fullName === LOCAL) {
       if (!binding) throw new ClankieError('herdr_missing', 'This computer has no herdr.');
       return socketTransport(LOCAL, binding.socket);

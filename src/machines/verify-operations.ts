@@ -44,10 +44,8 @@ export function verifyOperations(findTransport: FindTransport, typeIntoShell: Ty
         async function perform() {
           // Through the other transport, that id may be an unrelated pane.
           if (comparison.same === false) return { ...comparison, markers: [] };
-          const markers = [
-            await sendMarker(a, b, pane_id, typeIntoShell),
-            await sendMarker(b, a, pane_id, typeIntoShell),
-          ];
+          const outward = await sendMarker(a, b, pane_id, typeIntoShell);
+          const markers = [outward, await sendMarker(b, a, pane_id, typeIntoShell)];
           const same = markers.every(({ seen }) => seen);
           const reason = same
             ? `${comparison.same ? `${comparison.reason} ` : ''}A marker was seen each way in ${pane_id}.`

@@ -1,12 +1,5 @@
-import {
-  applyEdits,
-  findNodeAtLocation,
-  getNodeValue,
-  type JSONPath,
-  modify,
-  type Node,
-  parseTree,
-} from 'jsonc-parser';
+import type { JSONPath, Node } from 'jsonc-parser';
+import { applyEdits, findNodeAtLocation, getNodeValue, modify, parseTree } from 'jsonc-parser';
 
 /** Sets one value in JSON text, or removes it if undefined. Only what differs is rewritten, so comments inside it stay. */
 export function editJson(text: string, path: JSONPath, value: unknown): string {

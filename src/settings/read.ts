@@ -1,18 +1,10 @@
 import { getNodeValue, type Node } from 'jsonc-parser';
 import type { ZodError } from 'zod';
-import type { ClankieError } from '../core/errors.ts';
-import { toClankieError } from '../core/errors.ts';
+import { type ClankieError, toClankieError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { readDocument, type SettingsDocument } from './document.ts';
-import {
-  changedKeys,
-  defaults,
-  isSettingKey,
-  KEY_NAMES,
-  type SettingKey,
-  type Settings,
-  settingDefinitions,
-} from './schema.ts';
+import type { SettingKey, Settings } from './schema.ts';
+import { changedKeys, defaults, isSettingKey, KEY_NAMES, settingDefinitions } from './schema.ts';
 
 /** `settings` holds the default in place of each value that `problems` names. */
 export type ParsedSettings = { settings: Settings; unknownKeys: string[]; problems: ClankieError[] };
@@ -78,17 +70,13 @@ function refuseRepeats(document: SettingsDocument, node: Node): void {
 }
 
 export function describeMismatch(name: keyof Settings, value: unknown, { issues: [issue] }: ZodError): string {
+  const expected = `${name} must be ${settingDefinitions[name].expects}`;
   // Name the place, since a large value would be cut off before it.
   const place = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
-  if (place.length > 0) {
-    const steps = place.map((step) =>
-      typeof step === 'number' ? `item ${step + 1}` : `"${oneLine(String(step), 200)}"`,
-    );
-    return `${name} must be ${settingDefinitions[name].expects}. The fault is at ${steps.join(' > ')}`;
-  }
+  const steps = place.map((at) => (typeof at === 'number' ? `item ${at + 1}` : `"${oneLine(String(at), 200)}"`));
+  if (steps.length > 0) return `${expected}. The fault is at ${steps.join(' > ')}`;
   // An address may be wrong because it holds a password, which must not reach a log.
-  const shown = name === 'captain.baseUrl' ? '' : `, not ${oneLine(JSON.stringify(value), 80)}`;
-  return `${name} must be ${settingDefinitions[name].expects}${shown}`;
+  return name === 'captain.baseUrl' ? expected : `${expected}, not ${oneLine(JSON.stringify(value), 80)}`;
 }
 
 export function diffSettings(path: string, running: Settings) {

@@ -18,11 +18,14 @@ const integer = (min: number, max: number) =>
 const booleanLike = z.union([z.boolean(), z.enum(['true', 'false']).transform((word) => word === 'true')]);
 
 const path = z.string().regex(/^(\/|~\/|~$)[^\0]*$/);
+const sessionName = z.string().regex(/^(?!\.\.?$)[\w.-]{1,64}$/);
+const hostNames = z.array(z.string().regex(/^[a-z\d.-]+(:\d{1,5})?$/i));
 
 const serverUrl = z.url({ protocol: /^https?$/ }).refine((text) => {
   const url = URL.parse(text);
   return url !== null && !url.username && !url.password && !url.search && !url.hash;
 });
+const httpsOrigin = serverUrl.refine((text) => /^https:\/\/[^/]+\/?$/i.test(text));
 
 const command = z.string().regex(/^(?=.*\S)[^\0]*$/s);
 
@@ -32,6 +35,7 @@ export const agentKindSchema = z
 
 // herdr types the arguments into a shell, and refuses control characters.
 const agentArgsSchema = z.array(z.string().regex(/^\P{Cc}*$/u, 'it has a control character')).max(100);
+const argsByKind = z.record(agentKindSchema, agentArgsSchema);
 
 const variableNames = z.array(z.string().regex(/^[A-Za-z_]\w*$/));
 
@@ -53,11 +57,7 @@ const seconds = (min: number, max: number, fallback: number) =>
 
 /** Every setting. In the file, `herdr.session` is the key `session` inside the object `herdr`. */
 export const settingDefinitions = {
-  'herdr.session': key(
-    z.string().regex(/^(?!\.\.?$)[\w.-]{1,64}$/),
-    'a session name: 1 to 64 letters, digits, ".", "_" or "-"',
-    'default',
-  ),
+  'herdr.session': key(sessionName, 'a session name: 1 to 64 letters, digits, ".", "_" or "-"', 'default'),
   'herdr.runtime': key(z.enum(RUNTIMES), '"auto", "external" or "managed"', 'auto'),
   'herdr.bin': optionalPath,
   'captain.workingDirectory': optionalPath,
@@ -71,11 +71,7 @@ export const settingDefinitions = {
   'captain.shellWhenWoken': flag,
   'captain.dailyTokens': key(integer(0, 10 ** 12), 'a whole number of tokens', 2_000_000),
   'tasks.agent': key(agentKindSchema, 'a kind of agent, such as "pi"', undefined),
-  'tasks.agentArgs': key(
-    z.record(agentKindSchema, agentArgsSchema),
-    'an object with a list of arguments for each kind of agent',
-    {},
-  ),
+  'tasks.agentArgs': key(argsByKind, 'an object with a list of arguments for each kind of agent', {}),
   'tasks.repositories': key(
     z.record(path, repository),
     'an object with, for each absolute path, an object that may have "check", "setup", "checkEnv", "setupEnv", "agent" and "trust"',
@@ -87,21 +83,13 @@ export const settingDefinitions = {
   'tasks.rateLimitSeconds': seconds(0, 86_400, 300),
   'delivery.raiseAfterSeconds': seconds(1, 86_400, 300),
   'alerts.afterSeconds': seconds(0, 86_400, 30),
-  'alerts.pushHosts': key(
-    z.array(z.string().regex(/^[a-z\d.-]+(:\d{1,5})?$/i)),
-    'a list of host names, each with a port if it is not 443',
-    [] as string[],
-  ),
+  'alerts.pushHosts': key(hostNames, 'a list of host names, each with a port if it is not 443', [] as string[]),
   'inbox.wake': flag,
   'inbox.batchSeconds': seconds(1, 86_400, 300),
   'workstation.roots': key(z.array(path), 'a list of absolute paths', [] as string[]),
   'workstation.readOnly': flag,
   'environment.keep': key(variableNames, 'a list of variable names', [] as string[]),
-  'service.publicUrl': key(
-    serverUrl.refine((text) => /^https:\/\/[^/]+\/?$/i.test(text)),
-    'an https address with no path',
-    undefined,
-  ),
+  'service.publicUrl': key(httpsOrigin, 'an https address with no path', undefined),
   'service.port': key(integer(0, 65_535), 'a port from 0 to 65535', 4310),
 };
 
@@ -115,9 +103,8 @@ export const RESTART_KEYS: SettingKey[] = ['herdr.session', 'herdr.runtime', 'he
 
 export const isSettingKey = (name: string): name is SettingKey => Object.hasOwn(settingDefinitions, name);
 
-export const defaults = Object.fromEntries(
-  KEY_NAMES.map((name) => [name, settingDefinitions[name].fallback]),
-) as Settings;
+const fallbacks = KEY_NAMES.map((name) => [name, settingDefinitions[name].fallback]);
+export const defaults = Object.fromEntries(fallbacks) as Settings;
 
 export function changedKeys(before: Settings, after: Settings): SettingKey[] {
   return KEY_NAMES.filter((name) => JSON.stringify(before[name]) !== JSON.stringify(after[name]));

@@ -13,15 +13,13 @@ import { type SettingKey, settingDefinitions } from './schema.ts';
 
 /** `undefined` removes a key. */
 export type SettingsEdits = Partial<Record<SettingKey, unknown>>;
+type SettingsUpdater = (current: ParsedSettings) => SettingsEdits;
 
 /**
  * Changes the named keys and nothing else: comments, layout and unknown keys stay.
  * `changes` may be a function of what the file holds, which is read under the same lock.
  */
-export function writeSettings(
-  places: Places,
-  changes: SettingsEdits | ((current: ParsedSettings) => SettingsEdits),
-): ParsedSettings {
+export function writeSettings(places: Places, changes: SettingsEdits | SettingsUpdater): ParsedSettings {
   makePrivateDirectory(places.state);
   const lock = takeLock(places.settingsLock, 10_000);
   if (!lock) throw new ClankieError('file_error', `Another command has been writing ${places.settings} for 10 s.`);

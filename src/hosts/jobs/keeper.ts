@@ -29,9 +29,8 @@ async function runJob(folder: string): Promise<void> {
 
   // Once the group is empty, its number may be reused.
   let isGroupOurs = true;
-  const killed = new Promise((resolve) => process.on('SIGTERM', resolve)).then(() =>
-    isGroupOurs ? killGroup(pid) : undefined,
-  );
+  const terminated = new Promise((resolve) => process.on('SIGTERM', resolve));
+  const killed = terminated.then(() => (isGroupOurs ? killGroup(pid) : undefined));
   writeJobFile(folder, 'start', { keeper: await identifyProcess(process.pid), leader: await identifyProcess(pid) });
 
   const exit = await exited;

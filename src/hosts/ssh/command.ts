@@ -37,9 +37,7 @@ const SINCE_8_7 = ['SessionType=default', 'StdinNull=no', 'ForkAfterAuthenticati
 
 export type SshRoute = { target: string; control: string; isOldSsh: boolean };
 
-/**
- * `master` logs in and shares its connection. `session` uses that, or logs in again if sshd refuses another session.
- */
+/** `master` logs in and shares its connection. `session` uses that, or logs in again if sshd refuses a session. */
 export function sshCommand({ target, control, isOldSsh }: SshRoute, role: 'master' | 'session'): string[] {
   const options = [`ControlMaster=${role === 'master' ? 'yes' : 'no'}`, ...OPTIONS, ...(isOldSsh ? [] : SINCE_8_7)];
   return ['ssh', '-Tax', '-S', control, ...options.flatMap((option) => ['-o', option]), '--', target, BOOTSTRAP];

@@ -5,18 +5,13 @@ import { join, posix } from 'node:path';
 import { limits } from '../../core/limits.ts';
 import { oneLine } from '../../core/text.ts';
 import { onAbortUntil, startActiveTimeout } from '../../core/waiting.ts';
-import { LoginShell } from '../login-shell.ts';
+import { createLoginShell, type LoginShell } from '../login-shell.ts';
 import { commonBinFolders, runProgram, startTethered } from '../programs.ts';
 import { isOldSsh, type SshRoute, sshCommand, sshEnvironment } from './command.ts';
-import {
-  connectionLostFault,
-  explainLoginFailure,
-  type MachineFault,
-  noRouteFault,
-  unreachableError,
-} from './faults.ts';
+import type { MachineFault } from './faults.ts';
+import { connectionLostFault, explainLoginFailure, noRouteFault, unreachableError } from './faults.ts';
 import { createMachineQueue } from './machine-queue.ts';
-import { PersistentShell, type ScriptResult } from './persistent-shell.ts';
+import { createPersistentShell, type ScriptResult } from './persistent-shell.ts';
 import { toBootstrapLine } from './script.ts';
 import { runLeased } from './session.ts';
 
@@ -30,12 +25,12 @@ type RemoteSystem = { system: string; home: string; stateHome: string; path: str
 export class SshConnection {
   readonly route: SshRoute;
   readonly enqueue = createMachineQueue();
-  readonly loginShell: LoginShell = new LoginShell((argv, signal, onOutput) =>
+  readonly loginShell: LoginShell = createLoginShell((argv, signal, onOutput) =>
     runLeased(this, argv, { cwd: this.remote.home, signal }, onOutput),
   );
   readonly #closing = new AbortController();
   readonly closed = this.#closing.signal;
-  readonly #shell: PersistentShell;
+  readonly #shell: ReturnType<typeof createPersistentShell>;
   #stderr = '';
   #remote: RemoteSystem | undefined;
   #fault: MachineFault | undefined;
@@ -45,9 +40,8 @@ export class SshConnection {
     const control = join(folder, randomBytes(5).toString('hex'));
     const connection = new SshConnection({ target, control, isOldSsh: isOld }, signal);
     const seconds = limits.machineConnectSeconds;
-    const stop = startActiveTimeout(seconds * 1000, () =>
-      connection.close(noRouteFault(target, `no answer in ${seconds} s`)),
-    );
+    const giveUp = () => connection.close(noRouteFault(target, `no answer in ${seconds} s`));
+    const stop = startActiveTimeout(seconds * 1000, giveUp);
     try {
       await connection.#readSystem().finally(stop);
       return connection;
@@ -61,7 +55,7 @@ export class SshConnection {
     this.route = route;
     setMaxListeners(0, this.closed);
     const ssh = startTethered(sshCommand(route, 'master'), sshEnvironment(), this.closed);
-    this.#shell = new PersistentShell(
+    this.#shell = createPersistentShell(
       (text) => ssh.stdin.write(text),
       (why) => this.close(connectionLostFault(route.target, why)),
     );
@@ -113,9 +107,8 @@ export class SshConnection {
 
   async #readSystem(): Promise<void> {
     await this.#shell.waitForLogin();
-    const [system = '', home = '', state = '', path] = (await this.runScript(SYSTEM_SCRIPT)).output
-      .toString()
-      .split('\0');
+    const { output } = await this.runScript(SYSTEM_SCRIPT);
+    const [system = '', home = '', state = '', path] = output.toString().split('\0');
     const stateHome = posix.isAbsolute(state) ? state : posix.join(home, '.local/state');
     this.#remote = { system, home, stateHome, path: joinPath(path, ...commonBinFolders(home), '/usr/bin:/bin') };
   }

@@ -13,8 +13,10 @@ export const FAULT_KINDS = [
   'ssh_failed',
 ] as const;
 
+export type FaultKind = (typeof FAULT_KINDS)[number];
+
 /** Why a machine cannot be used, and the next thing to do. */
-export type MachineFault = { kind: (typeof FAULT_KINDS)[number]; message: string; hint: string };
+export type MachineFault = { kind: FaultKind; message: string; hint: string };
 
 /** `sent` says whether the machine may have got the call. */
 export const unreachableError = ({ kind, message, hint }: MachineFault, sent: boolean): ClankieError =>
@@ -22,7 +24,7 @@ export const unreachableError = ({ kind, message, hint }: MachineFault, sent: bo
 
 export function toFault(error: unknown): MachineFault {
   const { message, hint = 'Run `clankie logs`.', details } = error as Partial<ClankieError>;
-  return { kind: (details?.fault as MachineFault['kind']) ?? 'ssh_failed', message: message ?? String(error), hint };
+  return { kind: (details?.fault as FaultKind) ?? 'ssh_failed', message: message ?? String(error), hint };
 }
 
 /** `why` is given if Clankie closed the connection. */

@@ -8,9 +8,7 @@ import { shellWords } from './script.ts';
 const MISSING = /(No such file or directory|Not a directory|File name too long)$/m;
 const GONE = 3;
 
-/**
- * All of `Host` but `watch`, using only tools that Linux and macOS come with. `current` throws while the link is down.
- */
+/** All of `Host` but `watch`, using only stock tools of Linux and macOS. `current` throws while the link is down. */
 export function remoteHost(current: () => SshConnection): Omit<Host, 'watch'> {
   const isLinux = () => current().remote.system === 'Linux';
 
@@ -67,9 +65,8 @@ export function remoteHost(current: () => SshConnection): Omit<Host, 'watch'> {
     },
 
     async process(pid, variables = []) {
-      const reader = isLinux()
-        ? { read: (pid: number) => readProc(pid, variables) }
-        : { read: readPs, readHiddenEntries };
+      const read = (pid: number) => readProc(pid, variables);
+      const reader = isLinux() ? { read } : { read: readPs, readHiddenEntries };
       return readProcessInfo({ ...reader, home: current().remote.home }, pid, variables);
     },
 

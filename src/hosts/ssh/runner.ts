@@ -51,23 +51,16 @@ export function captureRemote(
     output += decoder.write(data);
     if (output.length > maxLength) full.abort();
   };
+  const run = (signal: AbortSignal) => startSession(connection, script, signal, onOutput).ended;
   return connection.enqueue(async () => {
-    const { exitCode, problem } = await withDeadline(
-      seconds * 1000,
-      full.signal,
-      (signal) => startSession(connection, script, signal, onOutput).ended,
-    );
+    const { exitCode, problem } = await withDeadline(seconds * 1000, full.signal, run);
     const isCut = full.signal.aborted;
     const timeoutMessage = exitCode === null && !isCut && `${argv[0]} did not end within ${seconds} s`;
     return { exitCode, output: output.slice(0, maxLength), problem: timeoutMessage || problem, isCut };
   });
 }
 
-export async function findRemoteProgram(
-  connection: SshConnection,
-  name: string,
-  path: string,
-): Promise<string | undefined> {
+export async function findRemoteProgram(connection: SshConnection, name: string, path: string) {
   const { exitCode, output } = await connection.runScript(`PATH=${shellWords(path)}; command -v ${shellWords(name)}`);
   return exitCode === 0 ? output.toString().trimEnd() : undefined;
 }

@@ -2,7 +2,7 @@ import type { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { limits } from '../../core/limits.ts';
 import { onAbortUntil } from '../../core/waiting.ts';
-import { startTethered } from '../programs.ts';
+import { type OnOutput, startTethered } from '../programs.ts';
 import { type SshRoute, sshCommand, sshEnvironment } from './command.ts';
 import { connectionLostFault, type MachineFault, unreachableError } from './faults.ts';
 import { StreamMarkers, shellWords, toBootstrapLine } from './script.ts';
@@ -53,9 +53,8 @@ export function startSession(
   ssh.stderr.on('data', betweenMarkers(keepProblem));
   const printMarker = (word: string) => `${markers.print(word)}; ${markers.print(word)} >&2`;
   const path = `export PATH=${shellWords(connection.remote.path)}`;
-  ssh.stdin.write(
-    toBootstrapLine(`${path}; ${printMarker('begin')}\n(${script}\n); status=$?; ${printMarker('$status')}`),
-  );
+  const marked = `${path}; ${printMarker('begin')}\n(${script}\n); status=$?; ${printMarker('$status')}`;
+  ssh.stdin.write(toBootstrapLine(marked));
 
   const ended = ssh.closed.then(() => {
     end();
@@ -86,7 +85,7 @@ export async function runLeased(
   connection: OpenConnection,
   argv: string[],
   { cwd, path = connection.remote.path, signal }: { cwd: string; path?: string; signal: AbortSignal },
-  onOutput: (text: string) => void,
+  onOutput: OnOutput,
 ): Promise<number | null> {
   const decoder = new StringDecoder();
   const program = shellWords('/bin/sh', '-c', LEASE, 'sh', '/usr/bin/env', `PATH=${path}`, ...argv);

@@ -19,10 +19,8 @@ export function remoteWatch(current: () => SshConnection, signal: AbortSignal): 
   async function compare(): Promise<void> {
     const connection = current();
     const all = [...watchers];
-    const whole = await checksum(
-      connection,
-      all.flatMap(({ paths }) => paths),
-    );
+    const allPaths = all.flatMap(({ paths }) => paths);
+    const whole = await checksum(connection, allPaths);
     if (whole === lastChecksum && all.every((watcher) => watcher.lastChecksum)) return;
     const each = await Promise.all(all.map(({ paths }) => checksum(connection, paths)));
     lastChecksum = whole;
@@ -55,7 +53,6 @@ export function remoteWatch(current: () => SshConnection, signal: AbortSignal): 
 async function checksum(connection: SshConnection, paths: readonly string[]): Promise<string> {
   const format = connection.remote.system === 'Linux' ? "-c '%n %i %s %y'" : "-f '%N %i %z %Fm'";
   const list = [...new Set(paths)].map(quotePath).join(' ');
-  return (
-    await connection.runScript(`find -H ${list} -maxdepth 1 -exec stat ${format} {} + 2>&1 | cksum`)
-  ).output.toString();
+  const { output } = await connection.runScript(`find -H ${list} -maxdepth 1 -exec stat ${format} {} + 2>&1 | cksum`);
+  return output.toString();
 }

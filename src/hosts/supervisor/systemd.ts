@@ -1,48 +1,37 @@
 import { join } from 'node:path';
 import type { Places } from '../../core/places.ts';
-import {
-  describeUnit,
-  fillTemplate,
-  runManager,
-  runManagerOrThrow,
-  type Supervisor,
-  type UnitRole,
-  unitEnvironment,
-} from './unit.ts';
+import { describeUnit, fillTemplate, type Supervisor, serviceManager, type UnitRole, unitEnvironment } from './unit.ts';
 
 export function systemd(places: Places, role: UnitRole): Supervisor {
   const unit = describeUnit(places, role);
   const name = `${unit.name}.service`;
   const file = join(places.configHome, 'systemd/user', name);
-  const systemctl = (...args: string[]) => runManagerOrThrow('systemctl', ['--user', ...args]);
+  const systemctl = serviceManager('systemctl', '--user');
   return {
     kind: 'systemd',
     file,
-    render: () =>
-      fillTemplate('systemd/clankie.service', {
-        description: unit.description,
-        // systemd expands variables in the arguments, but not in the program's own path.
-        command: unit
-          .command()
-          .map((word, at) => quoteWord(at === 0 ? word : word.replaceAll('$', '$$$$')))
-          .join(' '),
-        environment: Object.entries(unitEnvironment('systemd', places))
-          .map(([variable, value]) => `Environment=${quoteWord(`${variable}=${value}`)}`)
-          .join('\n'),
-      }),
+    render() {
+      // systemd expands variables in the arguments, but not in the program's own path.
+      const words = unit.command().map((word, at) => (at === 0 ? word : word.replaceAll('$', '$$$$')));
+      const command = words.map(quoteWord).join(' ');
+      const environment = Object.entries(unitEnvironment('systemd', places))
+        .map(([variable, value]) => `Environment=${quoteWord(`${variable}=${value}`)}`)
+        .join('\n');
+      return fillTemplate('systemd/clankie.service', { description: unit.description, command, environment });
+    },
     readCommand: (text) =>
       (/^ExecStart=(.*)$/m.exec(text)?.[1]?.match(/"(\\.|[^"\\])*"/g) ?? []).map((word) =>
         JSON.parse(word).replace(/([%$])\1/g, '$1'),
       ),
-    isAvailable: async () => (await runManager('systemctl', ['--user', 'show-environment'])).ok,
+    isAvailable: () => systemctl.succeeds('show-environment'),
     async enable() {
-      await systemctl('daemon-reload');
+      await systemctl.run('daemon-reload');
       // By path, because the manager may not share this shell's XDG_CONFIG_HOME.
-      await systemctl('enable', file);
+      await systemctl.run('enable', file);
     },
-    disable: () => systemctl('disable', name),
-    start: () => systemctl('start', name),
-    stop: () => systemctl('stop', name),
+    disable: () => systemctl.run('disable', name),
+    start: () => systemctl.run('start', name),
+    stop: () => systemctl.run('stop', name),
   };
 }
 

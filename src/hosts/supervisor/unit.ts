@@ -43,10 +43,7 @@ const UNIT_ROLES = {
 
 export type UnitRole = keyof typeof UNIT_ROLES;
 
-export const serveCommand = (role: UnitRole = 'service'): string[] => [
-  ...nodeCommand(launcher),
-  ...UNIT_ROLES[role].args,
-];
+export const serveCommand = (role: UnitRole = 'service') => [...nodeCommand(launcher), ...UNIT_ROLES[role].args];
 
 /** What goes into a unit, whichever supervisor reads it. `command` writes to the state folder. */
 export function describeUnit(places: Places, role: UnitRole) {
@@ -64,11 +61,7 @@ export function unitEnvironment(kind: SupervisorKind, places: Places): Environme
   const inherited = Object.entries(childEnvironment(process.env)).filter(
     ([name, value]) => INHERITED_VARIABLES.test(name) || isOpenProxy(name, value),
   );
-  return {
-    ...Object.fromEntries(inherited),
-    ...homeVariable(places),
-    CLANKIE_SUPERVISOR: kind,
-  };
+  return { ...Object.fromEntries(inherited), ...homeVariable(places), CLANKIE_SUPERVISOR: kind };
 }
 
 /** Each home has its own unit, so a scratch home never starts or stops the real one. */
@@ -81,10 +74,15 @@ export function fillTemplate(template: string, values: Record<string, string>): 
   return readFileSync(join(build.root, template), 'utf8').replace(/\{\{(\w+)\}\}/g, (_, name) => values[name] ?? '');
 }
 
-export const runManager = (program: string, args: string[]) =>
-  runProgram(program, args, childEnvironment(process.env), 45_000);
-
-export async function runManagerOrThrow(program: string, args: string[]): Promise<void> {
-  const { ok, problem } = await runManager(program, args);
-  if (!ok) throw new ClankieError('supervisor_failed', `\`${program} ${args.join(' ')}\` failed: ${problem}`);
+/** Runs `systemctl` or `launchctl`. `run` throws where `succeeds` gives false. */
+export function serviceManager(program: string, ...options: string[]) {
+  const attempt = (args: string[]) => runProgram(program, [...options, ...args], childEnvironment(process.env), 45_000);
+  return {
+    succeeds: async (...args: string[]) => (await attempt(args)).ok,
+    async run(...args: string[]): Promise<void> {
+      const { ok, problem } = await attempt(args);
+      const command = [program, ...options, ...args].join(' ');
+      if (!ok) throw new ClankieError('supervisor_failed', `\`${command}\` failed: ${problem}`);
+    },
+  };
 }

@@ -6,7 +6,7 @@ import { oneLine } from '../../core/text.ts';
 import { withDeadline } from '../../core/waiting.ts';
 import type { HerdrCli } from '../../herdr/cli.ts';
 import { classifyMethod, type MethodClass, PROMPT } from '../../herdr/methods.ts';
-import { Passthrough, type PassthroughHost } from '../../herdr/passthrough.ts';
+import { createPassthrough, type Passthrough, type PassthroughHost } from '../../herdr/passthrough.ts';
 import type { Machine } from '../../machines/machine.ts';
 import type { Uses } from '../shared/context.ts';
 import type { Handlers } from '../shared/definitions.ts';
@@ -22,7 +22,7 @@ export function herdrHandlers({
   function passthroughOf(source: CensusSource | undefined): Passthrough {
     const host = source?.remote ? remoteHost(source.remote) : cli && localHost(cli);
     if (!source || !host) throw census.local.problem;
-    const passthrough = passthroughs.get(source) ?? new Passthrough(source.herdr, host);
+    const passthrough = passthroughs.get(source) ?? createPassthrough(source.herdr, host);
     passthroughs.set(source, passthrough);
     return passthrough;
   }
