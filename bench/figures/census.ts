@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TurnCensus } from '../../src/captain/turn-census.ts';
+import { createTurnCensus } from '../../src/captain/turn-census.ts';
 import { Census } from '../../src/census/census.ts';
 import { localSource } from '../../src/census/source.ts';
 import { writeUpdate } from '../../src/census/updates.ts';
@@ -19,7 +19,7 @@ export async function census(rig: Rig) {
   const herdr = new Herdr(socket);
   const log = { info() {}, warn: console.error, error: console.error };
   const live = new Census(localSource(session, herdr, store, new Journal(store)), log);
-  const briefing = new TurnCensus(live, sandbox.home);
+  const briefing = createTurnCensus(live, sandbox.home);
   const stopping = new AbortController();
   await live.local.poll();
   const looking = live.keepFresh(stopping.signal);

@@ -10,29 +10,25 @@ import { Captain } from './captain.ts';
 import { conversationOperations } from './conversation-operations.ts';
 import { Conversations } from './conversations.ts';
 import { INBOX_WAKE, wakeOnBatches } from './inbox-conversation.ts';
-import { ModelSessionPool } from './model-session.ts';
+import { createSessionPool } from './model-session.ts';
 import { loadPi } from './pi.ts';
 import { piSessions } from './pi-session.ts';
 import type { UsageMeter } from './running-turn.ts';
 import { Spending } from './spending.ts';
 import type { OperationBridge } from './tools.ts';
-import { TurnCensus } from './turn-census.ts';
-import { TurnInputs } from './turn-inputs.ts';
+import { createTurnCensus } from './turn-census.ts';
+import { turnInputs } from './turn-inputs.ts';
 import { turnOperations } from './turn-operations.ts';
-import { Turns } from './turns.ts';
+import { type StoredTurn, Turns } from './turns.ts';
 import { usageOperation } from './usage-operation.ts';
-import type { WakeDependencies } from './wakes/assemble.ts';
-import { assembleWakes } from './wakes/assemble.ts';
+import { assembleWakes, type WakeDependencies } from './wakes/assemble.ts';
 
 type CaptainOptions = Pick<WakeDependencies, 'store' | 'journal' | 'flags' | 'fleet' | 'taskService' | 'log'> & {
   places: Places;
   settings: Settings;
   settingsChanged: Topic<SettingsChange>;
-
   ledger: Ledger;
-
   dispatcher: Dispatcher;
-
   shellEnvironment: Environment;
 };
 
@@ -65,15 +61,11 @@ export function assembleCaptain(deps: CaptainOptions) {
   };
   const isInboxFile = (file: string) => conversations.find(INBOX_CONVERSATION)?.file === file;
   const pi = piSessions({ places, settings, bridge, isInboxFile, env: deps.shellEnvironment });
-  const sessions = new ModelSessionPool(pi);
-  const turnCensus = new TurnCensus(deps.fleet.census, places.home);
-  const inputs = new TurnInputs({
-    settings,
-    ledger,
-    turns,
-    conversations,
-    summarise: (turn) => (turn.conversation === INBOX_CONVERSATION ? INBOX_WAKE : waker.summarise(turn)),
-  });
+  const sessions = createSessionPool(pi);
+  const turnCensus = createTurnCensus(deps.fleet.census, places.home);
+  const summarise = (turn: StoredTurn) =>
+    turn.conversation === INBOX_CONVERSATION ? INBOX_WAKE : waker.summarise(turn);
+  const inputs = turnInputs({ settings, ledger, turns, conversations, summarise });
   const defaultDirectory = () => expandHome(settings['captain.workingDirectory'] ?? '~', places.home);
   const censusFor = async (turnId: string) =>
     turns.require(turnId).conversation === INBOX_CONVERSATION ? () => undefined : turnCensus.censusFor(turnId);
@@ -91,7 +83,7 @@ export function assembleCaptain(deps: CaptainOptions) {
     captain,
     operations,
     settle: pi.settle,
-    callerFor: (turnId: string) => inputs.callerFor(turnId),
+    callerFor: inputs.callerFor,
     start(): void {
       void conversations.feed.listen(running.signal, ({ event }) => {
         if (event.type === 'turn' && event.turn.ended_at) turnCensus.release(event.turn.id);

@@ -6,8 +6,7 @@ import type { Log } from '../core/log.ts';
 import { Topic } from '../core/topic.ts';
 import { sleep } from '../core/waiting.ts';
 import type { ModelSessionPool, TurnRequest } from './model-session.ts';
-import type { TurnRecorders } from './running-turn.ts';
-import { RunningTurn } from './running-turn.ts';
+import { RunningTurn, type TurnRecorders } from './running-turn.ts';
 import type { Progress } from './schemas.ts';
 import type { TurnInputs } from './turn-inputs.ts';
 import type { StoredTurn } from './turns.ts';
@@ -19,7 +18,6 @@ type CaptainDependencies = TurnRecorders & {
   censusFor(turnId: string): Promise<TurnRequest['census']>;
   defaultDirectory(): string;
   inputs: TurnInputs;
-
   log: Log;
 };
 

@@ -6,8 +6,7 @@ import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
 import { type Store, toColumn } from '../core/store.ts';
 import { Topic } from '../core/topic.ts';
-import type { Conversation, FeedEvent, Message } from './schemas.ts';
-import { conversationSchema, messageSchema } from './schemas.ts';
+import { type Conversation, conversationSchema, type FeedEvent, type Message, messageSchema } from './schemas.ts';
 
 const PAGE_CHARACTERS = 1_000_000;
 
@@ -35,9 +34,8 @@ export class Conversations {
   require(name: string): Stored {
     const found = this.find(name);
     if (found) return found;
-    throw new ClankieError('not_found', `There is no conversation "${name}".`, {
-      hint: 'Run `clankie conversations`.',
-    });
+    const hint = 'Run `clankie conversations`.';
+    throw new ClankieError('not_found', `There is no conversation "${name}".`, { hint });
   }
 
   /** Creates the conversation if it is new, and sets its workspace if one is given. */

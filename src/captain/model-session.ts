@@ -45,20 +45,17 @@ export type SessionProvider = {
 
 const KEPT_OPEN = 4;
 
+export type ModelSessionPool = ReturnType<typeof createSessionPool>;
+
 /** Keeps the last few conversations' sessions open, since opening one reads its whole history. */
-export class ModelSessionPool {
-  readonly #provider: SessionProvider;
-  readonly #idle = new Map<string, { session: ModelSession; openedFor: string }>();
+export function createSessionPool(provider: SessionProvider) {
+  const idle = new Map<string, { session: ModelSession; openedFor: string }>();
 
-  constructor(provider: SessionProvider) {
-    this.#provider = provider;
-  }
-
-  async use<T>(file: string, cwd: string, work: (session: ModelSession) => Promise<T>): Promise<T> {
-    const openedFor = `${cwd}\0${this.#provider.describeSettings()}`;
-    if (this.#idle.get(file)?.openedFor !== openedFor) this.forget(file);
-    const session = this.#idle.get(file)?.session ?? (await this.#provider.open({ file, cwd }));
-    this.#idle.delete(file);
+  async function use<T>(file: string, cwd: string, work: (session: ModelSession) => Promise<T>): Promise<T> {
+    const openedFor = `${cwd}\0${provider.describeSettings()}`;
+    if (idle.get(file)?.openedFor !== openedFor) forget(file);
+    const session = idle.get(file)?.session ?? (await provider.open({ file, cwd }));
+    idle.delete(file);
     let isBroken = false;
     try {
       return await work(session);
@@ -67,14 +64,16 @@ export class ModelSessionPool {
       isBroken = codeOf(error) !== 'provider_error';
       throw error;
     } finally {
-      this.#idle.set(file, { session, openedFor });
-      if (isBroken || session.hasCompacted) this.forget(file);
-      for (const oldest of [...this.#idle.keys()].slice(0, -KEPT_OPEN)) this.forget(oldest);
+      idle.set(file, { session, openedFor });
+      if (isBroken || session.hasCompacted) forget(file);
+      for (const oldest of [...idle.keys()].slice(0, -KEPT_OPEN)) forget(oldest);
     }
   }
 
-  forget(file: string): void {
-    this.#idle.get(file)?.session.close();
-    this.#idle.delete(file);
+  function forget(file: string): void {
+    idle.get(file)?.session.close();
+    idle.delete(file);
   }
+
+  return { use, forget };
 }

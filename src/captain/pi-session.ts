@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import type { Caller } from '../core/callers.ts';
-import { OWNER } from '../core/callers.ts';
+import { type Caller, OWNER } from '../core/callers.ts';
 import { ClankieError, toClankieError } from '../core/errors.ts';
 import { makePrivateDirectory } from '../core/files.ts';
 import { INBOX_CONVERSATION } from '../core/inbox-isolation.ts';

@@ -20,7 +20,6 @@ export class RunningTurn {
   readonly #tools = new Map<string, Message>();
   readonly #offered: StoredTurn[] = [];
   #session: ModelSession | undefined;
-
   #usage: Usage;
   #requests = 0;
 

@@ -23,28 +23,25 @@ export type OperationBridge = {
 export function makeToolbox(pi: Pi, environment: ToolEnvironment, bridge: OperationBridge): Toolbox {
   const { dispatcher, listKeys, onResult } = bridge;
   const keyOf = makeKeys(listKeys);
-  const offered = dispatcher
-    .describe()
-    .flatMap((each) => (each.captain_tool ? { ...each, tool: each.captain_tool } : []));
-  const operations = offered.map(
-    ({ name, tool, summary, input }): PiTool => ({
-      name: tool,
-      label: tool,
-      description: summary,
-      parameters: withoutKeywords(input, CHECKED_ON_CALL),
-      async execute(callId, parameters, signal = new AbortController().signal) {
-        const caller = environment.currentCaller();
-        try {
-          const key = keyOf(caller, callId, [name, parameters]);
-          const result = await dispatcher.run(name, parameters, { caller, signal, key });
-          onResult(caller, result);
-          return { content: [{ type: 'text', text: fitResult(result) }], details: {} };
-        } catch (error) {
-          throw new Error(toPromptJson({ error: toClankieError(error) }));
-        }
-      },
-    }),
-  );
+  const described = dispatcher.describe();
+  const offered = described.flatMap((each) => (each.captain_tool ? { ...each, tool: each.captain_tool } : []));
+  const operations = offered.map<PiTool>(({ name, tool, summary, input }) => ({
+    name: tool,
+    label: tool,
+    description: summary,
+    parameters: withoutKeywords(input, CHECKED_ON_CALL),
+    async execute(callId, parameters, signal = new AbortController().signal) {
+      const caller = environment.currentCaller();
+      try {
+        const key = keyOf(caller, callId, [name, parameters]);
+        const result = await dispatcher.run(name, parameters, { caller, signal, key });
+        onResult(caller, result);
+        return { content: [{ type: 'text', text: fitResult(result) }], details: {} };
+      } catch (error) {
+        throw new Error(toPromptJson({ error: toClankieError(error) }));
+      }
+    },
+  }));
 
   const tools = [...Object.entries(PI_TOOL_GRANTS).map(([tool, grant]) => ({ name: tool, tool, grant })), ...offered];
   return {

@@ -21,17 +21,12 @@ type InputDependencies = {
   summarise(turn: StoredTurn): string;
 };
 
+export type TurnInputs = ReturnType<typeof turnInputs>;
+
 /** What a turn begins with: who it acts as, and what the model is told. */
-export class TurnInputs {
-  readonly #deps: InputDependencies;
-
-  constructor(deps: InputDependencies) {
-    this.#deps = deps;
-  }
-
+export function turnInputs({ settings, ledger, turns, conversations, summarise }: InputDependencies) {
   /** A woken turn acts on agents' words, so it gets no shell. Nor does an unknown turn id. */
-  callerFor(turnId: string): Caller {
-    const { settings, turns } = this.#deps;
+  function callerFor(turnId: string): Caller {
     const turn = turns.find(turnId);
     if (turn?.conversation === INBOX_CONVERSATION)
       return { id: 'captain', grants: ['read'], turnId, conversation: INBOX_CONVERSATION };
@@ -41,34 +36,30 @@ export class TurnInputs {
     return { id: 'captain', grants, turnId, conversation: turn?.conversation };
   }
 
-  textFor(turn: StoredTurn): string {
-    const { turns, summarise } = this.#deps;
+  function textFor(turn: StoredTurn): string {
     if (!turn.isInHistory) return turn.origin === 'wake' ? summarise(turn) : turn.text;
-    const pending = turns
-      .listOpen(turn.conversation)
-      .filter(({ joined, isInHistory }) => joined === turn.id && !isInHistory);
+    const pending = turns.listOpen(turn.conversation).filter((each) => each.joined === turn.id && !each.isInHistory);
     return writeNote([
       'The service crashed during this turn, and is back. Go on from where you were, and repeat nothing that was done.',
-      ...this.#describeCalls(turn),
+      ...describeCalls(turn),
       ...describeNewest(pending.reverse(), ({ text }) => ({ lead: 'The owner had just added: ', words: text })),
     ]);
   }
 
   /** A note about earlier turns that ended without the model knowing. */
-  catchUpFor(conversation: string): string | undefined {
-    const lines = describeNewest(this.#deps.turns.listUnreported(conversation), (turn) => {
+  function catchUpFor(conversation: string): string | undefined {
+    const lines = describeNewest(turns.listUnreported(conversation), (turn) => {
       const code = turn.error?.code;
       if (!turn.isInHistory)
         return { lead: `The owner wrote this earlier, and it got no answer (${code}): `, words: turn.text };
       const what = code === 'turn_cut_short' ? 'The service stopped' : 'Clankie failed';
-      return { lead: [`${what} during the previous turn.`, ...this.#describeCalls(turn)].join('\n') };
+      return { lead: [`${what} during the previous turn.`, ...describeCalls(turn)].join('\n') };
     });
     return lines.length > 0 ? writeNote(lines) : undefined;
   }
 
   /** What became of the calls of a turn that was cut short. */
-  #describeCalls({ id }: StoredTurn): string[] {
-    const { ledger, conversations } = this.#deps;
+  function describeCalls({ id }: StoredTurn): string[] {
     const receipts = ledger
       .listByKey('captain', keyPrefix(id))
       .map(({ id, operation, delivery_state, outcome }) =>
@@ -87,6 +78,8 @@ export class TurnInputs {
     }
     return lines;
   }
+
+  return { callerFor, textFor, catchUpFor };
 }
 
 /** Takes turns newest first, and returns a line for each that fits, oldest first. Only `words` are clipped. */

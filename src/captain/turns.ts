@@ -9,8 +9,7 @@ import type { Journal } from '../core/journal.ts';
 import { limits } from '../core/limits.ts';
 import { type Store, toColumn } from '../core/store.ts';
 import type { Conversations } from './conversations.ts';
-import type { Turn } from './schemas.ts';
-import { turnSchema } from './schemas.ts';
+import { type Turn, turnSchema } from './schemas.ts';
 
 export const UNFINISHED = 'The turn was cut off first. The outcome is unknown.';
 

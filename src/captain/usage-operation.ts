@@ -5,8 +5,7 @@ import { limits } from '../core/limits.ts';
 import { query } from '../core/operations.ts';
 import { statusOf } from '../work/tasks/status.ts';
 import type { TaskStore } from '../work/tasks/task-store.ts';
-import type { Spending } from './spending.ts';
-import { wakeSpendingSchema } from './spending.ts';
+import { type Spending, wakeSpendingSchema } from './spending.ts';
 import type { Wakes } from './wakes/wakes.ts';
 
 const MAX_ROWS = 200;
@@ -37,20 +36,18 @@ export function usageOperation(spending: Spending, tasks: TaskStore, wakes: Wake
       const captain = spending.daily.list('captain', firstDay);
       const woken = spending.daily.list('woken', firstDay);
       const agents = spending.daily.list('agents', firstDay);
+      const newestFirst = [...new Set([...captain.keys(), ...agents.keys()])].sort().reverse();
       const recent = tasks.listUpdatedSince(since.getTime(), MAX_ROWS);
       return {
         total: { captain: addUp(captain), agents: addUp(agents) },
         budget: spending.budget,
         wakes_waiting: wakes.count(),
-        days: [...new Set([...captain.keys(), ...agents.keys()])]
-          .sort()
-          .reverse()
-          .map((day) => ({
-            day,
-            captain: captain.get(day) ?? NO_USAGE,
-            woken: woken.get(day) ?? NO_USAGE,
-            agents: agents.get(day) ?? NO_USAGE,
-          })),
+        days: newestFirst.map((day) => ({
+          day,
+          captain: captain.get(day) ?? NO_USAGE,
+          woken: woken.get(day) ?? NO_USAGE,
+          agents: agents.get(day) ?? NO_USAGE,
+        })),
         wakes: spending.listWakes(firstDay, MAX_ROWS),
         tasks: recent.tasks.map((task) => ({
           id: task.id,

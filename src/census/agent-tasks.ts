@@ -28,9 +28,8 @@ export class AgentTasks {
 
   /** Returns a lookup. Once the process is known it decides, since a terminal can change its id or its process. */
   index(): (agent: Agent, process: ProcessId | undefined) => AgentTask | undefined {
-    const links = new Map(
-      [...this.#links.values()].flatMap((link) => [link.terminal, link.process].map((key) => [key, link])),
-    );
+    const all = [...this.#links.values()];
+    const links = new Map(all.flatMap((link) => [link.terminal, link.process].map((key) => [key, link])));
     return ({ machine, terminal_id }, process) => {
       const inTerminal = links.get(terminal_id);
       if (!process) return inTerminal?.task;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { endingFrom, inferredEnding, type TurnEnding } from './last-turn.ts';
+import { endingFrom, inferredEnding } from './last-turn.ts';
 import type { AgentRun } from './run.ts';
 
 /** How long an agent with no records must look idle before its turn counts as over. */
@@ -21,11 +21,7 @@ export function hasNewActivity(run: AgentRun, since: Bookmark): boolean {
 }
 
 /** How the run's latest turn ended, if that was after the bookmark and the run is now idle. */
-export function findEnding(
-  run: AgentRun,
-  since: Bookmark,
-  idleSince: number,
-): (TurnEnding & { at: number }) | undefined {
+export function findEnding(run: AgentRun, since: Bookmark, idleSince: number) {
   if (!run.inferred || !run.isIdle) return undefined;
   const turn = run.records?.turn;
   if (turn?.ending) return turn.ending.at > since.at ? { ...endingFrom(turn.ending), at: turn.ending.at } : undefined;

@@ -62,11 +62,8 @@ export class Census {
   /** Polls every machine, each at its own pace, until the signal aborts. */
   async keepFresh(signal: AbortSignal): Promise<void> {
     this.#running = signal;
-    await Promise.all(
-      [...this.#machines.values()].map(({ machine, removal }) =>
-        machine.keepFresh(AbortSignal.any([signal, removal.signal])),
-      ),
-    );
+    const all = [...this.#machines.values()];
+    await Promise.all(all.map(({ machine, removal }) => machine.keepFresh(AbortSignal.any([signal, removal.signal]))));
   }
 
   current(): Fleet {

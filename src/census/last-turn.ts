@@ -18,9 +18,8 @@ export type TurnEnding = z.infer<typeof turnEndingSchema>;
 
 export function endingFrom({ outcome, answer, error }: EndedStep): TurnEnding {
   const ending = { evidence: 'records' as const, answer, error };
-  return outcome === 'rate_limit'
-    ? { ...ending, outcome: 'provider_error', isRateLimit: true }
-    : { ...ending, outcome };
+  if (outcome === 'rate_limit') return { ...ending, outcome: 'provider_error', isRateLimit: true };
+  return { ...ending, outcome };
 }
 
 export function inferredEnding(outcome: TurnEnding['outcome'], evidence: TurnEnding['evidence']): TurnEnding {

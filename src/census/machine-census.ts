@@ -147,12 +147,10 @@ export class MachineCensus {
   #update({ address, store, runs }: CensusSource): boolean {
     if (this.#problem) return false;
     // Until a run has been inspected, what was known before a restart is better than herdr's guess.
-    const remembered = (terminalId: string) =>
-      this.#agents.find(
-        (agent) => agent.terminal_id === terminalOf({ ...address, terminalId }) && agent.evidence !== 'herdr_status',
-      );
+    const remembered = (terminal: string) =>
+      this.#agents.find((agent) => agent.terminal_id === terminal && agent.evidence !== 'herdr_status');
     const inferredFor = ({ terminalId }: Pane) =>
-      inferredFieldsOf(runs.inTerminal(terminalId)) ?? remembered(terminalId);
+      inferredFieldsOf(runs.inTerminal(terminalId)) ?? remembered(terminalOf({ ...address, terminalId }));
     const labels = this.#lister?.labels ?? new Map();
     const listing = { ...address, panes: this.#panes, inferredFor, labels, at: now() };
     const { agents, changes } = diffFleet(this.#agents, listing);

@@ -10,6 +10,13 @@ import { tokensSchema } from './tokens.ts';
 
 export const targetSchema = z.string().min(1).max(300).describe("An agent's name, pane id or ref");
 
+const linesSchema = z
+  .int()
+  .min(1)
+  .max(limits.peekLines)
+  .optional()
+  .describe("Read scrollback too. This can scroll the agent's screen, so use it only if the screen is not enough");
+
 export function censusOperations(census: Census) {
   return {
     fleet: query({
@@ -44,17 +51,7 @@ export function censusOperations(census: Census) {
       summary: "Read an agent's screen, its dialog if it shows one, and its last answer.",
       grant: 'read',
       captainTool: 'peek',
-      input: z.strictObject({
-        target: targetSchema,
-        lines: z
-          .int()
-          .min(1)
-          .max(limits.peekLines)
-          .optional()
-          .describe(
-            "Read scrollback too. This can scroll the agent's screen, so use it only if the screen is not enough",
-          ),
-      }),
+      input: z.strictObject({ target: targetSchema, lines: linesSchema }),
       output: z.object({
         ...agentSchema.pick({ ref: true, name: true, status: true, task: true }).shape,
         evidence: z.enum(EVIDENCE),

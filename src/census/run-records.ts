@@ -83,15 +83,13 @@ export class RunRecords {
     const result = { hasSteps: false, hasEnded: false };
     for (let source = this.source, more = true; source && more; source = this.source) {
       const cursor = this.#cursor;
-      const reading = await (cursor === undefined
-        ? this.#kind.tail(this.#host, source)
-        : this.#kind.read(this.#host, source, cursor)
-      ).catch(this.#fail);
+      const next =
+        cursor === undefined ? this.#kind.tail(this.#host, source) : this.#kind.read(this.#host, source, cursor);
+      const reading = await next.catch(this.#fail);
       if (source !== this.source) continue;
       this.#cursor = reading.cursor;
-      this.#turn = reading.recognised
-        ? reading.steps.reduce(followTurn, reading.restarted ? undefined : this.#turn)
-        : undefined;
+      const before = reading.restarted ? undefined : this.#turn;
+      this.#turn = reading.recognised ? reading.steps.reduce(followTurn, before) : undefined;
       result.hasSteps ||= reading.steps.length > 0;
       result.hasEnded ||= reading.steps.some(({ type }) => type === 'ended');
       more = reading.more;

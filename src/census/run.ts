@@ -229,9 +229,8 @@ export class AgentRun {
       this.#inspectLater('lag', HERDR_LAG_MS);
       return { ...inputs, isHerdrDoubtful: true };
     }
-    const guess = pane.isSelfReporting
-      ? undefined
-      : await this.#deps.herdr.guessStatus(pane.paneId).catch(fallBack(undefined));
+    if (pane.isSelfReporting) return inputs;
+    const guess = await this.#deps.herdr.guessStatus(pane.paneId).catch(fallBack(undefined));
     return { ...inputs, isHerdrDoubtful: guess === pane.status };
   }
 
@@ -266,7 +265,7 @@ export class AgentRun {
 }
 
 /** A failed read falls back to weaker evidence. An outage is evidence of nothing, so it is rethrown. */
-const fallBack =
+export const fallBack =
   <T>(fallback: T) =>
   (error: unknown): T => {
     if (isOutage(error)) throw error;

@@ -5,8 +5,7 @@ import type { Herdr, Pane } from '../herdr/client.ts';
 import type { Host } from '../hosts/host.ts';
 import { isSameProcess, type ProcessId } from './process.ts';
 import type { SessionAddress } from './refs.ts';
-import type { RunDependencies } from './run.ts';
-import { AgentRun } from './run.ts';
+import { AgentRun, type RunDependencies } from './run.ts';
 
 /** A dialog that nothing announces is found within 5 s among 20 agents, and within 30 s among 100. */
 const sweepMs = (agents: number) => 3200 + Math.max(agents - 20, 0) * 290;
@@ -65,7 +64,6 @@ export class AgentRuns {
     }
     this.hasSynced = true;
     this.#sweep();
-
     this.synced.publish();
   }
 

@@ -6,7 +6,7 @@ import { localHost } from '../hosts/local.ts';
 import type { Machine } from '../machines/machine.ts';
 import { FleetStore } from './fleet-store.ts';
 import type { SessionAddress } from './refs.ts';
-import { RemoteClock } from './remote-clock.ts';
+import { kindOnLocalClock } from './remote-clock.ts';
 import { AgentRuns } from './runs.ts';
 
 /** One herdr session, and all that is needed to follow its agents. `remote` is missing for the bound session. */
@@ -28,7 +28,7 @@ export function remoteSource(remote: Machine, store: Store, journal: Journal): C
   const { profile, herdr, host } = remote;
   const address = { machine: profile.id, session: profile.session };
   const fleetStore = new FleetStore(store, journal, address);
-  const { kindOf } = new RemoteClock(remote, fleetStore);
+  const kindOf = kindOnLocalClock(remote, fleetStore);
   return { address, herdr, runs: new AgentRuns({ address, herdr, host, kindOf }), store: fleetStore, remote };
 }
 

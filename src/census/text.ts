@@ -119,15 +119,13 @@ const headingOf = (agent: Agent) => (agent.stale ? STALE_HEADING : HEADINGS[stat
 
 function describe(agent: Agent, home: string): string[] {
   const { kind, cwd, title, workspace, name, question, machine, task } = agent;
+  const isWorkspaceDistinct = workspace && workspace !== name && !cwd?.endsWith(`/${workspace}`);
   return [
     kind && `(${quoteIfNeeded(kind)})`,
     task && task.id !== name && `for ${task.id}`,
     task?.reason && `reason ${task.reason}`,
     cwd && `in ${toPromptJson(clipStart(machine === LOCAL ? shortenHome(cwd, home) : cwd, 48))}`,
-    workspace &&
-      workspace !== name &&
-      !cwd?.endsWith(`/${workspace}`) &&
-      `workspace ${toPromptJson(clip(workspace, 32))}`,
+    isWorkspaceDistinct && `workspace ${toPromptJson(clip(workspace, 32))}`,
     question && `asks ${toPromptJson(clip(question, 100))}`,
     title && `title ${toPromptJson(clip(title, 72))}`,
   ].flatMap((part) => part || []);

@@ -26,9 +26,8 @@ export type Usage = z.infer<typeof usageSchema>;
 export const NO_USAGE: Usage = { ...NO_TOKENS, total_tokens: 0 };
 
 export function addCounts<Counts extends Record<string, number>>(one: Counts, other: Counts): Counts {
-  return Object.fromEntries(
-    Object.entries(one).map(([field, count]) => [field, count + (other[field] ?? 0)]),
-  ) as Counts;
+  const sums = Object.entries(one).map(([field, count]) => [field, count + (other[field] ?? 0)]);
+  return Object.fromEntries(sums);
 }
 
 export function addTokens(sum: Tokens, step: UsageStep): Tokens {
@@ -48,9 +47,6 @@ export function withTotal(tokens: Tokens): Usage {
 
 /** Tokens stay whole. */
 export function scaleUsage(usage: Usage, factor: number): Usage {
-  const scaled = Object.entries(usage).map(([field, count]) => [
-    field,
-    field === 'cost_usd' ? count * factor : Math.round(count * factor),
-  ]);
-  return Object.fromEntries(scaled);
+  const scaled = Object.entries(usage).map(([field, count]) => [field, Math.round(count * factor)]);
+  return { ...Object.fromEntries(scaled), cost_usd: usage.cost_usd * factor };
 }

@@ -68,26 +68,17 @@ export class DialogDecisions {
     await run?.inspect();
     decisions.requireOpen(decision.id);
     if (run?.outage) throw run.outage;
-    const changed = new ClankieError(
-      'decision_closed',
-      `The dialog of decision ${decision.id} has changed. No key was sent.`,
-    );
+    const message = `The dialog of decision ${decision.id} has changed. No key was sent.`;
+    const changed = new ClankieError('decision_closed', message);
     if (!source || !run?.process) throw changed;
 
     let refusal = changed;
     let isMarkedAnswered = false;
     const typed = await keyboardOf(source).type(run, run.process.pid, ({ pane, screen }) => {
-      const isSame =
-        screen?.dialog &&
-        fingerprintOf(run, screen.dialog) === decision.fingerprint &&
-        !this.#isNewDialog(decision, pane);
-      if (
-        !isSame ||
-        this.#isJustAnswered(run, decision.fingerprint) ||
-        decisions.forSubject(decision.subject) !== decision
-      )
-        return undefined;
-      const keys = screen.dialog?.choices.find(({ id }) => id === choice.id)?.keys ?? [];
+      if (!screen?.dialog || fingerprintOf(run, screen.dialog) !== decision.fingerprint) return undefined;
+      if (this.#isNewDialog(decision, pane) || this.#isJustAnswered(run, decision.fingerprint)) return undefined;
+      if (decisions.forSubject(decision.subject) !== decision) return undefined;
+      const keys = screen.dialog.choices.find(({ id }) => id === choice.id)?.keys ?? [];
       if (keys.length === 0) {
         refusal = new ClankieError('answer_in_pane', 'A draft or a text field would take the keys, so none was sent.');
         return undefined;
@@ -159,10 +150,9 @@ function toQuestion(run: AgentRun): DecisionQuestion {
       fingerprint: fingerprintOf(run, screen.dialog),
     };
   }
-  const rows = escapeControls(stripVTControlCharacters(ansi))
-    .split('\n')
-    .map((row) => row.trimEnd());
-  const detail = clipStart(rows.filter(Boolean).slice(-20).join('\n'), DETAIL_CHARACTERS);
+  const rows = escapeControls(stripVTControlCharacters(ansi)).split('\n');
+  const written = rows.flatMap((row) => row.trimEnd() || []);
+  const detail = clipStart(written.slice(-20).join('\n'), DETAIL_CHARACTERS);
   const fingerprint = fingerprintOf(run, { question: '', detail: '', choices: [] });
   return { ...who, question: 'It is waiting for input.', detail, choices: [], fingerprint };
 }

@@ -6,8 +6,7 @@ import type { Settings } from '../settings/schema.ts';
 import { heldPromptHandler, questionAbout } from './held-prompts.ts';
 import { promptOperations } from './operations.ts';
 import type { Prompt } from './prompt.ts';
-import type { SenderDependencies } from './prompt-sender.ts';
-import { PromptSender } from './prompt-sender.ts';
+import { PromptSender, type SenderDependencies } from './prompt-sender.ts';
 import { PromptStore } from './prompt-store.ts';
 
 type DeliveryDependencies = Pick<SenderDependencies, 'store' | 'ledger' | 'census' | 'decisions' | 'log'> & {

@@ -1,8 +1,7 @@
 import type { AgentScreen } from '../agents/kind.ts';
 import { type AgentIdentity, isReplaced } from '../census/identity.ts';
 import type { AgentRun } from '../census/run.ts';
-import type { RunLookup } from '../census/run-lookup.ts';
-import { REPLACED } from '../census/run-lookup.ts';
+import { REPLACED, type RunLookup } from '../census/run-lookup.ts';
 import { isUnmatched, type Prompt } from './prompt.ts';
 import type { Observation } from './transitions.ts';
 

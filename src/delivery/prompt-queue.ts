@@ -1,7 +1,6 @@
 import type { AgentKind } from '../agents/kind.ts';
 import type { Census } from '../census/census.ts';
-import type { AgentIdentity } from '../census/identity.ts';
-import { completeIdentity, followPane, isReplaced } from '../census/identity.ts';
+import { type AgentIdentity, completeIdentity, followPane, isReplaced } from '../census/identity.ts';
 import type { AgentRun } from '../census/run.ts';
 import { lookUpRun, outageOf, type RunLookup } from '../census/run-lookup.ts';
 import type { CensusSource } from '../census/source.ts';
@@ -12,7 +11,7 @@ import { Topic } from '../core/topic.ts';
 import { sleep, withDeadline } from '../core/waiting.ts';
 import type { Host } from '../hosts/host.ts';
 import { probeBox } from '../panes/box-probe.ts';
-import { type Keystrokes, keyboardOf, type PaneSnapshot } from '../panes/keyboard.ts';
+import { keyboardOf, type PaneSnapshot } from '../panes/keyboard.ts';
 import { observeRun, readBox } from './observation.ts';
 import { isInFlight, isUnmatched, type Prompt } from './prompt.ts';
 import type { PromptStore } from './prompt-store.ts';
@@ -29,7 +28,6 @@ export type PromptQueueDependencies = {
   prompts: PromptStore;
   census: Census;
   log: Log;
-
   /** Called for each prompt after each poll. */
   syncDecision(prompt: Prompt): void;
 };
@@ -106,20 +104,15 @@ export class PromptQueue {
       const isUnreachable = lookup.obstacle === 'machine_unreachable';
       const source = isUnreachable ? undefined : census.findMachine(first.identity.machine)?.source;
       const { kind } = lookup.run ? completeIdentity(first.identity, lookup.run) : first.identity;
-      return await this.#advanceAll(lookup, source, source?.runs.kindOf(kind), isStopping);
+      return await this.#advanceAll(lookup, isStopping, source, source?.runs.kindOf(kind));
     } catch (error) {
       // With the records unreadable, even an exit is inconclusive: the turn may have finished first.
       if (!isOutage(error)) throw error;
-      return this.#advanceAll(outageOf(first.identity), undefined, undefined, isStopping);
+      return this.#advanceAll(outageOf(first.identity), isStopping);
     }
   }
 
-  async #advanceAll(
-    lookup: RunLookup,
-    source: CensusSource | undefined,
-    kind: AgentKind | undefined,
-    isStopping: boolean,
-  ) {
+  async #advanceAll(lookup: RunLookup, isStopping: boolean, source?: CensusSource, kind?: AgentKind) {
     const { run } = lookup;
     this.#run = run;
     const batches = source && kind ? await this.#readRecords(kind, source.runs.host, run) : [];
@@ -144,9 +137,8 @@ export class PromptQueue {
       if (isStarting) for (const other of this.prompts) this.#update(other.id, supersede);
       const notes = [...prompt.notes];
       if (isStarting && run?.records?.problem) notes.push('records_unreadable');
-      this.#deps.syncDecision(
-        this.#update(id, () => ({ ...prompt, identity, notes, ...(isStarting && { cursors }) })) ?? prompt,
-      );
+      const updated = this.#update(id, () => ({ ...prompt, identity, notes, ...(isStarting && { cursors }) }));
+      this.#deps.syncDecision(updated ?? prompt);
       if (action && run && source) return this.#type(source, run, before, action);
     }
     return this.#open.size < count;
@@ -221,12 +213,7 @@ export class PromptQueue {
 }
 
 /** The last check, on a screen read just before typing. */
-function chooseKeystrokes(
-  run: AgentRun,
-  prompt: Prompt,
-  action: TypingAction,
-  { pane, screen }: PaneSnapshot,
-): Keystrokes | undefined {
+function chooseKeystrokes(run: AgentRun, prompt: Prompt, action: TypingAction, { pane, screen }: PaneSnapshot) {
   const box = readBox(run, screen, prompt);
   const isNewlyBlocked = pane.status === 'blocked' && run.pane.status !== 'blocked';
   // herdr can mistake the pasted text for a dialog. Wait until the census has weighed that.

@@ -11,8 +11,7 @@ import { limits } from '../core/limits.ts';
 import type { Store } from '../core/store.ts';
 import { clip } from '../core/text.ts';
 import { Topic } from '../core/topic.ts';
-import type { Prompt } from './prompt.ts';
-import { promptSchema } from './prompt.ts';
+import { type Prompt, promptSchema } from './prompt.ts';
 
 /** The captain's conversation that sent a prompt, and how long it expects the turn to take. */
 export type PromptSubscriber = { conversation: string; seconds: number | null };
@@ -22,16 +21,10 @@ const SELECT = 'SELECT text, state FROM prompts JOIN prompt_texts USING (id)';
 // Four fields have other names in the stored JSON. `toState` is the inverse.
 const rowSchema = z
   .object({ text: z.string(), state: jsonColumn(z.looseObject({})) })
-  .transform(({ text, state: { pin, marks, lastError, heardAt, ...rest } }) =>
-    promptSchema.parse({
-      ...rest,
-      text,
-      identity: pin,
-      cursors: marks,
-      provisionalEnding: lastError,
-      lastRecordAt: heardAt,
-    }),
-  );
+  .transform(({ text, state: { pin, marks, lastError, heardAt, ...rest } }) => {
+    const renamed = { identity: pin, cursors: marks, provisionalEnding: lastError, lastRecordAt: heardAt };
+    return promptSchema.parse({ ...rest, text, ...renamed });
+  });
 
 /** Stores prompts. Each change is one transaction with the prompt's receipt and the journal. */
 export class PromptStore {
@@ -108,12 +101,6 @@ export class PromptStore {
 function toState({ text: _, identity, cursors, provisionalEnding, lastRecordAt, ...prompt }: Prompt): string {
   const answer = prompt.ending?.answer;
   const ending = prompt.ending && { ...prompt.ending, answer: answer && clip(answer, limits.answerCharacters) };
-  return JSON.stringify({
-    ...prompt,
-    ending,
-    pin: identity,
-    marks: cursors,
-    lastError: provisionalEnding,
-    heardAt: lastRecordAt,
-  });
+  const renamed = { pin: identity, marks: cursors, lastError: provisionalEnding, heardAt: lastRecordAt };
+  return JSON.stringify({ ...prompt, ending, ...renamed });
 }

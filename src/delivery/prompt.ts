@@ -89,6 +89,10 @@ export function sourceOf({ record }: Prompt): RecordSource | undefined {
   return conversation && path ? { conversation, path } : undefined;
 }
 
+export function markDelivered(prompt: Prompt, evidence: Prompt['evidence']): Prompt {
+  return { ...prompt, delivery_state: 'delivered', evidence, reason: null, raiseAt: null };
+}
+
 export const closePrompt = (prompt: Prompt, ending: TurnEnding, at: number): Prompt => ({
   ...prompt,
   phase: 'closed',

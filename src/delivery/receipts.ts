@@ -57,18 +57,13 @@ export async function awaitDelivery(deps: ReceiptDependencies, id: string, signa
 }
 
 /** Returns when the prompt's own turn has ended or is blocked. */
-export async function awaitOutcome(
-  deps: ReceiptDependencies,
-  id: string,
-  seconds: number,
-  signal: AbortSignal,
-): Promise<PromptReceipt> {
+export async function awaitOutcome(deps: ReceiptDependencies, id: string, seconds: number, signal: AbortSignal) {
   const isOver = (each: Prompt) => Boolean(each.ending ?? findBlocker(deps.decisions, each));
   const prompt = await waitFor(deps, id, seconds, signal, isOver);
   const receipt = describePrompt(deps.ledger, prompt);
   if (prompt.ending) return receipt;
   const blocker = findBlocker(deps.decisions, prompt);
-  return { ...receipt, outcome: blocker ? 'blocked' : 'timeout', decision_id: blocker?.id ?? null };
+  return { ...receipt, outcome: blocker ? 'blocked' : 'timeout', decision_id: blocker?.id ?? null } as const;
 }
 
 async function waitFor(

@@ -1,10 +1,10 @@
 import type { AgentKind, RecordBatch, RecordSource, RecordStep } from '../agents/kind.ts';
 import { endingFrom, inferredEnding } from '../census/last-turn.ts';
+import { fallBack } from '../census/run.ts';
 import { sourceKey } from '../census/run-records.ts';
 import { addTokens } from '../census/tokens.ts';
-import { isOutage } from '../core/errors.ts';
 import type { Host } from '../hosts/host.ts';
-import { closePrompt, isUnmatched, type Prompt } from './prompt.ts';
+import { closePrompt, isUnmatched, markDelivered, type Prompt } from './prompt.ts';
 
 const CUT_OFF = inferredEnding('interrupted', 'records');
 
@@ -41,26 +41,11 @@ export function applyRecords(
       continue;
     }
     const sending = prompt.sending && { ...prompt.sending, entersLeft: 0, wasBusy: true };
-    prompt = {
-      ...prompt,
-      delivery_state: 'delivered',
-      evidence: 'records',
-      reason: null,
-      raiseAt: null,
-      record,
-      sending,
-      phase: 'entered',
-    };
+    prompt = { ...markDelivered(prompt, 'records'), record, sending, phase: 'entered' };
     if (step.type === 'queued') continue;
     const identity = { ...prompt.identity, conversation: source.conversation };
-    prompt = {
-      ...prompt,
-      phase: 'taken',
-      lastRecordAt: step.at,
-      ending: null,
-      identity,
-      cursors: [{ source, cursor }],
-    };
+    const cursors = [{ source, cursor }];
+    prompt = { ...prompt, phase: 'taken', lastRecordAt: step.at, ending: null, identity, cursors };
   }
   return prompt;
 }
@@ -100,9 +85,7 @@ export async function findEndCursors(kind: AgentKind, host: Host, sources: Recor
 }
 
 // Unreadable records are tried again at the next poll. Until then the screen is the evidence.
-function ignoreUnlessOutage(error: unknown): undefined {
-  if (isOutage(error)) throw error;
-}
+const ignoreUnlessOutage = fallBack(undefined);
 
 const isGivenUp = ({ delivery_state }: Prompt) => Number(delivery_state === 'delivery_unknown');
 

@@ -4,7 +4,7 @@ import { endingFrom, inferredEnding, type TurnEnding } from '../census/last-turn
 import type { RunLookup } from '../census/run-lookup.ts';
 import { endingDelayMs } from '../census/status.ts';
 import { limits } from '../core/limits.ts';
-import { closePrompt, isInFlight, type Prompt, type SendAttempt } from './prompt.ts';
+import { closePrompt, isInFlight, markDelivered, type Prompt, type SendAttempt } from './prompt.ts';
 
 const ENTER_AGAIN_MS = 2000;
 const RECORD_WAIT_MS = 3000;
@@ -42,9 +42,8 @@ export function advance(prompt: Prompt, seen: Observation, isNext: boolean): Pro
   if (prompt.phase === 'closed') return { prompt };
   if (seen.gone) {
     const ended = abandon(prompt, seen.gone.outcome, seen.gone.reason, seen.now);
-    return {
-      prompt: diedInBox(prompt, seen) ? { ...ended, delivery_state: 'not_delivered', evidence: 'records' } : ended,
-    };
+    if (!diedInBox(prompt, seen)) return { prompt: ended };
+    return { prompt: { ...ended, delivery_state: 'not_delivered', evidence: 'records' } };
   }
   if (hasExpired(prompt, seen.now)) return { prompt: abandon(prompt, 'interrupted', 'expired', seen.now) };
   if (!prompt.sending) return begin(prompt, seen, isNext);
@@ -145,31 +144,18 @@ function findHold({ isNow, isBlind }: Prompt, { box, status, isProbed }: Observa
 function send(prompt: Prompt, before: SendAttempt, seen: Observation): PromptTransition {
   const { now, box, status, obstacle } = seen;
   const isLate = now - (before.enteredAt ?? before.at) > EVIDENCE_MS;
-  const giveUp = (reason: string, sending: SendAttempt): Prompt => ({
-    ...prompt,
-    sending,
-    raiseAt: null,
-    delivery_state: 'delivery_unknown',
-    reason,
-  });
+  const unknown: Prompt = { ...prompt, delivery_state: 'delivery_unknown', raiseAt: null };
+  const giveUp = (reason: string, sending: SendAttempt): Prompt => ({ ...unknown, sending, reason });
   // The text is stranded in the box, where the owner may be editing it, so no more keys are sent.
-  const strand = (sending: SendAttempt): Prompt => ({
-    ...giveUp('stranded', { ...sending, entersLeft: 0 }),
-    raiseAt: now,
-  });
+  const strand = (sending: SendAttempt) => ({ ...giveUp('stranded', { ...sending, entersLeft: 0 }), raiseAt: now });
   if (obstacle) return { prompt: isLate && isInFlight(prompt) ? giveUp(obstacle, before) : prompt };
   const wasCutOff = prompt.reason === 'machine_unreachable';
 
   if (box === 'ours' && before.leftAt === null) {
     if (before.enteredAt !== null && now - before.enteredAt < ENTER_AGAIN_MS) return { prompt };
     if (before.entersLeft > 0 && status !== 'blocked') {
-      const sending = {
-        ...before,
-        entersLeft: before.entersLeft - 1,
-        enteredAt: now,
-        isEnterSure: false,
-        wasBusy: status === 'working',
-      };
+      const entersLeft = before.entersLeft - 1;
+      const sending = { ...before, entersLeft, enteredAt: now, isEnterSure: false, wasBusy: status === 'working' };
       return { prompt: { ...prompt, phase: 'entered', sending }, action: 'enter' };
     }
     // On a loaded machine the agent may not have read either Enter yet.
@@ -191,8 +177,7 @@ function send(prompt: Prompt, before: SendAttempt, seen: Observation): PromptTra
   if (sending.leftAt !== null || isLost) sending.entersLeft = 0;
 
   const evidence = findWeakEvidence(prompt, sending, seen, isChecked);
-  if (evidence)
-    return { prompt: { ...prompt, sending, delivery_state: 'delivered', evidence, reason: null, raiseAt: null } };
+  if (evidence) return { prompt: { ...markDelivered(prompt, evidence), sending } };
   // The owner has cleared the box. Had they submitted the text, a record would have come by now.
   if (isCleared && now - (sending.leftAt ?? now) > RECORD_WAIT_MS) return { prompt: giveUp('no_evidence', sending) };
   if (!isLate || !(isInFlight(prompt) || wasCutOff)) return { prompt: { ...prompt, sending } };
@@ -225,11 +210,9 @@ function followRecords(prompt: Prompt, seen: Observation): Prompt {
   if (prompt.ending)
     return now - prompt.ending.at > WITHDRAWABLE_MS ? closePrompt(prompt, prompt.ending, prompt.ending.at) : prompt;
   if (seen.obstacle || idleMs < endingDelayMs({ ending: prompt.provisionalEnding })) return prompt;
-  const silent = inferredEnding('interrupted', 'screen');
-  return {
-    ...prompt,
-    ending: { ...(prompt.provisionalEnding ? endingFrom(prompt.provisionalEnding) : silent), at: now },
-  };
+  const { provisionalEnding } = prompt;
+  const ending = provisionalEnding ? endingFrom(provisionalEnding) : inferredEnding('interrupted', 'screen');
+  return { ...prompt, ending: { ...ending, at: now } };
 }
 
 // With no record of the prompt, its turn counts as over once the agent has been idle for a while.

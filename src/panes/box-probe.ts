@@ -38,11 +38,8 @@ export async function probeBox(keyboard: Keyboard, herdr: Herdr, run: AgentRun):
 
   const probe = await pasteAndErase(keyboard, herdr, run);
   const ignored = probe.found === 'dialog' ? last.ignored + 1 : 0;
-  attempts.set(run, {
-    at: performance.now(),
-    count: probe.found === 'box' ? Math.min(last.count + 1, 1) : last.count + 1,
-    ignored,
-  });
+  const count = probe.found === 'box' ? 1 : last.count + 1;
+  attempts.set(run, { at: performance.now(), count, ignored });
   // One ignored paste may only mean a slow agent.
   return ignored === 1 ? { found: 'nothing' } : probe;
 }

@@ -4,10 +4,7 @@ import { ClankieError } from '../core/errors.ts';
 import { keyboardOf } from './keyboard.ts';
 
 /** Interrupts a run's turn. `reason` says why no key was sent. */
-export async function interruptRun(
-  source: CensusSource,
-  run: AgentRun,
-): Promise<{ interrupted: boolean; reason: 'idle' | 'dialog' | null }> {
+export async function interruptRun(source: CensusSource, run: AgentRun) {
   let isAtDialog = run.status === 'blocked';
   const typed = await keyboardOf(source).type(run, run.process?.pid, ({ pane, screen }) => {
     // The interrupt key would refuse a dialog, or open a menu in an idle agent.
@@ -18,6 +15,6 @@ export async function interruptRun(
   if (typed.result === 'refused') throw typed.error;
   if (typed.result === 'uncertain')
     throw new ClankieError('delivery_unknown', 'herdr did not say whether it sent the key.');
-  const interrupted = typed.result === 'typed';
-  return { interrupted, reason: interrupted ? null : isAtDialog ? 'dialog' : 'idle' };
+  if (typed.result === 'typed') return { interrupted: true, reason: null };
+  return { interrupted: false, reason: isAtDialog ? 'dialog' : 'idle' } as const;
 }

@@ -46,10 +46,8 @@ export async function prepareShell(
 
   // Wait for output first: anything typed before a question appears would answer it.
   const hasOutput = async () => deadline.signal?.aborted || (await herdr.readScreen(paneId)).text.trim();
-  await pollUntil(hasOutput, {
-    timeoutMs: Math.min(SILENT_PROFILE_MS, (deadline.giveUpAt - Date.now()) / 2),
-    everyMs: POLL_MS,
-  });
+  const timeoutMs = Math.min(SILENT_PROFILE_MS, (deadline.giveUpAt - Date.now()) / 2);
+  await pollUntil(hasOutput, { timeoutMs, everyMs: POLL_MS });
   if (!(await reachPrompt(herdr, paneId, deadline))) return NO_PROMPT;
   const mustMove = (await findCwd()) !== folder && !/\p{Cc}/u.test(folder);
   if (mustMove && !(await run(() => `cd ${shellQuote(folder)}`))) return NO_PROMPT;

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
-import type { AgentProcess, OwnStatus, RecordLocation, RecordSource } from '../kind.ts';
-import { isId, listChangedSince, NOT_FOUND, neighboursOf, optionOf } from './candidates.ts';
+import type { AgentProcess, OwnStatus, RecordSource } from '../kind.ts';
+import { isId, type Locate, listChangedSince, NOT_FOUND, neighboursOf, optionOf } from './candidates.ts';
 import { countOf, type Fields, readJson, stringOf } from './json.ts';
 
 // Claude cuts a longer folder name here, and adds a hash.
@@ -9,11 +9,7 @@ const LONGEST_NAME = 200;
 const MAX_FOLDERS = 500;
 
 /** Claude publishes each process's conversation, so no guess is needed unless that file is missing. */
-export async function locate(
-  host: Host,
-  run: AgentProcess,
-  siblings: readonly AgentProcess[],
-): Promise<RecordLocation> {
+export const locate: Locate = async (host, run, siblings) => {
   const own = await findOwn(host, run);
   if (!own) return NOT_FOUND;
   const projects = posix.join(own.home, 'projects');
@@ -37,7 +33,7 @@ export async function locate(
     .map(({ path }): RecordSource => ({ conversation: posix.basename(path, '.jsonl'), path }))
     .filter(({ conversation }) => !taken.has(conversation));
   return { sources, certain: false, watch: [own.file, folder ?? projects] };
-}
+};
 
 export async function readOwnStatus(host: Host, run: AgentProcess): Promise<OwnStatus | undefined> {
   const { status, sessionId, parkedJobId } = (await findOwn(host, run))?.status ?? {};
@@ -47,11 +43,7 @@ export async function readOwnStatus(host: Host, run: AgentProcess): Promise<OwnS
 }
 
 /** Without a status file: herdr's conversation if it is filed under the run's folder, else the one in `argv`. */
-async function findNamed(
-  host: Host,
-  { session, argv }: AgentProcess,
-  folder: string | undefined,
-): Promise<string | undefined> {
+async function findNamed(host: Host, { session, argv }: AgentProcess, folder: string | undefined) {
   const reported = session?.value;
   if (isId(reported) && folder && (await host.stat(posix.join(folder, `${reported}.jsonl`)))) return reported;
   const given = optionOf(argv, '--session-id', '--resume', '-r');
@@ -81,16 +73,10 @@ async function findFolder(host: Host, projects: string, cwd: string): Promise<st
 }
 
 /** A conversation stays in the folder where it began, even if Claude has moved or was resumed from another. */
-async function findTranscript(
-  host: Host,
-  projects: string,
-  id: string,
-  expected?: string,
-): Promise<string | undefined> {
+async function findTranscript(host: Host, projects: string, id: string, expected?: string) {
   if (expected && (await host.stat(expected))) return expected;
-  const paths = (await host.list(projects))
-    .slice(0, MAX_FOLDERS)
-    .map((name) => posix.join(projects, name, `${id}.jsonl`));
+  const folders = (await host.list(projects)).slice(0, MAX_FOLDERS);
+  const paths = folders.map((name) => posix.join(projects, name, `${id}.jsonl`));
   const found = await Promise.all(paths.map((path) => host.stat(path)));
   return paths.find((_, index) => found[index]);
 }

@@ -1,17 +1,7 @@
 import type { RecordReader, RecordStep } from '../kind.ts';
 import { locate, readOwnStatus } from './claude-files.ts';
-import {
-  countOf,
-  endedStep,
-  errorStep,
-  type Fields,
-  fieldsOf,
-  listOf,
-  stringOf,
-  textIn,
-  timeOf,
-  usageSteps,
-} from './json.ts';
+import type { Fields } from './json.ts';
+import { countOf, endedStep, errorStep, fieldsOf, listOf, stringOf, textIn, timeOf, usageSteps } from './json.ts';
 import { normalise } from './normalise.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 

@@ -1,16 +1,8 @@
 import { posix } from 'node:path';
 import type { Host } from '../../hosts/host.ts';
 import type { RecordLocation, RecordSource } from '../kind.ts';
-import type { Locate } from './candidates.ts';
-import {
-  type Candidate,
-  chooseSource,
-  isId,
-  listChangedSince,
-  NOT_FOUND,
-  neighboursOf,
-  optionOf,
-} from './candidates.ts';
+import type { Candidate, Locate } from './candidates.ts';
+import { chooseSource, isId, listChangedSince, NOT_FOUND, neighboursOf, optionOf } from './candidates.ts';
 import { fieldsOf, readHeader, timeOf } from './json.ts';
 
 // A thread that is rewound goes on in a new file, whose name has an id of its own after the thread's.
@@ -36,7 +28,8 @@ export const locate: Locate = async (host, run, siblings, tail) => {
   const cwd = posix.resolve(run.cwd, optionOf(run.argv, '-C', '--cd') ?? '.');
   const today = daysAround(sessions, Date.now());
   const resumed = await findById(host, sessions, optionOf(run.argv, 'resume'));
-  const fits = (found: Rollout) => found.cwd === cwd || found.conversation === resumed?.conversation;
+  const isResumed = ({ conversation }: Candidate) => conversation === resumed?.conversation;
+  const fits = (found: Rollout) => found.cwd === cwd || isResumed(found);
   // The daemon's hooks report every pane's thread on the pane that started it, so a neighbour's could be named here.
   const isAlone = neighboursOf(run, siblings).length === 0;
   const named = isAlone ? await findById(host, sessions, run.session?.value) : undefined;
@@ -46,14 +39,10 @@ export const locate: Locate = async (host, run, siblings, tail) => {
   const changed = await Promise.all(days.map((day) => listChangedSince(host, day, facts.startedAt)));
   const paths = new Set([...changed.flat(), ...(resumed ? [resumed] : [])].map(({ path }) => path));
   const candidates = (await describe(host, [...paths])).filter(fits);
-  const chosen = await chooseSource(candidates, {
-    host,
-    run,
-    // For the same reason, a neighbour's reported session rules nothing out.
-    siblings: siblings.map((other) => ({ ...other, session: null })),
-    couldBegin: ({ createdAt, conversation }) => createdAt >= facts.startedAt || conversation === resumed?.conversation,
-    tail,
-  });
+  // For the same reason, a neighbour's reported session rules nothing out.
+  const others = siblings.map((other) => ({ ...other, session: null }));
+  const couldBegin = (first: Candidate) => first.createdAt >= facts.startedAt || isResumed(first);
+  const chosen = await chooseSource(candidates, { host, run, siblings: others, couldBegin, tail });
   return { ...chosen, watch: [...today, ...chosen.sources.map(({ path }) => path)] };
 };
 
@@ -61,9 +50,8 @@ export const locate: Locate = async (host, run, siblings, tail) => {
 async function locateOpen(host: Host, home: string, open: string[]): Promise<RecordLocation> {
   const paths = open.filter((path) => ROLLOUT.test(path));
   const rollouts = (await describe(host, paths)).sort((a, b) => b.modifiedAt - a.modifiedAt);
-  const unwritten = open.filter(
-    (lock) => LOCK.test(lock) && !paths.some((path) => idIn(path, ROLLOUT) === idIn(lock, LOCK)),
-  );
+  const locks = open.filter((path) => LOCK.test(path));
+  const unwritten = locks.filter((lock) => !paths.some((path) => idIn(path, ROLLOUT) === idIn(lock, LOCK)));
   const lockedAt = await Promise.all(unwritten.map(async (lock) => (await host.stat(lock))?.modifiedAt ?? 0));
   const [latest] = rollouts;
   const watch = [posix.join(home, 'thread-writer-locks'), ...paths];
@@ -73,12 +61,8 @@ async function locateOpen(host: Host, home: string, open: string[]): Promise<Rec
     const begun = lockedAt.flatMap((at) => daysAround(posix.join(home, 'sessions'), at));
     return { sources: [], certain: false, watch: [...new Set([...watch, ...days, ...begun])] };
   }
-  const hasLocks = open.some((path) => LOCK.test(path));
-  return {
-    sources: [sourceOf(latest)],
-    certain: true,
-    watch: hasLocks && unwritten.length === 0 ? watch : [...watch, ...days],
-  };
+  const areAllWritten = locks.length > 0 && unwritten.length === 0;
+  return { sources: [sourceOf(latest)], certain: true, watch: areAllWritten ? watch : [...watch, ...days] };
 }
 
 const idIn = (path: string, pattern: RegExp) => pattern.exec(path)?.[1];

@@ -17,11 +17,11 @@ function parse(entry: Fields, line: TranscriptLine): RecordStep[] | undefined {
       Object.assign(line.memory, { isOver: false, running: undefined });
       return [{ type: 'progress', at }];
     case 'user_message':
-      return readPrompt(line, 'event', { id: '', at, text: stringOf(event.message) });
+      return readPrompt(line, 'event', at, stringOf(event.message));
     case 'item_completed': {
       const { type, id, content, process_id } = fieldsOf(event.item);
       delete fieldsOf(line.memory.running)[stringOf(process_id)];
-      if (type === 'UserMessage') return readPrompt(line, 'item', { id: stringOf(id), at, text: textIn(content) });
+      if (type === 'UserMessage') return readPrompt(line, 'item', at, textIn(content), stringOf(id));
       // A command left in the background completes after its turn.
       return line.memory.isOver ? [] : [{ type: 'progress', at }];
     }
@@ -56,17 +56,11 @@ function readAnswer(event: Fields, at: number, memory: Fields): RecordStep {
 }
 
 /** Older versions write a prompt as an event, newer ones as an item. A prompt written both ways counts once. */
-function readPrompt(
-  { memory, offset }: TranscriptLine,
-  form: string,
-  prompt: { id: string; at: number; text: string },
-): RecordStep[] {
-  const isRepeat =
-    memory.promptForm !== undefined &&
-    memory.promptForm !== form &&
-    Math.abs(prompt.at - countOf(memory.promptAt)) < 1000;
-  Object.assign(memory, { promptForm: isRepeat ? undefined : form, promptAt: prompt.at });
-  return isRepeat ? [] : [{ type: 'prompt', ...prompt, id: prompt.id || `${offset}` }];
+function readPrompt(line: TranscriptLine, form: string, at: number, text: string, id = ''): RecordStep[] {
+  const { promptForm, promptAt } = line.memory;
+  const isRepeat = promptForm !== undefined && promptForm !== form && Math.abs(at - countOf(promptAt)) < 1000;
+  Object.assign(line.memory, { promptForm: isRepeat ? undefined : form, promptAt: at });
+  return isRepeat ? [] : [{ type: 'prompt', id: id || `${line.offset}`, at, text }];
 }
 
 /** A count is written again after an interruption. The unchanged total gives the repeat away. */
@@ -83,8 +77,6 @@ function readUsage(info: Fields, memory: Fields): RecordStep[] {
 /** `codex_error_info` is a name, or an object with one name and perhaps an HTTP status under it. */
 function readError(error: unknown, at: number): RecordStep {
   const { message, codex_error_info: info } = fieldsOf(error);
-  const status = /limit|quota/.test(stringOf(info))
-    ? 429
-    : countOf(fieldsOf(Object.values(fieldsOf(info))[0]).http_status_code);
-  return errorStep(at, stringOf(message), { status });
+  const httpStatus = countOf(fieldsOf(Object.values(fieldsOf(info))[0]).http_status_code);
+  return errorStep(at, stringOf(message), { status: /limit|quota/.test(stringOf(info)) ? 429 : httpStatus });
 }

@@ -1,4 +1,4 @@
-import { type Fields, listOf, stringOf } from './json.ts';
+import { listOf } from './json.ts';
 import { normalise as normalisePlain } from './normalise.ts';
 
 // What Gemini CLI's records share with those of Qwen Code, which began as a fork of it.
@@ -9,8 +9,5 @@ export const normalise = (text: string): string => normalisePlain(text.replaceAl
 /** The texts in a message's content, which is a string or a list of parts. Thoughts are left out. */
 export function textsIn(content: unknown): string[] {
   if (typeof content === 'string') return [content];
-  const isText = ({ text, thought }: Fields) => typeof text === 'string' && !thought;
-  return listOf(content)
-    .filter(isText)
-    .map(({ text }) => stringOf(text));
+  return listOf(content).flatMap(({ text, thought }) => (typeof text === 'string' && !thought ? text : []));
 }

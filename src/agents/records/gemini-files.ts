@@ -37,8 +37,7 @@ export const locate: Locate = async (host, run, siblings, tail) => {
   if (named && candidates.length === 1)
     return { sources: [{ conversation: named.conversation, path: named.path }], certain: true, watch };
   const couldBegin = (first: Candidate) => first === named || first.createdAt >= facts.startedAt;
-  const chosen = await chooseSource(candidates, { host, run, siblings, tail, couldBegin });
-  return { ...chosen, watch };
+  return { ...(await chooseSource(candidates, { host, run, siblings, tail, couldBegin })), watch };
 };
 
 /**

@@ -34,7 +34,7 @@ export const locate: Locate = async (host, run, siblings, tail) => {
   const candidates: Candidate[] = [];
   for (const { path, modifiedAt } of await listChangedSince(host, folder, facts.startedAt)) {
     const [source, { cwd, timestamp }] = [sourceAt(path), await readSession(host, path)];
-    if (source && cwd === run.cwd && !(await isHeldByAnother(host, path, run, siblings)))
+    if (source && cwd === run.cwd && !(await isHeldByAny(host, path, neighboursOf(run, siblings))))
       candidates.push({ ...source, createdAt: timeOf(timestamp), modifiedAt });
   }
   const resumed = sourceAt(posix.resolve(run.cwd, optionOf(run.argv, '--resume', '-r') ?? ''));
@@ -51,12 +51,7 @@ function sourceAt(path: string): RecordSource | undefined {
 }
 
 /** omp notes each terminal's folder and transcript. A note from before the run is an earlier omp's. */
-async function readTerminalNote(
-  host: Host,
-  home: string,
-  open: string[],
-  since: number,
-): Promise<RecordSource | undefined> {
+async function readTerminalNote(host: Host, home: string, open: string[], since: number) {
   const terminal = open.find((path) => /^\/dev\/(pts\/|ttys)\d+$/.test(path));
   if (!terminal) return undefined;
   const note = posix.join(home, 'terminal-sessions', terminal.slice('/dev/'.length).replace('/', '-'));
@@ -71,13 +66,7 @@ async function readSession(host: Host, path: string): Promise<Fields> {
   return lines.map(parseFields).find(({ type }) => type === 'session') ?? {};
 }
 
-async function isHeldByAnother(
-  host: Host,
-  path: string,
-  run: AgentProcess,
-  siblings: readonly AgentProcess[],
-): Promise<boolean> {
-  const neighbours = neighboursOf(run, siblings);
+async function isHeldByAny(host: Host, path: string, neighbours: AgentProcess[]): Promise<boolean> {
   return (await Promise.all(neighbours.map(({ pid }) => host.openFiles(pid)))).flat().includes(path);
 }
 

@@ -20,11 +20,8 @@ function parse(entry: Fields, line: TranscriptLine): RecordStep[] | undefined {
   return parsePiEntry(entry, line)?.map((step) => amend(step, message, line.memory));
 }
 
-function amend(
-  step: RecordStep,
-  { attribution, synthetic, steering, errorStatus }: Fields,
-  memory: Fields,
-): RecordStep {
+function amend(step: RecordStep, message: Fields, memory: Fields): RecordStep {
+  const { attribution, synthetic, steering, errorStatus } = message;
   if (step.type === 'prompt') {
     if (attribution === 'agent' || synthetic) return { type: 'progress', at: step.at };
     if (!steering) backgroundJobs(memory).forget();

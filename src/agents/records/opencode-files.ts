@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-import type { Locate } from './candidates.ts';
-import { chooseSource, MAX_CANDIDATES, NOT_FOUND, optionOf } from './candidates.ts';
+import { type Candidate, chooseSource, type Locate, MAX_CANDIDATES, NOT_FOUND, optionOf } from './candidates.ts';
 import { countOf, stringOf } from './json.ts';
 import { queryIfKnown } from './opencode-store.ts';
 
@@ -36,12 +35,6 @@ export const locate: Locate = async (host, run, siblings, tail) => {
     createdAt: countOf(row.time_created),
     modifiedAt: countOf(row.lastActive),
   }));
-  const chosen = await chooseSource(candidates, {
-    host,
-    run,
-    siblings,
-    couldBegin: ({ createdAt, conversation }) => createdAt >= facts.startedAt || conversation === resumed,
-    tail,
-  });
-  return { ...chosen, watch };
+  const couldBegin = (first: Candidate) => first.createdAt >= facts.startedAt || first.conversation === resumed;
+  return { ...(await chooseSource(candidates, { host, run, siblings, couldBegin, tail })), watch };
 };

@@ -1,6 +1,7 @@
 import type { Host } from '../../hosts/host.ts';
 import type { RecordBatch, RecordSource, RecordStep } from '../kind.ts';
-import { countOf, endedStep, errorStep, type Fields, fieldsOf, listOf, parseFields, stringOf, timeOf } from './json.ts';
+import type { Fields } from './json.ts';
+import { countOf, endedStep, errorStep, fieldsOf, listOf, parseFields, stringOf, textIn, timeOf } from './json.ts';
 import { queryIfKnown, usageOf } from './opencode-store.ts';
 
 /** The cursor: the last complete message, the last prompt before it, and the last incomplete one announced. */
@@ -65,11 +66,7 @@ const toMessage = (row: Fields): Message => ({
 });
 
 /** Leaves out what OpenCode adds by itself, such as a mentioned file's content. */
-const textOf = ({ parts }: Message) =>
-  parts
-    .filter(({ type, synthetic }) => type === 'text' && !synthetic)
-    .map(({ text }) => stringOf(text))
-    .join('\n');
+const textOf = ({ parts }: Message) => textIn(parts.filter(({ synthetic }) => !synthetic));
 
 /** Reports a reply in progress, and each prompt queued behind it, once. */
 function announce(waiting: Message[], position: Cursor): RecordStep[] {

@@ -3,18 +3,8 @@ import { expandHome } from '../../core/places.ts';
 import type { Host, ProcessInfo } from '../../hosts/host.ts';
 import type { AgentProcess, RecordLocation, RecordReader, RecordStep } from '../kind.ts';
 import { type Candidate, chooseSource, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
-import {
-  endedStep,
-  errorStep,
-  type Fields,
-  fieldsOf,
-  readHeader,
-  readJson,
-  stringOf,
-  textIn,
-  timeOf,
-  usageSteps,
-} from './json.ts';
+import type { Fields } from './json.ts';
+import { endedStep, errorStep, fieldsOf, readHeader, readJson, stringOf, textIn, timeOf, usageSteps } from './json.ts';
 import { type TranscriptLine, transcriptReader } from './transcript.ts';
 
 // pi dates its first conversation as it starts, though it writes the file only at the first prompt.
@@ -71,11 +61,7 @@ async function locate(host: Host, run: AgentProcess, siblings: readonly AgentPro
   return { sources: [sourceAt(path), ...own.sources], certain: true, isInferred: true, watch: [path, ...own.watch] };
 }
 
-async function locateByFolder(
-  host: Host,
-  run: AgentProcess,
-  siblings: readonly AgentProcess[],
-): Promise<RecordLocation> {
+const locateByFolder: RecordReader['locate'] = async (host, run, siblings) => {
   const facts = await host.process(run.pid, ['PI_CODING_AGENT_DIR', 'PI_CODING_AGENT_SESSION_DIR']);
   if (!facts) return NOT_FOUND;
   const folder = await findFolder(host, run, facts);
@@ -84,24 +70,16 @@ async function locateByFolder(
     const { cwd, timestamp } = await readHeader(host, path, 16_000);
     if (cwd === run.cwd) candidates.push({ ...sourceAt(path), createdAt: timeOf(timestamp), modifiedAt });
   }
-  const chosen = await chooseSource(candidates, {
-    host,
-    run,
-    siblings,
-    couldBegin: ({ createdAt }) => createdAt >= facts.startedAt && createdAt < facts.startedAt + MAX_START_MS,
-    tail: piRecords.tail,
-  });
+  const couldBegin = ({ createdAt }: Candidate) =>
+    createdAt >= facts.startedAt && createdAt < facts.startedAt + MAX_START_MS;
+  const chosen = await chooseSource(candidates, { host, run, siblings, couldBegin, tail: piRecords.tail });
   return { ...chosen, watch: [folder, ...chosen.sources.map(({ path }) => path)] };
-}
+};
 
 /** A transcript is called `<time>_<id>.jsonl`. */
 const sourceAt = (path: string) => ({ conversation: posix.basename(path, '.jsonl').replace(/^[^_]*_/, ''), path });
 
-async function findFolder(
-  host: Host,
-  { argv, cwd }: AgentProcess,
-  { home, environment }: ProcessInfo,
-): Promise<string> {
+async function findFolder(host: Host, { argv, cwd }: AgentProcess, { home, environment }: ProcessInfo) {
   const resolve = (path: string) => posix.resolve(cwd, expandHome(path, home));
   const agent = resolve(optionOf(argv, '--agent-dir') ?? environment.PI_CODING_AGENT_DIR ?? '~/.pi/agent');
   const chosen =

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { expandHome } from '../../core/places.ts';
 import type { Host, ProcessInfo } from '../../hosts/host.ts';
-import type { AgentProcess, RecordLocation, RecordSource } from '../kind.ts';
-import { isId, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
+import type { AgentProcess } from '../kind.ts';
+import { isId, type Locate, listChangedSince, NOT_FOUND, optionOf } from './candidates.ts';
 import { countOf, readJson } from './json.ts';
 
 // Qwen runs as a grandchild of the process that the shell started. These variables identify its pane.
@@ -10,11 +10,7 @@ const PANE = ['HERDR_SOCKET_PATH', 'HERDR_PANE_ID'];
 const MAX_PROCESSES = 200;
 
 /** Qwen Code publishes each process's conversation, so no guess is needed unless that file is missing. */
-export async function locate(
-  host: Host,
-  run: AgentProcess,
-  siblings: readonly AgentProcess[],
-): Promise<RecordLocation> {
+export const locate: Locate = async (host, run, siblings) => {
   const facts = await host.process(run.pid, ['QWEN_HOME', 'QWEN_RUNTIME_DIR', ...PANE]);
   if (!facts) return NOT_FOUND;
   const resolve = (path: string) => posix.resolve(run.cwd, expandHome(path, facts.home));
@@ -22,10 +18,7 @@ export async function locate(
   const project = run.cwd.replace(/[^a-zA-Z0-9]/g, '-');
   const folder = posix.join(resolve(facts.environment.QWEN_RUNTIME_DIR ?? home), 'projects', project, 'chats');
   const registry = posix.join(home, 'sessions');
-  const sourceOf = (conversation: string): RecordSource => ({
-    conversation,
-    path: posix.join(folder, `${conversation}.jsonl`),
-  });
+  const sourceOf = (id: string) => ({ conversation: id, path: posix.join(folder, `${id}.jsonl`) });
 
   const published = await findPublished(host, registry, run, facts);
   const id = published ?? idOf(run);
@@ -43,7 +36,7 @@ export async function locate(
     .map(({ path }) => sourceOf(posix.basename(path, '.jsonl')))
     .filter(({ conversation }) => !taken.has(conversation));
   return { sources, certain: false, watch: [registry, folder] };
-}
+};
 
 const idOf = ({ session, argv }: AgentProcess) => session?.value ?? optionOf(argv, '--session-id', '--resume', '-r');
 

@@ -1,6 +1,4 @@
 import type { AgentDialog, AgentScreen } from '../kind.ts';
-import type { Row } from './rows.ts';
-import { dedent, unwrap } from './rows.ts';
 
 type Marker = NonNullable<AgentScreen['pasteMarker']>;
 
@@ -15,14 +13,6 @@ export const UNKNOWN: AgentScreen = Object.freeze({
 
 export const dialogScreen = (dialog: AgentDialog | undefined): AgentScreen =>
   dialog ? { ...UNKNOWN, box: 'dialog', dialog } : UNKNOWN;
-
-/** A dialog whose choices cannot be read. */
-export const menuDialog = (question: string): AgentDialog => ({ question, detail: '', choices: [] });
-
-export const splitHeading = (heading: Row[], question: Row[]) => ({
-  question: unwrap(question),
-  detail: dedent(heading.filter((row) => !question.includes(row))),
-});
 
 /**
  * The screen of an input box that shows these lines, a placeholder being one blank line.

@@ -1,5 +1,5 @@
-import type { DialogChoice } from '../kind.ts';
-import { indentOf, type Row, visibleSpans } from './rows.ts';
+import type { AgentDialog, DialogChoice } from '../kind.ts';
+import { dedent, indentOf, type Row, unwrap, visibleSpans } from './rows.ts';
 
 export type ListOption = { label: string; description: string; isSelected: boolean; row: Row };
 
@@ -10,6 +10,14 @@ const NUMBERED = /^( *(?:([❯›]) |[↑↓] )? ?)(\d{1,2})\. +(?=\S)/;
 // Rows beside a list may be this much wider than the list.
 const WRAP_MARGIN = 4;
 const CHECKBOX = /^\[.\] /;
+
+/** A dialog whose choices cannot be read. */
+export const menuDialog = (question: string): AgentDialog => ({ question, detail: '', choices: [] });
+
+export const splitHeading = (heading: Row[], question: Row[]) => ({
+  question: unwrap(question),
+  detail: dedent(heading.filter((row) => !question.includes(row))),
+});
 
 /** The last list numbered from 1. A command or a description may hold numbered lines too, but not in its column. */
 export function findNumberedList(rows: Row[]): OptionList | undefined {

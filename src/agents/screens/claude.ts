@@ -1,27 +1,9 @@
 import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
-import {
-  boxScreen,
-  countLines,
-  dialogScreen,
-  holdsExactlyBy,
-  menuDialog,
-  splitHeading,
-  UNKNOWN,
-  withVim,
-} from './box.ts';
-import { arrowKeys, findNumberedList, type OptionList, questionChoices, toChoices } from './choices.ts';
-import {
-  indentOf,
-  isIndented,
-  paragraphsOf,
-  parseRows,
-  type Row,
-  sliceRow,
-  textOf,
-  toRow,
-  unwrap,
-  visibleSpans,
-} from './rows.ts';
+import { parseRows } from './ansi.ts';
+import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
+import type { OptionList } from './choices.ts';
+import { arrowKeys, findNumberedList, menuDialog, questionChoices, splitHeading, toChoices } from './choices.ts';
+import { indentOf, isIndented, paragraphsOf, type Row, sliceRow, textOf, toRow, unwrap, visibleSpans } from './rows.ts';
 
 const MARKER = /^\[Pasted text #\d+(?: \+(?<lines>\d+) lines?)?\]$/;
 const SCROLL_NOTE = / [↑↓] \d+ more /;
@@ -44,10 +26,7 @@ function readScreen(ansi: string): AgentScreen {
   const bottom = rows.findLastIndex(isRule);
   const top = rows.slice(0, Math.max(bottom, 0)).findLastIndex(isRule);
   const isBox = top >= 0 && (/^[❯!]/.test(textOf(rows[top + 1])) || SCROLL_NOTE.test(textOf(rows[top])));
-  if (!isBox || !rows.slice(top + 2, bottom).every(isIndented)) {
-    const dialog = readDialog(rows, true);
-    return dialogScreen(dialog);
-  }
+  if (!isBox || !rows.slice(top + 2, bottom).every(isIndented)) return dialogScreen(readDialog(rows, true));
 
   const screen = readBox(rows, top, bottom);
   const dialog = screen.box !== 'unknown' && readDialog(rows.slice(0, top), false);
@@ -107,17 +86,11 @@ function readDialog(rows: Row[], hasFocus: boolean): AgentDialog | undefined {
   const heading = paragraphsOf(body.slice(0, start));
   const asked = body[start - 1]?.text ? heading.at(-1) : heading.findLast((rows) => unwrap(rows).endsWith('?'));
   const question = asked ?? heading[0]?.slice(0, 1) ?? [];
-  return {
-    ...splitHeading(body.slice(0, start), question),
-    choices: list ? numberedChoices(list, body.slice(list.end), { hasFocus, isPanel }) : (plain?.choices ?? []),
-  };
+  const choices = list ? numberedChoices(list, body.slice(list.end), hasFocus, isPanel) : (plain?.choices ?? []);
+  return { ...splitHeading(body.slice(0, start), question), choices };
 }
 
-function numberedChoices(
-  { options }: OptionList,
-  hints: Row[],
-  { hasFocus, isPanel }: Record<string, boolean>,
-): DialogChoice[] {
+function numberedChoices({ options }: OptionList, hints: Row[], hasFocus: boolean, isPanel: boolean): DialogChoice[] {
   const selected = options.findIndex(({ isSelected }) => isSelected);
   // An option being edited would take a digit as text. Its hint is dim and, unlike the numbers, uncoloured.
   const isTyping =
@@ -130,11 +103,7 @@ function numberedChoices(
 }
 
 /** A list with no numbers, as at first start. If a row may have wrapped, the rows cannot be counted. */
-function findPlainList(
-  body: Row[],
-  pointer: number,
-  width: number,
-): { start: number; choices: DialogChoice[] } | undefined {
+function findPlainList(body: Row[], pointer: number, width: number) {
   const pointed = body[pointer];
   const paragraph = paragraphsOf(body).at(-2);
   if (!pointed || !paragraph?.includes(pointed)) return undefined;

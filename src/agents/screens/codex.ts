@@ -1,18 +1,9 @@
 import type { AgentDialog, AgentScreen, ScreenReader } from '../kind.ts';
-import { boxScreen, dialogScreen, holdsExactlyBy, splitHeading, UNKNOWN, withVim } from './box.ts';
-import { arrowKeys, findNumberedList, toChoices } from './choices.ts';
-import {
-  indentOf,
-  isIndented,
-  lastAtEdge,
-  paragraphsOf,
-  parseRows,
-  type Row,
-  sliceRow,
-  textOf,
-  unwrap,
-  visibleSpans,
-} from './rows.ts';
+import { parseRows } from './ansi.ts';
+import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
+import { arrowKeys, findNumberedList, splitHeading, toChoices } from './choices.ts';
+import type { Row } from './rows.ts';
+import { indentOf, isIndented, lastAtEdge, paragraphsOf, sliceRow, textOf, unwrap, visibleSpans } from './rows.ts';
 
 const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLL_NOTE = / [↑↓]$/;
@@ -135,10 +126,8 @@ function readDialog(rows: Row[]): AgentDialog | undefined {
     if (isTyping) return [];
     return shortcut ? [shortcut] : arrowKeys(selected, index);
   });
-  return {
-    ...splitHeading(heading, question),
-    choices: isQuestion ? choices : choices.map((choice) => ({ ...choice, label: choice.label.replace(SHORTCUT, '') })),
-  };
+  const withoutShortcuts = choices.map((choice) => ({ ...choice, label: choice.label.replace(SHORTCUT, '') }));
+  return { ...splitHeading(heading, question), choices: isQuestion ? choices : withoutShortcuts };
 }
 
 const isTitle = (row: Row | undefined) => Boolean(row?.text) && visibleSpans(row).every(({ bold }) => bold);

@@ -1,4 +1,4 @@
-import { indentOf, type Row, sliceRow, toRow, visibleSpans } from './rows.ts';
+import { indentOf, type Row, type Span, sliceRow, toRow, visibleSpans } from './rows.ts';
 
 /** `title` is the text in the upper edge. An inner divider becomes a blank row in `body`. */
 export type BorderedBox = { title: string; body: Row[] };
@@ -27,9 +27,8 @@ export function findFrame(rows: Row[]): BorderedBox | undefined {
 /** Removes a row's ending, such as a frame's side or a scrollbar. */
 export function withoutEnd(row: Row, end: RegExp): Row {
   const last = visibleSpans(row).at(-1);
-  return toRow(
-    row.spans.map((span) => (span === last ? { ...span, text: span.text.trimEnd().replace(end, '') } : span)),
-  );
+  const shorten = (span: Span) => ({ ...span, text: span.text.trimEnd().replace(end, '') });
+  return toRow(row.spans.map((span) => (span === last ? shorten(span) : span)));
 }
 
 /** Replaces the match of `start` with text of the same length, keeping the styles. */

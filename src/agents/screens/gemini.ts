@@ -1,20 +1,10 @@
 import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
-import { boxScreen, countLines, dialogScreen, holdsExactlyBy, menuDialog, splitHeading, UNKNOWN } from './box.ts';
-import { findNumberedList, type OptionList } from './choices.ts';
+import { parseRows } from './ansi.ts';
+import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { findNumberedList, menuDialog, type OptionList, splitHeading } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
 import { allowingPathMarks, digitChoices, MAX_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
-import {
-  indentOf,
-  lastAtEdge,
-  paragraphsOf,
-  parseRows,
-  type Row,
-  sliceRow,
-  textOf,
-  toRow,
-  unwrap,
-  widthOf,
-} from './rows.ts';
+import { indentOf, lastAtEdge, paragraphsOf, type Row, sliceRow, textOf, toRow, unwrap, widthOf } from './rows.ts';
 
 const MARKER = /^\[Pasted Text: (?:(?<lines>\d+) lines|(?<characters>\d+) chars)(?: #\d+)?\]$/;
 const PLACEHOLDER = /^(Type your message or @path\/to\/file|Press 'Esc' for NORMAL mode\.)$/;
@@ -47,16 +37,14 @@ function readScreen(ansi: string): AgentScreen {
   // The mark is `*` when every tool is allowed, and `!` when the box takes shell commands.
   if (!upper || !lower || !isEdge(upper) || !isEdge(lower) || !/^ [>*]( |$)/.test(textOf(first))) return UNKNOWN;
 
-  const above = rows.slice(0, top);
+  const above = paragraphsOf(rows.slice(0, top));
   const body = rows.slice(top + 1, bottom).map((row) => sliceRow(row, 3));
-  const status = paragraphsOf(above).at(-1) ?? [];
+  const status = above.at(-1) ?? [];
   const busy = status.some((row) => indentOf(row) < 2 && !/^(✦|> )/.test(row.text) && WORKING.test(row.text));
   const isEmpty = showsPlaceholder(body, PLACEHOLDER, ({ inverse }) => inverse);
   // Keys go to a running command that has the focus, and Vim's normal mode takes them as commands.
-  const isShellFocused = paragraphsOf(above)
-    .slice(-2)
-    .flat()
-    .some(({ text }) => /^│.*(unfocus|Focused)\)/.test(text));
+  const nearest = above.slice(-2).flat();
+  const isShellFocused = nearest.some(({ text }) => /^│.*(unfocus|Focused)\)/.test(text));
   const isNormalMode = showsPlaceholder(body, /^Press 'i' for INSERT mode\.$/, ({ inverse }) => inverse);
   if (isShellFocused || isNormalMode || (!isEmpty && body.length === 1 && !body[0]?.text)) return UNKNOWN;
   const lines = isEmpty ? [''] : body.map(({ text }) => text);
@@ -80,10 +68,8 @@ function readDialog(rows: Row[]): AgentDialog | undefined {
   const isQuestion = parts[0]?.[0]?.text === 'Answer Questions';
   const asked = isQuestion ? parts.at(-1) : parts.findLast((rows) => unwrap(rows).endsWith('?'));
   const question = (asked ?? parts[0] ?? []).filter(({ text }) => text !== '(Select all that apply)');
-  return {
-    ...splitHeading(heading, question),
-    choices: readChoices(withDescriptions(list, rows.at(-1)?.text.length ?? 0)),
-  };
+  const choices = readChoices(withDescriptions(list, textOf(rows.at(-1)).length));
+  return { ...splitHeading(heading, question), choices };
 }
 
 /** A command or a diff has a frame of its own, and a list that scrolls has an arrow above it. */

@@ -1,20 +1,10 @@
 import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
-import { boxScreen, countLines, dialogScreen, holdsExactlyBy, menuDialog, UNKNOWN } from './box.ts';
-import type { ListOption } from './choices.ts';
-import { arrowChoices } from './choices.ts';
+import { parseRows } from './ansi.ts';
+import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { arrowChoices, type ListOption, menuDialog } from './choices.ts';
 import { type BorderedBox, findFrame } from './frames.ts';
 import { type Editor, findEditor, isStatusBar } from './omp-editor.ts';
-import {
-  dedent,
-  indentOf,
-  paragraphsOf,
-  parseRows,
-  type Row,
-  textOf,
-  trimBlank,
-  unwrap,
-  visibleSpans,
-} from './rows.ts';
+import { dedent, indentOf, paragraphsOf, type Row, textOf, trimBlank, unwrap, visibleSpans } from './rows.ts';
 
 // Each symbol has three forms: Unicode, Nerd Font and ASCII.
 const CHIP = /^(📄|\uf15c|txt) #\d+$/u;
@@ -74,16 +64,9 @@ const findPasteSize = ({ above }: Editor) =>
 
 function readFrame(frame: BorderedBox): AgentScreen {
   const pasted = /^Pasted (\d+) lines$/.exec(frame.title);
+  if (!pasted) return dialogScreen(readDialog(frame));
   // A long paste opens a menu of ways to attach it. Leaving the menu puts it in the editor as it is.
-  if (pasted)
-    return {
-      ...UNKNOWN,
-      box: 'draft',
-      draft: frame.title,
-      pasteMarker: { lines: Number(pasted[1]) },
-      submitKey: 'esc',
-    };
-  return dialogScreen(readDialog(frame));
+  return { ...UNKNOWN, box: 'draft', draft: frame.title, pasteMarker: { lines: Number(pasted[1]) }, submitKey: 'esc' };
 }
 
 /** A heading, a list and a row of hints. Menus that filter or scroll are laid out otherwise. */

@@ -1,21 +1,9 @@
 import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
+import { brightness, parseRows } from './ansi.ts';
 import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
 import { arrowKeys, findNumberedList, questionChoices, toChoices } from './choices.ts';
-import {
-  brightness,
-  dedent,
-  indentOf,
-  isIndented,
-  paragraphsOf,
-  parseRows,
-  type Row,
-  type Span,
-  sliceRow,
-  textOf,
-  trimBlank,
-  unwrap,
-  visibleSpans,
-} from './rows.ts';
+import type { Row, Span } from './rows.ts';
+import { dedent, indentOf, isIndented, paragraphsOf, sliceRow, trimBlank, unwrap, visibleSpans } from './rows.ts';
 
 const MARKER = /^\[Pasted ~(?<lines>\d+) lines?\]$/;
 const OWN_WORDS = /^Type your own/;
@@ -81,7 +69,7 @@ function readBox(panel: Row[], below: Row[], bar: Span, maxRows: number): AgentS
   const dot = mode.findIndex(({ text }) => text.trim() === '·');
   const muted = mode[dot]?.fg;
   // Themes with no background draw no bottom edge.
-  const isBox = /^ +╹/.test(textOf(below[0])) || mode[0]?.fg === bar.fg;
+  const isBox = /^ +╹/.test(below[0]?.text ?? '') || mode[0]?.fg === bar.fg;
   if (gap < 2 || muted === undefined || !isBox) return UNKNOWN;
   // The model's name is muted while keys go elsewhere, as to the terminal that version 2 opens beside the box.
   if (mode[dot + 1]?.fg === muted) return UNKNOWN;

@@ -1,7 +1,8 @@
 import type { AgentDialog, AgentScreen, ScreenReader } from '../kind.ts';
-import { boxScreen, countLines, dialogScreen, holdsExactlyBy, menuDialog, UNKNOWN } from './box.ts';
-import { arrowChoices } from './choices.ts';
-import { dedent, isIndented, paragraphsOf, parseRows, type Row, textOf, visibleSpans, widthOf } from './rows.ts';
+import { parseRows } from './ansi.ts';
+import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { arrowChoices, menuDialog } from './choices.ts';
+import { dedent, isIndented, paragraphsOf, type Row, textOf, visibleSpans, widthOf } from './rows.ts';
 
 const MARKER = /^\[paste #\d+ (?:\+(?<lines>\d+) lines|(?<characters>\d+) chars)\]$/;
 const SCROLL_NOTE = / [↑↓] \d+ more /;
@@ -65,9 +66,8 @@ function readClippedDialog([gap, ...rows]: Row[]): AgentScreen {
   const body = rows.slice(0, -1);
   const isDialog =
     gap?.text === '' && visibleSpans(body[0])[0]?.bold && body.every(isIndented) && visibleSpans(rows.at(-1))[0]?.dim;
-  return isDialog
-    ? dialogScreen({ question: dedent(body.slice(0, 1)), detail: dedent(body.slice(1)), choices: [] })
-    : UNKNOWN;
+  if (!isDialog) return UNKNOWN;
+  return dialogScreen({ question: dedent(body.slice(0, 1)), detail: dedent(body.slice(1)), choices: [] });
 }
 
 /** An extension's dialog is a title, its options and a line of hints. pi's own pickers filter and scroll. */

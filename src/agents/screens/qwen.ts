@@ -1,20 +1,11 @@
 import type { AgentDialog, AgentScreen, DialogChoice, ScreenReader } from '../kind.ts';
-import { boxScreen, dialogScreen, holdsExactlyBy, splitHeading, UNKNOWN } from './box.ts';
-import { findNumberedList, type OptionList } from './choices.ts';
+import { parseRows } from './ansi.ts';
+import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN } from './box.ts';
+import { findNumberedList, type OptionList, splitHeading } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
 import { allowingPathMarks, digitChoices, MAX_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
-import {
-  dedent,
-  lastAtEdge,
-  paragraphsOf,
-  parseRows,
-  type Row,
-  type Span,
-  sliceRow,
-  textOf,
-  unwrap,
-  visibleSpans,
-} from './rows.ts';
+import type { Row, Span } from './rows.ts';
+import { dedent, lastAtEdge, paragraphsOf, sliceRow, textOf, unwrap, visibleSpans } from './rows.ts';
 
 const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLLBAR = /^.{20,} [█│]$/;
@@ -51,10 +42,8 @@ function readScreen(ansi: string): AgentScreen {
   const busy = isBusy(above, footer);
   // Keys go to a running command that has the focus.
   if (busy && above.some(({ text }) => /^ {2}\S .* \(Focused\)/.test(text))) return UNKNOWN;
-  return boxScreen(isEmpty ? [''] : body.map(({ text }) => text), MARKER, {
-    busy,
-    isScrolled: body.length >= MAX_BOX_ROWS,
-  });
+  const lines = isEmpty ? [''] : body.map(({ text }) => text);
+  return boxScreen(lines, MARKER, { busy, isScrolled: body.length >= MAX_BOX_ROWS });
 }
 
 /** A translated placeholder, or a suggestion of what to ask next, has the colour of the footer's hints. */

@@ -1,8 +1,7 @@
 import { raiseAlert } from '../../core/alerts.ts';
 import type { FleetAccess } from '../../work/assignments/fleet-access.ts';
 import type { Conversations } from '../conversations.ts';
-import type { WakerDependencies } from './waker.ts';
-import { Waker } from './waker.ts';
+import { Waker, type WakerDependencies } from './waker.ts';
 import { Wakes } from './wakes.ts';
 import { watchOperation } from './watch-operation.ts';
 import { Watches } from './watches.ts';

@@ -10,8 +10,7 @@ import { Topic } from '../../core/topic.ts';
 import { withDeadline } from '../../core/waiting.ts';
 import type { Spending } from '../spending.ts';
 import type { StoredTurn, Turns } from '../turns.ts';
-import type { WakeItem } from './summary.ts';
-import { describeWake, fingerprintOf, takeFitting, type WakeSources, writeSummary } from './summary.ts';
+import { describeWake, fingerprintOf, takeFitting, type WakeItem, type WakeSources, writeSummary } from './summary.ts';
 import type { Wake, Wakes } from './wakes.ts';
 
 // Wakes share a turn while they keep coming this close together, up to a point.
@@ -94,20 +93,14 @@ export class Waker {
 
   summarise({ id, conversation }: StoredTurn): string {
     const { wakes, taskService } = this.#deps;
-    const claimed = wakes.list(conversation, id);
-    const items = new Map(
-      claimed
-        .flatMap((wake) => describeWake(wake, this.#deps) ?? [])
-        .map((item) => [item.headline + item.fingerprint, item]),
-    );
+    const described = wakes.list(conversation, id).flatMap((wake) => describeWake(wake, this.#deps) ?? []);
+    const items = new Map(described.map((item) => [item.headline + item.fingerprint, item]));
     const open = taskService.tasks.active.filter((task) => task.conversation === conversation && !task.ending).length;
-    return writeSummary(
-      [...items.values()],
-      [
-        ...(this.#failing.has(conversation) ? ['A turn for some of this failed earlier. What it did stands.'] : []),
-        open > 0 ? `Still open, and will wake you: ${plural(open, 'task')}.` : 'No task of yours is still open.',
-      ],
-    );
+    const notes = [
+      ...(this.#failing.has(conversation) ? ['A turn for some of this failed earlier. What it did stands.'] : []),
+      open > 0 ? `Still open, and will wake you: ${plural(open, 'task')}.` : 'No task of yours is still open.',
+    ];
+    return writeSummary([...items.values()], notes);
   }
 
   /** Starts a turn if one is due. Returns how soon to check again. */
@@ -156,10 +149,8 @@ export class Waker {
   #backOff(conversation: string, wasInterrupted: boolean, reason = 'failed'): void {
     const count = (this.#failing.get(conversation)?.count ?? 0) + 1;
     const first = wasInterrupted ? BACK_OFF_MS.interrupted : BACK_OFF_MS.first;
-    this.#failing.set(conversation, {
-      count,
-      until: performance.now() + backoffDelay(count - 1, { ...BACK_OFF_MS, first }),
-    });
+    const until = performance.now() + backoffDelay(count - 1, { ...BACK_OFF_MS, first });
+    this.#failing.set(conversation, { count, until });
     if (count !== FAILURES_BEFORE_ALERT || wasInterrupted) return;
     const text = `The captain's turns in "${conversation}" keep failing (${reason}). Its wakes are kept, and it tries less and less often.`;
     raiseAlert(this.#deps.journal, { about: 'wakes', text });

@@ -20,24 +20,18 @@ export function watchOperation(watches: Watches, { census }: FleetAccess) {
     }),
     output: z.object({ ref: z.string(), status: z.string(), watching: z.boolean() }),
     async plan({ target, until, deadline }, { caller: { conversation } }) {
-      if (!conversation) {
-        throw new ClankieError('forbidden', 'Only a conversation can be woken.', {
-          hint: 'Ask the captain to watch it.',
-        });
-      }
+      const hint = 'Ask the captain to watch it.';
+      if (!conversation) throw new ClankieError('forbidden', 'Only a conversation can be woken.', { hint });
       const dueAt = deadline ? Date.now() + readDeadline(deadline) : null;
       const { agent, run } = await census.find(target);
       const lastTurnEnd = bookmarkOf(run);
       const identity = await identifyTarget(census, agent.ref);
       const subject = `${identity.pid} ${identity.birth}${identity.machine ? ` ${identity.machine}` : ''}`;
+      const watched = { pin: identity, heard: lastTurnEnd, isKept: until === 'exit' };
       return {
         commit() {
           if (until === 'now') watches.remove(conversation, subject);
-          else
-            watches.add(conversation, subject, {
-              dueAt,
-              agent: { pin: identity, heard: lastTurnEnd, isKept: until === 'exit' },
-            });
+          else watches.add(conversation, subject, { dueAt, agent: watched });
           return { ref: agent.ref, status: agent.status, watching: until !== 'now' };
         },
       };

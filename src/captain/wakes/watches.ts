@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { bookmarkOf, bookmarkSchema, findEnding } from '../../census/bookmark.ts';
-import type { AgentIdentity } from '../../census/identity.ts';
-import { agentIdentitySchema } from '../../census/identity.ts';
+import { type AgentIdentity, agentIdentitySchema } from '../../census/identity.ts';
 import type { TurnEnding } from '../../census/last-turn.ts';
 import { coalesce } from '../../core/coalesce.ts';
 import { jsonColumn } from '../../core/columns.ts';
