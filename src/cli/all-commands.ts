@@ -25,9 +25,8 @@ const consoleCommand: Command = {
   summary: 'Open the console. It starts the service if need be.',
   async run({ option, places, out }) {
     if (out.isJson || !process.stdin.isTTY || !process.stdout.isTTY) {
-      throw new ClankieError('usage', 'The console needs a terminal.', {
-        hint: 'Use `clankie start` and `clankie ask TEXT`.',
-      });
+      const hint = 'Use `clankie start` and `clankie ask TEXT`.';
+      throw new ClankieError('usage', 'The console needs a terminal.', { hint });
     }
     const { runConsole } = await import('../console/main.ts');
     return runConsole(places, option('conversation') ?? 'main');

@@ -89,10 +89,10 @@ export function unknownCommand(commands: Command[], [first = '', second]: string
   const family = commands.filter(({ name }) => name.startsWith(`${first} `));
   const given = family.length > 0 && second !== undefined ? `${first} ${second}` : first;
   const meant = findNearest(given, family.length > 0 ? family.map(({ name }) => name) : commands.map(familyOf));
-  if (family.length > 0 && (!meant || given === first))
-    return new ClankieError('usage', `\`clankie ${first}\` needs one of these:`, {
-      hint: family.map(formatUsage).join('\n'),
-    });
+  if (family.length > 0 && (!meant || given === first)) {
+    const hint = family.map(formatUsage).join('\n');
+    return new ClankieError('usage', `\`clankie ${first}\` needs one of these:`, { hint });
+  }
   const hint = meant && `Did you mean \`clankie ${meant}\`? \`clankie help\` lists them all.`;
   return new ClankieError('usage', `There is no command "${oneLine(given, 100)}".`, { hint });
 }
@@ -116,14 +116,8 @@ export function formatCommandHelp(command: Command): string {
     ...options.map((option) => [`--${option.name} ${option.value ?? ''}`, describeArgument(name, `--${option.name}`)]),
   ].flatMap(([argument, meaning]) => (meaning ? [[`  ${argument}`, meaning]] : []));
   const examples = EXAMPLES[name]?.map((line) => `  ${line}`).join('\n');
-  return [
-    `Usage: ${paint('bold', formatUsage(command))}`,
-    summary,
-    table(rows),
-    examples && `For example:\n${examples}`,
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+  const heading = `Usage: ${paint('bold', formatUsage(command))}`;
+  return [heading, summary, table(rows), examples && `For example:\n${examples}`].filter(Boolean).join('\n\n');
 }
 
 function explainAll(listed: Command[]): string {

@@ -49,14 +49,8 @@ export const locateManual = (text: string): string => text.replace(/(?<=^| )docs
 export function table(rows: string[][], style = (cell: string, _row: number, _column: number) => cell): string {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   const pad = (cell: string, column: number) => (column < widths.length - 1 ? cell.padEnd(widths[column] ?? 0) : cell);
-  return rows
-    .map((row, at) =>
-      row
-        .map((cell, column) => style(pad(cell, column), at, column))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+  const styled = rows.map((row, at) => row.map((cell, column) => style(pad(cell, column), at, column)));
+  return styled.map((cells) => cells.join('  ').trimEnd()).join('\n');
 }
 
 export const headedTable = (rows: string[][]): string =>
@@ -76,18 +70,14 @@ export function showFields(fields: Record<string, unknown>): string {
 }
 
 /** Shows a status line with a clock in a terminal while `work` runs, then erases it. */
-export async function showProgress<T>(
-  describe: () => string,
-  work: Promise<T>,
-  stream: NodeJS.WriteStream = process.stderr,
-): Promise<T> {
+export async function showProgress<T>(status: string, work: Promise<T>, stream: NodeJS.WriteStream = process.stderr) {
   if (!stream.isTTY || process.env.TERM === 'dumb') return work;
   let seconds = 0;
   const timer = setInterval(() => {
     seconds += 1;
     const clock = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`;
     // A wrapped line could not be overwritten.
-    const line = oneLine(`${clock} ${describe()}`, (stream.columns || 80) - 1);
+    const line = oneLine(`${clock} ${status}`, (stream.columns || 80) - 1);
     stream.write(CLEAR_LINE + paint('dim', line, stream));
   }, 1000);
   try {

@@ -28,17 +28,15 @@ export async function pipedDialogue(out: Printer, kind: LoginKind): Promise<Logi
       if (prompt.type === 'select') return prompt.options[0]?.id ?? '';
       const line = lines.shift();
       if (line) return line;
-      throw new ClankieError('login_failed', `Standard input has no answer to: ${prompt.message}`, {
-        hint: 'Pipe the key in, or run this in a terminal.',
-      });
+      const hint = 'Pipe the key in, or run this in a terminal.';
+      throw new ClankieError('login_failed', `Standard input has no answer to: ${prompt.message}`, { hint });
     },
   };
 }
 
 export async function choose<Id>(question: string, options: readonly { id: Id; label: string }[]): Promise<Id> {
-  process.stderr.write(
-    options.map(({ label }, at) => `${String(at + 1).padStart(3)}. ${escapeControls(label)}\n`).join(''),
-  );
+  const menu = options.map(({ label }, at) => `${String(at + 1).padStart(3)}. ${escapeControls(label)}\n`);
+  process.stderr.write(menu.join(''));
   for (;;) {
     const answer = await askLine(question, false);
     const chosen = options[Number(answer) - 1] ?? options.find(({ id }) => id === answer);

@@ -83,9 +83,8 @@ export class Client {
 
   #send(path: string, input: unknown, options: CallOptions): Promise<IncomingMessage> {
     const send = () => this.#sendNow(path, input, options);
-    return isAllowedDuringSwitch(path.replace('/v1/', ''))
-      ? send()
-      : sendAfterSwitch(this.#places, send, options.signal, options.switchWaitMs);
+    if (isAllowedDuringSwitch(path.replace('/v1/', ''))) return send();
+    return sendAfterSwitch(this.#places, send, options.signal, options.switchWaitMs);
   }
 
   async #sendNow(path: string, input: unknown, { key, signal, waitMs = 0 }: CallOptions): Promise<IncomingMessage> {

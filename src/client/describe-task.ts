@@ -4,6 +4,7 @@ import { escapeControls, oneLine } from '../core/text.ts';
 import type { TaskReport, TaskSummary } from './types.ts';
 
 type CommandResult = NonNullable<TaskReport['setup']>;
+type DiffPart = 'header' | 'hunk' | 'added' | 'removed';
 
 const MOST_FILES = 50;
 const OUTPUT_LINES = 20;
@@ -36,14 +37,8 @@ export function explainTask(task: TaskSummary): string {
     cleanup?.why && `Its ${cleanup.pane_closed ? 'worktree is' : 'pane and worktree are'} kept. ${cleanup.why}`;
   const unchecked = !task.check_command && (state === 'queued' || state === 'working') && 'It has no check.';
   const gone = cleanup?.worktree_removed && 'Its pane and worktree are gone.';
-  const parts = [
-    explain(task),
-    unchecked,
-    pull_request,
-    kept || gone,
-    ...describeCleanup(task),
-    describeStillRunning(task),
-  ];
+  const leftovers = [kept || gone, ...describeCleanup(task), describeStillRunning(task)];
+  const parts = [explain(task), unchecked, pull_request, ...leftovers];
   return oneLine(parts.filter(Boolean).join(' '), 2000);
 }
 
@@ -79,10 +74,7 @@ export function listFacts(task: TaskReport): [string, string][] {
 }
 
 /** Colours a patch and makes it safe to print. Inside a hunk, `--- x` is a removal, not a header. */
-export function paintDiff(
-  diff: string,
-  paint: (part: 'header' | 'hunk' | 'added' | 'removed', line: string) => string,
-): string {
+export function paintDiff(diff: string, paint: (part: DiffPart, line: string) => string): string {
   let isInHunk = false;
   return escapeControls(diff).replace(/^.+$/gm, (line) => {
     if (/^(diff |@@)/.test(line)) isInHunk = line.startsWith('@');
@@ -120,12 +112,10 @@ export function describeIncludedTasks({ brings, state }: TaskReport): string {
 function describeCleanup({ cleanup }: TaskSummary): string[] {
   if (!cleanup) return [];
   const { archive, archived, deleted } = cleanup;
-  return [
-    ...(archive
-      ? [`No commit held ${namePaths(archived)}: see ${archive}, which is kept for ${limits.retentionDays} days.`]
-      : []),
-    ...(deleted.length > 0 ? [`Deleted, as it can be made again: ${namePaths(deleted)}.`] : []),
-  ];
+  const lines = deleted.length > 0 ? [`Deleted, as it can be made again: ${namePaths(deleted)}.`] : [];
+  if (!archive) return lines;
+  const kept = `No commit held ${namePaths(archived)}: see ${archive}, which is kept for ${limits.retentionDays} days.`;
+  return [kept, ...lines];
 }
 
 function namePaths(paths: string[]): string {

@@ -6,18 +6,10 @@ const MOST_ROWS = 15;
 /** Tables that are safe to print. The first row holds the headings, and `more` counts omitted rows. */
 export function tabulateUsage({ days, wakes, tasks, omitted }: Output<'usage'>): { rows: string[][]; more: number }[] {
   const byDay = days.map(({ day, captain, woken, agents }) => [day, ...[captain, woken, agents].map(showCost)]);
-  const byWake = wakes.map((wake) => [
-    wake.day,
-    showCost(wake.usage),
-    wake.conversation,
-    oneLine(wake.subjects.join(' '), 60),
-  ]);
-  const byTask = tasks.map(({ id, captain, agents, title }) => [
-    id,
-    showCost(captain),
-    showCost(agents),
-    oneLine(title),
-  ]);
+  const byWake = wakes.map(({ day, usage, conversation, subjects }) => {
+    return [day, showCost(usage), conversation, oneLine(subjects.join(' '), 60)];
+  });
+  const byTask = tasks.map((task) => [task.id, showCost(task.captain), showCost(task.agents), oneLine(task.title)]);
   return [
     toTable(['DAY', 'CAPTAIN', 'UNATTENDED', 'AGENTS'], byDay, 0),
     toTable(['WAKE', 'CAPTAIN', 'CONVERSATION', 'FOR'], byWake, omitted.wakes),

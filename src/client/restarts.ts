@@ -32,11 +32,7 @@ export async function callAcrossRestarts<Reply>(request: () => Promise<Reply>): 
 }
 
 /** Sends a change across restarts. One key covers every attempt, and there is no timeout. */
-export function sendChange<N extends CallName>(
-  client: Client,
-  name: N,
-  input: Input<N>,
-  key: string = crypto.randomUUID(),
-) {
+export function sendChange<N extends CallName>(client: Client, name: N, input: Input<N>, key?: string) {
+  key ??= crypto.randomUUID();
   return callAcrossRestarts(() => client.call(name, input, { key, waitMs: 0 }));
 }

@@ -17,11 +17,8 @@ export type SocketRequest = {
 };
 
 /** Sends one request over the home's socket. `idleMs` of silence ends it; 0 waits for as long as the service lives. */
-export function post(
-  places: Places,
-  { path, input, headers, signal, idleMs }: SocketRequest,
-): Promise<IncomingMessage> {
-  return new Promise((resolve, reject) => {
+export function post(places: Places, { path, input, headers, signal, idleMs }: SocketRequest) {
+  return new Promise<IncomingMessage>((resolve, reject) => {
     const body = Buffer.isBuffer(input) ? input : JSON.stringify(input);
     // The service drops a longer request, and the broken pipe would look like a crash.
     if (Buffer.byteLength(body ?? '') > limits.requestBytes)

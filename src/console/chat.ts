@@ -44,8 +44,8 @@ export class ConsoleChat {
     const onEvent = (event: FeedEvent) => {
       this.transcript.apply(event);
       if (event.type === 'snapshot') {
-        if (isFirst)
-          this.historyLoaded.publish(event.messages.flatMap(({ role, text }) => (role === 'owner' ? text : [])));
+        const sent = event.messages.flatMap(({ role, text }) => (role === 'owner' ? text : []));
+        if (isFirst) this.historyLoaded.publish(sent);
         isFirst = false;
         void this.#fetchFailures(event.messages);
       }

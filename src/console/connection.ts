@@ -129,10 +129,8 @@ export class ServiceConnection {
   // A frozen service keeps its streams open, so its last fleet would look current.
   async #untilHung(signal: AbortSignal): Promise<void> {
     for (await sleep(HEARTBEAT_MS, signal); !signal.aborted; await sleep(HEARTBEAT_MS, signal)) {
-      const failure = await this.client
-        .call('status', {}, { waitMs: HEARTBEAT_MS, signal })
-        .then(() => undefined, codeOf);
-      if (failure === 'service_unresponsive') return;
+      const beat = this.client.call('status', {}, { waitMs: HEARTBEAT_MS, signal });
+      if ((await beat.then(() => undefined, codeOf)) === 'service_unresponsive') return;
     }
   }
 

@@ -21,14 +21,10 @@ export function watchForExit(): { ended: Promise<ConsoleExit>; leave(): void } {
   return { ended: promise, leave: () => resolve({ code: 0 }) };
 }
 
+type ExitFacts = { crash?: unknown; isServiceRunning: boolean; unsent: UnsentMessage[]; draft: string };
+
 /** Printed after the console closes. It includes unsent text, so that none is lost. */
-export function describeExit(facts: {
-  crash?: unknown;
-  isServiceRunning: boolean;
-  unsent: UnsentMessage[];
-  draft: string;
-}): string {
-  const { crash, isServiceRunning, unsent, draft } = facts;
+export function describeExit({ crash, isServiceRunning, unsent, draft }: ExitFacts): string {
   const paragraphs = [
     crash !== undefined && `The console crashed: ${crash instanceof Error ? crash.stack : crash}`,
     ...unsent.map(({ draft: { text }, mayHaveArrived }) =>

@@ -6,7 +6,7 @@ import { commands, submit } from './commands/table.ts';
 import { ServiceConnection } from './connection.ts';
 import type { ConsoleContext } from './context.ts';
 import { describeExit, watchForExit } from './exit.ts';
-import { ConsoleScreen } from './screen.ts';
+import { createScreen } from './screen.ts';
 import { setUp } from './setup/first-run.ts';
 
 const LAST_SEND_MS = 3000;
@@ -22,22 +22,13 @@ export async function runConsole(places: Places, conversation: string): Promise<
 
   const connection = new ServiceConnection(places, (warning) => chat.warn(warning));
   const chat: ConsoleChat = new ConsoleChat(connection, signal);
-  const screen = new ConsoleScreen({ connection, chat, leave, label });
+  const screen = createScreen({ connection, chat, leave, label });
   const { client } = connection;
-  const context: ConsoleContext = {
-    places,
-    client,
-    connection,
-    chat,
-    dialogs: screen.input,
-    shownCommits: new Map(),
-    leave,
-  };
+  const dialogs = screen.input;
+  const context: ConsoleContext = { places, client, connection, chat, dialogs, shownCommits: new Map(), leave };
   const { box } = screen.input;
 
-  box.complete(
-    commands.map(({ suggest, ...command }) => ({ ...command, suggest: suggest && (() => suggest(context)) })),
-  );
+  box.complete(commands.map(({ suggest, ...rest }) => ({ ...rest, suggest: suggest && (() => suggest(context)) })));
   box.onSend = (text, how) => {
     screen.showLatest();
     submit(context, text, how);
@@ -60,12 +51,7 @@ export async function runConsole(places: Places, conversation: string): Promise<
   lifetime.abort();
   // A labelled console belongs to another program, such as the demo, which may stop the service.
   const isServiceRunning = !label && connection.fleet !== undefined;
-  const summary = describeExit({
-    crash,
-    isServiceRunning,
-    unsent: chat.outbox.waiting,
-    draft: box.getExpandedText(),
-  });
+  const summary = describeExit({ crash, isServiceRunning, unsent: chat.outbox.waiting, draft: box.getExpandedText() });
   // An abandoned login or download must not keep the process alive.
   process.stdout.write(summary, () => setTimeout(() => process.exit(code), 200).unref());
   return code;

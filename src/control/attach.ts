@@ -18,9 +18,8 @@ export async function openHerdr(places: Places): Promise<number> {
   const socket = (await cli.listSessions()).find(({ name }) => name === session)?.socket;
   const seat = readSeat();
   if (seat && socket && isSamePath(seat.socket, socket)) {
-    throw new ClankieError('usage', `This terminal is already a pane of "${session}".`, {
-      hint: 'Run it from outside herdr.',
-    });
+    const hint = 'Run it from outside herdr.';
+    throw new ClankieError('usage', `This terminal is already a pane of "${session}".`, { hint });
   }
   // herdr draws in this terminal, so it needs TERM_PROGRAM.
   const set = process.env.TERM_PROGRAM ? { TERM_PROGRAM: process.env.TERM_PROGRAM } : undefined;

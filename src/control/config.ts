@@ -21,18 +21,16 @@ export async function setConfig(places: Places, name: string, text: string | und
     throw new ClankieError('forbidden', 'The captain cannot change what it is allowed to do.');
   }
   if (text === undefined) return saveSettings(places, { [key]: undefined });
-  return key === 'captain.model'
-    ? setModelName(places, text)
-    : saveSettings(places, { [key]: readValue(places, key, text) });
+  if (key === 'captain.model') return setModelName(places, text);
+  return saveSettings(places, { [key]: readValue(places, key, text) });
 }
 
 export function requireKey(name: string): SettingKey {
   if (isSettingKey(name)) return name;
   const split = (key: string) => key.toLowerCase().split('.');
   const near = KEY_NAMES.filter((key) => split(key).some((part) => split(name).includes(part)));
-  throw new ClankieError('invalid_input', `There is no setting "${name}".`, {
-    hint: `${near.length > 0 ? `Like it: ${near.join(', ')}. ` : ''}\`clankie config get\` lists them all.`,
-  });
+  const hint = `${near.length > 0 ? `Like it: ${near.join(', ')}. ` : ''}\`clankie config get\` lists them all.`;
+  throw new ClankieError('invalid_input', `There is no setting "${name}".`, { hint });
 }
 
 function readValue(places: Places, key: SettingKey, text: string): unknown {

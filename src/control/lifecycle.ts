@@ -32,25 +32,23 @@ export async function startService(places: Places, warn: Warn): Promise<{ status
   const supervisor = await findSupervisor(places, warn);
   let child: DetachedProcess | undefined;
   let isAsked = false;
-  const status = await pollUntil(
-    async () => {
-      const ending = child?.ending();
-      const answer = await askStatus(places);
-      if (answer) return answer;
-      // The lock's holder is starting or stopping, so wait for it.
-      if (isLocked(places.lock)) return undefined;
-      const refusal = readRefusal(places);
-      if (refusal && refusal.at >= since) throw ClankieError.from(refusal.error).asRefusal();
-      // A terminal that closes during the launch sends SIGHUP before the service has its own session.
-      const isWorthAnotherTry = ending === 'signal SIGHUP' || ending === `exit code ${EXIT_REFUSED}`;
-      if (ending && !isWorthAnotherTry) throw crashed(places, `It ended with ${ending}.`);
-      if (isAsked && !ending) return undefined;
-      isAsked = true;
-      if (!supervisor) child = launchService(places, process.env);
-      else await startSupervised(places, supervisor);
-    },
-    { timeoutMs: limits.startSeconds * 1000, everyMs: 50 },
-  );
+  async function askOrLaunch() {
+    const ending = child?.ending();
+    const answer = await askStatus(places);
+    if (answer) return answer;
+    // The lock's holder is starting or stopping, so wait for it.
+    if (isLocked(places.lock)) return undefined;
+    const refusal = readRefusal(places);
+    if (refusal && refusal.at >= since) throw ClankieError.from(refusal.error).asRefusal();
+    // A terminal that closes during the launch sends SIGHUP before the service has its own session.
+    const isWorthAnotherTry = ending === 'signal SIGHUP' || ending === `exit code ${EXIT_REFUSED}`;
+    if (ending && !isWorthAnotherTry) throw crashed(places, `It ended with ${ending}.`);
+    if (isAsked && !ending) return undefined;
+    isAsked = true;
+    if (!supervisor) child = launchService(places, process.env);
+    else await startSupervised(places, supervisor);
+  }
+  const status = await pollUntil(askOrLaunch, { timeoutMs: limits.startSeconds * 1000, everyMs: 50 });
   if (!status) throw crashed(places, `It did not answer within ${limits.startSeconds} s.`);
   return { status, started: true };
 }
@@ -62,10 +60,8 @@ export async function stopService(places: Places, warn: Warn): Promise<boolean> 
   const pid = readPid(places);
   const service = pid === undefined ? undefined : await localHost.process(pid);
   const isGone = () => !isLocked(places.lock);
-  const hasStopped = () =>
-    pollUntil(async () => isGone() || (pid !== undefined && (readPid(places) ?? pid) !== pid), {
-      timeoutMs: limits.stopSeconds * 1000,
-    });
+  const isReplaced = () => pid !== undefined && (readPid(places) ?? pid) !== pid;
+  const hasStopped = () => pollUntil(() => isGone() || isReplaced(), { timeoutMs: limits.stopSeconds * 1000 });
   const signal = (name: NodeJS.Signals) => {
     const holder = readPid(places);
     if (holder && holder === (pid ?? holder)) sendSignal(holder, name);
@@ -89,7 +85,12 @@ export async function stopService(places: Places, warn: Warn): Promise<boolean> 
 }
 
 export async function restartService(places: Places, warn: Warn): Promise<ServiceStatus> {
-  requireReadableSettings(places);
+  // A typo in the settings must not cost the owner a running service.
+  try {
+    readSettings(places.settings);
+  } catch (error) {
+    throw toClankieError(error).asRefusal();
+  }
   await stopService(places, warn);
   return (await startService(places, warn)).status;
 }
@@ -101,15 +102,6 @@ export async function deferToEndOfTurn(places: Places, restart: boolean): Promis
   if (restart) await requireBindable(places);
   await new Client(places).call('service.stop', { restart });
   return true;
-}
-
-// A typo in the settings must not cost the owner a running service.
-function requireReadableSettings(places: Places): void {
-  try {
-    readSettings(places.settings);
-  } catch (error) {
-    throw toClankieError(error).asRefusal();
-  }
 }
 
 /** Throws the error that would refuse the next start-up, as far as it can be predicted. */

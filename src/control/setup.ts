@@ -15,6 +15,7 @@ export type { LoginDialogue, LoginKind, ModelCatalog, Provider } from '../captai
 export { MANAGED_SESSION } from '../herdr/binding.ts';
 
 export type SavedSettings = { saved: SettingsEdits; warnings: string[] };
+type ModelChoice = { model: string; baseUrl?: string; contextWindow?: string };
 
 /** Ignores invalid values, so that one of them cannot stop the command that would fix it. */
 export const currentSettings = (places: Places): Settings => parseSettings(readDocument(places.settings)).settings;
@@ -29,10 +30,8 @@ export async function listSessions(places: Places): Promise<HerdrSession[] | und
 
 export async function setHerdr(places: Places, choice: { session?: string; runtime?: string }): Promise<SavedSettings> {
   const { session, runtime = 'external' } = choice;
-  const result = saveSettings(places, {
-    ...(session !== undefined && { 'herdr.session': session }),
-    'herdr.runtime': runtime,
-  });
+  const named = session !== undefined && { 'herdr.session': session };
+  const result = saveSettings(places, { ...named, 'herdr.runtime': runtime });
   const name = currentSettings(places)['herdr.session'];
   const sessions = runtime === 'external' ? await listSessions(places).catch(() => undefined) : undefined;
   if (sessions && !sessions.some((each) => each.name === name && each.running)) {
@@ -46,10 +45,7 @@ export function setWorkingDirectory(places: Places, path: string): SavedSettings
 }
 
 /** Replaces the whole choice of model, so that an old server's address never goes with a new model. */
-export async function setModel(
-  places: Places,
-  { model, baseUrl, contextWindow }: { model: string; baseUrl?: string; contextWindow?: string },
-): Promise<SavedSettings> {
+export async function setModel(places: Places, { model, baseUrl, contextWindow }: ModelChoice): Promise<SavedSettings> {
   const changes = { 'captain.model': model, 'captain.baseUrl': baseUrl, 'captain.contextWindow': contextWindow };
   return saveSettings(places, changes, await checkModel(places, validateAll(changes) as ModelSettings));
 }
@@ -123,9 +119,8 @@ export function saveSettings(places: Places, changes: SettingsEdits, warnings: s
 
 function validateAll(changes: SettingsEdits): SettingsEdits {
   const entries = Object.entries(changes) as [SettingKey, unknown][];
-  return Object.fromEntries(
-    entries.map(([key, value]) => [key, value === undefined ? value : validateSetting(key, value)]),
-  );
+  const valid = entries.map(([key, value]) => [key, value === undefined ? value : validateSetting(key, value)]);
+  return Object.fromEntries(valid);
 }
 
 export function toAbsolutePath(places: Places, path: string): string {

@@ -68,7 +68,7 @@ test('long work shows its progress on a terminal alone, and leaves none behind',
     const written = [];
     const stream = { isTTY, columns: 20, write: (text) => written.push(text) };
     const work = new Promise((resolve) => setTimeout(resolve, ms, 'result'));
-    const shown = showProgress(() => 'Waiting for a long time', work, stream);
+    const shown = showProgress('Waiting for a long time', work, stream);
     await vi.advanceTimersByTimeAsync(ms + 5000);
     expect(await shown).toBe('result');
     return written;

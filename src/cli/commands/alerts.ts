@@ -12,11 +12,10 @@ export const alertCommands = defineCommands({
       const refusals = refused.map(
         ({ channel, at, problem }) => `\n${channel} refused an alert at ${at}: ${escapeControls(problem)}`,
       );
-      out.result(status, () =>
-        channels.length === 0
-          ? 'Alerts have nowhere to go. Run `clankie alerts webhook`, or turn them on in a paired page.'
-          : `Alerts go to: ${channels.join(', ')}.\n${plural(waiting, 'alert')} waiting.${held ? ' A page is in front, which holds them back.' : ''}${refusals.join('')}`,
-      );
+      const nowhere = 'Alerts have nowhere to go. Run `clankie alerts webhook`, or turn them on in a paired page.';
+      const queue = `${plural(waiting, 'alert')} waiting.${held ? ' A page is in front, which holds them back.' : ''}`;
+      const summary = `Alerts go to: ${channels.join(', ')}.\n${queue}${refusals.join('')}`;
+      out.result(status, () => (channels.length === 0 ? nowhere : summary));
     },
   },
   'alerts webhook [--token] [--off]': {

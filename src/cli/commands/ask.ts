@@ -25,7 +25,7 @@ export const askCommands = defineCommands({
       // The first Ctrl+C interrupts the turn, and the second ends this command.
       process.once('SIGINT', () => client.call('turn.interrupt', { conversation, id }).catch(() => process.exit(1)));
 
-      const view = new ReplyView(out);
+      const view = createReplyView(out);
       try {
         for await (const event of watchAcrossRestarts(() => client.watch('turn.follow', { id }))) {
           turn = turnsIn(event).find((each) => each.id === id) ?? turn;
@@ -50,50 +50,47 @@ const turnsIn = (event: FeedEvent): Turn[] =>
   event.type === 'snapshot' ? event.turns : event.type === 'turn' ? [event.turn] : [];
 
 /** Streams the captain's reply to stdout, each part once, and its tool calls to stderr. */
-class ReplyView {
-  readonly #out: Printer;
-  readonly #seen = new Set<number>();
-  #printed = '';
-  #notice: string | undefined;
+function createReplyView(out: Printer) {
+  const seen = new Set<number>();
+  let printed = '';
+  let notice: string | undefined;
 
-  constructor(out: Printer) {
-    this.#out = out;
-  }
-
-  show(event: FeedEvent): void {
-    this.#flushNotice(turnsIn(event));
+  function show(event: FeedEvent): void {
+    flushNotice(turnsIn(event));
     if (event.type === 'snapshot') {
-      for (const message of event.messages) this.#showMessage(message);
-      this.#flushNotice(event.turns);
-      if (event.progress) this.#printNew(event.progress.partial);
+      for (const message of event.messages) showMessage(message);
+      flushNotice(event.turns);
+      if (event.progress) printNew(event.progress.partial);
     }
-    if (event.type === 'message') this.#showMessage(event.message);
-    if (event.type === 'delta') this.#printNew(this.#printed + event.text);
+    if (event.type === 'message') showMessage(event.message);
+    if (event.type === 'delta') printNew(printed + event.text);
   }
 
-  endLine(): void {
-    if (this.#printed && !this.#out.isJson) process.stdout.write('\n');
-    this.#printed = '';
+  function endLine(): void {
+    if (printed && !out.isJson) process.stdout.write('\n');
+    printed = '';
   }
 
-  #showMessage({ id, role, text, tool }: Message): void {
-    if (this.#seen.has(id)) return;
-    this.#seen.add(id);
-    this.#flushNotice([]);
-    if (role === 'captain') this.#printNew(text);
-    this.endLine();
-    if (tool) this.#out.note(`· ${describeToolCall(tool)}`);
-    if (role === 'notice') this.#notice = text;
+  function showMessage({ id, role, text, tool }: Message): void {
+    if (seen.has(id)) return;
+    seen.add(id);
+    flushNotice([]);
+    if (role === 'captain') printNew(text);
+    endLine();
+    if (tool) out.note(`· ${describeToolCall(tool)}`);
+    if (role === 'notice') notice = text;
   }
 
   // A notice that repeats the turn's error is skipped, since the error is printed anyway.
-  #flushNotice(turns: Turn[]): void {
-    if (this.#notice && !turns.some(({ error }) => error?.message === this.#notice)) this.#out.note(this.#notice);
-    this.#notice = undefined;
+  function flushNotice(turns: Turn[]): void {
+    if (notice && !turns.some(({ error }) => error?.message === notice)) out.note(notice);
+    notice = undefined;
   }
 
-  #printNew(text: string): void {
-    if (!this.#out.isJson) process.stdout.write(escapeControls(text.slice(this.#printed.length)));
-    this.#printed = text;
+  function printNew(text: string): void {
+    if (!out.isJson) process.stdout.write(escapeControls(text.slice(printed.length)));
+    printed = text;
   }
+
+  return { show, endLine };
 }

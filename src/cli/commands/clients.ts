@@ -37,12 +37,8 @@ export const clientCommands = defineCommands({
       const offer = await client.call('client.pair', { name: option('name'), grants: parseGrants(option('grants')) });
       const { origin, protocol } = new URL(offer.url);
       const picture = out.isJson ? '' : await drawQrCode(offer.url);
-      out.result(
-        offer,
-        () =>
-          `${picture}\n\nScan this, or open ${origin} and type ${paint('bold', offer.code)}\n` +
-          `It works ${VALIDITY}, and grants ${offer.grants.join(', ')}.`,
-      );
+      const how = `Scan this, or open ${origin} and type ${paint('bold', offer.code)}`;
+      out.result(offer, () => `${picture}\n\n${how}\nIt works ${VALIDITY}, and grants ${offer.grants.join(', ')}.`);
       if (protocol === 'http:') out.note(locateManual(LOCAL_ONLY));
     },
   },
@@ -52,9 +48,8 @@ export const clientCommands = defineCommands({
       const { url } = await client.call('client.pair', { local: true });
       const problem = await openInBrowser(url, join(places.state, 'browser.log')).catch(messageOf);
       if (problem) out.note(`No browser was opened. ${problem}`);
-      out.result({ url, opened: !problem }, () =>
-        problem ? `Open ${url}\nIt works ${VALIDITY}.` : `Opened ${new URL(url).origin}`,
-      );
+      const text = problem ? `Open ${url}\nIt works ${VALIDITY}.` : `Opened ${new URL(url).origin}`;
+      out.result({ url, opened: !problem }, () => text);
     },
   },
 });

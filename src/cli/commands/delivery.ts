@@ -43,9 +43,8 @@ export const deliveryCommands = defineCommands({
       );
       if (!('ref' in receipt)) return out.result(receipt, () => showReceipts([receipt]));
       if (flag('wait')) return report(invocation, receipt);
-      out.result(receipt, () =>
-        [describeReceipt(receipt), escapeControls(receipt.answer ?? '')].filter(Boolean).join('\n\n'),
-      );
+      const paragraphs = [describeReceipt(receipt), escapeControls(receipt.answer ?? '')];
+      out.result(receipt, () => paragraphs.filter(Boolean).join('\n\n'));
     },
   },
   'receipts cancel ID': {
@@ -84,16 +83,13 @@ export const deliveryCommands = defineCommands({
 });
 
 /** Makes a request that may wait. After a restart, repeats it with the time that is left. */
-function waitFor<Reply>(
-  invocation: Invocation,
-  request: (waiting: { wait: boolean; timeout: number }) => Promise<Reply>,
-): Promise<Reply> {
+function waitFor<T>(invocation: Invocation, request: (waiting: { wait: boolean; timeout: number }) => Promise<T>) {
   const { flag, option } = invocation;
   const secondsLeft = startTimeout(invocation, DEFAULT_WAIT_SECONDS);
   if (option('timeout') !== undefined && !flag('wait')) throw new ClankieError('usage', '--timeout goes with --wait.');
   const what = flag('wait') ? "Waiting for the agent's answer" : 'Waiting for the agent to take it';
   const reply = callAcrossRestarts(() => request({ wait: flag('wait'), timeout: secondsLeft() }));
-  return showProgress(() => `${what}. Ctrl+C ends only the wait.`, reply);
+  return showProgress(`${what}. Ctrl+C ends only the wait.`, reply);
 }
 
 /** Returns the exit code. With --wait, the answer goes to stdout and the receipt to stderr. */

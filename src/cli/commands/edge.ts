@@ -31,8 +31,8 @@ export const edgeCommands = defineCommands({
       const { serveEdge } = await import('../../control/edge/serve.ts');
       const stop = new AbortController();
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());
-      const options = { port: number('port'), url: option('url'), note: out.note };
-      await serveEdge(places, openSecrets(places), { ...options, signal: stop.signal }, ({ url, port }) =>
+      const options = { port: number('port'), url: option('url'), note: out.note, signal: stop.signal };
+      await serveEdge(places, openSecrets(places), options, ({ url, port }) =>
         out.result({ running: true, pid: process.pid, port, url, mcp_url: `${url}/mcp` }, () => showAddress(url)),
       );
     },
@@ -58,9 +58,8 @@ export const edgeCommands = defineCommands({
         return { url: owner.url, code: (await callEdge(owner, 'device.invite', {})).code };
       }
       const device = await enrol(places, secrets, invite, option('name'));
-      out.result(device, () =>
-        escapeControls(`Enrolled as "${device.name}", ${device.device_id}. ${showLink(device.link)}`),
-      );
+      const text = `Enrolled as "${device.name}", ${device.device_id}. ${showLink(device.link)}`;
+      out.result(device, () => escapeControls(text));
     },
   },
   'edge leave': {
@@ -129,9 +128,8 @@ export const edgeCommands = defineCommands({
     async run({ words: [device], flag, places, out }) {
       if (flag('none') === (device !== undefined)) throw new ClankieError('usage', 'Give a device, or --none.');
       const result = await ask(places, 'device.default', { device: device ?? null });
-      out.result(result, () =>
-        result.device ? escapeControls(`"${result.device.name}" is the default.`) : 'There is no default.',
-      );
+      const text = result.device ? `"${result.device.name}" is the default.` : 'There is no default.';
+      out.result(result, () => escapeControls(text));
     },
   },
   'edge revoke DEVICE': {
@@ -148,9 +146,8 @@ export const edgeCommands = defineCommands({
     async run({ words: [code], option, places, out }) {
       const grants = parseGrants(option('grants'));
       const added = await ask(places, 'request.approve', { code, grants, name: option('name') });
-      out.result(added, () =>
-        escapeControls(`"${added.name}", at ${added.redirect_host}, has the grants ${added.grants.join(', ')}.`),
-      );
+      const text = `"${added.name}", at ${added.redirect_host}, has the grants ${added.grants.join(', ')}.`;
+      out.result(added, () => escapeControls(text));
     },
   },
   'edge deny CODE': {

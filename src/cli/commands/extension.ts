@@ -13,14 +13,13 @@ export const extensionCommands = defineCommands({
       const { installExtension } = await import('../extension/install.ts');
       const installed = installExtension(places, folderIn(option));
       if (installed.replaced) out.note(`The browsers now start this home's host, in place of ${installed.replaced}.`);
-      out.result(installed, () =>
-        showLines(
-          'The host is registered with Chrome, Chromium, Edge and Brave.',
-          'Open chrome://extensions, turn on Developer mode, choose "Load unpacked", and pick this folder:',
-          `\n  ${installed.path}\n`,
-          'If it is loaded already, press its reload button there.',
-        ),
+      const text = showLines(
+        'The host is registered with Chrome, Chromium, Edge and Brave.',
+        'Open chrome://extensions, turn on Developer mode, choose "Load unpacked", and pick this folder:',
+        `\n  ${installed.path}\n`,
+        'If it is loaded already, press its reload button there.',
       );
+      out.result(installed, () => text);
     },
   },
   'extension uninstall [--user-data-dir DIR]': {
@@ -28,11 +27,8 @@ export const extensionCommands = defineCommands({
     async run({ option, places, out }) {
       const { uninstallExtension } = await import('../extension/install.ts');
       const removed = uninstallExtension(places, folderIn(option));
-      out.result(removed, () =>
-        removed.browsers.length > 0
-          ? 'The host is removed. Remove the extension itself at chrome://extensions.'
-          : 'No browser had this host.',
-      );
+      const done = 'The host is removed. Remove the extension itself at chrome://extensions.';
+      out.result(removed, () => (removed.browsers.length > 0 ? done : 'No browser had this host.'));
     },
   },
   'extension list': {

@@ -54,14 +54,12 @@ function showFleet(fleet: Fleet, home: string): string {
     clipStart(oneLine(machine === 'local' ? shortenHome(cwd ?? '-', home) : (cwd ?? '-')), 40),
     oneLine(question ?? title ?? '', 60),
   ]);
-  const listing = table(
-    [['STATUS', 'NAME', 'KIND', isWide ? 'REF' : 'PANE', 'FOLDER', 'TITLE'], ...rows],
-    (cell, row, column) => {
-      const agent = agents[row - 1];
-      if (!agent || (agent.stale && isWide)) return paint('dim', cell);
-      return column === 0 ? paint(COLOURS[stateOf(agent)] ?? 'dim', cell) : cell;
-    },
-  );
+  const headings = ['STATUS', 'NAME', 'KIND', isWide ? 'REF' : 'PANE', 'FOLDER', 'TITLE'];
+  const listing = table([headings, ...rows], (cell, row, column) => {
+    const agent = agents[row - 1];
+    if (!agent || (agent.stale && isWide)) return paint('dim', cell);
+    return column === 0 ? paint(COLOURS[stateOf(agent)] ?? 'dim', cell) : cell;
+  });
   if (isWide) return [summary, ...(agents.length > 0 ? [listing] : []), '', showMachines(machines)].join('\n');
   if (!reason) return agents.length > 0 ? `${summary}\n${listing}` : `${summary}\n${HOW_TO_BEGIN}`;
   const trouble = `${paint('red', escapeControls(reason.message))}\n${escapeControls(reason.hint)}`;

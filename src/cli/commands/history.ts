@@ -15,9 +15,8 @@ export const historyCommands = defineCommands({
         busy ? 'in a turn' : updated_at,
         oneLine(workspace ?? ''),
       ]);
-      out.result(list, () =>
-        showRows(['NAME', 'LAST USED', 'WORKSPACE'], rows, 'None yet. `clankie ask TEXT` starts one.'),
-      );
+      const none = 'None yet. `clankie ask TEXT` starts one.';
+      out.result(list, () => showRows(['NAME', 'LAST USED', 'WORKSPACE'], rows, none));
     },
   },
   'conversations remove NAME': {

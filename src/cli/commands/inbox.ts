@@ -24,11 +24,8 @@ export const inboxCommands = defineCommands({
       if (id === '') throw new ClankieError('usage', 'ID is empty.');
       for (const item of (await client.call('inbox.read', { id })).items) {
         const facts = [`${item.type} ${item.action}`, item.actor, item.at, item.url, item.task_id].filter(Boolean);
-        out.result(
-          item,
-          () =>
-            `${paint('bold', escapeControls(item.title))}\n${escapeControls(`${facts.join(' · ')}\n\n${item.body}`).trim()}`,
-        );
+        const body = escapeControls(`${facts.join(' · ')}\n\n${item.body}`).trim();
+        out.result(item, () => `${paint('bold', escapeControls(item.title))}\n${body}`);
       }
     },
   },
@@ -61,11 +58,8 @@ export const inboxCommands = defineCommands({
       const url = publicUrl ? new URL('/hooks/linear', publicUrl).href : null;
       const [secret] = await readSecrets("The webhook's signing secret");
       secrets.write('linear', { secret });
-      out.result({ configured: true, url }, () =>
-        url
-          ? `Saved. Linear's webhook must post to ${url}`
-          : "Saved. Linear's webhook must post to /hooks/linear at a public HTTPS address of this service.",
-      );
+      const where = url ?? '/hooks/linear at a public HTTPS address of this service.';
+      out.result({ configured: true, url }, () => `Saved. Linear's webhook must post to ${where}`);
     },
   },
 });

@@ -27,23 +27,17 @@ export const machineCommands = defineCommands({
         const link = fault ? `${state}: ${fault.message}` : state;
         return [id, label, target, session, origin, link];
       });
-      out.result(list, () =>
-        showRows(
-          ['ID', 'LABEL', 'TARGET', 'SESSION', 'FROM', 'LINK'],
-          rows,
-          'None. Run `clankie machine add LABEL --ssh TARGET`.',
-        ),
-      );
+      const none = 'None. Run `clankie machine add LABEL --ssh TARGET`.';
+      out.result(list, () => showRows(['ID', 'LABEL', 'TARGET', 'SESSION', 'FROM', 'LINK'], rows, none));
     },
   },
   'machine retry MACHINE': {
     summary: 'Try a machine that is down now. Exits 1 if it is still down.',
     async run({ words: [machine], client, out }) {
       const tried = await client.call('machine.retry', { machine });
-      out.result(tried, () =>
-        tried.fault ? `${tried.fault.message}\n${tried.fault.hint}` : `${tried.id} is ${tried.state}.`,
-      );
-      return tried.state === 'up' ? 0 : 1;
+      const { id, state, fault } = tried;
+      out.result(tried, () => (fault ? `${fault.message}\n${fault.hint}` : `${id} is ${state}.`));
+      return state === 'up' ? 0 : 1;
     },
   },
   'machine verify A B [--marker PANE]': {

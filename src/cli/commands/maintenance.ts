@@ -23,10 +23,7 @@ export const maintenanceCommands = defineCommands({
       }
       const ok = checks.every(({ level }) => level !== 'fail');
       const lines = checks.map(({ name, level, message, fix }) => {
-        const detail = escapeControls([message, fix].filter(Boolean).join('\n')).replaceAll(
-          '\n',
-          `\n${' '.repeat(19)}`,
-        );
+        const detail = showLines(message, fix).replaceAll('\n', `\n${' '.repeat(19)}`);
         return `${paint(MARKS[level][0], MARKS[level][1])} ${name.padEnd(13)} ${detail}`;
       });
       out.result({ ok, checks }, () => lines.join('\n'));
@@ -48,10 +45,8 @@ export const maintenanceCommands = defineCommands({
     async run({ places, out }) {
       const result = await installUnit(places, out.note);
       const { file, supervisor, reason } = result;
-      const state = reason
-        ? `${supervisor} will keep trying to start it. ${reason.message}\n${reason.hint}`
-        : 'Clankie is running.';
-      out.result(result, () => escapeControls(`Installed ${file}.\n${state}`));
+      const retrying = reason && `${supervisor} will keep trying to start it. ${reason.message}\n${reason.hint}`;
+      out.result(result, () => showLines(`Installed ${file}.`, retrying ?? 'Clankie is running.'));
     },
   },
   'service uninstall': {
@@ -87,18 +82,16 @@ export const maintenanceCommands = defineCommands({
     async run({ words: [folder], places, out }) {
       const { restoreBackup } = await import('../../control/backup/restore.ts');
       const restored = await restoreBackup(places, folder ? resolve(folder) : places.backups);
-      out.result(restored, () =>
-        showLines(
-          `Restored the backup of ${restored.created_at}, from ${restored.from}.`,
-          restored.replaced && `What it replaced is in ${restored.replaced}.`,
-          restored.edge_kept && "This home's Edge and its enrolment were left as they are.",
-          restored.later_receipts &&
-            `${plural(restored.later_receipts, 'later change')} will read as delivery_unknown, and will not run again.`,
-          restored.later_receipts === null &&
-            'Keys used since then could not be read: retry no request from before now.',
-          'Next: Run `clankie start`, then look at `clankie task list` and `clankie clients`.',
-        ),
+      const { created_at, from, replaced, edge_kept, later_receipts: later } = restored;
+      const text = showLines(
+        `Restored the backup of ${created_at}, from ${from}.`,
+        replaced && `What it replaced is in ${replaced}.`,
+        edge_kept && "This home's Edge and its enrolment were left as they are.",
+        later && `${plural(later, 'later change')} will read as delivery_unknown, and will not run again.`,
+        later === null && 'Keys used since then could not be read: retry no request from before now.',
+        'Next: Run `clankie start`, then look at `clankie task list` and `clankie clients`.',
       );
+      out.result(restored, () => text);
     },
   },
 });

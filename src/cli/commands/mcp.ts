@@ -50,11 +50,8 @@ function describeLaunch(places: Places, args: string[]) {
   const [command = '', ...before] = storedCommand(places);
   const { XDG_CONFIG_HOME, XDG_STATE_HOME } = process.env;
   const env = Object.entries({ CLANKIE_HOME: places.custom, XDG_CONFIG_HOME, XDG_STATE_HOME });
-  return {
-    command,
-    args: [...before, ...args],
-    env: Object.fromEntries(env.filter((entry): entry is [string, string] => Boolean(entry[1]))),
-  };
+  const set = env.filter((entry): entry is [string, string] => Boolean(entry[1]));
+  return { command, args: [...before, ...args], env: Object.fromEntries(set) };
 }
 
 async function findUrl(places: Places): Promise<string> {

@@ -15,11 +15,8 @@ export const menubarActions = defineCommands({
   'menubar install [--for swiftbar|xbar|argos] [--dir DIR]': {
     summary: 'Put the plugin in the folder of SwiftBar, xbar or Argos.',
     async run({ option, folder, places, out }) {
-      const installed = await installPlugin(places, { folder: folder('dir'), bar: parseBar(option('for')) });
-      out.result(
-        installed,
-        () => `Installed${installed.bar ? ` for ${installed.bar}` : ''}: ${escapeControls(installed.file)}`,
-      );
+      const { bar, file } = await installPlugin(places, { folder: folder('dir'), bar: parseBar(option('for')) });
+      out.result({ bar, file }, () => `Installed${bar ? ` for ${bar}` : ''}: ${escapeControls(file)}`);
     },
   },
   'menubar script [--for swiftbar|xbar|argos]': {

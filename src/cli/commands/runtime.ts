@@ -18,9 +18,8 @@ export const runtimeCommands = defineCommands({
       const staged = await change(invocation, { action: 'stage', target: resolvePackage(invocation.words[0]) });
       if (!staged) return;
       const { id, version } = staged.generation;
-      invocation.out.result(staged, () =>
-        showLines(`Staged ${version} as ${id}.`, ...staged.warnings, 'Next: Run `clankie runtime activate`.'),
-      );
+      const lines = [`Staged ${version} as ${id}.`, ...staged.warnings, 'Next: Run `clankie runtime activate`.'];
+      invocation.out.result(staged, () => showLines(...lines));
     },
   },
   'runtime activate [ID] [--yes] [--key K]': {

@@ -45,10 +45,9 @@ export const serviceCommands = defineCommands({
   },
 });
 
-function printStatus(
-  { places, out }: Pick<Invocation, 'places' | 'out'>,
-  status: ServiceStatus & { started?: boolean },
-) {
+type StatusReport = ServiceStatus & { started?: boolean };
+
+function printStatus({ places, out }: Pick<Invocation, 'places' | 'out'>, status: StatusReport) {
   const upgrade = findUnusedUpgrade(places);
   out.result({ ...status, upgrade }, () => showStatus(status));
   if (upgrade) out.note(`${upgrade.message}\n${upgrade.hint}`);

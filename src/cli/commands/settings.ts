@@ -21,6 +21,7 @@ import { headedTable, type Printer, showProgress, table } from '../output.ts';
 import { choose, pipedDialogue, terminalDialogue } from '../questions.ts';
 
 const RESTART_COMMAND = 'clankie restart captain';
+const HOW_TO_APPLY = `Run \`${RESTART_COMMAND}\` to apply it.`;
 
 export const settingsCommands = defineCommands({
   'herdr set [--session NAME] [--runtime auto|external|managed]': {
@@ -42,7 +43,7 @@ export const settingsCommands = defineCommands({
   'herdr install [--manifest URL]': {
     summary: "Download herdr's official release and check its SHA-256.",
     async run({ option, places, out }) {
-      const result = await showProgress(() => 'Downloading herdr', ensureHerdr(places, option('manifest')));
+      const result = await showProgress('Downloading herdr', ensureHerdr(places, option('manifest')));
       const where = escapeControls(`herdr ${result.version} at ${result.path}`);
       out.result(result, () =>
         result.installed ? `Installed ${where}.\nRun \`${RESTART_COMMAND}\` to use it.` : `There is already ${where}.`,
@@ -103,8 +104,7 @@ export const settingsCommands = defineCommands({
       const provider = models.requireProvider(name);
       const kind = await chooseKind(provider, flag('oauth'), isInteractive);
       await models.login(provider.id, kind, isInteractive ? terminalDialogue(out) : await pipedDialogue(out, kind));
-      const done = `Logged in to ${name}.\nRun \`${RESTART_COMMAND}\` to apply it.`;
-      out.result({ provider: name, kind, apply_with: RESTART_COMMAND }, () => done);
+      out.result({ provider: name, kind, apply_with: RESTART_COMMAND }, () => `Logged in to ${name}.\n${HOW_TO_APPLY}`);
     },
   },
   'logout PROVIDER': {
@@ -112,10 +112,7 @@ export const settingsCommands = defineCommands({
     async run({ words: [name], places, out }) {
       const models = await openModels(places);
       await models.runtime.logout(models.requireProvider(name).id);
-      out.result(
-        { provider: name, apply_with: RESTART_COMMAND },
-        () => `Logged out of ${name}.\nRun \`${RESTART_COMMAND}\` to apply it.`,
-      );
+      out.result({ provider: name, apply_with: RESTART_COMMAND }, () => `Logged out of ${name}.\n${HOW_TO_APPLY}`);
     },
   },
   'model list [PROVIDER]': {
@@ -144,7 +141,7 @@ function report(out: Printer, { saved, warnings }: SavedSettings): void {
     warnings,
     apply_with: needsRestart ? RESTART_COMMAND : null,
   };
-  out.result(document, () => (needsRestart ? `${summary}\nRun \`${RESTART_COMMAND}\` to apply it.` : summary));
+  out.result(document, () => (needsRestart ? `${summary}\n${HOW_TO_APPLY}` : summary));
 }
 
 const splitNames = (text: string | undefined) => (text ? text.split(/[\s,]+/).filter(Boolean) : text);

@@ -113,10 +113,8 @@ export const taskCommands = defineCommands({
 async function wait(invocation: Invocation): Promise<number> {
   const { words, out } = invocation;
   const tasks = await waitForTasks(invocation);
-  out.result(
-    words.length === 1 ? tasks[0] : { tasks },
-    () => tasks.map(showReport).join('\n\n') || 'No task is open. `clankie task list` has those that have ended.',
-  );
+  const none = 'No task is open. `clankie task list` has those that have ended.';
+  out.result(words.length === 1 ? tasks[0] : { tasks }, () => tasks.map(showReport).join('\n\n') || none);
   if (tasks[0] && !tasks[1]) advise(out, tasks[0]);
   return tasks.every(hasSucceeded) ? 0 : 1;
 }
@@ -149,7 +147,7 @@ async function change<N extends TaskChange>(invocation: Invocation, name: N, inp
 }
 
 async function send<N extends TaskChange>({ client }: Invocation, name: N, input: Input<N>, key?: string) {
-  const task = await showProgress(() => 'Still working', sendChange(client, name, input, key));
+  const task = await showProgress('Still working', sendChange(client, name, input, key));
   return { ...task, replayed: task.replayed && key !== undefined };
 }
 
@@ -166,13 +164,10 @@ async function warnOfBrokenSettings({ client, out }: Invocation): Promise<void> 
 }
 
 function showList(tasks: TaskSummary[], whenEmpty: string): string {
-  const rows = tasks.map((task) => [
-    task.id,
-    describeState(task),
-    task.agent,
-    describeDiffstat(task),
-    oneLine(task.title),
-  ]);
+  const rows = tasks.map((task) => {
+    const { id, agent, title } = task;
+    return [id, describeState(task), agent, describeDiffstat(task), oneLine(title)];
+  });
   return showRows(['ID', 'STATE', 'AGENT', 'CHANGES', 'TITLE'], rows, whenEmpty);
 }
 
@@ -204,7 +199,7 @@ async function waitForTasks(invocation: Invocation): Promise<TaskReport[]> {
   for (const id of ids) {
     const ended = callAcrossRestarts(() => client.call('task.wait', { id, timeout: secondsLeft() }, { waitMs: 0 }));
     const count = ids.length > 1 ? `, ${tasks.length + 1} of ${ids.length}` : '';
-    tasks.push(await showProgress(() => `Waiting for ${id}${count}. Ctrl+C ends only the wait.`, ended));
+    tasks.push(await showProgress(`Waiting for ${id}${count}. Ctrl+C ends only the wait.`, ended));
   }
   return tasks;
 }

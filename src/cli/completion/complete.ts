@@ -63,10 +63,8 @@ async function listWords(commands: Command[], words: string[], client: Client): 
 }
 
 function listNames(commands: Command[], words: string[]): CompletionCandidate[] {
-  if (words.length === 0)
-    return Object.values(TOPICS).flatMap((topic) =>
-      Object.entries(topic).map(([word, purpose]) => ({ word, purpose })),
-    );
+  const firstWords = Object.values(TOPICS).flatMap((topic) => Object.entries(topic));
+  if (words.length === 0) return firstWords.map(([word, purpose]) => ({ word, purpose }));
   const start = `${words.join(' ')} `;
   const family = commands.filter(({ name }) => name.startsWith(start));
   return family.map(({ name, summary }) => ({ word: name.slice(start.length), purpose: summary.split('. ')[0] }));
@@ -102,16 +100,14 @@ const SOURCES: Record<string, Source> = {
       purpose: `${kind}, ${status}`,
     }));
   },
-  'task ID': async (client) =>
-    (await client.call('task.list', {}, SHORT_WAIT)).tasks.map(({ id, state, title }) => ({
-      word: id,
-      purpose: `${state}: ${title}`,
-    })),
-  'answer ID': async (client) =>
-    (await client.call('decisions', {}, SHORT_WAIT)).decisions.map(({ id, question }) => ({
-      word: id,
-      purpose: question,
-    })),
+  async 'task ID'(client) {
+    const { tasks } = await client.call('task.list', {}, SHORT_WAIT);
+    return tasks.map(({ id, state, title }) => ({ word: id, purpose: `${state}: ${title}` }));
+  },
+  async 'answer ID'(client) {
+    const { decisions } = await client.call('decisions', {}, SHORT_WAIT);
+    return decisions.map(({ id, question }) => ({ word: id, purpose: question }));
+  },
   async 'answer CHOICE'(client, [given, chosen]) {
     const { decisions } = await client.call('decisions', {}, SHORT_WAIT);
     const choices = chosen === undefined ? decisions.find(({ id }) => id === given)?.choices : [];

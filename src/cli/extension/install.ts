@@ -50,12 +50,9 @@ export function listManifests({ home, configHome }: Places, userDataDir?: string
     browser,
     folder: platform === 'darwin' ? join(home, 'Library/Application Support', darwin) : join(configHome, linux),
   }));
-  return [...folders, ...(userDataDir ? [{ browser: 'other', folder: userDataDir }] : [])].map(
-    ({ browser, folder }) => ({
-      browser,
-      file: join(folder, 'NativeMessagingHosts', `${NATIVE_HOST}.json`),
-    }),
-  );
+  if (userDataDir) folders.push({ browser: 'other', folder: userDataDir });
+  const manifest = `NativeMessagingHosts/${NATIVE_HOST}.json`;
+  return folders.map(({ browser, folder }) => ({ browser, file: join(folder, manifest) }));
 }
 
 const hostOf = ({ state }: Places) => join(state, 'extension-host');

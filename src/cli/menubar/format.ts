@@ -26,20 +26,16 @@ export function formatMenu({ title, sections }: BarMenu, bar: Bar, program: stri
   for (const word of program) requireRunnablePath(word, bar);
   const write = ({ text, run }: BarEntry, indent = '') =>
     `${indent}${escapeTitle(text)} | ${AS_PLAIN_TEXT[bar]}${run ? ` ${formatAction(bar, program, run)}` : ''}`;
-  const blocks = sections
-    .filter((entries) => entries.length > 0)
-    .map((entries) =>
-      entries.flatMap((entry) => [write(entry), ...(entry.below ?? []).map((each) => write(each, '--'))]),
-    );
+  const writeWithSubmenu = (entry: BarEntry) => [write(entry), ...(entry.below ?? []).map((each) => write(each, '--'))];
+  const blocks = sections.filter((entries) => entries.length > 0).map((entries) => entries.flatMap(writeWithSubmenu));
   return [[write({ text: title })], ...blocks].map((lines) => lines.join('\n')).join('\n---\n');
 }
 
 /** xbar has no escapes, and SwiftBar passes a path to a shell unquoted. */
 export function requireRunnablePath(path: string, bar: Bar): void {
   if (!(bar === 'argos' ? /\p{Cc}/u : /[\p{Cc}"'\\$`|;&<>()*?]/u).test(path)) return;
-  throw new ClankieError('invalid_input', `${bar} cannot run a path with such a character: ${oneLine(path)}`, {
-    hint: 'Run `clankie menubar install --dir DIR` with a plainer folder.',
-  });
+  const hint = 'Run `clankie menubar install --dir DIR` with a plainer folder.';
+  throw new ClankieError('invalid_input', `${bar} cannot run a path with such a character: ${oneLine(path)}`, { hint });
 }
 
 // No format can escape a pipe or a leading dash, and some read a backslash as an escape, so each gets a look-alike.

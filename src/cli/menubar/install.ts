@@ -24,9 +24,8 @@ export async function installPlugin(places: Places, wanted: { bar?: Bar; folder?
   const bar = wanted.bar ?? found;
   const folder = wanted.folder ?? (bar && folders[bar]);
   if (!folder) {
-    throw new ClankieError('not_found', 'No plugin folder of SwiftBar, xbar or Argos was found.', {
-      hint: 'Install one and open it once, or give its folder with --dir.',
-    });
+    const hint = 'Install one and open it once, or give its folder with --dir.';
+    throw new ClankieError('not_found', 'No plugin folder of SwiftBar, xbar or Argos was found.', { hint });
   }
   // Each bar reads how often to run a plugin from its name.
   const file = join(folder, `${unitName(places)}.5s.sh`);

@@ -24,31 +24,25 @@ export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>)
   const waiting = decisions.length + stuck.length;
   const unreachable = listUnreachable(fleet);
   const isComplete = fleet.reachable && unreachable.length === 0;
-  const showAgent = (agent: Agent): BarEntry => ({
-    text: [
-      `${oneLine(agent.name ?? agent.pane_id, 30)}${formatMachineSuffix(fleet, agent)}`,
-      stateOf(agent),
-      agent.title,
-    ]
-      .filter(Boolean)
-      .join(' · '),
-    run: focusOn(agent.ref),
-  });
+  function showAgent(agent: Agent): BarEntry {
+    const name = `${oneLine(agent.name ?? agent.pane_id, 30)}${formatMachineSuffix(fleet, agent)}`;
+    return { text: [name, stateOf(agent), agent.title].filter(Boolean).join(' · '), run: focusOn(agent.ref) };
+  }
+  const machines = unreachable.map((machine) => ({
+    text: `${oneLine(machine.label, 30)}: ${describeMachine(machine)}`,
+    below: machine.reason ? explain(machine.reason) : [],
+  }));
   const agents = [
     ...(fleet.reachable || current.length > 0 ? section(plural(current.length, 'agent'), current.map(showAgent)) : []),
     ...(fleet.reachable ? [] : [{ text: 'herdr cannot be reached', below: fleet.reason ? explain(fleet.reason) : [] }]),
-    ...shorten(
-      unreachable.map((machine) => ({
-        text: `${oneLine(machine.label, 30)}: ${describeMachine(machine)}`,
-        below: machine.reason ? explain(machine.reason) : [],
-      })),
-    ),
+    ...shorten(machines),
   ];
   const shownTasks = tasks.map((task) => ({
     text: `${describeState(task)} · ${task.title}`,
     below: [task.id, task.repo, task.detail].flatMap((text) => (text ? { text } : [])),
   }));
   const heading = waiting === 0 ? 'Nothing needs you' : `${waiting} ${waiting === 1 ? 'needs' : 'need'} you`;
+  const inbox = unread > 0 ? [{ text: `${plural(unread, 'unread item')} from Linear` }] : [];
   return {
     title: ['⚓', waiting > 0 && waiting, !isComplete && '?'].filter(Boolean).join(' '),
     sections: [
@@ -57,10 +51,7 @@ export function buildMenu({ decisions, fleet, tasks, unread }: Output<'glance'>)
       [{ text: 'Ask the captain…', run: ['menubar', 'ask'] }],
       agents,
       tasks.length > 0 ? section(plural(tasks.length, 'task'), shownTasks) : [],
-      [
-        ...(unread > 0 ? [{ text: `${plural(unread, 'unread item')} from Linear` }] : []),
-        { text: 'Open the page', run: ['open'] },
-      ],
+      [...inbox, { text: 'Open the page', run: ['open'] }],
     ],
   };
 }
@@ -79,19 +70,15 @@ function shorten(entries: BarEntry[]): BarEntry[] {
 
 function showDecision({ id, ref, name, question, detail, choices, accepts_text }: Decision): BarEntry {
   const lines = [question, ...detail.split('\n').filter((line) => line.trim())];
+  const facts = lines.slice(0, DETAIL_LINES).map((text) => ({ text }));
   // The cut may hide the dangerous end of a command, so the full text is one click away.
-  const facts = [
-    ...lines.slice(0, DETAIL_LINES).map((text) => ({ text })),
-    { text: 'Read it all…', run: ['menubar', 'read', id] },
-  ];
+  const readAll = { text: 'Read it all…', run: ['menubar', 'read', id] };
   const answers = accepts_text
     ? [{ text: 'Answer…', run: ['menubar', 'answer', id] }]
     : choices.map(({ label }, at) => ({ text: `→ ${label}`, run: ['menubar', 'answer', id, String(at + 1)] }));
   const pane = ref ? [{ text: 'Show its pane', run: focusOn(ref) }] : [];
-  return {
-    text: `${oneLine(nameWithMachine(name && oneLine(name, 30), ref), 70)}: ${question}`,
-    below: [...facts, ...pane, ...answers],
-  };
+  const asker = oneLine(nameWithMachine(name && oneLine(name, 30), ref), 70);
+  return { text: `${asker}: ${question}`, below: [...facts, readAll, ...pane, ...answers] };
 }
 
 const focusOn = (ref: string) => ['menubar', 'focus', Buffer.from(ref).toString('hex')];

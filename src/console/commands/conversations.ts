@@ -20,9 +20,8 @@ export const conversationCommands: SlashCommand[] = [
       if (!name) return;
       const isKnown = await exists(context, name);
       if (isKnown) {
-        throw new ClankieError('invalid_input', `There is already a conversation "${name}".`, {
-          hint: `/conversation ${name} goes to it.`,
-        });
+        const hint = `/conversation ${name} goes to it.`;
+        throw new ClankieError('invalid_input', `There is already a conversation "${name}".`, { hint });
       }
       if (isKnown === false) enterNew(context, name);
     },
@@ -42,11 +41,8 @@ async function pickConversation(context: ConsoleContext): Promise<void> {
   const listed = await context.dialogs.wait('Listing the conversations', () => listConversations(context));
   if (!listed) return;
   const choices = listed.map((each) => ({ ...each, label: each.value }));
-  const name = await context.dialogs.pick({
-    title: 'Which conversation?',
-    detail: '/new NAME starts another.',
-    choices,
-  });
+  const detail = '/new NAME starts another.';
+  const name = await context.dialogs.pick({ title: 'Which conversation?', detail, choices });
   if (name) context.chat.open(name);
 }
 
@@ -75,11 +71,8 @@ async function listConversations({ client, chat }: ConsoleContext) {
   const known = new Map(conversations.map((conversation) => [conversation.name, conversation]));
   return [...new Set([...known.keys(), 'main', chat.name])].map((name) => {
     const { busy, updated_at } = known.get(name) ?? {};
-    const facts = [
-      name === chat.name && 'this one',
-      busy && 'in a turn',
-      updated_at ? describeAge(updated_at) : 'empty',
-    ];
+    const age = updated_at ? describeAge(updated_at) : 'empty';
+    const facts = [name === chat.name && 'this one', busy && 'in a turn', age];
     return { value: name, detail: facts.filter(Boolean).join(' · ') };
   });
 }

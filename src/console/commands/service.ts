@@ -42,12 +42,11 @@ export const serviceCommands: SlashCommand[] = [
     usage: '[PROVIDER]',
     summary: "Store a provider's key, or sign in",
     async run(context, named) {
-      const models = await context.dialogs.wait('Listing the providers', () => openModels(context.places));
+      const { places, dialogs } = context;
+      const models = await dialogs.wait('Listing the providers', () => openModels(places));
       if (!models) return;
       const choices = listProviders(models.providers().filter(({ logins }) => logins.length > 0));
-      const provider = named
-        ? models.requireProvider(named)
-        : await context.dialogs.pick({ title: 'Log in to', choices });
+      const provider = named ? models.requireProvider(named) : await dialogs.pick({ title: 'Log in to', choices });
       if (provider && (await logIn(context, models, provider))) await applySettings(context);
     },
   },

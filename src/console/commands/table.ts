@@ -1,7 +1,7 @@
 import { ClankieError } from '../../core/errors.ts';
 import type { ConsoleContext, SlashCommand } from '../context.ts';
-import { type Drawing, drawDefinitions } from '../view/lines.ts';
-import { accent, bold, dim } from '../view/theme.ts';
+import { type Drawing, drawSection } from '../view/lines.ts';
+import { accent, dim } from '../view/theme.ts';
 import { agentCommands } from './agents.ts';
 import { conversationCommands } from './conversations.ts';
 import { serviceCommands } from './service.ts';
@@ -22,7 +22,7 @@ const KEYS: [string, string][] = [
 
 /** Every slash command, in the order of /help and of completion. */
 export const commands: SlashCommand[] = [
-  { name: 'help', summary: 'List the commands and keys', run: ({ chat }) => chat.note(helpNote(commands)) },
+  { name: 'help', summary: 'List the commands and keys', run: ({ chat }) => chat.note(helpNote()) },
   ...agentCommands,
   ...taskCommands,
   ...spendingCommands,
@@ -49,18 +49,12 @@ export function submit(context: ConsoleContext, typed: string, how: { steer: boo
       .catch(chat.fail);
 }
 
-function helpNote(commands: SlashCommand[]): Drawing {
+function helpNote(): Drawing {
   const spelled = commands.map(({ name, usage, summary }): [string, string] => [
     `${accent(`/${name}`)}${usage ? dim(` ${usage}`) : ''}`,
     summary,
   ]);
   const keys = KEYS.map(([key, meaning]): [string, string] => [accent(key), meaning]);
   // Keys come last: if a short screen hides the commands, typing "/" still lists them.
-  return (width) => [
-    `  ${bold('Commands')}`,
-    ...drawDefinitions(spelled, width),
-    '',
-    `  ${bold('Keys')}`,
-    ...drawDefinitions(keys, width),
-  ];
+  return (width) => [...drawSection('Commands', spelled, width), '', ...drawSection('Keys', keys, width)];
 }

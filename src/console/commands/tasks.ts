@@ -84,9 +84,8 @@ async function act(context: ConsoleContext, verb: Exclude<Verb, 'add'>, id: stri
   if (verb !== 'revise') return change(context, `task.${verb}`, { id });
   const text = given || (await dialogs.ask({ title: 'What should its agent change?' }));
   if (!text) return;
-  await change(context, 'task.revise', { id, text }).catch((error) =>
-    chat.rejectInput(`/task revise ${id} ${text}`, error),
-  );
+  const typed = `/task revise ${id} ${text}`;
+  await change(context, 'task.revise', { id, text }).catch((error) => chat.rejectInput(typed, error));
 }
 
 /** Shows a task's report, and returns its commit. */
@@ -104,8 +103,7 @@ async function change<N extends TaskChange>({ client, chat }: ConsoleContext, na
 async function pickTask({ client, chat, dialogs }: ConsoleContext): Promise<string | undefined> {
   const listed = await dialogs.wait('Listing the tasks', () => client.call('task.list', {}));
   if (!listed) return undefined;
-  const { tasks } = listed;
-  const choices = tasks.map((task) => ({
+  const choices = listed.tasks.map((task) => ({
     value: task.id,
     label: task.title,
     detail: `${describeState(task)} · ${task.id}`,

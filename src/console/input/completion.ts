@@ -37,9 +37,9 @@ export class SlashCompletion implements AutocompleteProvider {
   #listCommands(typed: string): AutocompleteItem[] {
     return this.#commands
       .filter(({ name }) => name.startsWith(typed))
-      .map(({ name, usage, summary }) => ({
+      .map(({ name, usage = '', summary }) => ({
         value: `/${name}`,
-        label: `/${name} ${usage ?? ''}`,
+        label: `/${name} ${usage}`,
         description: summary,
       }));
   }

@@ -42,32 +42,20 @@ export type TextDialogOptions = DialogHeading & {
 };
 
 /** Asks for one line. A secret is never drawn. */
-export class TextDialog implements ConsoleDialog {
-  readonly needsExplicitInput: boolean;
-  readonly #options: TextDialogOptions;
-  readonly #field: TextField;
-  readonly #answer: (text: string) => void;
-
-  constructor(options: TextDialogOptions, answer: (text: string) => void) {
-    this.needsExplicitInput = options.needsExplicitInput ?? false;
-    this.#options = options;
-    this.#field = new TextField(options.placeholder, options.value);
-    this.#answer = answer;
-  }
-
-  handleInput(data: string): void {
-    const text = this.#field.getValue().trim();
-    if (!matchesKey(data, 'enter')) this.#field.handleInput(data);
-    else if (text || this.#options.isOptional) this.#answer(text);
-  }
-
-  draw(width: number): string[] {
-    const dots = '•'.repeat(Math.max(Math.min(this.#field.getValue().length, width - 3), 0));
-    const masked = `${accent('› ')}${dots}${CURSOR_MARKER}${renderFakeCursor(' ')}`;
-    return [
-      ...drawHeading(this.#options, width),
-      ...(this.#options.isSecret && dots ? [masked] : this.#field.render(width)),
-      dim('Enter accepts · Esc skips'),
-    ];
-  }
+export function createTextDialog(options: TextDialogOptions, answer: (text: string) => void): ConsoleDialog {
+  const field = new TextField(options.placeholder, options.value);
+  return {
+    needsExplicitInput: options.needsExplicitInput,
+    handleInput(data) {
+      const text = field.getValue().trim();
+      if (!matchesKey(data, 'enter')) field.handleInput(data);
+      else if (text || options.isOptional) answer(text);
+    },
+    draw(width) {
+      const dots = '•'.repeat(Math.max(Math.min(field.getValue().length, width - 3), 0));
+      const masked = `${accent('› ')}${dots}${CURSOR_MARKER}${renderFakeCursor(' ')}`;
+      const input = options.isSecret && dots ? [masked] : field.render(width);
+      return [...drawHeading(options, width), ...input, dim('Enter accepts · Esc skips')];
+    },
+  };
 }

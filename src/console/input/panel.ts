@@ -2,10 +2,10 @@ import { type Component, type Focusable, isKeyRepeat, matchesKey, type TUI } fro
 import { oneLine } from '../../core/text.ts';
 import { fit } from '../view/lines.ts';
 import { accent, dim } from '../view/theme.ts';
-import { type ConsoleDialog, TextDialog, type TextDialogOptions } from './dialog.ts';
+import { type ConsoleDialog, createTextDialog, type TextDialogOptions } from './dialog.ts';
 import { KeyQueue, type Keystroke } from './key-queue.ts';
 import { MessageBox } from './message-box.ts';
-import { Picker, type PickerOptions } from './picker.ts';
+import { createPicker, type PickerOptions } from './picker.ts';
 
 export type KeyActions = { interrupt(): void; toggleFolds(): void; leave(): void };
 
@@ -32,11 +32,11 @@ export class InputPanel implements Component, Focusable {
   }
 
   pick<T>(menu: PickerOptions<T>, signal?: AbortSignal): Promise<T | undefined> {
-    return this.#show<T>((close) => new Picker(menu, close), signal);
+    return this.#show<T>((close) => createPicker(menu, close), signal);
   }
 
   ask(query: TextDialogOptions, signal?: AbortSignal): Promise<string | undefined> {
-    return this.#show<string>((close) => new TextDialog(query, close), signal);
+    return this.#show<string>((close) => createTextDialog(query, close), signal);
   }
 
   /** Blocks input while `work` runs, saving typed keys for the next dialog. Esc aborts the signal. */

@@ -12,71 +12,59 @@ export type PickerOptions<T> = DialogHeading & { choices: PickerChoice<T>[]; nee
 const MOST_ROWS = 10;
 
 /** A list to choose from with the arrow keys. Typing narrows it. */
-export class Picker<T> implements ConsoleDialog {
-  readonly needsExplicitInput: boolean;
-  readonly #options: PickerOptions<T>;
-  readonly #choices: Required<PickerChoice<T>>[];
-  readonly #choose: (value: T) => void;
-  readonly #filter = new TextField('type to filter');
-  #shown: Required<PickerChoice<T>>[];
-  #selected: number;
+export function createPicker<T>(options: PickerOptions<T>, choose: (value: T) => void): ConsoleDialog {
+  const { needsExplicitInput } = options;
+  const filter = new TextField('type to filter');
+  const choices = options.choices.map(({ value, label, detail = '' }) => ({
+    value,
+    label: oneLine(label),
+    detail: oneLine(detail),
+  }));
+  let shown = choices;
+  let selected = needsExplicitInput ? -1 : 0;
 
-  constructor(options: PickerOptions<T>, choose: (value: T) => void) {
-    this.needsExplicitInput = options.needsExplicitInput ?? false;
-    this.#options = options;
-    this.#choose = choose;
-    this.#choices = options.choices.map(({ value, label, detail = '' }) => ({
-      value,
-      label: oneLine(label),
-      detail: oneLine(detail),
-    }));
-    this.#shown = this.#choices;
-    this.#selected = this.needsExplicitInput ? -1 : 0;
+  function handleInput(data: string): void {
+    const count = Math.max(shown.length, 1);
+    const chosen = shown[selected];
+    if (matchesKey(data, 'down') || matchesKey(data, 'ctrl+n')) selected = (selected + 1) % count;
+    else if (matchesKey(data, 'up') || matchesKey(data, 'ctrl+p')) selected = (selected > 0 ? selected : count) - 1;
+    else if (!matchesKey(data, 'enter')) typeInFilter(data);
+    else if (chosen) choose(chosen.value);
   }
 
-  handleInput(data: string): void {
-    const count = Math.max(this.#shown.length, 1);
-    const chosen = this.#shown[this.#selected];
-    if (matchesKey(data, 'down') || matchesKey(data, 'ctrl+n')) this.#selected = (this.#selected + 1) % count;
-    else if (matchesKey(data, 'up') || matchesKey(data, 'ctrl+p'))
-      this.#selected = (Math.max(this.#selected, 0) + count - 1) % count;
-    else if (!matchesKey(data, 'enter')) this.#type(data);
-    else if (chosen) this.#choose(chosen.value);
-  }
-
-  draw(width: number, height: number): string[] {
-    const heading = drawHeading(this.#options, width);
-    const rows = Math.max(Math.min(MOST_ROWS, this.#choices.length, height - heading.length - 2), 1);
-    const first = Math.max(Math.min(this.#selected - Math.floor(rows / 2), this.#shown.length - rows), 0);
-    const column = Math.min(maxWidth(this.#shown.map(({ label }) => label)), Math.floor(width * 0.6));
-    const list = this.#shown.slice(first, first + rows).map(({ label, detail }, at) => {
+  function draw(width: number, height: number): string[] {
+    const heading = drawHeading(options, width);
+    const rows = Math.max(Math.min(MOST_ROWS, choices.length, height - heading.length - 2), 1);
+    const first = Math.max(Math.min(selected - Math.floor(rows / 2), shown.length - rows), 0);
+    const column = Math.min(maxWidth(shown.map(({ label }) => label)), Math.floor(width * 0.6));
+    const list = shown.slice(first, first + rows).map(({ label, detail }, at) => {
       const name = pad(fit(label, width - 2), column);
-      return `${first + at === this.#selected ? accent(`→ ${bold(name)}`) : `  ${name}`}  ${dim(detail)}`;
+      return `${first + at === selected ? accent(`→ ${bold(name)}`) : `  ${name}`}  ${dim(detail)}`;
     });
     if (list.length === 0) list.push(dim('  Nothing matches.'));
-    const hasFilter = this.#choices.length > rows || this.#filter.getValue() !== '';
-    const place = this.#shown.length > rows ? ` · ${this.#selected + 1}/${this.#shown.length}` : '';
+    const hasFilter = choices.length > rows || filter.getValue() !== '';
+    const place = shown.length > rows ? ` · ${selected + 1}/${shown.length}` : '';
     return [
       ...heading,
-      ...(hasFilter ? this.#filter.render(width) : []),
+      ...(hasFilter ? filter.render(width) : []),
       // A fixed height keeps the screen still during filtering.
       ...Array.from({ length: rows }, (_, at) => list[at] ?? ''),
       dim(`↑↓ · Enter chooses · Esc skips${place}`),
     ];
   }
 
-  #type(data: string): void {
-    const before = this.#filter.getValue();
-    this.#filter.handleInput(data);
-    if (this.#filter.getValue() === before) return;
-    const typed = this.#filter.getValue().trim().toLowerCase();
+  function typeInFilter(data: string): void {
+    const before = filter.getValue();
+    filter.handleInput(data);
+    if (filter.getValue() === before) return;
+    const typed = filter.getValue().trim().toLowerCase();
+    const isMatch = (text: string) => typed.split(/\s+/).every((word) => text.toLowerCase().includes(word));
     const rank = ({ label }: PickerChoice<T>) =>
       Number(label.toLowerCase() !== typed) + Number(!label.toLowerCase().startsWith(typed));
-    this.#shown = this.#choices
-      .filter(({ label, detail }) =>
-        typed.split(/\s+/).every((word) => `${label} ${detail}`.toLowerCase().includes(word)),
-      )
-      .sort((one, other) => rank(one) - rank(other));
-    this.#selected = this.needsExplicitInput && !typed ? -1 : 0;
+    shown = choices.filter(({ label, detail }) => isMatch(`${label} ${detail}`));
+    shown.sort((one, other) => rank(one) - rank(other));
+    selected = needsExplicitInput && !typed ? -1 : 0;
   }
+
+  return { needsExplicitInput, handleInput, draw };
 }

@@ -34,7 +34,5 @@ const refusalOf = (starting: Promise<void>) => starting.then(() => undefined, to
 const isAboutSession = ({ code }: ClankieError) =>
   code === 'herdr_session_unchosen' || code === 'herdr_session_unavailable';
 
-const explain = ({ code, message }: ClankieError) =>
-  code === 'herdr_session_unavailable'
-    ? message
-    : 'It sees and leads the agents of one session, and never guesses which.';
+const WHY_ONE_SESSION = 'It sees and leads the agents of one session, and never guesses which.';
+const explain = ({ code, message }: ClankieError) => (code === 'herdr_session_unavailable' ? message : WHY_ONE_SESSION);

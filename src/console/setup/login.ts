@@ -8,13 +8,10 @@ import { type Drawing, wrapAfter } from '../view/lines.ts';
 import { accent, dim } from '../view/theme.ts';
 
 type LoginContext = Pick<ConsoleContext, 'chat' | 'dialogs'>;
+type LoginPrompt = Parameters<LoginDialogue['prompt']>[0];
 
 /** Stores a key or signs in. Returns false if the owner skips it. */
-export async function logIn(
-  context: LoginContext,
-  models: Pick<ModelCatalog, 'login'>,
-  provider: Provider,
-): Promise<boolean> {
+export async function logIn(context: LoginContext, models: Pick<ModelCatalog, 'login'>, provider: Provider) {
   const { id, name, logins } = provider;
   if (logins.length === 0) {
     throw new ClankieError('login_failed', `${name} has no login. It takes its credential from the environment.`);
@@ -58,11 +55,7 @@ function createDialogue({ chat, dialogs }: LoginContext, signal: AbortSignal): L
   };
 }
 
-function showPrompt(
-  dialogs: ConsoleContext['dialogs'],
-  prompt: Parameters<LoginDialogue['prompt']>[0],
-  signal: AbortSignal,
-) {
+function showPrompt(dialogs: LoginContext['dialogs'], prompt: LoginPrompt, signal: AbortSignal) {
   const { type, message: title } = prompt;
   if (type === 'select') {
     const choices = prompt.options.map(({ id, label, description }) => ({ value: id, label, detail: description }));

@@ -11,11 +11,10 @@ const WIDEST_NAME = 24;
 const MOST_UNREACHABLE = 3;
 const NARROW = 70;
 
+type FleetFacts = Pick<ServiceConnection, 'state' | 'reason' | 'fleet' | 'decisions'>;
+
 /** The fleet's counts, or why they are unknown. Stale counts are never shown. */
-export function drawFleetStrip(
-  { state, reason, fleet, decisions }: Pick<ServiceConnection, 'state' | 'reason' | 'fleet' | 'decisions'>,
-  width: number,
-) {
+export function drawFleetStrip({ state, reason, fleet, decisions }: FleetFacts, width: number) {
   if (state === 'down') {
     const advice = reason?.code.startsWith('herdr_session') ? '/herdr chooses a session' : '/status says why';
     if (reason?.code === 'service_not_running')
@@ -39,13 +38,11 @@ function drawMachines(fleet: Fleet, width: number): string[] {
   const named = unreachable
     .slice(0, MOST_UNREACHABLE)
     .map((each) => `${red(fit(oneLine(each.label), WIDEST_NAME))} ${dim(describeMachine(each))}`);
-  const more =
-    unreachable.length > MOST_UNREACHABLE ? [red(`${unreachable.length - MOST_UNREACHABLE} more unreachable`)] : [];
+  const omitted = unreachable.length - MOST_UNREACHABLE;
+  const more = omitted > 0 ? [red(`${omitted} more unreachable`)] : [];
   const none = unreachable.length > 0 ? 'no agents in sight' : `no agents on ${fleet.machines.length} machines`;
-  return [
-    ...(agents.length > 0 ? drawCounts({ ...fleet, agents }, width) : [none]),
-    ...(unreachable.length > 0 ? joinWrapping([...named, ...more], width) : []),
-  ];
+  const counts = agents.length > 0 ? drawCounts({ ...fleet, agents }, width) : [none];
+  return [...counts, ...joinWrapping([...named, ...more], width)];
 }
 
 export const nameOf = ({ name, pane_id }: Agent): string => oneLine(name ?? pane_id);

@@ -1,5 +1,5 @@
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui';
-import { dim } from './theme.ts';
+import { bold, dim } from './theme.ts';
 
 /** Draws at any width. Text given to the helpers here must already be safe to print. */
 export type Drawing = (width: number) => string[];
@@ -45,6 +45,9 @@ export function drawDefinitions(rows: [term: string, meaning: string][], width: 
       : [`  ${term}`, ...wrapAfter('    ', meaning, width)],
   );
 }
+
+export const drawSection = (title: string, rows: [term: string, meaning: string][], width: number): string[] =>
+  [`  ${bold(title)}`].concat(drawDefinitions(rows, width));
 
 export function alignColumns(rows: string[][]): string[] {
   const widths = (rows[0] ?? []).map((_, column) => maxWidth(rows.map((row) => row[column] ?? '')));

@@ -12,11 +12,7 @@ const ROOM_FOR_KEYS = 72;
 const spinner = (): string => accent(FRAMES.charAt(Math.floor(performance.now() / SPIN_MS) % FRAMES.length));
 
 /** What the running turn is doing, and the messages that wait behind it. */
-export function drawProgress(
-  { transcript, outbox }: Pick<ConsoleChat, 'transcript' | 'outbox'>,
-  isUp: boolean,
-  width: number,
-) {
+export function drawProgress({ transcript, outbox }: ConsoleChat, isUp: boolean, width: number) {
   const { running, activity, partial } = transcript;
   const turns = [...transcript.turns.values()];
   const waiting = [

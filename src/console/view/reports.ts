@@ -15,7 +15,7 @@ import { shortenHome } from '../../core/places.ts';
 import { clipStart, escapeControls, nameWithMachine, oneLine, plural } from '../../core/text.ts';
 import { nameOf } from './fleet-strip.ts';
 import { findSeat } from './footer.ts';
-import { alignColumns, type Drawing, drawDefinitions, drawQuoted, fit, SEPARATOR, wrapAfter } from './lines.ts';
+import { alignColumns, type Drawing, drawQuoted, drawSection, fit, SEPARATOR, wrapAfter } from './lines.ts';
 import { failureNote, hintFor } from './notes.ts';
 import { bold, dim, green, red, statusStyles, yellow } from './theme.ts';
 
@@ -33,11 +33,9 @@ export function fleetReport(fleet: Fleet, home: string): Drawing {
   const rows = agents.slice(0, MOST_AGENTS).map((agent) => {
     const status = stateOf(agent);
     const folder = agent.machine === 'local' ? shortenHome(agent.cwd ?? '', home) : (agent.cwd ?? '');
+    const state = isWide && agent.stale ? dim(`was ${status}`) : statusStyles[status](oneLine(status));
     return {
-      main: [
-        isWide && agent.stale ? dim(`was ${status}`) : statusStyles[status](oneLine(status)),
-        `${fit(nameOf(agent), 24)}${formatMachineSuffix(fleet, agent)}`,
-      ],
+      main: [state, `${fit(nameOf(agent), 24)}${formatMachineSuffix(fleet, agent)}`],
       details: [agent.kind ?? '', agent.pane_id, clipStart(folder, 28)].map((text) => dim(oneLine(text))),
       title: oneLine(agent.title ?? ''),
     };
@@ -93,7 +91,7 @@ export function statusReport(status: ServiceStatus, workingDirectory: string): D
   if (changed_settings.length > 0)
     rows.push(['settings', yellow(`/restart applies ${oneLine(changed_settings.join(', '))}.`)]);
   const styled = rows.map(([term, meaning]): [string, string] => [dim(term), meaning]);
-  return (width) => [`  ${bold('Status')}`, ...drawDefinitions(styled, width)];
+  return (width) => drawSection('Status', styled, width);
 }
 
 export function doctorReport(checks: DoctorCheck[]): Drawing {
@@ -101,7 +99,7 @@ export function doctorReport(checks: DoctorCheck[]): Drawing {
     `${CHECK_MARKS[level]} ${name}`,
     `${escapeControls(message)}${fix ? `\n${dim(escapeControls(fix))}` : ''}`,
   ]);
-  return (width) => [`  ${bold('Doctor')}`, ...drawDefinitions(rows, width)];
+  return (width) => drawSection('Doctor', rows, width);
 }
 
 export function usageReport(usage: Output<'usage'>): Drawing {

@@ -25,6 +25,7 @@ const STYLES: Record<string, (text: string) => string> = {
   checking: accent,
 };
 
+const CLOSED_STATES = ['landed', 'cancelled'];
 const DIFF_STYLES = { header: bold, hunk: accent, added: green, removed: red };
 
 const styled = (state: string, text: string) => (STYLES[state] ?? dim)(text);
@@ -65,16 +66,10 @@ export function diffReport({ id, diff, truncated }: Output<'task.diff'>): Drawin
 
 /** The open tasks by state, and those that wait to be landed. */
 export function drawTaskStrip({ tasks, paused }: Output<'tasks.watch'>, width: number): string[] {
-  const shown = tasks.filter(
-    ({ reason, state }) => reason !== 'no_changes' && state !== 'landed' && state !== 'cancelled',
-  );
-  const counts = [...Map.groupBy(shown, ({ state }) => state)].map(([state, { length }]) =>
-    styled(state, `${length} ${state}`),
-  );
-  const [first, ...others] = counts;
-  const parts = [
-    ...(first ? [`${dim('tasks')} ${first}`, ...others] : []),
-    ...(paused ? [`${yellow('paused')} ${dim('/unpause')}`] : []),
-  ];
+  const shown = tasks.filter(({ reason, state }) => reason !== 'no_changes' && !CLOSED_STATES.includes(state));
+  const byState = [...Map.groupBy(shown, ({ state }) => state)];
+  const [first, ...others] = byState.map(([state, { length }]) => styled(state, `${length} ${state}`));
+  const parts = first ? [`${dim('tasks')} ${first}`, ...others] : [];
+  if (paused) parts.push(`${yellow('paused')} ${dim('/unpause')}`);
   return joinWrapping(parts, width);
 }

@@ -40,11 +40,8 @@ export class TranscriptView implements Component {
     }
     if (this.#whole?.partial !== partial || this.#whole.pendingNotes !== pendingNotes) {
       const growing = partial ? this.#frame(['', ...drawReply(partial, width - 2, this.#streaming)]) : [];
-      this.#whole = {
-        partial,
-        pendingNotes,
-        lines: this.#settled.lines.concat(growing, this.#drawEntries(pendingNotes)),
-      };
+      const lines = this.#settled.lines.concat(growing, this.#drawEntries(pendingNotes));
+      this.#whole = { partial, pendingNotes, lines };
     }
     return this.#whole.lines;
   }

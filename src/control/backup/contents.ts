@@ -36,10 +36,9 @@ export const manifestSchema = z.object({
 export type Manifest = z.infer<typeof manifestSchema>;
 
 /** The files and folders that a backup holds besides the store. */
-export const listKept = (places: Places): [name: string, path: string][] =>
-  [places.settings, places.token, places.credentials, places.secrets, places.conversations, places.archive].map(
-    (path) => [basename(path), path],
-  );
+export function listKept({ settings, token, credentials, secrets, conversations, archive }: Places) {
+  return [settings, token, credentials, secrets, conversations, archive].map((path) => [basename(path), path] as const);
+}
 
 /** Copies and flushes a file or a folder, following links. Returns the files' names. Skips any that vanish. */
 export function copyTree(from: string, toFolder: string, name: string): string[] {

@@ -64,9 +64,8 @@ function findBackup(given: string): string {
     .sort((one, other) => (timeOf(one) < timeOf(other) ? -1 : 1))
     .at(-1);
   if (newest) return join(given, newest);
-  throw new ClankieError('not_found', `There is no backup in ${given}.`, {
-    hint: 'Give the folder that has backup.json.',
-  });
+  const hint = 'Give the folder that has backup.json.';
+  throw new ClankieError('not_found', `There is no backup in ${given}.`, { hint });
 }
 
 /** Checks the copies and not the originals, so that what was checked is what is put in place. */

@@ -39,22 +39,12 @@ async function checkNetwork({ servers }: Output<'service.access'>): Promise<Doct
   const nameOf = ({ host, port }: (typeof servers)[number]) => `${host}:${port}`;
   const failed = servers.filter(({ problem }) => problem);
   for (const server of failed) {
-    if (server.problem === 'EHOSTUNREACH' && (await probeServer(server)) === null)
-      return fail(
-        `${nameOf(server)} answers from here, but not the service. ${LOCAL_NETWORK.cause}`,
-        LOCAL_NETWORK.fix,
-      );
+    if (server.problem !== 'EHOSTUNREACH' || (await probeServer(server)) !== null) continue;
+    return fail(`${nameOf(server)} answers from here, but not the service. ${LOCAL_NETWORK.cause}`, LOCAL_NETWORK.fix);
   }
-  if (failed.length > 0) {
-    const list = failed.map((server) => `${nameOf(server)} (${server.problem})`).join(', ');
-    return warn(
-      `The service cannot reach ${list}.`,
-      `Check that it is up. If it is on your network: ${LOCAL_NETWORK.fix}`,
-    );
-  }
-  return ok(
-    servers.length > 0
-      ? `The service reaches ${servers.map(nameOf).join(' and ')}.`
-      : 'No model server or webhook is set up, so there is nothing to try.',
-  );
+  if (servers.length === 0) return ok('No model server or webhook is set up, so there is nothing to try.');
+  if (failed.length === 0) return ok(`The service reaches ${servers.map(nameOf).join(' and ')}.`);
+  const list = failed.map((server) => `${nameOf(server)} (${server.problem})`).join(', ');
+  const fix = `Check that it is up. If it is on your network: ${LOCAL_NETWORK.fix}`;
+  return warn(`The service cannot reach ${list}.`, fix);
 }

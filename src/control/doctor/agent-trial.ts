@@ -31,9 +31,8 @@ const POLL_MS = 250;
 const EXITED_MS = 5000;
 const PASTE_SECONDS = 10;
 // Long enough for every agent to collapse it, as it does a brief. It is never submitted.
-const SAMPLE = Array.from({ length: 30 }, (_, at) => `Line ${at + 1} of a sample that clankie doctor pastes.`).join(
-  '\n',
-);
+const SAMPLE_LINES = Array.from({ length: 30 }, (_, at) => `Line ${at + 1} of a sample that clankie doctor pastes.`);
+const SAMPLE = SAMPLE_LINES.join('\n');
 
 type AgentTrial = { herdr: Herdr; session: string; settings: Settings; folder: string; signal: AbortSignal };
 
@@ -129,11 +128,8 @@ async function checkScreen(kind: string, run: AgentRun, pid: number, keyboard: K
   const dialog = run.screen?.dialog;
   if (dialog) {
     if (run.unchangedMs < DIALOG_SETTLE_MS) return undefined;
-    if (!findTrustChoice(kind, dialog))
-      return warn(
-        `${kind} starts with a dialog, which a task would put to you: ${oneLine(dialog.question, 200)}`,
-        byHand,
-      );
+    const message = `${kind} starts with a dialog, which a task would put to you: ${oneLine(dialog.question, 200)}`;
+    if (!findTrustChoice(kind, dialog)) return warn(message, byHand);
     await keyboard.type(run, pid, ({ screen }) => {
       const trust = screen?.dialog && findTrustChoice(kind, screen.dialog);
       return trust ? { keys: trust.keys } : undefined;
@@ -163,8 +159,6 @@ async function checkScreen(kind: string, run: AgentRun, pid: number, keyboard: K
 async function failWithScreen(herdr: Herdr, { paneId }: Pane, problem: string): Promise<DoctorFinding> {
   const rows = (await herdr.readScreen(paneId)).text.split('\n').filter((row) => row.trim());
   const screen = rows.slice(-10).map((row) => `  ${row.trimEnd()}`);
-  return fail(
-    [`${problem} Its screen:`, ...screen].join('\n'),
-    'Start it yourself in a herdr pane, and fix what it shows.',
-  );
+  const message = [`${problem} Its screen:`, ...screen].join('\n');
+  return fail(message, 'Start it yourself in a herdr pane, and fix what it shows.');
 }

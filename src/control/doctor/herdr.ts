@@ -25,35 +25,23 @@ export async function checkHerdr(cli: HerdrCli, status: ServiceStatus): Promise<
   return ok(`herdr ${version} at ${cli.path}.`);
 }
 
-export async function checkBinding(
-  cli: HerdrCli,
-  settings: Settings,
-  { herdr }: ServiceStatus,
-): Promise<DoctorFinding> {
+export async function checkBinding(cli: HerdrCli, settings: Settings, { herdr }: ServiceStatus) {
   if (herdr.active && herdr.reason)
     return fail(`Session "${herdr.active.session}": ${herdr.reason.message}`, herdr.reason.hint);
   const { session, runtime, socket } = await planBinding(cli, settings);
   if (herdr.reason) return fail('The service started before herdr was installed.', 'Run `clankie restart captain`.');
-  return ok(
-    `Session "${session}" (${runtime}) ${socket ? `answers at ${socket}` : 'will be started with the service'}.`,
-  );
+  const state = socket ? `answers at ${socket}` : 'will be started with the service';
+  return ok(`Session "${session}" (${runtime}) ${state}.`);
 }
 
 /** Checks only the kinds of agent that are installed or in the fleet. */
-export async function checkIntegrations(
-  cli: HerdrCli,
-  places: Places,
-  { herdr }: ServiceStatus,
-): Promise<DoctorFinding> {
+export async function checkIntegrations(cli: HerdrCli, places: Places, { herdr }: ServiceStatus) {
   const fleet = herdr.active ? await new Herdr(herdr.active.socket).listAgents().catch(() => []) : [];
   const isUsed = (kind: string) => fleet.some((agent) => agent.kind === kind) || findInstalled(kind, places);
   const used = (await cli.listIntegrations()).filter(({ kind }) => isUsed(kind));
   const lacking = used.filter(({ state }) => state !== 'current');
-  if (lacking.length === 0) {
-    return ok(
-      used.length > 0 ? `Current for ${used.map(({ kind }) => kind).join(', ')}.` : 'No coding agent was found.',
-    );
-  }
+  if (used.length === 0) return ok('No coding agent was found.');
+  if (lacking.length === 0) return ok(`Current for ${used.map(({ kind }) => kind).join(', ')}.`);
   return warn(
     `${lacking.map(({ kind, state }) => `${kind}: ${state}`).join('; ')}. Without one, herdr guesses an agent's status from its screen.`,
     `Run ${lacking.map(({ kind }) => `\`herdr integration install ${kind}\``).join(' and ')}.`,

@@ -69,10 +69,8 @@ function checkSettings(places: Places): DoctorFinding {
   const folder = expandHome(settings['captain.workingDirectory'] ?? '~', places.home);
   requireDirectory(folder, 'Run `clankie workdir set PATH`.');
   if (unknownKeys.length === 0) return ok(existsSync(places.settings) ? `${places.settings}.` : 'All defaults.');
-  return warn(
-    `These keys are kept but mean nothing here: ${unknownKeys.join(', ')}.`,
-    'Compare with `clankie config get`.',
-  );
+  const message = `These keys are kept but mean nothing here: ${unknownKeys.join(', ')}.`;
+  return warn(message, 'Compare with `clankie config get`.');
 }
 
 function checkService({ reason, pid, version, restart_needed }: ServiceStatus): DoctorFinding {
@@ -89,12 +87,9 @@ function checkRuntime(places: Places): DoctorFinding {
   const { active, failed } = readPointer(places);
   const upgrade = findUnusedUpgrade(places);
   if (upgrade) return warn(upgrade.message, upgrade.hint);
-  if (failed)
-    return warn(
-      `${failed.id} was rolled back. ${failed.reason}`,
-      `Stage another, or run \`clankie runtime remove ${failed.id}\`.`,
-    );
-  return ok(active.root ? `Generation ${active.id}, in ${active.root}.` : 'The installed package.');
+  if (!failed) return ok(active.root ? `Generation ${active.id}, in ${active.root}.` : 'The installed package.');
+  const fix = `Stage another, or run \`clankie runtime remove ${failed.id}\`.`;
+  return warn(`${failed.id} was rolled back. ${failed.reason}`, fix);
 }
 
 function checkStore({ store }: Places): DoctorFinding {

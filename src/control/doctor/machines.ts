@@ -19,14 +19,10 @@ import { isOlder, OLDEST_GIT, parseVersion } from './programs.ts';
 
 const ANSWER_MS = 10_000;
 
-type Service = { serviceFault: MachineFault | null | undefined; isLaunchd: boolean };
+type ProbeFacts = { serviceFault?: MachineFault | null; isLaunchd: boolean; duplicate?: MachineProfile };
 
 /** Checks each machine over a new SSH login, in parallel so that a dead one delays no other. */
-export async function checkMachines(
-  places: Places,
-  cli: HerdrCli | undefined,
-  status: ServiceStatus,
-): Promise<DoctorCheck[]> {
+export async function checkMachines(places: Places, cli: HerdrCli | undefined, status: ServiceStatus) {
   const { profiles, problems } = await gatherProfiles(places, cli);
   if (profiles.length === 0) return problems;
   const asked =
@@ -36,9 +32,10 @@ export async function checkMachines(
   const folder = mkdtempSync('/tmp/clankie-');
   const checks = profiles.map(async (profile) => {
     const link = inService.machines.find(({ id }) => id === profile.id);
-    const duplicate = profiles.find((each) => isSameDestination(each, profile));
-    const service = { serviceFault: link?.fault, isLaunchd: status.supervisor === 'launchd' };
-    const { message, ...found } = await probe(profile, folder, service, duplicate === profile ? undefined : duplicate);
+    const first = profiles.find((each) => isSameDestination(each, profile));
+    const duplicate = first === profile ? undefined : first;
+    const facts = { serviceFault: link?.fault, isLaunchd: status.supervisor === 'launchd', duplicate };
+    const { message, ...found } = await probe(profile, folder, facts);
     return { name: 'machine', machine: profile.id, fault: null, ...found, message: `${profile.label}: ${message}` };
   });
   return [...problems, ...(await Promise.all(checks).finally(() => rmSync(folder, { recursive: true, force: true })))];
@@ -75,12 +72,7 @@ async function gatherProfiles(places: Places, cli: HerdrCli | undefined) {
   return { profiles, problems };
 }
 
-async function probe(
-  profile: MachineProfile,
-  folder: string,
-  { serviceFault, isLaunchd }: Service,
-  duplicate?: MachineProfile,
-) {
+async function probe(profile: MachineProfile, folder: string, { serviceFault, isLaunchd, duplicate }: ProbeFacts) {
   const ending = new AbortController();
   try {
     const { connection, program, via, version } = await connectToHerdr(profile, folder, ending.signal);

@@ -15,12 +15,8 @@ export async function checkModel(places: Places, settings: Settings): Promise<Do
   const login = `Run \`clankie login ${name.split('/')[0]}\`.`;
   if (!baseUrl) {
     const { source } = models.runtime.getProviderAuthStatus(model.provider);
-    if (source === 'environment' && installedSupervisor(places)) {
-      return fail(
-        `The key for ${name} is in this shell's environment, which a supervised service does not get.`,
-        login,
-      );
-    }
+    const unavailable = `The key for ${name} is in this shell's environment, which a supervised service does not get.`;
+    if (source === 'environment' && installedSupervisor(places)) return fail(unavailable, login);
     return ok(`${name}, with a credential from ${source === 'stored' ? '`clankie login`' : 'the environment'}.`);
   }
   const headers = { authorization: `Bearer ${(await models.runtime.getAuth(model))?.auth.apiKey}` };

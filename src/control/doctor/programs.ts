@@ -17,10 +17,8 @@ export const findInstalled = (name: string, { home }: Places): string | undefine
 
 export async function askVersion(path: string): Promise<{ version: string | null; problem: string }> {
   const { ok, stdout, stderr, problem } = await runProgram(path, ['--version'], childEnvironment(process.env), 30_000);
-  return {
-    version: ok ? (parseVersion(stdout) ?? parseVersion(stderr)) : null,
-    problem: oneLine(problem || stdout, 200),
-  };
+  const version = ok ? (parseVersion(stdout) ?? parseVersion(stderr)) : null;
+  return { version, problem: oneLine(problem || stdout, 200) };
 }
 
 export async function checkGit(): Promise<DoctorFinding> {

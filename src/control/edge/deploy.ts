@@ -50,9 +50,8 @@ export async function deployEdge(places: Places, secrets: Secrets, { isDryRun, n
   }
   if (isDryRun) return { deployed: false, name, url: null, config };
 
-  const url = domain
-    ? `https://${domain}`
-    : /https:\/\/[\w.-]+\.workers\.dev/.exec(readIfPresent(report)?.toString() ?? '')?.[0];
+  const findReportedUrl = () => /https:\/\/[\w.-]+\.workers\.dev/.exec(readIfPresent(report)?.toString() ?? '')?.[0];
+  const url = domain ? `https://${domain}` : findReportedUrl();
   if (!url) {
     const hint = 'Give the account a workers.dev subdomain, or use --domain. Then deploy again.';
     throw new ClankieError('program_failed', 'wrangler did not say where the Worker is.', { hint });

@@ -7,19 +7,13 @@ import { readLinkStatus } from '../../integrations/link/state.ts';
 import type { Secrets } from '../../settings/secrets.ts';
 import { awaitLink, removeLinkUnit, startLink, stopLink } from './link.ts';
 
-type Invitation = { url: string; code: string };
+type Invite = () => Promise<{ url: string; code: string }>;
 
 /** Enrols this computer and starts its link. `invite` is called only if enrolment can go ahead. */
-export async function enrol(
-  places: Places,
-  secrets: Secrets,
-  invite: () => Promise<Invitation>,
-  name = nameComputer(),
-) {
+export async function enrol(places: Places, secrets: Secrets, invite: Invite, name = nameComputer()) {
   if (secrets.has('edge-device') && readLinkStatus(places).state !== 'revoked') {
-    throw new ClankieError('already_running', 'This computer is enrolled already.', {
-      hint: 'Run `clankie edge leave` first.',
-    });
+    const hint = 'Run `clankie edge leave` first.';
+    throw new ClankieError('already_running', 'This computer is enrolled already.', { hint });
   }
   const { url, code } = await invite();
   const { secret, ...device } = await callEdge({ url }, 'device.enrol', { code, name });

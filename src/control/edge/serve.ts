@@ -55,13 +55,8 @@ export async function serveEdge(
   }
 }
 
-async function runWorkerd(
-  workerd: string,
-  cwd: string,
-  { signal, note }: Options,
-  access: EdgeAccess,
-  onReady: () => void,
-) {
+async function runWorkerd(workerd: string, cwd: string, options: Options, access: EdgeAccess, onReady: () => void) {
+  const { signal, note } = options;
   let output = '';
   let hasEnded = false;
   const log = new LineSplitter();
@@ -142,7 +137,6 @@ export async function findFreePort(wanted: number): Promise<number> {
   }
   const port = await pollUntil(tryOnce, { timeoutMs: TIMEOUT_MS, everyMs: 100 });
   if (port) return port;
-  throw new ClankieError('port_unavailable', `The Edge cannot listen: ${problem}.`, {
-    hint: 'Choose another with --port.',
-  });
+  const hint = 'Choose another with --port.';
+  throw new ClankieError('port_unavailable', `The Edge cannot listen: ${problem}.`, { hint });
 }

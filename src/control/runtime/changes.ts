@@ -14,6 +14,7 @@ import { type Staged, stage } from './stage.ts';
 import { planSwitch, type Switched } from './switch.ts';
 
 type Results = { stage: Staged; activate: Switched; rollback: Switched; remove: { removed: string } };
+type AnyResult = Results[keyof Results];
 
 export type GenerationAction = keyof Results;
 export type GenerationRequest = { key?: string } & (
@@ -62,10 +63,7 @@ export const notifyService = (places: Places): Promise<unknown> =>
   new Client(places).call('runtime.refresh', {}, { waitMs: 3000 }).catch(() => {});
 
 /** Validates and changes nothing, like an operation's plan, so a refusal leaves the key unused. */
-async function plan(
-  context: ChangeContext,
-  request: GenerationRequest,
-): Promise<() => Promise<Results[GenerationAction]>> {
+async function plan(context: ChangeContext, request: GenerationRequest): Promise<() => Promise<AnyResult>> {
   const { places, generations } = context;
   const { action, target } = request;
   if (action === 'stage') return () => stage(context, target);

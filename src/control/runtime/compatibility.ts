@@ -13,10 +13,8 @@ export const canGoBack = (from: Generation, to: Generation, format: number): boo
 export function listWarnings(from: Generation, to: Generation, format: number): string[] {
   const migration = `${to.id} migrates the store to format ${to.format}, which ${from.id} cannot read, so it cannot be rolled back.`;
   const contract = `${to.id} has other MCP tools (epoch ${to.epoch}, after ${from.epoch}), so connectors must be refreshed.`;
-  return [
-    ...(to.format > Math.max(format, from.format) ? [migration] : []),
-    ...(to.contract_hash === from.contract_hash ? [] : [contract]),
-  ];
+  const warnings = to.format > Math.max(format, from.format) ? [migration] : [];
+  return to.contract_hash === from.contract_hash ? warnings : [...warnings, contract];
 }
 
 /** MCP clients cache the tools, and only a new epoch tells them to refresh. */

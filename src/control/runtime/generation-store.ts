@@ -68,9 +68,8 @@ export class GenerationStore {
   async find(id: string): Promise<Generation> {
     const found = id === INSTALLED.id ? await describeInstalled() : this.listStaged().find((each) => each.id === id);
     if (found) return found;
-    throw new ClankieError('not_found', `There is no generation ${oneLine(id, 80)}.`, {
-      hint: 'Run `clankie runtime list`.',
-    });
+    const hint = 'Run `clankie runtime list`.';
+    throw new ClankieError('not_found', `There is no generation ${oneLine(id, 80)}.`, { hint });
   }
 
   add(generation: z.infer<typeof stagedSchema>): Generation {
@@ -121,11 +120,10 @@ export class GenerationStore {
     const inUse = [active, previous, ...this.listStaged()].flatMap((each) => each?.root ?? []);
     const before = Date.now() - limits.retentionDays * 86_400_000;
     const backups = listFolder(this.#places.backups).filter((path) => /\/activation-[^/]+$/.test(path));
+    const isInUse = (path: string) => inUse.some((root) => root.includes(`${path.slice(generations.length)}/`));
     const unused = [
       trial,
-      ...listFolder(generations).filter(
-        (path) => !inUse.some((root) => root.includes(`${path.slice(generations.length)}/`)),
-      ),
+      ...listFolder(generations).filter((path) => !isInUse(path)),
       ...listFolder(reports).filter((path) => (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? before) < before),
       ...backups.filter((path) => path.endsWith('.partial')),
       ...backups.filter((path) => !path.endsWith('.partial')).slice(0, -limits.keptBackups),

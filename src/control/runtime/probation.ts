@@ -39,9 +39,8 @@ export async function awaitStart(places: Places, moved: GenerationPointer, isLau
     if (isLaunched && !(await pollUntil(poll, { timeoutMs: limits.startSeconds * 1000 })))
       return `It did not answer within ${limits.startSeconds} s.`;
     const { status } = await startService(places, note);
-    return status.generation === moved.active.id
-      ? undefined
-      : (readPointer(places).failed?.reason ?? 'Another started.');
+    if (status.generation === moved.active.id) return undefined;
+    return readPointer(places).failed?.reason ?? 'Another started.';
   } catch (error) {
     return messageOf(error);
   }
