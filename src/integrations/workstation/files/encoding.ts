@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { ClankieError } from '../../../core/errors.ts';
 
 /** `bom` is the file's byte order mark, and is empty if it has none. */
@@ -9,18 +10,13 @@ export const PLAIN: TextFormat = { encoding: 'utf-8', bom: Buffer.alloc(0) };
 /** How much of a file is searched for a NUL, which marks it as binary. Git searches the same. */
 export const HEAD_BYTES = 8000;
 
-const MARKED: TextFormat[] = [
-  { encoding: 'utf-8', bom: Buffer.from('efbbbf', 'hex') },
-  { encoding: 'utf-16le', bom: Buffer.from('fffe', 'hex') },
-  { encoding: 'utf-16be', bom: Buffer.from('feff', 'hex') },
-];
-
 /** The format that a file's first bytes declare. Throws if the file is not text. */
 export function detectFormat(head: Buffer, path: string): TextFormat {
   // UTF-32's mark begins with UTF-16's.
   if (head.toString('hex', 0, 4) === 'fffe0000') throw unsupported(path, 'is UTF-32');
-  const marked = MARKED.find(({ bom }) => bom.equals(head.subarray(0, bom.length)));
-  if (marked || !head.subarray(0, HEAD_BYTES).includes(0)) return marked ?? PLAIN;
+  const encoding = getBOMEncoding(head);
+  if (encoding) return { encoding, bom: Buffer.from(head.subarray(0, encoding === 'utf-8' ? 3 : 2)) };
+  if (!head.subarray(0, HEAD_BYTES).includes(0)) return PLAIN;
   throw unsupported(path, 'is binary, or is UTF-16 with no byte order mark');
 }
 
@@ -63,10 +59,8 @@ export function encode(text: string, { encoding, bom }: TextFormat, path: string
   const body = bom.length > 0 ? text.replace(/^\ufeff/, '') : text;
   if (encoding === 'latin1' && /[\u0100-\uffff]/.test(body))
     throw unsupported(path, 'is not UTF-8, and the new text does not fit in Latin-1');
-  return Buffer.concat([
-    bom,
-    encoding === 'utf-16be' ? Buffer.from(body, 'utf-16le').swap16() : Buffer.from(body, encoding),
-  ]);
+  const bytes = encoding === 'utf-16be' ? Buffer.from(body, 'utf-16le').swap16() : Buffer.from(body, encoding);
+  return Buffer.concat([bom, bytes]);
 }
 
 const unsupported = (path: string, problem: string) => new ClankieError('unsupported_file', `${path} ${problem}.`);
