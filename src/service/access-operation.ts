@@ -25,10 +25,8 @@ export function accessOperation(places: Places, settings: Settings, secrets: Sec
     }),
     async run() {
       const chosen = [settings['captain.workingDirectory'] ?? '~', ...Object.keys(settings['tasks.repositories'])];
-      const used = [
-        ...tasks.active.map(({ worktree }) => worktree.repo),
-        ...chosen.map((path) => expandHome(path, places.home)),
-      ];
+      const repos = tasks.active.map(({ worktree }) => worktree.repo);
+      const used = [...repos, ...chosen.map((path) => expandHome(path, places.home))];
       const paths = [...new Set([...GUARDED_FOLDERS.map((name) => join(places.home, name)), ...used])];
       const folders = paths
         .slice(0, MOST_FOLDERS)

@@ -75,20 +75,17 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   const cli = bound.server?.cli;
   const secrets = new Secrets(places);
   const census = makeCensus(bound, store, journal, log);
+  const base = { places, store, journal, log, signal };
   const remote = assembleMachines({
-    places,
+    ...base,
     cli,
     binding,
     typeIntoShell,
     callDevice: async (...call) => (await integrations.edge()).callDevice(...call),
     takeCensus: async (machine) => census.findMachine(machine)?.poll(),
-    store,
-    journal,
-    log,
-    signal,
   });
   const { machines } = remote;
-  followMachines(census, machines, store, journal, signal);
+  followMachines({ ...base, census, machines });
   const decisions = new Decisions(store, journal);
   const dialogs = new DialogDecisions(decisions, census, signal);
   const delivery = assembleDelivery({ settings, store, journal, ledger, census, decisions, log, signal });
@@ -101,13 +98,9 @@ export async function compose({ places, log, supervisor, isTrial, requestStop }:
   });
   const loginShell = localLoginShell(shellEnvironment);
   const flags = new Flags(store);
-  const stored = { store, journal, ledger, flags };
-  const shared = { ...stored, places, settings, settingsChanged: live.changed, dispatcher, fleet, log, signal };
-  const work = assembleTasks({
-    ...shared,
-    runner: localRunner(shellEnvironment, places.bin, loginShell, () => settings['environment.keep']),
-    machines,
-  });
+  const shared = { ...base, ledger, flags, settings, settingsChanged: live.changed, dispatcher, fleet };
+  const runner = localRunner(shellEnvironment, places.bin, loginShell, () => settings['environment.keep']);
+  const work = assembleTasks({ ...shared, runner, machines });
   const { taskService } = work;
   showTasksInCensus(census, taskService.tasks, signal);
   const lead = assembleCaptain({ ...shared, taskService, shellEnvironment });

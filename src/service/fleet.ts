@@ -12,7 +12,7 @@ import { herdrMissingError } from '../herdr/cli.ts';
 import { Herdr } from '../herdr/client.ts';
 import { ensureServer } from '../herdr/managed.ts';
 import { isServerAbsent } from '../herdr/socket.ts';
-import type { Machines } from '../machines/machines.ts';
+import type { Uses } from '../integrations/shared/context.ts';
 import type { Bound } from './bind.ts';
 
 // Long enough for a herdr that is being upgraded to come back by itself.
@@ -31,13 +31,8 @@ export function makeCensus({ settings, binding }: Bound, store: Store, journal: 
 }
 
 /** Keeps the census's machines in step with the list of machines. */
-export function followMachines(
-  census: Census,
-  machines: Machines,
-  store: Store,
-  journal: Journal,
-  signal: AbortSignal,
-) {
+export function followMachines(services: Uses<'census' | 'machines' | 'store' | 'journal' | 'signal'>): void {
+  const { census, machines, store, journal, signal } = services;
   function follow(): void {
     const listed = machines.list();
     for (const each of census.machines) {
@@ -57,12 +52,7 @@ export function followMachines(
 }
 
 /** Takes the first census of the bound session, and keeps all of it fresh. No other machine is waited for. */
-export async function watchFleet(
-  census: Census,
-  { binding, server }: Bound,
-  log: Log,
-  signal: AbortSignal,
-): Promise<void> {
+export async function watchFleet(census: Census, { binding, server }: Bound, log: Log, signal: AbortSignal) {
   void census.keepFresh(signal);
   const { local } = census;
   await local.poll();
@@ -75,9 +65,8 @@ export async function watchFleet(
 
 /** Best effort: the alert is in the journal either way. */
 export function showAlertsInHerdr(journal: Journal, store: Store, { local: { source } }: Census): void {
-  journal.onAppend('alert', ({ text }) =>
-    store.afterCommit(() => source?.herdr.notify('Clankie', text).catch(() => {})),
-  );
+  const notify = (text: string) => source?.herdr.notify('Clankie', text).catch(() => {});
+  journal.onAppend('alert', ({ text }) => store.afterCommit(() => notify(text)));
 }
 
 // Only a server that is gone is started again. One that is slow or frozen may hold the owner's agents.

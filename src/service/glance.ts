@@ -9,11 +9,7 @@ import { hasGoodResult } from '../work/tasks/status.ts';
 import type { TaskService } from '../work/tasks/task-service.ts';
 
 /** For clients that poll. Unlike `task.list`, it starts no Git. */
-export function glanceOperation(
-  { census, decisions }: FleetAccess,
-  taskService: TaskService,
-  countUnread: () => Promise<number>,
-) {
+export function glanceOperation(fleet: FleetAccess, taskService: TaskService, countUnread: () => Promise<number>) {
   return query({
     summary: 'Decisions, agents, and open and recent tasks, as last seen. It is cheap.',
     grant: 'read',
@@ -30,12 +26,11 @@ export function glanceOperation(
       const open = tasks.active.filter(({ ending }) => !ending);
       // A task that can still be landed is listed however old it is.
       const recent = [...tasks.list(limits.menuItems), ...tasks.active.filter(hasGoodResult).reverse()];
-      const ended = [...new Map(recent.map((task) => [task.id, task])).values()].filter(
-        ({ ending }) => ending && ending.state !== 'landed' && ending.state !== 'cancelled',
-      );
+      const unique = [...new Map(recent.map((task) => [task.id, task])).values()];
+      const ended = unique.filter(({ ending }) => ending && ending.state !== 'landed' && ending.state !== 'cancelled');
       return {
-        decisions: decisions.list().map(toPublicDecision),
-        fleet: census.current(),
+        decisions: fleet.decisions.list().map(toPublicDecision),
+        fleet: fleet.census.current(),
         tasks: taskService.summarise([...open, ...ended]),
         unread,
       };

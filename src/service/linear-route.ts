@@ -18,14 +18,10 @@ export function addLinearRoute(app: FastifyInstance, loadInbox: () => Promise<In
       if (codeOf(error) === 'file_error') throw new ClankieError('file_error', 'The signing secret cannot be read.');
       throw error;
     });
-    scope.post<{ Body: Buffer | undefined }>(
-      '/hooks/linear',
-      {
-        config: { isOpen: true },
-        bodyLimit: limits.inboxEventBytes,
-        onRequest: async () => void (await loadInbox()).requireSecret(),
-      },
-      async ({ body = Buffer.alloc(0), headers }) => (await loadInbox()).receive({ body, headers }),
+    const onRequest = async () => void (await loadInbox()).requireSecret();
+    const options = { config: { isOpen: true }, bodyLimit: limits.inboxEventBytes, onRequest };
+    scope.post<{ Body: Buffer | undefined }>('/hooks/linear', options, async ({ body = Buffer.alloc(0), headers }) =>
+      (await loadInbox()).receive({ body, headers }),
     );
   });
 }

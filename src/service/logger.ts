@@ -21,9 +21,8 @@ export function openLog(places: Places) {
     file.write(hasFailed ? `\n${line}` : line);
   }
   const streams = [{ stream: { write } }, ...(process.stderr.isTTY ? [{ stream: process.stderr }] : [])];
-  const { log, flush } = foldRepeats(
-    pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, multistream(streams)),
-  );
+  const plain = pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, multistream(streams));
+  const { log, flush } = foldRepeats(plain);
   function close(): Promise<void> {
     flush();
     isClosed = true;

@@ -49,16 +49,8 @@ type Dependencies = {
   requestStop(request: StopRequest): void;
 };
 
-export function serviceOperations({
-  places,
-  bound,
-  census,
-  dispatcher,
-  flags,
-  supervisor,
-  url,
-  requestStop,
-}: Dependencies) {
+export function serviceOperations(deps: Dependencies) {
+  const { places, bound, census, dispatcher, flags, supervisor, url, requestStop } = deps;
   const { settings, binding } = bound;
   const startedAt = now();
   return {

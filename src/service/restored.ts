@@ -13,7 +13,7 @@ import { TaskStore } from '../work/tasks/task-store.ts';
 
 /**
  * What a copy of the store has yet to do, the original may have done. So the first start on one ends all of that.
- * Call it before anything reads the store. Its journal has no taps, so it wakes nobody.
+ * Call it before anything reads the store. Its journal has no listeners, so it wakes nobody.
  */
 export function settleRestoredStore(store: Store): void {
   const copied_at = new Flags(store).get('copied_at');

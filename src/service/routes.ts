@@ -12,7 +12,7 @@ import type { LiveSettings } from '../settings/live.ts';
 import type { Identify } from './access.ts';
 import { readBody } from './bodies.ts';
 import type { Integrations } from './integrations.ts';
-import { LineStream } from './line-stream.ts';
+import { createLineStream } from './line-stream.ts';
 import { addLinearRoute } from './linear-route.ts';
 import { addMcpRoutes } from './mcp-routes.ts';
 import { isResumable, type OpenCalls } from './runtime/calls.ts';
@@ -31,10 +31,8 @@ const noCompiler = (() => () => {
   throw new Error('Routes have no schemas.');
 }) as never;
 
-export function makeApp(
-  { dispatcher, integrations, settings, calls, log, stopping }: Dependencies,
-  identify: Identify,
-): FastifyInstance {
+export function makeApp(deps: Dependencies, identify: Identify): FastifyInstance {
+  const { dispatcher, integrations, settings, calls, log, stopping } = deps;
   const fail = (error: unknown, reply: FastifyReply) => {
     const failure = explain(error, log);
     if (failure.code === 'unauthorized') reply.header('www-authenticate', 'Bearer');
@@ -89,7 +87,7 @@ export function makeApp(
     const call = beginCall(request, reply, left);
     if (dispatcher.find(name).kind !== 'stream') return dispatcher.run(name, request.body ?? {}, call);
 
-    const lines = new LineStream(reply.raw, () => left.abort());
+    const lines = createLineStream(reply.raw, () => left.abort());
     // Without `x-accel-buffering`, nginx holds lines back until its buffer is full.
     reply.raw.setHeader('content-type', 'application/x-ndjson').setHeader('x-accel-buffering', 'no');
     const watching = dispatcher.run(name, request.body ?? {}, call, lines.emit);

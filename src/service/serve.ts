@@ -42,14 +42,11 @@ export async function serve(places: Places, onReady: (service: Service) => void,
   let restart = false;
   try {
     writeFileSync(places.pid, `${process.pid}\n`, { mode: 0o600 });
-    service = await compose({ places, log, supervisor, isTrial, requestStop }).catch((error) =>
-      refuse(error, places, log),
-    );
+    const options = { places, log, supervisor, isTrial, requestStop };
+    service = await compose(options).catch((error) => refuse(error, places, log));
     clearRefusal(places);
-    log.info(
-      { version: build.version, generation, url: service.url, herdr: service.binding ?? null, supervisor },
-      'started',
-    );
+    const herdr = service.binding ?? null;
+    log.info({ version: build.version, generation, url: service.url, herdr, supervisor }, 'started');
     onReady(service);
 
     ({ restart } = await stop.promise);

@@ -7,11 +7,9 @@ import type { TaskStore } from '../work/tasks/task-store.ts';
 /** Keeps the census told which agent works on which task, and how that task stands. */
 export function showTasksInCensus(census: Census, tasks: TaskStore, signal: AbortSignal): void {
   function show(task: Task): void {
-    const {
-      id,
-      author: { identity, pane },
-      worktree: { machine, cleanup },
-    } = task;
+    const { id } = task;
+    const { identity, pane } = task.author;
+    const { machine, cleanup } = task.worktree;
     const { state, reason } = statusOf(task);
     const terminalId = (identity ?? pane)?.terminalId;
     // After a clean-up, an exit or a replacement, any agent in the pane is not the task's.

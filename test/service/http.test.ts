@@ -4,7 +4,7 @@ import { createServer, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { limits } from '../../src/core/limits.ts';
-import { LineStream } from '../../src/service/line-stream.ts';
+import { createLineStream } from '../../src/service/line-stream.ts';
 import { createWorld } from '../../testkit/world.ts';
 
 async function setUp() {
@@ -72,7 +72,7 @@ test('a watcher that does not read is cut off with an error, at a bounded cost',
   const lagged = Promise.withResolvers();
   const server = createServer(async (_, response) => {
     let isCut = false;
-    const lines = new LineStream(response, () => {
+    const lines = createLineStream(response, () => {
       isCut = true;
     });
     for (let sent = 0; !isCut && sent < 2000; sent++) {

@@ -21,19 +21,16 @@ const refusalsSchema = jsonColumn(z.record(z.string(), z.object({ problem: z.str
 export type Channels = ReturnType<typeof createChannels>;
 
 /** Where alerts go: the webhook, and each push subscription by its endpoint. */
-export function createChannels(
-  { settings, secrets, flags }: Uses<'settings' | 'secrets' | 'flags'>,
-  subscriptions: Subscriptions,
-) {
+export function createChannels(services: Uses<'settings' | 'secrets' | 'flags'>, subscriptions: Subscriptions) {
+  const { settings, secrets, flags } = services;
+
   function list(): string[] {
     return [...(secrets.has('webhook') ? [WEBHOOK] : []), ...subscriptions.listEndpoints()];
   }
 
   function listRefused() {
     const refused = readRefusals();
-    return list().flatMap((channel) =>
-      refused[channel] ? { channel: describeChannel(channel), ...refused[channel] } : [],
-    );
+    return list().flatMap((each) => (refused[each] ? { channel: describeChannel(each), ...refused[each] } : []));
   }
 
   /** Tries once, and never throws. */

@@ -41,11 +41,8 @@ export function createAlertOutbox(store: Store) {
   function add(notice: Notice, channels: string[], { decisionId, taskId, afterMs = 0 }: AlertOptions = {}) {
     if (channels.length === 0) return;
     const title = oneLine(notice.title, TITLE_CHARACTERS);
-    const text = JSON.stringify({
-      ...notice,
-      title,
-      body: clip(escapeControls(notice.body).trim(), limits.alertCharacters),
-    });
+    const body = clip(escapeControls(notice.body).trim(), limits.alertCharacters);
+    const text = JSON.stringify({ ...notice, title, body });
     for (const channel of channels) {
       store.run(
         `INSERT OR IGNORE INTO alerts (tag, channel, notice, decision_id, task_id, created_at, due_at)

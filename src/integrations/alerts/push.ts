@@ -23,9 +23,8 @@ export function isPushService(endpoint: string, ownHosts: readonly string[]): bo
 
 export function requireUsable({ endpoint, keys }: WebPushSubscription, ownHosts: readonly string[]): void {
   if (!isPushService(endpoint, ownHosts)) {
-    throw new ClankieError('invalid_input', 'endpoint: it must be an https address at a known push service.', {
-      hint: 'If the browser uses another, the owner can add its host to alerts.pushHosts.',
-    });
+    const hint = 'If the browser uses another, the owner can add its host to alerts.pushHosts.';
+    throw new ClankieError('invalid_input', 'endpoint: it must be an https address at a known push service.', { hint });
   }
   if (!isPublicKey(Buffer.from(keys.p256dh, 'base64url')) || Buffer.from(keys.auth, 'base64url').length !== 16) {
     throw new ClankieError('invalid_input', 'keys: p256dh must be a P-256 public key, and auth 16 bytes.');

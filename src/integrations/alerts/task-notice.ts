@@ -7,15 +7,10 @@ export function writeTaskNotice(task: Task): Notice | undefined {
   const { id, title, ending, outage } = task;
   const { request, error } = task.landing;
   const changes = task.submission?.changes;
+  const url = `/#/tasks/${id}`;
   if (!ending && outage?.isLong) {
     const body = `${id} waits for ${task.worktree.machine?.label}, which cannot be reached.`;
-    return {
-      title: `Held: ${title}`,
-      body,
-      tag: `${id}-outage-${outage.since}`,
-      url: `/#/tasks/${id}`,
-      isUrgent: true,
-    };
+    return { title: `Held: ${title}`, body, tag: `${id}-outage-${outage.since}`, url, isUrgent: true };
   }
   if (!ending) return undefined;
   const { state, reason, detail, at } = ending;
@@ -23,7 +18,7 @@ export function writeTaskNotice(task: Task): Notice | undefined {
     title: `${heading}: ${title}`,
     body: sentences.filter(Boolean).join(' '),
     tag: request ? `${id}-landing-${request.at}` : `${id}-${state}-${at}`,
-    url: `/#/tasks/${id}`,
+    url,
     isUrgent,
   });
   if (state === 'failed') return notice('Failed', [`${id} has failed (${reason}).`, detail], true);

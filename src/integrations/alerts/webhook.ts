@@ -3,11 +3,8 @@ import type { StoredSecret } from '../../settings/secrets.ts';
 import type { AlertRequest, Notice } from './outbox.ts';
 
 /** An alert as ntfy takes it: the text is the body, and the rest is in headers. */
-export function buildWebhookRequest(
-  notice: Notice,
-  { url, token }: StoredSecret<'webhook'>,
-  publicUrl: string | undefined,
-): AlertRequest {
+export function buildWebhookRequest(notice: Notice, secret: StoredSecret<'webhook'>, publicUrl?: string): AlertRequest {
+  const { url, token } = secret;
   const address = new URL(url);
   const login = address.username || address.password ? decode(`${address.username}:${address.password}`) : undefined;
   const authorization = token ? `Bearer ${token}` : login && `Basic ${Buffer.from(login).toString('base64')}`;

@@ -10,22 +10,16 @@ import { type ChatMessage, isOpen, newMessage, type TypingAttempt } from './mess
 import type { PageObservation } from './operations.ts';
 import type { ChatTables } from './tables.ts';
 
-export type Claim = { attempt: string; tail: string; draft: string };
+type Claim = { handoff?: string; attempt: string; tail: string; draft: string };
 
 export type ChatDelivery = ReturnType<typeof createChatDelivery>;
 
 /** Hands each message to one tab, and settles it by what the tabs see. Call its methods inside a transaction. */
-export function createChatDelivery(
-  { journal, ledger, chats, messages, wakes }: Uses<'journal' | 'ledger'> & ChatTables,
-  views: ChatViews,
-) {
+export function createChatDelivery(deps: Uses<'journal' | 'ledger'> & ChatTables, views: ChatViews) {
+  const { journal, ledger, chats, messages, wakes } = deps;
+
   /** The receipt becomes `delivery_unknown` before the tab gets the text, since the tab may then send it. */
-  function claim(
-    chat: BoundChat,
-    handoff: string | undefined,
-    { attempt: token, tail, draft }: Claim,
-    receiptId: string,
-  ): ChatMessage {
+  function claim(chat: BoundChat, { handoff, attempt: token, tail, draft }: Claim, receiptId: string): ChatMessage {
     const message = handoff ? messages.handoffOf(chat.id) : (messages.next(chat.id) ?? newMessage(chat.id, 'wake'));
     const isDue = handoff ? message?.id === handoff && message.state === 'queued' : views.view(chat).due;
     if (!message || !isDue) throw new ClankieError('too_late', 'No message is due, or another tab has taken it.');
@@ -61,13 +55,9 @@ export function createChatDelivery(
       if (kind === 'handoff') move(chat, seen.address);
     } else if (state === 'queued') return;
     else if (verdict.is === 'open') {
-      const isBeingAnswered = seen.mark === 'answering';
       if (verdict.askAt === attempt.askAt) return;
-      messages.save({
-        ...message,
-        state: isBeingAnswered ? 'sending' : state,
-        attempt: { ...attempt, askAt: verdict.askAt },
-      });
+      const nextState = seen.mark === 'answering' ? 'sending' : state;
+      messages.save({ ...message, state: nextState, attempt: { ...attempt, askAt: verdict.askAt } });
     } else noteMissing({ ...message, misses: message.misses + 1 });
   }
 

@@ -5,7 +5,7 @@ import { limits } from '../../core/limits.ts';
 import { clip, plural, toPromptJson } from '../../core/text.ts';
 import { statusOf } from '../../work/tasks/status.ts';
 import type { Uses } from '../shared/context.ts';
-import { JobRecords } from '../workstation/jobs/records.ts';
+import { createJobRecords } from '../workstation/jobs/records.ts';
 import { JOB_PREFIX } from './chat-watcher.ts';
 import type { BoundChat } from './chats.ts';
 import type { ChatMessage } from './messages.ts';
@@ -25,7 +25,7 @@ type Dependencies = Uses<'store' | 'journal' | 'fleet' | 'taskService' | 'flags'
 export type ChatViews = ReturnType<typeof createChatViews>;
 
 export function createChatViews({ store, journal, fleet, taskService, flags, signal, wakes, messages }: Dependencies) {
-  const jobs = new JobRecords(store, journal);
+  const jobs = createJobRecords(store, journal);
   /** For each chat whose wakes are coming in, when the first and the last of them did. */
   const bursts = new Map<string, { first: number; last: number }>();
 
@@ -49,14 +49,13 @@ export function createChatViews({ store, journal, fleet, taskService, flags, sig
     const hold = items.length > 0 ? findHold(chat, activity, Date.now()) : null;
     const isWakeDue = items.length > 0 && hold === null;
     const agents = chat.closedAt ? [] : agentsIn(workspace, fleet.census);
+    const listed = agents.slice(0, LISTED_AGENTS);
     return {
       ...{ id, address, workspace: workspace.ref, label: workspace.label, closed: chat.closedAt !== null },
       ...{ automatic, progress, bridge, grants, busy, hold },
       reachable: isReachable(workspace, fleet.census),
-      agents: agents
-        .slice(0, LISTED_AGENTS)
-        .map(({ ref, name, kind, status }) => ({ ref, name: clip(name ?? kind ?? ref, 60), status })),
-      more_agents: Math.max(agents.length - LISTED_AGENTS, 0),
+      agents: listed.map(({ ref, name, kind, status }) => ({ ref, name: clip(name ?? kind ?? ref, 60), status })),
+      more_agents: agents.length - listed.length,
       owed: items.length,
       capped: hold === 'capped' || (bridge && chat.rounds >= limits.bridgeRounds),
       due: message ? message.state === 'queued' && (message.kind !== 'wake' || isWakeDue) : isWakeDue,
@@ -148,11 +147,9 @@ function showMessage(message: ChatMessage | undefined): MessageView | null {
   return { id: message.id, kind: message.kind, state: message.state, attempt: message.attempt?.token ?? null };
 }
 
-function findHold(
-  chat: BoundChat,
-  activity: Record<'isPaused' | 'isBusy' | 'isBlocked' | 'isGathering', boolean>,
-  now: number,
-): ChatView['hold'] {
+type ChatActivity = Record<'isPaused' | 'isBusy' | 'isBlocked' | 'isGathering', boolean>;
+
+function findHold(chat: BoundChat, activity: ChatActivity, now: number): ChatView['hold'] {
   if (!chat.automatic) return 'off';
   if (activity.isPaused) return 'paused';
   if (chat.inARow >= limits.chatMessagesInARow) return 'capped';

@@ -22,10 +22,8 @@ export const describeJobEnd = ({ exit_code, signal }: EventFields['job.ended']):
 export type ChatWatcher = ReturnType<typeof createChatWatcher>;
 
 /** Watches the agents, tasks and jobs of each chat's workspace, and stores a wake for each result. */
-export function createChatWatcher(
-  { store, journal, fleet, taskService, signal, chats, wakes, watches }: Dependencies,
-  tracker: WorkspaceTracker,
-) {
+export function createChatWatcher(deps: Dependencies, tracker: WorkspaceTracker) {
+  const { store, journal, fleet, taskService, signal, chats, wakes, watches } = deps;
   const syncs = new Map<string, () => Promise<void>>();
 
   const listOpenChats = () => chats.list().filter(({ closedAt }) => !closedAt);
@@ -61,9 +59,8 @@ export function createChatWatcher(
   }
 
   async function watchAgents(chat: BoundChat): Promise<void> {
-    const watched = new Map(
-      watches.list(chat.id).map(({ agent, subject }) => [agent && terminalOf(agent.pin), subject]),
-    );
+    const existing = watches.list(chat.id);
+    const watched = new Map(existing.map(({ agent, subject }) => [agent && terminalOf(agent.pin), subject]));
     for (const { terminal_id, ref } of fleet.census.current().agents) {
       const subject = watched.get(terminal_id);
       if (subject && workspaceRefOf(ref) !== chat.workspace.ref) watches.remove(chat.id, subject);

@@ -53,9 +53,8 @@ export function createChats(store: Store, journal: Journal) {
   function get(name: string): BoundChat {
     const chat = find(name);
     if (chat) return chat;
-    throw new ClankieError('not_found', `"${oneLine(name, 100)}" is not a bound conversation.`, {
-      hint: 'Run `clankie extension list`.',
-    });
+    const hint = 'Run `clankie extension list`.';
+    throw new ClankieError('not_found', `"${oneLine(name, 100)}" is not a bound conversation.`, { hint });
   }
 
   /** Call `add`, `update`, `remove` and `alert` inside a transaction. */

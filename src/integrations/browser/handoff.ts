@@ -60,11 +60,8 @@ export function writeHandoff(chat: BoundChat, id: string, note: string, deps: De
   ].join('\n');
 }
 
-function describe(
-  { workspace }: BoundChat,
-  event: WorkEvent,
-  { taskService, fleet }: Dependencies,
-): object | undefined {
+function describe({ workspace }: BoundChat, event: WorkEvent, deps: Dependencies): object | undefined {
+  const { taskService, fleet } = deps;
   if ('session_id' in event) {
     const hasEnded = event.type === 'job.ended';
     if ((hasEnded && event.awaited) || !containsFolder(workspace, event.root)) return undefined;
@@ -80,7 +77,6 @@ function describe(
   const task = taskService.tasks.find(event.task_id);
   if (!task || !containsTask(workspace, task)) return undefined;
   const ended = describeWake({ id: 0, subject: task.id, news: null }, { taskService, decisions: fleet.decisions });
-  return (
-    ended?.fields(FIELD_CHARACTERS) ?? { task: task.id, title: task.title, state: taskService.summaryOf(task.id).state }
-  );
+  if (ended) return ended.fields(FIELD_CHARACTERS);
+  return { task: task.id, title: task.title, state: taskService.summaryOf(task.id).state };
 }

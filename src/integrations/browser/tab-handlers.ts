@@ -13,14 +13,8 @@ const POLL_MS = { gathering: 250, busy: 2000, idle: 3_600_000 };
 
 type Dependencies = ChatTables & { views: ChatViews; delivery: ChatDelivery; rounds: BridgeRounds; activity: Topic };
 
-export function tabHandlers({
-  chats,
-  messages,
-  views,
-  delivery,
-  rounds,
-  activity,
-}: Dependencies): Handlers<typeof tabOperations> {
+export function tabHandlers(deps: Dependencies): Handlers<typeof tabOperations> {
+  const { chats, messages, views, delivery, rounds, activity } = deps;
   const withMessage = (id: string, note: (message: ChatMessage) => void) => ({
     commit() {
       const message = messages.find(id);
@@ -41,9 +35,9 @@ export function tabHandlers({
       }
     },
 
-    'browser.claim': ({ chat, handoff, ...claim }) => ({
+    'browser.claim': ({ chat, ...claim }) => ({
       commit(receiptId) {
-        const { id, text } = delivery.claim(chats.get(chat), handoff, claim, receiptId);
+        const { id, text } = delivery.claim(chats.get(chat), claim, receiptId);
         return { id, text };
       },
     }),

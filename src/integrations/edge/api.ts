@@ -36,6 +36,9 @@ const connectorSchema = requestSchema.extend({
   last_used_at: z.string().nullable(),
 });
 
+const edgeStatus = z.object({ version: z.string(), devices: z.int(), connectors: z.int(), waiting_requests: z.int() });
+const approval = z.strictObject({ code, grants: grants.default(['read']), name: name.optional() });
+
 export type DeviceRecord = z.infer<typeof deviceSchema>;
 export type DevicePresence = z.infer<typeof presenceSchema>;
 export type ConsentRequest = z.infer<typeof requestSchema>;
@@ -45,10 +48,7 @@ const route = <I extends z.ZodType, O extends z.ZodType>(input: I, output: O) =>
 
 /** `device.enrol` takes an invitation, and `device.leave` the device's secret. The rest take the owner's key. */
 export const edgeApi = {
-  status: route(
-    nothing,
-    z.object({ version: z.string(), devices: z.int(), connectors: z.int(), waiting_requests: z.int() }),
-  ),
+  status: route(nothing, edgeStatus),
   'device.invite': route(nothing, z.object({ code: z.string(), expires_at: z.string() })),
   'device.enrol': route(z.strictObject({ code, name: deviceName }), deviceSchema.extend({ secret: z.string() })),
   'device.leave': route(z.strictObject({ device }), deviceSchema),
@@ -64,10 +64,7 @@ export const edgeApi = {
     z.object({ device_id: z.string(), name: z.string(), result: z.unknown() }),
   ),
   'request.show': route(z.strictObject({ code }), requestSchema),
-  'request.approve': route(
-    z.strictObject({ code, grants: grants.default(['read']), name: name.optional() }),
-    connectorSchema,
-  ),
+  'request.approve': route(approval, connectorSchema),
   'request.deny': route(z.strictObject({ code }), requestSchema),
   'connector.list': route(nothing, z.object({ connectors: z.array(connectorSchema) })),
   'connector.revoke': route(z.strictObject({ connector: z.string().min(1).max(128) }), connectorSchema),

@@ -10,11 +10,7 @@ const ONLY_READS = /^status$|\.(list|show)$/;
 
 export type EdgeAccess = { url: string; key?: string };
 
-export async function callEdge<N extends EdgeCall>(
-  { url, key }: EdgeAccess,
-  name: N,
-  input: EdgeInput<N>,
-): Promise<EdgeOutput<N>> {
+export async function callEdge<N extends EdgeCall>({ url, key }: EdgeAccess, name: N, input: EdgeInput<N>) {
   const seconds = limits.edgeAnswerSeconds + (name === 'device.call' ? limits.edgeCallSeconds : 0);
   const signal = AbortSignal.timeout(seconds * 1000);
   function explain(error: Error): never {

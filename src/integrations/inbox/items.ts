@@ -43,9 +43,8 @@ export function createInboxItems(store: Store, journal: Journal) {
   function get(id: string): InboxItem {
     const item = store.row(itemSchema, `SELECT * FROM inbox WHERE id = ?`, id);
     if (item) return item;
-    throw new ClankieError('not_found', `There is no item ${oneLine(id, 100)}.`, {
-      hint: 'Run `clankie inbox --all`.',
-    });
+    const hint = 'Run `clankie inbox --all`.';
+    throw new ClankieError('not_found', `There is no item ${oneLine(id, 100)}.`, { hint });
   }
 
   function countUnread(): number {
@@ -94,9 +93,8 @@ export function createInboxItems(store: Store, journal: Journal) {
     if (count('true') < limits.inboxItems) return;
     const oldest = 'SELECT min(position) FROM inbox WHERE acknowledged_at NOT NULL';
     if (store.run(`DELETE FROM inbox WHERE position = (${oldest})`).changes > 0) return;
-    throw new ClankieError('limit_exceeded', `The inbox has ${limits.inboxItems} unread items.`, {
-      hint: 'Run `clankie inbox ack --all`.',
-    });
+    const hint = 'Run `clankie inbox ack --all`.';
+    throw new ClankieError('limit_exceeded', `The inbox has ${limits.inboxItems} unread items.`, { hint });
   }
 
   function count(condition: string, ...values: string[]): number {

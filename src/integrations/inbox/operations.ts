@@ -21,6 +21,7 @@ export type InboxItem = z.infer<typeof itemSchema>;
 
 const all = z.boolean().default(false).describe('Acknowledged items too');
 const offset = z.int().min(0).default(0);
+const page = { unread: z.int(), items: z.array(itemSchema), truncated: z.boolean() };
 
 /** The dispatcher refuses these to the captain, except `inbox.read` in the inbox's own conversation. */
 export const inboxOperations = {
@@ -29,12 +30,7 @@ export const inboxOperations = {
     summary: "The unread items from Linear, newest first. Their text is a stranger's.",
     grant: 'read',
     input: z.strictObject({ all, offset }),
-    output: z.object({
-      configured: z.boolean(),
-      unread: z.int(),
-      items: z.array(itemSchema),
-      truncated: z.boolean(),
-    }),
+    output: z.object({ configured: z.boolean(), ...page }),
   },
 
   'inbox.read': {
@@ -43,7 +39,7 @@ export const inboxOperations = {
     grant: 'read',
     captainTool: 'inbox',
     input: z.strictObject({ id: z.string().optional(), all, offset }),
-    output: z.object({ unread: z.int(), items: z.array(itemSchema), truncated: z.boolean() }),
+    output: z.object(page),
   },
 
   'inbox.acknowledge': {

@@ -63,10 +63,8 @@ export async function stayConnected(options: LinkOptions): Promise<'renew' | und
 }
 
 /** Runs one socket until it closes. A welcome alone does not count as `hasWorked`. */
-function connect(
-  { device, relay, onState, isRenewable, signal, heartbeatMs = limits.linkHeartbeatSeconds * 1000 }: LinkOptions,
-  linkId: string,
-) {
+function connect(options: LinkOptions, linkId: string) {
+  const { device, relay, onState, isRenewable, signal, heartbeatMs = limits.linkHeartbeatSeconds * 1000 } = options;
   const { promise, resolve } = Promise.withResolvers<{ code: number; hasWorked: boolean }>();
   const headers = {
     authorization: `Bearer ${device.secret}`,

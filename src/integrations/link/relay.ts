@@ -59,11 +59,8 @@ export class Relay {
         return retryWhileServiceDown(() => this.#settle(question, signal), limits.linkHoldSeconds, signal);
       case 'hook': {
         const body = Buffer.from(question.base64, 'base64');
-        return retryWhileServiceDown(
-          () => this.#service.webhook(body, question.signature, signal),
-          HOOK_HOLD_SECONDS,
-          signal,
-        );
+        const send = () => this.#service.webhook(body, question.signature, signal);
+        return retryWhileServiceDown(send, HOOK_HOLD_SECONDS, signal);
       }
       default: {
         const hint = 'Upgrade Clankie on the device, and run `clankie edge link restart` there.';
@@ -73,10 +70,7 @@ export class Relay {
     }
   }
 
-  async #call(
-    { connector, tool, input, key }: LinkRequests['call'],
-    signal: AbortSignal,
-  ): Promise<LinkResponses['call']> {
+  async #call({ connector, tool, input, key }: LinkRequests['call'], signal: AbortSignal) {
     // A key in the client's input takes precedence over `key`.
     const result = await this.#service.bridge({ tool, input, connector }, { key, signal });
     if (key) this.#keep(slotOf(connector, key), result);
@@ -88,9 +82,8 @@ export class Relay {
     // Wait for calls with this key, which may not have reached the ledger yet.
     await Promise.all([...this.#running.values()].flatMap((each) => (each.slot === slot ? each.done : [])));
     const input = { method: 'clankie.receipt.find', params: { key } };
-    const { error, result } = documentOf(
-      await this.#service.bridge({ tool: 'herdr_call', input, connector }, { signal }),
-    );
+    const found = await this.#service.bridge({ tool: 'herdr_call', input, connector }, { signal });
+    const { error, result } = documentOf(found);
     if (error) throw ClankieError.from(error as Failure);
     return { receipt: (result as LinkResponses['settle']).receipt, result: this.#results.get(slot) };
   }

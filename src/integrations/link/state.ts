@@ -9,10 +9,8 @@ export type LinkStatus = { running: boolean; pid: number | null; state: LinkStat
 
 /** The link has no socket, so it reports its state in a file. */
 export function writeLinkState(places: Places, state: LinkState): void {
-  writeFileAtomic.sync(places.linkState, JSON.stringify({ pid: process.pid, state, since: now() }), {
-    mode: 0o600,
-    fsync: false,
-  });
+  const text = JSON.stringify({ pid: process.pid, state, since: now() });
+  writeFileAtomic.sync(places.linkState, text, { mode: 0o600, fsync: false });
 }
 
 /** Only the lock proves that the pid is still the link's. */

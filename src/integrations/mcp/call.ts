@@ -95,17 +95,14 @@ async function sample({ dispatcher, call }: ToolContext, name: string, params: o
   const items: unknown[] = [];
   const full = new AbortController();
   let bytes = 0;
-  const ended = await withDeadline(
-    limits.mcpStreamSeconds * 1000,
-    AbortSignal.any([call.signal, full.signal]),
-    async (signal) => {
-      await dispatcher.run(name, params, { ...call, signal }, async (item) => {
-        bytes += Buffer.byteLength(JSON.stringify(item));
-        if (bytes > limits.mcpResultBytes / 2 && items.length > 0) full.abort();
-        else items.push(item);
-      });
-      return !signal.aborted;
-    },
-  );
+  const stop = AbortSignal.any([call.signal, full.signal]);
+  const ended = await withDeadline(limits.mcpStreamSeconds * 1000, stop, async (signal) => {
+    await dispatcher.run(name, params, { ...call, signal }, async (item) => {
+      bytes += Buffer.byteLength(JSON.stringify(item));
+      if (bytes > limits.mcpResultBytes / 2 && items.length > 0) full.abort();
+      else items.push(item);
+    });
+    return !signal.aborted;
+  });
   return { result: { items, ended }, warnings: ended ? [] : ['This is a stream, and only its start was read.'] };
 }

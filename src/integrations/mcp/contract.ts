@@ -83,14 +83,12 @@ type ToolName = keyof typeof definitions;
 
 export const isTool = (name: string): name is ToolName => Object.hasOwn(definitions, name);
 
+const idempotencyKey = z.string().optional().describe('Makes a retry safe');
+
 export const tools = Object.entries<Definition>(definitions).map(([name, { input, annotations, description }]) => ({
   name,
   description,
-  inputSchema: toPlainSchema(
-    annotations.readOnlyHint
-      ? input
-      : input.extend({ idempotency_key: z.string().optional().describe('Makes a retry safe') }),
-  ),
+  inputSchema: toPlainSchema(annotations.readOnlyHint ? input : input.extend({ idempotency_key: idempotencyKey })),
   annotations,
 }));
 

@@ -13,11 +13,8 @@ import type { Handlers } from '../shared/definitions.ts';
 import type { herdrOperations } from './operations.ts';
 import { routeCall } from './routing.ts';
 
-export function herdrHandlers({
-  census,
-  machines,
-  cli,
-}: Uses<'census' | 'machines' | 'cli'>): Handlers<typeof herdrOperations> {
+export function herdrHandlers(services: Uses<'census' | 'machines' | 'cli'>): Handlers<typeof herdrOperations> {
+  const { census, machines, cli } = services;
   const passthroughs = new WeakMap<CensusSource, Passthrough>();
   function passthroughOf(source: CensusSource | undefined): Passthrough {
     const host = source?.remote ? remoteHost(source.remote) : cli && localHost(cli);
@@ -30,9 +27,8 @@ export function herdrHandlers({
   async function prepare(wanted: MethodClass, { method, params }: { method: string; params: Record<string, unknown> }) {
     if (method === PROMPT) throw new ClankieError('forbidden', 'Prompts go through the gate.', { hint: 'Use `tell`.' });
     if (classifyMethod(method) !== wanted) {
-      throw new ClankieError('forbidden', `herdr.${wanted} does not send ${method}.`, {
-        hint: `Use herdr.${classifyMethod(method)}.`,
-      });
+      const hint = `Use herdr.${classifyMethod(method)}.`;
+      throw new ClankieError('forbidden', `herdr.${wanted} does not send ${method}.`, { hint });
     }
     const routed = await routeCall(census, machines, params, wanted !== 'read');
     return passthroughOf(routed.source).prepare(method, routed.params);
@@ -48,11 +44,7 @@ export function herdrHandlers({
 
 const localHost = (cli: HerdrCli): PassthroughHost => ({
   printSchema: () => cli.printSchema(),
-  isFolder: (path) =>
-    stat(path).then(
-      (facts) => facts.isDirectory(),
-      () => false,
-    ),
+  isFolder: async (path) => (await stat(path).catch(() => undefined))?.isDirectory() ?? false,
 });
 
 // A machine's herdr may be of another version, so it is asked for its own schema.

@@ -2,6 +2,10 @@ import * as z from 'zod';
 import { limits } from '../../core/limits.ts';
 
 const STATES = ['idle', 'working', 'blocked', 'done', 'unknown'] as const;
+const LONGEST_WAIT_MS = limits.execSeconds * 1000;
+const USUAL_WAIT_MS = limits.mcpWaitSeconds * 1000;
+
+const waitMs = z.int().min(1).max(LONGEST_WAIT_MS).default(USUAL_WAIT_MS);
 
 export const toolInputs = {
   methods: z.strictObject({ query: z.string().default('') }),
@@ -15,16 +19,7 @@ export const toolInputs = {
   prompt: z.strictObject({
     target: z.string().describe('Name, pane id or ref'),
     text: z.string(),
-    wait: z
-      .strictObject({
-        until: z.array(z.enum(STATES)).optional(),
-        timeout_ms: z
-          .int()
-          .min(1)
-          .max(limits.execSeconds * 1000)
-          .default(limits.mcpWaitSeconds * 1000),
-      })
-      .optional(),
+    wait: z.strictObject({ until: z.array(z.enum(STATES)).optional(), timeout_ms: waitMs }).optional(),
   }),
 };
 

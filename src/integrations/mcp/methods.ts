@@ -18,9 +18,8 @@ export async function listMethods(context: ToolContext, { query }: ToolInput<'me
   const found = methods.filter(({ method, summary = '' }) => fits(`${method} ${summary}`));
   const named = found.filter(({ method }) => fits(method));
   const exact = named.filter(({ method }) => method === query);
-  const detailed = new Set(
-    [found, named, exact].find(({ length }) => length <= WITH_SCHEMAS)?.map(({ method }) => method),
-  );
+  const shortList = [found, named, exact].find(({ length }) => length <= WITH_SCHEMAS);
+  const detailed = new Set(shortList?.map(({ method }) => method));
   return {
     count: found.length,
     methods: found.map(({ schema, ...method }) => ({
@@ -33,10 +32,7 @@ export async function listMethods(context: ToolContext, { query }: ToolInput<'me
   };
 }
 
-export async function findMethods(
-  context: ToolContext,
-  refresh = false,
-): Promise<{ methods: Method[]; warnings: string[] }> {
+export async function findMethods(context: ToolContext, refresh = false) {
   const { operations } = await runOperation<{ operations: ReturnType<Dispatcher['describe']> }>(context, 'operations');
   const own = operations
     .filter(({ name }) => !['herdr.', OWNER_ONLY_PREFIX, BROWSER_ONLY_PREFIX].some((prefix) => name.startsWith(prefix)))
@@ -51,5 +47,6 @@ export async function findMethods(
     if (!(error instanceof ClankieError)) throw error;
     return { methods: [], warnings: [`herdr's own methods are left out. ${error.message}`] };
   });
-  return { methods: [...native.methods, ...own], warnings: native.warnings };
+  const methods: Method[] = [...native.methods, ...own];
+  return { methods, warnings: native.warnings };
 }

@@ -4,6 +4,7 @@ import { GRANT_OF } from '../../herdr/methods.ts';
 import type { Definitions } from '../shared/definitions.ts';
 
 const warnings = z.array(z.string());
+const method = z.object({ method: z.string(), grant: z.enum(GRANTS), changes: z.boolean(), schema: z.looseObject({}) });
 const passthrough = {
   input: z.strictObject({ method: z.string(), params: z.record(z.string(), z.unknown()).default({}) }),
   output: z.object({ result: z.unknown(), warnings }),
@@ -34,11 +35,6 @@ export const herdrOperations = {
     summary: "herdr's methods, from the schema that it gives.",
     grant: 'read',
     input: z.strictObject({ refresh: z.boolean().default(false) }),
-    output: z.object({
-      methods: z.array(
-        z.object({ method: z.string(), grant: z.enum(GRANTS), changes: z.boolean(), schema: z.looseObject({}) }),
-      ),
-      warnings,
-    }),
+    output: z.object({ methods: z.array(method), warnings }),
   },
 } satisfies Definitions;

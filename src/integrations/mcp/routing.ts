@@ -10,12 +10,8 @@ type Params = Record<string, unknown>;
 const HOLDS_ID = /^target$|(workspace|tab|pane)_id$/;
 
 /** Picks a herdr call's session from its refs or `machine`, else the bound one, and turns the refs into herdr's ids. */
-export async function routeCall(
-  census: Census,
-  machines: Machines,
-  { machine: named, ...given }: Params,
-  isChange: boolean,
-) {
+export async function routeCall(census: Census, machines: Machines, params: Params, isChange: boolean) {
+  const { machine: named, ...given } = params;
   if (named !== undefined && typeof named !== 'string') throw refuse('machine: give its id or its label.');
   const chosen = named === undefined || named === LOCAL ? named : machines.find(named).profile.id;
   const sources = census.machines.flatMap(({ source }) => source ?? []);

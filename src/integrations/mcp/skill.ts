@@ -45,10 +45,7 @@ const MACHINES = `
 - Workspaces, tabs and panes in herdr_inspect, and the file, Git and exec tools, are the local machine's.`;
 
 /** `herdr_skill`: the policy and the status. It includes no text written by an agent or a project. */
-export async function describeSkill(
-  context: ToolContext,
-  { refresh, include_native_reference }: ToolInput<'skill'>,
-): Promise<object> {
+export async function describeSkill(context: ToolContext, { refresh, include_native_reference }: ToolInput<'skill'>) {
   const [{ roots, read_only }, { decisions }] = await Promise.all([
     runOperation<OutputOf<'roots'>>(context, 'roots'),
     runOperation<{ decisions: Decision[] }>(context, 'decisions'),
@@ -71,10 +68,8 @@ export async function describeSkill(
 
 async function describeNative(context: ToolContext, refresh: boolean): Promise<string> {
   const names = (await findMethods(context, refresh)).methods.map(({ method }) => method);
-  const families = Map.groupBy(
-    names.filter((name) => !name.startsWith(METHOD_PREFIX) && name.includes('.')),
-    (name) => name.slice(0, name.indexOf('.') + 1),
-  );
+  const native = names.filter((name) => !name.startsWith(METHOD_PREFIX) && name.includes('.'));
+  const families = Map.groupBy(native, (name) => name.slice(0, name.indexOf('.') + 1));
   const lines = [...families].map(
     ([family, all]) => `${family} ${all.map((name) => name.slice(family.length)).join(' ')}`,
   );

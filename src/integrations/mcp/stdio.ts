@@ -22,23 +22,16 @@ export function serveOnStdio(runTool: RunTool, warn: (message: string) => void):
   // The SDK drops running calls when its input ends, which is at once for a script that pipes them in.
   const input = new PassThrough();
   const transport = new StdioServerTransport(input);
-  const lines = Readable.from(
-    dropLongLines(process.stdin, LINE_BYTES, (id) => {
-      const message = `A request may be ${limits.requestBytes} bytes.`;
-      if (id === null) warn(message);
-      else
-        void transport
-          .send({ jsonrpc: '2.0', id, error: { code: ProtocolErrorCode.InvalidRequest, message } })
-          .catch(() => {});
-    }),
-  );
+  function refuse(id: string | number | null): void {
+    const error = { code: ProtocolErrorCode.InvalidRequest, message: `A request may be ${limits.requestBytes} bytes.` };
+    if (id === null) warn(error.message);
+    else void transport.send({ jsonrpc: '2.0', id, error }).catch(() => {});
+  }
+  const lines = Readable.from(dropLongLines(process.stdin, LINE_BYTES, refuse));
   lines.pipe(input, { end: false });
   lines.once('end', async () => {
     for (await sleep(QUIET_MS); running.size > 0; await sleep(QUIET_MS)) await Promise.allSettled(running);
     input.end();
   });
-  serveStdio(() => makeServer(build.version, run), {
-    transport,
-    onerror: (error) => warn(error.message),
-  });
+  serveStdio(() => makeServer(build.version, run), { transport, onerror: (error) => warn(error.message) });
 }

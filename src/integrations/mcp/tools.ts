@@ -41,10 +41,8 @@ export async function runTool(
     }
     const error = toClankieError(thrown);
     if (error !== thrown) log.error({ err: thrown, tool: name }, 'a tool broke');
-    return failed(
-      error.toJSON(),
-      receipt && { ...describeReceipt(), delivery_state: ledger.find(receipt.id).delivery_state },
-    );
+    const delivery = receipt && { ...describeReceipt(), delivery_state: ledger.find(receipt.id).delivery_state };
+    return failed(error.toJSON(), delivery);
   }
 }
 
@@ -57,9 +55,8 @@ function dispatch(context: ToolContext, name: string, input: Record<string, unkn
 
 /** Models send null for what they mean to leave out, and an object where JSON text was asked for. */
 function readArguments(given: Record<string, unknown>): Record<string, unknown> {
-  const { idempotency_key: key, ...input } = Object.fromEntries(
-    Object.entries(given).filter(([, value]) => value !== null),
-  );
+  const present = Object.entries(given).filter(([, value]) => value !== null);
+  const { idempotency_key: key, ...input } = Object.fromEntries(present);
   if (key !== undefined && typeof key !== 'string') throw new ClankieError('invalid_input', 'A key is a string.');
   if (typeof input.params === 'object') input.params = JSON.stringify(input.params);
   return input;

@@ -8,7 +8,7 @@ import { createDirtyCache } from './git/dirty-cache.ts';
 import { gitHandlers } from './git/handlers.ts';
 import { jobHandlers } from './jobs/handlers.ts';
 import { createJobs } from './jobs/jobs.ts';
-import { JobRecords } from './jobs/records.ts';
+import { createJobRecords } from './jobs/records.ts';
 import type { WorkstationHandlers } from './operations.ts';
 import { LayoutCache } from './roots/layout-cache.ts';
 import { PathPolicy } from './roots/path-policy.ts';
@@ -39,7 +39,7 @@ export function assemble(services: Uses) {
   const history = createWriteHistory(store, git);
   const dirtyCache = createDirtyCache(git, roots, signal);
   const writer = createFileWriter({ ...services, guard, history, dirtyCache });
-  const records = new JobRecords(store, journal);
+  const records = createJobRecords(store, journal);
   const jobs = createJobs(services, records);
   writer.recover();
   jobs.recover();

@@ -64,11 +64,8 @@ async function gather(esbuild: typeof Esbuild): Promise<Assets> {
     paths.find((path) => path.startsWith('/page/main-') && path.endsWith(end)) ?? plain;
   const html = (await readFile(join(web, 'index.html'), 'utf8')).replace(/\/page\/main(\.\w+)/g, findEntry);
   const shell = ['/', ...paths.filter((path) => /^\/page\/(main-|chunk-|icon\.svg)/.test(path))];
-  const worker = await esbuild.build({
-    ...common,
-    entryPoints: ['worker.ts'],
-    define: { SHELL: JSON.stringify(shell) },
-  });
+  const define = { SHELL: JSON.stringify(shell) };
+  const worker = await esbuild.build({ ...common, entryPoints: ['worker.ts'], define });
   for (const { text } of worker.outputFiles) assets.set('/worker.js', toAsset('worker.js', text));
   return assets.set('/', toAsset('index.html', html));
 }

@@ -20,6 +20,8 @@ const FIRST_MESSAGES = 30;
 // Further behind than this, reading everything afresh is quicker than catching up.
 const MOST_BEHIND = 2000;
 
+const duration = z.number().positive().max(limits.waitSeconds).default(limits.waitSeconds);
+
 const part = <Name extends string, Data extends z.ZodType>(name: Name, data: Data) =>
   z.object({ part: z.literal(name), data });
 
@@ -56,12 +58,9 @@ export function pageOperations(dispatcher: Dispatcher, journal: Journal) {
         since: z.int().min(0).optional(),
         conversation: conversationNameSchema.default('main'),
         terminal_id: terminalIdSchema.optional(),
-        seconds: z
-          .number()
-          .positive()
-          .max(limits.waitSeconds)
-          .default(limits.waitSeconds)
-          .describe('When it ends. A short one gets through a proxy that holds a response until it is whole'),
+        seconds: duration.describe(
+          'When it ends. A short one gets through a proxy that holds a response until it is whole',
+        ),
       }),
       output: itemSchema,
       watch: ({ since = Number.POSITIVE_INFINITY, conversation, terminal_id, seconds }, emit, call) =>

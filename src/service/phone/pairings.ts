@@ -88,11 +88,9 @@ export function pairingOperations({ pairings, clients, settings, url }: PairingD
  * Creates the offered client, and returns its token. A browser that is already paired with the same grants keeps its
  * client, with its keys and alerts, and gets null.
  */
-export async function pairClient(
-  { name: wanted, grants }: PairingOffer,
-  present: Caller | undefined,
-  { clients, dispatcher }: PairingDependencies,
-): Promise<{ token: string | null }> {
+export async function pairClient(offer: PairingOffer, present: Caller | undefined, deps: PairingDependencies) {
+  const { name: wanted, grants } = offer;
+  const { clients, dispatcher } = deps;
   if (present?.grants.join() === grants.join()) return { token: null };
   const asOwner = { caller: OWNER, signal: new AbortController().signal };
   if (present) await dispatcher.run('client.revoke', { client: clientNameOf(present) }, asOwner);

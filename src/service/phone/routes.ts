@@ -4,8 +4,7 @@ import { ClankieError } from '../../core/errors.ts';
 import { parseInput } from '../../core/input.ts';
 import { readBearer, requireOwnSite } from '../access.ts';
 import type { Assets } from './assets.ts';
-import type { PairingDependencies } from './pairings.ts';
-import { pairClient } from './pairings.ts';
+import { type PairingDependencies, pairClient } from './pairings.ts';
 
 const HEADERS = {
   'content-security-policy': [

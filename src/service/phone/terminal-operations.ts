@@ -34,14 +34,8 @@ export function terminalOperations(census: Census, cli: HerdrCli | undefined) {
     const { run } = census.locateTerminal(terminalId);
     if (run && !run.process) await run.inspect();
     if (!run?.process) throw run?.outage ?? agentLeft();
-    return {
-      runHerdr: tools.runHerdr.bind(tools),
-      measureTerminal: tools.measureTerminal.bind(tools),
-      source,
-      herdr: source.herdr,
-      run,
-      pid: run.process.pid,
-    };
+    const boundTools = { runHerdr: tools.runHerdr.bind(tools), measureTerminal: tools.measureTerminal.bind(tools) };
+    return { ...boundTools, source, herdr: source.herdr, run, pid: run.process.pid };
   }
 
   return {

@@ -14,7 +14,7 @@ import { noInput, query, stream } from '../../core/operations.ts';
 import { withDeadline } from '../../core/waiting.ts';
 import { announceBuild } from '../../hosts/link-upgrade.ts';
 import type { StopRequest } from '../operations.ts';
-import { OpenCalls } from './calls.ts';
+import { createOpenCalls } from './calls.ts';
 import { importRuntimeRecords, type RuntimeStores } from './import-records.ts';
 
 type Dependencies = RuntimeStores & { captain: Captain; log: Log; requestStop(request: StopRequest): void };
@@ -23,10 +23,8 @@ type Dependencies = RuntimeStores & { captain: Captain; log: Log; requestStop(re
 export function assembleRuntime(deps: Dependencies) {
   const { places, ledger, captain, log, requestStop } = deps;
   const { switching } = runtimeFiles(places);
-  const calls = new OpenCalls(ledger, restartIfSuperseded);
-  const importRecords = logErrors(log, 'cannot read what was done to the generations', () =>
-    importRuntimeRecords(deps),
-  );
+  const calls = createOpenCalls(ledger, restartIfSuperseded);
+  const importRecords = logErrors(log, 'cannot read what was done to the generations', importRuntimeRecords);
 
   const operations = {
     'runtime.describe': query({
@@ -48,7 +46,7 @@ export function assembleRuntime(deps: Dependencies) {
       input: noInput,
       output: z.object({ generation: z.string() }),
       run() {
-        importRecords(undefined);
+        importRecords(deps);
         return { generation };
       },
     }),
@@ -73,11 +71,8 @@ export function assembleRuntime(deps: Dependencies) {
           await emit({ waiting_for: 'calls', cut: 0 });
           const unfinished = await withDeadline(limits.drainSeconds * 1000, signal, (scope) => calls.finish(scope));
           await emit({ waiting_for: null, cut: unfinished + turns.count() });
-          await withDeadline(
-            limits.drainSeconds * 1000,
-            signal,
-            async (scope) => scope.aborted || once(scope, 'abort'),
-          );
+          const untilAborted = async (scope: AbortSignal) => scope.aborted || once(scope, 'abort');
+          await withDeadline(limits.drainSeconds * 1000, signal, untilAborted);
         } finally {
           if (!restartIfSuperseded()) for (const step of undo) step();
         }
@@ -85,9 +80,7 @@ export function assembleRuntime(deps: Dependencies) {
     }),
   };
 
-  /**
-   * Restarts if another generation is active. Only the pointer decides, so the process that moved it may die safely.
-   */
+  /** Restarts if another generation is active. Only the pointer decides, so its writer may die safely. */
   function restartIfSuperseded(): boolean {
     if (!isSuperseded(places, generation)) return false;
     requestStop({ restart: true });
@@ -97,7 +90,7 @@ export function assembleRuntime(deps: Dependencies) {
 
   /** Call once the service listens: clients then send the calls that they have held. */
   function start(): void {
-    importRecords(undefined);
+    importRecords(deps);
     rmSync(switching, { force: true });
     logErrors(log, 'cannot tell the link which code runs', announceBuild)(places);
   }

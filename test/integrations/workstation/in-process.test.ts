@@ -12,7 +12,7 @@ import { withHandlers } from '../../../src/integrations/shared/definitions.ts';
 import { assemble } from '../../../src/integrations/workstation/assemble.ts';
 import { takeSnapshot } from '../../../src/integrations/workstation/files/snapshot.ts';
 import { planSwaps, swapIn } from '../../../src/integrations/workstation/files/swap.ts';
-import { JobRecords } from '../../../src/integrations/workstation/jobs/records.ts';
+import { createJobRecords } from '../../../src/integrations/workstation/jobs/records.ts';
 import { workstationOperations } from '../../../src/integrations/workstation/operations.ts';
 import { defaults } from '../../../src/settings/schema.ts';
 import { scratchFolder, scratchStore } from '../../../testkit/scratch.ts';
@@ -47,7 +47,7 @@ function setUp(files = {}) {
     };
     return { call, prune, operations };
   };
-  return { ...project, places, store, records: new JobRecords(store, journal), start };
+  return { ...project, places, store, records: createJobRecords(store, journal), start };
 }
 
 test("every operation works in a task's worktree, gives what it declares, and needs its grant", async () => {

@@ -20,11 +20,7 @@ const IMAGE_TOOL = 'herdr_fs_image';
 export type BridgeDependencies = Uses<'dispatcher' | 'signal'> & Pick<Mcp, 'runTool'>;
 
 /** Runs a reply's calls in order, and gives the message that answers them. A second run changes nothing twice. */
-export async function runRound(
-  message: ChatMessage,
-  chatNow: () => BoundChat | undefined,
-  deps: BridgeDependencies,
-): Promise<string> {
+export async function runRound(message: ChatMessage, chatNow: () => BoundChat | undefined, deps: BridgeDependencies) {
   const { id, requests = [] } = message;
   const results: string[] = [];
   for (const [index, request] of requests.entries())
@@ -78,12 +74,7 @@ export function writePrimer(chat: BoundChat, id: string): string {
   ].join('\n');
 }
 
-async function runRequest(
-  request: BridgeCall,
-  key: string,
-  chat: BoundChat | undefined,
-  deps: BridgeDependencies,
-): Promise<object> {
+async function runRequest(request: BridgeCall, key: string, chat: BoundChat | undefined, deps: BridgeDependencies) {
   const refuse = (error: ClankieError) => ({ ok: false, error: error.toJSON() });
   if ('problem' in request) return refuse(new ClankieError('invalid_input', request.problem));
   const { tool, args } = request;

@@ -22,14 +22,8 @@ export function compileGlob(given: string, top: ResolvedPath): Glob {
   }
   if (glob.startsWith('!')) {
     // Excluding a folder excludes its contents.
-    return {
-      matches: (path) =>
-        ancestorsOf(`/${path}`)
-          .slice(0, -1)
-          .every((each) => matches(each.slice(1))),
-      folder: '',
-      name: '',
-    };
+    const withParents = (path: string) => ancestorsOf(`/${path}`).slice(0, -1);
+    return { matches: (path) => withParents(path).every((each) => matches(each.slice(1))), folder: '', name: '' };
   }
   const name = glob.slice(glob.lastIndexOf('/') + 1);
   const folder = /^([\w.@-]+\/)*/.exec(glob)?.[0] ?? '';

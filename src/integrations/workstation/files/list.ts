@@ -44,12 +44,8 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { policy, g
   const entries = page.map(async ({ name, type }) => {
     // The entry may have gone, or have a name that is not UTF-8.
     const facts = await lstat(join(target.real, name)).catch(() => undefined);
-    return {
-      name,
-      type,
-      size: type === 'file' ? (facts?.size ?? null) : null,
-      mtime: facts?.mtime.toISOString() ?? null,
-    };
+    const size = type === 'file' ? (facts?.size ?? null) : null;
+    return { name, type, size, mtime: facts?.mtime.toISOString() ?? null };
   });
   const truncated = found > offset + max_entries;
   const next_offset = truncated ? offset + max_entries : null;
@@ -57,11 +53,7 @@ export async function listFolder(input: WorkstationInput<'fs.list'>, { policy, g
 }
 
 /** Folders that Git ignores are listed but not entered, unless the listing starts inside one. */
-async function findIgnored(
-  { real, project }: ResolvedPath,
-  git: ReadOnlyGit,
-  signal: AbortSignal,
-): Promise<Set<string>> {
+async function findIgnored({ real, project }: ResolvedPath, git: ReadOnlyGit, signal: AbortSignal) {
   const ignored = new Set<string>();
   if (!project) return ignored;
   const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory', '--', real];

@@ -6,32 +6,24 @@ import { newId } from '../../../core/ids.ts';
 import { ancestorsOf } from '../roots/paths.ts';
 import { type FileChange, type FileContent, type FileSnapshot, hashOf } from './snapshot.ts';
 
-export const swapPlanSchema = z.object({
-  // `fresh` holds the new content until it replaces the file. `kept` holds the old until every file is replaced.
-  swaps: z.array(
-    z.object({
-      path: z.string(),
-      fresh: z.string(),
-      kept: z.string(),
-      isNew: z.boolean(),
-      hash: z.string().nullable(),
-    }),
-  ),
-  newFolders: z.array(z.string()),
+// `fresh` holds the new content until it replaces the file. `kept` holds the old until every file is replaced.
+const swapSchema = z.object({
+  path: z.string(),
+  fresh: z.string(),
+  kept: z.string(),
+  isNew: z.boolean(),
+  hash: z.string().nullable(),
 });
+
+export const swapPlanSchema = z.object({ swaps: z.array(swapSchema), newFolders: z.array(z.string()) });
 
 export type SwapPlan = z.infer<typeof swapPlanSchema>;
 
 export function planSwaps(changes: FileChange[]): SwapPlan {
   const swaps = changes.map(({ target: { real: path }, before, after }) => {
     const name = join(dirname(path), newId('.clankie'));
-    return {
-      path,
-      fresh: `${name}.new`,
-      kept: `${name}.old`,
-      isNew: !before,
-      hash: after ? hashOf(after.bytes) : null,
-    };
+    const hash = after ? hashOf(after.bytes) : null;
+    return { path, fresh: `${name}.new`, kept: `${name}.old`, isNew: !before, hash };
   });
   const folders = new Set(swaps.flatMap(({ path }) => ancestorsOf(dirname(path))));
   return { swaps, newFolders: [...folders].filter((folder) => !fs.existsSync(folder)).sort() };

@@ -8,8 +8,7 @@ import type { Uses } from '../../shared/context.ts';
 import type { DirtyCache } from '../git/dirty-cache.ts';
 import { followLinks } from '../roots/paths.ts';
 import type { WriteGuard } from '../roots/write-guard.ts';
-import type { FileChange } from './snapshot.ts';
-import { versionOf } from './snapshot.ts';
+import { type FileChange, versionOf } from './snapshot.ts';
 import { clearSwaps, explainFailure, planSwaps, type SwapPlan, swapBack, swapIn, swapPlanSchema } from './swap.ts';
 import type { WriteHistory } from './write-history.ts';
 
@@ -58,10 +57,7 @@ export function createFileWriter({ store, journal, guard, history, dirtyCache, l
     return { perform: () => queue.add(perform) };
   }
 
-  async function findRefusals(
-    { caller, confirm_busy, confirm_dirty }: WriteRequester,
-    changes: FileChange[],
-  ): Promise<ClankieError[]> {
+  async function findRefusals({ caller, confirm_busy, confirm_dirty }: WriteRequester, changes: FileChange[]) {
     const busy = confirm_busy ? undefined : await guard.findBusy(changes.map(({ target }) => target));
     const foreign = confirm_dirty ? undefined : await history.findForeign(caller, changes);
     return [busy, foreign].filter((refusal) => refusal !== undefined);

@@ -67,7 +67,7 @@ export function createDirtyCache(git: ReadOnlyGit, roots: Roots, signal: AbortSi
     const project = roots.locate(root)?.project;
     if (!project) return null;
     let isDirty = false;
-    await readStatus(git, { project, paths: [relative(project, root) || '.'], signal: signal }, () => {
+    await readStatus(git, { project, paths: [relative(project, root) || '.'], signal }, () => {
       isDirty = true;
       return true;
     });

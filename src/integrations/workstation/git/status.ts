@@ -5,11 +5,8 @@ type PorcelainEntry = { code: string; path: string; from?: string };
 
 type Query = { project: string; paths: string[]; options?: string[]; signal?: AbortSignal };
 
-export function readStatus(
-  git: ReadOnlyGit,
-  { project, paths, options = [], signal }: Query,
-  each: (entry: PorcelainEntry) => unknown,
-): Promise<void> {
+export function readStatus(git: ReadOnlyGit, query: Query, each: (entry: PorcelainEntry) => unknown): Promise<void> {
+  const { project, paths, options = [], signal } = query;
   // Looking inside a submodule would run Git there, with that repository's filters.
   const always = ['--porcelain=v1', '-z', '--ignore-submodules=dirty', '--untracked-files=normal'];
   let renamed: PorcelainEntry | undefined;

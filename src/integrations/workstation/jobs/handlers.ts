@@ -103,8 +103,6 @@ function stateOf({ id, ended_at, exit_code, signal }: Job) {
 function checkCommand(command: string): string {
   if (command.includes('\0')) throw new ClankieError('invalid_input', 'The command holds a NUL character.');
   if (Buffer.byteLength(command) <= limits.commandBytes) return command;
-  throw new ClankieError(
-    'limit_exceeded',
-    `A command may have ${limits.commandBytes} bytes. Write a script and run that.`,
-  );
+  const message = `A command may have ${limits.commandBytes} bytes. Write a script and run that.`;
+  throw new ClankieError('limit_exceeded', message);
 }

@@ -119,11 +119,8 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
         if (!stopping.aborted) log.error({ err: error, job: id }, 'cannot follow a job');
         await sleep(CHECK_EVERY_MS, stopping);
       });
-    await askUntil(async () => (await hasEnded()) || undefined, {
-      topic: written,
-      everyMs: CHECK_EVERY_MS,
-      signal: stopping,
-    });
+    const schedule = { topic: written, everyMs: CHECK_EVERY_MS, signal: stopping };
+    await askUntil(async () => (await hasEnded()) || undefined, schedule);
     unwatch();
   }
 

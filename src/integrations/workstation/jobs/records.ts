@@ -24,62 +24,55 @@ const jobSchema = z.object({
 
 export type Job = z.infer<typeof jobSchema>;
 
+export type JobRecords = ReturnType<typeof createJobRecords>;
+
 /** Jobs' events omit the command, since reading events needs only the `read` grant. */
-export class JobRecords {
-  readonly #store: Store;
-  readonly #journal: Journal;
-
-  constructor(store: Store, journal: Journal) {
-    this.#store = store;
-    this.#journal = journal;
+export function createJobRecords(store: Store, journal: Journal) {
+  function find(id: string): Job | undefined {
+    return select('id = ?', id)[0];
   }
 
-  find(id: string): Job | undefined {
-    return this.#select('id = ?', id)[0];
+  function running(): Job[] {
+    return select('ended_at IS NULL ORDER BY position DESC');
   }
 
-  running(): Job[] {
-    return this.#select('ended_at IS NULL ORDER BY position DESC');
+  function lastEnded(most: number): Job[] {
+    return select('ended_at IS NOT NULL ORDER BY ended_at DESC, position DESC LIMIT ?', most);
   }
 
-  lastEnded(most: number): Job[] {
-    return this.#select('ended_at IS NOT NULL ORDER BY ended_at DESC, position DESC LIMIT ?', most);
+  function withOutput(): Job[] {
+    return select('kept_bytes IS NOT NULL');
   }
 
-  withOutput(): Job[] {
-    return this.#select('kept_bytes IS NOT NULL');
-  }
-
-  add({ id, caller, root, command }: Pick<Job, 'id' | 'caller' | 'root' | 'command'>): void {
-    this.#store.transaction(() => {
+  function add({ id, caller, root, command }: Pick<Job, 'id' | 'caller' | 'root' | 'command'>): void {
+    store.transaction(() => {
       const sql = 'INSERT INTO jobs (id, caller, root, command, started_at) VALUES (?, ?, ?, ?, ?)';
-      this.#store.run(sql, id, caller, root, command, now());
-      this.#journal.append('job.started', { session_id: id, root, caller });
+      store.run(sql, id, caller, root, command, now());
+      journal.append('job.started', { session_id: id, root, caller });
     });
   }
 
   // The keeper's start file has this too, so it need not wait for the disk.
-  noteProcesses(id: string, processes: JobFiles['start']): void {
-    this.#store.withoutFsync(() =>
-      this.#store.run('UPDATE jobs SET processes = ? WHERE id = ?', JSON.stringify(processes), id),
-    );
+  function noteProcesses(id: string, processes: JobFiles['start']): void {
+    store.withoutFsync(() => store.run('UPDATE jobs SET processes = ? WHERE id = ?', JSON.stringify(processes), id));
   }
 
-  end({ id, root }: Job, { exit_code, signal, at }: JobFiles['end'], keptBytes: number, awaited: boolean): void {
-    this.#store.transaction(() => {
+  function end({ id, root }: Job, ending: JobFiles['end'], keptBytes: number, awaited: boolean): void {
+    const { exit_code, signal, at } = ending;
+    store.transaction(() => {
       const sql = 'UPDATE jobs SET exit_code = ?, signal = ?, ended_at = ?, kept_bytes = ? WHERE id = ?';
-      this.#store.run(sql, exit_code, signal, at, keptBytes, id);
-      this.#journal.append('job.ended', { session_id: id, root, exit_code, signal, awaited });
+      store.run(sql, exit_code, signal, at, keptBytes, id);
+      journal.append('job.ended', { session_id: id, root, exit_code, signal, awaited });
     });
   }
 
-  noteKeptBytes(id: string, bytes: number): void {
-    this.#store.run('UPDATE jobs SET kept_bytes = ? WHERE id = ? AND kept_bytes != ?', bytes, id, bytes);
+  function noteKeptBytes(id: string, bytes: number): void {
+    store.run('UPDATE jobs SET kept_bytes = ? WHERE id = ? AND kept_bytes != ?', bytes, id, bytes);
   }
 
   /** Calls `remove` for each ended job whose output is past a limit, or from before the time. */
-  releaseOutput(before: string, remove: (id: string) => void): void {
-    const surplus = this.#store.column(
+  function releaseOutput(before: string, remove: (id: string) => void): void {
+    const surplus = store.column(
       z.string(),
       `SELECT id FROM (
          SELECT id, ended_at, row_number() OVER newest AS count, sum(kept_bytes) OVER newest AS bytes
@@ -89,12 +82,14 @@ export class JobRecords {
     );
     for (const id of surplus) {
       remove(id);
-      this.#store.run('UPDATE jobs SET kept_bytes = NULL WHERE id = ?', id);
+      store.run('UPDATE jobs SET kept_bytes = NULL WHERE id = ?', id);
     }
-    this.#store.run('DELETE FROM jobs WHERE ended_at < ?', before);
+    store.run('DELETE FROM jobs WHERE ended_at < ?', before);
   }
 
-  #select(where: string, ...values: (string | number)[]): Job[] {
-    return this.#store.rows(jobSchema, `SELECT * FROM jobs WHERE ${where}`, ...values);
+  function select(where: string, ...values: (string | number)[]): Job[] {
+    return store.rows(jobSchema, `SELECT * FROM jobs WHERE ${where}`, ...values);
   }
+
+  return { find, running, lastEnded, withOutput, add, noteProcesses, end, noteKeptBytes, releaseOutput };
 }

@@ -15,10 +15,8 @@ export async function findCommandFolder(
   const herdr = census.source?.herdr;
   if (project_root && !(workspace && herdr)) return policy.resolveFolder(project_root);
   if (!workspace || !herdr) {
-    throw new ClankieError(
-      'invalid_input',
-      herdr ? 'Give workspace or project_root.' : 'With no herdr, give project_root.',
-    );
+    const message = herdr ? 'Give workspace or project_root.' : 'With no herdr, give project_root.';
+    throw new ClankieError('invalid_input', message);
   }
   const id = await findWorkspace(herdr, workspace);
   const candidates = await roots.listProjects(id);

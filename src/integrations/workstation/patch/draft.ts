@@ -73,11 +73,8 @@ function parse(patch: string): ParsedFilePatch[] {
   throw new ClankieError('limit_exceeded', `A patch may change ${limits.patchFiles} files.`);
 }
 
-function patchContent(
-  old: FileContent | undefined,
-  { from, to, hunks, isExecutable }: ParsedFilePatch,
-  budget: PatchBudget,
-): FileContent {
+function patchContent(old: FileContent | undefined, file: ParsedFilePatch, budget: PatchBudget): FileContent {
+  const { from, to, hunks, isExecutable } = file;
   const name = (from ?? to) as string;
   const { bytes = Buffer.alloc(0), mode: oldMode } = old ?? {};
   const mode = withExecutable(oldMode, isExecutable);

@@ -99,13 +99,7 @@ function findAll(lines: string[], sought: string[], budget: PatchBudget): number
   return places;
 }
 
-function findAnchor(
-  lines: string[],
-  anchors: string[],
-  cursor: number,
-  name: string,
-  budget: PatchBudget,
-): number | undefined {
+function findAnchor(lines: string[], anchors: string[], cursor: number, name: string, budget: PatchBudget) {
   const findFrom = (from: number, test: (line: string) => boolean) => {
     for (let at = from; at < lines.length; at++) {
       const line = lines[at] as string;

@@ -38,10 +38,8 @@ function numberHunks(patch: string): { text: string; labels: (string | undefined
     const isNumbered = /^ -\d+(,\d+)? \+\d+(,\d+)? @@/.test(header);
     labels.push(isNumbered ? undefined : header.replace(/^[\s.…]*$|^[\s.…]*@@|@@\s*$/g, '').trim());
     if (isNumbered) return whole;
-    const lines = body
-      .replace(/(?<!\n)\n+$/, '')
-      .split('\n')
-      .slice(1);
+    const trimmed = body.replace(/(?<!\n)\n+$/, '');
+    const lines = trimmed.split('\n').slice(1);
     const count = (without: string) => lines.filter((line) => line[0] !== without && line[0] !== '\\').length;
     return `@@ -1,${count('+')} +1,${count('-')} @@${body}`;
   });
