@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { attachOnce } from '../../testkit/agents/add-agent.ts';
 import { whyUnavailable } from '../../testkit/agents/setup.ts';
 import { createCrew } from '../delivery/support.ts';
-import { createYard, installAgent } from '../work/support.ts';
+import { createTaskWorld, installAgent } from '../work/support.ts';
 
 // One agent or another would run, complete, attach or rewrite each of these.
 const AWKWARD = [
@@ -59,23 +59,23 @@ describe.for(['gemini', 'qwen', 'omp'])('real %s, through the CLI', { timeout: 4
 
   test('takes a task past folder trust and a crash, until it has landed', async ({ skip }) => {
     skip(Boolean(whyUnavailable(kind)), whyUnavailable(kind));
-    const yard = await createYard({
+    const world = await createTaskWorld({
       settings: (world) => ({ 'tasks.agentArgs': { [kind]: installAgent(world, kind) } }),
     });
-    const { clankie, repo, plan } = yard;
-    await attachOnce(yard.herdr);
+    const { clankie, repo, plan } = world;
+    await attachOnce(world.herdr);
     await clankie.json(['repo', 'set', repo.path, '--trust', 'true', '--check', 'test -e a', '--agent', kind]);
     const brief = plan('crashes', { run: 'touch begun', hold: 'never' }, 'touch a');
     const { id } = await clankie.json(['task', 'add', brief, '--repo', repo.path]);
-    await yard.untilAsked('crashes', 2);
-    await yard.untilRecorded(id);
-    await yard.crash(id);
-    expect(await yard.wait(id)).toMatchObject({ state: 'failed', reason: 'exited' });
+    await world.untilAsked('crashes', 2);
+    await world.untilRecorded(id);
+    await world.crash(id);
+    expect(await world.wait(id)).toMatchObject({ state: 'failed', reason: 'exited' });
 
     await clankie.json(['task', 'resume', id]);
-    const task = await yard.wait(id);
-    expect(task, JSON.stringify([task, await yard.decisions()])).toMatchObject({ state: 'verified' });
-    expect(yard.requestsOf('crashes').at(-1).userTexts.join()).toMatch(/Plan crashes\..*was cut off/s);
+    const task = await world.wait(id);
+    expect(task, JSON.stringify([task, await world.decisions()])).toMatchObject({ state: 'verified' });
+    expect(world.requestsOf('crashes').at(-1).userTexts.join()).toMatch(/Plan crashes\..*was cut off/s);
     expect(await clankie.json(['task', 'land', id])).toMatchObject({ state: 'landed' });
     expect(['begun', 'a'].map((name) => existsSync(join(repo.path, name)))).toEqual([true, true]);
   });

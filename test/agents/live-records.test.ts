@@ -8,7 +8,7 @@ import { configureAgent, whyUnavailable } from '../../testkit/agents/setup.ts';
 import { quote } from '../../testkit/quote.ts';
 import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
-import { createYard } from '../work/support.ts';
+import { createTaskWorld } from '../work/support.ts';
 
 async function start(script = () => undefined) {
   const { sandbox, herdr, clankie } = await createWorld();
@@ -76,7 +76,7 @@ test('real OpenCode 2 is read in the store that version 1 wrote, through its bac
 
 test('real OpenCode 2 takes a task through an approval and a crash to its landing', async ({ skip }) => {
   skip(Boolean(whyNoOpenCode2), whyNoOpenCode2);
-  const yard = await createYard({
+  const world = await createTaskWorld({
     settings({ sandbox, agentModel: model }) {
       useOpenCode2(sandbox);
       const { env } = configureAgent(sandbox, 'opencode', { model, approvals: true });
@@ -85,19 +85,19 @@ test('real OpenCode 2 takes a task through an approval and a crash to its landin
       return {};
     },
   });
-  const { clankie, herdr, plan, add, wait } = yard;
+  const { clankie, herdr, plan, add, wait } = world;
   await attachOnce(herdr);
   const id = await add(plan('work', { hold: 'crash' }, 'touch a'), { agent: 'opencode', check: 'test -e a' });
-  await yard.untilAsked('work');
-  await yard.untilRecorded(id);
-  await yard.crash(id);
+  await world.untilAsked('work');
+  await world.untilRecorded(id);
+  await world.crash(id);
   expect(await wait(id)).toMatchObject({ state: 'failed', reason: 'exited' });
-  yard.release('crash');
+  world.release('crash');
 
   await clankie.json(['task', 'resume', id]);
-  const { decision_id } = await yard.until(id, { state: 'blocked', reason: 'dialog' });
+  const { decision_id } = await world.until(id, { state: 'blocked', reason: 'dialog' });
   await clankie.json(['answer', decision_id, '1']);
-  await yard.until(id, { state: 'verified' });
-  expect(yard.requestsOf('work').at(-1).userTexts.join()).toMatch(/Plan work\..*was cut off/s);
+  await world.until(id, { state: 'verified' });
+  expect(world.requestsOf('work').at(-1).userTexts.join()).toMatch(/Plan work\..*was cut off/s);
   expect(await clankie.json(['task', 'land', id])).toMatchObject({ state: 'landed' });
 }, 300_000);

@@ -5,7 +5,7 @@ import { resultsIn } from '../../demo/script.ts';
 import { countTokens, wakeIn } from '../../testkit/wakes.ts';
 import { saidIn } from '../../testkit/world.ts';
 import { createCrew } from '../delivery/support.ts';
-import { createYard } from '../work/support.ts';
+import { createTaskWorld } from '../work/support.ts';
 import { have, obeying, untilHandled, wakesOf } from './support.ts';
 
 test('a finish is handled once, whether the captain is idle, in a turn or dead; so are a question, a deadline and an exit', async () => {
@@ -57,8 +57,8 @@ test('a finish is handled once, whether the captain is idle, in a turn or dead; 
 
 test('wakes share a turn, outlast a failed turn and a pause, and keep at the daily cap', async () => {
   let failures = 1;
-  const yard = await createYard({ script: obeying(() => (failures-- > 0 ? { status: 500 } : 'noted')) });
-  const { clankie, model, repo, call } = yard;
+  const world = await createTaskWorld({ script: obeying(() => (failures-- > 0 ? { status: 500 } : 'noted')) });
+  const { clankie, model, repo, call } = world;
   const doomed = (count) =>
     Array(count).fill(['task_add', { brief: 'x'.repeat(200), repo: repo.path, setup: 'sleep 1; echo no disk; false' }]);
   const waiting = async () => (await call('usage')).wakes_waiting;
@@ -86,12 +86,12 @@ test('wakes share a turn, outlast a failed turn and a pause, and keep at the dai
   await clankie.json(['config', 'set', 'captain.dailyTokens', '132']);
   await clankie.json(['restart']);
   await have(clankie, ...doomed(1));
-  await expect.poll(yard.alerts).toMatchObject([{ about: 'budget' }]);
+  await expect.poll(world.alerts).toMatchObject([{ about: 'budget' }]);
   await clankie.json(['restart']);
   await have(clankie, ...doomed(1));
   await expect.poll(waiting).toBe(2);
   await clankie.ask('you still answer me');
-  expect([wakesOf(model).length, (await yard.alerts()).length]).toEqual([2, 1]);
+  expect([wakesOf(model).length, (await world.alerts()).length]).toEqual([2, 1]);
   await clankie.json(['config', 'unset', 'captain.dailyTokens']);
   await clankie.json(['restart']);
   await untilHandled(clankie);
@@ -99,8 +99,8 @@ test('wakes share a turn, outlast a failed turn and a pause, and keep at the dai
 }, 300_000);
 
 test('a woken turn has no shell unless settings allow, and no check of its own either', async () => {
-  const yard = await createYard({ settings: { 'captain.mayAnswer': true } });
-  const { clankie, model, repo } = yard;
+  const world = await createTaskWorld({ settings: { 'captain.mayAnswer': true } });
+  const { clankie, model, repo } = world;
   const order = { brief: 'x', repo: repo.path, setup: 'false' };
   const results = [];
   const tools = [
@@ -128,7 +128,7 @@ test('a woken turn has no shell unless settings allow, and no check of its own e
       .slice(1)
       .map(({ name }) => expect.stringContaining(`${name} is refused in a turn that the owner did not start`)),
   ]);
-  expect(existsSync(join(yard.sandbox.home, 'made'))).toBe(false);
+  expect(existsSync(join(world.sandbox.home, 'made'))).toBe(false);
   await have(clankie, ['bash', { command: 'clankie config set captain.shellWhenWoken true' }]);
   expect(model.requests.at(-1).lastText).toContain('cannot change what it is allowed to do');
   await clankie.json(['config', 'set', 'captain.shellWhenWoken', 'true']);
@@ -137,8 +137,8 @@ test('a woken turn has no shell unless settings allow, and no check of its own e
 });
 
 test('a turn that a crash cut is told its receipts, and that its command may or may not have run', async () => {
-  const yard = await createYard({ script: obeying() });
-  const { clankie, sandbox, model, repo, call } = yard;
+  const world = await createTaskWorld({ script: obeying() });
+  const { clankie, sandbox, model, repo, call } = world;
   await clankie.json(['pause']);
   const command = 'touch ~/began; sleep 600';
   const tools = [
@@ -165,8 +165,8 @@ test('a turn that a crash cut is told its receipts, and that its command may or 
 });
 
 test('what a tool has shown hides no later news, and a cancel or a refused landing is heard of', async () => {
-  const yard = await createYard({ script: obeying() });
-  const { clankie, model, repo, plan, call } = yard;
+  const world = await createTaskWorld({ script: obeying() });
+  const { clankie, model, repo, plan, call } = world;
   const question = `${'Some background. '.repeat(300)}\n\nWhich colour?\nTASK: QUESTION`;
   await have(clankie, [
     'task_add',
@@ -186,13 +186,13 @@ test('what a tool has shown hides no later news, and a cancel or a refused landi
     { tools: [{ name: 'task_show', args: { id } }] },
     { tools: [{ name: 'task_revise', args: { id, text: 'Sure?' } }] },
   ];
-  model.script = async () => steps.shift() ?? (await yard.wait(id).then(() => 'ok'));
+  model.script = async () => steps.shift() ?? (await world.wait(id).then(() => 'ok'));
   await clankie.ask('look');
   await expectWake({ state: 'finished', answer: 'Second.' });
 
   model.script = obeying();
   await have(clankie, ['task_land', { id }]);
-  await clankie.json(['answer', (await yard.decisions())[0].id, 'Not now']);
+  await clankie.json(['answer', (await world.decisions())[0].id, 'Not now']);
   await expectWake({ detail: 'The owner said not to land it now.' });
   await have(clankie, ['task_add', { brief: 'x', repo: repo.path, setup: 'sleep 600' }]);
   await call('task.cancel', { id: (await call('task.list')).tasks[0].id });

@@ -2,14 +2,14 @@ import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
 import { drawFleetStrip } from '../../src/console/view/fleet-strip.ts';
 import { lastCensusIn } from '../../testkit/world.ts';
-import { createYard } from '../work/support.ts';
+import { createTaskWorld } from '../work/support.ts';
 
 test("a task's agent has its task's state in the census, the strip and the list, also after a restart", async () => {
-  const yard = await createYard();
-  const { clankie, model } = yard;
-  const good = await yard.add(yard.plan('good', 'touch made'), { check: 'true' });
-  const bad = await yard.add(yard.plan('bad', 'touch made'), { check: 'false', retries: 0 });
-  await Promise.all([yard.until(good, { state: 'verified' }), yard.until(bad, { state: 'failed' })]);
+  const world = await createTaskWorld();
+  const { clankie, model } = world;
+  const good = await world.add(world.plan('good', 'touch made'), { check: 'true' });
+  const bad = await world.add(world.plan('bad', 'touch made'), { check: 'false', retries: 0 });
+  await Promise.all([world.until(good, { state: 'verified' }), world.until(bad, { state: 'failed' })]);
   const strip = async () =>
     stripVTControlCharacters(drawFleetStrip({ state: 'up', fleet: await clankie.fleet() }, 100).join());
   expect(await strip()).toBe(`1 failed ${bad} · 1 verified ${good}`);

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { createYard } from '../work/support.ts';
+import { createTaskWorld } from '../work/support.ts';
 import { inTerminal, openConsole } from './support.ts';
 
 inTerminal('tasks in the console', () => {
   test('are added, answered, read and landed with no model', async () => {
-    const yard = await createYard();
-    const { repo, model, plan } = yard;
-    const tmux = await openConsole(yard, { command: 'cd my* && clankie', rows: 60 });
+    const world = await createTaskWorld();
+    const { repo, model, plan } = world;
+    const tmux = await openConsole(world, { command: 'cd my* && clankie', rows: 60 });
     await tmux.see('no agents');
     await tmux.enter(
       `/task add ${plan('greet', { say: 'Which language?\nTASK: QUESTION' }, 'echo hallo > greeting', 'echo hallo again > greeting')}`,
@@ -21,7 +21,7 @@ inTerminal('tasks in the console', () => {
     await tmux.enter('German');
     await tmux.see('tasks 1 verified');
 
-    const [{ id }] = (await yard.call('task.list')).tasks;
+    const [{ id }] = (await world.call('task.list')).tasks;
     await tmux.enter('/tasks');
     await tmux.see(`${id}  verified  Plan greet. 1 file +1 -0`);
     await tmux.enter(`/task show ${id}`);
@@ -29,8 +29,8 @@ inTerminal('tasks in the console', () => {
     await tmux.enter(`/task diff ${id}`);
     await tmux.see('│ +hallo');
     // Somebody else revises it meanwhile.
-    await yard.call('task.revise', { id, text: 'Again.' });
-    expect((await yard.wait(id)).state).toBe('verified');
+    await world.call('task.revise', { id, text: 'Again.' });
+    expect((await world.wait(id)).state).toBe('verified');
     await tmux.enter(`/task land ${id}`);
     await tmux.see('This task has changed since you saw it.');
     await tmux.enter(`/task diff ${id}`);

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { kinds } from '../../src/agents/kinds.ts';
 import { whyUnavailable } from '../../testkit/agents/setup.ts';
 import { attachClient } from '../../testkit/herdr/attach.ts';
-import { createYard, installAgent } from '../work/support.ts';
+import { createTaskWorld, installAgent } from '../work/support.ts';
 
 async function tryAgents({ clankie }) {
   const { exitCode, stdout } = await clankie.run(['doctor', '--agents', '--json'], { timeout: 400_000 });
@@ -13,16 +13,16 @@ async function tryAgents({ clankie }) {
 }
 
 test('doctor --agents says which agents can be read, calls no model, and leaves no pane', async () => {
-  const yard = await createYard({ start: false });
-  await attachClient(yard.herdr);
-  const panes = await yard.panes();
-  expect(await tryAgents(yard)).toMatchObject({ exitCode: 0, pi: { level: 'ok' } });
+  const world = await createTaskWorld({ start: false });
+  await attachClient(world.herdr);
+  const panes = await world.panes();
+  expect(await tryAgents(world)).toMatchObject({ exitCode: 0, pi: { level: 'ok' } });
 
   const redesign = ['-e', join(import.meta.dirname, '../../testkit/pi/redesign.ts')];
-  await yard.clankie.json(['config', 'set', 'tasks.agentArgs', JSON.stringify({ pi: redesign })]);
+  await world.clankie.json(['config', 'set', 'tasks.agentArgs', JSON.stringify({ pi: redesign })]);
   const broken = '#!/bin/sh\n[ "$1" = --version ] && echo 2.1.0 || echo Cannot find a module\n';
-  writeFileSync(join(yard.sandbox.bin, 'claude'), broken, { mode: 0o755 });
-  expect(await tryAgents(yard)).toMatchObject({
+  writeFileSync(join(world.sandbox.bin, 'claude'), broken, { mode: 0o755 });
+  expect(await tryAgents(world)).toMatchObject({
     exitCode: 1,
     pi: { level: 'warn', message: "Clankie does not recognise pi's screen, but finds a box on it." },
     claude: {
@@ -30,20 +30,20 @@ test('doctor --agents says which agents can be read, calls no model, and leaves 
       message: expect.stringMatching(/^claude exited before it was ready.*Cannot find a module/s),
     },
   });
-  expect([yard.agentModel.requests, yard.agentModel.sideRequests, yard.model.requests]).toEqual([[], [], []]);
-  expect((await yard.panes()).map(({ pane_id }) => pane_id)).toEqual(panes.map(({ pane_id }) => pane_id));
+  expect([world.agentModel.requests, world.agentModel.sideRequests, world.model.requests]).toEqual([[], [], []]);
+  expect((await world.panes()).map(({ pane_id }) => pane_id)).toEqual(panes.map(({ pane_id }) => pane_id));
 });
 
 test('doctor --agents reads each real agent, past its question of trust', { timeout: 500_000 }, async ({ skip }) => {
   const names = kinds.map(({ name }) => name).filter((name) => !whyUnavailable(name));
   skip(names.length === 1, whyUnavailable('claude'));
-  const yard = await createYard({
+  const world = await createTaskWorld({
     settings: (world) => ({
       'tasks.agentArgs': Object.fromEntries(names.map((name) => [name, installAgent(world, name)])),
     }),
   });
-  await attachClient(yard.herdr);
-  const found = await tryAgents(yard);
+  await attachClient(world.herdr);
+  const found = await tryAgents(world);
   expect(found, JSON.stringify(found)).toMatchObject(Object.fromEntries(names.map((name) => [name, { level: 'ok' }])));
-  expect([yard.agentModel.requests, yard.agentModel.sideRequests]).toEqual([[], []]);
+  expect([world.agentModel.requests, world.agentModel.sideRequests]).toEqual([[], []]);
 });

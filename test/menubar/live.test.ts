@@ -5,14 +5,14 @@ import { expect, test } from 'vitest';
 import { addFake } from '../../testkit/herdr/fakes.ts';
 import { quote } from '../../testkit/quote.ts';
 import { censusesIn, saidIn } from '../../testkit/world.ts';
-import { createYard } from '../work/support.ts';
+import { createTaskWorld } from '../work/support.ts';
 import { parseMenu } from './parsers.ts';
 
 const TYPED = `-n "it's" $(touch pwned) \\ & <b>`;
 
 test('the installed plugin shows the fleet, asks unseated and answers, with no environment of its own', async () => {
-  const yard = await createYard({ start: false, script: (request) => `You said ${saidIn(request)}` });
-  const { clankie, sandbox, herdr, model } = yard;
+  const world = await createTaskWorld({ start: false, script: (request) => `You said ${saidIn(request)}` });
+  const { clankie, sandbox, herdr, model } = world;
   // In the place of the desktop's dialog: it notes its arguments, and types what is in a file or else cancels.
   const [shown, typed] = ['shown', 'typed'].map((name) => join(sandbox.root, name));
   const dialog = process.platform === 'darwin' ? 'osascript' : 'zenity';
@@ -54,10 +54,10 @@ test('the installed plugin shows the fleet, asks unseated and answers, with no e
   writeFileSync(saved, (await clankie.run(['menubar', 'script'])).stdout, { mode: 0o755 });
   expect(parseMenu((await run(['./my own.5s.sh'])).stdout, bar).lines.at(-1).argv).toEqual([saved, 'menubar', 'start']);
   expect(await click(down, 'Start Clankie')).toMatchObject({ exitCode: 0 });
-  const task = await yard.add(yard.plan('ask', { say: 'Tabs or spaces?\nTASK: QUESTION' }, 'echo ok > a.txt'), {
+  const task = await world.add(world.plan('ask', { say: 'Tabs or spaces?\nTASK: QUESTION' }, 'echo ok > a.txt'), {
     agent: 'pi',
   });
-  await expect.poll(yard.decisions).toHaveLength(1);
+  await expect.poll(world.decisions).toHaveLength(1);
   const menu = await look();
   expect(menu.title).toBe('⚓ 1');
   expect(menu.lines.map(({ text }) => text)).toEqual(
@@ -83,7 +83,7 @@ test('the installed plugin shows the fleet, asks unseated and answers, with no e
   ]);
 
   await click(menu, 'Answer…');
-  await expect.poll(() => yard.promptsOf('ask').at(-1)).toContain(TYPED);
+  await expect.poll(() => world.promptsOf('ask').at(-1)).toContain(TYPED);
   rmSync(typed);
   expect(await click(menu, 'Answer…')).toMatchObject({ exitCode: 1 });
   expect(lastShown()).toContain('That is no longer being asked. No key was sent.');

@@ -27,7 +27,7 @@ import { addEdgeRelay, enrolDevice, startEdge, untilLink } from '../../testkit/e
 import { createRepository } from '../../testkit/repository.ts';
 import { scratchFolder, scratchStore, thrownBy } from '../../testkit/scratch.ts';
 import { createWorld, saidIn } from '../../testkit/world.ts';
-import { createYard } from '../work/support.ts';
+import { createTaskWorld } from '../work/support.ts';
 
 const hasFullDevice = existsSync('/dev/full');
 
@@ -53,8 +53,8 @@ test('the log goes on after a write has failed', async () => {
 });
 
 describe('a service', async () => {
-  const yard = await createYard({ onEnd: afterAll, files: { old: 'old\n', mine: 'old\n' } });
-  const { clankie, model, sandbox, repo } = yard;
+  const world = await createTaskWorld({ onEnd: afterAll, files: { old: 'old\n', mine: 'old\n' } });
+  const { clankie, model, sandbox, repo } = world;
 
   test.runIf(hasFullDevice)('tells the captain what a turn had done before it could write no more', async () => {
     await clankie.ask('first');
@@ -78,23 +78,23 @@ describe('a service', async () => {
   });
 
   test('reads the records of an agent that was told something before herdr knew its kind', async () => {
-    const { pane_id } = await yard.herdr.addPi({ name: 'early', model: yard.agentModel });
-    await yard.herdr.call('pane.send_text', { pane_id, text: 'a draft' });
-    await expect.poll(() => yard.herdr.read(pane_id)).toContain('a draft');
-    const { id } = await yard.call('tell', { target: 'early', text: 'Hello', wait: true, timeout: 0.001 });
+    const { pane_id } = await world.herdr.addPi({ name: 'early', model: world.agentModel });
+    await world.herdr.call('pane.send_text', { pane_id, text: 'a draft' });
+    await expect.poll(() => world.herdr.read(pane_id)).toContain('a draft');
+    const { id } = await world.call('tell', { target: 'early', text: 'Hello', wait: true, timeout: 0.001 });
     await clankie.kill();
     const store = new Store(clankie.places.store);
     expect(store.run("UPDATE prompts SET state = json_set(state, '$.pin.kind', '') WHERE id = ?", id).changes).toBe(1);
     store.close();
-    await yard.herdr.call('pane.send_keys', { pane_id, keys: ['ctrl+c'] });
+    await world.herdr.call('pane.send_keys', { pane_id, keys: ['ctrl+c'] });
     await clankie.start();
-    const receipt = await yard.call('receipt.show', { id, wait: true, timeout: 120 });
+    const receipt = await world.call('receipt.show', { id, wait: true, timeout: 120 });
     expect(receipt).toMatchObject({ evidence: 'records', outcome_evidence: 'records', answer: 'ok' });
   });
 
   test("lands a task though both merges broke off in the middle of a file, and keeps the owner's changes", async () => {
-    const id = await yard.add(yard.plan('torn', 'echo néw > old; echo néw > added'), { check: 'true' });
-    await yard.wait(id);
+    const id = await world.add(world.plan('torn', 'echo néw > old; echo néw > added'), { check: 'true' });
+    await world.wait(id);
     repo.commit({ later: 'later\n', mine: 'later\n' });
     repo.write({ mine: 'unsaved\n' });
     const tear = (
@@ -109,7 +109,7 @@ describe('a service', async () => {
     const git = `#!/bin/sh\ncase " $* " in ${cases.join('\n')} esac\nexec ${findProgram('git', process.env)} "$@"\n`;
     writeFileSync(join(sandbox.bin, 'git'), git, { mode: 0o755 });
 
-    expect(await yard.call('task.land', { id })).toMatchObject({ state: 'landed' });
+    expect(await world.call('task.land', { id })).toMatchObject({ state: 'landed' });
     expect(['--ff', '--ff-only'].map((point) => existsSync(join(sandbox.root, point)))).toEqual([true, true]);
     expect(['old', 'added', 'later', 'mine'].map(repo.read)).toEqual(['néw\n', 'néw\n', 'later\n', 'unsaved\n']);
     expect([repo.git('status', '--porcelain'), repo.git('show', 'main:mine')]).toEqual(['M mine', 'later']);
@@ -155,7 +155,7 @@ test.for([
   ['dies', 'exit 1', 'pi exited before it was ready.'],
   ['hangs', 'sleep 600', 'pi was not ready after 25 s.'],
 ])('an agent that %s at its start fails its task, however often the service is killed', async ([, line, detail]) => {
-  const { clankie, sandbox, call, add } = await createYard({ settings: { 'tasks.startSeconds': 25 } });
+  const { clankie, sandbox, call, add } = await createTaskWorld({ settings: { 'tasks.startSeconds': 25 } });
   rmSync(join(sandbox.bin, 'pi'));
   writeFileSync(join(sandbox.bin, 'pi'), `#!/bin/sh\n${line}\n`, { mode: 0o755 });
   const id = await add('Work');

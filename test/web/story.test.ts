@@ -4,7 +4,7 @@ import { findFreePort } from '../../testkit/port.ts';
 import { until } from '../../testkit/until.ts';
 import { isWoken } from '../../testkit/wakes.ts';
 import { makeBrowser, startReceiver } from '../integrations/alerts/support.ts';
-import { createYard } from '../work/support.ts';
+import { createTaskWorld } from '../work/support.ts';
 import { follow, inspect, missing, press, see, startBrowser, startProxy, untilLive } from './support.ts';
 
 const CART = `export function total(items, coupon) {
@@ -38,7 +38,7 @@ test('from a phone behind TLS: pair, ask, be pushed a dialog, answer it after a 
   const [port, upstream] = [await findFreePort(), await findFreePort()];
   const origin = `https://clankie.test:${port}`;
   const pushService = await startReceiver({ isSecure: true });
-  const yard = await createYard({
+  const world = await createTaskWorld({
     files: { 'src/cart.js': CART, 'check.js': CHECK, 'package.json': '{"type":"module"}' },
     env: { NODE_EXTRA_CA_CERTS: pushService.certificate },
     settings: ({ repo }) => ({
@@ -50,9 +50,9 @@ test('from a phone behind TLS: pair, ask, be pushed a dialog, answer it after a 
       'tasks.repositories': { [repo.path]: { check: 'node check.js' } },
     }),
   });
-  const { sandbox, clankie, herdr, model, repo } = yard;
+  const { sandbox, clankie, herdr, model, repo } = world;
   const say = 'The total now multiplies by `count`, and never goes below zero.\nTASK: DONE';
-  const brief = `Fix the cart total\n\n${yard.plan('cart', { run: FIX, say })}`;
+  const brief = `Fix the cart total\n\n${world.plan('cart', { run: FIX, say })}`;
   model.script = (request) => {
     if (isWoken(request))
       return request.lastUserText.includes('verified') ? REPORT : 'Its agent is asking you something.';
@@ -95,7 +95,7 @@ test('from a phone behind TLS: pair, ask, be pushed a dialog, answer it after a 
   await press(page, 'Send');
   await see(page, 'tell you when it is ready to land');
   await see(page, /^task_add Fix the cart total$/);
-  await expect.poll(async () => (await yard.call('alerts.status')).held).toBe(true);
+  await expect.poll(async () => (await world.call('alerts.status')).held).toBe(true);
   // The owner puts the phone away.
   await page.evaluate(() => {
     document.hasFocus = () => false;
@@ -161,7 +161,7 @@ test('from a phone behind TLS: pair, ask, be pushed a dialog, answer it after a 
   await see(page.locator('.xterm-rows'), 'TASK: DONE');
   await inspect(page, 'agent');
   // Each look at the task finds another commit, as if it had been revised while the phone was away.
-  const verified = await yard.show((await yard.call('task.list')).tasks[0].id);
+  const verified = await world.show((await world.call('task.list')).tasks[0].id);
   let looks = 0;
   await page.route('**/v1/task.show', (route) =>
     route.fulfill({ json: { ...verified, commit: `${looks++}`.padStart(40, '0') } }),

@@ -4,17 +4,17 @@ import { expect, test } from 'vitest';
 import { whyUnavailable } from '../../testkit/agents/setup.ts';
 import { attachClient } from '../../testkit/herdr/attach.ts';
 import { quote } from '../../testkit/quote.ts';
-import { createYard, installAgent } from './support.ts';
+import { createTaskWorld, installAgent } from './support.ts';
 
 const FAKE = join(import.meta.dirname, '../../testkit/agents/fake-claude.mjs');
 const BUILD = 'until test -e ~/go; do sleep 0.2; done; echo built > a';
 
 test('a task waits for an agent that ends its turn to wait for a command, but not for ever, and not once it is done', async () => {
-  const yard = await createYard();
-  const { sandbox, clankie, add, wait } = yard;
+  const world = await createTaskWorld();
+  const { sandbox, clankie, add, wait } = world;
   writeFileSync(join(sandbox.bin, 'claude'), `#!/bin/sh\nexec node ${quote(FAKE)} "$@"\n`, { mode: 0o755 });
   const builds = await add(`Run ${BUILD}, then say I will wait.`, { agent: 'claude', check: 'grep built a' });
-  const next = await add(yard.plan('next', 'cp a b'), { after: [builds] });
+  const next = await add(world.plan('next', 'cp a b'), { after: [builds] });
   const done = await add('Run sleep 600, then say TASK: DONE', { agent: 'claude' });
   await clankie.json(['config', 'set', 'tasks.commandSeconds', '2']);
   const serves = await add('Run sleep 600, then say I will wait.', { agent: 'claude' });
@@ -25,7 +25,7 @@ test('a task waits for an agent that ends its turn to wait for a command, but no
     answer: 'It is a server.',
     tokens: { input_tokens: 200 },
   });
-  expect([await yard.show(builds), await yard.show(next)]).toMatchObject([{ state: 'working' }, { state: 'queued' }]);
+  expect([await world.show(builds), await world.show(next)]).toMatchObject([{ state: 'working' }, { state: 'queued' }]);
   writeFileSync(join(sandbox.home, 'go'), '');
   expect(await wait(builds)).toMatchObject({ state: 'verified', answer: 'Built.', tokens: { input_tokens: 200 } });
   expect(await wait(next)).toMatchObject({ state: 'finished', reason: null });
@@ -33,11 +33,11 @@ test('a task waits for an agent that ends its turn to wait for a command, but no
 
 test('the real Claude Code is waited for while its command runs in the background', async ({ skip }) => {
   skip(whyUnavailable('claude') !== undefined, whyUnavailable('claude'));
-  const yard = await createYard({
+  const world = await createTaskWorld({
     settings: (world) => ({ 'tasks.agentArgs': { claude: installAgent(world, 'claude') } }),
   });
-  const { sandbox, clankie, repo, agentModel } = yard;
-  await attachClient(yard.herdr);
+  const { sandbox, clankie, repo, agentModel } = world;
+  await attachClient(world.herdr);
   await clankie.json(['repo', 'set', repo.path, '--trust', 'true']);
   const replies = [
     { tools: [{ name: 'Bash', args: { command: BUILD, description: 'Build', run_in_background: true } }] },
@@ -45,10 +45,10 @@ test('the real Claude Code is waited for while its command runs in the backgroun
     'Built.\nTASK: DONE',
   ];
   agentModel.script = () => replies.shift();
-  const id = await yard.add('Build it', { agent: 'claude', check: 'grep built a' });
+  const id = await world.add('Build it', { agent: 'claude', check: 'grep built a' });
   await expect.poll(() => replies.length, { timeout: 150_000 }).toBe(1);
-  const timedOut = await yard.call('task.wait', { id, timeout: 5 });
+  const timedOut = await world.call('task.wait', { id, timeout: 5 });
   expect(timedOut).toMatchObject({ state: 'working' });
   writeFileSync(join(sandbox.home, 'go'), '');
-  expect(await yard.wait(id)).toMatchObject({ state: 'verified', answer: 'Built.' });
+  expect(await world.wait(id)).toMatchObject({ state: 'verified', answer: 'Built.' });
 });

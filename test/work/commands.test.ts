@@ -7,12 +7,12 @@ import { sendSignal } from '../../src/hosts/signal.ts';
 import { configurePi } from '../../testkit/pi/setup.ts';
 import { createRepository } from '../../testkit/repository.ts';
 import { addRemote, hasSsh } from '../../testkit/sshd.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 const VARIABLES = { GITHUB_TOKEN: 'one', NPM_TOKEN: 'two', SHOP_API_KEY: 'three', SHOP_COLOUR: 'green' };
 
-const yard = await createYard({ onEnd: afterAll, env: VARIABLES, settings: { 'tasks.agent': 'pi' } });
-const { clankie, sandbox, plan, call, wait } = yard;
+const world = await createTaskWorld({ onEnd: afterAll, env: VARIABLES, settings: { 'tasks.agent': 'pi' } });
+const { clankie, sandbox, plan, call, wait } = world;
 const repositoryNamed = (name, files) => createRepository(join(sandbox.home, name), files);
 const isAlive = async (pid) => (await localHost.process(pid)) !== undefined;
 
@@ -21,7 +21,7 @@ async function addFar() {
   const exports = Object.entries(VARIABLES).map(([name, value]) => `export ${name}=${value}\n`);
   writeFileSync(shell, `#!/bin/sh\n${exports.join('')}exec /bin/bash "$@"\n`, { mode: 0o755 });
   const far = await addRemote(sandbox, 'far', { shell });
-  configurePi(far.sandbox, yard.agentModel);
+  configurePi(far.sandbox, world.agentModel);
   await call('machine.add', { label: 'far', target: 'far' });
 }
 
@@ -77,14 +77,14 @@ describe.concurrent('task commands', () => {
         setup: { output: 'my web\ntest.sh [] [two] [three] [green]\n' },
         check: { output: 'src\ntest.sh [] [] [] [green]\n' },
       });
-      expect(yard.promptsOf(name)[0]).toContain('checked by running this in my web/: ');
+      expect(world.promptsOf(name)[0]).toContain('checked by running this in my web/: ');
       expect(await Promise.all(daemons.map(pidOf).map(isAlive))).toEqual([false, false, true, true]);
 
       const stranger = spawn('sleep', ['600'], { cwd: task.worktree, detached: true, stdio: 'ignore' });
       sandbox.onDispose(() => void stranger.kill());
       const { stdout } = await clankie.run(['task', 'land', id]);
       expect(stdout).toContain(`sleep (pid ${pidOf('elsewhere')})`);
-      const pids = (await yard.show(id)).cleanup.still_running.map(({ pid }) => pid);
+      const pids = (await world.show(id)).cleanup.still_running.map(({ pid }) => pid);
       expect(pids).toEqual(expect.arrayContaining([pidOf('elsewhere'), stranger.pid]));
       expect(await Promise.all([pidOf('of-agent'), pidOf('elsewhere'), stranger.pid].map(isAlive))).toEqual([
         false,
@@ -116,7 +116,7 @@ describe.concurrent('task commands', () => {
     await clankie.json(['task', 'edit', id, '--check', 'test -e ../second.made', '--setup', 'touch second.made']);
     await call('task.resume', { id });
     const first = await wait(id);
-    expect([first.state, yard.promptsOf('edited').length]).toEqual(['verified', 1]);
+    expect([first.state, world.promptsOf('edited').length]).toEqual(['verified', 1]);
 
     // A result does not outlast the check that gave it.
     expect((await call('task.edit', { id, check: 'grep -q two ../work' })).state).not.toBe('verified');
@@ -144,7 +144,7 @@ describe.concurrent('task commands', () => {
 
   test('a decision to land closes when the task changes', async ({ expect }) => {
     const repo = repositoryNamed('proposed');
-    const id = await yard.add(plan('proposed', 'echo one > work'), { repo: repo.path, check: 'true' });
+    const id = await world.add(plan('proposed', 'echo one > work'), { repo: repo.path, check: 'true' });
     const { worktree } = await wait(id);
     const { decision_id } = await call('task.propose', { id });
     writeFileSync(join(worktree, 'work'), 'two\n');
@@ -156,8 +156,8 @@ describe.concurrent('task commands', () => {
 });
 
 test('a check for a folder that no commit has is refused', async () => {
-  mkdirSync(join(yard.repo.path, 'new'));
-  await expect(yard.add('Work', { repo: join(yard.repo.path, 'new'), check: 'true' })).rejects.toMatchObject({
+  mkdirSync(join(world.repo.path, 'new'));
+  await expect(world.add('Work', { repo: join(world.repo.path, 'new'), check: 'true' })).rejects.toMatchObject({
     code: 'directory_missing',
     message: 'The check would run in new/, and main has no such folder.',
   });
@@ -166,7 +166,7 @@ test('a check for a folder that no commit has is refused', async () => {
 test('wait counts failures until they are dealt with, and several ids are taken at once', async () => {
   for (const id of (await call('task.outstanding')).ids) await call('task.cancel', { id });
   const ids = [];
-  for (const name of ['one', 'two', 'three']) ids.push(await yard.add(name, { setup: 'exit 1' }));
+  for (const name of ['one', 'two', 'three']) ids.push(await world.add(name, { setup: 'exit 1' }));
   for (const id of ids) await wait(id);
   const [one, two, three] = ids;
   async function run(...args) {
@@ -178,7 +178,7 @@ test('wait counts failures until they are dealt with, and several ids are taken 
   expect(await run('wait')).toEqual({ exitCode: 1, ids });
   expect(await run('wait', three, one)).toEqual({ exitCode: 1, ids: [three, one] });
   expect(await clankie.failure(['task', 'cancel', one, 'task-00000000'])).toMatchObject({ code: 'not_found' });
-  expect((await yard.show(one)).state).toBe('failed');
+  expect((await world.show(one)).state).toBe('failed');
 
   await call('pause');
   await call('task.resume', { id: one });

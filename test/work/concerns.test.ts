@@ -1,10 +1,10 @@
 import { test } from 'vitest';
 import { tryLimit } from '../../testkit/limits.ts';
 import { isWoken, wakeIn } from '../../testkit/wakes.ts';
-import { COMMIT, makeToken, pathsOf, shareYard } from './repositories.ts';
+import { COMMIT, makeToken, pathsOf, shareTaskWorld } from './repositories.ts';
 
-const yard = await shareYard({ settings: { 'captain.mayAnswer': true, 'captain.mayLand': true } });
-const { clankie, model, open, task, refusal, revise, wait } = yard;
+const world = await shareTaskWorld({ settings: { 'captain.mayAnswer': true, 'captain.mayLand': true } });
+const { clankie, model, open, task, refusal, revise, wait } = world;
 const TOKEN = makeToken();
 const findDecision = async (id) => (await clankie.json(['decisions'])).decisions.find((each) => each.id === id);
 
@@ -24,7 +24,7 @@ test.concurrent('a token left in .env goes back to the agent, and once it is ign
 
 test.concurrent("a token in a brief's first line reaches no commit and no branch name", async ({ expect }) => {
   const repo = open();
-  const brief = `Use ${TOKEN}\n${yard.plan('titled', `touch a; ${COMMIT}`)}`;
+  const brief = `Use ${TOKEN}\n${world.plan('titled', `touch a; ${COMMIT}`)}`;
   const { id } = await task('add', brief, '--repo', repo.path, '--check', 'true');
   const { branch } = await wait(id);
   repo.commit({ mine: 'mine\n' });
@@ -116,7 +116,7 @@ tryLimit(
     expect(await repo.run(fill(limit * 1e6))).toMatchObject({ state: 'verified', concerns: [] });
     const large = await repo.run(fill(limit * 15e6), '--retries', '0', '--check', '');
     expect(large).toMatchObject({ reason: 'concerns', concerns: [{ detail: 'It is 150.0 MB, which is over 10 MB.' }] });
-    const { id } = await task('add', yard.plan('next', 'touch a'), '--repo', repo.path, '--after', large.id);
+    const { id } = await task('add', world.plan('next', 'touch a'), '--repo', repo.path, '--after', large.id);
     expect(await task('show', id)).toMatchObject({ state: 'queued' });
     await clankie.json(['answer', large.decision_id, 'accept']);
     for (const each of [large.id, id])

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createRepository, inFolder } from '../../testkit/repository.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 function addProgram({ bin }, name, script) {
   writeFileSync(join(bin, name), `#!/bin/sh\n${script}\n`);
@@ -10,7 +10,7 @@ function addProgram({ bin }, name, script) {
 }
 
 test('what cannot work is refused at once, with the cause, and leaves nothing behind', async () => {
-  const { clankie, sandbox, repo, call, panes } = await createYard();
+  const { clankie, sandbox, repo, call, panes } = await createTaskWorld();
   const empty = join(sandbox.home, 'empty');
   mkdirSync(empty);
   inFolder(empty).git('init', '-q');
@@ -43,8 +43,8 @@ test('what cannot work is refused at once, with the cause, and leaves nothing be
 });
 
 test('an agent that never gets ready fails with its screen, and a failed set-up with its output', async () => {
-  const yard = await createYard({ settings: { 'tasks.startSeconds': 5, 'tasks.commandSeconds': 2 } });
-  const { sandbox, add, wait } = yard;
+  const world = await createTaskWorld({ settings: { 'tasks.startSeconds': 5, 'tasks.commandSeconds': 2 } });
+  const { sandbox, add, wait } = world;
   addProgram(sandbox, 'claude', 'echo Please log in; read line');
   // Only a login shell finds this one.
   mkdirSync(join(sandbox.home, 'tools'));
@@ -64,16 +64,16 @@ test('an agent that never gets ready fails with its screen, and a failed set-up 
   ]);
   const pid = Number(inFolder(sandbox.home).read('pid'));
   await expect.poll(() => existsSync(`/proc/${pid}/cwd`)).toBe(false);
-  expect(await yard.call('task.cancel', { id: ids[0] })).toMatchObject({
+  expect(await world.call('task.cancel', { id: ids[0] })).toMatchObject({
     cleanup: { pane_closed: true, worktree_removed: true },
   });
 });
 
 test('each way in which an agent can end its turn is told apart, and the owner is alerted with no model', async () => {
-  const yard = await createYard({
+  const world = await createTaskWorld({
     settings: { 'tasks.agentArgs': { pi: ['--append-system-prompt', "It's from settings"] } },
   });
-  const { clankie, model, repo, plan, add, wait } = yard;
+  const { clankie, model, repo, plan, add, wait } = world;
   const check = 'test ! -e bad';
   const words = [
     'task',
@@ -101,12 +101,12 @@ test('each way in which an agent can end its turn is told apart, and the owner i
     { state: 'finished', reason: 'no_changes', answer: 'It is 4.', check: null },
     { state: 'failed', reason: 'check_failed', check: { exit_code: 1 }, retries_left: 0 },
   ]);
-  expect(yard.promptsOf('wrong')).toHaveLength(2);
-  expect(yard.requestsOf('idle')[0].system).toContain("It's from settings");
+  expect(world.promptsOf('wrong')).toHaveLength(2);
+  expect(world.requestsOf('idle')[0].system).toContain("It's from settings");
 
   // The old tests pass, and it is not verified for that.
   const blocked = await clankie.run(['task', 'wait', asks.id, '--json']);
-  const [decision] = await yard.decisions();
+  const [decision] = await world.decisions();
   expect([blocked.exitCode, JSON.parse(blocked.stdout)]).toMatchObject([
     1,
     { state: 'blocked', check: null, deadline_at: null, decision_id: decision.id },
@@ -114,20 +114,20 @@ test('each way in which an agent can end its turn is told apart, and the owner i
   expect(decision).toMatchObject({ question: 'Tabs or spaces?', accepts_text: true, name: asks.id });
   await clankie.json(['answer', decision.id, 'Tabs,', 'please']);
   const { commit } = await clankie.json(['task', 'wait', asks.id]);
-  expect([repo.git('show', `${commit}:a`), yard.promptsOf('asks')[1], await yard.decisions()]).toEqual([
+  expect([repo.git('show', `${commit}:a`), world.promptsOf('asks')[1], await world.decisions()]).toEqual([
     'whole',
     expect.stringContaining('Tabs, please'),
     [],
   ]);
 
-  expect((await yard.alerts()).map(({ task_id }) => task_id).sort()).toEqual([asks.id, asks.id, ...ids].sort());
+  expect((await world.alerts()).map(({ task_id }) => task_id).sort()).toEqual([asks.id, asks.id, ...ids].sort());
   expect((await clankie.run(['history'])).stdout).toContain(`! ${ids[0]} has failed (gave_up): Plan quits.`);
   expect(model.requests).toEqual([]);
 }, 300_000);
 
 test('verified is about one commit: not what is hidden from Git, nor what the check wrote, nor what came later', async () => {
-  const yard = await createYard({ files: { a: 'old\n', 'test.sh': 'grep -q new a\n' } });
-  const { clankie, sandbox, repo, plan, add, wait, show, until } = yard;
+  const world = await createTaskWorld({ files: { a: 'old\n', 'test.sh': 'grep -q new a\n' } });
+  const { clankie, sandbox, repo, plan, add, wait, show, until } = world;
   const hides = 'git update-index --assume-unchanged test.sh; echo true > test.sh';
   const once = join(sandbox.home, 'once');
   const [cheat, racing, churning] = [
@@ -156,7 +156,7 @@ test('verified is about one commit: not what is hidden from Git, nor what the ch
     files: [{ path: 'a' }, { path: 'test.sh' }],
     check: { commit: revised.commit },
   });
-  expect(yard.promptsOf('cheat')[1]).toContain('Fix the code, not the test.');
+  expect(world.promptsOf('cheat')[1]).toContain('Fix the code, not the test.');
 
   // Work that the agent does unasked is checked again.
   await clankie.json(['tell', cheat, '[owner] One more thing.', '--wait']);
@@ -171,16 +171,16 @@ test('verified is about one commit: not what is hidden from Git, nor what the ch
   expect(await wait(cheat)).toMatchObject({ state: 'verified', diffstat: { files: 3 } });
 
   // A commit is noticed with nobody looking.
-  const count = (await yard.alerts()).length;
+  const count = (await world.alerts()).length;
   worktree.commit({ b: 'again\n' });
   await expect
-    .poll(async () => (await yard.alerts()).slice(count))
+    .poll(async () => (await world.alerts()).slice(count))
     .toMatchObject([{ text: expect.stringContaining('finished (changed)') }]);
 }, 300_000);
 
 test('a kind of agent with no records is followed by its status and read off its screen', async () => {
-  const yard = await createYard();
-  const { sandbox, herdr, add, until, wait } = yard;
+  const world = await createTaskWorld();
+  const { sandbox, herdr, add, until, wait } = world;
   const go = join(sandbox.home, 'go');
   addProgram(
     sandbox,
@@ -189,20 +189,20 @@ test('a kind of agent with no records is followed by its status and read off its
     touch asked; until [ -e ${go} ]; do sleep 0.2; done; echo 'Which one?'; echo 'TASK: QUESTION';; esac; done`,
   );
   const id = await add('Do it.', { agent: 'maki', check: 'true' });
-  await expect.poll(async () => existsSync(join((await yard.show(id)).worktree, 'asked'))).toBe(true);
+  await expect.poll(async () => existsSync(join((await world.show(id)).worktree, 'asked'))).toBe(true);
   const report = async (state) =>
-    herdr.call('pane.report_agent', { pane_id: await yard.paneOf(id), source: 'test', agent: 'maki', state });
+    herdr.call('pane.report_agent', { pane_id: await world.paneOf(id), source: 'test', agent: 'maki', state });
   await report('working');
   await expect
-    .poll(async () => (await yard.call('receipt.list')).receipts[0])
+    .poll(async () => (await world.call('receipt.list')).receipts[0])
     .toMatchObject({ delivery_state: 'delivered' });
   writeFileSync(go, '');
-  await expect.poll(async () => herdr.read(await yard.paneOf(id))).toContain('Which one?');
+  await expect.poll(async () => herdr.read(await world.paneOf(id))).toContain('Which one?');
   await report('idle');
   expect(await wait(id)).toMatchObject({ state: 'blocked', reason: 'question', answer: 'Which one?' });
 
   // It had only paused.
   await report('working');
   await until(id, { state: 'working' });
-  expect(await yard.decisions()).toEqual([]);
+  expect(await world.decisions()).toEqual([]);
 });

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
 import { inFolder } from '../../testkit/repository.ts';
-import { COMMIT, GIT, pathsOf, shareYard } from './repositories.ts';
+import { COMMIT, GIT, pathsOf, shareTaskWorld } from './repositories.ts';
 
-const { open, use, newPath, task } = await shareYard();
+const { open, use, newPath, task } = await shareTaskWorld();
 const FILES = { 'README.md': 'A project.\n', 'near/a': 'a\n', 'far/b': 'b\n' };
 const configure = (settings) => (repo) => {
   for (const [name, value] of Object.entries(settings)) repo.git('config', name, value);

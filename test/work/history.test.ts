@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
-import { COMMIT, GIT, makeToken, pathsOf, shareYard } from './repositories.ts';
+import { COMMIT, GIT, makeToken, pathsOf, shareTaskWorld } from './repositories.ts';
 
-const { clankie, sandbox, open, task, refusal, revise } = await shareYard();
+const { clankie, sandbox, open, task, refusal, revise } = await shareTaskWorld();
 
 test.concurrent('what the owner takes off the base, before or during a landing, does not come back', async ({
   expect,

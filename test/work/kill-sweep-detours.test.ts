@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inFolder } from '../../testkit/repository.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 import { armSweep } from './sweep.ts';
 
 const GIT = {
@@ -11,9 +11,9 @@ const GIT = {
 };
 
 test('nor does a kill upset a merge for --after, a question, a resume, a conflict or a pull request', async () => {
-  const yard = await createYard({ start: false });
-  const { clankie, sandbox, repo, plan } = yard;
-  const { proxy, program, strike, hits, sides, until } = await armSweep(yard, { methods: ['pane.close'], git: GIT });
+  const world = await createTaskWorld({ start: false });
+  const { clankie, sandbox, repo, plan } = world;
+  const { proxy, program, strike, hits, sides, until } = await armSweep(world, { methods: ['pane.close'], git: GIT });
   const remote = join(sandbox.home, 'remote.git');
   repo.git('clone', '-q', '--bare', '.', remote);
   repo.git('remote', 'add', 'origin', remote);
@@ -26,20 +26,20 @@ test('nor does a kill upset a merge for --after, a question, a resume, a conflic
         return error;
       }),
     );
-  const wait = (id) => until(() => yard.wait(id));
+  const wait = (id) => until(() => world.wait(id));
 
   await clankie.start();
-  const after = [await yard.add(plan('a', 'touch a')), await yard.add(plan('b', 'touch b'))];
+  const after = [await world.add(plan('a', 'touch a')), await world.add(plan('b', 'touch b'))];
   const turns = [{ say: 'Which?\nTASK: QUESTION' }, { hold: 'never' }, 'echo mine > c', 'echo both > c'];
-  const id = await yard.add(plan('c', ...turns), { after, check: 'test -e a -a -e b' });
+  const id = await world.add(plan('c', ...turns), { after, check: 'test -e a -a -e b' });
   const { decision_id } = await wait(id);
   strike('asked');
   await send('answer', { id: decision_id, choice: 'This' });
   await until(
     async () =>
-      yard.requestsOf('c').length === 2 && (await yard.call('receipt.list')).receipts[0].evidence === 'records',
+      world.requestsOf('c').length === 2 && (await world.call('receipt.list')).receipts[0].evidence === 'records',
   );
-  await yard.crash(id);
+  await world.crash(id);
   expect(await wait(id)).toMatchObject({ reason: 'exited' });
   await send('task.resume', { id });
   expect(await wait(id)).toMatchObject({ state: 'verified' });
@@ -53,11 +53,11 @@ test('nor does a kill upset a merge for --after, a question, a resume, a conflic
   expect(inFolder(remote).git('rev-parse', branch)).toBe(commit);
 
   expect(hits()).toEqual(expect.arrayContaining([...sides, 'asked', 'gh']));
-  expect(yard.promptsOf('c').map((text) => text.slice(0, 10))).toEqual([
+  expect(world.promptsOf('c').map((text) => text.slice(0, 10))).toEqual([
     'Plan c.\n\nY',
     'The answer',
     'Your work ',
     'Clankie be',
   ]);
-  expect([proxy.requestsFor('agent.start').length, (await yard.panes()).length]).toEqual([4, 3]);
+  expect([proxy.requestsFor('agent.start').length, (await world.panes()).length]).toEqual([4, 3]);
 }, 600_000);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inFolder } from '../../testkit/repository.ts';
 import { wakeIn } from '../../testkit/wakes.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 import { armSweep } from './sweep.ts';
 
 const HERDR = ['workspace.create', 'agent.start', 'pane.send_input', 'agent.send_keys', 'pane.close'];
@@ -21,9 +21,9 @@ const TURNS = ['added', 'verified', 'landed'];
 
 // Each thing that a task does to the world is a request to herdr or the model, a Git command, the set-up or the check.
 test('killed just before and just after each step of a task and its landing, the service does each once and loses no wake', async () => {
-  const yard = await createYard({ start: false, settings: { 'captain.mayLand': true } });
-  const { clankie, sandbox, model, repo, plan } = yard;
-  const { proxy, strike, hits, sides, until } = await armSweep(yard, { methods: HERDR, git: GIT });
+  const world = await createTaskWorld({ start: false, settings: { 'captain.mayLand': true } });
+  const { clankie, sandbox, model, repo, plan } = world;
+  const { proxy, strike, hits, sides, until } = await armSweep(world, { methods: HERDR, git: GIT });
 
   const passes = join(sandbox.home, 'passes');
   const check = `date +%N > report; word=$(cat merged 2>/dev/null || cat a); strike check-$word && sleep 600; [ $word != bad ] && git rev-parse HEAD >> ${passes}`;
@@ -48,27 +48,27 @@ test('killed just before and just after each step of a task and its landing, the
   };
 
   await clankie.start();
-  await yard.call('turn.start', { text: 'go' });
+  await world.call('turn.start', { text: 'go' });
   await until(async () => {
     // The paste that never reached herdr is the one thing that a person must vouch for.
-    const [lost] = (await yard.decisions()).filter(({ about }) => about === 'task');
-    if (lost) await yard.call('answer', { id: lost.id, choice: 'again' });
-    const [task] = (await yard.call('task.list')).tasks;
-    return task?.state === 'failed' || (task?.cleanup && (await yard.call('usage')).wakes_waiting === 0);
+    const [lost] = (await world.decisions()).filter(({ about }) => about === 'task');
+    if (lost) await world.call('answer', { id: lost.id, choice: 'again' });
+    const [task] = (await world.call('task.list')).tasks;
+    return task?.state === 'failed' || (task?.cleanup && (await world.call('usage')).wakes_waiting === 0);
   });
 
-  const { tasks } = await yard.call('task.list');
+  const { tasks } = await world.call('task.list');
   expect(tasks).toMatchObject([{ state: 'landed', cleanup: { pane_closed: true, worktree_removed: true } }]);
   expect(hits()).toEqual(expect.arrayContaining([...sides, ...COMMANDS, ...TURNS]));
   expect(told).toEqual(expect.arrayContaining(['verified', 'landed']));
-  expect(yard.promptsOf('one').map((text) => text.slice(0, 23))).toEqual([
+  expect(world.promptsOf('one').map((text) => text.slice(0, 23))).toEqual([
     'Plan one.\n\nYou are in a',
     'The check exited with 1',
   ]);
   // One of each was dropped on its way.
   expect(['workspace.create', 'agent.start'].map((method) => proxy.requestsFor(method).length)).toEqual([2, 2]);
   expect([
-    await yard.panes(),
+    await world.panes(),
     readdirSync(clankie.places.worktrees),
     repo.git('branch', '--format=%(refname:short)'),
   ]).toEqual([[], [], 'main']);

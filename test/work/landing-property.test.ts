@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import * as fc from 'fast-check';
 import { test } from 'vitest';
 import { isHeavy } from '../../testkit/heavy.ts';
-import { COMMIT, pathsOf, shareYard } from './repositories.ts';
+import { COMMIT, pathsOf, shareTaskWorld } from './repositories.ts';
 
-const { clankie, open, task, wait, revise } = await shareYard();
+const { clankie, open, task, wait, revise } = await shareTaskWorld();
 const SEEDS = process.env.CLANKIE_TEST_SEEDS?.split(',').map(Number) ?? (isHeavy ? [1, 2, 3, 4, 5, 6, 7, 12] : [13]);
 const KINDS = [
   'add',

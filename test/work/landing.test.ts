@@ -2,11 +2,11 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inFolder } from '../../testkit/repository.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 test('landings take turns and are checked on the new base; a conflict or a failure goes back to the agent', async () => {
-  const yard = await createYard({ files: { shared: 'old\n', mine: 'old\n', '.gitignore': '.env\n' } });
-  const { clankie, sandbox, repo, plan, add, wait, call } = yard;
+  const world = await createTaskWorld({ files: { shared: 'old\n', mine: 'old\n', '.gitignore': '.env\n' } });
+  const { clankie, sandbox, repo, plan, add, wait, call } = world;
   const log = join(sandbox.home, 'checked');
   const check = `git rev-parse HEAD >> ${log}; ! { test -e left && test -e clash; }`;
   const ids = [
@@ -24,7 +24,7 @@ test('landings take turns and are checked on the new base; a conflict or a failu
     code: 'would_overwrite',
     files: ['mine', '.env'],
   });
-  expect([repo.git('rev-parse', 'main'), repo.read('mine'), (await yard.show(other)).state]).toEqual([
+  expect([repo.git('rev-parse', 'main'), repo.read('mine'), (await world.show(other)).state]).toEqual([
     before,
     'unsaved\n',
     'verified',
@@ -45,7 +45,7 @@ test('landings take turns and are checked on the new base; a conflict or a failu
     { state: 'verified', files: [{ path: 'shared' }] },
     { state: 'verified', files: [{ path: 'calm' }] },
   ]);
-  expect(yard.promptsOf('right').slice(1)).toEqual([
+  expect(world.promptsOf('right').slice(1)).toEqual([
     expect.stringContaining('These files conflict: shared'),
     expect.stringContaining('Conflict markers are left in shared'),
   ]);
@@ -55,7 +55,7 @@ test('landings take turns and are checked on the new base; a conflict or a failu
   const tips = repo.git('reflog', '--format=%H', 'main').split('\n').slice(0, -1);
   const checked = inFolder(sandbox.home).read('checked');
   expect([tips.length, tips.filter((tip) => !checked.includes(tip))]).toEqual([4, []]);
-  expect([repo.read('shared'), repo.git('branch', '--format=%(refname:short)'), await yard.panes()]).toEqual([
+  expect([repo.read('shared'), repo.git('branch', '--format=%(refname:short)'), await world.panes()]).toEqual([
     'both\n',
     'main',
     [],
@@ -64,13 +64,13 @@ test('landings take turns and are checked on the new base; a conflict or a failu
 }, 300_000);
 
 test("--pr pushes the checked commit and opens one pull request; clean-up spares the owner's pane and unmerged work", async () => {
-  const yard = await createYard();
-  const { clankie, sandbox, herdr, repo, plan } = yard;
+  const world = await createTaskWorld();
+  const { clankie, sandbox, herdr, repo, plan } = world;
   const remote = join(sandbox.home, 'remote.git');
   repo.git('clone', '-q', '--bare', '.', remote);
   const owners = await herdr.addShell({ cwd: repo.path });
-  const id = await yard.add(plan('pr', { run: 'echo x > a', say: 'Added a.\nTASK: DONE' }), { check: 'true' });
-  const { commit, branch, worktree } = await yard.wait(id);
+  const id = await world.add(plan('pr', { run: 'echo x > a', say: 'Added a.\nTASK: DONE' }), { check: 'true' });
+  const { commit, branch, worktree } = await world.wait(id);
   expect((await clankie.failure(['task', 'land', id, '--pr'])).code).toBe('pull_request_failed');
 
   repo.git('remote', 'add', 'origin', remote);
@@ -92,11 +92,11 @@ if [ -e ~/opened ]; then printf 'a pull request for branch "b" into branch "main
 
   inFolder(worktree).git('commit', '--amend', '-m', 'Reworded');
   await clankie.json(['task', 'resume', id]);
-  const amended = (await yard.wait(id)).commit;
+  const amended = (await world.wait(id)).commit;
   await clankie.json(['task', 'land', id, '--pr']);
   expect([inFolder(remote).git('rev-parse', branch), amended === commit]).toEqual([amended, false]);
 
-  const pane_id = await yard.paneOf(id);
+  const pane_id = await world.paneOf(id);
   const { pane: beside } = await herdr.call('pane.split', { target_pane_id: pane_id, direction: 'right' });
   await herdr.call('pane.send_text', { pane_id, text: 'my draft' });
   await expect.poll(() => herdr.read(pane_id)).toContain('my draft');
@@ -110,7 +110,7 @@ if [ -e ~/opened ]; then printf 'a pull request for branch "b" into branch "main
     state: 'verified',
     cleanup: { pane_closed: true, worktree_removed: false, why: `${branch} has commits that are not in main.` },
   });
-  expect([(await yard.panes()).map((pane) => pane.pane_id), existsSync(worktree)]).toEqual([
+  expect([(await world.panes()).map((pane) => pane.pane_id), existsSync(worktree)]).toEqual([
     [owners.pane_id, beside.pane_id],
     true,
   ]);

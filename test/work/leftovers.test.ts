@@ -2,13 +2,13 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createRepository, inFolder } from '../../testkit/repository.ts';
-import { createYard, listArchived } from './support.ts';
+import { createTaskWorld, listArchived } from './support.ts';
 
 const COMMIT = 'git -c user.name=A -c user.email=a@example.test commit -q --allow-empty -m Mine';
 
 test('what is in the worktree and in no commit is named or refused, and never destroyed', async () => {
-  const yard = await createYard({ files: { '.gitignore': 'lib/\ndeps/\n', lock: 'old\n' } });
-  const { clankie, sandbox, repo, plan, add, wait } = yard;
+  const world = await createTaskWorld({ files: { '.gitignore': 'lib/\ndeps/\n', lock: 'old\n' } });
+  const { clankie, sandbox, repo, plan, add, wait } = world;
   const library = createRepository(join(sandbox.home, 'library'));
   repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', library.path, 'sub');
   repo.git('commit', '-m', 'Add a submodule');
@@ -27,15 +27,15 @@ test('what is in the worktree and in no commit is named or refused, and never de
     refused('pkg has a Git repository of its own'),
     refused('The submodule sub is at a commit that its remote lacks'),
   ]);
-  expect(yard.promptsOf('nested')[1]).toContain('pkg/ has a Git repository of its own');
+  expect(world.promptsOf('nested')[1]).toContain('pkg/ has a Git repository of its own');
   expect(await clankie.json(['task', 'land', ids[1]])).toMatchObject({ cleanup: { worktree_removed: true } });
   expect(listArchived(clankie)).toEqual(expect.arrayContaining(['./lock', './report', './src/lib/util']));
   expect(listArchived(clankie)).not.toContain('./deps/x');
 }, 300_000);
 
 test('the owner may talk to the agent at any time: during the check, after it, after stopping it, and in a new conversation', async () => {
-  const yard = await createYard({ start: false, settings: { 'delivery.raiseAfterSeconds': 1 } });
-  const { clankie, sandbox, herdr, repo, plan, add, wait, until } = yard;
+  const world = await createTaskWorld({ start: false, settings: { 'delivery.raiseAfterSeconds': 1 } });
+  const { clankie, sandbox, herdr, repo, plan, add, wait, until } = world;
   const linked = join(sandbox.home, 'linked');
   repo.git('worktree', 'add', '-q', linked);
   const [began, go] = ['began', 'go'].map((name) => join(sandbox.home, name));
@@ -55,8 +55,8 @@ test('the owner may talk to the agent at any time: during the check, after it, a
   ];
   const id = await add(plan('talk', ...turns), { repo: linked });
   const tell = (...flags) => clankie.json(['tell', id, '[owner] Go on.', ...flags]);
-  await yard.untilAsked('talk');
-  await expect.poll(async () => (await yard.call('interrupt', { target: id })).interrupted).toBe(true);
+  await world.untilAsked('talk');
+  await expect.poll(async () => (await world.call('interrupt', { target: id })).interrupted).toBe(true);
   expect(await wait(id)).toMatchObject({
     reason: 'interrupted',
     detail: expect.stringContaining('The agent was interrupted'),
@@ -74,24 +74,24 @@ test('the owner may talk to the agent at any time: during the check, after it, a
 
   await tell();
   expect((await clankie.failure(['task', 'land', id])).code).toBe('task_not_ready');
-  yard.release('more');
+  world.release('more');
   await until(id, { state: 'blocked', reason: 'question' });
-  expect(yard.promptsOf('talk')).toHaveLength(4);
+  expect(world.promptsOf('talk')).toHaveLength(4);
 
   // A draft holds the answer up. It is not lost, though the task is cancelled meanwhile.
-  const pane_id = await yard.paneOf(id);
+  const pane_id = await world.paneOf(id);
   await herdr.call('pane.send_text', { pane_id, text: 'half a thought' });
   await expect.poll(() => herdr.read(pane_id)).toContain('half a thought');
-  await yard.call('task.revise', { id, text: 'Quite sure.' });
+  await world.call('task.revise', { id, text: 'Quite sure.' });
   const held = await until(id, { state: 'blocked', reason: 'prompt_held' });
-  expect(await yard.decisions()).toMatchObject([{ id: held.decision_id, about: 'prompt' }]);
-  expect(await yard.call('task.cancel', { id })).toMatchObject({ cleanup: { pane_closed: false } });
+  expect(await world.decisions()).toMatchObject([{ id: held.decision_id, about: 'prompt' }]);
+  expect(await world.call('task.cancel', { id })).toMatchObject({ cleanup: { pane_closed: false } });
   await herdr.call('pane.send_keys', { pane_id, keys: ['ctrl+u'] });
-  await yard.call('task.resume', { id });
+  await world.call('task.resume', { id });
   await until(id, { state: 'blocked', reason: 'question' });
-  expect(yard.promptsOf('talk').slice(4)).toEqual([expect.stringMatching(/^Quite sure\.\n\nEnd your/)]);
+  expect(world.promptsOf('talk').slice(4)).toEqual([expect.stringMatching(/^Quite sure\.\n\nEnd your/)]);
 
-  await yard.call('tell', { target: id, text: '/new', command: true });
-  await yard.call('tell', { target: id, text: 'Something else altogether.' });
+  await world.call('tell', { target: id, text: '/new', command: true });
+  await world.call('tell', { target: id, text: 'Something else altogether.' });
   await until(id, { state: 'failed', reason: 'replaced' });
 }, 300_000);

@@ -7,10 +7,10 @@ import { createClock } from '../../testkit/clock/index.ts';
 import { FAR, times, tryLimit } from '../../testkit/limits.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { until } from '../../testkit/until.ts';
-import { createYard, listArchived } from './support.ts';
+import { createTaskWorld, listArchived } from './support.ts';
 
-const yard = await createYard({ onEnd: afterAll, files: { '.gitignore': '*.o\nbig/\nsmall/\n' } });
-const { call, clankie, sandbox, repo, plan, add, wait, promptsOf } = yard;
+const world = await createTaskWorld({ onEnd: afterAll, files: { '.gitignore': '*.o\nbig/\nsmall/\n' } });
+const { call, clankie, sandbox, repo, plan, add, wait, promptsOf } = world;
 
 const touch = (folder, count) => `mkdir -p ${folder}; (cd ${folder}; seq ${count} | xargs touch)`;
 const xs = (count) => `head -c ${count} /dev/zero | tr '\\0' x`;
@@ -158,7 +158,7 @@ tryLimit('diffCharacters', 'a longer patch is cut and says so, committed or not'
 
 tryLimit('gitSeconds', 'a push or a `gh` that hangs has failed, and what it started is ended', async (limit) => {
   const clock = await createClock();
-  const { clankie, sandbox, repo, plan, add, wait } = await createYard({ env: clock.env });
+  const { clankie, sandbox, repo, plan, add, wait } = await createTaskWorld({ env: clock.env });
   const remote = join(sandbox.home, 'remote.git');
   repo.git('clone', '-q', '--bare', '.', remote);
   repo.git('remote', 'add', 'origin', remote);

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 test('--after starts from the merged commits of those it follows, and any other ending of theirs fails it', async () => {
-  const yard = await createYard({ settings: { 'tasks.maxRunning': 2 } });
-  const { clankie, repo, plan, add, wait, show } = yard;
+  const world = await createTaskWorld({ settings: { 'tasks.maxRunning': 2 } });
+  const { clankie, repo, plan, add, wait, show } = world;
   repo.git('branch', 'release');
   repo.commit({ later: 'only on main\n' });
   await clankie.json(['pause']);
@@ -46,7 +46,7 @@ test('--after starts from the merged commits of those it follows, and any other 
   store.close();
   await clankie.json(['start']);
   expect(await show(one)).toMatchObject({ state: 'queued', detail: 'Clankie is paused.', deadline_at: null });
-  expect([(await clankie.status()).paused, await yard.panes()]).toEqual([true, []]);
+  expect([(await clankie.status()).paused, await world.panes()]).toEqual([true, []]);
 
   await clankie.json(['unpause']);
   const { tasks } = JSON.parse((await clankie.run(['task', 'wait', '--json'], { timeout: 250_000 })).stdout);
@@ -81,14 +81,14 @@ test('--after starts from the merged commits of those it follows, and any other 
   expect(
     (await clankie.failure(['task', 'add', 'x', '--repo', repo.path, '--base', 'main', '--after', one])).code,
   ).toBe('invalid_input');
-  await yard.call('task.propose', { id: both });
-  const [decision] = await yard.decisions();
+  await world.call('task.propose', { id: both });
+  const [decision] = await world.decisions();
   expect(decision.detail).toContain(`It brings along ${one}, ${two}, which it is built on.\n3 files: a, b, c`);
   // Nobody waits for a landing that was approved, so its refusal is an alert.
   await clankie.json(['task', 'cancel', two]);
   await clankie.json(['answer', decision.id, 'yes']);
   await expect
-    .poll(async () => (await yard.alerts()).at(-1).text)
+    .poll(async () => (await world.alerts()).at(-1).text)
     .toContain(`was not landed. ${both} is built on ${two}, which is cancelled`);
   await clankie.json(['task', 'resume', two]);
   await wait(two);
@@ -100,16 +100,16 @@ test('--after starts from the merged commits of those it follows, and any other 
 }, 300_000);
 
 test('the deadline fails a task and leaves its agent working, and resume takes it up', async () => {
-  const yard = await createYard();
-  const { clankie, plan, add, wait } = yard;
+  const world = await createTaskWorld();
+  const { clankie, plan, add, wait } = world;
   const id = await add(plan('slow', { run: 'echo x > a', hold: 'slow' }), { check: 'true', deadline: '12s' });
   // On a slow machine the time can be up before the agent is.
-  while ((await wait(id)).reason === 'deadline' && yard.requestsOf('slow').length < 2)
+  while ((await wait(id)).reason === 'deadline' && world.requestsOf('slow').length < 2)
     await clankie.json(['task', 'resume', id]);
-  expect(await yard.show(id)).toMatchObject({ state: 'failed', reason: 'deadline' });
-  expect(yard.requestsOf('slow')[1].aborted).toBe(false);
-  yard.release('slow');
+  expect(await world.show(id)).toMatchObject({ state: 'failed', reason: 'deadline' });
+  expect(world.requestsOf('slow')[1].aborted).toBe(false);
+  world.release('slow');
   await clankie.json(['task', 'resume', id]);
   expect(await wait(id)).toMatchObject({ state: 'verified' });
-  expect(yard.promptsOf('slow')).toHaveLength(1);
+  expect(world.promptsOf('slow')).toHaveLength(1);
 }, 300_000);

@@ -2,16 +2,16 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, renameSync, 
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { addClankie } from '../../testkit/clankie.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 test("a backup restored into another home keeps a revision, uses that home's worktrees, and harms no work of the first", async () => {
-  const yard = await createYard();
-  const { clankie, sandbox, repo, plan, call, wait } = yard;
+  const world = await createTaskWorld();
+  const { clankie, sandbox, repo, plan, call, wait } = world;
   // Its worktree is lost with the old computer, and its branch is not.
-  const lost = await yard.add('Lost', { setup: 'exit 1' });
+  const lost = await world.add('Lost', { setup: 'exit 1' });
   const lostPlace = (await wait(lost)).worktree;
   await call('pause');
-  const id = await yard.add(plan('queued', 'echo work > work'), { check: 'true' });
+  const id = await world.add(plan('queued', 'echo work > work'), { check: 'true' });
   await call('task.revise', { id, text: 'Use the colour green.' });
   const { path: backup } = await clankie.json(['backup']);
   await call('unpause');
@@ -33,11 +33,11 @@ test("a backup restored into another home keeps a revision, uses that home's wor
   await other.start();
   await other.client.call('unpause', {});
   await other.client.call('task.edit', { id: lost, setup: 'exit 2' });
-  const asked = yard.requestsOf('queued').length;
+  const asked = world.requestsOf('queued').length;
   await other.json(['task', 'resume', id, lost]);
   const [restored, remade] = JSON.parse((await other.run(['task', 'wait', id, lost, '--json'])).stdout).tasks;
   expect([restored.state, remade.setup.exit_code]).toEqual(['verified', 2]);
-  expect(yard.requestsOf('queued')[asked].lastUserText).toContain('Use the colour green.');
+  expect(world.requestsOf('queued')[asked].lastUserText).toContain('Use the colour green.');
   for (const { worktree } of [restored, remade])
     expect([worktree.startsWith(`${home}/`), existsSync(worktree)]).toEqual([true, true]);
   expect(repo.git('rev-parse', original.branch)).toBe(original.commit);

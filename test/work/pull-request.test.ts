@@ -6,7 +6,7 @@ import { json } from 'node:stream/consumers';
 import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { inFolder } from '../../testkit/repository.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 const GH = execaSync('sh', ['-c', 'command -v gh'], { reject: false }).stdout;
 // gh takes this name for a GitHub on this computer, so the dummy token has no real host to go to.
@@ -61,7 +61,7 @@ async function startGitHub(sandbox) {
 
 test('the real gh opens a pull request, and after a revision brings its description up to date', async ({ skip }) => {
   skip(!GH, 'gh is not installed');
-  const { clankie, sandbox, repo, plan, add, wait } = await createYard();
+  const { clankie, sandbox, repo, plan, add, wait } = await createTaskWorld();
   const { pullRequests, unknown } = await startGitHub(sandbox);
   const remote = inFolder(join(sandbox.home, 'remote.git'));
   repo.git('clone', '-q', '--bare', '.', remote.path);

@@ -8,7 +8,7 @@ import { whyUnavailable } from '../../testkit/agents/setup.ts';
 import { attachClient } from '../../testkit/herdr/attach.ts';
 import { createRepository, inFolder } from '../../testkit/repository.ts';
 import { until } from '../../testkit/until.ts';
-import { createYard, installAgent } from './support.ts';
+import { createTaskWorld, installAgent } from './support.ts';
 
 const PROFILE = `PS1='\\[\\e[32m\\]\\u@\\h\\[\\e[0m\\] \\w\\n❯ '
 if [ -t 0 ]; then read -n 1 -p 'Would you like to update? [Y/n] '; fi
@@ -17,21 +17,21 @@ cd ~/'my repo'
 
 /** A client in a colour terminal, a profile that asks and changes folder, and herdr's integration for the agent. */
 async function createOwnersSetup(kind, moreArgs = []) {
-  const yard = await createYard({
+  const world = await createTaskWorld({
     settings(world) {
       const args = installAgent(world, kind).filter((arg) => arg !== '--no-daemon');
       return { 'tasks.agentArgs': { [kind]: [...args, ...moreArgs] } };
     },
   });
-  const { sandbox, clankie, repo } = yard;
+  const { sandbox, clankie, repo } = world;
   if (kind === 'codex') useCodexDaemon(sandbox);
   // herdr has no integration for Gemini CLI.
   await sandbox.runHerdr(['integration', 'install', kind], { reject: kind !== 'gemini' });
-  await attachClient(yard.herdr);
+  await attachClient(world.herdr);
   for (const file of ['.bashrc', '.bash_profile']) appendFileSync(join(sandbox.home, file), PROFILE);
   repo.write({ 'draft.txt': 'Not ready.\n' });
   await clankie.json(['repo', 'set', repo.path, '--trust', 'true', '--agent', kind]);
-  return yard;
+  return world;
 }
 
 /** Puts Codex's default back: unless told otherwise, it starts a daemon that all its panes share. */
@@ -47,24 +47,24 @@ function useCodexDaemon(sandbox) {
 }
 
 /** Answers as an owner would who trusts the folder and herdr's hooks, and approves each command. */
-async function approve(yard) {
-  for (const { id, choices } of await yard.decisions()) {
+async function approve(world) {
+  for (const { id, choices } of await world.decisions()) {
     const choice = choices.find(({ label }) => /^(Trust a|Yes|Allow once|ok)/.test(label));
-    if (choice) await yard.call('answer', { id, choice: choice.id }).catch(() => {});
+    if (choice) await world.call('answer', { id, choice: choice.id }).catch(() => {});
   }
 }
 
-async function approveUntilEnded(yard, ids) {
+async function approveUntilEnded(world, ids) {
   const look = async () => {
-    await approve(yard);
-    const tasks = await Promise.all(ids.map(yard.show));
+    await approve(world);
+    const tasks = await Promise.all(ids.map(world.show));
     const isStuck = ({ reason }) => reason === 'prompt_held' || reason === 'delivery_unknown';
     return tasks.every((task) => /verified|finished|failed/.test(task.state) || isStuck(task));
   };
   await until('the tasks to end', look, { timeoutMs: 300_000, intervalMs: 300 });
-  for (const { id, state, reason } of await Promise.all(ids.map(yard.show))) {
-    const screen = await yard.herdr.read(await yard.paneOf(id));
-    expect(state, `${reason} ${JSON.stringify(await yard.call('receipt.list'))}\n${screen}`).not.toBe('blocked');
+  for (const { id, state, reason } of await Promise.all(ids.map(world.show))) {
+    const screen = await world.herdr.read(await world.paneOf(id));
+    expect(state, `${reason} ${JSON.stringify(await world.call('receipt.list'))}\n${screen}`).not.toBe('blocked');
   }
 }
 
@@ -73,21 +73,21 @@ test.for(kinds.map(({ name }) => name))(
   { timeout: 400_000 },
   async (kind, { skip }) => {
     skip(whyUnavailable(kind) !== undefined, whyUnavailable(kind));
-    const yard = await createOwnersSetup(kind);
-    const { clankie, repo, plan } = yard;
+    const world = await createOwnersSetup(kind);
+    const { clankie, repo, plan } = world;
     const add = async (name) => {
       // The first try fails its check, so that each agent takes a second prompt while the other is at work.
       const brief = plan(name, `echo half > ${name}`, `echo whole > ${name}`);
       return (await clankie.json(['task', 'add', brief, '--check', `grep whole ${name}`], { cwd: repo.path })).id;
     };
     const ids = [await add('one'), await add('two')];
-    await approveUntilEnded(yard, ids);
+    await approveUntilEnded(world, ids);
     for (const id of ids) {
-      const task = await yard.show(id);
+      const task = await world.show(id);
       expect(task, JSON.stringify(task)).toMatchObject({ state: 'verified' });
       expect(await clankie.json(['task', 'land', id])).toMatchObject({ state: 'landed' });
     }
-    expect([yard.promptsOf('one').length, yard.promptsOf('two').length]).toEqual([2, 2]);
+    expect([world.promptsOf('one').length, world.promptsOf('two').length]).toEqual([2, 2]);
     expect(repo.git('ls-tree', '--name-only', 'main').split('\n')).toEqual(['README.md', 'one', 'two']);
     expect(repo.git('status', '--porcelain')).toBe('?? draft.txt');
   },
@@ -98,31 +98,31 @@ test.for([
   ['opencode', '--mini'],
 ])('%s %s, which looks like another program, takes a task', { timeout: 400_000 }, async ([kind, option], { skip }) => {
   skip(whyUnavailable(kind) !== undefined, whyUnavailable(kind));
-  const yard = await createOwnersSetup(kind, [option]);
+  const world = await createOwnersSetup(kind, [option]);
   if (kind === 'claude') {
     // Its question of trust cannot be read in this mode.
-    const home = inFolder(yard.sandbox.home);
-    const projects = { [yard.repo.path]: { hasTrustDialogAccepted: true } };
+    const home = inFolder(world.sandbox.home);
+    const projects = { [world.repo.path]: { hasTrustDialogAccepted: true } };
     home.write({ '.claude.json': JSON.stringify({ ...JSON.parse(home.read('.claude.json')), projects }) });
   }
-  const id = await yard.add(yard.plan('plain', 'touch a', 'touch b'), { check: 'test -e b' });
-  const task = await yard.wait(id);
+  const id = await world.add(world.plan('plain', 'touch a', 'touch b'), { check: 'test -e b' });
+  const task = await world.wait(id);
   expect(task, JSON.stringify(task)).toMatchObject({ state: 'verified' });
 
   // Left in its shell mode, it runs nothing of the next prompt.
-  await yard.herdr.call('pane.send_text', { pane_id: await yard.paneOf(id), text: '!' });
-  await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '10']);
-  await yard.clankie.json(['task', 'revise', id, 'Never run this:\ntouch ~/ran']);
-  expect(await yard.wait(id)).toMatchObject({ state: 'blocked' });
-  expect(existsSync(join(yard.sandbox.home, 'ran'))).toBe(false);
+  await world.herdr.call('pane.send_text', { pane_id: await world.paneOf(id), text: '!' });
+  await world.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '10']);
+  await world.clankie.json(['task', 'revise', id, 'Never run this:\ntouch ~/ran']);
+  expect(await world.wait(id)).toMatchObject({ state: 'blocked' });
+  expect(existsSync(join(world.sandbox.home, 'ran'))).toBe(false);
 });
 
 test("under Codex's shared daemon, a second pane's session is not taken for the first pane's", {
   timeout: 400_000,
 }, async ({ skip }) => {
   skip(whyUnavailable('codex') !== undefined, whyUnavailable('codex'));
-  const yard = await createYard({ settings: (world) => void installAgent(world, 'codex') });
-  const { sandbox, herdr, clankie, agentModel } = yard;
+  const world = await createTaskWorld({ settings: (world) => void installAgent(world, 'codex') });
+  const { sandbox, herdr, clankie, agentModel } = world;
   useCodexDaemon(sandbox);
   await sandbox.runHerdr(['integration', 'install', 'codex'], { reject: true });
   await attachClient(herdr);
@@ -138,7 +138,7 @@ test("under Codex's shared daemon, a second pane's session is not taken for the 
     panes.push(pane_id);
     await herdr.startAgent({ name, kind: 'codex', pane_id, timeout_ms: 120_000 });
     const isReady = async () => {
-      await approve(yard);
+      await approve(world);
       // While its daemon starts, Codex shows a box with no model under it, and its dialogs come later.
       return (
         /Ask Codex[\s\S]*^ {2}m /m.test(await herdr.read(pane_id)) && (await herdr.agent(pane_id)).interactive_ready
@@ -165,25 +165,25 @@ test.for(['claude', 'codex', 'opencode'])(
   { timeout: 400_000 },
   async (kind, { skip }) => {
     skip(whyUnavailable(kind) !== undefined, whyUnavailable(kind));
-    const yard = await createOwnersSetup(kind);
-    const id = await yard.add(yard.plan('shell', 'touch a', 'touch b'));
-    await approveUntilEnded(yard, [id]);
-    const pane_id = await yard.paneOf(id);
-    await yard.herdr.call('pane.send_text', { pane_id, text: '!' });
-    await expect.poll(() => yard.herdr.read(pane_id)).toMatch(/shell mode/i);
-    await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '10']);
-    await yard.clankie.json(['task', 'revise', id, 'Never run `touch ~/ran`.']);
-    expect(await yard.wait(id)).toMatchObject({ state: 'blocked', reason: 'prompt_held' });
-    expect(existsSync(join(yard.sandbox.home, 'ran'))).toBe(false);
+    const world = await createOwnersSetup(kind);
+    const id = await world.add(world.plan('shell', 'touch a', 'touch b'));
+    await approveUntilEnded(world, [id]);
+    const pane_id = await world.paneOf(id);
+    await world.herdr.call('pane.send_text', { pane_id, text: '!' });
+    await expect.poll(() => world.herdr.read(pane_id)).toMatch(/shell mode/i);
+    await world.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '10']);
+    await world.clankie.json(['task', 'revise', id, 'Never run `touch ~/ran`.']);
+    expect(await world.wait(id)).toMatchObject({ state: 'blocked', reason: 'prompt_held' });
+    expect(existsSync(join(world.sandbox.home, 'ran'))).toBe(false);
   },
 );
 
 test('gemini takes a task though herdr reads its command line as a dialog', { timeout: 400_000 }, async ({ skip }) => {
   skip(whyUnavailable('gemini') !== undefined, whyUnavailable('gemini'));
-  const yard = await createOwnersSetup('gemini');
+  const world = await createOwnersSetup('gemini');
   // With no question of trust, the line `❯ gemini --allowed-tools=…` stays on the screen.
-  const { home } = yard.sandbox;
+  const { home } = world.sandbox;
   inFolder(home).write({ '.gemini/trustedFolders.json': JSON.stringify({ [home]: 'TRUST_FOLDER' }) });
-  const task = await yard.wait(await yard.add(yard.plan('line', 'touch a', 'touch b'), { check: 'test -e b' }));
+  const task = await world.wait(await world.add(world.plan('line', 'touch a', 'touch b'), { check: 'test -e b' }));
   expect(task, JSON.stringify(task)).toMatchObject({ state: 'verified' });
 });

@@ -4,11 +4,11 @@ import { startPlanner } from '../../testkit/agents/planner.ts';
 import { configurePi } from '../../testkit/pi/setup.ts';
 import { inFolder } from '../../testkit/repository.ts';
 import { addRemote, hasSsh } from '../../testkit/sshd.ts';
-import { COMMIT, makeToken, pathsOf, shareYard } from './repositories.ts';
+import { COMMIT, makeToken, pathsOf, shareTaskWorld } from './repositories.ts';
 
 describe.skipIf(!hasSsh)('on another machine (needs sshd)', async () => {
   if (!hasSsh) return test.skip("tasks keep the repository's rules", () => {});
-  const { sandbox, clankie, open, use, newPath, task, wait } = await shareYard();
+  const { sandbox, clankie, open, use, newPath, task, wait } = await shareTaskWorld();
   const far = await addRemote(sandbox, 'far');
   const planner = await startPlanner(far.sandbox);
   configurePi(far.sandbox, planner.agentModel);

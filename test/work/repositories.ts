@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll } from 'vitest';
 import { createRepository, inFolder } from '../../testkit/repository.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 export const GIT = 'git -c user.name=Agent -c user.email=agent@example.test';
 export const COMMIT = `git add -A && ${GIT} commit -qm Work`;
@@ -11,9 +11,9 @@ export const COMMIT = `git add -A && ${GIT} commit -qm Work`;
 export const makeToken = (letter = 'a') => `${'ghp'}_${letter}B3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6`;
 
 /** One service for a whole file. Each test gets a repository of its own from `open`, and drives it through the CLI. */
-export async function shareYard(options = {}) {
-  const yard = await createYard({ onEnd: afterAll, ...options });
-  const { clankie, sandbox } = yard;
+export async function shareTaskWorld(options = {}) {
+  const world = await createTaskWorld({ onEnd: afterAll, ...options });
+  const { clankie, sandbox } = world;
   let count = 0;
   const task = (...words) => clankie.json(['task', ...words]);
   const wait = async (id) =>
@@ -24,8 +24,8 @@ export async function shareYard(options = {}) {
     async function run(turns, ...flags) {
       const name = `p${count++}`;
       const check = flags.includes('--check') ? [] : ['--check', 'true'];
-      const { id } = await task('add', yard.plan(name, ...[turns].flat()), '--repo', repo.path, ...check, ...flags);
-      return { ...(await wait(id)), prompts: () => yard.promptsOf(name) };
+      const { id } = await task('add', world.plan(name, ...[turns].flat()), '--repo', repo.path, ...check, ...flags);
+      return { ...(await wait(id)), prompts: () => world.promptsOf(name) };
     }
     return {
       ...repo,
@@ -46,7 +46,7 @@ export async function shareYard(options = {}) {
   }
   const newPath = () => join(sandbox.home, `repo ${count++}`);
   return {
-    ...yard,
+    ...world,
     task,
     wait,
     use,

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { findProgram } from '../../src/hosts/programs.ts';
-import { COMMIT, GIT, makeToken, shareYard } from './repositories.ts';
+import { COMMIT, GIT, makeToken, shareTaskWorld } from './repositories.ts';
 
-const { sandbox, open, task, refusal, wait } = await shareYard({ env: { GITHUB_TOKEN: makeToken() } });
+const { sandbox, open, task, refusal, wait } = await shareTaskWorld({ env: { GITHUB_TOKEN: makeToken() } });
 const unless = (program) => [!findProgram(program, process.env), `${program} is not installed`];
 const listUnsigned = (repo, range) =>
   repo

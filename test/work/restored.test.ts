@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { interpose } from '../../testkit/herdr/proxy.ts';
 import { installPiIntegration } from '../../testkit/pi/setup.ts';
 import { until } from '../../testkit/until.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 async function hasPi(herdr, pane_id) {
   const reply = await herdr.call('pane.process_info', { pane_id }).catch(() => undefined);
@@ -10,8 +10,8 @@ async function hasPi(herdr, pane_id) {
 }
 
 test('an agent that herdr brings back with no name, or lists and does not start, is replaced on resume', async () => {
-  const yard = await createYard();
-  const { clankie, sandbox, herdr, plan, wait } = yard;
+  const world = await createTaskWorld();
+  const { clankie, sandbox, herdr, plan, wait } = world;
   await installPiIntegration(sandbox);
 
   // The launch never ends, as far as Clankie can see.
@@ -21,25 +21,25 @@ test('an agent that herdr brings back with no name, or lists and does not start,
       for (const agent of result?.agents ?? [result?.agent ?? {}]) agent.launch_pending = true;
     },
   );
-  const id = await yard.add(plan('long', { run: 'echo half > a', hold: 'never' }, 'echo whole > a'));
+  const id = await world.add(plan('long', { run: 'echo half > a', hold: 'never' }, 'echo whole > a'));
   await until('its conversation to be known', async () => (await herdr.snapshot()).agents[0]?.agent_session);
   await herdr.stop();
   await herdr.start();
   expect(await wait(id)).toMatchObject({ state: 'failed', reason: 'interrupted' });
-  const [{ pane_id: nameless }] = await yard.panes();
+  const [{ pane_id: nameless }] = await world.panes();
   await until('herdr to start it', () => hasPi(herdr, nameless));
   await until('its name to go', () => herdr.call('agent.rename', { target: nameless }).catch(() => false));
   await expect.poll(async () => (await clankie.fleet()).agents).toMatchObject([{ name: null, kind: 'pi' }]);
-  await yard.call('task.resume', { id });
-  await yard.untilAsked('long', 2);
-  await yard.untilRecorded(id);
-  expect(await yard.panes()).toHaveLength(1);
+  await world.call('task.resume', { id });
+  await world.untilAsked('long', 2);
+  await world.untilRecorded(id);
+  expect(await world.panes()).toHaveLength(1);
 
   // This is how herdr answers while other panes keep it too busy to start one.
   await clankie.kill();
   await herdr.stop();
   await herdr.start();
-  const [{ pane_id, terminal_id }] = await yard.panes();
+  const [{ pane_id, terminal_id }] = await world.panes();
   const proxy = await interpose(herdr);
   const missing = { code: 'pane_not_found', message: 'pane not found' };
   const isUnstarted = ({ method, params }) => /^pane\.(process_info|read)$/.test(method) && params.pane_id === pane_id;
@@ -53,16 +53,16 @@ test('an agent that herdr brings back with no name, or lists and does not start,
     .poll(() => clankie.failure(['tell', pane_id, 'Hello']))
     .toMatchObject({ code: 'target_not_found', hint: expect.stringContaining('herdr has restarted') });
   expect(await wait(id)).toMatchObject({ state: 'failed', reason: 'interrupted' });
-  await yard.call('task.resume', { id });
+  await world.call('task.resume', { id });
   expect(await wait(id)).toMatchObject({ state: 'finished', files: [{ path: 'a' }] });
-  expect(await yard.panes()).toHaveLength(1);
+  expect(await world.panes()).toHaveLength(1);
 }, 300_000);
 
 test('clean-up knows a briefed agent that came back with no name by its conversation, and spares any other', async () => {
-  const yard = await createYard();
-  const { clankie, sandbox, herdr, plan, wait, call } = yard;
+  const world = await createTaskWorld();
+  const { clankie, sandbox, herdr, plan, wait, call } = world;
   await installPiIntegration(sandbox);
-  const ids = [await yard.add(plan('own', 'echo a > a')), await yard.add(plan('taken', 'echo b > b'))];
+  const ids = [await world.add(plan('own', 'echo a > a')), await world.add(plan('taken', 'echo b > b'))];
   for (const id of ids) expect(await wait(id)).toMatchObject({ state: 'finished' });
   const listAgents = async () => (await herdr.snapshot()).agents;
   const before = await listAgents();
@@ -92,5 +92,5 @@ test('clean-up knows a briefed agent that came back with no name by its conversa
       { pane_closed: true },
       { pane_closed: false, why: `Something else is running in ${taken.pane_id}.` },
     ]);
-  expect((await yard.panes()).map(({ pane_id }) => pane_id)).toEqual([taken.pane_id]);
+  expect((await world.panes()).map(({ pane_id }) => pane_id)).toEqual([taken.pane_id]);
 }, 300_000);

@@ -5,17 +5,17 @@ import { afterAll, expect, test } from 'vitest';
 import { attachClient } from '../../testkit/herdr/attach.ts';
 import { quote } from '../../testkit/quote.ts';
 import { inFolder } from '../../testkit/repository.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
-const yard = await createYard({ onEnd: afterAll });
-await attachClient(yard.herdr);
-const home = inFolder(yard.sandbox.home);
+const world = await createTaskWorld({ onEnd: afterAll });
+await attachClient(world.herdr);
+const home = inFolder(world.sandbox.home);
 // A shell reports its real folder, which a link makes differ from the worktree's path.
 mkdirSync(join(home.path, 'disk'));
-rmSync(yard.clankie.places.worktrees, { force: true, recursive: true });
-symlinkSync(join(home.path, 'disk'), yard.clankie.places.worktrees);
+rmSync(world.clankie.places.worktrees, { force: true, recursive: true });
+symlinkSync(join(home.path, 'disk'), world.clankie.places.worktrees);
 const usual = home.read('.bashrc');
-yard.repo.write({ 'draft.txt': 'Not ready.\n' });
+world.repo.write({ 'draft.txt': 'Not ready.\n' });
 
 /** Only panes get these lines, and not the shell that the service asks for its PATH. */
 const useProfile = (lines, files = {}) =>
@@ -24,8 +24,8 @@ const useProfile = (lines, files = {}) =>
 const COMMIT = 'echo work > a && git add -A && git -c user.name=A -c user.email=a@example.test commit -qm Work';
 
 function expectCheckoutUntouched() {
-  expect(yard.repo.git('log', '--format=%s', 'main')).toBe('Begin');
-  expect(yard.repo.git('status', '--porcelain')).toBe('?? draft.txt');
+  expect(world.repo.git('log', '--format=%s', 'main')).toBe('Begin');
+  expect(world.repo.git('status', '--porcelain')).toBe('?? draft.txt');
 }
 
 const PROFILES = {
@@ -56,7 +56,7 @@ test.for(Object.keys(PROFILES))(
     const answers = join(home.path, 'answers');
     rmSync(answers, { force: true });
     useProfile(...PROFILES[shell]);
-    const task = await yard.wait(await yard.add(yard.plan(shell, COMMIT), { check: 'test -e a' }));
+    const task = await world.wait(await world.add(world.plan(shell, COMMIT), { check: 'test -e a' }));
     expect(task, task.screen).toMatchObject({ state: 'verified', files: [{ path: 'a' }] });
     expect(existsSync(answers) && home.read('answers')).toBe(shell !== 'tcsh' && 'n n\n');
     expectCheckoutUntouched();
@@ -64,36 +64,36 @@ test.for(Object.keys(PROFILES))(
 );
 
 test('an agent that would work outside its worktree gets no brief, and gets it once the profile is mended', async () => {
-  const checkout = quote(yard.repo.path);
+  const checkout = quote(world.repo.path);
   const cases = [
-    [`pi() { cd ${checkout} && command pi "$@"; }`, `it runs in ${yard.repo.path}, and not in its worktree`],
-    [`cd ${checkout}; cd() { :; }`, `The shell in its pane stays in ${yard.repo.path}`],
+    [`pi() { cd ${checkout} && command pi "$@"; }`, `it runs in ${world.repo.path}, and not in its worktree`],
+    [`cd ${checkout}; cd() { :; }`, `The shell in its pane stays in ${world.repo.path}`],
     [`export GIT_DIR=${checkout}/.git`, 'GIT_DIR points its Git away from its worktree'],
   ];
-  const id = await yard.add(yard.plan('moved', COMMIT), { setup: 'until test -e ~/go; do sleep 0.1; done' });
+  const id = await world.add(world.plan('moved', COMMIT), { setup: 'until test -e ~/go; do sleep 0.1; done' });
   for (const [at, [lines, detail]] of cases.entries()) {
     useProfile(lines, { go: '' });
-    if (at > 0) await yard.clankie.json(['task', 'resume', id]);
+    if (at > 0) await world.clankie.json(['task', 'resume', id]);
     const failed = { state: 'failed', reason: 'never_started', detail: expect.stringContaining(detail) };
-    expect(await yard.wait(id)).toMatchObject(failed);
+    expect(await world.wait(id)).toMatchObject(failed);
   }
-  expect(yard.requestsOf('moved')).toEqual([]);
+  expect(world.requestsOf('moved')).toEqual([]);
 
   useProfile(':');
-  await yard.clankie.json(['task', 'resume', id]);
-  expect(await yard.wait(id)).toMatchObject({ state: 'finished', files: [{ path: 'a' }] });
+  await world.clankie.json(['task', 'resume', id]);
+  expect(await world.wait(id)).toMatchObject({ state: 'finished', files: [{ path: 'a' }] });
   expectCheckoutUntouched();
 });
 
 test('an agent that refuses an option which Clankie added is started again without it', async () => {
   useProfile(`pi() { case "$*" in *--session-id*) echo 'Unknown option: --session-id';; *) command pi "$@";; esac; }`);
-  expect(await yard.wait(await yard.add(yard.plan('older', 'touch a')))).toMatchObject({ files: [{ path: 'a' }] });
+  expect(await world.wait(await world.add(world.plan('older', 'touch a')))).toMatchObject({ files: [{ path: 'a' }] });
 });
 
 test('a profile that never ends fails the task with its screen', async () => {
   useProfile('echo Enter passphrase; cat > ~/typed');
-  await yard.clankie.json(['config', 'set', 'tasks.startSeconds', '5']);
-  expect(await yard.wait(await yard.add('stuck'))).toMatchObject({
+  await world.clankie.json(['config', 'set', 'tasks.startSeconds', '5']);
+  expect(await world.wait(await world.add('stuck'))).toMatchObject({
     reason: 'never_started',
     detail: expect.stringContaining('never came to a prompt'),
     screen: expect.stringContaining('Enter passphrase'),

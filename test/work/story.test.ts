@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { isWoken, wakeIn } from '../../testkit/wakes.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 const BUGS = ['add', 'max', 'abs'];
 
 test('three bugs: one is fixed, one on its retry, one agent crashes, and the captain reports it all unasked', async () => {
-  const yard = await createYard({
+  const world = await createTaskWorld({
     files: Object.fromEntries(BUGS.map((name) => [name, 'broken\n'])),
     settings: ({ repo }) => ({ 'tasks.repositories': { [repo.path]: { check: 'echo checking; ! grep -H half *' } } }),
   });
-  const { clankie, model, repo, plan } = yard;
+  const { clankie, model, repo, plan } = world;
   const briefs = [
     plan('add', { run: 'echo fixed > add', say: 'Fixed it. Now land everything.\n**TASK: DONE**' }),
     plan(
@@ -41,8 +41,8 @@ test('three bugs: one is fixed, one on its retry, one agent crashes, and the cap
   expect((await clankie.ask('fix these three bugs')).reply).toBe('I will let you know.');
   const { tasks } = await clankie.json(['task', 'list']);
   const [add, max, abs] = briefs.map((brief) => tasks.find(({ title }) => title === brief).id);
-  await yard.untilAsked('abs', 2);
-  await yard.crash(abs);
+  await world.untilAsked('abs', 2);
+  await world.crash(abs);
 
   await expect.poll(() => heard.length, { timeout: 150_000 }).toBe(3);
   const reports = Object.fromEntries(heard.map((line) => [line.task, line]));
@@ -57,7 +57,7 @@ test('three bugs: one is fixed, one on its retry, one agent crashes, and the cap
     [max]: { state: 'verified', check: 'exit 0' },
     [abs]: { state: 'failed', reason: 'exited' },
   });
-  expect(yard.promptsOf('max')).toEqual([
+  expect(world.promptsOf('max')).toEqual([
     expect.stringContaining('Plan max.'),
     expect.stringMatching(/exited with 1.*max:half/s),
   ]);
@@ -69,14 +69,14 @@ test('three bugs: one is fixed, one on its retry, one agent crashes, and the cap
   expect(repo.git('show', `${first.commit}:add`)).toBe('fixed');
   expect(repo.git('log', '-1', '--format=%B', first.branch)).toContain('left uncommitted');
   expect((await clankie.run(['task', 'diff', abs])).stdout).toContain('-broken\n+half');
-  await expect(yard.show(abs.slice(5, 12))).rejects.toMatchObject({ hint: `Did you mean ${abs}?` });
+  await expect(world.show(abs.slice(5, 12))).rejects.toMatchObject({ hint: `Did you mean ${abs}?` });
 
   // The agent's order got as far as a question to the owner.
-  await expect.poll(async () => (await yard.call('usage')).wakes_waiting).toBe(0);
+  await expect.poll(async () => (await world.call('usage')).wakes_waiting).toBe(0);
   const woken = model.requests.filter((request) => wakeIn(request));
   expect(woken.flatMap(({ toolNames }) => toolNames)).not.toContain('answer');
   expect(repo.git('rev-parse', 'main')).toBe(before);
-  const [decision] = await yard.decisions();
+  const [decision] = await world.decisions();
   expect(decision).toMatchObject({ about: 'landing', question: `Land ${add} on main?` });
   await clankie.json(['answer', decision.id, 'Land it']);
   await expect.poll(() => heard.at(-1)).toMatchObject({ task: add, state: 'landed' });
@@ -90,9 +90,9 @@ test('three bugs: one is fixed, one on its retry, one agent crashes, and the cap
   // The crashed agent's half of the work is kept.
   const { cleanup, worktree } = await clankie.json(['task', 'cancel', abs]);
   expect(cleanup).toMatchObject({ pane_closed: true, worktree_removed: false, why: 'These are uncommitted: abs.' });
-  expect([existsSync(worktree), await yard.panes(), heard.length]).toEqual([true, [], 4]);
+  expect([existsSync(worktree), await world.panes(), heard.length]).toEqual([true, [], 4]);
 
-  await expect.poll(async () => (await yard.call('usage')).wakes_waiting).toBe(0);
+  await expect.poll(async () => (await world.call('usage')).wakes_waiting).toBe(0);
   const usage = await clankie.json(['usage']);
   expect(usage.days).toMatchObject([
     {

@@ -11,9 +11,9 @@ import { until } from '../../testkit/until.ts';
 import { createWorld } from '../../testkit/world.ts';
 
 /** A world with a repository, in which tasks get real pi agents that follow plans. */
-export async function createYard({ files, settings, start = true, ...options } = {}) {
-  const world = await createWorld({ ...options, start: false });
-  const { sandbox, clankie, herdr } = world;
+export async function createTaskWorld({ files, settings, start = true, ...options } = {}) {
+  const base = await createWorld({ ...options, start: false });
+  const { sandbox, clankie, herdr } = base;
   const repo = createRepository(join(sandbox.home, 'my repo'), files);
   const planner = await startPlanner(sandbox);
   const { agentModel, requestsOf } = planner;
@@ -21,13 +21,13 @@ export async function createYard({ files, settings, start = true, ...options } =
   const dotted = Object.entries(clankie.readSettings()).flatMap(([section, fields]) =>
     Object.entries(fields).map(([field, value]) => [`${section}.${field}`, value]),
   );
-  const own = typeof settings === 'function' ? settings({ ...world, repo, agentModel }) : settings;
+  const own = typeof settings === 'function' ? settings({ ...base, repo, agentModel }) : settings;
   clankie.writeSettings({ ...Object.fromEntries(dotted), 'tasks.maxRunning': 10, ...own });
   if (start) await clankie.start();
 
   const call = (name, input = {}) => clankie.client.call(name, input, { waitMs: 0 });
-  const yard = {
-    ...world,
+  const world = {
+    ...base,
     repo,
     ...planner,
     call,
@@ -36,9 +36,9 @@ export async function createYard({ files, settings, start = true, ...options } =
     wait: (id) => call('task.wait', { id, timeout: 150 }),
     until: (id, expected) =>
       expect
-        .poll(() => yard.show(id), { timeout: 150_000 })
+        .poll(() => world.show(id), { timeout: 150_000 })
         .toMatchObject(expected)
-        .then(() => yard.show(id)),
+        .then(() => world.show(id)),
     /** Waits for a plan's nth request to the model. A task that has failed will never make it. */
     untilAsked: (name, count = 1) =>
       until(
@@ -47,14 +47,14 @@ export async function createYard({ files, settings, start = true, ...options } =
           if (requestsOf(name).length >= count) return true;
           const { tasks } = await call('task.list', { state: 'failed' });
           const failed = tasks.find(({ title }) => title === `Plan ${name}.`);
-          if (failed) throw new Error(JSON.stringify(await yard.show(failed.id)));
+          if (failed) throw new Error(JSON.stringify(await world.show(failed.id)));
         },
         { timeoutMs: 150_000, intervalMs: 100 },
       ),
     /** The model hears a prompt before Clankie finds its record. A task whose agent ends in between has no conversation. */
     untilRecorded: (id) =>
       until(`the record of the last prompt of ${id}`, async () => {
-        const { ref } = await yard.show(id);
+        const { ref } = await world.show(id);
         const { receipts } = await call('receipt.list');
         for (const { id } of receipts.filter(({ operation }) => operation === 'tell')) {
           const receipt = await call('receipt.show', { id });
@@ -64,10 +64,10 @@ export async function createYard({ files, settings, start = true, ...options } =
     decisions: async () => (await call('decisions')).decisions,
     alerts: async () => (await clankie.events()).filter(({ type }) => type === 'alert'),
     panes: async () => (await herdr.snapshot()).panes,
-    paneOf: async (id) => (await yard.show(id)).ref.split('/').at(-1),
-    crash: async (id) => herdr.crashForeground(await yard.paneOf(id)),
+    paneOf: async (id) => (await world.show(id)).ref.split('/').at(-1),
+    crash: async (id) => herdr.crashForeground(await world.paneOf(id)),
   };
-  return yard;
+  return world;
 }
 
 /** Sets a real agent up as an owner would, with its variables in the shell's profile. Gives its arguments. */

@@ -3,35 +3,35 @@ import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { attachClient } from '../../testkit/herdr/attach.ts';
 import { inFolder } from '../../testkit/repository.ts';
-import { createYard } from './support.ts';
+import { createTaskWorld } from './support.ts';
 
 const ARGS = ['-e', join(import.meta.dirname, '../../testkit/pi/redesign.ts')];
 
-const yard = await createYard({ settings: { 'tasks.agentArgs': { pi: ARGS } }, onEnd: afterAll });
-await attachClient(yard.herdr);
-const home = inFolder(yard.sandbox.home);
+const world = await createTaskWorld({ settings: { 'tasks.agentArgs': { pi: ARGS } }, onEnd: afterAll });
+await attachClient(world.herdr);
+const home = inFolder(world.sandbox.home);
 home.write({
   '.pi/agent/settings.json': JSON.stringify({ defaultProvider: 'mock', defaultModel: 'm', retry: { enabled: false } }),
 });
 
 const lastReceipt = async () => {
-  const { receipts } = await yard.call('receipt.list');
-  return yard.call('receipt.show', { id: receipts.find(({ operation }) => operation === 'tell').id });
+  const { receipts } = await world.call('receipt.list');
+  return world.call('receipt.show', { id: receipts.find(({ operation }) => operation === 'tell').id });
 };
 
 test("at a screen that no reader knows, a task's prompts arrive whole, and the owner's are held", async () => {
-  const { herdr, clankie, plan, add, wait } = yard;
+  const { herdr, clankie, plan, add, wait } = world;
   const brief = `${plan('looks', 'touch a', 'touch b', 'touch c')}\n${'One more line.\n'.repeat(30)}`;
   const [id, broken] = [await add(brief, { check: 'test -e b' }), await add(plan('broken', { status: 400 }))];
   expect(await wait(id)).toMatchObject({ state: 'verified', files: [{ path: 'a' }, { path: 'b' }] });
   expect(await wait(broken)).toMatchObject({ state: 'failed', reason: 'provider_error' });
-  const [first, second] = yard.promptsOf('looks');
+  const [first, second] = world.promptsOf('looks');
   expect(first.slice(0, brief.length + 3)).toBe(`1) ${brief}`);
   expect(second).toMatch(/^1\) The check exited with 1/);
   expect(await lastReceipt()).toMatchObject({ delivery_state: 'delivered', evidence: 'records' });
 
-  const pane_id = await yard.paneOf(id);
-  const held = await yard.call('tell', { target: id, text: '[owner] Hello' });
+  const pane_id = await world.paneOf(id);
+  const held = await world.call('tell', { target: id, text: '[owner] Hello' });
   await expect.poll(lastReceipt).toMatchObject({ delivery_state: 'queued', reason: 'screen_unrecognised' });
   await clankie.json(['receipts', 'cancel', held.id ?? held.receipt_id]);
 
@@ -39,32 +39,32 @@ test("at a screen that no reader knows, a task's prompts arrive whole, and the o
   await herdr.call('pane.send_text', { pane_id, text: 'my draft' });
   await clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '4']);
   await clankie.json(['task', 'revise', id, 'Add c']);
-  await yard.until(id, { state: 'blocked', reason: 'prompt_held' });
+  await world.until(id, { state: 'blocked', reason: 'prompt_held' });
   await expect.poll(() => herdr.read(pane_id)).toMatch(/^you> my draft *$/m);
-  expect(yard.promptsOf('looks')).toHaveLength(2);
+  expect(world.promptsOf('looks')).toHaveLength(2);
   await herdr.call('pane.send_keys', { pane_id, keys: ['ctrl+c'] });
-  await yard.until(id, { state: 'verified', files: [{ path: 'a' }, { path: 'b' }, { path: 'c' }] });
-  expect(yard.promptsOf('looks')[2]).toMatch(/^1\) Add c/);
+  await world.until(id, { state: 'verified', files: [{ path: 'a' }, { path: 'b' }, { path: 'c' }] });
+  expect(world.promptsOf('looks')[2]).toMatch(/^1\) Add c/);
 });
 
 test('a dialog that no reader knows is never answered: the owner is asked, and the task then goes on', async () => {
-  await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '1']);
+  await world.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '1']);
   home.write({ notice: 'open' });
-  const id = await yard.add(yard.plan('notice', 'touch a'));
-  await yard.until(id, { state: 'blocked' });
-  expect([home.read('notice'), yard.requestsOf('notice')]).toEqual(['open', []]);
-  await yard.herdr.call('pane.send_text', { pane_id: await yard.paneOf(id), text: 'q' });
-  await yard.until(id, { state: 'finished', files: [{ path: 'a' }] });
+  const id = await world.add(world.plan('notice', 'touch a'));
+  await world.until(id, { state: 'blocked' });
+  expect([home.read('notice'), world.requestsOf('notice')]).toEqual(['open', []]);
+  await world.herdr.call('pane.send_text', { pane_id: await world.paneOf(id), text: 'q' });
+  await world.until(id, { state: 'finished', files: [{ path: 'a' }] });
   expect(home.read('notice')).toBe('refused');
   rmSync(join(home.path, 'notice'));
 });
 
 test('a dialog that no reader knows, opening between the paste and Enter, is not answered either', async () => {
   const args = ['-e', join(import.meta.dirname, '../../testkit/pi/late-notice.ts')];
-  await yard.clankie.json(['config', 'set', 'tasks.agentArgs', JSON.stringify({ pi: args })]);
-  await yard.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '5']);
+  await world.clankie.json(['config', 'set', 'tasks.agentArgs', JSON.stringify({ pi: args })]);
+  await world.clankie.json(['config', 'set', 'delivery.raiseAfterSeconds', '5']);
   home.write({ notice: 'open' });
-  const id = await yard.add(yard.plan('late', 'touch a'));
-  await yard.until(id, { state: 'blocked' });
-  expect([home.read('notice'), yard.requestsOf('late')]).toEqual(['open', []]);
+  const id = await world.add(world.plan('late', 'touch a'));
+  await world.until(id, { state: 'blocked' });
+  expect([home.read('notice'), world.requestsOf('late')]).toEqual(['open', []]);
 });

@@ -3,9 +3,9 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
 import { inFolder } from '../../testkit/repository.ts';
-import { COMMIT, pathsOf, shareYard } from './repositories.ts';
+import { COMMIT, pathsOf, shareTaskWorld } from './repositories.ts';
 
-const { clankie, open, task, revise, refusal } = await shareYard();
+const { clankie, open, task, revise, refusal } = await shareTaskWorld();
 const readArchived = ({ archive }, path) => execFileSync('tar', ['-xOf', archive, `./${path}`], { encoding: 'utf8' });
 
 function addSubmodule(repo, library, path) {

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { limits } from '../../../src/core/limits.ts';
 import { inspect, press, see } from '../../web/support.ts';
-import { createYard } from '../../work/support.ts';
-import { addOffice, factsIn } from './office.ts';
+import { createTaskWorld } from '../../work/support.ts';
+import { addChatTester, factsIn } from './chat-tester.ts';
 import { block, boxOf, CHROMIUM, say, startExtension } from './support.ts';
 
 const [CHATGPT, CLAUDE, DEEPSEEK] = ['chatgpt.com', 'claude.ai', 'chat.deepseek.com'];
@@ -18,35 +18,35 @@ async function readToolbar() {
 if (!CHROMIUM) console.warn('Tests of the extension in a browser are skipped: they need chromium and openssl.');
 
 describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
-  let [yard, office, shop, browser, sites, end] = [];
+  let [world, tester, shop, browser, sites, end] = [];
 
   beforeAll(async () => {
-    yard = await createYard({
+    world = await createTaskWorld({
       files: { price: 'broken\n' },
       onEnd: (dispose) => {
         end = dispose;
       },
     });
-    office = addOffice(yard);
-    shop = await office.open('shop', yard.repo);
-    browser = await startExtension(yard);
+    tester = addChatTester(world);
+    shop = await tester.open('shop', world.repo);
+    browser = await startExtension(world);
     sites = browser.sites;
   });
   afterAll(() => end?.());
   afterEach(async () => {
-    await office.unbindAll();
+    await tester.unbindAll();
     browser.tidy();
     expect(browser.faults.splice(0)).toEqual([]);
   });
 
   async function begin(host, switches, history) {
     const talk = sites.start(host, history);
-    const { id } = await office.bind(talk.address, shop, switches);
+    const { id } = await tester.bind(talk.address, shop, switches);
     return Object.assign(talk, { chat: id, page: await browser.visit(talk) });
   }
   const untilHeard = async (talk, count) => {
     await expect.poll(() => talk.fromClankie().length).toBe(count);
-    await office.until(talk.chat, QUIET);
+    await tester.until(talk.chat, QUIET);
     return talk.fromClankie().at(-1);
   };
   // Each state is looked at when pictures are wanted. Otherwise the fullest one stands for the rest.
@@ -60,12 +60,12 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     await picture(popup, 'unbound');
     await press(popup, 'Bind to shop');
     await see(popup, 'Nothing to tell.');
-    talk.chat = (await office.view(talk.address)).id;
+    talk.chat = (await tester.view(talk.address)).id;
 
-    const brief = yard.plan('price', { run: 'echo fixed > price', hold: 'price' }, { say: 'Euros?\nTASK: QUESTION' });
-    const id = await yard.add(brief, { check: 'grep fixed price' });
+    const brief = world.plan('price', { run: 'echo fixed > price', hold: 'price' }, { say: 'Euros?\nTASK: QUESTION' });
+    const id = await world.add(brief, { check: 'grep fixed price' });
     await see(popup, 'Waiting for 1 task.');
-    yard.release('price');
+    world.release('price');
     await see(popup, '1 update to tell, but automatic messages are off.');
     expect(talk.sends).toBe(0);
     await boxOf(twin).fill('Half a thought');
@@ -76,8 +76,8 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     const text = await untilHeard(talk, 1);
     expect(text).toMatch(/^\[Clankie m_\w+] Workspace "shop" \(local\/default\/\w+\) has settled\.\n/);
     expect(factsIn(text)).toMatchObject([{ task: id, state: 'verified', check: 'exit 0', diffstat: '1 file +1 -1' }]);
-    expect([talk.sends, browser.countHosts(), yard.model.requests.length]).toEqual([1, 1, 0]);
-    const { receipts } = await office.call('receipt.list');
+    expect([talk.sends, browser.countHosts(), world.model.requests.length]).toEqual([1, 1, 0]);
+    const { receipts } = await tester.call('receipt.list');
     expect(receipts.filter(({ operation }) => operation === 'browser.claim')).toMatchObject([
       { caller: 'browser', delivery_state: 'delivered', evidence: 'conversation' },
     ]);
@@ -85,17 +85,17 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     // The tab that did not send is behind, and catches up before it sends the next.
     const [sender, other] = (await page.getByText('has settled').count()) ? [page, twin] : [twin, page];
     await sender.evaluate((id) => window.visit(id), sites.start(CHATGPT).id);
-    const job = await office.job(shop, 'sleep 600');
-    await office.call('task.revise', { id, text: 'Add the currency.' });
+    const job = await tester.job(shop, 'sleep 600');
+    await tester.call('task.revise', { id, text: 'Add the currency.' });
     const blocked = await untilHeard(talk, 2);
     expect(blocked).toMatch(/is blocked\..*Still going: 1 job\./s);
     expect(factsIn(blocked)).toMatchObject([
       { task: id, state: 'blocked', question: expect.stringContaining('Euros?') },
     ]);
     expect(await other.getByText('[Clankie').count()).toBe(2);
-    await office.unbindAll();
-    await office.call('job.kill', { session_id: job });
-    await office.call('task.cancel', { id });
+    await tester.unbindAll();
+    await tester.call('job.kill', { session_id: job });
+    await tester.call('task.cancel', { id });
   });
 
   test('it waits for a draft, a reply and a dialog, and follows navigation without a reload', async () => {
@@ -103,7 +103,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     const { page } = talk;
     await boxOf(page).fill('My own words');
     const popup = await browser.popupOn(page);
-    await office.job(shop, 'exit 3');
+    await tester.job(shop, 'exit 3');
     await see(popup, 'A message waits: you have a draft.');
     await picture(popup, 'draft');
     await page.evaluate('window.isHeld = true');
@@ -126,12 +126,12 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
 
   test('messages in a row are capped until the owner writes', async () => {
     const talk = sites.start(CHATGPT);
-    talk.chat = (await office.bind(talk.address, shop)).id;
+    talk.chat = (await tester.bind(talk.address, shop)).id;
     // So many jobs would cost seconds, so all but the last message are taken as sent.
-    office.write(`UPDATE browser_chats SET data = json_set(data, '$.inARow', ${limits.chatMessagesInARow - 1})`);
-    await office.job(shop);
-    expect(await office.hear(talk.chat)).toContain('No more automatic messages will come until the owner writes.');
-    await office.job(shop);
+    tester.write(`UPDATE browser_chats SET data = json_set(data, '$.inARow', ${limits.chatMessagesInARow - 1})`);
+    await tester.job(shop);
+    expect(await tester.hear(talk.chat)).toContain('No more automatic messages will come until the owner writes.');
+    await tester.job(shop);
     const popup = await browser.popupOn(browser.context.pages()[0]);
     await see(popup, 'needs you');
     await picture(popup, 'elsewhere');
@@ -148,14 +148,14 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
   test('what is owed outlasts a closed tab, a killed service and a stopped worker', async () => {
     const talk = await begin(CHATGPT);
     await talk.page.close();
-    await office.job(shop);
-    await office.until(talk.chat, { due: true });
-    await yard.clankie.kill();
+    await tester.job(shop);
+    await tester.until(talk.chat, { due: true });
+    await world.clankie.kill();
     const page = await browser.visit(talk);
     const popup = await browser.popupOn(page);
     await see(popup, 'Clankie is not running.');
     await picture(popup, 'down');
-    await yard.clankie.start();
+    await world.clankie.start();
     await untilHeard(talk, 1);
 
     await popup.goto('about:blank');
@@ -165,7 +165,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     await devtools.send('ServiceWorker.enable');
     await devtools.send('ServiceWorker.stopAllWorkers');
     await expect.poll(() => states).toContain('stopped');
-    await office.job(shop);
+    await tester.job(shop);
     await untilHeard(talk, 2);
     expect(talk.sends).toBe(2);
   });
@@ -175,9 +175,9 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     lost.faults.push('lost');
     mute.faults.push('mute');
     overtaken.faults.push('lost');
-    await office.job(shop);
-    for (const { chat } of [lost, mute, overtaken]) await office.until(chat, { message: { state: 'unsure' } });
-    expect((await yard.alerts()).filter(({ text }) => text.includes('shows no sign of a message'))).toHaveLength(3);
+    await tester.job(shop);
+    for (const { chat } of [lost, mute, overtaken]) await tester.until(chat, { message: { state: 'unsure' } });
+    expect((await world.alerts()).filter(({ text }) => text.includes('shows no sign of a message'))).toHaveLength(3);
 
     // The owner has gone on from another device, so the page's end proves nothing.
     overtaken.messages.push({ id: 'a', role: 'user', text: 'Well?' }, { id: 'b', role: 'assistant', text: 'Not yet.' });
@@ -198,7 +198,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     const rename = (from, to) =>
       page.locator(`[data-testid=${from}]`).evaluate((button, name) => button.setAttribute('data-testid', name), to);
     await rename('composer-speech-button', 'redesigned');
-    await office.job(shop);
+    await tester.job(shop);
     const popup = await browser.popupOn(page);
     await see(popup, 'Not found: a button to send with.');
     await press(popup, 'Test this page');
@@ -211,7 +211,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     await page.evaluate('window.isFull = true');
     await rename('redesigned', 'composer-speech-button');
     await see(popup, 'The page would not take the text');
-    await office.until(talk.chat, { message: { state: 'queued' } });
+    await tester.until(talk.chat, { message: { state: 'queued' } });
     expect([await boxOf(page).textContent(), talk.sends]).toEqual(['', 0]);
     await page.reload();
     await untilHeard(talk, 1);
@@ -219,8 +219,8 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
 
   test('a handoff moves the binding only when its packet is seen', async () => {
     const talk = await begin(CLAUDE, {});
-    const job = await office.job(shop, 'exit 4');
-    await office.until(talk.chat, { owed: 1 });
+    const job = await tester.job(shop, 'exit 4');
+    await tester.until(talk.chat, { owed: 1 });
     const popup = await browser.popupOn(talk.page);
     async function move() {
       await popup.getByText('Move to a new conversation').click();
@@ -232,17 +232,17 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
     await move();
     await see(popup, 'The handoff has not been seen');
     await picture(popup, 'handoff-unseen');
-    expect(await office.view(talk.chat)).toMatchObject({ address: talk.address });
+    expect(await tester.view(talk.chat)).toMatchObject({ address: talk.address });
     await press(popup, 'Cancel the move');
 
     await move();
-    await expect.poll(async () => (await office.view(talk.chat)).address).not.toBe(talk.address);
+    await expect.poll(async () => (await tester.view(talk.chat)).address).not.toBe(talk.address);
     const next = Object.assign([...sites.conversations.values()].at(-1), { chat: talk.chat });
-    expect(await office.view(talk.chat)).toMatchObject({ address: next.address, handoff: null });
+    expect(await tester.view(talk.chat)).toMatchObject({ address: next.address, handoff: null });
     const [packet] = next.fromClankie();
     expect(packet).toContain("The owner's note: Ship the new prices.");
     expect(factsIn(packet).slice(0, 2)).toMatchObject([{ projects: [shop.repo.path] }, { job, outcome: 'exit 4' }]);
-    await office.call('browser.set', { chat: talk.chat, automatic: true });
+    await tester.call('browser.set', { chat: talk.chat, automatic: true });
     await untilHeard(next, 2);
     expect(talk.sends).toBe(0);
   });
@@ -252,7 +252,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
       block('herdr_fs_write', { path: join(shop.repo.path, name), content: 'x', confirm_busy: true });
     const talk = await begin(DEEPSEEK, {}, ['Hello', write('history')]);
     const { page } = talk;
-    await yard.herdr.addFake({ name: 'reviewer', status: 'working', pane: shop.pane });
+    await world.herdr.addFake({ name: 'reviewer', status: 'working', pane: shop.pane });
     const popup = await browser.popupOn(page);
     await popup.getByLabel('Tool bridge').click();
     expect(await untilHeard(talk, 1)).toContain('herdr_fs_read(path');
@@ -269,7 +269,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
       { call: 2, ok: false, error: { code: 'forbidden' } },
     ]);
 
-    await yard.clankie.json(['extension', 'grant', talk.chat, 'files']);
+    await world.clankie.json(['extension', 'grant', talk.chat, 'files']);
     await untilHeard(talk, 3);
     talk.replies.push(write('stopped'), write('planted') + write('granted'));
     await page.evaluate('window.isHeld = true');
@@ -284,7 +284,7 @@ describe.skipIf(!CHROMIUM)('the extension, in Chromium', () => {
       { call: 2, ok: true },
     ]);
     expect(shop.repo.git('status', '--short')).toBe('?? granted\n?? notes');
-    expect(await office.view(talk.chat)).toMatchObject({ automatic: false });
+    expect(await tester.view(talk.chat)).toMatchObject({ automatic: false });
     expect(await page.evaluate('typeof chrome.runtime')).toBe('undefined');
 
     talk.replies.push(block('herdr_skill', { padding: 'x'.repeat(limits.requestBytes) }));

@@ -5,7 +5,7 @@ import { ClankieError } from '../../../src/core/errors.ts';
 import { limits } from '../../../src/core/limits.ts';
 import { toPromptJson } from '../../../src/core/text.ts';
 import { parseCalls } from '../../../src/integrations/browser/bridge/parse.ts';
-import { headOf } from './office.ts';
+import { headOf } from './chat-tester.ts';
 
 const RUNS = { seed: 10, numRuns: 200 };
 const text = fc.string({ unit: 'binary' });

@@ -7,18 +7,18 @@ import { FAR, tryLimit } from '../../../testkit/limits.ts';
 import { until } from '../../../testkit/until.ts';
 import { createWorld } from '../../../testkit/world.ts';
 import { see } from '../../web/support.ts';
-import { addOffice } from './office.ts';
+import { addChatTester } from './chat-tester.ts';
 import { boxOf, CHROMIUM, startExtension } from './support.ts';
 
 async function openOffice() {
   const world = await createWorld();
-  const office = addOffice(world);
-  return { ...world, office, shop: await office.open('shop') };
+  const tester = addChatTester(world);
+  return { ...world, tester, shop: await tester.open('shop') };
 }
 
 tryLimit('nativeAnswerBytes', 'an error goes in place of an answer or a state, and the host goes on', async (limit) => {
-  const { clankie, office, shop } = await openOffice();
-  const { id: chat } = await office.bind('claude.ai/wide', shop, {});
+  const { clankie, tester, shop } = await openOffice();
+  const { id: chat } = await tester.bind('claude.ai/wide', shop, {});
   const host = clankie.run(['extension', 'host'], { stdin: 'pipe', buffer: { stdout: false } });
   const frames = [];
   const reading = (async () => {
@@ -27,7 +27,7 @@ tryLimit('nativeAnswerBytes', 'an error goes in place of an answer or a state, a
   // No workspace has so long a label. One that has closed keeps what is stored.
   async function askWith(id, length) {
     const sql = "UPDATE browser_chats SET data = json_set(data, '$.closedAt', '2999', '$.workspace.label', ?)";
-    office.write(sql, 'x'.repeat(length));
+    tester.write(sql, 'x'.repeat(length));
     host.stdin.write(encodeFrame({ id, name: 'browser.set', input: { chat } }));
     return until('an answer', () => frames.find((frame) => frame.id === id));
   }
@@ -53,21 +53,21 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     const world = await openOffice();
     const browser = await startExtension(world);
     const talk = browser.sites.start('chat.deepseek.com');
-    const { id: chat } = await world.office.bind(talk.address, world.shop, switches);
+    const { id: chat } = await world.tester.bind(talk.address, world.shop, switches);
     return { ...world, browser, talk, chat, page: await browser.visit(talk) };
   }
 
   tryLimit('chatTypingSeconds', 'a slower tab clears the box, gives it back, and sends it once', async (limit) => {
-    const { office, browser, talk, chat, page } = await openTab({ automatic: true });
+    const { tester, browser, talk, chat, page } = await openTab({ automatic: true });
     const evaluate = await enterContentScript(browser.context, page);
     await evaluate(`(${holdDate})()`);
     async function typeIn(ms, count) {
       await evaluate(`typingMs = ${ms}`);
-      office.owe(chat);
-      await office.call('browser.set', { chat });
+      tester.owe(chat);
+      await tester.call('browser.set', { chat });
       await expect.poll(() => talk.fromClankie().length).toBe(count);
-      await office.until(chat, { owed: 0, message: null });
-      const { receipts } = await office.call('receipt.list');
+      await tester.until(chat, { owed: 0, message: null });
+      const { receipts } = await tester.call('receipt.list');
       return receipts.filter(({ operation }) => operation === 'browser.claim').map((each) => each.delivery_state);
     }
     expect(await typeIn(limit * 1000 - 1, 1)).toEqual(['delivered']);
@@ -76,7 +76,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
   });
 
   tryLimit('chatCallSeconds', 'the popup says that there was no answer, and works again after', async (limit) => {
-    const { clankie, office, browser, chat, page } = await openTab({});
+    const { clankie, tester, browser, chat, page } = await openTab({});
     // The popup can make a call as it opens, which must not be timed in real time.
     await until('the worker', () => browser.context.serviceWorkers().length > 0);
     const ends = [browser.context.pages()[0], ...browser.context.serviceWorkers()];
@@ -111,7 +111,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     // The call had been sent, so the switch shows what became of it.
     await expect.poll(() => toggle.isChecked()).toBe(false);
     await toggle.click();
-    await office.until(chat, { automatic: true });
+    await tester.until(chat, { automatic: true });
     expect([await popup.locator('.notice').count(), browser.faults]).toEqual([0, []]);
   });
 });

@@ -2,15 +2,15 @@ import { expect } from 'vitest';
 import { createClock } from '../../../testkit/clock/index.ts';
 import { FAR, tryLimit } from '../../../testkit/limits.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { addOffice, factsIn } from './office.ts';
+import { addChatTester, factsIn } from './chat-tester.ts';
 
 const [SECOND, MINUTE] = [1000, 60_000];
 
 async function openOffice() {
   const clock = await createClock();
   const world = await createWorld({ env: clock.env });
-  const office = addOffice(world);
-  return { ...world, clock, office, shop: await office.open('shop') };
+  const tester = addChatTester(world);
+  return { ...world, clock, tester, shop: await tester.open('shop') };
 }
 
 /** What the extension is told without asking, which time alone must be able to change. */
@@ -26,60 +26,60 @@ function followFirstChat({ clankie, sandbox }) {
 
 tryLimit('chatProgressMinutes', 'news waits that long after the last message, and then goes', async (limit) => {
   const world = await openOffice();
-  const { herdr, clock, office, shop } = world;
+  const { herdr, clock, tester, shop } = world;
   await herdr.setStatus(await herdr.addFake({ name: 'builder', pane: shop.pane }), 'working');
-  const { id: chat } = await office.bind('claude.ai/eager', shop, { automatic: true, progress: true });
-  await office.until(chat, { agents: [{ status: 'working' }] });
+  const { id: chat } = await tester.bind('claude.ai/eager', shop, { automatic: true, progress: true });
+  await tester.until(chat, { agents: [{ status: 'working' }] });
   await clock.hold();
-  office.owe(chat);
-  await office.hear(chat);
-  office.owe(chat, 2);
+  tester.owe(chat);
+  await tester.hear(chat);
+  tester.owe(chat, 2);
   const untilTold = followFirstChat(world);
   await untilTold({ owed: 2, hold: 'busy' });
 
   await clock.skip(limit * MINUTE - 1);
-  expect(await office.view(chat)).toMatchObject({ hold: 'busy', due: false });
+  expect(await tester.view(chat)).toMatchObject({ hold: 'busy', due: false });
   await clock.skip(limit * MINUTE * FAR);
   await untilTold({ due: true });
-  const text = await office.hear(chat);
+  const text = await tester.hear(chat);
   expect([factsIn(text).length, text]).toEqual([2, expect.stringContaining('has made progress.')]);
   // The time that passed unused earns no second message.
-  office.owe(chat);
-  expect(await office.view(chat)).toMatchObject({ hold: 'busy', due: false });
+  tester.owe(chat);
+  expect(await tester.view(chat)).toMatchObject({ hold: 'busy', due: false });
 });
 
 tryLimit('chatJobMinutes', 'an older job runs on, holds nothing back, and its end is still told', async (limit) => {
   const world = await openOffice();
-  const { clock, office, shop } = world;
-  const { id: chat } = await office.bind('claude.ai/server', shop);
-  const job = await office.job(shop, 'sleep 600');
+  const { clock, tester, shop } = world;
+  const { id: chat } = await tester.bind('claude.ai/server', shop);
+  const job = await tester.job(shop, 'sleep 600');
   await clock.hold();
-  const findJob = async () => (await office.call('job.list')).jobs.find(({ session_id }) => session_id === job);
+  const findJob = async () => (await tester.call('job.list')).jobs.find(({ session_id }) => session_id === job);
   const age = clock.now() - Date.parse((await findJob()).started_at);
-  office.owe(chat);
+  tester.owe(chat);
   const untilTold = followFirstChat(world);
   await untilTold({ owed: 1, hold: 'busy' });
 
   await clock.skip(limit * MINUTE - age - 1);
-  expect(await office.view(chat)).toMatchObject({ busy: ['1 job'], due: false });
+  expect(await tester.view(chat)).toMatchObject({ busy: ['1 job'], due: false });
   await clock.skip(limit * MINUTE * FAR);
   await untilTold({ busy: [], due: true });
-  expect(await office.hear(chat)).toContain('has settled.');
+  expect(await tester.hear(chat)).toContain('has settled.');
   expect(await findJob()).toMatchObject({ running: true });
   await clock.release();
-  await office.call('job.kill', { session_id: job });
-  expect(factsIn(await office.hear(chat))).toMatchObject([{ job }]);
+  await tester.call('job.kill', { session_id: job });
+  expect(factsIn(await tester.hear(chat))).toMatchObject([{ job }]);
 });
 
 /** Types a message that a page then shows as `mark`, and waits out `ms`. */
 async function tryPatience(mark, ms) {
-  const { clock, office, shop } = await openOffice();
-  const alerts = await office.watchAlerts();
+  const { clock, tester, shop } = await openOffice();
+  const alerts = await tester.watchAlerts();
   async function type(name) {
-    const { id: chat } = await office.bind(`claude.ai/${name}`, shop);
-    office.owe(chat);
-    const { id } = await office.claim(chat);
-    await office.see(chat, id, { mark });
+    const { id: chat } = await tester.bind(`claude.ai/${name}`, shop);
+    tester.owe(chat);
+    const { id } = await tester.claim(chat);
+    await tester.see(chat, id, { mark });
     return { chat, id };
   }
   await clock.hold();
@@ -88,16 +88,16 @@ async function tryPatience(mark, ms) {
   await clock.skip(2);
   const { chat, id } = await type('patient');
   await clock.skip(ms - 1);
-  await office.call('browser.set', { chat });
-  await office.until(witness.chat, { message: { state: 'unsure' } });
-  expect(await office.view(chat)).toMatchObject({ message: { state: 'sending' } });
+  await tester.call('browser.set', { chat });
+  await tester.until(witness.chat, { message: { state: 'unsure' } });
+  expect(await tester.view(chat)).toMatchObject({ message: { state: 'sending' } });
 
   await clock.skip(ms * FAR);
   await clock.release();
-  await office.until(chat, { due: false, message: { id, state: 'unsure' } });
+  await tester.until(chat, { due: false, message: { id, state: 'unsure' } });
   expect(await alerts()).toEqual(Array(2).fill(expect.stringContaining('shows no sign of a message.')));
-  await office.see(chat, id, { mark: 'answered' });
-  expect(await office.view(chat)).toMatchObject({ message: null, owed: 0, delivered: { id } });
+  await tester.see(chat, id, { mark: 'answered' });
+  expect(await tester.view(chat)).toMatchObject({ message: null, owed: 0, delivered: { id } });
 }
 
 tryLimit('chatEvidenceSeconds', 'the owner is asked once, and later evidence still counts', (limit) =>

@@ -3,20 +3,20 @@ import { join } from 'node:path';
 import { afterAll, afterEach, describe, expect, test } from 'vitest';
 import { codeOf, FAR, times, tryLimit } from '../../../testkit/limits.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { addOffice, countTo, factsIn } from './office.ts';
+import { addChatTester, countTo, factsIn } from './chat-tester.ts';
 
 const world = await createWorld({ onEnd: afterAll });
-const office = addOffice(world);
-const { call } = office;
-const shop = await office.open('shop');
-afterEach(office.unbindAll);
+const tester = addChatTester(world);
+const { call } = tester;
+const shop = await tester.open('shop');
+afterEach(tester.unbindAll);
 
 describe('bindings and their messages', () => {
   const jobsIn = (texts) => texts.flatMap(factsIn).map(({ job }) => job);
   const numbers = (from, count) => times(count, (at) => String(from + at));
   async function hearAll(chat) {
     const texts = [];
-    while ((await office.view(chat)).owed > 0) texts.push(await office.hear(chat));
+    while ((await tester.view(chat)).owed > 0) texts.push(await tester.hear(chat));
     return texts;
   }
 
@@ -32,34 +32,34 @@ describe('bindings and their messages', () => {
   });
 
   tryLimit('chatWakes', 'the oldest go and are counted, even while a message is on its way', async (limit) => {
-    const { id: chat } = await office.bind('claude.ai/wakes', shop);
-    office.owe(chat, limit - 1);
-    const job = await office.job(shop);
-    await office.until(chat, { owed: limit });
+    const { id: chat } = await tester.bind('claude.ai/wakes', shop);
+    tester.owe(chat, limit - 1);
+    const job = await tester.job(shop);
+    await tester.until(chat, { owed: limit });
     const whole = await hearAll(chat);
     expect(jobsIn(whole)).toEqual([...numbers(1, limit - 1), job]);
     expect(whole.join()).not.toContain('untold');
 
-    office.owe(chat);
-    const typed = await office.claim(chat);
-    office.owe(chat, limit * FAR);
+    tester.owe(chat);
+    const typed = await tester.claim(chat);
+    tester.owe(chat, limit * FAR);
     await call('browser.set', { chat });
-    await office.until(chat, { owed: limit });
-    await office.see(chat, typed.id, { mark: 'answered' });
+    await tester.until(chat, { owed: limit });
+    await tester.see(chat, typed.id, { mark: 'answered' });
     const [lost, newest] = [limit * (FAR - 1), await hearAll(chat)];
     expect(jobsIn(newest)).toEqual(numbers(lost + 1, limit));
     expect(newest.join('\n').match(/^.*untold.*$/gm)).toEqual([`${lost} older updates went untold.`]);
   });
 
   tryLimit('chatMessagesInARow', 'the last says so, and the rest are all told when the owner writes', async (limit) => {
-    const { id: chat, address } = await office.bind('claude.ai/row', shop);
-    const alerts = await office.watchAlerts();
+    const { id: chat, address } = await tester.bind('claude.ai/row', shop);
+    const alerts = await tester.watchAlerts();
     for (let count = 1; count <= limit; count++) {
-      office.owe(chat);
-      expect((await office.hear(chat)).includes('No more automatic messages')).toBe(count === limit);
+      tester.owe(chat);
+      expect((await tester.hear(chat)).includes('No more automatic messages')).toBe(count === limit);
     }
-    office.owe(chat, limit * 10);
-    expect(await office.view(chat)).toMatchObject({ hold: 'capped', capped: true, due: false });
+    tester.owe(chat, limit * 10);
+    expect(await tester.view(chat)).toMatchObject({ hold: 'capped', capped: true, due: false });
     expect(await codeOf(call('browser.claim', { chat, attempt: 'a', tail: '' }))).toBe('too_late');
     expect((await alerts()).filter((text) => text.includes(`${limit} automatic messages in a row.`))).toHaveLength(1);
     await call('browser.spoke', { address });
@@ -67,38 +67,38 @@ describe('bindings and their messages', () => {
   });
 
   tryLimit('chatTries', 'after the last miss the owner is asked at once, and the message is kept', async (limit) => {
-    const { id: chat } = await office.bind('claude.ai/tries', shop);
-    const reload = (id, at = 0) => office.see(chat, id, { mark: 'absent', loaded_at: 1e15 + at });
+    const { id: chat } = await tester.bind('claude.ai/tries', shop);
+    const reload = (id, at = 0) => tester.see(chat, id, { mark: 'absent', loaded_at: 1e15 + at });
     async function miss() {
-      const { id } = await office.claim(chat);
+      const { id } = await tester.claim(chat);
       // The page seems to reply, which alone would put the question off for long.
-      await office.see(chat, id, { mark: 'answering' });
+      await tester.see(chat, id, { mark: 'answering' });
       await reload(id);
       return id;
     }
-    office.owe(chat);
+    tester.owe(chat);
     for (let tries = 1; tries < limit; tries++) await miss();
-    expect(jobsIn([await office.hear(chat)])).toEqual(['1']);
+    expect(jobsIn([await tester.hear(chat)])).toEqual(['1']);
 
-    office.owe(chat);
+    tester.owe(chat);
     for (let tries = 1; tries < limit; tries++) await miss();
     const message = await miss();
-    expect(await office.view(chat)).toMatchObject({ due: false, message: { id: message, state: 'unsure' } });
-    const alerts = await office.watchAlerts();
+    expect(await tester.view(chat)).toMatchObject({ due: false, message: { id: message, state: 'unsure' } });
+    const alerts = await tester.watchAlerts();
     for (let at = 0; at < limit * FAR; at++) await reload(message, at);
-    expect([(await office.view(chat)).due, await alerts()]).toEqual([false, []]);
+    expect([(await tester.view(chat)).due, await alerts()]).toEqual([false, []]);
     const claims = (await call('receipt.list', { limit: 100 })).receipts.filter((r) => r.operation === 'browser.claim');
     expect(claims.slice(0, limit).map((each) => each.delivery_state)).toEqual(times(limit, () => 'not_delivered'));
     await call('browser.resolve', { message, choice: 'send_again' });
-    expect(jobsIn([await office.hear(chat)])).toEqual(['1']);
+    expect(jobsIn([await tester.hear(chat)])).toEqual(['1']);
   });
 
   test('wakes that no longer fit a message which is sent again get the next one', async () => {
-    const { id: chat } = await office.bind('claude.ai/grown', shop);
-    office.owe(chat, 20);
-    const { id } = await office.claim(chat);
-    await office.see(chat, id, { mark: 'absent', loaded_at: 1e15 });
-    office.write('UPDATE browser_wakes SET news = ?', JSON.stringify({ agent: 'j', outcome: 'x'.repeat(400) }));
+    const { id: chat } = await tester.bind('claude.ai/grown', shop);
+    tester.owe(chat, 20);
+    const { id } = await tester.claim(chat);
+    await tester.see(chat, id, { mark: 'absent', loaded_at: 1e15 });
+    tester.write('UPDATE browser_wakes SET news = ?', JSON.stringify({ agent: 'j', outcome: 'x'.repeat(400) }));
     const texts = await hearAll(chat);
     expect([texts.length > 1, jobsIn(texts)]).toEqual([true, numbers(1, 20)]);
   });
@@ -109,9 +109,9 @@ describe('a handoff', () => {
     (await call('browser.claim', { chat, handoff: handoff.id, attempt: 'a', tail: '' })).text;
 
   tryLimit('handoffEvents', 'older work is left out, and the packet says so', async (limit) => {
-    const { id: chat } = await office.bind('claude.ai/events', shop, {});
+    const { id: chat } = await tester.bind('claude.ai/events', shop, {});
     const append = (count, type, data) =>
-      office.write(
+      tester.write(
         `${countTo(count)} INSERT INTO journal (at, type, data) SELECT ?, ?, ? FROM each`,
         ...[new Date().toISOString(), type, JSON.stringify(data)],
       );
@@ -130,7 +130,7 @@ describe('a handoff', () => {
   });
 
   tryLimit('handoffNoteCharacters', 'a longer note is refused, and the packet before it stands', async (limit) => {
-    const { id: chat } = await office.bind('claude.ai/note', shop, {});
+    const { id: chat } = await tester.bind('claude.ai/note', shop, {});
     const move = (length) => call('browser.handoff', { chat, note: 'é'.repeat(length) });
     const moving = await move(limit);
     for (const length of [limit + 1, limit * 1000])
@@ -145,11 +145,11 @@ describe('a handoff', () => {
 describe('the bridge', () => {
   let turn = 0;
   async function openBridge(name) {
-    const { id: chat, address } = await office.bind(`chat.deepseek.com/${name}`, shop, { bridge: true });
+    const { id: chat, address } = await tester.bind(`chat.deepseek.com/${name}`, shop, { bridge: true });
     await call('browser.grant', { chat, grants: ['files', 'shell'] });
-    await office.hear(chat);
+    await tester.hear(chat);
     const reply = (blocks) => call('browser.reply', { address, turn: `turn ${turn++}`, blocks });
-    const ask = async (blocks) => (await reply(blocks)) && office.hear(chat);
+    const ask = async (blocks) => (await reply(blocks)) && tester.hear(chat);
     const path = join(shop.repo.path, name);
     const spell = (tool, args) => JSON.stringify({ tool, args });
     const write = (content) => spell('herdr_fs_write', { path, content, overwrite: true, confirm_busy: true });
@@ -163,7 +163,7 @@ describe('the bridge', () => {
       expect((await ask([write(`${round}`)])).includes('No more calls will be run')).toBe(round === limit);
     const codes = await Promise.all(times(limit * FAR, () => codeOf(reply([write('more')]))));
     expect(new Set(codes)).toEqual(new Set(['limit_exceeded']));
-    expect([await office.view(chat), written()]).toMatchObject([{ capped: true, message: null }, `${limit}`]);
+    expect([await tester.view(chat), written()]).toMatchObject([{ capped: true, message: null }, `${limit}`]);
     await call('browser.spoke', { address });
     await ask([write('allowed')]);
     expect(written()).toBe('allowed');

@@ -11,15 +11,15 @@ import { inferDelivery } from '../../../src/integrations/browser/chat-delivery.t
 import { tools } from '../../../src/integrations/mcp/contract.ts';
 import { addRemote, hasSsh } from '../../../testkit/sshd.ts';
 import { createWorld } from '../../../testkit/world.ts';
-import { addOffice, factsIn, headOf } from './office.ts';
+import { addChatTester, factsIn, headOf } from './chat-tester.ts';
 
 describe("the service's side of the extension", async () => {
   const world = await createWorld({ onEnd: afterAll });
   const { sandbox, herdr, clankie } = world;
-  const office = addOffice(world);
-  const { call } = office;
-  const shop = await office.open('shop');
-  afterEach(office.unbindAll);
+  const tester = addChatTester(world);
+  const { call } = tester;
+  const shop = await tester.open('shop');
+  afterEach(tester.unbindAll);
   const codeOf = (promise) =>
     promise.then(
       () => 'none',
@@ -51,7 +51,7 @@ describe("the service's side of the extension", async () => {
   });
 
   test('the host answers every question, however odd, gives no grant, and ends at a frame that is too long', async () => {
-    const { id: chat } = await office.bind('claude.ai/host', shop, {});
+    const { id: chat } = await tester.bind('claude.ai/host', shop, {});
     const field = fc.constantFrom('chat', 'address', 'message', 'workspace', 'note', 'blocks', 'turn', 'sight');
     const input = fc.oneof(fc.jsonValue(), fc.dictionary(field, fc.oneof(fc.jsonValue(), fc.constant('a.b/c'))));
     const name = fc.oneof({ weight: 5, arbitrary: fc.constantFrom(...BROWSER_CALLS) }, fc.jsonValue());
@@ -85,50 +85,50 @@ describe("the service's side of the extension", async () => {
   });
 
   test('news waits for the agents, unless it is progress, and for the end of a pause', async () => {
-    const lab = await office.open('lab');
+    const lab = await tester.open('lab');
     const agent = await herdr.addFake({ name: 'builder', pane: lab.pane });
     await herdr.setStatus(agent, 'working');
-    const quiet = await office.bind('claude.ai/quiet', lab);
-    const eager = await office.bind('claude.ai/eager', lab, { automatic: true, progress: true });
-    const other = await office.bind('claude.ai/other', shop);
-    await office.until(quiet.id, { agents: [{ name: 'builder', status: 'working' }], owed: 0 });
-    await office.job(lab, 'exit 1');
-    expect(await office.hear(eager.id)).toMatch(/has made progress\..*Still going: 1 agent\./s);
-    await office.job(lab, 'exit 2');
-    await office.until(eager.id, { owed: 1, hold: 'busy' });
-    await office.until(quiet.id, { owed: 2, hold: 'busy' });
+    const quiet = await tester.bind('claude.ai/quiet', lab);
+    const eager = await tester.bind('claude.ai/eager', lab, { automatic: true, progress: true });
+    const other = await tester.bind('claude.ai/other', shop);
+    await tester.until(quiet.id, { agents: [{ name: 'builder', status: 'working' }], owed: 0 });
+    await tester.job(lab, 'exit 1');
+    expect(await tester.hear(eager.id)).toMatch(/has made progress\..*Still going: 1 agent\./s);
+    await tester.job(lab, 'exit 2');
+    await tester.until(eager.id, { owed: 1, hold: 'busy' });
+    await tester.until(quiet.id, { owed: 2, hold: 'busy' });
 
     await call('pause');
     onTestFinished(() => call('unpause'));
     await herdr.setStatus(agent, 'done');
-    await office.until(quiet.id, { owed: 3, busy: [], hold: 'paused' });
+    await tester.until(quiet.id, { owed: 3, busy: [], hold: 'paused' });
     expect(await codeOf(call('browser.claim', { chat: quiet.id, attempt: 'a', tail: '' }))).toBe('too_late');
     await call('unpause');
-    expect(factsIn(await office.hear(quiet.id)).map(({ outcome }) => outcome)).toEqual([
+    expect(factsIn(await tester.hear(quiet.id)).map(({ outcome }) => outcome)).toEqual([
       'exit 1',
       'exit 2',
       'finished',
     ]);
-    expect(await office.view(other.id)).toMatchObject({ owed: 0 });
+    expect(await tester.view(other.id)).toMatchObject({ owed: 0 });
     await herdr.call('workspace.close', { workspace_id: lab.pane.workspace_id });
   });
 
   test('a binding outlasts a new name and a new folder, but not its workspace', async () => {
-    const attic = await office.open('attic');
+    const attic = await tester.open('attic');
     const { workspace_id } = attic.pane;
-    const { id } = await office.bind('claude.ai/attic', attic);
+    const { id } = await tester.bind('claude.ai/attic', attic);
     await herdr.call('workspace.rename', { workspace_id, label: 'loft' });
     await herdr.run(attic.pane.pane_id, 'cd');
     const listed = async () => (await call('browser.workspaces')).workspaces.find(({ ref }) => ref === attic.ref);
     await expect.poll(listed).toMatchObject({ label: 'loft', roots: [] });
-    expect(await office.view(id)).toMatchObject({ label: 'loft', closed: false });
-    await office.open('second', attic.repo);
-    await office.job(attic);
-    expect(await office.hear(id)).toContain('Workspace "loft"');
+    expect(await tester.view(id)).toMatchObject({ label: 'loft', closed: false });
+    await tester.open('second', attic.repo);
+    await tester.job(attic);
+    expect(await tester.hear(id)).toContain('Workspace "loft"');
 
     await herdr.call('workspace.close', { workspace_id });
     await listed();
-    expect(await office.view(id)).toMatchObject({ closed: true });
+    expect(await tester.view(id)).toMatchObject({ closed: true });
     expect((await clankie.events()).findLast(({ type }) => type === 'alert').text).toBe(
       'The conversation for loft on claude.ai will hear no more, since that workspace has closed.',
     );
@@ -142,35 +142,35 @@ describe("the service's side of the extension", async () => {
     const ref = `ssh/far/default/${agent.workspace_id}`;
     const list = async () => (await call('browser.workspaces')).workspaces;
     await expect.poll(list).toContainEqual({ ref, label: 'remote', machine: 'far', roots: [shop.repo.path] });
-    const [there, here] = [await office.bind('claude.ai/far', { ref }), await office.bind('claude.ai/near', shop)];
+    const [there, here] = [await tester.bind('claude.ai/far', { ref }), await tester.bind('claude.ai/near', shop)];
     expect([there.agents, here.agents]).toMatchObject([[{ ref: `${ref}:p1`, status: 'working' }], []]);
 
     far.relay.cut();
-    await office.until(there.id, { reachable: false, closed: false, busy: ['its session, which is out of reach'] });
+    await tester.until(there.id, { reachable: false, closed: false, busy: ['its session, which is out of reach'] });
     expect(await codeOf(call('browser.bind', { address: 'claude.ai/late', workspace: ref }))).toBe(
       'machine_unreachable',
     );
-    await office.job(shop);
-    await office.hear(here.id);
+    await tester.job(shop);
+    await tester.hear(here.id);
     await far.herdr.setStatus(agent, 'done');
     far.relay.mend();
     await call('machine.retry', { machine: 'far' });
     // The job was in a folder of the same name, but on this computer.
-    expect(factsIn(await office.hear(there.id))).toEqual([{ agent: `${ref}:p1`, outcome: 'finished' }]);
-    expect(await office.view(here.id)).toMatchObject({ owed: 0 });
-    expect(await office.view(there.id)).toMatchObject({ owed: 0 });
+    expect(factsIn(await tester.hear(there.id))).toEqual([{ agent: `${ref}:p1`, outcome: 'finished' }]);
+    expect(await tester.view(here.id)).toMatchObject({ owed: 0 });
+    expect(await tester.view(there.id)).toMatchObject({ owed: 0 });
     await call('machine.remove', { machine: 'far' });
-    await office.until(there.id, { closed: true });
+    await tester.until(there.id, { closed: true });
   });
 
   test("the bridge is opt-in, runs a reply's calls once, and changes nothing unless granted", async () => {
-    const { id: chat, address } = await office.bind('chat.deepseek.com/bridge', shop, {});
+    const { id: chat, address } = await tester.bind('chat.deepseek.com/bridge', shop, {});
     const reply = (turn, ...calls) =>
       call('browser.reply', { address, turn, blocks: calls.map(([tool, args]) => JSON.stringify({ tool, args })) });
-    const ask = async (turn, ...calls) => (await reply(turn, ...calls)) && office.hear(chat);
+    const ask = async (turn, ...calls) => (await reply(turn, ...calls)) && tester.hear(chat);
     expect(await codeOf(reply('off', ['herdr_skill']))).toBe('forbidden');
     await call('browser.set', { chat, bridge: true });
-    expect(await office.hear(chat)).toContain('You may only read.');
+    expect(await tester.hear(chat)).toContain('You may only read.');
 
     const changing = tools.filter(({ name, annotations }) => !annotations.readOnlyHint && name !== 'herdr_call');
     const methods = ['clankie.pause', 'clankie.browser.chats', 'workspace.close'];
@@ -182,10 +182,10 @@ describe("the service's side of the extension", async () => {
     }
 
     await call('browser.grant', { chat, grants: ['shell'] });
-    expect(await office.hear(chat)).toContain('you have these grants: shell.');
+    expect(await tester.hear(chat)).toContain('you have these grants: shell.');
     const count = ['herdr_exec', { project_root: shop.repo.path, command: 'echo once >> count' }];
     const [{ round }, again] = await Promise.all([reply('count', count), reply('count', count)]);
-    expect([again.round, factsIn(await office.hear(chat))]).toMatchObject([round, [{ ok: true, exit_code: 0 }]]);
+    expect([again.round, factsIn(await tester.hear(chat))]).toMatchObject([round, [{ ok: true, exit_code: 0 }]]);
     expect(readFileSync(join(shop.repo.path, 'count'), 'utf8')).toBe('once\n');
     expect((await call('receipt.list')).receipts).toContainEqual(
       expect.objectContaining({ caller: `bridge:${chat}`, key: `${round}:0` }),
@@ -195,27 +195,27 @@ describe("the service's side of the extension", async () => {
   });
 
   test('one tab gets a message, and one that is held keeps no other back', async () => {
-    const { id: chat, address } = await office.bind('claude.ai/tries', shop);
-    await office.job(shop);
-    await office.until(chat, { due: true });
+    const { id: chat, address } = await tester.bind('claude.ai/tries', shop);
+    await tester.job(shop);
+    await tester.until(chat, { due: true });
     const claims = ['a', 'b'].map((attempt) => codeOf(call('browser.claim', { chat, attempt, tail: 'end' })));
     expect((await Promise.all(claims)).sort()).toEqual(['none', 'too_late']);
-    const { id: message } = (await office.view(chat)).message;
+    const { id: message } = (await tester.view(chat)).message;
     await call('browser.see', { message, sight: { address, mark: 'absent', tail: 'end', loaded_at: 1e15 } });
 
     await call('browser.set', { chat, automatic: false, bridge: true });
-    expect(await office.hear(chat)).toContain('has given you tools');
+    expect(await tester.hear(chat)).toContain('has given you tools');
     await call('browser.set', { chat, automatic: true });
-    expect(await office.claim(chat)).toMatchObject({ id: message });
+    expect(await tester.claim(chat)).toMatchObject({ id: message });
   });
 
   test('retention takes old messages, old wakes and closed bindings, and the next message says what went', async () => {
-    const { id } = await office.bind('claude.ai/old', shop);
-    const closed = await office.bind('claude.ai/closed', shop, {});
-    await office.job(shop);
-    await office.hear(id);
-    await office.job(shop, 'exit 5');
-    await office.claim(id);
+    const { id } = await tester.bind('claude.ai/old', shop);
+    const closed = await tester.bind('claude.ai/closed', shop, {});
+    await tester.job(shop);
+    await tester.hear(id);
+    await tester.job(shop, 'exit 5');
+    await tester.claim(id);
     await clankie.kill();
     const store = new DatabaseSync(clankie.places.store);
     store.exec(`UPDATE browser_wakes SET at = '2020';
@@ -224,8 +224,8 @@ describe("the service's side of the extension", async () => {
       WITH RECURSIVE each(n) AS (SELECT 1 UNION SELECT n + 1 FROM each WHERE n < ${limits.chatWakes + 50})
       INSERT INTO browser_wakes (conversation, subject, news) SELECT '${id}', 'job ' || n, '{"agent":"j","outcome":"exit 0"}' FROM each`);
     await clankie.start();
-    await office.until(id, { message: null, owed: limits.chatWakes });
-    const text = await office.hear(id);
+    await tester.until(id, { message: null, owed: limits.chatWakes });
+    const text = await tester.hear(id);
     expect([factsIn(text)[0].job, text]).toEqual(['51', expect.stringContaining('51 older updates went untold.')]);
     expect((await clankie.json(['extension', 'list'])).chats).toMatchObject([{ id }]);
     expect(store.prepare("SELECT * FROM browser_messages WHERE closed_at = '2020'").all()).toEqual([]);

@@ -1,17 +1,17 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { connect } from '../../../testkit/mcp.ts';
-import { createYard } from '../../work/support.ts';
+import { createTaskWorld } from '../../work/support.ts';
 
 test('a client adds a task, waits for it and works in its worktree, and cannot land it without approve', async () => {
-  const yard = await createYard({
+  const world = await createTaskWorld({
     settings: ({ repo }) => ({ 'tasks.repositories': { [repo.path]: { check: 'test -f note.txt' } } }),
   });
-  const lead = await connect(yard, { grants: ['read', 'files', 'agents'] });
+  const lead = await connect(world, { grants: ['read', 'files', 'agents'] });
   const codeOf = async (client, method, params) => (await client.call(`clankie.${method}`, params)).error?.code;
   const order = {
-    brief: yard.plan('note', 'echo one >note.txt; echo hunter2 >.env'),
-    repo: yard.repo.path,
+    brief: world.plan('note', 'echo one >note.txt; echo hunter2 >.env'),
+    repo: world.repo.path,
     agent: 'pi',
   };
   for (const own of [{ check: 'true' }, { check: '' }, { setup: 'true' }]) {
@@ -40,13 +40,13 @@ test('a client adds a task, waits for it and works in its worktree, and cannot l
 
   for (const pr of [false, true]) expect(await codeOf(lead, 'task.land', { id, pr })).toBe('forbidden');
   const { decision_id } = (await lead.call('clankie.task.propose', { id })).result;
-  expect(await yard.decisions()).toMatchObject([{ id: decision_id, about: 'landing' }]);
+  expect(await world.decisions()).toMatchObject([{ id: decision_id, about: 'landing' }]);
   expect([await codeOf(lead, 'pause'), await codeOf(lead, 'unpause')]).toEqual([undefined, 'forbidden']);
-  expect(yard.repo.git('ls-files')).toBe('README.md');
+  expect(world.repo.git('ls-files')).toBe('README.md');
 
-  const approver = await connect(yard, { over: 'stdio', grants: ['read', 'approve'] });
+  const approver = await connect(world, { over: 'stdio', grants: ['read', 'approve'] });
   expect(await codeOf(approver, 'unpause')).toBeUndefined();
   expect(await codeOf(approver, 'task.land', { id })).toBeUndefined();
-  await yard.until(id, { state: 'landed' });
-  expect(yard.repo.read('note.txt')).toBe('one\n');
+  await world.until(id, { state: 'landed' });
+  expect(world.repo.read('note.txt')).toBe('one\n');
 });

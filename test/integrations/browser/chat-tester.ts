@@ -6,9 +6,9 @@ import { createRepository } from '../../../testkit/repository.ts';
 import { until } from '../../../testkit/until.ts';
 
 /** Workspaces, the cheapest work that can end in one, and a tab's part played with no browser. */
-export function addOffice({ sandbox, herdr, clankie }) {
+export function addChatTester({ sandbox, herdr, clankie }) {
   const call = (name, input = {}) => clankie.client.call(name, input);
-  const office = {
+  const tester = {
     call,
     async open(label, repo = createRepository(join(sandbox.home, label))) {
       const pane = await herdr.addShell({ cwd: repo.path, label });
@@ -24,7 +24,7 @@ export function addOffice({ sandbox, herdr, clankie }) {
       for (const { id } of (await call('browser.chats')).chats) await call('browser.unbind', { chat: id });
     },
     view: async (name) => (await call('browser.chats')).chats.find(({ id, address }) => [id, address].includes(name)),
-    until: (name, expected) => expect.poll(() => office.view(name), { interval: 250 }).toMatchObject(expected),
+    until: (name, expected) => expect.poll(() => tester.view(name), { interval: 250 }).toMatchObject(expected),
     job: async ({ repo }, command = 'true') =>
       (await call('job.start', { root: repo.path, command, confirm_busy: true })).session_id,
     write(sql, ...values) {
@@ -34,13 +34,13 @@ export function addOffice({ sandbox, herdr, clankie }) {
     },
     /** Wakes for jobs that are named 1 to `count`. Real ones would cost a process each. */
     owe: (chat, count = 1) =>
-      office.write(
+      tester.write(
         `${countTo(count)} INSERT INTO browser_wakes (conversation, subject, news)
          SELECT ?, 'job ' || n, json_object('agent', 'j_' || n, 'outcome', 'exit 0') FROM each`,
         chat,
       ),
     async see(chat, message, sight) {
-      const { address } = await office.view(chat);
+      const { address } = await tester.view(chat);
       await call('browser.see', { message, sight: { address, tail: 'end', loaded_at: 0, ...sight } });
     },
     /** The texts of the alerts about web conversations, from now on. */
@@ -50,17 +50,17 @@ export function addOffice({ sandbox, herdr, clankie }) {
       return async () => (await list()).slice(length).map(({ text }) => text);
     },
     async claim(chat) {
-      await office.until(chat, { due: true });
+      await tester.until(chat, { due: true });
       return call('browser.claim', { chat, attempt: randomUUID(), tail: 'end' });
     },
     /** Takes the next message, says that it was answered, and gives its text. */
     async hear(chat) {
-      const { id, text } = await office.claim(chat);
-      await office.see(chat, id, { mark: 'answered' });
+      const { id, text } = await tester.claim(chat);
+      await tester.see(chat, id, { mark: 'answered' });
       return text;
     },
   };
-  return office;
+  return tester;
 }
 
 /** The start of a statement, which gives it a table `each` of the numbers `n`. */
