@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
 import { DatabaseSync, type SQLOutputValue } from 'node:sqlite';
+import type { Places } from '../src/core/places.ts';
+import { worktreesOf } from '../src/work/tasks/relocate.ts';
 
 const DAY_MS = 86_400_000;
 const ID = /\b(task-|[rtd]_)([0-9a-f]{8,16})\b/g;
@@ -76,4 +78,11 @@ export function countRows(path: string) {
   const counts = Object.fromEntries(Object.keys(AGED).map((table) => [table, countIn(store, table)]));
   store.close();
   return counts;
+}
+
+/** Makes a copied store this home's own. The service would otherwise take the home for moved, and relocate each task. */
+export function adoptStore(places: Places): void {
+  const store = new DatabaseSync(places.store);
+  store.prepare("UPDATE worktrees SET data = json_set(data, '$.path', ? || task_id)").run(`${worktreesOf(places)}/`);
+  store.close();
 }

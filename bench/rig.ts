@@ -1,6 +1,7 @@
 import { closeSync, copyFileSync, fsyncSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Places } from '../src/core/places.ts';
 import { addClankie, type Clankie, type DottedSettings, modelSettings } from '../testkit/clankie.ts';
 import type { Fake } from '../testkit/herdr/fakes.ts';
 import { type HerdrSession, startHerdr } from '../testkit/herdr/session.ts';
@@ -8,7 +9,7 @@ import { type Model, startModel } from '../testkit/model.ts';
 import { present } from '../testkit/present.ts';
 import type { Env, Sandbox } from '../testkit/sandbox.ts';
 import { until } from '../testkit/until.ts';
-import { age } from './aged-store.ts';
+import { adoptStore, age } from './aged-store.ts';
 import type { BenchOptions } from './options.ts';
 import { seedStore } from './seed-store.ts';
 
@@ -86,7 +87,7 @@ export async function buildRig(
           ...settings,
         },
       });
-      if (store) copyAndFlush(store, clankie.places.store);
+      if (store) installStore(store, clankie.places);
       const startedAt = performance.now();
       const { subprocess, output } = clankie.follow(['serve', '--json'], { timeout: 0 });
       async function isHealthy() {
@@ -121,10 +122,11 @@ export async function buildRig(
   return rig;
 }
 
-// The service's first write would otherwise wait for the whole copy to reach the disk.
-function copyAndFlush(from: string, to: string) {
-  copyFileSync(from, to);
-  const file = openSync(to, 'r+');
+function installStore(from: string, places: Places) {
+  copyFileSync(from, places.store);
+  adoptStore(places);
+  // The service's first write would otherwise wait for the whole copy to reach the disk.
+  const file = openSync(places.store, 'r+');
   fsyncSync(file);
   closeSync(file);
 }
