@@ -66,7 +66,7 @@ export async function buildRig(
     replayMs: total * 100 + 2000,
     scale: (full) => (quick ? Math.ceil(full / 5) : full),
 
-    seedStore: () => (seed ??= seedStore(rig)),
+    seedStore: () => (seed ??= seedStore(sandbox, model, rig.serve)),
     async agedStore() {
       if (aged) return aged;
       const path = join(sandbox.root, 'aged.db');

@@ -1,19 +1,22 @@
 import { join } from 'node:path';
 import type { CallName, Input } from '../src/client/types.ts';
 import { startPlanner } from '../testkit/agents/planner.ts';
+import type { Clankie, DottedSettings } from '../testkit/clankie.ts';
+import type { Model } from '../testkit/model.ts';
 import { configurePi } from '../testkit/pi/setup.ts';
 import { createRepository } from '../testkit/repository.ts';
+import type { Sandbox } from '../testkit/sandbox.ts';
 import { until } from '../testkit/until.ts';
-import type { Rig } from './rig.ts';
 
 const LONG = { timeoutMs: 300_000, intervalMs: 200 };
 
+type Serve = (options: { store: null; settings: DottedSettings }) => Promise<Clankie & { stop(): Promise<unknown> }>;
+
 /** Does a little of each kind of work with real pi agents, and gives the path of the store that it leaves. */
-export async function seedStore(rig: Rig): Promise<string> {
-  const { sandbox, model } = rig;
+export async function seedStore(sandbox: Sandbox, model: Model, serve: Serve): Promise<string> {
   const { agentModel, plan } = await startPlanner(sandbox);
   const repo = createRepository(join(sandbox.home, 'seed'));
-  const service = await rig.serve({
+  const service = await serve({
     store: null,
     settings: {
       'tasks.agent': 'pi',

@@ -1,6 +1,7 @@
 // `npm run demo`: real Clankie, herdr and pi on a throwaway home. Only the model is scripted.
 
 import { chooseHerdr, inThrowawayHome } from '../testkit/throwaway.ts';
+import { playCaptain } from './captain.ts';
 import { openConsole, suggestThings } from './console.ts';
 import { setStage } from './stage.ts';
 import { tellStory } from './story.ts';
@@ -18,6 +19,6 @@ await inThrowawayHome(herdr, async (sandbox, signal) => {
 `);
   if (hasTerminal) suggestThings(sandbox);
   console.log('Starting the agents and the service…');
-  const stage = await setStage(sandbox, signal);
+  const stage = await setStage(sandbox, playCaptain, signal);
   return hasTerminal ? openConsole(stage) : tellStory(stage);
 });

@@ -6,7 +6,6 @@ import { configurePi, installPiIntegration } from '../testkit/pi/setup.ts';
 import type { Sandbox } from '../testkit/sandbox.ts';
 import { until } from '../testkit/until.ts';
 import { playFixer, writeBuggyRepository } from './bugs.ts';
-import { playCaptain } from './captain.ts';
 import { crew, playAgent } from './crew.ts';
 import { writeProject } from './project.ts';
 
@@ -15,7 +14,7 @@ const SESSION = 'demo';
 export type Stage = Awaited<ReturnType<typeof setStage>>;
 
 /** Resolves when each agent is where the story begins and the service has seen it there. */
-export async function setStage(sandbox: Sandbox, signal: AbortSignal) {
+export async function setStage(sandbox: Sandbox, playCaptain: Script, signal: AbortSignal) {
   const step = <Result>(start: () => Result) => {
     signal.throwIfAborted();
     return start();

@@ -4,7 +4,7 @@ import { quote } from '../quote.ts';
 import type { Sandbox } from '../sandbox.ts';
 import { until } from '../until.ts';
 import type { AgentRecord, HerdrStatus } from './records.ts';
-import type { HerdrSession } from './session.ts';
+import type { HerdrServer } from './server.ts';
 
 const SOURCE = 'custom:test';
 const LOBBY = 'lobby';
@@ -26,7 +26,7 @@ export type Fake = AgentRecord & { submissions(): string[] };
  * with `status: 'screen'`, herdr reads it off the screen instead, which takes 3 s longer to start.
  */
 export async function addFake(
-  session: HerdrSession,
+  session: HerdrServer,
   { name, status = 'idle', kind = 'pi', title = '', cwd, pane }: FakeOptions = {},
 ): Promise<Fake> {
   const log = join(session.sandbox.root, 'fakes', `${++count}.log`);
@@ -49,7 +49,7 @@ export async function addFake(
 
 /** Many fakes, in order. A few start at a time, or the polling of them all would swamp herdr's main loop. */
 export async function addFakes(
-  session: HerdrSession,
+  session: HerdrServer,
   total: number,
   optionsFor: (index: number) => FakeOptions = (index) => ({ name: `fake${index + 1}` }),
 ) {
@@ -74,7 +74,7 @@ export function installFake(sandbox: Sandbox, kind: string) {
 }
 
 /** herdr derives `done` and `idle` from whether a finish was seen, so setting those two moves the focus. */
-export async function setStatus(session: HerdrSession, pane_id: string, status: HerdrStatus): Promise<void> {
+export async function setStatus(session: HerdrServer, pane_id: string, status: HerdrStatus): Promise<void> {
   const before = await session.pane(pane_id);
   const report = (state: HerdrStatus) =>
     session.call('pane.report_agent', { pane_id, source: SOURCE, agent: before.agent, state });
@@ -91,14 +91,14 @@ export async function setStatus(session: HerdrSession, pane_id: string, status: 
 }
 
 /** Focus goes to a shell of its own, since any other may be about to become an agent. */
-async function leaveTab(session: HerdrSession, tab_id: string) {
+async function leaveTab(session: HerdrServer, tab_id: string) {
   if (!(await session.call('tab.get', { tab_id })).tab.focused) return;
   const { workspaces } = await session.call('workspace.list');
   const lobby = workspaces.find(({ label }) => label === LOBBY) ?? (await session.addShell({ label: LOBBY }));
   await session.call('workspace.focus', { workspace_id: lobby.workspace_id });
 }
 
-async function focusBriefly(session: HerdrSession, pane_id: string) {
+async function focusBriefly(session: HerdrServer, pane_id: string) {
   const { focused_pane_id } = await session.snapshot();
   await session.call('pane.focus', { pane_id });
   await session.call('pane.focus', { pane_id: focused_pane_id });

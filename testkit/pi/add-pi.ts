@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { AgentRecord } from '../herdr/records.ts';
-import type { HerdrSession } from '../herdr/session.ts';
+import type { HerdrServer } from '../herdr/server.ts';
 import { until } from '../until.ts';
 import { configurePi, installPiIntegration } from './setup.ts';
 
@@ -18,7 +18,7 @@ export type PiOptions = {
 let count = 0;
 
 /** Starts a real pi in a new workspace, or in `pane`, and resolves with its agent record once it takes prompts. */
-export async function addPi(session: HerdrSession, options: PiOptions): Promise<AgentRecord> {
+export async function addPi(session: HerdrServer, options: PiOptions): Promise<AgentRecord> {
   const { name = `pi${++count}`, model, cwd, integration = true, approvals = false, args = [], pane } = options;
   const flags = ['--provider', configurePi(session.sandbox, model), '--model', 'm'];
   if (integration) await installPiIntegration(session.sandbox);

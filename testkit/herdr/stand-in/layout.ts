@@ -1,9 +1,7 @@
 import type { Direction, Layout, Pane } from './model.ts';
+import { AREA } from './terminal.ts';
 
 type Rect = { x: number; y: number; width: number; height: number };
-
-/** What is left of herdr's 120 by 40 headless screen beside its sidebar and under its tab bar. */
-export const AREA: Rect = { x: 26, y: 1, width: 94, height: 39 };
 
 export function withPane(node: Layout, target: Pane, pane: Pane, direction: Direction, ratio = 0.5): Layout {
   if (node.pane) return node.pane === target ? { direction, ratio, first: node, second: { pane } } : node;

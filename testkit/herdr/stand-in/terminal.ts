@@ -3,8 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type IPty, spawn } from '@lydell/node-pty';
 import xterm from '@xterm/headless';
 import { sendSignal } from '../../../src/hosts/signal.ts';
-import { AREA } from './layout.ts';
 import { cwdOf, foregroundOf, processesWhere, processInfo } from './processes.ts';
+
+/** What is left of herdr's 120 by 40 headless screen beside its sidebar and under its tab bar. */
+export const AREA = { x: 26, y: 1, width: 94, height: 39 };
 
 export type Terminal = ReturnType<typeof openTerminal>;
 type TerminalOptions = { cwd: string; env: NodeJS.ProcessEnv; onTitle(title: string): void; onExit(): void };

@@ -2,10 +2,11 @@
 
 import { homedir } from 'node:os';
 import { basename } from 'node:path';
-import { AREA, measure } from './layout.ts';
+import { measure } from './layout.ts';
 import type { Pane, Status, Tab, Workspace } from './model.ts';
 import { PROTOCOL, VERSION } from './places.ts';
 import { activeTab, allPanes, allTabs, focusedPane, isAgent, panesOfTab, panesOfWorkspace, state } from './state.ts';
+import { AREA } from './terminal.ts';
 
 const BY_URGENCY: Status[] = ['blocked', 'done', 'working', 'idle'];
 
