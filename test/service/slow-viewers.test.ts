@@ -76,7 +76,7 @@ test('a viewer that never reads a very large journal is handed one page of it', 
   journal.read = (since) => pages[pages.push(read(since)) - 1];
   void journalOperations(journal).events.watch({ since: 0, follow: true }, () => NEVER, { signal: untilTestEnds() });
   await sleep(10);
-  journal.append('alert');
+  journal.append('alert', {});
   await sleep(10);
   expect(pages.map(({ length }) => length)).toEqual([500]);
 });

@@ -1,4 +1,4 @@
-import { test } from 'vitest';
+import { expect, test } from 'vitest';
 import { tryLimit } from '../../testkit/limits.ts';
 import { isWoken, wakeIn } from '../../testkit/wakes.ts';
 import { COMMIT, makeToken, pathsOf, shareTaskWorld } from './repositories.ts';
@@ -110,7 +110,7 @@ test.concurrent('a secret that the task moved is a concern once the owner has am
 tryLimit(
   'largeFileMegabytes',
   'a larger file is a concern, with no check too, and holds up the tasks that follow',
-  async (limit, { expect }) => {
+  async (limit) => {
     const repo = open();
     const fill = (bytes) => `head -c ${bytes} /dev/urandom > data`;
     expect(await repo.run(fill(limit * 1e6))).toMatchObject({ state: 'verified', concerns: [] });
