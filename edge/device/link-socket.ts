@@ -35,7 +35,7 @@ type Waiter = {
 
 const HISTORY = 'history';
 const REMEMBERED_LINKS = 50;
-// A pause that a long call outlasts only delays the other calls, so pauses are spaced out.
+// Pauses are spaced out: if a long call outlasts one, that pause has only delayed the other calls.
 const BETWEEN_PAUSES_MS = 60_000;
 const SECONDS_TO_RETURN = { [CLOSE.leaving]: 0, [CLOSE.revoked]: 0, [CLOSE.renewing]: limits.linkHoldSeconds };
 

@@ -8,9 +8,7 @@ export function Bind({ address, call }: { address: string; call: CallService }) 
   return (
     <section>
       <h2>Bind this conversation to a workspace</h2>
-      {workspaces?.length === 0 && (
-        <Hint text="No workspace is in sight. Open one in herdr, or run `clankie status`." />
-      )}
+      {workspaces?.length === 0 && <Hint text="No workspace was found. Open one in herdr, or run `clankie status`." />}
       {!workspaces && <p class="note">Looking for workspaces.</p>}
       <ul class="rows">
         {workspaces?.map(({ ref, label, machine, roots }) => (

@@ -90,15 +90,15 @@ export class TabWorker {
     }
     const { address } = readStatus();
     if (!mayBeHere || !address || !this.#monitor.isSteady) return;
-    const sight = {
+    const observation = {
       address,
       mark: this.#page.markOf(id),
       tail: this.#page.turn.digest,
       loaded_at: performance.timeOrigin,
     };
-    const report = JSON.stringify([attempt, sight]);
-    if (this.#reported.get(id) === report || (kind === 'handoff' && sight.mark === 'absent')) return;
-    await this.#port.call('browser.see', { message: id, sight });
+    const report = JSON.stringify([attempt, observation]);
+    if (this.#reported.get(id) === report || (kind === 'handoff' && observation.mark === 'absent')) return;
+    await this.#port.call('browser.see', { message: id, sight: observation });
     this.#reported.set(id, report);
   }
 

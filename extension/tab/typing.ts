@@ -5,12 +5,12 @@ import type { ChatPage } from './page.ts';
 const BUTTON_MS = 3000;
 
 /** `unsent` and `refused` (the page would not take the text) leave the box empty. `left` leaves text in it. */
-export type Typing = 'sent' | 'unsent' | 'refused' | 'left';
+export type TypingOutcome = 'sent' | 'unsent' | 'refused' | 'left';
 
 /**
  * Types, checks the box, and only then presses send. After `deadline`, another tab may be told that nothing was sent.
  */
-export async function typeAndSend(page: ChatPage, text: string, deadline: number): Promise<Typing> {
+export async function typeAndSend(page: ChatPage, text: string, deadline: number): Promise<TypingOutcome> {
   const { address, composer } = page;
   if (!composer) return 'unsent';
   const typing = new AbortController();

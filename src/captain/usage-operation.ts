@@ -3,7 +3,6 @@ import { addCounts, NO_USAGE, type Usage, usageSchema, withTotal } from '../cens
 import { dayOf } from '../core/ids.ts';
 import { limits } from '../core/limits.ts';
 import { query } from '../core/operations.ts';
-import { statusOf } from '../work/tasks/status.ts';
 import type { TaskStore } from '../work/tasks/task-store.ts';
 import { type Spending, wakeSpendingSchema } from './spending.ts';
 import type { Wakes } from './wakes/wakes.ts';
@@ -37,7 +36,7 @@ export function usageOperation(spending: Spending, tasks: TaskStore, wakes: Wake
       const woken = spending.daily.list('woken', firstDay);
       const agents = spending.daily.list('agents', firstDay);
       const newestFirst = [...new Set([...captain.keys(), ...agents.keys()])].sort().reverse();
-      const recent = tasks.listUpdatedSince(since.getTime(), MAX_ROWS);
+      const recent = tasks.listTokensSince(since.getTime(), MAX_ROWS);
       return {
         total: { captain: addUp(captain), agents: addUp(agents) },
         budget: spending.budget,
@@ -49,12 +48,10 @@ export function usageOperation(spending: Spending, tasks: TaskStore, wakes: Wake
           agents: agents.get(day) ?? NO_USAGE,
         })),
         wakes: spending.listWakes(firstDay, MAX_ROWS),
-        tasks: recent.tasks.map((task) => ({
-          id: task.id,
-          title: task.title,
-          state: statusOf(task).state,
+        tasks: recent.tasks.map(({ tokens, ...task }) => ({
+          ...task,
           captain: addUp(spending.daily.list(`for ${task.id}`, firstDay)),
-          agents: withTotal(task.author.tokens),
+          agents: withTotal(tokens),
         })),
         omitted: { wakes: Math.max(spending.countWakes(firstDay) - MAX_ROWS, 0), tasks: recent.omitted },
       };

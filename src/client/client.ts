@@ -7,7 +7,7 @@ import { readLines } from '../core/lines.ts';
 import type { Places } from '../core/places.ts';
 import { isAllowedDuringSwitch, sendAfterSwitch } from '../core/switching.ts';
 import { explainConnectionError, post } from './transport.ts';
-import type { Bridged, CallName, Input, Output, ToolResult, WatchName } from './types.ts';
+import type { BridgedRequest, CallName, Input, Output, ToolResult, WatchName } from './types.ts';
 
 const DEFAULT_WAIT_MS = (limits.herdrHistorySeconds + 15) * 1000;
 const LONGEST_LINE = 256_000_000;
@@ -38,7 +38,7 @@ export class Client {
    * Runs one MCP tool, whose own failure is a result. A result from a replaced generation is dropped, as it may be a
    * wait that was cut short. A retry with the same key reaches the active generation.
    */
-  bridge(request: Bridged, options: CallOptions): Promise<ToolResult> {
+  bridge(request: BridgedRequest, options: CallOptions): Promise<ToolResult> {
     const waitMs = DEFAULT_WAIT_MS + limits.execSeconds * 1000;
     return this.#exchange('/bridge', request, { waitMs, ...options }, true);
   }

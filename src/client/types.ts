@@ -8,7 +8,7 @@ export type { Decision } from '../decisions/decisions.ts';
 export type { PromptReceipt } from '../delivery/receipts.ts';
 export type { ChatView, MessageView, PageObservation } from '../integrations/browser/operations.ts';
 export type { ToolResult } from '../integrations/mcp/result.ts';
-export type { Bridged } from '../service/mcp-routes.ts';
+export type { BridgedRequest } from '../service/mcp-routes.ts';
 export type { ServiceStatus } from '../service/operations.ts';
 export type { TaskReport, TaskSummary } from '../work/tasks/report.ts';
 

@@ -1,5 +1,5 @@
 import { type Client, isServiceUnavailable } from '../client/client.ts';
-import type { Bridged, ToolResult } from '../client/types.ts';
+import type { BridgedRequest, ToolResult } from '../client/types.ts';
 import { ClankieError, hasCode } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import type { Places } from '../core/places.ts';
@@ -30,7 +30,7 @@ export function openBridge(client: Client, places: Places, warn: Warn) {
   };
   start().catch((error) => warn(`${error.message} ${error.hint ?? ''}`));
 
-  return async (request: Bridged, signal: AbortSignal): Promise<ToolResult> => {
+  return async (request: BridgedRequest, signal: AbortSignal): Promise<ToolResult> => {
     // All attempts share a key, so a change that the previous service made is answered from its receipt.
     const key = newId('bridge', 12);
     let wasCut = false;

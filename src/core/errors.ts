@@ -86,7 +86,7 @@ export const catalogue = {
   not_a_repository: { http: 400, hint: 'Give a folder of a Git repository that has a commit.' },
   branch_unknown: { http: 400, hint: 'Name a local branch with --base.' },
   agent_missing: { http: 409, hint: 'Install it, or choose another with --agent.' },
-  git_failed: { http: 502, hint: 'Mend what Git names, and try again.' },
+  git_failed: { http: 502, hint: 'Fix the problem that Git reports, and try again.' },
   task_not_ready: { http: 409, hint: 'Run `clankie task show ID` to see how it stands.' },
   would_overwrite: { http: 409, hint: 'Commit or stash those files, then land it again.' },
   base_busy: { http: 409, hint: 'Finish or abort it, then land the task again. Nothing has changed.' },
@@ -119,7 +119,7 @@ export const catalogue = {
   },
   patch_hunks_overlap: { http: 409, hint: 'Join the two hunks. Nothing was changed.' },
   patch_commit_failed: { http: 500, hint: 'Check the permissions and the free space. Nothing was changed.' },
-  program_failed: { http: 502, hint: 'The message has its own account. Check that it is installed and works there.' },
+  program_failed: { http: 502, hint: 'Check that the program is installed and works on that machine.' },
 
   model_missing: { http: 409, hint: 'Run `clankie model set PROVIDER/MODEL`.' },
   model_unknown: { http: 409, hint: 'Run `clankie model list`, or add `--base-url` for a server of your own.' },

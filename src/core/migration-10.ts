@@ -96,4 +96,5 @@ export const SPLIT_TASKS = `
       `'check', ${command('check')}, 'setup', ${command('setup')}`,
     )}`,
   )};
+  CREATE INDEX tasks_by_update ON tasks (data ->> 'updatedAt');
 `;

@@ -29,7 +29,7 @@ const STAGE = '([_-](prod|production|staging|dev|local|live))?';
 const ENDS_IN_WORD = new RegExp(`(^|[._-])${WORD}${STAGE}(\\.|$)`);
 const IS_WORD = new RegExp(`^\\.?${WORD}${STAGE}(\\.|$)`);
 
-// A longer name is about a secret, and holds none, when it tells of an action or is among test data, wording or CI.
+// A longer name is not a secret file if it names an action, or is under test data, translations or CI.
 const ACTION =
   /(^|[._-])(reset|forgot|change|update|create|delete|get|fetch|rotate|revoke|verify|check|scan|invalid|expired|missing)[._-]/;
 const ABOUT = /\/(_*(fixtures|snapshots|mocks)_*|test[_-]?data|locales|i18n|\.github\/(workflows|issue_template))\//;

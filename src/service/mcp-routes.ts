@@ -17,7 +17,7 @@ const bridgedSchema = z.strictObject({
   connector: z.object({ id: clientNameSchema, name: clientNameSchema, grants: z.array(z.enum(GRANTS)) }).optional(),
 });
 
-export type Bridged = z.input<typeof bridgedSchema>;
+export type BridgedRequest = z.input<typeof bridgedSchema>;
 
 type BeginCall = (request: FastifyRequest, reply: FastifyReply) => Call;
 

@@ -44,7 +44,7 @@ function reachedAs(system, env) {
 }
 
 test.runIf(process.platform === 'linux')(
-  "a program whose title overwrote its environment is given its parent's",
+  "a program whose title overwrote its environment is given its parent's (needs /proc)",
   async () => {
     const child = `$0 = "agent"; $| = 1; print $$; <STDIN>`;
     const env = { PATH: '/usr/bin:/bin', HOME: '/home/u', WANTED: 'a b' };

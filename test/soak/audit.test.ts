@@ -118,7 +118,7 @@ test('claims and work are looked for in Git', () => {
 });
 
 test.runIf(process.platform === 'linux')(
-  'a process that is left is found by its environment or its folder',
+  'a process that is left is found by its environment or its folder (needs /proc)',
   async () => {
     const root = scratchFolder();
     const children = [{ env: { HOME: root } }, { cwd: root }].map((options) => spawn('/bin/sleep', ['600'], options));

@@ -11,7 +11,7 @@ import { endTaskProcesses, tagOf } from '../../src/work/worktrees/processes.ts';
 import { scratchFolder } from '../../testkit/scratch.ts';
 
 test.runIf(process.platform === 'linux')(
-  "clean-up spares what may serve others, and another task's processes",
+  "clean-up spares what may serve others, and another task's processes (needs /proc)",
   async () => {
     const worktree = realpathSync(scratchFolder());
     const task = { worktree };

@@ -4,7 +4,7 @@ import { sleep, withDeadline } from '../../src/core/waiting.ts';
 
 const ATTEMPT_MS = 30_000;
 const RETRY_MS = 1000;
-// A tap from longer ago may no longer be meant.
+// A tap older than this is not retried: the owner may no longer want it.
 const GIVE_UP_MS = 120_000;
 
 export type SendOptions = { key: string; signal: AbortSignal };

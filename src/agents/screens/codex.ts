@@ -3,7 +3,16 @@ import { parseRows } from './ansi.ts';
 import { boxScreen, dialogScreen, holdsExactlyBy, UNKNOWN, withVim } from './box.ts';
 import { arrowKeys, findNumberedList, splitHeading, toChoices } from './choices.ts';
 import type { Row } from './rows.ts';
-import { indentOf, isIndented, lastAtEdge, paragraphsOf, sliceRow, textOf, unwrap, visibleSpans } from './rows.ts';
+import {
+  findLastUnindented,
+  indentOf,
+  isIndented,
+  paragraphsOf,
+  sliceRow,
+  textOf,
+  unwrap,
+  visibleSpans,
+} from './rows.ts';
 
 const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLL_NOTE = / [↑↓]$/;
@@ -110,14 +119,14 @@ const hasBusyHint = (row: Row) =>
 
 function readDialog(rows: Row[]): AgentDialog | undefined {
   // The lowest row that touches the left edge is the selected option, or the end of the conversation.
-  const last = lastAtEdge(rows);
+  const last = findLastUnindented(rows);
   const list = findNumberedList(rows);
   const selected = list?.options.findIndex(({ row }) => hasFocus(row)) ?? -1;
   const pointed = list?.options[selected]?.row;
   if (!list || !pointed || last >= list.end) return undefined;
 
   const above = rows.slice(0, list.start);
-  const heading = findHeading(above.slice(lastAtEdge(above) + 1));
+  const heading = findHeading(above.slice(findLastUnindented(above) + 1));
   const question = findQuestion(heading);
   const isQuestion = indentOf(pointed) > 0;
   const isTyping = rows.slice(list.end).some(({ text }) => /^ +›/.test(text));

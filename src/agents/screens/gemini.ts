@@ -4,7 +4,17 @@ import { boxScreen, countLines, dialogScreen, holdsExactlyBy, UNKNOWN } from './
 import { findNumberedList, menuDialog, type OptionList, splitHeading } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
 import { allowingPathMarks, digitChoices, MAX_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
-import { indentOf, lastAtEdge, paragraphsOf, type Row, sliceRow, textOf, toRow, unwrap, widthOf } from './rows.ts';
+import {
+  findLastUnindented,
+  indentOf,
+  paragraphsOf,
+  type Row,
+  sliceRow,
+  textOf,
+  toRow,
+  unwrap,
+  widthOf,
+} from './rows.ts';
 
 const MARKER = /^\[Pasted Text: (?:(?<lines>\d+) lines|(?<characters>\d+) chars)(?: #\d+)?\]$/;
 const PLACEHOLDER = /^(Type your message or @path\/to\/file|Press 'Esc' for NORMAL mode\.)$/;
@@ -31,8 +41,8 @@ function readScreen(ansi: string): AgentScreen {
   const dialog = readDialog(rows);
   if (dialog) return dialogScreen(dialog);
 
-  const bottom = lastAtEdge(rows);
-  const top = lastAtEdge(rows.slice(0, Math.max(bottom, 0)));
+  const bottom = findLastUnindented(rows);
+  const top = findLastUnindented(rows.slice(0, Math.max(bottom, 0)));
   const [upper, first, lower] = [rows[top], rows[top + 1], rows[bottom]];
   // The mark is `*` when every tool is allowed, and `!` when the box takes shell commands.
   if (!upper || !lower || !isEdge(upper) || !isEdge(lower) || !/^ [>*]( |$)/.test(textOf(first))) return UNKNOWN;

@@ -1,5 +1,5 @@
 import { withoutEnd } from './frames.ts';
-import { isIndented, lastAtEdge, type Row, sliceRow, textOf, trimBlank, visibleSpans } from './rows.ts';
+import { findLastUnindented, isIndented, type Row, sliceRow, textOf, trimBlank, visibleSpans } from './rows.ts';
 
 /** `above` is all that precedes the editor and its status line. */
 export type Editor = { lines: Row[]; status: Row; above: Row[] };
@@ -53,7 +53,7 @@ function findAboveStatus(rows: Row[]): Editor | undefined {
     return found(start, 2, marked.slice(start));
   }
   // `claude`, `borderless` and `rule` mark the first line. `rule` leaves a gap below.
-  const start = lastAtEdge(inner);
+  const start = findLastUnindented(inner);
   const hasGap = !isClosed && isRule(inner[start - 1]);
   if (/^❯( |$)/.test(textOf(inner[start]))) return found(start, 2, inner.slice(start, hasGap ? -1 : undefined));
   // `pi` has only its rules.

@@ -5,7 +5,7 @@ import { findNumberedList, type OptionList, splitHeading } from './choices.ts';
 import { findFrame, replaceStart, withoutEnd } from './frames.ts';
 import { allowingPathMarks, digitChoices, MAX_BOX_ROWS, showsPlaceholder } from './gemini-family.ts';
 import type { Row, Span } from './rows.ts';
-import { dedent, lastAtEdge, paragraphsOf, sliceRow, textOf, unwrap, visibleSpans } from './rows.ts';
+import { dedent, findLastUnindented, paragraphsOf, sliceRow, textOf, unwrap, visibleSpans } from './rows.ts';
 
 const MARKER = /^\[Pasted Content (?<characters>\d+) chars\](?: #\d+)?$/;
 const SCROLLBAR = /^.{20,} [█│]$/;
@@ -25,8 +25,8 @@ function readScreen(ansi: string): AgentScreen {
   const dialog = readFramedDialog(rows) ?? readToolDialog(rows);
   if (dialog) return dialogScreen(dialog);
 
-  const bottom = lastAtEdge(rows);
-  const first = lastAtEdge(rows.slice(0, Math.max(bottom, 0)));
+  const bottom = findLastUnindented(rows);
+  const first = findLastUnindented(rows.slice(0, Math.max(bottom, 0)));
   const footer = rows.slice(bottom + 1);
   // The upper rule may carry the conversation's name. The mark is `*` when every tool is allowed, and `!` for a shell.
   const isBox =

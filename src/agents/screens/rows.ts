@@ -23,7 +23,7 @@ export const indentOf = ({ text }: Row): number => text.length - text.trimStart(
 /** Blank, or clear of the left edge, where an agent's frames and a shell's prompts begin. */
 export const isIndented = ({ text }: Row): boolean => text === '' || text.startsWith(' ');
 
-export const lastAtEdge = (rows: Row[]): number => rows.findLastIndex((row) => !isIndented(row));
+export const findLastUnindented = (rows: Row[]): number => rows.findLastIndex((row) => !isIndented(row));
 
 /** The approximate width in columns. */
 export const widthOf = (text: string): number => [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;

@@ -72,7 +72,7 @@ async function switchOver(invocation: Invocation, action: Switch, isConfirmed: b
   if (!result) return out.result({ deferred: true }, () => 'Clankie will switch when this turn ends.');
   const { from, to, version, running, backup, can_roll_back, cut } = result;
   const text = showLines(
-    from === to ? `${to} (${version}) is active already.` : `Switched from ${from} to ${to} (${version}).`,
+    from === to ? `${to} (${version}) is active already.` : `SwitchResult from ${from} to ${to} (${version}).`,
     backup && `The backup is in ${backup}.`,
     cut > 0 && `Calls and turns that did not finish in time, and were cut: ${cut}.`,
     can_roll_back && from !== to && `\`clankie runtime rollback\` goes back to ${from}.`,

@@ -40,7 +40,8 @@ function drawMachines(fleet: Fleet, width: number): string[] {
     .map((each) => `${red(fit(oneLine(each.label), WIDEST_NAME))} ${dim(describeMachine(each))}`);
   const omitted = unreachable.length - MOST_UNREACHABLE;
   const more = omitted > 0 ? [red(`${omitted} more unreachable`)] : [];
-  const none = unreachable.length > 0 ? 'no agents in sight' : `no agents on ${fleet.machines.length} machines`;
+  const none =
+    unreachable.length > 0 ? 'no agents on reachable machines' : `no agents on ${fleet.machines.length} machines`;
   const counts = agents.length > 0 ? drawCounts({ ...fleet, agents }, width) : [none];
   return [...counts, ...joinWrapping([...named, ...more], width)];
 }

@@ -15,14 +15,14 @@ import {
   listKept,
   MANIFEST,
   type Manifest,
-  nameForNow,
   STORE,
+  timestampedName,
 } from './contents.ts';
 import { copyEdge } from './edge.ts';
 
 /** Copies all that the owner has stored into a new folder in `parent`, which appears whole or not at all. */
 export async function makeBackup(places: Places, parent: string, prefix = 'clankie') {
-  const path = join(parent, nameForNow(prefix));
+  const path = join(parent, timestampedName(prefix));
   const draft = `${path}.partial`;
   const created_at = now();
   const holder = listKept(places).find(([, kept]) => `${parent}/`.startsWith(`${kept}/`));

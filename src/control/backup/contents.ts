@@ -92,4 +92,5 @@ export async function hashFile(path: string): Promise<string> {
 }
 
 /** A name that sorts by time, and that any file system takes. */
-export const nameForNow = (prefix: string): string => `${prefix}-${new Date().toISOString().replace(/[-:.]/g, '')}`;
+export const timestampedName = (prefix: string): string =>
+  `${prefix}-${new Date().toISOString().replace(/[-:.]/g, '')}`;

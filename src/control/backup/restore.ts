@@ -16,8 +16,8 @@ import {
   MANIFEST,
   type Manifest,
   manifestSchema,
-  nameForNow,
   STORE,
+  timestampedName,
 } from './contents.ts';
 import { restoreEdge } from './edge.ts';
 
@@ -36,7 +36,7 @@ export async function restoreBackup(places: Places, given: string) {
     const hasStore = STORE in files;
     const later_receipts = hasStore ? carryOver(places.store, join(draft, STORE)) : 0;
 
-    const aside = join(places.backups, nameForNow('replaced'));
+    const aside = join(places.backups, timestampedName('replaced'));
     // A backup from before the first start has no store, and the one that stays still needs its conversations.
     const kept = listKept(places).filter(([name]) => hasStore || existsSync(join(draft, name)));
     const storeFiles = hasStore ? ['', '-wal'].map((tail) => [STORE + tail, places.store + tail] as const) : [];

@@ -11,9 +11,9 @@ import type { Warn } from '../lifecycle.ts';
 import { type ChangeContext, GenerationStore } from './generation-store.ts';
 import { savePointer } from './pointer.ts';
 import { type Staged, stage } from './stage.ts';
-import { planSwitch, type Switched } from './switch.ts';
+import { planSwitch, type SwitchResult } from './switch.ts';
 
-type Results = { stage: Staged; activate: Switched; rollback: Switched; remove: { removed: string } };
+type Results = { stage: Staged; activate: SwitchResult; rollback: SwitchResult; remove: { removed: string } };
 type AnyResult = Results[keyof Results];
 
 export type GenerationAction = keyof Results;

@@ -13,7 +13,7 @@ import { digestInstalled, installedRoot, movePointer, savePointer } from './poin
 import { awaitStart, rollBack } from './probation.ts';
 import { tryOnCopy } from './trial.ts';
 
-export type Switched = {
+export type SwitchResult = {
   from: string;
   to: string;
   version: string;
@@ -47,7 +47,7 @@ export async function planSwitch(context: ChangeContext, id: string, { action, i
 }
 
 /** Keeps the active generation, and silences the warning that the installed package has changed. */
-async function stay({ places, generations }: ChangeContext, { to, format }: Plan): Promise<Switched> {
+async function stay({ places, generations }: ChangeContext, { to, format }: Plan): Promise<SwitchResult> {
   const pointer = readPointer(places);
   if (to.root) savePointer(places, { ...pointer, installed: digestInstalled() });
   const can_roll_back = pointer.previous !== null && format <= (await generations.find(pointer.previous.id)).format;
@@ -55,7 +55,7 @@ async function stay({ places, generations }: ChangeContext, { to, format }: Plan
   return { from: to.id, to: to.id, version: to.version, running, backup: null, can_roll_back, cut: 0 };
 }
 
-async function switchTo({ places, generations, note }: ChangeContext, plan: Plan): Promise<Switched> {
+async function switchTo({ places, generations, note }: ChangeContext, plan: Plan): Promise<SwitchResult> {
   const { from, to, format, isRollback } = plan;
   const backup = format === 0 ? null : (await makeBackup(places, places.backups, 'activation')).path;
   const service = await findService(places);

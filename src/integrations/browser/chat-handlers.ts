@@ -46,7 +46,7 @@ export function chatHandlers(deps: Dependencies): Handlers<typeof chatOperations
     'browser.bind': {
       async plan({ address, workspace: ref }) {
         const workspace = (await tracker.refresh(machineOf(ref))).find((each) => each.ref === ref);
-        if (!workspace) throw new ClankieError('not_found', `There is no workspace "${oneLine(ref, 100)}" in sight.`);
+        if (!workspace) throw new ClankieError('not_found', `Workspace "${oneLine(ref, 100)}" was not found.`);
         return { commit: () => chats.add(address, workspace).id };
       },
       async respond(id: string) {

@@ -16,14 +16,17 @@ export async function refuseOverwrite(repo: Git, base: string, commit: string, f
   if (!checkout) return;
   const touched = await listChanged(repo, `${from}..${commit}`);
   const changed = (await listDirty(checkout)).flatMap(({ code, path }) => (code === '??' ? [] : path));
-  const files = [...changed.filter(overlapsWith(touched)), ...(await listInTheWay(checkout, localHost, touched))];
+  const files = [
+    ...changed.filter(overlapsWith(touched)),
+    ...(await listOverwrittenUntracked(checkout, localHost, touched)),
+  ];
   if (files.length === 0) return;
   const message = `Landing would touch uncommitted files in ${checkout.folder}: ${listPaths(files)}.`;
   throw new ClankieError('would_overwrite', message, { files: files.slice(0, 200) });
 }
 
 /** The untracked files that writing `paths` would replace. Ignored ones count, which Git itself would overwrite. */
-export async function listInTheWay(git: Git, host: Host, paths: string[]): Promise<string[]> {
+export async function listOverwrittenUntracked(git: Git, host: Host, paths: string[]): Promise<string[]> {
   const others = await git.list(['ls-files', '-z', '--others', '--directory', '--no-empty-directory']);
   const written = new Set(paths);
   const replaced = others.filter((path) => path.endsWith('/') && listParents(path).some((each) => written.has(each)));

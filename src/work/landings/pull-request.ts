@@ -43,7 +43,7 @@ export async function push(repo: Git, { base, branch }: Worktree, commit: string
   const output = outputOf(result, 1500);
   // Git says "failed to push" and nothing more only when the hook has refused.
   const isHook = /failed to push some refs/.test(output) && !/^ ! \[|^fatal: /m.test(output);
-  const hookHint = 'Pass its reason on with `clankie task revise`, or mend the hook.';
+  const hookHint = 'Pass its reason on with `clankie task revise`, or fix the hook.';
   if (isHook) throw failure(`The pre-push hook refused ${branch}: ${output}`, hookHint);
   throw failure(`git push failed: ${output}`, writeRemoteHint(target));
 }

@@ -7,12 +7,12 @@ import { type BranchHistory, continuesBase } from '../worktrees/history.ts';
 import { withOwnersHooks } from '../worktrees/hooks.ts';
 import { updateSubmodules } from '../worktrees/submodules.ts';
 import { moveBranch, type TaskHost } from '../worktrees/task-host.ts';
-import { listInTheWay } from './fast-forward.ts';
+import { listOverwrittenUntracked } from './fast-forward.ts';
 import type { LandingRequest } from './landing.ts';
 
 /** What must be done to a commit before it can land. */
 export type UpdateNeeds = {
-  /** It holds commits that the base has lost, so only its own changes may land. */
+  /** The task holds commits that were removed from the base, so only the task's own changes may land. */
   replay: boolean;
   /** It lacks the base's tip, or has it only as a later parent. */
   merge: boolean;
@@ -58,7 +58,7 @@ export async function updateBranch(
     await host.send([incoming]);
     const changed = await listChanged(git, `${commit}...${incoming}`);
     // Git would silently overwrite an ignored file, and refuse for one that the set-up or the check made.
-    await archiveAndRemove(host, await listInTheWay(git, host.files, changed));
+    await archiveAndRemove(host, await listOverwrittenUntracked(git, host.files, changed));
     await refreshUnconverted(git, changed);
     const subject = `Merge ${base} into ${taskId}`;
     const stopped = await (await withOwnersHooks(git)).merge(incoming, `${subject}\n\n${title}`);

@@ -5,13 +5,13 @@ import type { Git } from '../../git/git.ts';
 import type { LandingContents } from '../landings/landing.ts';
 import { traceHistory } from '../worktrees/history.ts';
 import { withCurrentLineage } from './lineage.ts';
-import { type GoodTask, hasGoodResult, statusOf } from './status.ts';
+import { hasGoodResult, statusOf, type TaskWithResult } from './status.ts';
 import type { FindTask } from './task.ts';
 
 const MOST_FILES = 50;
 
 /** Throws if a task that this one is built on has been cancelled, has lost its result, or has changed since. */
-export async function listLandingContents(repo: Git, given: GoodTask, find: FindTask): Promise<LandingContents> {
+export async function listLandingContents(repo: Git, given: TaskWithResult, find: FindTask): Promise<LandingContents> {
   const task = withCurrentLineage(given, find);
   const tip = await requireBase(repo, task.worktree.base);
   const { commit } = task.submission;

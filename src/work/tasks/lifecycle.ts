@@ -132,7 +132,7 @@ const ALWAYS: Transitions<Task> = {
   cancel: commands.cancel, // → cleaning
   clean: commands.clean, // → cleaning
   request_landing: landings.request, // → landing, or a decision for the owner
-  landed_with: landings.finishWithOther, // → cleaning
+  landed_with: landings.markLandedWithDependent, // → cleaning
   worktree_updated: (task, { changes }) => withWorktree(task, changes),
   machine_seen: recovery.trackOutage,
   machine_removed: recovery.abandonMachine,

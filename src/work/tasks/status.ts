@@ -25,10 +25,10 @@ export const isRunning = ({ step, ending }: Task): boolean => step !== 'queued' 
 
 export const hasStepToRun = ({ step }: Task): boolean => step !== 'queued' && step !== 'ended';
 
-export type GoodTask = Task & { ending: TaskEnding; submission: Submission };
+export type TaskWithResult = Task & { ending: TaskEnding; submission: Submission };
 
 /** It has ended with a commit that may be built on or landed. */
-export const hasGoodResult = (task: Task): task is GoodTask =>
+export const hasGoodResult = (task: Task): task is TaskWithResult =>
   task.submission !== null &&
   (task.ending?.state === 'verified' || (task.ending?.state === 'finished' && task.ending.reason === null));
 

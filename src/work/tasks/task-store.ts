@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { tokensSchema } from '../../census/tokens.ts';
 import { raiseAlert } from '../../core/alerts.ts';
+import { jsonColumn } from '../../core/columns.ts';
 import { describeState } from '../../core/describe-task.ts';
 import { ClankieError } from '../../core/errors.ts';
 import type { Journal } from '../../core/journal.ts';
@@ -12,6 +14,13 @@ import { reduce } from './lifecycle.ts';
 import { newsKeyOf, statusOf } from './status.ts';
 import { isActive, selectTasks, TASKS_JOINED, writeTask } from './tables.ts';
 import type { Task, TaskState } from './task.ts';
+
+const tokensRowSchema = z.object({
+  id: z.string(),
+  title: z.string(),
+  state: z.string(),
+  tokens: jsonColumn(tokensSchema),
+});
 
 /** Stores tasks. Each change is one transaction with its journal events, and so with the wake or alert that it causes. */
 export class TaskStore {
@@ -53,10 +62,14 @@ export class TaskStore {
     return ids.map((id) => this.require(id));
   }
 
-  /** The newest of those that have changed since a time, and how many more there are. */
-  listUpdatedSince(time: number, most: number): { tasks: Task[]; omitted: number } {
-    const ids = this.#listIds("tasks WHERE data ->> 'updatedAt' >= ? ORDER BY position DESC", time);
-    return { tasks: ids.slice(0, most).map((id) => this.require(id)), omitted: Math.max(ids.length - most, 0) };
+  /** The agents' tokens for the newest tasks that have changed since a time, and how many more such tasks there are. */
+  listTokensSince(time: number, most: number) {
+    const recent = "tasks WHERE data ->> 'updatedAt' >= ?";
+    const sql = `SELECT id, title, state, data -> 'tokens' AS tokens
+      FROM (SELECT position, id, data ->> 'title' AS title, state FROM ${recent} ORDER BY position DESC LIMIT ?)
+      JOIN assignments ON task_id = id AND role = 'author' ORDER BY position DESC`;
+    const tasks = this.#store.rows(tokensRowSchema, sql, time, most);
+    return { tasks, omitted: this.#store.number(`SELECT count(*) FROM ${recent}`, time) - tasks.length };
   }
 
   count(state?: TaskState): number {
@@ -81,7 +94,7 @@ export class TaskStore {
     return this.#listIds('tasks WHERE closed_at IS NULL ORDER BY position').map((id) => this.require(id));
   }
 
-  /** Those on this computer that could go on, and whose worktree is not in the folder. */
+  /** Local tasks that could be resumed, and whose worktree is outside the given folder. */
   listOutside(folder: string): Task[] {
     const clause = `id IN (SELECT task_id FROM worktrees WHERE instr(data ->> 'path', ?) != 1 AND data ->> 'machine' IS NULL)`;
     return selectTasks(this.#store, `WHERE ${clause} AND (state != 'landed' OR closed_at IS NULL)`, `${folder}/`);

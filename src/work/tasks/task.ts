@@ -56,7 +56,7 @@ const endingSchema = z.object({
   reason: z.enum(REASONS).nullable(),
   detail: z.string().nullable(),
   at: z.number(),
-  /** It is not announced, because the only one who would be told made the change. */
+  /** Skip the notification: its recipient made the change. */
   isQuiet: z.boolean(),
 });
 
@@ -103,9 +103,9 @@ export const taskRowSchema = z.discriminatedUnion('step', [
   fieldsSchema.extend({ step: z.enum(['ended', 'landing', 'cleaning']), ending: endingSchema }),
 ]);
 
-type TaskParts = { worktree: Worktree; author: Assignment; check: CheckResult | null; landing: Landing };
+type TaskRecords = { worktree: Worktree; author: Assignment; check: CheckResult | null; landing: Landing };
 
-export type Task = z.infer<typeof taskRowSchema> & TaskParts;
+export type Task = z.infer<typeof taskRowSchema> & TaskRecords;
 export type TaskStep = Task['step'];
 export type TaskAt<Step extends TaskStep> = Task & { step: Step };
 export type RunningStep = z.infer<typeof runningStepSchema>;

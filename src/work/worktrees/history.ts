@@ -52,7 +52,7 @@ export async function traceHistory(git: Git, task: Subject, commit: string, owne
 /** Those of `commits` that the owner made on the base while the task ran, and has since thrown away. */
 async function listDiscarded(ownerRepo: Git, { createdAt, worktree, submission }: Subject, commits: string[]) {
   const { base, created } = worktree;
-  // What left the base before the task was added can only have come from another branch, and on purpose.
+  // A commit that was removed from the base before the task was added must have been merged in on purpose.
   const since = `--max-age=${Math.floor(createdAt / 1000)}`;
   const log = await ownerRepo.try(['log', '-g', '--no-show-signature', '--format=%H %gs', since, headOf(base), '--']);
   const madeOnBase = new Set([...log.output.matchAll(MADE_ON_BASE)].map(([, id]) => id));

@@ -173,11 +173,14 @@ test('a search reaches the end of a big file, and says when it leaves something 
 });
 
 // Root enters any folder.
-test.skipIf(process.getuid() === 0)('a folder that cannot be entered is named as the fault', async () => {
-  const root = project({ 'shut/a': 'a' }).at('shut');
-  chmodSync(root, 0);
-  onTestFinished(() => chmodSync(root, 0o755));
-  const expected = { code: 'file_error', message: `EACCES: permission denied, access '${root}'` };
-  expect(await refusal('fs.grep', { root, pattern: 'a' })).toMatchObject(expected);
-  expect(await refusal('job.start', { root, command: 'true' })).toMatchObject(expected);
-});
+test.skipIf(process.getuid() === 0)(
+  'a folder that cannot be entered is named as the fault (not as root, who enters any)',
+  async () => {
+    const root = project({ 'shut/a': 'a' }).at('shut');
+    chmodSync(root, 0);
+    onTestFinished(() => chmodSync(root, 0o755));
+    const expected = { code: 'file_error', message: `EACCES: permission denied, access '${root}'` };
+    expect(await refusal('fs.grep', { root, pattern: 'a' })).toMatchObject(expected);
+    expect(await refusal('job.start', { root, command: 'true' })).toMatchObject(expected);
+  },
+);

@@ -63,6 +63,15 @@ test.each([
   expect(readFileSync(path)).toEqual(bytes);
 });
 
+test('an edit puts no Latin-1 into damaged UTF-8', async () => {
+  const withWord = (word) => Buffer.concat([Buffer.from(`café ${word}\n`), latin('\xe9\n')]);
+  const path = project({ a: withWord('old') }).at('a');
+  const edit = (new_string) => call('fs.edit', { path, old_string: 'old', new_string });
+  await expect(edit('né')).rejects.toMatchObject({ message: expect.stringContaining('is UTF-8 with damaged bytes') });
+  await edit('new');
+  expect(readFileSync(path)).toEqual(withWord('new'));
+});
+
 test.each([
   ['is UTF-32', 'fffe000061000000'],
   ['has the byte order mark of UTF-16, but is not valid UTF-16', 'fffe61003dd86100'],

@@ -2,8 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { ClankieError } from '../../../core/errors.ts';
 
-/** `bom` is the file's byte order mark, and is empty if it has none. */
-export type TextFormat = { encoding: 'utf-8' | 'utf-16le' | 'utf-16be' | 'latin1'; bom: Buffer };
+/** `bom` is empty if the file has no byte order mark. `badBytes` counts the damage in a file that also holds real UTF-8. */
+export type TextFormat = { encoding: 'utf-8' | 'utf-16le' | 'utf-16be' | 'latin1'; bom: Buffer; badBytes?: number };
 
 export const PLAIN: TextFormat = { encoding: 'utf-8', bom: Buffer.alloc(0) };
 
@@ -37,8 +37,10 @@ export function decode(bytes: Buffer, path: string): { text: string; format: Tex
   const format = detectFormat(bytes, path);
   const body = bytes.subarray(format.bom.length);
   if (format.encoding === 'utf-8') {
-    const encoding = isUtf8(body) ? 'utf-8' : 'latin1';
-    return { text: body.toString(encoding), format: { ...format, encoding } };
+    if (isUtf8(body)) return { text: body.toString(), format };
+    const badBytes =
+      format.bom.length > 0 || /[^\p{ASCII}\ufffd]/u.test(body.toString()) ? countBadBytes(body) : undefined;
+    return { text: body.toString('latin1'), format: { ...format, encoding: 'latin1', badBytes } };
   }
   const decodeUtf16 = createUtf16Decoder(format, path);
   return { text: decodeUtf16(body) + decodeUtf16(), format };
@@ -53,15 +55,19 @@ export function decodeIfText(bytes: Buffer | undefined): ReturnType<typeof decod
   return { text: '', format: PLAIN };
 }
 
-export function encode(text: string, { encoding, bom }: TextFormat, path: string): Buffer {
+export function encode(text: string, { encoding, bom, badBytes }: TextFormat, path: string): Buffer {
   if (!text.isWellFormed())
     throw new ClankieError('invalid_input', `The new text of ${path} would hold half of a character.`);
   const body = bom.length > 0 ? text.replace(/^\ufeff/, '') : text;
   if (encoding === 'latin1' && /[\u0100-\uffff]/.test(body))
     throw unsupported(path, 'is not UTF-8, and the new text does not fit in Latin-1');
   const bytes = encoding === 'utf-16be' ? Buffer.from(body, 'utf-16le').swap16() : Buffer.from(body, encoding);
+  if (badBytes !== undefined && countBadBytes(bytes) > badBytes)
+    throw unsupported(path, 'is UTF-8 with damaged bytes, so only ASCII can be added until those are repaired');
   return Buffer.concat([bom, bytes]);
 }
+
+const countBadBytes = (bytes: Buffer): number => bytes.toString().split('\ufffd').length - 1;
 
 const unsupported = (path: string, problem: string) => new ClankieError('unsupported_file', `${path} ${problem}.`);
 

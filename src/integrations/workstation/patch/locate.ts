@@ -3,7 +3,7 @@ import { oneLine } from '../../../core/text.ts';
 import type { PatchBudget } from './budget.ts';
 import type { Hunk, HunkLine } from './types.ts';
 
-export type Placed = { hunk: Hunk; start: number; end: number };
+export type LocatedHunk = { hunk: Hunk; start: number; end: number };
 
 type Normaliser = (line: string) => string;
 
@@ -29,10 +29,10 @@ const NORMALISERS: Normaliser[] = [
 ];
 
 /** Finds where each hunk goes, in the order of the file. It refuses rather than guess between two places. */
-export function locateHunks(lines: string[], hunks: Hunk[], path: string, budget: PatchBudget): Placed[] {
+export function locateHunks(lines: string[], hunks: Hunk[], path: string, budget: PatchBudget): LocatedHunk[] {
   const oldTexts = hunks.map((hunk) => oldLinesOf(hunk).join('\n'));
   const views = NORMALISERS.map((normalise) => ({ normalise, lines: lines.map(normalise) }));
-  const placed: Placed[] = [];
+  const placed: LocatedHunk[] = [];
   let [cursor, shift] = [0, 0];
 
   for (const [number, hunk] of hunks.entries()) {
@@ -142,7 +142,7 @@ function contextNotFound(name: string, old: string[], lines: string[]): ClankieE
 }
 
 /** Drops the context at each hunk's ends, so that only changed lines can overlap. */
-function trimAndOrder(placed: Placed[], path: string): Placed[] {
+function trimAndOrder(placed: LocatedHunk[], path: string): LocatedHunk[] {
   const trimmed = placed
     .filter(({ hunk }) => hunk.lines.some(isChange))
     .map(({ hunk, start, end }) => {

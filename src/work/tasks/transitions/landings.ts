@@ -4,7 +4,7 @@ import type { LandingRequest } from '../../landings/landing.ts';
 import { addBaseCommits } from '../../worktrees/worktree.ts';
 import type { TaskTransition } from '../events.ts';
 import { writeCheckFailure } from '../messages.ts';
-import { type GoodTask, hasGoodResult } from '../status.ts';
+import { hasGoodResult, type TaskWithResult } from '../status.ts';
 import type { Task, TaskAt } from '../task.ts';
 import * as agent from './agent.ts';
 import { abortStep, end, notReady, reopen, withLanding } from './basics.ts';
@@ -13,7 +13,7 @@ import * as checks from './checks.ts';
 type Landing = TaskAt<'landing'>;
 
 /** The one rule for whether a task may land: it has a good result, and its worktree is still there. */
-export function requireLandable(task: Task): asserts task is GoodTask {
+export function requireLandable(task: Task): asserts task is TaskWithResult {
   if (!hasGoodResult(task) || task.step !== 'ended' || task.worktree.cleanup?.isRemoved) throw notReady(task, 'landed');
 }
 
@@ -78,7 +78,7 @@ export const recordPullRequest: TaskTransition<'pull_request_opened', Landing> =
 export const finish: TaskTransition<'landed', Landing> = (task, _, now) =>
   end(endLanding(task, null), { state: 'landed' }, now);
 
-export const finishWithOther: TaskTransition<'landed_with'> = (task, { id, commit }, now) => {
+export const markLandedWithDependent: TaskTransition<'landed_with'> = (task, { id, commit }, now) => {
   if (!hasGoodResult(task) || task.submission.commit !== commit || task.step === 'landing') return task;
   const outcome = { state: 'landed', detail: `It landed with ${id}.`, isQuiet: true } as const;
   return end(withLanding(abortStep(task), { request: null }), outcome, now);

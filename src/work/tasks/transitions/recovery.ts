@@ -7,7 +7,8 @@ import type { Task, TaskAt } from '../task.ts';
 import { abortStep, fail, withLanding, withWorktree } from './basics.ts';
 import { giveUp } from './landings.ts';
 
-const RESTORED = 'The store was restored from a backup, and it may have gone further since. Look before you resume it.';
+const RESTORED =
+  'The store was restored from a backup, and this task may have progressed since. Look before you resume it.';
 
 /** A step has thrown several times in a row. */
 export const failStep: TaskTransition<'step_failed'> = (task, { error: { message } }, now) =>
