@@ -1,10 +1,10 @@
 import { DurableObject } from 'cloudflare:workers';
+import type { DeliveryState } from '../../src/core/delivery-states.ts';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
 import type { DevicePresence } from '../../src/integrations/edge/api.ts';
 import {
   CLOSE,
-  type DeliveryState,
   type LinkRequests,
   type LinkResponses,
   type RelayedResult,

@@ -1,24 +1,28 @@
+import * as z from 'zod';
 import { limits } from '../../src/core/limits.ts';
-import type { Connector, DeliveryState } from '../../src/integrations/edge/protocol.ts';
+import { type Connector, deliveryState } from '../../src/integrations/edge/protocol.ts';
+import { readRows } from '../rows.ts';
 import { newId } from '../secrets.ts';
 
 export const RECEIPT_KIND = 'er';
 const TRIM_EVERY = 100;
 
-export type EdgeReceipt = {
-  id: string;
-  connector_id: string;
-  connector_name: string;
-  key: string;
+const rowSchema = z.object({
+  id: z.string(),
+  connector_id: z.string(),
+  connector_name: z.string(),
+  key: z.string(),
   /** How often this key was sent. An update about an earlier attempt is ignored. */
-  attempt: number;
-  delivery_state: DeliveryState;
+  attempt: z.int(),
+  delivery_state: deliveryState,
   /** The id in the device's own ledger. */
-  device_receipt_id: string | null;
+  device_receipt_id: z.string().nullable(),
   /** The document of a result that came after its caller had been answered. */
-  late_result: string | null;
-  sent_at: number;
-};
+  late_result: z.string().nullable(),
+  sent_at: z.number(),
+});
+
+export type EdgeReceipt = z.infer<typeof rowSchema>;
 
 export type ReceiptUpdate = Pick<EdgeReceipt, 'delivery_state'> &
   Partial<Pick<EdgeReceipt, 'device_receipt_id' | 'late_result'>>;
@@ -36,7 +40,7 @@ export class EdgeReceipts {
 
   find(connectorId: string, field: 'id' | 'key', value: string): EdgeReceipt | undefined {
     const query = `SELECT * FROM receipts WHERE connector_id = ? AND ${field} = ? AND sent_at > ?`;
-    return this.#sql.exec<EdgeReceipt>(query, connectorId, value, oldest()).toArray()[0];
+    return readRows(rowSchema, this.#sql.exec(query, connectorId, value, oldest()))[0];
   }
 
   /** Stored before the call is sent, so that after a crash the key reads as possibly delivered. */
@@ -74,7 +78,7 @@ export class EdgeReceipts {
     this.#dropOld();
     const query = `SELECT * FROM receipts WHERE delivery_state = 'delivery_unknown' AND device_receipt_id IS NULL
       ORDER BY rowid DESC LIMIT ?`;
-    return this.#sql.exec<EdgeReceipt>(query, limits.edgeOpenCalls).toArray();
+    return readRows(rowSchema, this.#sql.exec(query, limits.edgeOpenCalls));
   }
 
   dropResults(): void {

@@ -1,13 +1,18 @@
+import * as z from 'zod';
 import { GRANTS, type Grant } from '../../src/core/callers.ts';
+import { jsonColumn } from '../../src/core/columns.ts';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
-import type { ConnectorRecord, ConsentRequest } from '../../src/integrations/edge/api.ts';
+import { type ConnectorRecord, type ConsentRequest, connectorSchema } from '../../src/integrations/edge/api.ts';
 import type { Connector } from '../../src/integrations/edge/protocol.ts';
+import { readRows } from '../rows.ts';
 import { newId } from '../secrets.ts';
 import type { Devices } from './devices.ts';
 
 const NOTE_USE_EVERY_MS = 60_000;
 const CALLS_END_WITHIN_MS = NOTE_USE_EVERY_MS + (limits.linkHoldSeconds + limits.edgeCallSeconds) * 1000;
+
+const rowSchema = z.object({ record: jsonColumn(connectorSchema) }).transform(({ record }) => record);
 
 /** The approved connectors. Their grants are here and not in their tokens, so each call has today's. */
 export class Connectors {
@@ -105,8 +110,7 @@ export class Connectors {
   }
 
   #select(rest: string, ...values: string[]): ConnectorRecord[] {
-    const rows = this.#sql.exec<{ record: string }>(`SELECT record FROM connectors ${rest}`, ...values).toArray();
-    return rows.map(({ record }) => JSON.parse(record));
+    return readRows(rowSchema, this.#sql.exec(`SELECT record FROM connectors ${rest}`, ...values));
   }
 }
 

@@ -1,11 +1,20 @@
+import * as z from 'zod';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
 import { oneLine } from '../../src/core/text.ts';
 import type { DeviceRecord } from '../../src/integrations/edge/api.ts';
+import { readRows } from '../rows.ts';
 import { newId } from '../secrets.ts';
 import type { KeyValues } from './key-values.ts';
 
-type Row = { id: string; name: string; secret_hash: string; enrolled_at: string; revoked_at: string | null };
+const rowSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  enrolled_at: z.string(),
+  revoked_at: z.string().nullable(),
+});
+
+type Row = z.infer<typeof rowSchema>;
 
 const DEFAULT = 'default-device';
 const CANDIDATES = 10;
@@ -118,7 +127,7 @@ export class Devices {
   }
 
   #select(where: string, ...values: SqlStorageValue[]): Row[] {
-    return this.#sql.exec<Row>(`SELECT * FROM devices WHERE ${where}`, ...values).toArray();
+    return readRows(rowSchema, this.#sql.exec(`SELECT * FROM devices WHERE ${where}`, ...values));
   }
 
   #describe({ id, name, enrolled_at }: Row): DeviceRecord {

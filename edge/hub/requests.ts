@@ -1,16 +1,20 @@
+import * as z from 'zod';
 import type { Grant } from '../../src/core/callers.ts';
 import { ClankieError } from '../../src/core/errors.ts';
 import { limits } from '../../src/core/limits.ts';
-import type { ConnectorRecord, ConsentRequest } from '../../src/integrations/edge/api.ts';
+import { type ConnectorRecord, type ConsentRequest, requestSchema } from '../../src/integrations/edge/api.ts';
+import { readRows } from '../rows.ts';
 import { newCode, normaliseCode } from '../secrets.ts';
 import type { Connectors } from './connectors.ts';
 
-type Row = ConsentRequest & {
-  code: string;
-  client_id: string;
-  state: 'waiting' | 'approved' | 'denied';
-  connector_id: string | null;
-};
+const rowSchema = requestSchema.extend({
+  code: z.string(),
+  client_id: z.string(),
+  state: z.enum(['waiting', 'approved', 'denied']),
+  connector_id: z.string().nullable(),
+});
+
+type Row = z.infer<typeof rowSchema>;
 
 /**
  * Consent pages that are open. No call lists their codes: the owner can approve only a page that they have in front of
@@ -79,7 +83,8 @@ export class Requests {
   }
 
   #select(where: string, value: string): Row[] {
-    return this.#sql.exec<Row>(`SELECT * FROM requests WHERE ${where} AND expires > ?`, value, Date.now()).toArray();
+    const query = `SELECT * FROM requests WHERE ${where} AND expires > ?`;
+    return readRows(rowSchema, this.#sql.exec(query, value, Date.now()));
   }
 }
 

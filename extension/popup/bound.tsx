@@ -12,8 +12,8 @@ export function Bound({ chat, wait, call }: Props) {
   const { id, address, message, automatic, progress, bridge, grants } = chat;
   const set = (name: 'automatic' | 'progress' | 'bridge') => (isOn: boolean) =>
     call('browser.set', { chat: id, [name]: isOn });
-  const resolve = (choice: 'arrived' | 'send_again') => () =>
-    call('browser.resolve', { message: message?.id ?? '', choice });
+  const resolve = (messageId: string, choice: 'arrived' | 'send_again') => () =>
+    call('browser.resolve', { message: messageId, choice });
   // This call makes the service notice a workspace that was renamed or closed.
   useEffect(() => void call('browser.workspaces', {}), []);
   return (
@@ -24,10 +24,10 @@ export function Bound({ chat, wait, call }: Props) {
             Look for <code>Clankie {message.id}</code> in the conversation. A reload may settle it.
           </p>
           <div class="actions">
-            <button type="button" class="small" onClick={resolve('arrived')}>
+            <button type="button" class="small" onClick={resolve(message.id, 'arrived')}>
               It arrived
             </button>
-            <button type="button" class="small" onClick={resolve('send_again')}>
+            <button type="button" class="small" onClick={resolve(message.id, 'send_again')}>
               Send it again
             </button>
           </div>

@@ -1,8 +1,8 @@
+import type { ProcessIdentity } from '../hosts/host.ts';
 import type { Agent, AgentTask } from './fleet.ts';
-import type { ProcessId } from './process.ts';
 import { LOCAL } from './refs.ts';
 
-type Located = ProcessId & { machine?: string };
+type Located = ProcessIdentity & { machine?: string };
 type Link = { task: AgentTask; terminal: string; process: string | null };
 
 /** Which task each agent works on. */
@@ -27,7 +27,7 @@ export class AgentTasks {
   }
 
   /** Returns a lookup. Once the process is known it decides, since a terminal can change its id or its process. */
-  index(): (agent: Agent, process: ProcessId | undefined) => AgentTask | undefined {
+  index(): (agent: Agent, process: ProcessIdentity | undefined) => AgentTask | undefined {
     const all = [...this.#links.values()];
     const links = new Map(all.flatMap((link) => [link.terminal, link.process].map((key) => [key, link])));
     return ({ machine, terminal_id }, process) => {

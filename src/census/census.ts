@@ -3,10 +3,10 @@ import type { Log } from '../core/log.ts';
 import { oneLine } from '../core/text.ts';
 import { Topic } from '../core/topic.ts';
 import { withDeadline } from '../core/waiting.ts';
+import type { ProcessIdentity } from '../hosts/host.ts';
 import { AgentTasks } from './agent-tasks.ts';
 import { type Agent, byUrgency, countByStatus, type Fleet } from './fleet.ts';
 import { MachineCensus } from './machine-census.ts';
-import type { ProcessId } from './process.ts';
 import { LOCAL, matchesTarget, parseRef, resolveTarget } from './refs.ts';
 import type { AgentRun } from './run.ts';
 import type { CensusSource } from './source.ts';
@@ -83,7 +83,7 @@ export class Census {
     throw new ClankieError('machine_not_found', `The machine "${oneLine(machine, 100)}" is not in the fleet.`);
   }
 
-  runOf(process: ProcessId & { machine?: string }): AgentRun | undefined {
+  runOf(process: ProcessIdentity & { machine?: string }): AgentRun | undefined {
     return this.findMachine(process.machine)?.source?.runs.ofProcess(process);
   }
 

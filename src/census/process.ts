@@ -1,10 +1,7 @@
 import { basename } from 'node:path';
 import type { Foreground, PaneProcess } from '../herdr/client.ts';
 import { SHELL_NAME } from '../herdr/transport.ts';
-import type { Host } from '../hosts/host.ts';
-
-/** Identifies a process, since pids are reused. `birth` is null if the host cannot see the process. */
-export type ProcessId = { pid: number; birth: string | null };
+import type { Host, ProcessIdentity } from '../hosts/host.ts';
 
 /** Finds the agent among a pane's foreground processes. herdr still lists an agent just after it has exited. */
 export function findAgentProcess({ leader, processes }: Foreground, kind: string | null): PaneProcess | undefined {
@@ -21,14 +18,14 @@ export const isOfKind = ({ name, argv }: PaneProcess, kind: string | null): bool
 export const isBareShell = ({ name, argv }: PaneProcess): boolean =>
   SHELL_NAME.test(name) && argv.slice(1).every((word) => word.startsWith('-'));
 
-export const isSameProcess = (one: ProcessId, other: ProcessId | undefined): boolean =>
+export const isSameProcess = (one: ProcessIdentity, other: ProcessIdentity | undefined): boolean =>
   one.pid === other?.pid && one.birth === other.birth;
 
-export async function identifyProcess(host: Host, pid: number): Promise<ProcessId> {
+export async function identifyProcess(host: Host, pid: number): Promise<ProcessIdentity> {
   return { pid, birth: (await host.process(pid))?.birth ?? null };
 }
 
 /** True only on proof. Throws if the host cannot be asked. */
-export async function hasExited(host: Host, process: ProcessId): Promise<boolean> {
+export async function hasExited(host: Host, process: ProcessIdentity): Promise<boolean> {
   return process.birth !== null && !isSameProcess(process, await identifyProcess(host, process.pid));
 }

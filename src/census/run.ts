@@ -3,9 +3,9 @@ import { coalesce } from '../core/coalesce.ts';
 import { type ClankieError, isOutage } from '../core/errors.ts';
 import { Topic } from '../core/topic.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
-import type { Host } from '../hosts/host.ts';
+import type { Host, ProcessIdentity } from '../hosts/host.ts';
 import type { AgentStatus } from './fleet.ts';
-import { findAgentProcess, hasExited, identifyProcess, isSameProcess, type ProcessId } from './process.ts';
+import { findAgentProcess, hasExited, identifyProcess, isSameProcess } from './process.ts';
 import { formatRef, type SessionAddress, terminalOf } from './refs.ts';
 import { RunRecords, sourceKey } from './run-records.ts';
 import { endingDelayMs, type InferredStatus, inferStatus, looksIdle, STILL_MS, type StatusInputs } from './status.ts';
@@ -35,7 +35,7 @@ export class AgentRun {
   /** Its `terminal_id` in the fleet. */
   readonly terminal: string;
   pane: Pane;
-  process: (ProcessId & { argv: string[]; cwd: string }) | undefined;
+  process: (ProcessIdentity & { argv: string[]; cwd: string }) | undefined;
   /** herdr lists it as idle after a restart, and has not started it yet. */
   isUnstarted = false;
   records: RunRecords | undefined;

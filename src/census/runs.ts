@@ -2,8 +2,8 @@ import PQueue from 'p-queue';
 import { kindOf } from '../agents/kinds.ts';
 import { Topic } from '../core/topic.ts';
 import type { Herdr, Pane } from '../herdr/client.ts';
-import type { Host } from '../hosts/host.ts';
-import { isSameProcess, type ProcessId } from './process.ts';
+import type { Host, ProcessIdentity } from '../hosts/host.ts';
+import { isSameProcess } from './process.ts';
 import type { SessionAddress } from './refs.ts';
 import { AgentRun, type RunDependencies } from './run.ts';
 
@@ -45,7 +45,7 @@ export class AgentRuns {
   }
 
   /** A live handoff gives a terminal a new id, and keeps its process. */
-  ofProcess(process: ProcessId): AgentRun | undefined {
+  ofProcess(process: ProcessIdentity): AgentRun | undefined {
     return this.all().find((run) => isSameProcess(process, run.process));
   }
 

@@ -38,9 +38,9 @@ const OUTCOMES: Record<NonNullable<PromptReceipt['outcome']>, string> = {
 /** Safe to print. */
 export function describeReceipt(receipt: PromptReceipt): string {
   const { delivery_state, ref, evidence, notes, outcome, provider_error } = receipt;
-  const why = explainReason(receipt.reason ?? '');
+  const why = explainReason(receipt.reason);
   const state = {
-    delivered: `Delivered to ${ref}: ${EVIDENCE[evidence ?? ''] ?? evidence}.`,
+    delivered: evidence ? `Delivered to ${ref}: ${EVIDENCE[evidence] ?? evidence}.` : `Delivered to ${ref}.`,
     queued: `Queued for ${ref}: ${why}.`,
     not_delivered: `Not delivered to ${ref}: ${why}. It is safe to send again.`,
     delivery_unknown: `It may or may not have reached ${ref}: ${why}. Look before you send it again.`,

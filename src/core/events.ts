@@ -1,5 +1,6 @@
 import type { AgentState } from './agent-states.ts';
 import type { Grant } from './callers.ts';
+import type { DeliveryState } from './delivery-states.ts';
 
 /**
  * Every event that the journal can hold, with its fields. Types and fields are stored, and scripts read them
@@ -16,7 +17,13 @@ export type EventFields = {
   'runtime.rolled_back': RuntimeFields;
   'client.added': { client_id: string; name: string; grants: readonly Grant[] };
   'client.revoked': { client_id: string; name: string };
-  'receipt.changed': { receipt_id: string; delivery_state: string; reason: string | null; evidence: string | null };
+  /** `reason` is open: any error's code can be one. */
+  'receipt.changed': {
+    receipt_id: string;
+    delivery_state: DeliveryState;
+    reason: string | null;
+    evidence: string | null;
+  };
   alert: { about: 'task' | 'rate_limit' | 'budget' | 'wakes' | 'runtime' | 'browser'; text: string; task_id?: string };
 
   'herdr.lost': ReachFields;
@@ -33,9 +40,9 @@ export type EventFields = {
 
   /** `conversation` sent the prompt, and expects the agent's turn to take `seconds`. */
   'prompt.queued': { receipt_id: string; ref: string; conversation?: string; seconds?: number | null };
-  'prompt.ended': { receipt_id: string; ref: string; outcome: string; evidence: string | null };
+  'prompt.ended': { receipt_id: string; ref: string; outcome: PromptOutcome; evidence: string | null };
   'prompt.resumed': { receipt_id: string; ref: string };
-  'decision.opened': { decision_id: string; ref: string; about: string };
+  'decision.opened': { decision_id: string; ref: string; about: 'dialog' | 'prompt' | 'task' | 'landing' };
   'decision.closed': { decision_id: string; ref: string; answer: string | null; by: string | null };
 
   'task.added': { task_id: string; conversation: string | null; repo: string };
@@ -67,6 +74,7 @@ export type EventFields = {
 };
 
 type NoFields = Record<never, never>;
+type PromptOutcome = 'finished' | 'exited' | 'interrupted' | 'provider_error' | 'replaced';
 type RuntimeFields = { from: string | null; to: string; reason?: string };
 type ReachFields = { machine?: string; session: string; reason?: string };
 type ProfileFields = { machine: string; label: string; target: string; session: string; origin: string };

@@ -60,6 +60,7 @@ export function readPointer(places: Places): GenerationPointer {
   const saved = existsSync(file) && readIfPresent(file);
   if (!saved) return INITIAL_POINTER;
   try {
+    // No schema: the client reads this, and may load no package.
     const pointer: GenerationPointer = JSON.parse(saved.toString());
     if (typeof pointer.active.id === 'string') return pointer;
   } catch {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { jsonColumn } from './columns.ts';
+import { DELIVERY_STATES } from './delivery-states.ts';
 import { ClankieError, type Failure, toClankieError } from './errors.ts';
 import { newId, now } from './ids.ts';
 import type { Journal } from './journal.ts';
@@ -12,7 +13,7 @@ export const receiptSchema = z.object({
   operation: z.string(),
   caller: z.string(),
   key: z.string().nullable(),
-  delivery_state: z.enum(['queued', 'delivered', 'not_delivered', 'delivery_unknown']),
+  delivery_state: z.enum(DELIVERY_STATES),
   reason: z.string().nullable(),
   evidence: z.string().nullable(),
   created_at: z.string(),
@@ -161,6 +162,7 @@ function replay<Result>(row: z.infer<typeof replayRow>, intent: Intent): LedgerE
   if (row.result === null) {
     throw new ClankieError('delivery_unknown', 'The service stopped while it was doing this.', details);
   }
+  // The result is not checked again: the fingerprint proves the operation, and a replay repeats what was written.
   return { receiptId: row.id, result: JSON.parse(row.result) };
 }
 

@@ -25,4 +25,7 @@ export const RECEIPT_REASONS = {
   no_evidence: 'it was typed, and nothing shows that it arrived',
 };
 
-export const explainReason = (reason: string): string => (RECEIPT_REASONS as Record<string, string>)[reason] ?? reason;
+export function explainReason(reason: string | null): string {
+  if (reason === null) return 'no reason was recorded';
+  return (RECEIPT_REASONS as Record<string, string>)[reason] ?? reason;
+}

@@ -12,6 +12,7 @@ export function writeRefusal(places: Places, error: Failure): void {
 /** If the settings have changed since the refusal, its reason may no longer hold, and is replaced. */
 export function readRefusal(places: Places): StartupRefusal | undefined {
   try {
+    // No schema: the client reads this, and may load no package.
     const refusal: StartupRefusal = JSON.parse(readFileSync(places.refusal, 'utf8'));
     const modifiedAt = (path: string) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const [refusedAt, changedAt] = [modifiedAt(places.refusal), modifiedAt(places.settings)];

@@ -25,6 +25,9 @@ export type Host = {
 /** Times are milliseconds since the epoch, by the host's own clock. */
 export type FileInfo = { size: number; modifiedAt: number };
 
+/** Identifies a process, since pids are reused. `birth` is null if the host cannot see the process. */
+export type ProcessIdentity = { pid: number; birth: string | null };
+
 export type ProcessInfo = {
   /** May be up to a second early. */
   startedAt: number;

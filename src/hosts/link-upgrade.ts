@@ -1,13 +1,15 @@
 // The link outlives the service, so it must notice by itself that the service now runs other code.
+
 import { readFileSync, statSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
+import * as z from 'zod';
 import { makePrivateDirectory } from '../core/files.ts';
 import { runtimeFiles } from '../core/generation.ts';
 import type { Places } from '../core/places.ts';
 import { serveCommand } from './supervisor/unit.ts';
 
 /** Every version of Clankie reads this, so fields are added and never changed. */
-type Serving = { build: string; link: string[] };
+const servingSchema = z.object({ build: z.string(), link: z.array(z.string()).min(1) });
 
 // Each generation, and each upgrade of the installed package, is built into a folder of its own.
 const THIS_BUILD = import.meta.dirname;
@@ -15,7 +17,7 @@ const THIS_BUILD = import.meta.dirname;
 /** Called once the service answers, so that the link never follows a build that does not start. */
 export function announceBuild(places: Places): void {
   makePrivateDirectory(places.runtime);
-  const serving: Serving = { build: THIS_BUILD, link: serveCommand('link') };
+  const serving: z.infer<typeof servingSchema> = { build: THIS_BUILD, link: serveCommand('link') };
   writeFileAtomic.sync(runtimeFiles(places).serving, JSON.stringify(serving), { mode: 0o600, fsync: false });
 }
 
@@ -24,7 +26,7 @@ export function findNewerLink(places: Places): string[] | undefined {
   const file = runtimeFiles(places).serving;
   try {
     if ((statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) < performance.timeOrigin) return undefined;
-    const { build, link }: Serving = JSON.parse(readFileSync(file, 'utf8'));
+    const { build, link } = servingSchema.parse(JSON.parse(readFileSync(file, 'utf8')));
     return build === THIS_BUILD ? undefined : link;
   } catch {
     return undefined;

@@ -56,7 +56,10 @@ const TETHER = '(read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-';
 export type OnOutput = (text: string) => void;
 type TetherOptions = { cwd: string; env: Environment; signal: AbortSignal };
 
-/** Runs a program that cannot outlive the signal or this process. Gives its exit code, or null if it was killed. */
+/**
+ * Runs a program that cannot outlive the signal or this process. Gives its exit code, or null if it was killed.
+ * Not execa, here or in the `start` functions: they need only Node's own child, and execa adds 1 ms of CPU to a start.
+ */
 export function runTethered(argv: string[], { cwd, env, signal }: TetherOptions, onOutput: OnOutput) {
   return new Promise<number | null>((resolve, reject) => {
     signal.throwIfAborted();

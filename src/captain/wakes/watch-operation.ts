@@ -27,7 +27,7 @@ export function watchOperation(watches: Watches, { census }: FleetAccess) {
       const lastTurnEnd = bookmarkOf(run);
       const identity = await identifyTarget(census, agent.ref);
       const subject = `${identity.pid} ${identity.birth}${identity.machine ? ` ${identity.machine}` : ''}`;
-      const watched = { pin: identity, heard: lastTurnEnd, isKept: until === 'exit' };
+      const watched = { identity, lastTurnEnd, isKept: until === 'exit' };
       return {
         commit() {
           if (until === 'now') watches.remove(conversation, subject);

@@ -20,10 +20,15 @@ const POLL_MS = { watching: 2000, idle: 3_600_000 };
 
 const MACHINE = "data ->> '$.agent.pin.machine'";
 
+// Two fields have other names in the stored JSON. `toData` is the inverse.
+const watchedAgentSchema = z
+  .object({ pin: agentIdentitySchema, heard: bookmarkSchema, isKept: z.boolean() })
+  .transform(({ pin, heard, isKept }) => ({ identity: pin, lastTurnEnd: heard, isKept }));
+
 const watchSchema = z.object({
   dueAt: z.number().nullable(),
-  /** `pin` is the agent, and `heard` the end of its last reported turn. Without this, the subject is a prompt's id. */
-  agent: z.object({ pin: agentIdentitySchema, heard: bookmarkSchema, isKept: z.boolean() }).optional(),
+  /** `lastTurnEnd` is the last that was reported. With no agent, the subject is a prompt's id. */
+  agent: watchedAgentSchema.optional(),
   /** Names the last thing that was reported, so that it wakes only once. */
   told: z.string().optional(),
 });
@@ -56,7 +61,7 @@ export class Watches {
     if (this.#store.number(others, conversation, subject) >= limits.watches) {
       throw new ClankieError('limit_exceeded', `The captain waits for ${limits.watches} prompts and agents already.`);
     }
-    this.#store.run(`REPLACE INTO ${this.#table} VALUES (?, ?, ?)`, conversation, subject, JSON.stringify(watch));
+    this.#store.run(`REPLACE INTO ${this.#table} VALUES (?, ?, ?)`, conversation, subject, toData(watch));
     this.#store.afterCommit(() => this.#fleet.activity.publish());
   }
 
@@ -103,7 +108,7 @@ export class Watches {
   async #check({ conversation, subject, data }: Row, signal: AbortSignal): Promise<void> {
     const watch = watchColumn.parse(data);
     const { news, next } = watch.agent ? await this.#checkAgent(watch, watch.agent) : this.#checkPrompt(watch, subject);
-    const stored = next && JSON.stringify(next);
+    const stored = next && toData(next);
     if (signal.aborted || stored === data) return;
     this.#store.transaction(() => {
       const own = 'WHERE conversation = ?1 AND subject = ?2 AND data = ?3';
@@ -134,7 +139,7 @@ export class Watches {
 
   async #checkAgent(watch: Watch, agent: NonNullable<Watch['agent']>): Promise<CheckResult> {
     const { census, decisions } = this.#fleet;
-    const { pin: identity, heard: lastTurnEnd, isKept } = agent;
+    const { identity, lastTurnEnd, isKept } = agent;
     const about = { agent: nameOf(identity) };
     if (!census.findMachine(identity.machine))
       return { news: { ...about, outcome: 'interrupted', error: MACHINE_REMOVED }, next: null };
@@ -145,13 +150,18 @@ export class Watches {
     if (gone) return { news: { ...about, outcome: gone }, next: null };
     const ending = run && findEnding(run, lastTurnEnd, census.statusSince(run));
     if (ending) {
-      const next = isKept ? { dueAt: null, agent: { ...agent, heard: bookmarkOf(run, ending.at) } } : null;
+      const next = isKept ? { dueAt: null, agent: { ...agent, lastTurnEnd: bookmarkOf(run, ending.at) } } : null;
       return { news: { ...about, ...describeEnding(ending) }, next };
     }
     const dialog = run && decisions.forSubject(run.terminal);
     if (dialog && dialog.id !== watch.told) return reportBlocked(watch, about, dialog);
     return findOverdue(watch, about);
   }
+}
+
+function toData({ dueAt, agent, told }: Watch): string {
+  const renamed = agent && { pin: agent.identity, heard: agent.lastTurnEnd, isKept: agent.isKept };
+  return JSON.stringify({ dueAt, agent: renamed, told });
 }
 
 // Another machine may have an agent of the same name.

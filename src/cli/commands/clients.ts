@@ -4,7 +4,7 @@ import { ClankieError, messageOf } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import { openInBrowser } from '../../hosts/browser.ts';
 import { defineCommands } from '../command.ts';
-import { locateManual, paint, showRows } from '../output.ts';
+import { locateManual, paint, showLines, showRows } from '../output.ts';
 
 const LOCAL_ONLY = 'Only this computer can reach that address. For a phone, set service.publicUrl: see docs/phone.md.';
 const VALIDITY = `once, within ${limits.pairingSeconds / 60} minutes`;
@@ -21,8 +21,9 @@ export const clientCommands = defineCommands({
     summary: `Make a token for /mcp and the API. LIST is some of ${GRANTS.join()}, and read by default.`,
     async run({ words: [name], option, client, out }) {
       const added = await client.call('client.add', { name, grants: parseGrants(option('grants')) });
-      out.advise(`"${name}" has the grants ${added.grants.join(', ')}. Its token is shown only now:`);
-      out.result(added, () => added.token ?? '');
+      const aboutToken = added.token ? 'Its token is shown only now:' : 'This was a replay, which shows no token.';
+      out.advise(`"${name}" has the grants ${added.grants.join(', ')}. ${aboutToken}`);
+      out.result(added, () => showLines(added.token));
     },
   },
   'clients revoke NAME': {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { GenerationAction, GenerationRequest, GenerationResult } from '../../control/runtime/changes.ts';
+import type { GenerationAction, GenerationResult } from '../../control/runtime/changes.ts';
+import type { GenerationRequest } from '../../control/runtime/worker-messages.ts';
 import { CALLER_VARIABLE } from '../../core/callers.ts';
 import { ClankieError, codeOf, messageOf } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';

@@ -12,15 +12,12 @@ import { type ChangeContext, GenerationStore } from './generation-store.ts';
 import { savePointer } from './pointer.ts';
 import { type Staged, stage } from './stage.ts';
 import { planSwitch, type SwitchResult } from './switch.ts';
+import type { GenerationRequest } from './worker-messages.ts';
 
 type Results = { stage: Staged; activate: SwitchResult; rollback: SwitchResult; remove: { removed: string } };
 type AnyResult = Results[keyof Results];
 
 export type GenerationAction = keyof Results;
-export type GenerationRequest = { key?: string } & (
-  | { action: 'stage' | 'remove'; target: string; isConfirmed?: never }
-  | { action: 'activate' | 'rollback'; target?: string; isConfirmed?: boolean }
-);
 export type GenerationResult<A extends GenerationAction = GenerationAction> = Results[A] & {
   receipt_id: string;
   replayed: boolean;

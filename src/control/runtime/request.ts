@@ -4,6 +4,7 @@ import { ClankieError } from '../../core/errors.ts';
 import { makePrivateDirectory, readIfPresent } from '../../core/files.ts';
 import { runtimeFiles } from '../../core/generation.ts';
 import { newId } from '../../core/ids.ts';
+import { tryParseJson } from '../../core/json.ts';
 import { limits } from '../../core/limits.ts';
 import type { Places } from '../../core/places.ts';
 import { clipStart, oneLine } from '../../core/text.ts';
@@ -13,9 +14,9 @@ import { nodeCommand } from '../../hosts/node.ts';
 import { startDetached } from '../../hosts/programs.ts';
 import { installedSupervisor } from '../../hosts/supervisor/index.ts';
 import { inOwnScope } from '../../hosts/supervisor/systemd.ts';
-import type { GenerationAction, GenerationRequest, GenerationResult } from './changes.ts';
+import type { GenerationAction, GenerationResult } from './changes.ts';
 import { npmSettings } from './stage.ts';
-import type { WorkerReport } from './worker.ts';
+import { type GenerationRequest, type WorkerReport, workerReportSchema } from './worker-messages.ts';
 
 /** Starts a worker and follows its report. If `onNote` returns true, stops following and returns undefined. */
 export async function requestChange<A extends GenerationAction>(
@@ -34,7 +35,7 @@ export async function requestChange<A extends GenerationAction>(
     const lines = (readIfPresent(file)?.toString() ?? '').split('\n').slice(0, -1);
     for (const line of lines.slice(linesRead)) {
       linesRead++;
-      const report: WorkerReport = /^\{"(note|result|error)":/.test(line) ? JSON.parse(line) : {};
+      const report = tryParseJson(workerReportSchema, line) ?? {};
       if (report.result || report.error || (report.note && onNote(report.note) === true)) return report;
       if (!report.note) otherOutput = clipStart(`${otherOutput} ${line}`, 600);
     }

@@ -1,19 +1,18 @@
 // Each change runs in this separate process, so that a switch outlives the command that asked for it.
-import { type Failure, toClankieError } from '../../core/errors.ts';
+import { toClankieError } from '../../core/errors.ts';
 import { readPointer } from '../../core/generation.ts';
 import { findPlaces } from '../../core/places.ts';
-import { type GenerationRequest, type GenerationResult, makeChange } from './changes.ts';
+import { type GenerationResult, makeChange } from './changes.ts';
 import { GenerationStore } from './generation-store.ts';
 import { watchProbation } from './probation.ts';
-
-export type WorkerReport = { note?: string; result?: GenerationResult; error?: Failure };
+import { type GenerationRequest, generationRequestSchema, type WorkerReport } from './worker-messages.ts';
 
 /** Import this file only lazily: the bundler then emits it as a separate file that Node can run. */
 export const workerPath = import.meta.filename;
 
 const { CLANKIE_REQUEST } = process.env;
 if (process.argv[1] === workerPath && CLANKIE_REQUEST)
-  void work(JSON.parse(CLANKIE_REQUEST)).then(() => process.exit());
+  void work(generationRequestSchema.parse(JSON.parse(CLANKIE_REQUEST))).then(() => process.exit());
 
 async function work(request: GenerationRequest): Promise<void> {
   // The request may hold a registry login, which the service must not inherit.

@@ -1,9 +1,7 @@
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ProcessIdentity } from '../host.ts';
 import type { ProcessExit } from '../programs.ts';
-
-/** A pid alone is not enough, since pids are reused. */
-export type ProcessIdentity = { pid: number; birth: string | null };
 
 /** The files through which the service and a job's keeper talk, since either may outlive the other. */
 export type JobFiles = {
@@ -20,11 +18,6 @@ export function writeJobFile<Name extends keyof JobFiles>(folder: string, name: 
   renameSync(`${path}.new`, path);
 }
 
-export function readJobFile<Name extends keyof JobFiles>(folder: string, name: Name): JobFiles[Name] | undefined {
-  try {
-    return JSON.parse(readFileSync(jobFilePath(folder, name), 'utf8'));
-  } catch {
-    // The file does not exist yet, or a loss of power emptied it.
-    return undefined;
-  }
-}
+/** No schema: each job's keeper would have to load zod, to check what its own build wrote a moment ago. */
+export const readJobOrder = (folder: string): JobFiles['order'] =>
+  JSON.parse(readFileSync(jobFilePath(folder, 'order'), 'utf8'));

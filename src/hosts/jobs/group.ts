@@ -1,8 +1,8 @@
 import { limits } from '../../core/limits.ts';
 import { pollUntil } from '../../core/waiting.ts';
+import type { ProcessIdentity } from '../host.ts';
 import { localHost } from '../local.ts';
 import { sendSignal } from '../signal.ts';
-import type { ProcessIdentity } from './folder.ts';
 
 /** Sends SIGTERM to a process group, and SIGKILL if it stays. The caller must know that the group is the job's. */
 export async function killGroup(leader: number): Promise<void> {

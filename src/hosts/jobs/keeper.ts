@@ -6,7 +6,7 @@ import { now } from '../../core/ids.ts';
 import { sleep } from '../../core/waiting.ts';
 import { runProgram, startGroup } from '../programs.ts';
 import { sendSignal } from '../signal.ts';
-import { readJobFile, writeJobFile } from './folder.ts';
+import { readJobOrder, writeJobFile } from './folder.ts';
 import { identifyProcess, killGroup } from './group.ts';
 import { openLog } from './log.ts';
 import { followPipe } from './pipe.ts';
@@ -21,8 +21,7 @@ export const keeperPath = import.meta.filename;
 if (process.argv[1] === keeperPath) void runJob(process.argv[2] as string).then(() => process.exit());
 
 async function runJob(folder: string): Promise<void> {
-  const order = readJobFile(folder, 'order');
-  if (!order) throw new Error(`${folder} holds no order.`);
+  const order = readJobOrder(folder);
   const { output, untilClosed } = await openOutputPipes(folder);
   const { pid, exited } = await startGroup(order.command, { cwd: order.cwd, output });
   for (const fd of output) closeSync(fd);

@@ -70,7 +70,8 @@ export class SshConnection {
   }
 
   get remote(): RemoteSystem {
-    return this.#remote as RemoteSystem;
+    if (!this.#remote) throw new Error('The connection was used before its login had ended.');
+    return this.#remote;
   }
 
   get fault(): MachineFault {

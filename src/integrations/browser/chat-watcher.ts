@@ -60,7 +60,7 @@ export function createChatWatcher(deps: Dependencies, tracker: WorkspaceTracker)
 
   async function watchAgents(chat: BoundChat): Promise<void> {
     const existing = watches.list(chat.id);
-    const watched = new Map(existing.map(({ agent, subject }) => [agent && terminalOf(agent.pin), subject]));
+    const watched = new Map(existing.map(({ agent, subject }) => [agent && terminalOf(agent.identity), subject]));
     for (const { terminal_id, ref } of fleet.census.current().agents) {
       const subject = watched.get(terminal_id);
       if (subject && workspaceRefOf(ref) !== chat.workspace.ref) watches.remove(chat.id, subject);

@@ -23,15 +23,16 @@ const presenceSchema = z.object({
   link_version: z.string().nullable(),
 });
 
-const requestSchema = z.object({
+export const requestSchema = z.object({
   client_name: z.string().describe('What it calls itself, which nobody has checked'),
   redirect_host: z.string().describe('Where its tokens go'),
 });
 
-const connectorSchema = requestSchema.extend({
+export const connectorSchema = z.object({
   id: z.string(),
   name: z.string(),
   grants,
+  ...requestSchema.shape,
   approved_at: z.string(),
   last_used_at: z.string().nullable(),
 });

@@ -1,7 +1,9 @@
 // What the Edge and a link say to each other. The Worker bundles it, so it loads nothing of Node's.
 // The two are upgraded apart, so a frame may only gain fields, and each end passes over what it does not know.
+
 import * as z from 'zod';
 import { GRANTS } from '../../core/callers.ts';
+import { DELIVERY_STATES } from '../../core/delivery-states.ts';
 import type { Failure } from '../../core/errors.ts';
 
 export const LINK_PATH = '/link';
@@ -29,7 +31,7 @@ export const CLOSE = {
   renewing: 4410,
 };
 
-export const deliveryState = z.enum(['queued', 'delivered', 'not_delivered', 'delivery_unknown']);
+export const deliveryState = z.enum(DELIVERY_STATES);
 
 const word = z.string().min(1).max(1000);
 const connector = z.object({ id: word, name: word, grants: z.array(z.enum(GRANTS)) });
@@ -71,7 +73,6 @@ export const linkNotice = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('close'), code: z.int() }),
 ]);
 
-export type DeliveryState = z.infer<typeof deliveryState>;
 export type Connector = z.infer<typeof connector>;
 export type RelayedResult = z.infer<typeof result>;
 export type LinkRequestKind = keyof typeof linkRequests;

@@ -20,12 +20,11 @@ import {
   type ToEdge,
 } from '../edge/protocol.ts';
 import type { Relay } from './relay.ts';
+import type { LinkState } from './state.ts';
 
 const BACKOFF = { first: 250, longest: limits.linkBackoffSeconds * 1000 };
 
 /** `revoked` and `replaced` are final. In the other states the link keeps trying. */
-export type LinkState = 'connecting' | 'connected' | 'unreachable' | 'unknown' | 'revoked' | 'replaced';
-
 type LinkOptions = {
   device: StoredSecret<'edge-device'>;
   relay: Pick<Relay, 'answer' | 'cancel' | 'dropReads' | 'isIdle'>;

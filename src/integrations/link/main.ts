@@ -10,9 +10,9 @@ import { findNewerLink, replaceProcess } from '../../hosts/link-upgrade.ts';
 import { serveCommand } from '../../hosts/supervisor/unit.ts';
 import { openLog } from '../../service/logger.ts';
 import { Secrets } from '../../settings/secrets.ts';
-import { type LinkState, stayConnected } from './connection.ts';
+import { stayConnected } from './connection.ts';
 import { Relay } from './relay.ts';
-import { writeLinkState } from './state.ts';
+import { type LinkState, writeLinkState } from './state.ts';
 
 const CLOSE_MS = 100;
 const SAVE_AGAIN_MS = 1000;

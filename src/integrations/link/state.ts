@@ -1,10 +1,17 @@
 import { readFileSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
+import * as z from 'zod';
 import { now } from '../../core/ids.ts';
 import { isLocked } from '../../core/lock.ts';
 import type { Places } from '../../core/places.ts';
-import type { LinkState } from './connection.ts';
 
+const savedSchema = z.object({
+  pid: z.int().positive(),
+  state: z.enum(['connecting', 'connected', 'unreachable', 'unknown', 'revoked', 'replaced']),
+  since: z.string(),
+});
+
+export type LinkState = z.infer<typeof savedSchema>['state'];
 export type LinkStatus = { running: boolean; pid: number | null; state: LinkState | 'stopped'; since: string | null };
 
 /** The link has no socket, so it reports its state in a file. */
@@ -25,7 +32,7 @@ export function readLinkStatus(places: Places): LinkStatus {
 
 function readSaved(places: Places): Partial<LinkStatus> {
   try {
-    return Object(JSON.parse(readFileSync(places.linkState, 'utf8')));
+    return savedSchema.parse(JSON.parse(readFileSync(places.linkState, 'utf8')));
   } catch {
     return {};
   }

@@ -34,7 +34,7 @@ export async function promptAgent(context: ToolContext, input: ToolInput<'prompt
       fresh: machine !== undefined && !machine.problem,
     },
     ...receipt,
-    ...(delivery_state !== 'delivered' && { note: `${explainReason(reason ?? '')}. ${ADVICE[delivery_state]}` }),
+    ...(delivery_state !== 'delivered' && { note: `${explainReason(reason)}. ${ADVICE[delivery_state]}` }),
   };
 }
 

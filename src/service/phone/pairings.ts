@@ -74,9 +74,11 @@ export function pairingOperations({ pairings, clients, settings, url }: PairingD
       },
       respond(_: boolean, { input: { name, grants: wanted, local }, replayed }) {
         if (replayed) throw new ClankieError('pairing_failed', 'The code for this key has been shown already.');
+        const address = (!local && settings['service.publicUrl']) || url();
+        if (!address) throw new ClankieError('internal', 'The service listens on no port, so no browser can pair.');
         const grants = GRANTS.filter((grant) => wanted.includes(grant));
         const { code, expiresAt } = pairings.open({ name: name ?? (local ? 'browser' : 'phone'), grants });
-        const { origin } = new URL((!local && settings['service.publicUrl']) || url() || '');
+        const { origin } = new URL(address);
         // A fragment is never sent, so no proxy can log it.
         return { url: `${origin}/#/pair/${code}`, code, expires_at: new Date(expiresAt).toISOString(), grants };
       },

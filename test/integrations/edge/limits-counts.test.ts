@@ -147,7 +147,8 @@ tryLimit(
 
 test('the last connector gets in, and the next is refused', async () => {
   await whileDown(() => {
-    fill(edge, 'Hub', 'connectors', limits.clients - 2, "'c' || i, '', json_object('id', 'c' || i, 'name', 'c' || i)");
+    const record = "json_set((SELECT record FROM connectors LIMIT 1), '$.id', 'c' || i, '$.name', 'c' || i)";
+    fill(edge, 'Hub', 'connectors', limits.clients - 2, `'c' || i, '', ${record}`);
     fill(edge, 'Hub', 'kv', limits.clients - 2, `'grant:c' || i || ':g', '{}', 'null', ${edge.now()}`);
   });
   const approve = async () => edge.ask('request.approve', { code: (await openConsent(authorizeUrl(edge, app))).code });

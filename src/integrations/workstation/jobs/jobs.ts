@@ -7,10 +7,11 @@ import { limits } from '../../../core/limits.ts';
 import { oneLine } from '../../../core/text.ts';
 import { askUntil, Topic } from '../../../core/topic.ts';
 import { pollUntil, sleep, withDeadline } from '../../../core/waiting.ts';
-import { type JobFiles, jobFilePath, readJobFile } from '../../../hosts/jobs/folder.ts';
+import { type JobFiles, jobFilePath } from '../../../hosts/jobs/folder.ts';
 import { isAlive, killGroup } from '../../../hosts/jobs/group.ts';
 import { type JobSpec, keeperLog, launchJob } from '../../../hosts/jobs/launch.ts';
 import { measureOutput } from '../../../hosts/jobs/log.ts';
+import { readJobReport } from '../../../hosts/jobs/reports.ts';
 import { localHost } from '../../../hosts/local.ts';
 import type { DetachedProcess } from '../../../hosts/programs.ts';
 import { sendSignal } from '../../../hosts/signal.ts';
@@ -128,7 +129,7 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
   async function refresh(id: string, hasFailed: () => boolean): Promise<boolean> {
     const [job, folder] = [get(id), folderOf(id)];
     const isOverdue = hasFailed();
-    const processes = job.processes ?? readJobFile(folder, 'start');
+    const processes = job.processes ?? readJobReport(folder, 'start');
     if (processes && !job.processes) {
       records.noteProcesses(id, processes);
       changed.publish();
@@ -136,7 +137,7 @@ export function createJobs({ places, log, signal: stopping }: Uses<'places' | 'l
     const isGone = processes ? !(await isAlive(processes.keeper)) && !(await isAlive(processes.leader)) : isOverdue;
     // Read the end file last, because a keeper writes it and then exits.
     const lost: JobFiles['end'] = { exit_code: null, signal: null, at: now() };
-    const end = (processes && readJobFile(folder, 'end')) ?? (isGone ? lost : undefined);
+    const end = (processes && readJobReport(folder, 'end')) ?? (isGone ? lost : undefined);
     if (!end) return false;
     records.end(job, end, measureOutput(folder), awaited.delete(id));
     if (processes) growing.set(id, processes.keeper.pid);

@@ -5,15 +5,14 @@ import type { Journal } from '../../../core/journal.ts';
 import { limits } from '../../../core/limits.ts';
 import type { Store } from '../../../core/store.ts';
 import type { JobFiles } from '../../../hosts/jobs/folder.ts';
-
-const identity = z.object({ pid: z.int(), birth: z.string().nullable() });
+import { jobReportSchemas } from '../../../hosts/jobs/reports.ts';
 
 const jobSchema = z.object({
   id: z.string(),
   caller: z.string(),
   root: z.string(),
   command: z.string(),
-  processes: jsonColumn(z.object({ keeper: identity, leader: identity })).nullable(),
+  processes: jsonColumn(jobReportSchemas.start).nullable(),
   exit_code: z.int().nullable(),
   signal: z.string().nullable(),
   /** The size of an ended job's output on disk. Null while the job runs, and once the output is removed. */
