@@ -44,7 +44,7 @@ export const assignmentSchema = z.object({
   isEndingUnstated: z.boolean(),
   /** How many turns in a row ended on a rate limit, and when the wait ends. With null, only the owner ends it. */
   rateLimit: z.object({ count: z.int(), until: z.number().nullable() }),
-  tokens: tokensSchema,
+  tokens: tokensSchema.catch(NO_TOKENS),
 });
 
 export type Assignment = z.infer<typeof assignmentSchema>;

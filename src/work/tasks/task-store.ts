@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { tokensSchema } from '../../census/tokens.ts';
 import { raiseAlert } from '../../core/alerts.ts';
 import { jsonColumn } from '../../core/columns.ts';
 import { describeState } from '../../core/describe-task.ts';
@@ -9,6 +8,7 @@ import { limits } from '../../core/limits.ts';
 import type { Store } from '../../core/store.ts';
 import { oneLine } from '../../core/text.ts';
 import { Topic } from '../../core/topic.ts';
+import { assignmentSchema } from '../assignments/assignment.ts';
 import type { TaskEvent } from './events.ts';
 import { reduce } from './lifecycle.ts';
 import { newsKeyOf, statusOf } from './status.ts';
@@ -19,7 +19,7 @@ const tokensRowSchema = z.object({
   id: z.string(),
   title: z.string(),
   state: z.string(),
-  tokens: jsonColumn(tokensSchema),
+  tokens: jsonColumn(assignmentSchema.shape.tokens),
 });
 
 /** Stores tasks. Each change is one transaction with its journal events, and so with the wake or alert that it causes. */
