@@ -88,9 +88,13 @@ function noteStart(folder, saved, watched) {
   return pointer;
 }
 
-/** @param {number} pid */
+/**
+ * A dead process can still be signalled until it is collected, which a container's init may be slow to do.
+ * @param {number} pid
+ */
 function isAlive(pid) {
   try {
+    if (process.platform === 'linux') return !/^State:\s+Z/m.test(fs.readFileSync(`/proc/${pid}/status`, 'utf8'));
     return process.kill(pid, 0);
   } catch {
     return false;
