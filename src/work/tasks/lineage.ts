@@ -23,12 +23,14 @@ export function inheritLineage({ after, worktree }: Task, find: FindTask) {
 /** The lineage as it is now: what the task took from tasks that have landed since counts as the base's. */
 export function findLineage({ worktree }: Task, find: FindTask): Pick<Worktree, 'baseCommits' | 'builtOn'> {
   // A task is pruned only once its work is in the base.
-  const builtOn = worktree.builtOn.filter(({ id }) => find(id) && find(id)?.ending?.state !== 'landed');
+  const builtOn = worktree.builtOn.filter(({ id }) => isUnlanded(find(id)));
   const landed = worktree.builtOn
     .map(({ commit }) => commit)
     .filter((commit) => !builtOn.some((each) => each.commit === commit));
   return { baseCommits: addBaseCommits(worktree, landed).baseCommits, builtOn };
 }
+
+const isUnlanded = (task: Task | undefined): boolean => task !== undefined && task.ending?.state !== 'landed';
 
 /** Gives an event if the stored lineage is out of date. */
 export function updateLineage(task: Task, find: FindTask): TaskEvent[] {

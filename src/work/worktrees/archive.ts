@@ -1,8 +1,6 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { ClankieError } from '../../core/errors.ts';
-import { oneLine } from '../../core/text.ts';
-import { runOnFiles, type TaskHost } from './task-host.ts';
+import { programFailure, runOnFiles, type TaskHost, tryOnFiles } from './task-host.ts';
 
 /** Copies files of a worktree to a tar file. Whatever Clankie removes or resets goes there first, in case it was work. */
 export async function archive(host: TaskHost, paths: string[]): Promise<string | undefined> {
@@ -25,17 +23,16 @@ export async function archiveAndRemove(host: TaskHost, paths: string[]): Promise
 }
 
 /** The kilobytes of each path that is still there. */
-export async function measure({ runner, files, git }: TaskHost, paths: string[]): Promise<Map<string, number>> {
+export async function measure(host: TaskHost, paths: string[]): Promise<Map<string, number>> {
   if (paths.length === 0) return new Map();
-  const input = paths.map((path) => `./${path}\0`).join('');
   // Without -l, du skips a second link to a file.
-  const { output, problem } = await runner.run(git.folder, ['xargs', '-0', 'du', '-skl'], { input });
+  const { output, problem } = await tryOnFiles(host, ['xargs', '-0', 'du', '-skl'], paths);
   const lines = output ? output.slice(0, -1).split(/\n(?=\d+\t\.\/)/) : [];
   const sizes = new Map(lines.map((line) => [line.replace(/^\d+\t\.\//, ''), Number.parseInt(line, 10)]));
   // du's exit code does not tell a path that has gone from a run that broke off.
   for (const path of paths) {
-    if (!sizes.has(path) && (await files.stat(posix.join(git.folder, path))))
-      throw new ClankieError('program_failed', `du failed: ${oneLine(problem, 400)}`);
+    if (!sizes.has(path) && (await host.files.stat(posix.join(host.git.folder, path))))
+      throw programFailure('du', { problem });
   }
   return sizes;
 }

@@ -3,7 +3,7 @@ import { limits } from '../../core/limits.ts';
 import type { Git } from '../../git/git.ts';
 import { listParents } from '../../git/paths.ts';
 import { listAllSubmodules } from './submodules.ts';
-import { runOnFiles, type TaskHost } from './task-host.ts';
+import { programFailure, runOnFiles, type TaskHost, tryOnFiles } from './task-host.ts';
 import type { Worktree } from './worktree.ts';
 
 // In the worktree's Git folder. Its time is when the last set-up or check ended.
@@ -35,8 +35,9 @@ export async function listIgnoredWork(host: TaskHost, { generatedIgnored, create
   // Folders count too: the files in one that was moved here keep their times.
   const script = 'mark=$1; shift; find "$@" -cnewer "$mark" -print0; [ $? -le 1 ]';
   const find = ['xargs', '-0', 'sh', '-c', script, 'sh', `${created.gitFolder}/${mark}`];
-  const { output, isCut } = await runOnFiles(host, find, made);
+  const { exitCode, output, problem, isCut } = await tryOnFiles(host, find, made);
   if (isCut) return all;
+  if (exitCode !== 0) throw programFailure('find', { problem });
   for (const path of output.split('\0').map((each) => each.slice(2))) {
     untouched.delete(path);
     for (const folder of [path, ...listParents(path)]) untouched.delete(`${folder}/`);

@@ -47,9 +47,16 @@ export async function moveBranch(host: TaskHost, from: string, to: string): Prom
   await host.fetch();
 }
 
-/** Runs a program in the worktree, with `paths` on its standard input, each ended by a NUL. Throws if it fails. */
-export async function runOnFiles({ runner, git }: TaskHost, argv: string[], paths: string[] = []) {
-  const result = await runner.run(git.folder, argv, { input: paths.map((path) => `./${path}\0`).join('') });
-  if (result.exitCode === 0 || result.isCut) return result;
-  throw new ClankieError('program_failed', `${argv[0]} failed: ${oneLine(result.problem, 400)}`);
+/** Runs a program in the worktree, with `paths` on its standard input, each ended by a NUL. */
+export const tryOnFiles = ({ runner, git }: TaskHost, argv: string[], paths: string[]) =>
+  runner.run(git.folder, argv, { input: paths.map((path) => `./${path}\0`).join('') });
+
+/** The same, but throws if the program fails. */
+export async function runOnFiles(host: TaskHost, argv: string[], paths: string[] = []) {
+  const result = await tryOnFiles(host, argv, paths);
+  if (result.exitCode !== 0) throw programFailure(argv[0], result);
+  return result;
 }
+
+export const programFailure = (program: string | undefined, { problem }: { problem: string }): ClankieError =>
+  new ClankieError('program_failed', `${program} failed: ${oneLine(problem, 400)}`);
